@@ -1,0 +1,34 @@
+"""What a plugin is given and what it must return."""
+
+from analytics.contract.advisor import Advice, Advisor, CaseHistory, Neighbour, Suggestion
+from analytics.contract.classifier import Classifier, Grade, LabelledCards, Selector
+from analytics.contract.monitor import Monitor, Monitoring, Series
+from analytics.contract.plugin import Fit, Parameters, Plugin, Progress, UnusableData
+from analytics.contract.report import Chart, Figure, Report, Table, Trace
+from analytics.contract.state import State
+
+__all__ = [
+    "Advice",
+    "Advisor",
+    "CaseHistory",
+    "Chart",
+    "Classifier",
+    "Figure",
+    "Fit",
+    "Grade",
+    "LabelledCards",
+    "Monitor",
+    "Monitoring",
+    "Neighbour",
+    "Parameters",
+    "Plugin",
+    "Progress",
+    "Report",
+    "Selector",
+    "Series",
+    "State",
+    "Suggestion",
+    "Table",
+    "Trace",
+    "UnusableData",
+]

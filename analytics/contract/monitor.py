@@ -1,0 +1,52 @@
+"""Plugins that watch a process."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from analytics.contract.plugin import Plugin
+from analytics.contract.state import State
+
+
+@dataclass(frozen=True)
+class Series:
+    """Points in time order. The host has already dropped stopped periods, averaged and centred them."""
+
+    variables: list[str]
+    values: np.ndarray
+    """Shape (points, variables). NaN is a missing value."""
+    restarts: np.ndarray | None = None
+    """Shape (points,). True where a point does not follow on from the one before, as at a batch's start."""
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    """The judgement of each point. Row i of every array belongs to point i, and is final."""
+
+    statistic: np.ndarray
+    """NaN where a point gives no statistic, as inside an unfinished subgroup."""
+    upper: np.ndarray
+    lower: np.ndarray
+    """NaN where the chart has no such limit."""
+    alarm: np.ndarray
+    contributions: np.ndarray
+    """Shape (points, variables). The size is a variable's responsibility, the sign its direction."""
+    run_length: np.ndarray
+    """At an alarm, the estimated number of points since the change, this one included."""
+    causes: list[str]
+    """The rule that fired, in words; empty where none did."""
+    memory: State
+    """To be handed to the next call."""
+
+
+class Monitor(Plugin):
+    """Its parameters include `arl0`, the mean number of points between false alarms, where that applies."""
+
+    kind = "monitor"
+    max_variables: ClassVar[int | None] = None
+
+    @abstractmethod
+    def monitor(self, series: Series, memory: State | None) -> Monitoring:
+        """Judge the next points. Any split of a series into calls gives exactly the same result."""

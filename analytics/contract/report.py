@@ -1,0 +1,45 @@
+"""A fit's report, as data. The host draws it, so a plugin writes no HTML."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class Figure(BaseModel):
+    """One held-out number. Versions of a model are compared by the figures that share a name."""
+
+    name: str
+    value: float | None
+    unit: str = ""  # With "%", the value runs from 0 to 100.
+    interval: tuple[float, float] | None = None
+    help: str = ""
+
+
+class Table(BaseModel):
+    title: str
+    columns: list[str]
+    rows: list[list[str | int | float | None]]
+    help: str = ""
+
+
+class Trace(BaseModel):
+    name: str
+    style: Literal["line", "points", "bars"] = "line"
+    x: list[float] | list[str]
+    y: list[float | None]
+
+
+class Chart(BaseModel):
+    title: str
+    x_label: str
+    y_label: str
+    traces: list[Trace]
+    help: str = ""
+
+
+class Report(BaseModel):
+    summary: str
+    warnings: list[str] = []
+    figures: list[Figure] = []
+    tables: list[Table] = []
+    charts: list[Chart] = []
