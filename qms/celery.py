@@ -1,0 +1,50 @@
+"""The Celery app.
+
+A task runs on the `default` queue unless it says `queue="fits"`, and is periodic if it says `every=SECONDS`.
+"""
+
+import os
+from datetime import UTC, datetime
+from typing import Any
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "qms.settings")
+
+QUEUES = ("default", "fits")
+
+app = Celery("qms")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.add_defaults(
+    {
+        "task_default_queue": "default",
+        "task_ignore_result": True,
+        "task_publish_retry": False,
+        # A task that needs longer states its own `time_limit`.
+        "task_time_limit": 600,
+        "broker_connection_max_retries": None,
+        "worker_enable_remote_control": False,
+        "worker_hijack_root_logger": False,
+        "worker_redirect_stdouts": False,
+        "worker_proc_alive_timeout": 60,
+        "beat_scheduler": "celery.beat:Scheduler",
+    }
+)
+app.autodiscover_tasks()
+
+
+def periodic_schedule() -> dict[str, dict[str, Any]]:
+    """Return the scheduler's entry for each task that has `every`."""
+    app.loader.import_default_modules()
+    return {
+        name: {
+            "task": name,
+            "schedule": task.every,
+            # Ticks must not pile up behind a stopped worker, nor all expire behind a busy one.
+            "options": {"expires": max(task.every, 30)},
+            # Due at once, or a system that restarts every night would never run its daily tasks.
+            "last_run_at": datetime(2000, 1, 1, tzinfo=UTC),
+        }
+        for name, task in app.tasks.items()
+        if getattr(task, "every", None)
+    }

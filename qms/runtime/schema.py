@@ -1,0 +1,30 @@
+"""Changes to the schema, which only the owner role may make."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+
+MIGRATION_LOCK = 0x716D735F6D6967  # "qms_mig"
+
+
+@contextmanager
+def as_owner() -> Iterator[None]:
+    """Make Django's connection the owner's for a while."""
+    application = dict(connection.settings_dict)
+    connection.close()
+    connection.settings_dict.update(settings.DATABASE_OWNER)
+    try:
+        yield
+    finally:
+        connection.close()
+        connection.settings_dict.update(application)
+
+
+def migrate() -> None:
+    with as_owner():
+        # Machines that start together take turns. Closing the connection releases the lock.
+        connection.cursor().execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)

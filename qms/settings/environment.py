@@ -1,0 +1,145 @@
+"""The settings that come from the environment and the data folder. docs/operations.md lists the variables."""
+
+import secrets
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+from psycopg.conninfo import make_conninfo
+
+from qms.runtime import folder
+
+env = environ.Env()
+
+DATA_DIR = Path(env.str("QMS_DATA_DIR", "") or folder.DEFAULT).resolve()
+_folder = folder.DataFolder(DATA_DIR)
+IS_DEMO = _folder.kind == "demo"
+DEBUG = env.bool("QMS_DEBUG", False)
+
+# Database. The demo is example data, so it never reaches a site's own servers.
+
+_database_url = "" if IS_DEMO else env.str("DATABASE_URL", "")
+_broker_url = "" if IS_DEMO else env.str("CELERY_BROKER_URL", "")
+DATABASE_IS_EMBEDDED = not _database_url
+BROKER_IS_EMBEDDED = not _broker_url
+
+
+def _external_database(url: str) -> dict[str, Any]:
+    if urlsplit(url).scheme not in ("postgres", "postgresql"):
+        raise ImproperlyConfigured(
+            "A database URL must start with postgresql://: only Postgres is supported."
+        )
+    return env.db_url_config(url)
+
+
+if DATABASE_IS_EMBEDDED:
+    _database = {
+        "ENGINE": "django.db.backends.postgresql",
+        "HOST": str(_folder.socket_dir),
+        "PORT": folder.SOCKET_NUMBER,
+        "NAME": folder.RECORDS_DATABASE,
+        "USER": folder.APP_ROLE,
+    }
+    DATABASE_OWNER = _database | {"USER": folder.OWNER_ROLE}
+else:
+    _database = _external_database(_database_url)
+    DATABASE_OWNER = _external_database(env.str("DATABASE_OWNER_URL", "") or _database_url)
+
+DATABASE_APP_ROLE = _database["USER"]
+DATABASES = {
+    "default": _database
+    | {
+        "CONN_MAX_AGE": 600,
+        "CONN_HEALTH_CHECKS": True,
+        "OPTIONS": {"connect_timeout": 5} | _database.get("OPTIONS", {}),
+    }
+}
+
+# Secret key. Where there is no system yet (a type check, `makemigrations`), nothing is written.
+
+if env.str("QMS_SECRET_KEY", ""):
+    SECRET_KEY = env.str("QMS_SECRET_KEY")
+elif DATA_DIR.is_dir() or _database_url:
+    SECRET_KEY = _folder.secret_key()
+else:
+    SECRET_KEY = secrets.token_urlsafe(48)
+
+# Address and TLS. An https address means that a proxy in front ends TLS and says so in X-Forwarded-Proto.
+
+SITE_URL = (env.str("QMS_SITE_URL", "") or "http://127.0.0.1:8000").rstrip("/")
+_site = urlsplit(SITE_URL)
+if _site.scheme not in ("http", "https") or not _site.hostname or _site.path:
+    raise ImproperlyConfigured(f"QMS_SITE_URL must look like https://qms.example.com, not {SITE_URL!r}.")
+_host = f"[{_site.hostname}]" if ":" in _site.hostname else _site.hostname
+ALLOWED_HOSTS = [_host, "127.0.0.1", "localhost", "[::1]", *env.list("QMS_ALLOWED_HOSTS", default=[])]
+CSRF_TRUSTED_ORIGINS = [SITE_URL]
+
+if _site.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+USE_TZ = True
+TIME_ZONE = env.str("QMS_TIME_ZONE", "") or "UTC"
+
+# Static files are served from the installed packages, so there is no `collectstatic` step.
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_MAX_AGE = 3600
+
+# E-mail. Without a server nothing is sent: Django's own default would try localhost:25.
+
+_email_url = "" if IS_DEMO else env.str("EMAIL_URL", "")
+EMAIL_IS_CONFIGURED = bool(_email_url)
+EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = SERVER_EMAIL = env.str("QMS_FROM_EMAIL", "") or f"qms@{_site.hostname}"
+if EMAIL_IS_CONFIGURED:
+    globals().update(env.email_url_config(_email_url))
+
+# Celery's broker; qms/celery.py has the rest. The database is the truth about pending work and a sweep
+# enqueues what was missed, so a request gives up on a silent broker at once.
+
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0}
+if BROKER_IS_EMBEDDED:
+    CELERY_BROKER_URL = "pgmq://embedded"
+    CELERY_BROKER_TRANSPORT_OPTIONS |= {
+        # Given a URI, this transport ignores the socket and dials localhost:5432.
+        "conn_string": make_conninfo(
+            host=str(_folder.socket_dir),
+            port=folder.SOCKET_NUMBER,
+            dbname=folder.BROKER_DATABASE,
+            user=folder.APP_ROLE,
+        ),
+        "init_extension": False,
+        "pool_size": 4,
+        "pool_timeout": 1,
+        "wait_time_seconds": 0,
+        "notify_throttle_interval_ms": 0,
+    }
+    # On this transport a worker acknowledges only between polls, so any limit on prefetching stalls it.
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+else:
+    CELERY_BROKER_URL = _broker_url
+    CELERY_BROKER_TRANSPORT_OPTIONS |= {"socket_connect_timeout": 1, "socket_timeout": 3}
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+
+_log_level = env.str("QMS_LOG_LEVEL", "") or ("WARNING" if IS_DEMO else "INFO")
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "qms.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": _log_level.upper()},
+    "loggers": {
+        "django": {"handlers": [], "level": "NOTSET"},
+        # These write several lines for each periodic task, and the queue's client logs whole messages.
+        "celery": {"level": "WARNING"},
+        "pgmq": {"level": "WARNING"},
+    },
+}

@@ -1,0 +1,18 @@
+"""What some tests need from the machine. A developer may lack it; CI may not."""
+
+import os
+
+import pytest
+
+from benchmarks.reference_data import FOLDER
+
+
+def missing(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    if not FOLDER.is_dir():
+        missing("The public data sets are absent: set QMS_REFERENCE_DATA to their folder.")
+    return FOLDER
