@@ -1,0 +1,174 @@
+"""The adaptive design: three weighted windows of whitened residuals, contrasted with held-out history."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from analytics.contract import Progress, State
+from analytics.monitoring.calibration import Calibration, calibrate
+from analytics.monitoring.change_point import points_since_change
+from analytics.monitoring.multivariable import Arrays, Charted, pack, unpack
+from analytics.rtc.kernels import MOST_FEATURES, adaptive_contrasts
+from analytics.rtc.parameters import RTCParameters
+from analytics.rtc.residuals import CLIP, Predictor, cross_fit
+from analytics.rtc.scores import Ranking, gross_bounds
+
+_REFERENCE_POINTS = 256
+_WINDOW = 60
+_SPREAD_GAIN = 0.8  # Most faults move a mean, so spreads get the smaller share of the false alarms.
+
+
+@dataclass(frozen=True)
+class Contrast:
+    reference: np.ndarray
+    """Shape (features, points), centred."""
+    decays: np.ndarray
+    """Shape (windows, lags)."""
+    lengths: np.ndarray
+    gains: np.ndarray
+    """Shape (windows, features)."""
+    threshold: np.ndarray
+    """The penalty, in standard deviations of a feature's score."""
+
+    @classmethod
+    def fit(cls, features: np.ndarray, parameters: RTCParameters) -> Self:
+        points, count = features.shape
+        window = parameters.window or _WINDOW
+        smoothing = np.geomspace(0.5, min(4.2 / window, 0.5), 3)
+        lengths = np.minimum(np.round(4.2 / smoothing), window).astype(np.int64)
+        decays = ((1 - smoothing[:, None]) ** np.arange(lengths[-1])).astype(np.float32)
+        filled = np.nan_to_num(features).astype(float)
+        reference = filled[np.linspace(0, points - 1, min(points, _REFERENCE_POINTS)).astype(int)].T
+        gains = np.array([_gains(filled, decay[:n]) for decay, n in zip(decays, lengths, strict=True)])
+        gains[:, count // 2 :] *= _SPREAD_GAIN
+        # About one variable passes this by chance, so the noise of the others is left out of the sum.
+        threshold = parameters.penalty or max(ndtri(1 - 1 / count), 1.0)
+        return cls(
+            np.ascontiguousarray(reference - reference.mean(axis=1, keepdims=True)),
+            decays,
+            lengths,
+            gains.astype(np.float32),
+            np.array([threshold]),
+        )
+
+    def run(self, features: np.ndarray, ages: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return the statistic, window, fitted features and their shares for the last `len(ages)` rows."""
+        missing, points = np.isnan(features), len(ages)
+        found = (
+            np.zeros(points),
+            np.zeros(points, dtype=np.int64),
+            np.zeros((points, MOST_FEATURES), dtype=np.int64),
+            np.zeros((points, MOST_FEATURES)),
+        )
+        gaps = missing.any(axis=1)
+        filled = np.where(missing, np.float32(0), features) if gaps.any() else features
+        windows = (self.decays, self.lengths, self.gains, self.threshold[0])
+        adaptive_contrasts(self.reference, filled, ~missing, gaps, ages, *windows, *found)
+        return found
+
+
+def _gains(features: np.ndarray, decay: np.ndarray) -> np.ndarray:
+    """Turn down each feature whose window wandered more than independent points would.
+
+    One drifting variable then costs only its own sensitivity, and not a higher limit for all.
+    """
+    points, unit = len(features), decay / np.linalg.norm(decay)
+    response = np.abs(np.fft.rfft(unit, points)) ** 2
+    sums = np.fft.irfft(np.fft.rfft(features, axis=0) * np.sqrt(response)[:, None], points, axis=0)
+    excess = np.maximum((sums**2).mean(axis=0) - 1, 0)
+    by_chance = 2 * np.mean(response**2) / points
+    real = max(1 - by_chance / max(np.mean(excess**2), 1e-12), 0)
+    return 1 / np.sqrt(1 + real * excess)
+
+
+class AdaptiveChart:
+    least_points = 50
+
+    def __init__(self, state: State) -> None:
+        self.predictor = unpack(Predictor, state)
+        self.ranking = unpack(Ranking, state)
+        self.contrast = unpack(Contrast, state)
+        self.bounds = state.arrays["gross_bounds"]
+        self.limit = state.values["limit"]
+
+    @staticmethod
+    def fit(
+        levels: np.ndarray,
+        ages: np.ndarray,
+        parameters: RTCParameters,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> tuple[Arrays, Calibration]:
+        predictor, residuals = cross_fit(np.clip(levels, -CLIP, CLIP), ages == 1)
+        ranking = Ranking.fit(residuals)
+        features = ranking.features(residuals)
+        contrast = Contrast.fit(features, parameters)
+        progress(0.3)
+        calibration = calibrate(
+            lambda rows: contrast.run(features[rows], np.arange(1, len(rows) + 1))[0],
+            contrast.run(features, ages)[0],
+            arl0=parameters.arl0,
+            block=10,
+            rng=rng,
+            progress=lambda done: progress(0.3 + 0.7 * done),
+        )
+        arrays = pack(predictor, ranking, contrast) | {"gross_bounds": gross_bounds(levels, parameters.arl0)}
+        return arrays, replace(calibration, limit=max(calibration.limit, 1e-6))
+
+    def chart(self, levels: np.ndarray, ages: np.ndarray, memory: Arrays) -> Charted:
+        variables, lags = levels.shape[1], int(self.contrast.lengths[-1])
+        memory = memory or {
+            "last": np.zeros(variables),
+            "doubt": np.ones(variables),
+            "features": np.empty((0, 2 * variables), dtype=np.float32),
+            "levels": np.empty((0, variables), dtype=np.float32),
+        }
+        clipped = np.clip(levels, -CLIP, CLIP)
+        residuals, last, doubt = self.predictor.residuals(clipped, ages == 1, memory["last"], memory["doubt"])
+        features = np.vstack([memory["features"], self.ranking.features(residuals)])
+        recent = np.vstack([memory["levels"], np.nan_to_num(clipped).astype(np.float32)])
+        statistic, windows, fitted, shares = self.contrast.run(features, ages)
+        contributions = self._contributions(statistic, windows, fitted, shares, recent, ages)
+
+        alarms, run_length = np.flatnonzero(statistic > self.limit), np.zeros(len(ages), dtype=int)
+        leading = fitted[alarms, np.abs(shares[alarms]).argmax(axis=1)]
+        rows = alarms + len(features) - len(ages)
+        run_length[alarms] = points_since_change(features, rows, leading, ages[alarms], lags)
+        beyond = np.abs(levels) > self.bounds
+        gross = np.zeros_like(levels)
+        gross[beyond] = np.sign(levels[beyond]) * (1 + np.log(np.abs(levels / self.bounds)[beyond]))
+        kept = {"last": last, "doubt": doubt, "features": features[-lags:], "levels": recent[-lags:]}
+        return Charted(statistic, contributions, run_length, kept, gross)
+
+    def _contributions(
+        self,
+        statistic: np.ndarray,
+        windows: np.ndarray,
+        fitted: np.ndarray,
+        shares: np.ndarray,
+        levels: np.ndarray,
+        ages: np.ndarray,
+    ) -> np.ndarray:
+        """Divide the statistic among the variables, each signed by the way that it moved.
+
+        When one of two correlated variables shifts, both residuals do. Weighing each share by how far the
+        variable itself has moved names the right one first.
+        """
+        points, variables = len(ages), levels.shape[1]
+        rows, slots = np.nonzero(shares)
+        features, share = fitted[rows, slots], shares[rows, slots]
+        columns, window, row = features % variables, windows[rows], rows + len(levels) - points
+        moved, length = np.zeros(len(rows)), np.minimum(self.contrast.lengths[window], ages[rows])
+        decays = self.contrast.decays / self.contrast.decays.sum(axis=1, keepdims=True)
+        for lag in range(length.max(initial=0)):
+            live = np.flatnonzero(length > lag)
+            moved[live] += decays[window[live], lag] * levels[row[live] - lag, columns[live]]
+        size = np.abs(share) * (0.25 + np.abs(moved))
+        size *= statistic[rows] / np.bincount(rows, size, points)[rows]
+        direction = np.where((features < variables) & (np.abs(moved) < 0.5), share, moved)
+        cells, shape = rows * variables + columns, (points, variables)
+        sizes = np.bincount(cells, size, points * variables).reshape(shape)
+        leaning = np.bincount(cells, np.copysign(size, direction), points * variables).reshape(shape)
+        return np.copysign(sizes, leaning)

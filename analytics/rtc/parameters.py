@@ -1,0 +1,31 @@
+"""The settings of the RTC-LR monitor."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from analytics.contract import Parameters
+from analytics.monitoring.multivariable import Arl0
+
+
+class RTCParameters(Parameters):
+    design: Literal["adaptive", "classic"] = Field(
+        "adaptive",
+        title="Design",
+        description="Adaptive alarms sooner and allows for correlation. Classic is the published chart.",
+    )
+    arl0: Arl0 = 200
+    window: int | None = Field(
+        None,
+        ge=2,
+        le=240,
+        title="Window",
+        description="How many recent points are compared with the history. Blank: 60 adaptive, 10 classic.",
+    )
+    penalty: float | None = Field(
+        None,
+        ge=0.05,
+        le=10,
+        title="Penalty",
+        description="A higher one suits faults in few variables, a lower one faults in many. Best left blank.",
+    )
