@@ -7,7 +7,8 @@ import os
 from datetime import UTC, datetime
 from typing import Any
 
-from celery import Celery
+from celery import Celery, Task, signals
+from django.db import close_old_connections
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "qms.settings")
 
@@ -28,9 +29,17 @@ app.add_defaults(
         "worker_redirect_stdouts": False,
         "worker_proc_alive_timeout": 60,
         "beat_scheduler": "celery.beat:Scheduler",
+        # Otherwise each task opens a new database connection, which costs more than most tasks do.
+        "CELERY_DB_REUSE_MAX": 1000,
     }
 )
 app.autodiscover_tasks()
+
+
+@signals.task_prerun.connect
+def _drop_broken_connection(task: Task, **_: Any) -> None:
+    if not task.request.is_eager:
+        close_old_connections()
 
 
 def periodic_schedule() -> dict[str, dict[str, Any]]:

@@ -1,4 +1,6 @@
 pytest_plugins = [
     "tests.plugins.prerequisites",
     "tests.plugins.database",
+    "tests.plugins.systems",
+    "tests.plugins.pages",
 ]

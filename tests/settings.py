@@ -5,11 +5,10 @@ import os
 import shutil
 import tempfile
 
-from qms.runtime.variables import without_site_variables
+from qms.runtime.variables import forget_site_variables
 
-_environment = without_site_variables(os.environ)
-os.environ.clear()
-os.environ.update(_environment, QMS_DATA_DIR=tempfile.mkdtemp(prefix="qms-test-"))
+forget_site_variables()
+os.environ["QMS_DATA_DIR"] = tempfile.mkdtemp(prefix="qms-test-")
 atexit.register(shutil.rmtree, os.environ["QMS_DATA_DIR"], ignore_errors=True)
 
 from qms.settings import *  # noqa: E402, F403

@@ -45,21 +45,27 @@ def installed() -> Iterator[tuple[int, Path]]:
                 yield int(version[0]), folder
 
 
-def server(version: int | None) -> Path:
-    """Return the folder with that major version's programs, or the preferred folder for a new cluster."""
+def server(version: int, *, or_later: bool = False) -> Path:
+    """Return the preferred folder that has that major version's programs."""
     for found, folder in installed():
-        if version in (None, found):
+        if found == version or (or_later and found > version):
             return _reachable(folder)
-    raise Refusal(
-        f"Postgres {version or f'{OLDEST_VERSION} or later'} is needed and was not found. "
+    raise _not_found(f"{version} or later" if or_later else str(version))
+
+
+def client(server_version: int) -> tuple[int, Path]:
+    """Return the oldest installation that reads that server, as its copy is the most portable."""
+    usable = [found for found in installed() if found[0] >= server_version]
+    if not usable:
+        raise _not_found(f"{server_version} or later")
+    return min(usable)
+
+
+def _not_found(version: str) -> Refusal:
+    return Refusal(
+        f"Postgres {version} is needed and was not found. "
         "Install it, or set QMS_POSTGRES_BIN to the folder that holds its `initdb`."
     )
-
-
-def client(server_version: int) -> Path:
-    """Return the folder of the oldest `pg_dump` that reads that server: its copy is the most portable."""
-    usable = [found for found in installed() if found[0] >= server_version]
-    return min(usable)[1] if usable else server(server_version)
 
 
 def _reachable(folder: Path) -> Path:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import secrets
 import tempfile
 from dataclasses import dataclass
@@ -12,6 +13,17 @@ from qms.runtime import Refusal
 DEFAULT = "data"
 DEFAULT_DEMO = "demo-data"
 
+SECRET_KEY = "secret.key"
+CHAIN_KEY = "chain.key"
+CHAIN_HEAD = "chain-head.json"
+DEMO_CREDENTIALS = "demo-credentials.json"
+
+KINDS = {
+    "demo": "holds example data. Start it with `qms demo`",
+    "embedded": "holds real records in its own database. Start it with `qms serve` and no DATABASE_URL",
+    "external": "belongs to real records on a database server. Use `qms serve` with their DATABASE_URL",
+}
+
 RECORDS_DATABASE = "qms"
 BROKER_DATABASE = "qms_broker"
 SUPERUSER = "postgres"
@@ -19,8 +31,8 @@ OWNER_ROLE = "qms_owner"
 APP_ROLE = "qms_app"
 # Postgres names its socket after a port, even when it listens on none.
 SOCKET_NUMBER = 5432
-# The kernel allows 104 bytes or more, of which the socket's own name takes 15.
-LONGEST_SOCKET_DIR = 88
+# A socket's path has about 100 bytes, libpq splits it at commas, and the queue's client does not quote it.
+PLAIN_SOCKET_DIR = re.compile(rb"[\w./-]{1,88}")
 
 
 def write_once(path: Path, content: bytes) -> None:
@@ -45,7 +57,7 @@ class DataFolder:
 
     @property
     def kind(self) -> str | None:
-        """`demo` or `site`; None for a folder that has not been used."""
+        """One of `KINDS`, or None for a folder that has not been used."""
         marker = self.path / "kind"
         return marker.read_text().strip() if marker.exists() else None
 
@@ -53,18 +65,20 @@ class DataFolder:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def claim(self, kind: str) -> None:
-        """Mark a new folder, and refuse one of the other kind: example data and real records never mix."""
+        """Mark a new folder, and refuse one of another kind: example data and real records never mix."""
         self.create()
-        # A folder that `manage.py` filled has a chain key and no mark.
-        write_once(self.path / "kind", b"site" if (self.path / "chain.key").exists() else kind.encode())
+        marker = self.path / "kind"
+        if not marker.exists():
+            # `manage.py` with a DATABASE_URL leaves a chain key and no mark.
+            write_once(marker, b"external" if (self.path / CHAIN_KEY).exists() else kind.encode())
+        if marker.stat().st_uid != os.geteuid():
+            # What root wrote here, the system's own account could no longer read.
+            raise Refusal(f"{self.path} belongs to {marker.owner()}. Run the command as that user.")
         if self.kind != kind:
-            holds, command = ("example data", "demo") if self.kind == "demo" else ("real records", "serve")
-            raise Refusal(
-                f"{self.path} holds {holds}. Start it with `qms {command}`, or give another --data-dir."
-            )
+            raise Refusal(f"{self.path} {KINDS[str(self.kind)]}, or give another --data-dir.")
 
     def secret_key(self) -> str:
-        file = self.path / "secret.key"
+        file = self.path / SECRET_KEY
         if not file.exists():
             self.create()
             write_once(file, secrets.token_urlsafe(48).encode())
@@ -72,10 +86,9 @@ class DataFolder:
 
     @property
     def socket_dir(self) -> Path:
-        """Where clients find the embedded database: the cluster's folder, or a short link to it."""
+        """Where clients find the embedded database: the cluster's folder, or a plain link to it."""
         name = os.fsencode(self.cluster)
-        # libpq reads a comma as a list of hosts.
-        if (len(name) <= LONGEST_SOCKET_DIR and b"," not in name) or not self.path.is_dir():
+        if PLAIN_SOCKET_DIR.fullmatch(name) or not self.path.is_dir():
             return self.cluster
         links = Path(f"/tmp/qms-{os.geteuid()}")
         links.mkdir(mode=0o700, exist_ok=True)

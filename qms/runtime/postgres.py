@@ -12,6 +12,7 @@ from typing import Any
 
 import psutil
 import psycopg
+from pgmq.install import get_embedded_install_sql
 
 from qms.runtime import Refusal, binaries
 from qms.runtime.folder import (
@@ -58,12 +59,19 @@ class Postgres:
             host=str(self.folder.socket_dir), port=SOCKET_NUMBER, dbname=database, user=user, autocommit=True
         )
 
-    def answers(self) -> bool:
+    def is_ready(self) -> bool:
+        return self._answers(BROKER_DATABASE)  # The last thing that a first start creates.
+
+    def _answers(self, database: str = "postgres") -> bool:
         try:
-            self.connect().close()
+            self.connect(database).close()
         except psycopg.OperationalError:
             return False
         return True
+
+    def keep_reachable(self) -> None:
+        """Make the link to the socket again, should a cleaner of /tmp have removed it."""
+        _ = self.folder.socket_dir
 
     def has_ended(self) -> bool:
         return self.process is None or self.process.poll() is not None
@@ -72,7 +80,7 @@ class Postgres:
         """Start the cluster, creating it if need be. The caller makes sure that nobody else does the same."""
         cluster = self.folder.cluster
         if not cluster.exists():
-            self._create_cluster()
+            self.create_cluster()
         programs = binaries.server(int((cluster / "PG_VERSION").read_text()))
         settings = SETTINGS | (THROWAWAY_SETTINGS if self.throwaway else {})
         self._end_leftover_server()
@@ -85,17 +93,20 @@ class Postgres:
                 (cluster / stale).unlink(missing_ok=True)
             options = [f"--{name}={value}" for name, value in settings.items()]
             self.process = self._spawn(programs / "postgres", cluster, handle, options)
-        wait_until(lambda: self.has_ended() or self.answers(), SECONDS_TO_START)
-        if not self.answers():
+        wait_until(lambda: self.has_ended() or self._answers(), SECONDS_TO_START)
+        if not self._answers():
             raise self._failure("did not start")
         self._create_databases()
+        if not self.throwaway:
+            self._install_queue()
 
     def stop(self) -> None:
         if self.process:
             self.process.send_signal(signal.SIGINT)  # Postgres's "fast" shutdown, which is a clean one.
             self.process.wait()
 
-    def _create_cluster(self) -> None:
+    def create_cluster(self, oldest_version: int = binaries.OLDEST_VERSION) -> None:
+        programs = binaries.server(oldest_version, or_later=True)
         # Built beside its place, so that an interrupted first start leaves no half-made cluster.
         draft = self.folder.path / "postgres.new"
         shutil.rmtree(draft, ignore_errors=True)
@@ -116,7 +127,7 @@ class Postgres:
             "--no-sync" if self.throwaway else "--data-checksums",
         ]
         with _opened(draft) as handle:
-            if self._spawn(binaries.server(None) / "initdb", draft, handle, options).wait():
+            if self._spawn(programs / "initdb", draft, handle, options).wait():
                 raise self._failure("could not create its files")
         draft.rename(self.folder.cluster)
 
@@ -130,6 +141,7 @@ class Postgres:
             # though the folders above it stay closed.
             location = f"/proc/self/fd/{handle}/"
             account = {"user": cluster.stat().st_uid, "group": cluster.stat().st_gid, "extra_groups": []}
+        self.log.touch(mode=0o600)
         with self.log.open("ab") as log:
             return subprocess.Popen(
                 [program, "-D", location, *options],
@@ -163,6 +175,13 @@ class Postgres:
             for name, owner in ((RECORDS_DATABASE, OWNER_ROLE), (BROKER_DATABASE, APP_ROLE)):
                 if not connection.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
                     connection.execute(f"CREATE DATABASE {name} OWNER {owner}")
+
+    def _install_queue(self) -> None:
+        with self.connect(BROKER_DATABASE, APP_ROLE) as connection:
+            if not connection.execute("SELECT FROM pg_namespace WHERE nspname = 'pgmq'").rowcount:
+                # The queue only hints at work that the records hold, so it need not wait for the disk.
+                connection.execute(f"ALTER DATABASE {BROKER_DATABASE} SET synchronous_commit = off")
+                connection.execute(get_embedded_install_sql())
 
     def _failure(self, what: str) -> Refusal:
         last_lines = "\n".join(self.log.read_text(errors="replace").splitlines()[-10:])

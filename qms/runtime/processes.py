@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import IO
 
 PR_SET_PDEATHSIG = 1
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def die_with_parent(by: signal.Signals) -> None:
@@ -33,3 +34,16 @@ def try_lock(file: IO[str] | int) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def exit_on_signal(status: int) -> None:
+    """Turn the first request to stop into `SystemExit`, so that clean-up runs; ignore later ones."""
+
+    def stop(number: int, frame: object) -> None:
+        for other in STOP_SIGNALS:
+            signal.signal(other, lambda *_: None)
+        raise SystemExit(status)
+
+    for number in STOP_SIGNALS:
+        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # Under nohup, carry on.
+            signal.signal(number, stop)

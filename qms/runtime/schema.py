@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from qms.runtime import Refusal
 
 MIGRATION_LOCK = 0x716D735F6D6967  # "qms_mig"
 
@@ -28,3 +31,9 @@ def migrate() -> None:
         # Machines that start together take turns. Closing the connection releases the lock.
         connection.cursor().execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+
+
+def require_migrated() -> None:
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        raise Refusal("The database is not set up for this version. Run `qms manage migrate` first.")

@@ -1,5 +1,6 @@
 """The environment variables that tie a process to one site."""
 
+import os
 from collections.abc import Mapping
 
 PREFIXES = ("QMS_", "DATABASE_", "CELERY_", "EMAIL_", "PG")
@@ -12,3 +13,8 @@ def without_site_variables(environment: Mapping[str, str]) -> dict[str, str]:
     return {
         name: value for name, value in environment.items() if name in KEPT or not name.startswith(PREFIXES)
     }
+
+
+def forget_site_variables() -> None:
+    for name in os.environ.keys() - without_site_variables(os.environ).keys():
+        del os.environ[name]

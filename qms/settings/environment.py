@@ -129,6 +129,9 @@ else:
     CELERY_BROKER_TRANSPORT_OPTIONS |= {"socket_connect_timeout": 1, "socket_timeout": 3}
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
+WEB_PROCESSES = env.int("QMS_WEB_PROCESSES", 2)
+WORKER_PROCESSES = {"default": env.int("QMS_WORKER_PROCESSES", 2), "fits": env.int("QMS_FIT_PROCESSES", 1)}
+
 _log_level = env.str("QMS_LOG_LEVEL", "") or ("WARNING" if IS_DEMO else "INFO")
 LOGGING = {
     "version": 1,

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import connections
 from django.test import TransactionTestCase
 
-from qms.runtime.folder import OWNER_ROLE, RECORDS_DATABASE, DataFolder
+from qms.runtime.folder import CHAIN_HEAD, OWNER_ROLE, RECORDS_DATABASE, DataFolder
 from qms.runtime.postgres import Postgres
 from qms.runtime.schema import migrate
 
@@ -46,7 +46,7 @@ def django_db_setup(postgres, django_test_environment, django_db_blocker):
 def _forget_chain_head():
     """The head is a file, so it outlives the entries that a test rolls back."""
     yield
-    (settings.DATA_DIR / "chain-head.json").unlink(missing_ok=True)
+    (settings.DATA_DIR / CHAIN_HEAD).unlink(missing_ok=True)
 
 
 @pytest.fixture

@@ -1,0 +1,32 @@
+# Paths are relative, so the checkout's own path may hold spaces.
+PYTHON ?= python3
+PORT ?= 8000
+BIN = .venv/bin
+
+.PHONY: demo test install lint bench
+
+demo: install
+	@exec $(BIN)/python -m qms demo --port $(PORT)
+
+test: install
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+
+install: .venv/installed
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements.txt
+	@touch $@
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/python -m mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -W ignore::RuntimeWarning manage.py makemigrations --check --dry-run
+
+bench: install
+	@set -e; for name in $$(grep -l '^def main(' benchmarks/*.py | sed 's|/|.|; s|\.py$$||'); do \
+		printf '\n# %s\n\n' $$name; $(BIN)/python -m $$name; \
+	done

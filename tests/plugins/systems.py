@@ -1,0 +1,29 @@
+"""Real running systems, shared by all the tests that ask for them: leave them running and sound."""
+
+import pytest
+
+from tests.running_system import RunningSystem
+
+SHARED_SYSTEMS = ("demo_system", "served_system")
+
+
+@pytest.fixture(scope="session")
+def demo_system():
+    """`qms demo`, with the example plant."""
+    with RunningSystem("demo") as system:
+        yield system
+
+
+@pytest.fixture(scope="session")
+def served_system():
+    """`qms serve`, which starts empty."""
+    with RunningSystem("serve") as system:
+        yield system
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep each system's tests in one xdist process, so that it starts once."""
+    for item in items:
+        if name := next((name for name in SHARED_SYSTEMS if name in item.fixturenames), None):
+            item.add_marker(pytest.mark.xdist_group(name))

@@ -1,0 +1,23 @@
+import os
+import time
+
+from celery import shared_task
+from django.conf import settings
+from django.db import connection
+
+
+@shared_task
+def mark(name):
+    connection.cursor().execute("SELECT 1")
+    (settings.DATA_DIR / f"{name}.mark").write_text(str(os.getpid()))
+
+
+@shared_task(every=86_400)
+def daily():
+    mark("daily")
+
+
+@shared_task(queue="fits")
+def hang(name):
+    mark(name)
+    time.sleep(600)
