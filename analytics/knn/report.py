@@ -1,0 +1,180 @@
+"""Judge the advisor on cases later than those it learned from, and report it."""
+
+import numpy as np
+from scipy.stats import binomtest
+from sklearn.base import clone
+
+from analytics.contract import Chart, Figure, Progress, Report, Table, Trace, UnusableData
+from analytics.knn.conclusion import title_of
+from analytics.knn.estimator import MIN_ANSWERS, IterativeKNN
+from analytics.knn.evaluation import Outcome
+from analytics.knn.records import Record
+
+_HELD_OUT_SHARE = 0.2
+_MOST_HELD_OUT = 1000
+_HISTORY_SHARES = (1 / 8, 1 / 3, 1)
+_FEW = 30
+
+
+def write_report(knn: IterativeKNN, cases: list[Record], progress: Progress) -> Report:
+    """Refit on ever more of the earlier cases, and judge each refit on the same later ones."""
+    curves: dict[str, dict[int, Outcome]] = {name: {} for name in knn.targets_}
+    splits = _splits(knn)
+    for done, (cut, names) in enumerate(splits.items()):
+        answered = np.any([knn.targets_[name].answers.answered for name in names], axis=0)
+        later = [cases[row] for row in np.flatnonzero(answered) if row >= cut][:_MOST_HELD_OUT]
+        for share in _HISTORY_SHARES:
+            start = int(np.quantile(np.flatnonzero(answered[:cut]), 1 - share))
+            try:
+                trial = clone(knn).fit(cases[start if share < 1 else 0 : cut])
+            except UnusableData:
+                continue  # So short a history has too few answers, and the curve starts later.
+            suggestions = trial.suggest(later)
+            for name in set(names) & set(trial.targets_):
+                outcome = Outcome.of([each[name] for each in suggestions], later, name)
+                curves[name][int(trial.targets_[name].answers.answered.sum())] = outcome
+            progress((done + share) / len(splits))
+    outcomes = {name: curve[max(curve)] for name, curve in curves.items() if curve}
+    return Report(
+        summary=_summary(len(cases), outcomes),
+        warnings=_warnings(knn, outcomes),
+        figures=[
+            figure for name, outcome in outcomes.items() for figure in _figures(title_of(name), outcome)
+        ],
+        tables=_tables(knn),
+        charts=_charts(knn, curves, outcomes),
+    )
+
+
+def _splits(knn: IterativeKNN) -> dict[int, list[str]]:
+    """Return the rows at which held-out cases start, each with the targets that are judged from there.
+
+    Targets share a row where they can, to save refits. One that only part of the history has gets its own.
+    """
+    splits: dict[int, list[str]] = {}
+    for name, target in knn.targets_.items():
+        rows = np.flatnonzero(target.answers.answered)
+        wanted = min(max(round(len(rows) * _HELD_OUT_SHARE), 1), _MOST_HELD_OUT)
+        suitable = (cut for cut in splits if wanted / 1.5 <= np.count_nonzero(rows >= cut) <= wanted * 1.5)
+        splits.setdefault(next(suitable, int(rows[-wanted])), []).append(name)
+    return splits
+
+
+def _summary(cases: int, outcomes: dict[str, Outcome]) -> str:
+    results = [
+        f"{title_of(name).lower()} in {outcome.right.sum():,} of {len(outcome.right):,}"
+        for name, outcome in outcomes.items()
+    ]
+    judged = f" On later cases that it had not seen, its first suggestion was right for {', '.join(results)}."
+    return f"Learned from {cases:,} cases.{judged if results else ''}"
+
+
+def _warnings(knn: IterativeKNN, outcomes: dict[str, Outcome]) -> list[str]:
+    warnings = []
+    for name in knn.targets:
+        judged = len(outcomes[name].right) if name in outcomes else 0
+        if name not in knn.targets_:
+            warnings.append(
+                f"{title_of(name)}: fewer than {MIN_ANSWERS} cases have an answer, so none is suggested."
+            )
+        elif judged < _FEW:
+            warnings.append(
+                f"{title_of(name)}: too few held-out cases ({judged}) for the figures to be trusted."
+            )
+    return warnings
+
+
+def _figures(title: str, outcome: Outcome) -> list[Figure]:
+    def share(name: str, hits: np.ndarray, meaning: str) -> Figure:
+        figure = Figure(
+            name=f"{title}: {name}", value=None, unit="%", help=f"{meaning} Cases: {len(hits):,}."
+        )
+        if len(hits):
+            low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
+            figure.value, figure.interval = float(100 * hits.mean()), (float(100 * low), float(100 * high))
+        return figure
+
+    return [
+        share("right first", outcome.right, "The first suggestion was one of the case's answers."),
+        share("among the top three", outcome.among_three, "One of the first three suggestions was."),
+        share("decided", outcome.decided, "The advisor put an answer forward."),
+        share("right when decided", outcome.right[outcome.decided], "The answer put forward was right."),
+        Figure(
+            name=f"{title}: macro-F1",
+            value=100 * outcome.macro_f1(),
+            unit="%",
+            help="How good the first suggestion is when rare classes count as much as common ones.",
+        ),
+        Figure(
+            name=f"{title}: calibration error",
+            value=100 * outcome.calibration_error(),
+            unit="%",
+            help="The mean gap between stated confidence and observed accuracy. Lower is better.",
+        ),
+    ]
+
+
+def _tables(knn: IterativeKNN) -> list[Table]:
+    shares = knn.field_weights_
+    return [
+        Table(
+            title="What was learned",
+            columns=["Target", "Cases", "Classes", "Neighbours (k)", "Cases at under half weight"],
+            rows=[
+                [
+                    title_of(name),
+                    int(t.answers.answered.sum()),
+                    len(t.answers.classes),
+                    t.k,
+                    int((t.weights < 0.5).sum()),
+                ]
+                for name, t in knn.targets_.items()
+            ],
+            help="A case at low weight often disagrees with those most like it, and may be mislabelled.",
+        ),
+        Table(
+            title="What each field is worth (%)",
+            columns=["Field", *map(title_of, shares)],
+            rows=[
+                [title_of(field), *(round(100 * each[field], 1) for each in shares.values())]
+                for field in next(iter(shares.values()))
+            ],
+        ),
+    ]
+
+
+def _charts(
+    knn: IterativeKNN, curves: dict[str, dict[int, Outcome]], outcomes: dict[str, Outcome]
+) -> list[Chart]:
+    def trace(name: str, x: np.ndarray, shares: np.ndarray) -> Trace:
+        return Trace(name=title_of(name), x=x.astype(float).tolist(), y=(100 * shares).tolist())
+
+    by_size, calibration = [], []
+    for name, outcome in outcomes.items():
+        sizes = sorted(curves[name])
+        by_size.append(
+            trace(name, np.array(sizes), np.array([1 - curves[name][n].right.mean() for n in sizes]))
+        )
+        _, stated, observed = outcome.reliability()
+        calibration.append(trace(name, 100 * stated, observed))
+    return [
+        Chart(
+            title="Error against history size",
+            x_label="Cases learned from",
+            y_label="First suggestion wrong (%)",
+            traces=by_size,
+            help="Every point of a line is judged on the same later cases.",
+        ),
+        Chart(
+            title="Calibration",
+            x_label="Stated confidence (%)",
+            y_label="Right (%)",
+            traces=[*calibration, Trace(name="Ideal", x=[0.0, 100.0], y=[0.0, 100.0])],
+        ),
+        Chart(
+            title="Choice of k",
+            x_label="Neighbours",
+            y_label="Leave-one-out error of the vote (%)",
+            traces=[trace(name, np.arange(len(t.errors)) + 1, t.errors) for name, t in knn.targets_.items()],
+        ),
+    ]

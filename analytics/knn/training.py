@@ -1,0 +1,129 @@
+"""Fit the targets, in order, on the control cases: the most recent part of the history."""
+
+from functools import partial
+
+import numpy as np
+
+from analytics.knn.answers import Answers
+from analytics.knn.calibration import Control
+from analytics.knn.history import History
+from analytics.knn.neighbours import Neighbours, Tally, choose_k
+from analytics.knn.scores import fit_scores
+from analytics.knn.settings import KNNParameters
+from analytics.knn.similarity import default_worth, learn_worth
+from analytics.knn.target import Earlier, Target, with_earlier_answers
+
+RECENT = 2000
+_RECENT_BY_TARGET = 300
+_WORTH_CASES = 1000
+_PERIODS = 8
+_WARM_UP = 0.3
+_LEAST_WITNESSES = 5
+
+
+def fit_targets(history: History, answers: dict[str, Answers], settings: KNNParameters) -> dict[str, Target]:
+    recent = _recent_rows(list(answers.values()))
+    indexes = [index.only(recent) for index in history.indexes]
+    views = [index.view for index in indexes]
+    vectors = [index.vectors() for index in indexes]
+    cosines = np.empty((len(indexes), len(recent), len(recent)), np.float32)
+    for place, index in enumerate(indexes):
+        for at in range(0, len(recent), 500):
+            cosines[place, at : at + 500] = index.cosines(vectors[place][at : at + 500])
+
+    targets, held_out, horizons = {}, {}, {}
+    for name, each in answers.items():
+        latest = np.flatnonzero(each.labelled[recent])[-_WORTH_CASES:]
+        worth, noise = default_worth(views)
+        if settings.field_weights:
+            worth, noise = learn_worth(
+                views, cosines[:, latest[:, None], latest], each.labels[recent[latest]]
+            )
+        horizons[name] = _horizons(recent, each)
+        overlap, spread = np.tensordot(worth, cosines, 1), partial(history.spread, worth)
+        scores, held_out[name] = fit_scores(each.labels, recent, overlap, noise, spread, horizons[name])
+        targets[name] = Target(each, worth, scores)
+    del cosines
+
+    found = history.search(vectors, history.filled[:, recent], targets, own_rows=recent)
+    beliefs: dict[str, list[np.ndarray]] = {}
+    for name, target in targets.items():
+        carried = preceding(list(targets), name, settings)
+        # Stage n is the state of a case in which a person has confirmed the first n of the carried answers.
+        stages = [
+            [
+                (answers[other], _belief(answers[other], recent, beliefs[other], stage, place < stage))
+                for place, other in enumerate(carried)
+            ]
+            for stage in range(len(carried) + 1)
+        ]
+        scores_now = held_out[name] * settings.class_scores
+        beliefs[name] = _tune(target, recent, found[name][0], scores_now, horizons[name], stages, settings)
+    return targets
+
+
+def preceding(names: list[str], name: str, settings: KNNParameters) -> list[str]:
+    """Return the targets whose answers are added to the features of this one."""
+    place = names.index(name)
+    return names[max(place - settings.max_added_features, 0) : place]
+
+
+def _recent_rows(answers: list[Answers]) -> np.ndarray:
+    """Return the latest rows, reaching further back for a target that few of them have."""
+    latest = np.flatnonzero(np.any([each.labelled for each in answers], axis=0))[-RECENT:]
+    return np.unique(
+        np.concatenate([latest, *(np.flatnonzero(a.labelled)[-_RECENT_BY_TARGET:] for a in answers)])
+    )
+
+
+def _horizons(recent: np.ndarray, answers: Answers) -> np.ndarray:
+    """Cut the recent rows into periods, and return the first row of each one's period.
+
+    A model in use is frozen while cases go on arriving, so each is judged from before its period.
+    """
+    rows = recent[answers.labelled[recent]]
+    starts = np.append(0, rows[np.arange(1, _PERIODS) * len(rows) // _PERIODS])
+    return starts[np.searchsorted(starts, recent, side="right") - 1]
+
+
+def _belief(
+    answers: Answers, recent: np.ndarray, predicted: list[np.ndarray], stage: int, confirmed: bool
+) -> np.ndarray:
+    guess = predicted[min(stage, len(predicted) - 1)]
+    return np.where(confirmed & answers.labelled[recent, None], answers.labels[recent], guess)
+
+
+def _tune(
+    target: Target,
+    recent: np.ndarray,
+    near: Neighbours,
+    scores: np.ndarray,
+    horizon: np.ndarray,
+    stages: list[Earlier],
+    settings: KNNParameters,
+) -> list[np.ndarray]:
+    """Set k, the case weights and the calibration. Return the recent cases' held-out confidence by stage."""
+    labels, control = target.answers.labels, target.answers.labelled[recent]
+    truth = labels[recent[control]]
+    others = with_earlier_answers(near, stages[0]).of(control)
+    others = others.where(target.answers.labelled[others.rows])
+    target.k, target.errors = choose_k(others, labels, truth, settings.max_k, settings.error_threshold)
+    tally = Tally.count(others.first(max(target.k, _LEAST_WITNESSES) * settings.case_weights), labels, truth)
+    target.weights = tally.weights()
+
+    past = near.where(near.rows < horizon[:, None])
+    judged = control & (horizon >= np.quantile(horizon[control], _WARM_UP)) & (past.similarity[:, 0] > 0)
+    evidence = []
+    for earlier in stages:
+        rows = target.voters(past, earlier).rows
+        weights = target.weights[rows]
+        weights[control] = tally.weights_without_own(rows[control])
+        periods = []
+        for start in np.unique(horizon):
+            cases = horizon == start
+            beliefs = [(answers, belief[cases]) for answers, belief in earlier]
+            periods.append(target.evidence(past.of(cases), weights[cases], scores[cases], beliefs, start))
+        evidence.append(np.vstack(periods))
+    controls = [Control(each[judged], labels[recent[judged]], target.answers.several) for each in evidence]
+    target.coefficients = np.array([each.calibrate(settings.balance) for each in controls])
+    return [target.confidence(each, stage) for stage, each in enumerate(evidence)]
