@@ -2,7 +2,7 @@
 
 from analytics.contract.advisor import Advice, Advisor, CaseHistory, Neighbour, Suggestion
 from analytics.contract.classifier import Classifier, Grade, LabelledCards, Selector
-from analytics.contract.monitor import Monitor, Monitoring, Series
+from analytics.contract.monitor import Companion, Monitor, Monitoring, Series
 from analytics.contract.plugin import Fit, Parameters, Plugin, Progress, UnusableData
 from analytics.contract.report import Chart, Figure, Report, Table, Trace
 from analytics.contract.state import State
@@ -13,6 +13,7 @@ __all__ = [
     "CaseHistory",
     "Chart",
     "Classifier",
+    "Companion",
     "Figure",
     "Fit",
     "Grade",

@@ -22,6 +22,16 @@ class Series:
 
 
 @dataclass(frozen=True)
+class Companion:
+    """A second chart of the same points, such as the range beside the mean. NaN where it has no value."""
+
+    name: str
+    statistic: np.ndarray
+    upper: np.ndarray
+    lower: np.ndarray
+
+
+@dataclass(frozen=True)
 class Monitoring:
     """The judgement of each point. Row i of every array belongs to point i, and is final."""
 
@@ -39,6 +49,8 @@ class Monitoring:
     """The rule that fired, in words; empty where none did."""
     memory: State
     """To be handed to the next call."""
+    companion: Companion | None = None
+    """For display: its signals are already in `alarm` and `causes`."""
 
 
 class Monitor(Plugin):

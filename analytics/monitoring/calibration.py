@@ -76,7 +76,7 @@ def _resample(points: int, block: int, worth: int, rng: np.random.Generator) -> 
 def _spread(sites: np.ndarray, arl0: float, points: int) -> float:
     """The standard deviation of log ARL0 from one history to another."""
     alarm = sites > bisect_limit(sites.ravel(), min(arl0, 200))
-    by_tens = alarm.reshape(len(sites), -1, 10).any(axis=2)
+    by_tens = alarm.reshape(len(sites), -1, 10).max(axis=2)
     excursions = (by_tens[:, 1:] & ~by_tens[:, :-1]).sum(axis=1)
     mean = max(excursions.mean(), 1)
     between_sites = np.log1p(max(excursions.var(ddof=1) - mean, 0) / mean**2)

@@ -9,19 +9,25 @@ _ADVISED_POINTS = 200
 _DRAWN_POINTS = 1000
 
 
-def history_chart(title: str, statistic: np.ndarray, limits: dict[str, float]) -> Chart:
+def history_chart(
+    title: str, statistic: np.ndarray, upper: np.ndarray | float, lower: np.ndarray | None = None
+) -> Chart:
     """Draw a statistic with its limits. Thinning keeps each stretch's highest and lowest point."""
     kept = np.flatnonzero(~np.isnan(statistic))
     if len(kept) > _DRAWN_POINTS:
         parts = np.array_split(kept, _DRAWN_POINTS // 2)
         kept = np.unique([part[pick(statistic[part])] for part in parts for pick in (np.argmin, np.argmax)])
     x = (kept + 1.0).tolist()
-    traces = [Trace(name=name, x=x, y=[limit] * len(x)) for name, limit in limits.items()]
+    lines = {
+        "Statistic": statistic,
+        "Upper limit": np.broadcast_to(upper, statistic.shape),
+        "Lower limit": lower,
+    }
     return Chart(
         title=title,
         x_label="Point",
         y_label="Statistic",
-        traces=[Trace(name="Statistic", x=x, y=statistic[kept].tolist()), *traces],
+        traces=[Trace(name=name, x=x, y=y[kept].tolist()) for name, y in lines.items() if y is not None],
     )
 
 
@@ -66,5 +72,5 @@ def calibration_report(
             ),
             Figure(name="Limit", value=calibration.limit),
         ],
-        charts=[history_chart("Held-out history", calibration.held_out, {"Limit": calibration.limit})],
+        charts=[history_chart("Held-out history", calibration.held_out, calibration.limit)],
     )

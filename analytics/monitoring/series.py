@@ -15,7 +15,7 @@ LARGEST = 1e100
 
 def name_some(names: Sequence[str], chosen: np.ndarray, most: int = 10) -> str:
     """List the names where `chosen` is true, for a message."""
-    listed = [names[i] for i in np.flatnonzero(chosen)]
+    listed = [names[i] for i in np.flatnonzero(chosen).tolist()]
     rest = f" and {len(listed) - most} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + rest
 

@@ -27,5 +27,5 @@ class RTCParameters(Parameters):
         ge=0.05,
         le=10,
         title="Penalty",
-        description="A higher one suits faults in few variables, a lower one faults in many. Best left blank.",
+        description="Higher suits faults in few variables, lower suits faults in many. Best left blank.",
     )

@@ -1,4 +1,4 @@
-"""Turns residuals of any distribution into features near the normal, and finds the values too gross for it."""
+"""Turns residuals of any distribution into near-normal features, and says which values are gross."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -1,0 +1,1 @@
+"""Hotelling's T² and the multivariate EWMA."""

@@ -1,0 +1,1 @@
+"""The textbook control charts for one variable, and process capability."""
