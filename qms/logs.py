@@ -10,7 +10,7 @@ SECRETS = re.compile(
     r"""
       (?P<url>://[^\s:/@]*:)[^\s/]+(?=@)
     | (?P<named>\b(?:password|token|secret|code)=)[^\s&'"]+
-    | (?P<link>/set-?up/)[^\s'"]+
+    | (?P<link>/)[0-9a-f]{32,}  # The key in the link that creates the first accounts.
     | (?P<header>\bBearer\ )[^\s'"]+
     """,
     re.VERBOSE | re.IGNORECASE,

@@ -29,7 +29,7 @@ KEPT_FILES = (CHAIN_HEAD, CHAIN_KEY, SECRET_KEY, DEMO_CREDENTIALS)
 def back_up(folder: DataFolder, target: Path) -> None:
     if target.exists():
         raise Refusal(f"{target} exists, and a backup never overwrites. Give another name.")
-    version, programs = binaries.client(_server_version())
+    version, pg_dump = binaries.find("pg_dump", _server_version())
     manifest = {
         "format": FORMAT,
         "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -44,7 +44,7 @@ def back_up(folder: DataFolder, target: Path) -> None:
                 archive.writestr(name, (folder.path / name).read_bytes())
         with (
             archive.open(SNAPSHOT, "w", force_zip64=True) as snapshot,
-            _running(programs / "pg_dump", "--format=custom", "--compress=1") as dump,
+            _running(pg_dump, "--format=custom", "--compress=1") as dump,
         ):
             assert dump.stdout
             shutil.copyfileobj(dump.stdout, snapshot)
@@ -80,10 +80,10 @@ def _load(snapshot: IO[bytes], dumped_by: int) -> None:
     with schema.as_owner():
         if connection.introspection.table_names():
             raise Refusal("The database has tables, and a restore never overwrites. Give an empty database.")
-    _, programs = binaries.client(max(dumped_by, _server_version()))
+    _, pg_restore = binaries.find("pg_restore", dumped_by)
     # Roles may have other names here. The migration that follows grants the application its rights.
     options = ("--single-transaction", "--no-owner", "--no-privileges")
-    with _running(programs / "pg_restore", *options) as loader, suppress(BrokenPipeError):
+    with _running(pg_restore, *options) as loader, suppress(BrokenPipeError):
         assert loader.stdin
         shutil.copyfileobj(snapshot, loader.stdin)
 

@@ -26,7 +26,7 @@ from qms.runtime.folder import (
 )
 from qms.runtime.processes import die_with_parent, try_lock, wait_until
 
-SETTINGS = {
+SETTINGS: dict[str, Any] = {
     "listen_addresses": "",
     "port": SOCKET_NUMBER,
     "unix_socket_directories": ".",
@@ -51,12 +51,17 @@ class Postgres:
     def __init__(self, folder: DataFolder, *, throwaway: bool = False) -> None:
         self.folder = folder
         self.throwaway = throwaway
+        self.settings = SETTINGS | (THROWAWAY_SETTINGS if throwaway else {})
         self.log = folder.path / "postgres.log"
         self.process: subprocess.Popen[bytes] | None = None
 
     def connect(self, database: str = "postgres", user: str = SUPERUSER) -> psycopg.Connection[Any]:
         return psycopg.connect(
-            host=str(self.folder.socket_dir), port=SOCKET_NUMBER, dbname=database, user=user, autocommit=True
+            host=str(self.folder.socket_dir),
+            port=self.settings["port"],
+            dbname=database,
+            user=user,
+            autocommit=True,
         )
 
     def is_ready(self) -> bool:
@@ -82,16 +87,15 @@ class Postgres:
         if not cluster.exists():
             self.create_cluster()
         programs = binaries.server(int((cluster / "PG_VERSION").read_text()))
-        settings = SETTINGS | (THROWAWAY_SETTINGS if self.throwaway else {})
         self._end_leftover_server()
         with _opened(cluster) as handle:
             # Every Postgres process inherits the handle, so holding its lock proves that none is left.
             if not wait_until(lambda: try_lock(handle), 60):
                 raise Refusal(f"Postgres processes from an earlier start still use {cluster}.")
             # Postgres would take a zombie, or a new process with the old one's id, for a live server.
-            for stale in ("postmaster.pid", f".s.PGSQL.{SOCKET_NUMBER}.lock"):
+            for stale in ("postmaster.pid", f".s.PGSQL.{self.settings['port']}.lock"):
                 (cluster / stale).unlink(missing_ok=True)
-            options = [f"--{name}={value}" for name, value in settings.items()]
+            options = [f"--{name}={value}" for name, value in self.settings.items()]
             self.process = self._spawn(programs / "postgres", cluster, handle, options)
         wait_until(lambda: self.has_ended() or self._answers(), SECONDS_TO_START)
         if not self._answers():

@@ -100,6 +100,7 @@ class Supervisor:
                 child.start()
 
     def _stop(self) -> None:
+        logger.info("Stopping: running requests and tasks have %s seconds to finish.", SECONDS_TO_STOP)
         for child in self.children:
             child.process.terminate()
         deadline = time.monotonic() + SECONDS_TO_STOP

@@ -35,7 +35,7 @@ def _external_database(url: str) -> dict[str, Any]:
 
 
 if DATABASE_IS_EMBEDDED:
-    _database = {
+    _database: dict[str, Any] = {
         "ENGINE": "django.db.backends.postgresql",
         "HOST": str(_folder.socket_dir),
         "PORT": folder.SOCKET_NUMBER,

@@ -1,6 +1,7 @@
 """What some tests need from the machine. A developer may lack it; CI may not."""
 
 import os
+import shutil
 
 import pytest
 
@@ -16,3 +17,9 @@ def reference_data():
     if not FOLDER.is_dir():
         missing("The public data sets are absent: set QMS_REFERENCE_DATA to their folder.")
     return FOLDER
+
+
+@pytest.fixture(scope="session")
+def redis_installed():
+    if not shutil.which("redis-server"):
+        missing("redis-server is not installed.")

@@ -1,0 +1,123 @@
+"""One real `qms serve`, put through what happens to it in service. Each test leaves it running."""
+
+import json
+import signal
+import socket
+import stat
+
+import psutil
+import pytest
+import requests
+
+from qms.runtime.processes import wait_until
+from tests.qms.probe.watching import WITH_PROBE, alive, enqueue, marked_by, runs_a_task
+from tests.running_system import RunningSystem, is_healthy
+
+pytestmark = pytest.mark.xdist_group("serving")
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory):
+    # Too long for a socket, with a space, a comma and a quote, below a folder that only its owner may enter.
+    home = tmp_path_factory.mktemp("home")
+    home.chmod(0o700)
+    with RunningSystem(data_dir=home / ("QA's data, " + "long " * 20).strip(), env=WITH_PROBE) as system:
+        yield system
+
+
+def test_only_the_web_server_listens_and_only_on_loopback(system):
+    listening = {
+        tuple(connection.laddr)
+        for process in alive(system.processes())
+        if process.name() != "postgres"
+        for connection in process.net_connections()
+        if connection.status == psutil.CONN_LISTEN
+    }
+    assert listening == {("127.0.0.1", system.port)}
+    with system.sql() as sql:
+        assert sql.execute("SHOW listen_addresses").fetchone() == ("",)
+
+
+def test_the_folder_and_its_keys_are_private(system):
+    for path in (system.data_dir.parent, system.data_dir, system.data_dir / "secret.key"):
+        assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0
+
+
+def test_connections_are_kept_alive_and_static_files_need_no_collecting(system):
+    answer = requests.get(f"{system.url}/static/admin/js/core.js")
+    assert answer.status_code == 200
+    assert answer.headers["Connection"] == "keep-alive"
+
+
+def test_a_request_is_logged_as_json_without_its_query(system):
+    requests.get(f"{system.url}/no-such-page?note=private")
+    assert wait_until(lambda: '"path": "/no-such-page"' in system.output, 30)
+    line = next(line for line in system.output.splitlines() if '"path": "/no-such-page"' in line)
+    assert json.loads(line)["method"] == "GET"
+    assert "private" not in system.output
+
+
+def test_a_periodic_task_runs_at_the_start(system):
+    assert marked_by(system, "daily")
+
+
+def test_a_hanging_fit_delays_no_other_task_and_is_killed_at_its_time_limit(system):
+    enqueue(system, "hang.apply_async(['hanging'], time_limit=3); mark.apply_async(['next'], queue='fits')")
+    hanging = marked_by(system, "hanging")
+    assert runs_a_task(system) != hanging
+    assert marked_by(system, "next") != hanging
+    assert not psutil.pid_exists(hanging)
+
+
+def test_a_second_start_on_the_folder_is_refused(system):
+    refused = system.run("serve", "--port", 0, check=False)
+    assert refused.returncode == 1
+    assert f"already running (process {system.process.pid})" in refused.stderr
+
+
+def test_every_child_is_restarted_after_a_crash(system):
+    children = psutil.Process(system.process.pid).children()
+    assert len(children) == 5  # Postgres, the web server, two workers and the scheduler.
+    for child in children:
+        child.kill()
+    assert wait_until(lambda: system.output.count("starting it again") == 5 and is_healthy(system.url), 90)
+    assert runs_a_task(system)
+
+
+def test_the_workers_carry_on_after_the_database_crashes(system):
+    restarts = system.output.count("The database ended")
+    next(
+        child for child in psutil.Process(system.process.pid).children() if child.name() == "postgres"
+    ).kill()
+    assert wait_until(lambda: system.output.count("The database ended") > restarts, 90)
+    assert runs_a_task(system)
+    assert wait_until(lambda: is_healthy(system.url), 90)
+
+
+@pytest.mark.parametrize("by", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=lambda by: by.name)
+def test_stopping_leaves_no_process_and_starting_again_keeps_the_data(system, by):
+    key = (system.data_dir / "secret.key").read_text()
+    with system.sql() as sql:
+        sql.execute(f"CREATE TABLE kept_over_{by.name} AS SELECT 7")
+    processes = system.processes()
+
+    status = system.stop(by)
+    if by != signal.SIGKILL:
+        assert status == 0
+        assert not alive(processes)
+    system.start()
+
+    assert not alive(processes)
+    assert (system.data_dir / "secret.key").read_text() == key
+    with system.sql() as sql:
+        assert sql.execute(f"TABLE kept_over_{by.name}").fetchall() == [(7,)]
+
+
+def test_a_busy_port_is_refused_before_anything_starts():
+    other = RunningSystem()
+    with socket.create_server(("127.0.0.1", other.port)):
+        refused = other.run("serve", "--port", other.port, check=False)
+    assert not (other.data_dir / "postgres").exists()
+    other.close()
+    assert refused.returncode == 1
+    assert f"Port {other.port} on 127.0.0.1 cannot be used: Address already in use" in refused.stderr

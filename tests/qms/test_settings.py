@@ -1,0 +1,63 @@
+"""Settings are read once in a process, so each case starts one."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.running_system import PROJECT, environment
+
+
+def run(folder, *arguments, **variables):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, env=environment(variables), capture_output=True, text=True)
+
+
+def settings_in(folder, **variables):
+    code = (
+        "import json, qms.settings.environment as s; print(json.dumps(vars(s), default=str, skipkeys=True))"
+    )
+    return json.loads(run(folder, "-c", code, **variables).stdout)
+
+
+def test_the_defaults_are_safe_and_write_nothing(tmp_path):
+    settings = settings_in(tmp_path)
+    assert settings["DEBUG"] is False
+    assert set(settings["ALLOWED_HOSTS"]) == {"127.0.0.1", "localhost", "[::1]"}
+    assert settings["DATABASES"]["default"]["HOST"] == str(tmp_path / "data" / "postgres")
+    assert "dummy" in settings["EMAIL_BACKEND"]
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_each_data_folder_has_a_secret_key_of_its_own(tmp_path):
+    keys = set()
+    for name in ("one", "two"):
+        (tmp_path / name).mkdir()
+        key = settings_in(tmp_path, QMS_DATA_DIR=name)["SECRET_KEY"]
+        assert key == (tmp_path / name / "secret.key").read_text()
+        keys.add(key)
+    assert len(keys) == 2
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "message"),
+    [
+        ("DATABASE_URL", "sqlite:///qms.db", "only Postgres is supported"),
+        ("QMS_SITE_URL", "qms.example.com", "QMS_SITE_URL must look like"),
+        ("QMS_TIME_ZONE", "Europe/Atlantis", "Europe/Atlantis"),
+    ],
+)
+def test_a_wrong_setting_is_named(tmp_path, variable, value, message):
+    refused = run(tmp_path, "-m", "qms", "serve", "--port", 0, **{variable: value})
+    assert refused.returncode == 1
+    assert message in refused.stderr
+    assert "Traceback" not in refused.stderr
+
+
+def test_the_deployment_checks_are_clean_behind_tls(tmp_path):
+    arguments = (PROJECT / "manage.py", "check", "--deploy", "--fail-level", "WARNING")
+    checked = run(tmp_path, *arguments, QMS_SITE_URL="https://qms.example.com")
+    assert checked.returncode == 0, checked.stderr
+    assert "no issues (0 silenced)" in checked.stdout
+    assert list(tmp_path.iterdir()) == []
