@@ -3,4 +3,5 @@ pytest_plugins = [
     "tests.plugins.database",
     "tests.plugins.systems",
     "tests.plugins.pages",
+    "tests.plugins.people",
 ]

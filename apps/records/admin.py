@@ -1,0 +1,98 @@
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import django_filters
+from django import forms
+from django.contrib import admin
+from django.db import models
+from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.models import AuditEntry, Notice, SecurityEvent, Token, User
+from apps.records.trail.guards import audited_models
+from apps.records.trail.timeline import tell
+from apps.records.ui.pages import Menu, Section
+from apps.records.ui.panels import Panel, panel
+from apps.records.ui.record_admin import RecordAdmin
+
+import_module("apps.records.ui.own_pages")
+admin.site.unregister(import_module("django.contrib.auth.admin").Group)  # Roles take the place of groups.
+
+
+@admin.register(User)
+class UserAdmin(RecordAdmin):
+    menu = Menu(Section.SET_UP, 70)
+    about = _("Accounts are deactivated, never deleted, and a user name is never given out again.")
+    columns = ["username", "full_name", "roles", "is_active", "last_login"]
+    facts = [*columns, "email", "must_change_password"]
+    filters = ["is_active", "is_system"]
+    search_fields = ["username", "full_name", "email"]
+    ordering = ["is_system", "username"]
+
+
+@admin.register(Token)
+class TokenAdmin(RecordAdmin):
+    menu = Menu(Section.SET_UP, 75)
+    about = _("A token lets a program call the API as its account, within its scopes. It can never sign.")
+    columns = facts = ["name", "user", "scopes", "expires_at", "revoked_at"]
+    search_fields = ["name", "user__username"]
+
+
+@admin.register(SecurityEvent)
+class SecurityEventAdmin(RecordAdmin):
+    menu = Menu(Section.OVERSIGHT, 85)
+    columns = facts = ["at", "kind", "username", "address"]
+    filters = ["kind", "username", "at"]
+
+
+@admin.register(Notice)
+class NoticeAdmin(RecordAdmin):
+    menu = Menu(Section.TODAY, 60)
+    columns = facts = ["text", "at"]
+    search_fields = ["text"]
+
+
+def _of_record(entries: models.QuerySet[AuditEntry], name: str, value: str) -> models.QuerySet[AuditEntry]:
+    table, _colon, row_id = value.partition(":")
+    return entries & AuditEntry.of(table, int(row_id))
+
+
+class RecordFilter(django_filters.CharFilter):
+    field_class = forms.RegexField
+
+
+def _kinds_of_record() -> list[tuple[str, str]]:
+    kinds = (model._meta for model in audited_models() if not model._meta.auto_created)
+    return sorted(
+        ((kind.db_table, str(capfirst(kind.verbose_name))) for kind in kinds), key=lambda pair: pair[1]
+    )
+
+
+@admin.register(AuditEntry)
+class AuditEntryAdmin(RecordAdmin):
+    menu = Menu(Section.OVERSIGHT, 80)
+    about = _("Every creation, change and signature, written by the database itself. Nobody can edit it.")
+    columns = ["at", "actor", "what", "values", "reason"]
+    facts = ["at", "actor", "operation", "position"]
+    filters = [
+        "actor",
+        (
+            "kind",
+            django_filters.ChoiceFilter("table_name", label=_("Kind of record"), choices=_kinds_of_record),
+        ),
+        "operation",
+        "at",
+        ("record", RecordFilter(regex=r"^\w+:\d{1,18}$", method=_of_record, widget=forms.HiddenInput)),
+    ]
+
+    def cells(self, records: Sequence[AuditEntry]) -> list[list[Any]]:
+        return [
+            [moment.at, moment.who, moment.what, "\n".join(map(str, moment.changes)), moment.reason]
+            for moment in tell(records)
+        ]
+
+
+@panel(AuditEntry)
+def entry_in_words(entry: AuditEntry, user: User) -> Panel:
+    return Panel(_("What happened"), "records/timeline_panel.html", {"timeline": tell([entry])})

@@ -1,0 +1,16 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+from django.utils.module_loading import autodiscover_modules
+
+
+class RecordsConfig(AppConfig):
+    name = "apps.records"
+
+    def ready(self) -> None:
+        from apps.records.trail.guards import install_guards
+
+        post_migrate.connect(install_guards, sender=self)
+        import_module("apps.records.services.logins")
+        autodiscover_modules("steps")

@@ -1,0 +1,63 @@
+"""The filters of a list, the same on its page and in the API."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import django_filters
+from django import forms
+from django.contrib.admin.utils import get_fields_from_path
+from django.db import models
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+Filters = Iterable[str | tuple[str, str | django_filters.Filter]]
+
+
+def filterset_for(model: type[models.Model], filters: Filters) -> type[django_filters.FilterSet]:
+    """Build the filters from field paths, (name, path) pairs and (name, Filter) pairs.
+
+    A related record is given by its code. A date or time gives `NAME_after` and `NAME_before`, both inclusive.
+    """
+    declared: dict[str, django_filters.Filter] = {}
+    for entry in filters:
+        name, source = (entry.rpartition("__")[2], entry) if isinstance(entry, str) else entry
+        declared |= _filters(model, name, source) if isinstance(source, str) else {name: source}
+    meta = type("Meta", (), {"model": model, "fields": []})
+    return type(f"{model.__name__}Filters", (django_filters.FilterSet,), {**declared, "Meta": meta})
+
+
+def _filters(model: type[models.Model], name: str, path: str) -> dict[str, django_filters.Filter]:
+    fields: list[Any] = get_fields_from_path(model, path)
+    field = fields[-1]
+    label = capfirst(field.verbose_name if field.name == name and field.concrete else name.replace("_", " "))
+    options = {"field_name": path, "label": label, "distinct": any(step.many_to_many for step in fields)}
+    if field.is_relation:
+        related = field.related_model
+        choices = related._default_manager.select_related(*related.named_with or [None])
+        return {
+            name: django_filters.ModelChoiceFilter(
+                queryset=choices, to_field_name=related.code_field, **options
+            )
+        }
+    if field.choices:
+        return {name: django_filters.ChoiceFilter(choices=field.choices, **options)}
+    if isinstance(field, models.BooleanField):
+        return {name: django_filters.BooleanFilter(widget=django_filters.widgets.BooleanWidget, **options)}
+    if isinstance(field, models.DateField):
+        day = "date__" if isinstance(field, models.DateTimeField) else ""
+        ends = [("after", "gte", _("%(label)s from")), ("before", "lte", _("%(label)s until"))]
+        return {
+            f"{name}_{end}": django_filters.DateFilter(
+                **options | {"label": words % {"label": label}},
+                lookup_expr=day + lookup,
+                widget=forms.DateInput({"type": "date"}),
+            )
+            for end, lookup, words in ends
+        }
+    if isinstance(field, models.IntegerField):
+        return {name: IntegerFilter(**options)}
+    return {name: django_filters.CharFilter(**options)}
+
+
+class IntegerFilter(django_filters.NumberFilter):
+    field_class = forms.IntegerField

@@ -1,0 +1,86 @@
+"""The base of every step's form. One form checks a page's input and the API's."""
+
+from typing import Any, ClassVar
+
+from django import forms
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.models import User
+
+
+class StepForm(forms.Form):
+    """Its cleaned data are the keyword arguments of the step's service.
+
+    `record` and `user` are None while the API's schema is drawn.
+    """
+
+    model: ClassVar[Any] = None
+    model_fields: ClassVar[list[str]] = []
+    """Fields of `model` to ask for, ahead of those that the form declares."""
+    required_css_class = "required"
+
+    def __init__(self, *args: Any, record: Any = None, user: User | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
+        self.record, self.user = record, user
+        borrowed = {name: _form_field(self.model._meta.get_field(name)) for name in self.model_fields}
+        self.fields = borrowed | self.fields
+        if self.model and isinstance(record, self.model):
+            self.initial = {name: _current(record, name) for name in self.model_fields} | dict(self.initial)
+        self.prepare()
+        self.order_fields(self.field_order)
+        for field in self.fields.values():
+            _adapt(field)
+
+    def prepare(self) -> None:
+        """Fit the fields to `self.record` and `self.user`."""
+
+
+def text_area(label: Any, *, required: bool = True, help_text: Any = "") -> forms.CharField:
+    return forms.CharField(
+        label=label, required=required, help_text=help_text, max_length=10_000, widget=forms.Textarea
+    )
+
+
+class ReasonForm(StepForm):
+    reason = text_area(_("Reason"), help_text=_("Kept in the audit trail."))
+
+
+def _form_field(field: Any) -> forms.Field:
+    if isinstance(field, ArrayField) and field.base_field.choices:
+        return forms.MultipleChoiceField(
+            label=capfirst(field.verbose_name),
+            help_text=field.help_text,
+            choices=field.base_field.choices,
+            required=not field.blank,
+        )
+    form_field: forms.Field = field.formfield(show_hidden_initial=False)
+    if isinstance(form_field, forms.ModelChoiceField):
+        forms.models.apply_limit_choices_to_to_formfield(form_field)
+    return form_field
+
+
+def _current(record: models.Model, name: str) -> Any:
+    value = getattr(record, name)
+    return list(value.all()) if isinstance(value, models.Manager) else value
+
+
+def _adapt(field: forms.Field) -> None:
+    """Name related records by their codes, and use the browser's own controls."""
+    if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
+        model = field.queryset.model
+        field.to_field_name = getattr(model, "code_field", None)
+        if getattr(model, "named_with", ()):
+            field.queryset = field.queryset.select_related(*model.named_with)
+    widget = type(field.widget)
+    if widget is forms.SelectMultiple:
+        field.widget = forms.CheckboxSelectMultiple(choices=field.widget.choices)
+    elif widget is forms.DateTimeInput:
+        field.widget = forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
+    elif widget is forms.DateInput:
+        field.widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+    elif widget is forms.Textarea:
+        field.widget.attrs["rows"] = 3

@@ -1,0 +1,25 @@
+from apps.records.models.base import Attached, Listed, Record, content_of
+from apps.records.models.evidence import Attachment, Comment, Signature
+from apps.records.models.outgoing import Event, Notice
+from apps.records.models.people import Scope, SecurityEvent, Token, User
+from apps.records.models.stored import Chunk, StoredFile
+from apps.records.models.trail import AuditEntry
+
+__all__ = [
+    "Attached",
+    "Attachment",
+    "AuditEntry",
+    "Chunk",
+    "Comment",
+    "Event",
+    "Listed",
+    "Notice",
+    "Record",
+    "Scope",
+    "SecurityEvent",
+    "Signature",
+    "StoredFile",
+    "Token",
+    "User",
+    "content_of",
+]

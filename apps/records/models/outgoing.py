@@ -1,0 +1,50 @@
+"""News for people and for other systems, written in the same transaction as its cause."""
+
+from typing import Self
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.db.models.functions import Now
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.models.base import Attached, Listed
+from apps.records.models.people import User
+from apps.records.roles import PEOPLE
+
+
+class Notice(Attached, Listed):
+    recipient = models.ForeignKey(User, models.PROTECT, related_name="notices")
+    at = models.DateTimeField(_("time"), db_default=Now())
+    text = models.TextField(_("notice"))
+    read_at = models.DateTimeField(_("read"), null=True, blank=True)
+
+    readers = PEOPLE
+
+    class Meta:
+        verbose_name = _("notice")
+        verbose_name_plural = _("notices")
+
+    def __str__(self) -> str:
+        return self.text
+
+    def get_absolute_url(self) -> str:
+        return self.record_url
+
+    @classmethod
+    def visible_to(cls, user: User) -> models.QuerySet[Self]:
+        return super().visible_to(user).filter(recipient=user)
+
+
+class Event(models.Model):
+    class Kind(models.TextChoices):
+        RESULT_FAILED = "result.failed", _("A result failed")
+        ALARM_RAISED = "alarm.raised", _("An alarm was raised")
+        NONCONFORMANCE_CHANGED = "nonconformance.changed", _("A nonconformance changed state")
+        BATCH_DISPOSED = "batch.disposed", _("A batch was released or rejected")
+
+    at = models.DateTimeField(_("time"), db_default=Now())
+    kind = models.CharField(_("event"), max_length=40, choices=Kind.choices)
+    data = models.JSONField(encoder=DjangoJSONEncoder)
+
+    def __str__(self) -> str:
+        return self.kind

@@ -1,0 +1,40 @@
+"""The addresses under /api/v1/."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django.utils.module_loading import autodiscover_modules
+from rest_framework.routers import SimpleRouter
+
+from apps.records import workflow
+from apps.records.models import Record
+from apps.records.rest.viewset import RecordViewSet, history, step_handler
+
+ViewSet = TypeVar("ViewSet", bound=type[Any])
+_router = SimpleRouter()
+
+
+def route(prefix: str) -> Callable[[ViewSet], ViewSet]:
+    """Serve a view set at `/api/v1/PREFIX/`, with its model's steps. Its routes are named `api:PREFIX-…`."""
+
+    def decorate(viewset: ViewSet) -> ViewSet:
+        if issubclass(viewset, RecordViewSet):
+            _complete(viewset)
+        _router.register(prefix, viewset, basename=prefix)
+        return viewset
+
+    return decorate
+
+
+def _complete(viewset: Any) -> None:
+    model = viewset.model()
+    viewset.lookup_field = vars(viewset).get("lookup_field", model.code_field)
+    handlers = [step_handler(viewset, step) for step in workflow.steps_of(model) if not step.signs]
+    for handler in [*handlers, history] if issubclass(model, Record) else handlers:
+        if not hasattr(viewset, handler.__name__):  # A view set's own handler takes the step's place.
+            setattr(viewset, handler.__name__, handler)
+
+
+def api_urls() -> list[Any]:
+    autodiscover_modules("api")
+    return _router.urls

@@ -1,0 +1,76 @@
+"""How records read in the API. Input is checked by the steps' forms."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from apps.records.models import Attachment, Comment, Signature
+
+
+class RecordSerializer(serializers.ModelSerializer[Any]):
+    """Names each related record by its code. Every field is read-only."""
+
+    def get_extra_kwargs(self) -> dict[str, Any]:
+        return {name: {"read_only": True} for name in self.Meta.fields}
+
+    def build_relational_field(self, field_name: str, relation_info: Any) -> tuple[Any, dict[str, Any]]:
+        code_field = getattr(relation_info.related_model, "code_field", "id")
+        options = {"read_only": True, "many": relation_info.to_many}
+        if not relation_info.to_many:
+            options["allow_null"] = relation_info.reverse or relation_info.model_field.null
+        if code_field == "id":
+            return serializers.PrimaryKeyRelatedField, options
+        return serializers.SlugRelatedField, options | {"slug_field": code_field}
+
+    def paths(self) -> list[str]:
+        """Return the field paths that it reads, for fetching the related rows with the list."""
+        paths = []
+        for field in self.fields.values():
+            if not isinstance(field, serializers.PrimaryKeyRelatedField):
+                path = "__".join(field.source_attrs)
+                nested = getattr(field, "child", field)
+                inner = nested.paths() if isinstance(nested, RecordSerializer) else []
+                paths += [path, *(f"{path}__{name}" for name in inner)]
+        return paths
+
+
+class SignatureSerializer(RecordSerializer):
+    class Meta:
+        model = Signature
+        fields = ["user", "full_name", "meaning", "reason", "at", "digest"]
+
+
+class CommentSerializer(RecordSerializer):
+    class Meta:
+        model = Comment
+        fields = ["user", "at", "text"]
+
+
+class AttachmentSerializer(RecordSerializer):
+    sha256 = serializers.CharField(source="file_id")
+
+    class Meta:
+        model = Attachment
+        fields = ["id", "name", "sha256", "user", "at"]
+
+
+class ChangeSerializer(serializers.Serializer[Any]):
+    field = serializers.CharField()
+    old = serializers.CharField(allow_blank=True)
+    new = serializers.CharField(allow_blank=True)
+
+
+class MomentSerializer(serializers.Serializer[Any]):
+    at = serializers.DateTimeField()
+    who = serializers.CharField()
+    what = serializers.CharField()
+    changes = ChangeSerializer(many=True)
+    reason = serializers.CharField(allow_blank=True)
+
+
+class HistorySerializer(serializers.Serializer[Any]):
+    revision = serializers.IntegerField(help_text="Send it with a step to have a stale change refused.")
+    timeline = MomentSerializer(many=True)
+    signatures = SignatureSerializer(many=True)
+    comments = CommentSerializer(many=True)
+    attachments = AttachmentSerializer(many=True)

@@ -1,0 +1,106 @@
+"""A step's form as the API sees it: the schema of its body, and the check of one."""
+
+import json
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from django.utils.datastructures import MultiValueDict
+from django.utils.translation import gettext as _
+from rest_framework.request import Request
+
+from apps.records.forms import StepForm
+from apps.records.refusals import Refused
+
+SCHEMAS: list[tuple[type[forms.Field], dict[str, Any]]] = [
+    (forms.BooleanField, {"type": "boolean"}),
+    (forms.FloatField, {"type": "number"}),
+    (forms.DecimalField, {"type": "string", "format": "decimal"}),
+    (forms.IntegerField, {"type": "integer"}),
+    (forms.DateTimeField, {"type": "string", "format": "date-time"}),
+    (forms.DateField, {"type": "string", "format": "date"}),
+    (forms.FileField, {"type": "string", "format": "binary"}),
+    (forms.JSONField, {"type": "object"}),
+    (forms.Field, {"type": "string"}),
+]
+
+
+def body_schema(form: StepForm) -> dict[str, Any]:
+    """Describe the body, by media type. A field with an `api_schema` attribute describes itself."""
+    schema: dict[str, Any] = {
+        "type": "object",
+        "properties": {name: _field_schema(field) for name, field in form.fields.items()},
+    }
+    if required := [name for name, field in form.fields.items() if field.required and field.initial is None]:
+        schema["required"] = required
+    needs_file = any(isinstance(form.fields[name], forms.FileField) for name in required)
+    media_types = [] if needs_file else ["application/json"]
+    if form.is_multipart():
+        media_types.append("multipart/form-data")
+    return dict.fromkeys(media_types, schema)
+
+
+def _field_schema(field: Any) -> dict[str, Any]:
+    schema = dict(next(schema for kind, schema in SCHEMAS if isinstance(field, kind)))
+    if isinstance(field, forms.ChoiceField) and not isinstance(field, forms.ModelChoiceField):
+        choices: Any = field.choices
+        if isinstance(choices, list) and (values := [str(value) for value, _label in choices if value]):
+            schema["enum"] = values
+    if _takes_many(field):
+        schema = {"type": "array", "items": schema}
+    description = f"{field.label or ''}. {field.help_text}".strip(". ")
+    return getattr(field, "api_schema", schema) | {"description": description}
+
+
+def _takes_many(field: forms.Field) -> bool:
+    return bool(getattr(field.widget, "allow_multiple_selected", False))
+
+
+def cleaned_input(form_class: type[StepForm], request: Request, record: Any) -> dict[str, Any]:
+    """Check a body with the step's form. A field left out keeps its present or default value."""
+    if not isinstance(request.data, dict):
+        raise Refused(_("The body must be a JSON object."))
+    blank = form_class(record=record, user=request.user)  # type: ignore[arg-type]
+    data = QueryDict(mutable=True)
+    errors: dict[str, Any] = {}
+    for name in request.data.keys() - request.FILES.keys() - {"revision"}:
+        field = blank.fields.get(name)
+        value = request.data.getlist(name) if isinstance(request.data, MultiValueDict) else request.data[name]
+        try:
+            if field is None:
+                raise Refused(_("There is no such field."), code="unknown")
+            data.setlist(name, _texts(field, value))
+        except Refused as refusal:
+            errors[name] = refusal
+    if errors:
+        raise Refused(errors)
+    for name in blank.fields.keys() - request.data.keys():
+        present = blank[name].value()
+        if present is not None:
+            data.setlist(name, [str(item) for item in (present if isinstance(present, list) else [present])])
+    form = form_class(data, request.FILES, record=record, user=request.user)  # type: ignore[arg-type]
+    if not form.is_valid():
+        raise Refused(form.errors.as_data())
+    return form.cleaned_data
+
+
+def _texts(field: forms.Field, value: Any) -> list[str]:
+    """Write a JSON value as a page's form would send it."""
+    if value is None:
+        return []
+    if isinstance(field, forms.JSONField) and isinstance(value, dict):
+        return [json.dumps(value)]
+    items = value if isinstance(value, list) else [value]
+    if any(isinstance(item, list | dict) for item in items):
+        raise Refused(_("Give text or a number here, not a nested value."))
+    texts = [str(item) for item in items]
+    if isinstance(field, forms.BooleanField) and [text.lower() for text in texts] not in (
+        ["true"],
+        ["false"],
+    ):
+        raise Refused(_("Give true or false."))
+    if len(texts) <= 1 or _takes_many(field):
+        return texts
+    if getattr(field, "api_schema", {}).get("type") == "array":
+        return ["\n".join(texts)]  # On a page it is one box with an item to a line.
+    raise Refused(_("Give one value, not a list."))

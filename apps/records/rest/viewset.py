@@ -1,0 +1,130 @@
+"""A model's endpoints: its list, its records, and each of its unsigned steps."""
+
+from typing import Any, ClassVar
+
+from django import forms
+from django.contrib import admin
+from django.db import models, transaction
+from django.http import Http404
+from django_filters.rest_framework import DjangoFilterBackend
+from drf_spectacular.utils import extend_schema
+from rest_framework import status, viewsets
+from rest_framework.decorators import action
+from rest_framework.exceptions import MethodNotAllowed
+from rest_framework.filters import SearchFilter
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.records import workflow
+from apps.records.models import Attachment, Comment, Listed, Scope, Signature, User
+from apps.records.rest.serializers import HistorySerializer, RecordSerializer
+from apps.records.rest.step_input import body_schema, cleaned_input
+from apps.records.roles import Roles
+from apps.records.trail.timeline import timeline
+from apps.records.ui.columns import with_relations
+
+
+class Search(SearchFilter):
+    """Searches as the list's page does."""
+
+    def filter_queryset(self, request: Request, queryset: Any, view: Any) -> Any:
+        words = " ".join(self.get_search_terms(request))
+        return view.admin.search(queryset, words) if words else queryset
+
+
+class RecordViewSet(viewsets.ReadOnlyModelViewSet[Any]):
+    """Takes its filters, search and visible rows from the model's `RecordAdmin`."""
+
+    serializer_class: type[RecordSerializer]
+    filter_backends = [DjangoFilterBackend, Search]
+    lookup_value_regex = "[^/]+"
+    related: ClassVar[list[str]] = []
+    """Relations that the serializer's methods and properties follow."""
+
+    @classmethod
+    def model(cls) -> Any:
+        return cls.serializer_class.Meta.model
+
+    @property
+    def user(self) -> User:
+        return self.request.user  # type: ignore[return-value]
+
+    @property
+    def admin(self) -> Any:
+        return admin.site.get_model_admin(self.model())
+
+    @property
+    def filterset_class(self) -> Any:
+        return self.admin.filterset
+
+    def needs(self) -> tuple[Roles, Scope]:
+        """Return the roles and the token scope that this call needs. A method marked `@writes` names its own."""
+        if self.request.method in ("GET", "HEAD", "OPTIONS"):
+            return self.model().readers, Scope.READ
+        handler = getattr(self, self.action or "", None)
+        if not hasattr(handler, "needs"):
+            raise MethodNotAllowed(self.request.method or "")
+        return handler.needs  # type: ignore[union-attr]
+
+    def get_queryset(self) -> models.QuerySet[Any]:
+        if getattr(self, "swagger_fake_view", False):
+            return self.model().objects.none()
+        return with_relations(self.admin.rows(self.user), [*self.serializer_class().paths(), *self.related])
+
+    def get_object(self) -> Any:
+        if "\0" in self.kwargs[self.lookup_field]:
+            raise Http404
+        return super().get_object()
+
+    def answer(self, record: Listed, code: int = status.HTTP_200_OK) -> Response:
+        return Response(self.get_serializer(record).data, code)
+
+
+def writes(roles: Roles, scope: Scope = Scope.ALL) -> Any:
+    """Mark a view set's own POST handler with who may call it."""
+
+    def mark(handler: Any) -> Any:
+        handler.needs = (roles, scope)
+        return handler
+
+    return mark
+
+
+def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
+    """Make the POST of a step. It answers with the record, as it then stands."""
+    code = status.HTTP_201_CREATED if step.name == workflow.CREATE else status.HTTP_200_OK
+
+    def take(self: RecordViewSet, request: Request, **kwargs: Any) -> Response:
+        if not step.on_record:
+            result = step.take(self.user, None, cleaned_input(step.form, request, None))
+            return self.answer(result, code) if step.name == workflow.CREATE else Response(status=204)
+        record = self.get_object()
+        with transaction.atomic():
+            record.lock()  # First, so that the fields left out keep their latest values.
+            values = cleaned_input(step.form, request, record)
+            seen = forms.IntegerField(required=False).clean(request.data.get("revision"))  # type: ignore[union-attr]
+            result = step.take(self.user, record, values, seen)
+        is_new = isinstance(result, type(record)) and result.pk != record.pk
+        return self.answer(result if is_new else self.get_object())
+
+    take.__name__ = "create" if step.name == workflow.CREATE else f"take_{step.name.replace('-', '_')}"
+    has_answer = step.on_record or step.name == workflow.CREATE
+    handler = extend_schema(
+        summary=step.label,
+        description=step.help or step.label,
+        request=body_schema(step.form()),
+        responses={code: viewset.serializer_class} if has_answer else {204: None},
+    )(writes(step.roles, step.scope)(take))
+    if step.name == workflow.CREATE:
+        return handler
+    return action(["post"], detail=step.on_record, url_path=step.name, url_name=step.name)(handler)
+
+
+@extend_schema(summary="Timeline, signatures, comments and attachments", responses=HistorySerializer)
+@action(detail=True)
+def history(self: RecordViewSet, request: Request, **kwargs: Any) -> Response:
+    record = self.get_object()
+    parts = {"signatures": Signature, "comments": Comment, "attachments": Attachment}
+    evidence = {name: model.of(record).select_related("user") for name, model in parts.items()}  # type: ignore[attr-defined]
+    content = {"revision": workflow.revision(record), "timeline": timeline(record), **evidence}
+    return Response(HistorySerializer(content).data)

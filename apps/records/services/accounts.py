@@ -1,0 +1,113 @@
+"""Accounts, roles and passwords."""
+
+from typing import Any
+
+from axes.handlers.proxy import AxesProxyHandler
+from django.contrib.auth.password_validation import validate_password
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.records.models import SecurityEvent, User
+from apps.records.refusals import Refused
+from apps.records.roles import PEOPLE, Role
+from apps.records.services.acting import acting, save, service, system_user
+
+
+@service(Role.ADMINISTRATOR)
+def create_account(
+    user: User, *, username: str, full_name: str, roles: list[str], email: str = "", password: str = ""
+) -> User:
+    account = User(username=username, full_name=full_name, email=email)
+    _set_roles(account, roles)
+    if account.has_role(Role.LAB_SYSTEM):
+        if password:
+            raise Refused({"password": _("A lab system uses a token, not a password.")})
+        account.set_unusable_password()
+    else:
+        _set_password(account, password, must_change=True)
+    return save(account)
+
+
+@service(Role.ADMINISTRATOR)
+def change_account(
+    user: User, account: User, *, full_name: str, email: str, roles: list[str], reason: str
+) -> User:
+    _refuse_unless_changeable(account)
+    if account == user and set(roles) != set(account.roles):
+        raise Refused({"roles": _("Nobody changes their own roles. Ask another administrator.")})
+    if (Role.LAB_SYSTEM in roles) != (Role.LAB_SYSTEM in account.roles):
+        raise Refused({"roles": _("A person's account cannot become a lab system's, nor the reverse.")})
+    _set_roles(account, roles)
+    return save(account, full_name=full_name, email=email)
+
+
+@service(Role.ADMINISTRATOR)
+def deactivate_account(user: User, account: User, *, reason: str) -> User:
+    _refuse_unless_changeable(account)
+    if account == user:
+        raise Refused(_("You cannot deactivate your own account."))
+    account.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+    return save(account, is_active=False)
+
+
+@service(Role.ADMINISTRATOR)
+def reset_password(user: User, account: User, *, password: str, reason: str) -> User:
+    if not account.is_staff:
+        raise Refused(_("Only an active person's account has a password."))
+    unlock_account(user, account, reason=reason)
+    _set_password(account, password, must_change=True)
+    return save(account)
+
+
+@service(Role.ADMINISTRATOR)
+def unlock_account(user: User, account: User, *, reason: str) -> User:
+    AxesProxyHandler.reset_attempts(username=account.username)
+    SecurityEvent.objects.create(kind=SecurityEvent.Kind.UNLOCKED, username=account.username)
+    return account
+
+
+@service(*PEOPLE)
+def change_own_password(user: User, *, password: str) -> User:
+    """Set a new password. The caller has checked the old one."""
+    user.lock()
+    if user.check_password(password):
+        raise Refused({"password": _("The new password must differ from the old one.")})
+    _set_password(user, password, must_change=False)
+    return save(user)
+
+
+def needs_first_run() -> bool:
+    return not User.objects.filter(is_system=False).exists()
+
+
+def set_up_site(administrator: dict[str, Any], approvers: list[dict[str, Any]]) -> User:
+    """Create the first administrator and the approvers, on a system that has no accounts."""
+    installer = system_user("first-run")
+    with acting(installer, "First run"):
+        installer.lock()
+        if not needs_first_run():
+            raise Refused(_("This system is already set up."))
+        for approver in approvers:
+            create_account(installer, roles=[Role.QA], **approver)
+        account = create_account(installer, roles=[Role.ADMINISTRATOR], **administrator)
+        return save(account, must_change_password=False)
+
+
+def _set_roles(account: User, roles: list[str]) -> None:
+    if Role.LAB_SYSTEM in roles and len(set(roles)) > 1:
+        raise Refused({"roles": _("A lab system's account holds no other role.")})
+    account.roles = sorted(set(roles))
+
+
+def _set_password(account: User, password: str, *, must_change: bool) -> None:
+    try:
+        validate_password(password, account)
+    except Refused as refusal:
+        raise Refused({"password": refusal.messages}) from refusal
+    account.set_password(password)
+    account.must_change_password = must_change
+
+
+def _refuse_unless_changeable(account: User) -> None:
+    if account.is_system or not account.is_active:
+        raise Refused(_("A system account or a deactivated one cannot be changed."))

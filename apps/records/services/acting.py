@@ -1,0 +1,100 @@
+"""The frame around every write: who acts, whether they may, and one transaction."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from django.core.exceptions import PermissionDenied
+from django.db import IntegrityError, connection, models, transaction
+from django.utils.translation import gettext as _
+from psycopg.errors import UniqueViolation
+
+from apps.records.models import Listed, User
+from apps.records.refusals import Conflict
+from apps.records.roles import Role
+
+P = ParamSpec("P")
+R = TypeVar("R")
+M = TypeVar("M", bound=models.Model)
+Service = Callable[Concatenate[User, P], R]
+
+_current: ContextVar[tuple[str, str]] = ContextVar("actor_and_reason", default=("", ""))
+
+
+@contextmanager
+def acting(user: User | str, reason: str = "") -> Iterator[None]:
+    """Open a transaction whose writes the audit trail puts down to `user`, for `reason`."""
+    outer = _current.get()
+    inner = (user if isinstance(user, str) else user.username, reason or outer[1])
+    must_restore = connection.in_atomic_block and inner != outer
+    reset = _current.set(inner)
+    try:
+        with transaction.atomic():
+            if inner != outer or not connection.savepoint_ids:
+                _tell_postgres(inner)
+            yield
+            if must_restore:
+                _tell_postgres(outer)
+    finally:
+        _current.reset(reset)
+
+
+def _tell_postgres(actor_and_reason: tuple[str, str]) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT set_config('qms.actor', %s, true), set_config('qms.reason', %s, true)", actor_and_reason
+        )
+
+
+def require(user: User, *roles: Role) -> None:
+    if not (user.has_role(*roles) or user.is_system):
+        names = ", ".join(str(role.label) for role in roles)
+        raise PermissionDenied(_("This needs one of these roles: %(roles)s.") % {"roles": names})
+
+
+def service(*roles: Role) -> Callable[[Service[P, R]], Service[P, R]]:
+    """Make `function(user, [record,] *, ...)` a service that only `roles` and system accounts may call.
+
+    It runs in one transaction. A record given as the second argument is locked and read again first,
+    and a `reason` keyword goes into the audit trail.
+    """
+
+    def decorate(function: Service[P, R]) -> Service[P, R]:
+        @wraps(function)
+        def run(user: User, /, *args: P.args, **kwargs: P.kwargs) -> R:
+            require(user, *roles)
+            with acting(user, str(kwargs.get("reason") or "")):
+                if args and isinstance(args[0], Listed):
+                    args[0].lock()
+                return function(user, *args, **kwargs)
+
+        run.roles = roles  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
+def save(record: M, /, **values: Any) -> M:
+    """Set `values`, refuse what the model's fields and constraints forbid, and save."""
+    for name, value in values.items():
+        setattr(record, name, value)
+    record.full_clean()
+    try:
+        record.save()
+    except IntegrityError as error:
+        if not isinstance(error.__cause__, UniqueViolation):
+            raise
+        raise Conflict(_("Someone else saved the same record just now.")) from error
+    return record
+
+
+def system_user(task: str) -> User:
+    """Return the account under which a background task acts. It has no password and cannot sign."""
+    username = f"system:{task}"  # No person's name can hold a colon.
+    if user := User.objects.filter(username=username).first():
+        return user
+    with acting(username):
+        details = {"full_name": f"System ({task})", "is_system": True, "password": "!"}
+        return User.objects.get_or_create(username=username, defaults=details)[0]

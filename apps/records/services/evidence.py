@@ -1,0 +1,40 @@
+"""Comments and attachments."""
+
+from typing import Any
+
+from django.core.files import File
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+
+from apps.records.models import Attachment, Comment, Record, StoredFile, User
+from apps.records.refusals import Refused
+from apps.records.roles import WRITERS
+from apps.records.services.acting import require, save, service
+from apps.records.services.signing import refuse_if_locked
+
+MAX_ATTACHMENT_MB = 50
+
+
+@service(*WRITERS)
+def add_comment(user: User, record: Record, *, text: str) -> Comment:
+    require(user, *record.contributors)
+    return save(Comment(), record=record, user=user, text=text)
+
+
+@service(*WRITERS)
+def attach_file(user: User, record: Record, *, file: "File[Any]") -> Attachment:
+    require(user, *record.contributors)
+    refuse_if_locked(record)
+    if file.size > MAX_ATTACHMENT_MB << 20:
+        raise Refused(_("An attachment may have at most %(limit)d MB.") % {"limit": MAX_ATTACHMENT_MB})
+    return save(Attachment(), record=record, user=user, name=file.name, file=StoredFile.store(file))
+
+
+def attachment_for(user: User, pk: int) -> Attachment:
+    """Return an attachment to someone who may read its record."""
+    attachment = get_object_or_404(Attachment, pk=pk)
+    require(user, *attachment.record_model.readers)
+    if not attachment.record_model.visible_to(user).filter(pk=attachment.record_id).exists():
+        raise Http404
+    return attachment

@@ -1,0 +1,47 @@
+"""API tokens. Only a hash of each is stored."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.core.exceptions import PermissionDenied
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.records.models import Token, User
+from apps.records.refusals import Refused
+from apps.records.roles import PEOPLE, Role
+from apps.records.services.acting import save, service
+
+
+@service(*PEOPLE)
+def issue_token(user: User, *, account: User, name: str, scopes: list[str], days: int) -> Token:
+    # A token for another person would let its maker act under that person's name.
+    for_lab_system = user.has_role(Role.ADMINISTRATOR) and account.has_role(Role.LAB_SYSTEM)
+    if not (account == user or for_lab_system):
+        raise PermissionDenied(_("People make their own tokens. An administrator makes a lab system's."))
+    secret = f"qms_{secrets.token_urlsafe(32)}"
+    token = Token(user=account, name=name, scopes=scopes, digest=_digest(secret))
+    return save(token, expires_at=timezone.now() + timedelta(days=days), secret=secret)
+
+
+@service(*PEOPLE)
+def revoke_token(user: User, token: Token, *, reason: str) -> Token:
+    if not may_revoke(token, user):
+        raise PermissionDenied(_("Only its owner or an administrator revokes a token."))
+    if token.revoked_at:
+        raise Refused(_("This token is already revoked."))
+    return save(token, revoked_at=timezone.now())
+
+
+def may_revoke(token: Token, user: User) -> bool:
+    return token.user_id == user.pk or user.has_role(Role.ADMINISTRATOR)
+
+
+def usable_token(secret: str) -> Token | None:
+    token = Token.objects.select_related("user").filter(digest=_digest(secret)).first()
+    return token if token and token.is_usable and token.user.is_active else None
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,140 @@
+"""What can be done to accounts and tokens, and the comments and attachments of every record."""
+
+from django import forms
+from django.apps import apps
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.forms import ReasonForm, StepForm, text_area
+from apps.records.models import Record, Token, User
+from apps.records.roles import Role
+from apps.records.services import accounts, evidence, tokens
+from apps.records.ui.pages import render_page
+from apps.records.workflow import Step, register
+
+
+def _first_password(*, required: bool) -> forms.CharField:
+    return forms.CharField(
+        label=_("Temporary password"),
+        help_text=_(
+            "At least 10 characters. Its owner must change it before signing. A lab system has none."
+        ),
+        required=required,
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+
+
+class NewAccountForm(StepForm):
+    model, model_fields = User, ["username", "full_name", "email", "roles"]
+    password = _first_password(required=False)
+
+    def prepare(self) -> None:
+        self.fields["roles"].required = True
+
+
+class AccountForm(ReasonForm):
+    model, model_fields = User, ["full_name", "email", "roles"]
+
+
+class PasswordResetForm(ReasonForm):
+    password = _first_password(required=True)
+    field_order = ["password"]
+
+
+class TokenForm(StepForm):
+    model, model_fields = Token, ["name", "scopes"]
+    account = forms.ModelChoiceField(User.objects.none(), label=_("Account"), empty_label=None)
+    days = forms.IntegerField(label=_("Days until it expires"), initial=365, min_value=1, max_value=1095)
+    field_order = ["account"]
+
+    def prepare(self) -> None:
+        if self.user:
+            owners = Q(pk=self.user.pk)
+            if self.user.has_role(Role.ADMINISTRATOR):
+                owners |= Q(pk__in=User.holding(Role.LAB_SYSTEM))
+            self.fields["account"].queryset = User.objects.filter(owners)  # type: ignore[attr-defined]
+
+
+class CommentForm(StepForm):
+    text = text_area(_("Comment"))
+
+
+class AttachmentForm(StepForm):
+    file = forms.FileField(label=_("File"), max_length=255, help_text=f"≤ {evidence.MAX_ATTACHMENT_MB} MB")
+
+
+def _show_secret(request: HttpRequest, token: Token) -> HttpResponse:
+    return render_page(request, "records/token.html", _("Your new token"), token=token)
+
+
+def _changeable(account: User, user: User) -> bool:
+    return account.is_active and not account.is_system
+
+
+def _another_person(account: User, user: User) -> bool:
+    return account.is_staff and account != user
+
+
+register(
+    User,
+    Step("add", _("Add an account"), accounts.create_account, NewAccountForm),
+    Step("edit", _("Edit"), accounts.change_account, AccountForm, when=_changeable),
+    Step(
+        "reset-password",
+        _("Reset password"),
+        accounts.reset_password,
+        PasswordResetForm,
+        when=_another_person,
+    ),
+    Step(
+        "unlock",
+        _("Unlock"),
+        accounts.unlock_account,
+        ReasonForm,
+        help=_("Ends the lock that follows repeated wrong passwords."),
+        when=_another_person,
+    ),
+    Step(
+        "deactivate",
+        _("Deactivate"),
+        accounts.deactivate_account,
+        ReasonForm,
+        help=_("Ends its logins and revokes its tokens, for good. QA is shown its open work to reassign."),
+        when=lambda account, user: _changeable(account, user) and account != user,
+    ),
+)
+register(
+    Token,
+    Step("add", _("Make a token"), tokens.issue_token, TokenForm, respond=_show_secret),
+    Step(
+        "revoke",
+        _("Revoke"),
+        tokens.revoke_token,
+        ReasonForm,
+        when=lambda token, user: token.is_usable and tokens.may_revoke(token, user),
+    ),
+)
+for model in apps.get_models():
+    if issubclass(model, Record) and model.contributors:
+        register(
+            model,
+            Step(
+                "comment",
+                _("Comment"),
+                evidence.add_comment,
+                CommentForm,
+                only_for=model.contributors,
+                only_adds=True,
+            ),
+            Step(
+                "attach",
+                _("Attach a file"),
+                evidence.attach_file,
+                AttachmentForm,
+                when=lambda record, user: not record.is_locked,
+                only_for=model.contributors,
+                only_adds=True,
+            ),
+        )

@@ -1,0 +1,46 @@
+"""`{% show value %}` for any value, and `{% chart data %}`."""
+
+from typing import Any
+
+from django import template
+from django.contrib import admin
+from django.template.defaultfilters import linebreaksbr
+from django.utils.html import format_html, format_html_join, json_script
+from django.utils.safestring import SafeString
+
+from analytics.contract import Chart
+from apps.records.display import Badge, Link, plain
+from apps.records.models import Listed
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def show(context: Any, value: Any) -> str:
+    """Render a value. A record becomes a link for those who may read it."""
+    user = context["request"].user
+    match value:
+        case SafeString():
+            return value
+        case Badge():
+            return format_html('<span class="badge {}">{}</span>', value.tone, value.text)
+        case Link():
+            return format_html('<a href="{}">{}</a>', value.url, show(context, value.text))
+        case Listed() if admin.site.is_registered(type(value)) and user.has_role(*value.readers):
+            return format_html('<a href="{}">{}</a>', value.get_absolute_url(), value)
+        case list() | tuple() if value:
+            return format_html_join(", ", "{}", ((show(context, item),) for item in value))
+    return linebreaksbr(plain(value) or "—", autoescape=True)
+
+
+@register.simple_tag
+def chart(data: Chart, links: list[str] | None = None) -> str:
+    """Draw a chart. `links` holds the address that a click on each x value leads to."""
+    return format_html(
+        '<figure class="chart"><figcaption>{}</figcaption><div><canvas role="img" aria-label="{}"></canvas></div>'
+        '<p class="help">{}</p>{}</figure>',
+        data.title,
+        data.title,
+        data.help,
+        json_script(data.model_dump(mode="json") | {"links": links}),
+    )

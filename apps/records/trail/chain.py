@@ -1,0 +1,115 @@
+"""Seals committed audit entries into a keyed hash chain, whose key and head live outside the database."""
+
+import hmac
+import json
+import os
+import secrets
+from pathlib import Path
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db import connection, transaction
+
+from apps.records.models import AuditEntry
+
+SEALER_LOCK = 0x514D53
+BATCH = 5000
+
+# What a digest covers. Changing this invalidates every chain.
+SEALED_TEXT = """jsonb_build_array(
+    id, extract(epoch FROM at), actor, reason, operation, table_name, row_id, owner_table, owner_id, old, new
+)::text"""
+
+
+class Link(NamedTuple):
+    position: int = 0
+    digest: bytes = b""
+
+    def followed_by(self, key: bytes, text: str) -> "Link":
+        position = self.position + 1
+        return Link(position, hmac.digest(key, self.digest + f"{position}:{text}".encode(), "sha256"))
+
+
+class ChainLost(Exception):
+    """The key or the head is gone, so the trail can be neither checked nor extended."""
+
+
+def seal() -> int:
+    """Give every committed, unsealed entry the next position. Return how many there were."""
+    total = 0
+    while AuditEntry.objects.filter(position=None).exists() or not _head_path().exists():
+        with connection.cursor() as cursor:
+            # A session's lock, because the head is written after the commit and must never move back.
+            cursor.execute("SELECT pg_advisory_lock(%s)", [SEALER_LOCK])
+            try:
+                sealed = _seal_batch()
+            finally:
+                cursor.execute("SELECT pg_advisory_unlock(%s)", [SEALER_LOCK])
+        total += sealed
+        if sealed < BATCH:
+            break
+    return total
+
+
+def _seal_batch() -> int:
+    last = _last_stored()
+    if not last.position and not _head_path().exists():
+        _write(_key_path(), secrets.token_hex(32))
+        _write_head(last)
+    key, head = key_and_head()
+    # Going on from the head leaves entries that were cut from the end as a gap, which verification finds.
+    link = last if last.position > head.position else head
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT id, {SEALED_TEXT} FROM records_auditentry WHERE position IS NULL ORDER BY id LIMIT {BATCH}"
+        )
+        seals = []
+        for entry_id, text in cursor.fetchall():
+            link = link.followed_by(key, text)
+            seals.append((entry_id, *link))
+        if seals:
+            cursor.execute(
+                """UPDATE records_auditentry AS entry SET position = seal.position, digest = seal.digest
+                FROM unnest(%s::bigint[], %s::bigint[], %s::bytea[]) AS seal (id, position, digest)
+                WHERE entry.id = seal.id AND entry.id BETWEEN %s AND %s""",
+                [*map(list, zip(*seals, strict=True)), seals[0][0], seals[-1][0]],
+            )
+    _write_head(link)
+    return len(seals)
+
+
+def key_and_head() -> tuple[bytes, Link]:
+    try:
+        key, head = _key_path().read_text(), json.loads(_head_path().read_text())
+    except FileNotFoundError as error:
+        raise ChainLost(f"{error.filename} is missing. Restore it from a backup.") from error
+    return bytes.fromhex(key), Link(head["position"], bytes.fromhex(head["digest"]))
+
+
+def _last_stored() -> Link:
+    sealed = AuditEntry.objects.filter(position__isnull=False).order_by("-position")
+    last = sealed.values_list("position", "digest").first()
+    return Link(last[0] or 0, bytes(last[1] or b"")) if last else Link()
+
+
+def _key_path() -> Path:
+    return Path(settings.DATA_DIR) / "chain.key"
+
+
+def _head_path() -> Path:
+    return Path(settings.DATA_DIR) / "chain-head.json"
+
+
+def _write_head(head: Link) -> None:
+    _write(_head_path(), json.dumps({"position": head.position, "digest": head.digest.hex()}))
+
+
+def _write(path: Path, text: str) -> None:
+    """Replace `path` in one step, so that a crash leaves the old content or the new."""
+    draft = path.with_suffix(".new")
+    draft.touch(mode=0o600)
+    with draft.open("w") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

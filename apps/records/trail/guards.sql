@@ -1,0 +1,77 @@
+-- The functions behind the audit trail and record numbers. They run with the rights of the tables' owner,
+-- so the application's role needs no right to write the trail or to create a sequence.
+
+CREATE OR REPLACE FUNCTION qms_refuse() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION '% on % is refused: quality records and their trail are kept', TG_OP, TG_TABLE_NAME
+        USING ERRCODE = 'restrict_violation';
+END $$;
+
+-- Arguments: the columns left out, then the table and the column of the record that this one is part of.
+CREATE OR REPLACE FUNCTION qms_audit() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = public, pg_temp SET timezone = 'UTC' SET extra_float_digits = 1 SET jit = off AS $$
+DECLARE
+    left_out text[] := TG_ARGV[0];
+    who text := coalesce(nullif(current_setting('qms.actor', true), ''), 'database:' || session_user);
+    why text := coalesce(current_setting('qms.reason', true), '');
+BEGIN
+    IF TG_OP = 'INSERT' THEN
+        INSERT INTO records_auditentry
+            (at, actor, reason, operation, table_name, row_id, owner_table, owner_id, new)
+        SELECT statement_timestamp(), who, why, TG_OP, TG_TABLE_NAME, id,
+            coalesce(r ->> 'record_table', TG_ARGV[1]), (r ->> TG_ARGV[2])::bigint, r
+        FROM (SELECT id, to_jsonb(new_rows) - left_out AS r FROM new_rows OFFSET 0) AS added;
+    ELSIF TG_OP = 'DELETE' THEN
+        INSERT INTO records_auditentry
+            (at, actor, reason, operation, table_name, row_id, owner_table, owner_id, old)
+        SELECT statement_timestamp(), who, why, TG_OP, TG_TABLE_NAME, id,
+            coalesce(r ->> 'record_table', TG_ARGV[1]), (r ->> TG_ARGV[2])::bigint, r
+        FROM (SELECT id, to_jsonb(old_rows) - left_out AS r FROM old_rows OFFSET 0) AS removed;
+    ELSE
+        -- Planned anew each time: a plan kept from a one-row update would join a large one in quadratic time.
+        EXECUTE $query$
+            INSERT INTO records_auditentry
+                (at, actor, reason, operation, table_name, row_id, owner_table, owner_id, old, new)
+            SELECT statement_timestamp(), $1, $2, 'UPDATE', $3, id,
+                coalesce(after ->> 'record_table', $4), (after ->> $5)::bigint, old_values, new_values
+            FROM (
+                SELECT id, to_jsonb(old_rows) AS before, to_jsonb(new_rows) - $6 AS after
+                FROM old_rows JOIN new_rows USING (id) OFFSET 0
+            ) AS pairs, LATERAL (
+                SELECT jsonb_object_agg(key, before -> key) AS old_values,
+                    jsonb_object_agg(key, value) AS new_values
+                FROM jsonb_each(after) WHERE value::text <> (before -> key)::text
+            ) AS difference
+            WHERE new_values IS NOT NULL
+        $query$ USING who, why, TG_TABLE_NAME, TG_ARGV[1], TG_ARGV[2], left_out;
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE FUNCTION qms_next_numbers(series text, how_many integer) RETURNS SETOF bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = public, pg_temp AS $$
+DECLARE
+    sequence_name text := quote_ident('number_' || series);
+BEGIN
+    IF to_regclass(sequence_name) IS NULL THEN
+        BEGIN
+            EXECUTE 'CREATE SEQUENCE ' || sequence_name;
+        EXCEPTION WHEN duplicate_table OR unique_violation THEN
+            -- Another transaction drew the year's first number. Reading the catalogue makes its sequence visible.
+            PERFORM FROM pg_sequence LIMIT 1;
+        END;
+    END IF;
+    RETURN QUERY SELECT nextval(sequence_name::regclass) FROM generate_series(1, how_many);
+END $$;
+
+-- An entry is written once, and sealed once.
+CREATE OR REPLACE TRIGGER qms_keep
+BEFORE DELETE OR TRUNCATE
+    OR UPDATE OF id, at, actor, reason, operation, table_name, row_id, owner_table, owner_id, old, new
+ON records_auditentry FOR EACH STATEMENT EXECUTE FUNCTION qms_refuse();
+
+CREATE OR REPLACE TRIGGER qms_keep_seal BEFORE UPDATE ON records_auditentry
+FOR EACH ROW WHEN (OLD.position IS NOT NULL) EXECUTE FUNCTION qms_refuse();
+
+CREATE OR REPLACE TRIGGER qms_keep BEFORE UPDATE OR TRUNCATE ON records_chunk
+FOR EACH STATEMENT EXECUTE FUNCTION qms_refuse();

@@ -1,0 +1,119 @@
+"""Audit entries in plain words."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db import models
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from apps.records.display import labelled, plain
+from apps.records.models import AuditEntry, Listed, User
+from apps.records.models.base import models_by_table
+
+Names = dict[tuple[type[models.Model], Any], str]
+BOOKKEEPING = {"id", "record_table", "record_id"}
+
+
+@dataclass(frozen=True)
+class Change:
+    field: str
+    old: str
+    new: str
+    is_replacement: bool
+
+    def __str__(self) -> str:
+        if self.is_replacement:
+            return f"{self.field}: {self.old or _('(empty)')} → {self.new or _('(empty)')}"
+        return f"{self.field}: {self.new or self.old}"
+
+
+@dataclass(frozen=True)
+class Moment:
+    at: datetime
+    who: str
+    what: str
+    changes: list[Change]
+    reason: str
+    is_change: bool
+
+
+def timeline(record: Listed, limit: int | None = None) -> list[Moment]:
+    """Tell what happened to `record` and its parts, newest first."""
+    return tell(AuditEntry.of(record._meta.db_table, record.pk).order_by("-id")[:limit])
+
+
+def tell(entries: Iterable[AuditEntry]) -> list[Moment]:
+    """Put entries into words, with one query for each kind of record that they mention."""
+    entries = list(entries)
+    names = _names(entries)
+    actors = User.objects.filter(username__in={entry.actor for entry in entries})
+    people = dict(actors.values_list("username", "full_name"))
+    return [
+        Moment(
+            at=entry.at,
+            who=f"{people[entry.actor]} ({entry.actor})" if entry.actor in people else entry.actor,
+            what=_headline(entry, names),
+            changes=[
+                Change(
+                    str(capfirst(field.verbose_name)),
+                    _value(field, (entry.old or {}).get(field.column), names),
+                    _value(field, (entry.new or {}).get(field.column), names),
+                    is_replacement=entry.operation == AuditEntry.Operation.UPDATE,
+                )
+                for field in _fields(entry)
+            ],
+            reason=entry.reason,
+            is_change=entry.operation == AuditEntry.Operation.UPDATE,
+        )
+        for entry in entries
+    ]
+
+
+def _fields(entry: AuditEntry) -> Iterator[Any]:
+    """Yield the fields worth telling: all that changed, and of a new or removed row those with a value."""
+    model = models_by_table().get(entry.table_name)
+    values = entry.new or entry.old or {}
+    is_change = entry.operation == AuditEntry.Operation.UPDATE
+    for field in model._meta.concrete_fields if model else ():
+        is_told = field.column in values and field.name not in BOOKKEEPING
+        if is_told and (is_change or values[field.column] not in (None, "", [], {})):
+            yield field
+
+
+def _names(entries: list[AuditEntry]) -> Names:
+    wanted: dict[Any, set[Any]] = defaultdict(set)
+    for entry in entries:
+        wanted[models_by_table().get(entry.table_name)].add(entry.row_id)
+        for field in _fields(entry):
+            if field.is_relation:
+                sides = (entry.old, entry.new)
+                wanted[field.related_model].update(side[field.column] for side in sides if side)
+    names: Names = {}
+    for model, ids in wanted.items():
+        if model and issubclass(model, Listed):
+            rows = model._default_manager.filter(pk__in=ids - {None})
+            for row in rows.select_related(*model.named_with) if model.named_with else rows:
+                names[model, row.pk] = str(row)
+    return names
+
+
+def _headline(entry: AuditEntry, names: Names) -> str:
+    model = models_by_table().get(entry.table_name)
+    if model is None:
+        return f"{entry.get_operation_display()} {entry.table_name} {entry.row_id}"
+    kind = _("link") if model._meta.auto_created else model._meta.verbose_name
+    return f"{entry.get_operation_display()} {kind} {names.get((model, entry.row_id), '')[:80]}".strip()
+
+
+def _value(field: Any, value: Any, names: Names) -> str:
+    if value is None:
+        return ""
+    if field.is_relation:
+        return names.get((field.related_model, value), str(value))
+    if isinstance(field, models.DateField):
+        value = field.to_python(value)
+    return plain(labelled(field, value))

@@ -1,0 +1,105 @@
+"""Finds changes that were made around the product."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import connection, transaction
+
+from apps.records.models import Signature, StoredFile
+from apps.records.services.signing import canonical, digest_of
+from apps.records.trail import chain
+from apps.records.trail.guards import audited_models
+
+# Each row as the trail tells it, beside the row as it is. Columns that only one side has come from migrations.
+REPLAY = """
+    WITH told AS (
+        SELECT row_id, jsonb_object_agg(key, value ORDER BY id) AS state,
+            (array_agg(operation ORDER BY id DESC))[1] = 'DELETE' AS removed
+        FROM records_auditentry, jsonb_each(coalesce(new, old)) WHERE table_name = %s GROUP BY row_id
+    ), compared AS (
+        SELECT coalesce(id, row_id) AS id, CASE
+            WHEN id IS NULL THEN CASE WHEN NOT removed THEN 'was removed' END
+            WHEN row_id IS NULL OR removed THEN 'was added'
+            ELSE (
+                SELECT 'had its ' || string_agg(key, ', ') || ' changed'
+                FROM jsonb_each(state) WHERE (actual -> key)::text <> value::text
+            ) END AS finding
+        FROM told FULL JOIN (SELECT id, to_jsonb(stored) AS actual FROM {table} AS stored) AS rows ON id = row_id
+    )
+    SELECT id, finding FROM compared WHERE finding IS NOT NULL ORDER BY id
+"""
+
+
+def verify() -> list[str]:
+    """Return what is wrong with the chain, the records, the signatures and the stored files."""
+    try:
+        chain.seal()
+        key, head = chain.key_and_head()  # Before the snapshot, so that the snapshot holds the head.
+    except chain.ChainLost as lost:
+        return [str(lost)]
+    is_outermost = not connection.in_atomic_block
+    with transaction.atomic(), connection.cursor() as cursor:
+        if is_outermost:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        return [*_chain(key, head), *_rows(), *_signatures(), *_files()]
+
+
+def _chain(key: bytes, head: chain.Link) -> Iterator[str]:
+    previous = chain.Link()
+    with connection.chunked_cursor() as cursor:
+        cursor.execute(
+            f"SELECT position, digest, {chain.SEALED_TEXT} FROM records_auditentry "
+            "WHERE position IS NOT NULL ORDER BY position"
+        )
+        for position, digest, text in cursor:
+            link = chain.Link(position, bytes(digest or b""))
+            if position != previous.position + 1:
+                yield f"Audit entries {previous.position + 1} to {position - 1} were removed."
+            elif link != previous.followed_by(key, text) or (position == head.position and link != head):
+                yield f"The audit entry at position {position} was changed."
+            previous = link
+    if previous.position < head.position:
+        yield f"Audit entries {previous.position + 1} to {head.position} were cut from the end."
+
+
+def _rows() -> Iterator[str]:
+    with connection.cursor() as cursor:
+        for model in audited_models():
+            table = model._meta.db_table
+            cursor.execute(REPLAY.format(table=table), [table])
+            for row_id, finding in cursor.fetchall():
+                yield f"The {model._meta.verbose_name} with id {row_id} {finding} without an audit entry."
+
+
+def _signatures() -> Iterator[str]:
+    previous = None
+    for signature in Signature.objects.order_by("record_table", "record_id", "-id").iterator():
+        signed = (signature.record_table, signature.record_id)
+        if digest_of(signature.snapshot) != signature.digest:
+            yield f"What signature {signature.pk} ({signature}) holds was changed."
+        elif signed != previous:
+            record = signature.record_model.objects.filter(pk=signature.record_id).first()
+            content = json.loads(signature.snapshot)["content"]
+            if (
+                record
+                and record.is_locked
+                and _differs(content, json.loads(canonical(record.signed_content())))
+            ):
+                yield f"{record} was changed after {signature.full_name} signed it."
+        previous = signed
+
+
+def _differs(signed: Any, now: Any) -> bool:
+    """Compare what was signed with today's content, which may have gained columns since."""
+    if isinstance(signed, dict) and isinstance(now, dict):
+        return any(key not in now or _differs(value, now[key]) for key, value in signed.items())
+    if isinstance(signed, list) and isinstance(now, list):
+        return len(signed) != len(now) or any(map(_differs, signed, now))
+    return bool(signed != now)
+
+
+def _files() -> Iterator[str]:
+    for stored in StoredFile.objects.iterator():
+        if not stored.is_intact():
+            yield f"The stored file {stored.sha256} no longer matches its hash."

@@ -1,0 +1,61 @@
+"""The page that creates the first accounts. Only the link that the server printed opens it."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.crypto import constant_time_compare, salted_hmac
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.forms import StepForm
+from apps.records.models import User
+from apps.records.services import accounts
+from apps.records.ui.pages import render_page
+from apps.records.ui.step_page import show_refusal
+
+
+class FirstAccountForm(StepForm):
+    model, model_fields = User, ["username", "full_name", "email"]
+    password = forms.CharField(
+        label=_("Password"),
+        help_text=_("At least 10 characters."),
+        strip=False,
+        validators=[validate_password],
+        widget=forms.PasswordInput({"autocomplete": "new-password"}, render_value=True),
+    )
+
+
+def set_up_path() -> str:
+    return reverse("first_run", args=[_key()])
+
+
+def _key() -> str:
+    return salted_hmac("first-run", "", algorithm="sha256").hexdigest()
+
+
+def first_run(request: HttpRequest, key: str) -> HttpResponse:
+    if not (constant_time_compare(key, _key()) and accounts.needs_first_run()):
+        raise PermissionDenied(_("This set-up link is not valid, or has been used."))
+    titles = {
+        "administrator": _("Administrator"),
+        "qa": _("First QA approver"),
+        "qa2": _("Second QA approver"),
+    }
+    parts: dict[Any, FirstAccountForm] = {
+        title: FirstAccountForm(request.POST or None, prefix=prefix) for prefix, title in titles.items()
+    }
+    administrator, *approvers = parts.values()
+    if all(form.is_valid() for form in parts.values()):
+        try:
+            accounts.set_up_site(administrator.cleaned_data, [form.cleaned_data for form in approvers])
+        except ValidationError as refusal:
+            show_refusal(administrator, ValidationError(refusal.messages))
+        else:
+            messages.success(request, _("The accounts are ready. Log in."))
+            return redirect("admin:login")
+    return render_page(request, "records/first_run.html", _("Create the first accounts"), parts=parts)

@@ -1,0 +1,75 @@
+"""The page that lists a model's records."""
+
+from typing import TYPE_CHECKING, Any
+
+from django import forms
+from django.contrib.admin.utils import NotRelationField, get_fields_from_path
+from django.core.exceptions import FieldDoesNotExist
+from django.db import models
+from django.http import HttpResponse
+from django.urls import reverse
+
+from apps.records import workflow
+from apps.records.display import Link, plain
+from apps.records.ui.columns import with_relations
+from apps.records.ui.pages import Request, render_page
+
+if TYPE_CHECKING:
+    from apps.records.ui.record_admin import RecordAdmin
+
+
+class ListOptions(forms.Form):
+    search = forms.CharField(required=False, max_length=200)
+    ordering = forms.CharField(required=False)
+    page = forms.IntegerField(required=False, min_value=1, max_value=1_000_000)
+
+
+def list_page(admin: "RecordAdmin", request: Request) -> HttpResponse:
+    options = ListOptions(request.GET)
+    options.is_valid()  # An option that makes no sense is left out of `cleaned_data`.
+    search, ordering = options.cleaned_data.get("search", ""), options.cleaned_data.get("ordering", "")
+    page = options.cleaned_data.get("page") or 1
+    filterset = admin.filterset(request.GET, admin.rows(request.user), request=request)
+    rows = filterset.qs if filterset.is_valid() else filterset.queryset.none()
+    rows = with_relations(admin.search(rows, search) if search else rows, [*admin.columns, *admin.related])
+    sortable = [name for name in admin.columns if _is_sortable(admin.model, name)]
+    rows = rows.order_by(*([ordering, "-id"] if ordering.removeprefix("-") in sortable else admin.ordering))
+
+    # One row too many tells whether there is a next page. Counting a large table would be the slowest part.
+    size = admin.list_per_page
+    found = list(rows[(page - 1) * size : page * size + 1])
+    shown = found[:size]
+    return render_page(
+        request,
+        "records/list.html",
+        admin.list_link().text,
+        admin=admin,
+        steps=[
+            (step, reverse(f"admin:{admin.url_name(step.name)}"))
+            for step in workflow.offered(admin.model, None, request.user)
+        ],
+        filters=filterset.form,
+        search=search,
+        is_narrowed=bool(search or filterset.form.has_changed()),
+        is_filtered=filterset.form.has_changed(),
+        headings=[_heading(admin.label(name), name, ordering, name in sortable) for name in admin.columns],
+        rows=[
+            [Link(plain(first or record), record.get_absolute_url()), *rest]
+            for record, (first, *rest) in zip(shown, admin.cells(shown), strict=True)
+        ],
+        previous_page=page - 1,
+        next_page=page + 1 if len(found) > size else None,
+    )
+
+
+def _heading(label: str, name: str, ordering: str, is_sortable: bool) -> dict[str, Any]:
+    direction = {name: "ascending", f"-{name}": "descending"}.get(ordering)
+    next_ordering = f"-{name}" if direction == "ascending" else name
+    return {"label": label, "direction": direction, "ordering": is_sortable and next_ordering}
+
+
+def _is_sortable(model: type[models.Model], path: str) -> bool:
+    try:
+        return not any(field.many_to_many or field.one_to_many for field in get_fields_from_path(model, path))
+    except (FieldDoesNotExist, NotRelationField):
+        return False

@@ -1,0 +1,101 @@
+"""Pages that are not a record or a list, and the menu."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib import admin
+from django.db import models
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.urls import URLPattern, path, reverse
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.models import StoredFile, User
+from apps.records.roles import Roles
+from apps.records.services.acting import require
+
+View = Callable[..., HttpResponseBase]
+
+
+class Request(HttpRequest):
+    """A request that has passed the login check."""
+
+    user: User
+
+
+class Section(models.TextChoices):
+    TODAY = "today", _("Today")
+    QUALITY = "quality", _("Nonconformances")
+    LABORATORY = "laboratory", _("Batches and lab")
+    PROCESS = "process", _("Process")
+    MODELS = "models", _("Models")
+    OVERSIGHT = "oversight", _("Oversight")
+    SET_UP = "set_up", _("Set-up")
+
+
+@dataclass(frozen=True)
+class Menu:
+    section: Section
+    order: int = 50
+    title: Any = None
+
+
+@dataclass(frozen=True)
+class MenuItem:
+    menu: Menu
+    title: Any
+    url_name: str
+    roles: Roles
+
+
+routes: list[URLPattern] = []
+menu_items: list[MenuItem] = []
+
+
+def page(route: str, name: str, roles: Roles, menu: Menu | None = None) -> Callable[[View], View]:
+    """Serve a view at `/admin/ROUTE`, named `admin:NAME`, to `roles`. An app's `admin` module imports it."""
+
+    def decorate(view: View) -> View:
+        routes.append(path(route, guarded(view, roles), name=name))
+        if menu:
+            menu_items.append(MenuItem(menu, menu.title, f"admin:{name}", roles))
+        return view
+
+    return decorate
+
+
+def guarded(view: View, roles: Roles) -> View:
+    def check_role(request: Request, *args: Any, **kwargs: Any) -> Any:
+        require(request.user, *roles)
+        return view(request, *args, **kwargs)
+
+    return admin.site.admin_view(check_role)
+
+
+def render_page(request: HttpRequest, template: str, title: Any, **context: Any) -> HttpResponse:
+    """Render a template that extends `admin/base.html`. `crumbs` are records or links above the title."""
+    return render(request, template, {**admin.site.each_context(request), "title": title, **context})
+
+
+def download(file: StoredFile, name: str, content_type: str = "application/octet-stream") -> HttpResponseBase:
+    """Send a stored file to be saved, never to be shown as a page of this site."""
+    headers = {
+        "Content-Disposition": content_disposition_header(True, name),
+        "Content-Length": str(file.size),
+    }
+    return StreamingHttpResponse(file.pieces(), content_type=content_type, headers=headers)
+
+
+def menu_for(request: Request) -> list[tuple[Any, list[dict[str, Any]]]]:
+    items = sorted(
+        (item for item in menu_items if request.user.has_role(*item.roles)), key=lambda item: item.menu.order
+    )
+    urls = [reverse(item.url_name) for item in items]
+    here = max((url for url in urls if request.path.startswith(url)), key=len, default=None)
+    sections: dict[Section, list[dict[str, Any]]] = {section: [] for section in Section}
+    for item, url in zip(items, urls, strict=True):
+        sections[item.menu.section].append({"title": item.title, "url": url, "is_here": url == here})
+    return [(section.label, links) for section, links in sections.items() if links]

@@ -1,0 +1,129 @@
+"""A model's list, its record page and its steps. Nothing is written except through a step's service."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+from django.contrib import admin
+from django.db import models
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import URLPattern, path, reverse
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from apps.records import workflow
+from apps.records.display import Link, label_of, value_of
+from apps.records.filtering import Filters, filterset_for
+from apps.records.models import AuditEntry, Listed, Record, User
+from apps.records.trail.timeline import timeline
+from apps.records.ui.columns import with_relations
+from apps.records.ui.listing import list_page
+from apps.records.ui.pages import Menu, MenuItem, Request, guarded, menu_items, render_page
+from apps.records.ui.panels import Panel, panels_of
+from apps.records.ui.step_page import step_page
+
+TIMELINE_LENGTH = 40
+
+
+class RecordAdmin(admin.ModelAdmin):
+    """Columns and facts are field paths, properties, or methods of this class marked `@admin.display`."""
+
+    menu: ClassVar[Menu | None] = None
+    about: ClassVar[Any] = ""
+    """A sentence or two above the list, for someone new to it."""
+    columns: ClassVar[Sequence[str]] = ()
+    """The list's columns. The first links to the record."""
+    facts: ClassVar[Sequence[str]] = ()
+    """What the record's page shows first. Empty ones are left out."""
+    badges: ClassVar[Sequence[str]] = ()
+    """What stands beside the record's title, such as its status."""
+    filters: ClassVar[Filters] = ()
+    related: ClassVar[Sequence[str]] = ()
+    """Relations that methods and properties among the columns follow."""
+    ordering = ["-id"]
+    actions = None
+    list_per_page = 50
+
+    def __init__(self, model: Any, admin_site: admin.AdminSite) -> None:
+        super().__init__(model, admin_site)
+        if self.menu:
+            title = self.menu.title or capfirst(self.opts.verbose_name_plural)
+            menu_items.append(
+                MenuItem(self.menu, title, f"admin:{self.url_name('changelist')}", model.readers)
+            )
+
+    def url_name(self, view: str) -> str:
+        return f"{self.opts.app_label}_{self.opts.model_name}_{view}"
+
+    def get_urls(self) -> list[URLPattern]:
+        base, readers = f"{self.opts.app_label}/{self.opts.model_name}/", self.model.readers
+        urls = [
+            path(base, guarded(partial(list_page, self), readers), name=self.url_name("changelist")),
+            path(f"{base}<int:pk>/", guarded(self.record_page, readers), name=self.url_name("change")),
+        ]
+        for step in workflow.steps_of(self.model):
+            route = f"{base}<int:pk>/{step.name}/" if step.on_record else f"{base}{step.name}/"
+            view = guarded(partial(step_page, self, step), step.roles)
+            urls.append(path(route, view, name=self.url_name(step.name)))
+        return urls
+
+    @cached_property
+    def filterset(self) -> Any:
+        return filterset_for(self.model, self.filters)
+
+    def rows(self, user: User) -> models.QuerySet[Any]:
+        """Return what `user` may see. Extend it to annotate what the columns need."""
+        return self.model.visible_to(user)
+
+    def search(self, rows: models.QuerySet[Any], words: str) -> models.QuerySet[Any]:
+        """Narrow the list, on its page and in the API. By default any of `search_fields` holds each word."""
+        rows, may_repeat = self.get_search_results(None, rows, words)  # type: ignore[arg-type]
+        return rows.distinct() if may_repeat else rows
+
+    def cells(self, records: Sequence[Any]) -> list[list[Any]]:
+        """Return the list's values for these records."""
+        return [[self.value(record, name) for name in self.columns] for record in records]
+
+    def label(self, name: str) -> str:
+        if hasattr(method := getattr(self, name, None), "short_description"):
+            return str(method.short_description)  # type: ignore[union-attr]
+        return label_of(self.model, name)
+
+    def value(self, record: Listed, name: str) -> Any:
+        if hasattr(method := getattr(self, name, None), "short_description"):
+            return method(record)  # type: ignore[misc]
+        return value_of(record, name)
+
+    def find(self, user: User, pk: int) -> Any:
+        return get_object_or_404(with_relations(self.rows(user), [*self.facts, *self.related]), pk=pk)
+
+    def list_link(self) -> Link:
+        return Link(capfirst(self.opts.verbose_name_plural), reverse(f"admin:{self.url_name('changelist')}"))
+
+    def panels(self, record: Listed, user: User) -> list[Panel]:
+        facts = [(self.label(name), self.value(record, name)) for name in self.facts]
+        filled = [(label, value) for label, value in facts if value not in (None, "", [], {})]
+        return panels_of(record, user, Panel(_("Details"), "records/facts_panel.html", {"facts": filled}))
+
+    def record_page(self, request: Request, pk: int) -> HttpResponse:
+        record, user = self.find(request.user, pk), request.user
+        steps = sorted(workflow.offered(self.model, record, user), key=_prominence)
+        trail = f"{reverse('admin:records_auditentry_changelist')}?record={self.opts.db_table}:{pk}"
+        return render_page(
+            request,
+            "records/record.html",
+            str(record),
+            crumbs=[self.list_link()],
+            record=record,
+            badges=[badge for name in self.badges if (badge := self.value(record, name))],
+            steps=[(step, record.url(step.name)) for step in steps],
+            panels=self.panels(record, user),
+            timeline=timeline(record, TIMELINE_LENGTH) if isinstance(record, Record) else [],
+            timeline_length=TIMELINE_LENGTH,
+            trail_url=trail if user.has_role(*AuditEntry.readers) else None,
+        )
+
+
+def _prominence(step: workflow.Step) -> tuple[bool, bool]:
+    return not step.primary, step.name in ("comment", "attach")

@@ -1,0 +1,100 @@
+"""Steps: the things that a user can do. Each is declared once and becomes a page and an API call."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+
+from apps.records.forms import StepForm
+from apps.records.models import AuditEntry, Listed, Scope, User
+from apps.records.refusals import Conflict
+from apps.records.roles import Roles
+
+CREATE = "add"
+
+
+@dataclass(frozen=True)
+class Step:
+    """Calls `service(user, record, **form.cleaned_data)`, with `proof=` where it is signed."""
+
+    name: str
+    """Part of the address. The step named `add` creates the record."""
+    label: Any
+    service: Callable[..., Any]
+    form: type[StepForm] = StepForm
+    help: Any = ""
+    signs: Any = ""
+    """What the signature means. A signed step asks for the password, and the API does not offer it."""
+    when: Callable[[Any, User], bool] = lambda record, user: True
+    """Whether the record's page offers the step. The service still enforces the rule."""
+    primary: bool = False
+    """Whether it is the natural next step."""
+    on_record: bool = True
+    """False puts the step on the list's page, and calls the service without a record."""
+    scope: Scope = Scope.ALL
+    template: str = "records/step.html"
+    respond: Callable[[HttpRequest, Any], HttpResponse] | None = None
+    """Makes the page that follows from the service's result, in place of going to the record."""
+    only_for: Roles | None = None
+    """Narrows the roles that the service admits."""
+    only_adds: bool = False
+    """Whether it may go ahead although the record has changed since its page was opened."""
+
+    def __post_init__(self) -> None:
+        if self.name == CREATE:
+            object.__setattr__(self, "on_record", False)
+
+    @property
+    def roles(self) -> Roles:
+        return self.only_for or self.service.roles  # type: ignore[attr-defined]
+
+    @property
+    def guards_staleness(self) -> bool:
+        """Whether the step rests on what its page showed. One that only adds something does not."""
+        return bool(self.signs) or not self.only_adds
+
+    def take(self, user: User, record: Listed | None, values: dict[str, Any], seen: int | None = None) -> Any:
+        """Run the service, unless the record has changed since revision `seen`."""
+        if record is None:
+            return self.service(user, **values)
+        with transaction.atomic():
+            if seen is not None:
+                record.lock()
+                if revision(record) != seen:
+                    raise Conflict(
+                        _(
+                            "This record changed after you opened it. Check how it stands now, then try again."
+                        ),
+                        code="stale",
+                    )
+            return self.service(user, record, **values)
+
+
+_steps: dict[type[Listed], list[Step]] = defaultdict(list)
+
+
+def register(model: type[Listed], *steps: Step) -> None:
+    """Add steps to any model, a lower app's too. Each app's `steps` module is imported at start-up."""
+    _steps[model] += steps
+
+
+def steps_of(model: type[Listed]) -> list[Step]:
+    return _steps[model]
+
+
+def offered(model: type[Listed], record: Listed | None, user: User) -> list[Step]:
+    """Return what `user` can do now: on `record`, or without one on the list."""
+    return [
+        step
+        for step in steps_of(model)
+        if step.on_record == (record is not None) and user.has_role(*step.roles) and step.when(record, user)
+    ]
+
+
+def revision(record: Listed) -> int:
+    """Return a number that grows with every change to the record or its parts."""
+    return AuditEntry.of(record._meta.db_table, record.pk).count()

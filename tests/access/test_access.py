@@ -1,0 +1,71 @@
+"""Every route, with every role and with none, against the tables in this folder."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+from django.contrib import admin
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
+
+PEOPLE = {"reporter", "analyst", "qa", "auditor", "admin"}
+GROUPS = {"people": PEOPLE, "anyone": {*PEOPLE, "lims", "nobody"}}
+TABLE = {
+    route: rule
+    for file in Path(__file__).parent.glob("*.toml")
+    for route, rule in tomllib.loads(file.read_text()).items()
+}
+
+
+def routes(patterns=None, namespace=""):
+    """Yield each route's name and its arguments. Roles are checked first, so the record need not exist."""
+    for entry in get_resolver().url_patterns if patterns is None else patterns:
+        if isinstance(entry, URLResolver):
+            yield from routes(entry.url_patterns, f"{entry.namespace}:" if entry.namespace else namespace)
+        else:
+            yield f"{namespace}{entry.name}", dict.fromkeys(entry.pattern.regex.groupindex, "0")
+
+
+def named(roles):
+    return {member for name in roles.split() for member in GROUPS.get(name, {name})}
+
+
+def is_let_in(response):
+    assert response.status_code < 500
+    is_sent_to_log_in = response.get("Location", "").startswith(reverse("admin:login") + "?next=")
+    return response.status_code not in (401, 403, 405) and not is_sent_to_log_in
+
+
+def test_every_route_is_in_the_table_and_the_table_has_no_others():
+    assert {name for name, _ in routes()} == set(TABLE)
+
+
+def test_no_list_has_a_bulk_action_or_djangos_own_editing_views():
+    assert not [name for name, _ in routes() if name.endswith(("_delete", "_history"))]
+    assert not [model for model, model_admin in admin.site._registry.items() if model_admin.actions]
+
+
+@pytest.mark.parametrize("role", sorted(GROUPS["anyone"]))
+def test_a_role_reaches_what_the_table_allows_and_nothing_else(role, people, pages_as, api_as):
+    user = None if role == "nobody" else getattr(people, role)
+    api = api_as(user) if user else Client()
+    pages = pages_as(user) if role in PEOPLE else api
+    wrong = []
+    for name, arguments in routes():
+        if name == "admin:logout":
+            client = pages_as(user) if role in PEOPLE else api
+            is_in = client.post(reverse(name)).get("Location") == reverse("admin:login")
+            wrong += [name] * (is_in != (role in named(TABLE[name])))
+            continue
+        client, url, rule = (
+            pages if name.startswith("admin:") else api,
+            reverse(name, kwargs=arguments),
+            TABLE[name],
+        )
+        if isinstance(rule, dict):
+            for method in ("get", "post", "put", "patch", "delete"):
+                if is_let_in(getattr(client, method)(url)) != (role in named(rule.get(method, ""))):
+                    wrong.append(f"{method} {name}")
+        elif any(is_let_in(send(url)) for send in (client.get, client.post)) != (role in named(rule)):
+            wrong.append(name)
+    assert wrong == []
