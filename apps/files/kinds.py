@@ -1,0 +1,139 @@
+"""The kinds of import. A higher app registers its own in a module named `imports`.
+
+def load(job: Job, chunks: Iterator[list[Row]]) -> None:
+    for rows in chunks:
+        for row in rows:
+            if row.values["code"] not in known:
+                job.refuse(row.line, "code", _("There is no such supplier."))
+        job.count("audits added", add_audits(job.user, rows))
+
+register(Kind("audits", _("Audits"), (Role.QA,), [Column("code", required=True)], load))
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.forms import StepForm
+from apps.records.models import User
+from apps.records.roles import Roles
+
+MAX_PROBLEMS = 1000
+
+
+class Type(models.TextChoices):
+    """What a loader gets for a cell. A cell with no value is None, whatever the type."""
+
+    TEXT = "text", _("text")
+    """`str`, as written but for outer spaces: `007` stays `007`."""
+    DATE = "date", _("date")
+    """`date`."""
+    TIME = "time", _("date and time")
+    """An aware `datetime`. A date alone is the start of that day."""
+    NUMBER = "number", _("number")
+    """A finite `float`."""
+    INTEGER = "integer", _("whole number")
+    """`int`."""
+    DECIMAL_TEXT = "decimal_text", _("value as written")
+    """`str` with its digits as written and a decimal point: `98.0`, `<0.05`. Words such as `ND` pass unchanged."""
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: Type = Type.TEXT
+    aliases: Sequence[str] = ()
+    """Other headers that mean this column. Case, spaces and punctuation never matter."""
+    required: bool = False
+    """Whether every row must have a value, from the file or from a constant."""
+    help: Any = ""
+
+
+class Row(NamedTuple):
+    line: int
+    """The row's number as a spreadsheet shows it."""
+    values: dict[str, Any]
+    """Every fixed column of the kind, by name. One that the file lacks is None."""
+    further: Sequence[Any] = ()
+    """The values of the further columns, in the order of `Job.further`."""
+
+
+class Problem(NamedTuple):
+    row: int | None
+    column: str
+    cause: str
+
+
+class TooManyProblems(Exception):
+    """Ends an import whose list of problems is full. A loader lets it pass."""
+
+
+@dataclass
+class Job:
+    """What a loader knows of its import, and how it reports back."""
+
+    user: User
+    options: dict[str, Any] = field(default_factory=dict)
+    """The cleaned data of the kind's options form."""
+    history_from: str = ""
+    """The other system's name if the file is history; empty for live data."""
+    dry_run: bool = False
+    """Everything is rolled back afterwards, so a loader need not look at this."""
+    number: str = ""
+    """The import's record number."""
+    sha256: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+    """Each fixed column that the file or a constant gives, with its header in the file."""
+    further: list[str] = field(default_factory=list)
+    """The names of the further columns. The loader must take or refuse each: none may be dropped."""
+    counts: Counter[str] = field(default_factory=Counter)
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def is_history(self) -> bool:
+        return bool(self.history_from)
+
+    def refuse(self, line: int | None, column: str, cause: Any) -> None:
+        """Report a bad cell, a bad row (no column) or a bad column (no line). Nothing will be imported."""
+        self.problems.append(Problem(line, self.headers.get(column, column), str(cause)))
+        if len(self.problems) >= MAX_PROBLEMS:
+            raise TooManyProblems
+
+    def count(self, what: Any, number: int = 1) -> None:
+        """Add to a count that the import shows and QA reconciles, such as `results added`."""
+        self.counts[str(what)] += number
+
+
+@dataclass(frozen=True)
+class Kind:
+    key: str
+    label: Any
+    roles: Roles
+    columns: Sequence[Column]
+    load: Callable[[Job, Iterator[list[Row]]], None]
+    """Called once, in one transaction and acting as the user, after every cell has been read without fault.
+
+    The transaction is rolled back if it calls `job.refuse` or raises `Refused`, and after a dry run.
+    """
+    options: type[StepForm] = StepForm
+    """What to ask besides the file. No field may share its name with a column."""
+    further: Column | None = None
+    """If set, other columns are data of this type, each named by its header. Otherwise they are refused."""
+    help: Any = ""
+
+
+kinds: dict[str, Kind] = {}
+
+
+def register(kind: Kind) -> None:
+    kinds[kind.key] = kind
+
+
+def header_key(header: str) -> str:
+    """Return what is left of a name without case, spaces and punctuation. Match further columns by it."""
+    return re.sub(r"[\W_]+", "", header.casefold())
