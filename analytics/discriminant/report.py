@@ -97,9 +97,9 @@ def _summary(grader: Grader, sample: Sample, trial: Trial, mistakes: list[_Mista
         f"{count:,} “{label}”" for label, count in zip(grader.classes, sample.counts, strict=True)
     )
     summary = (
-        f"Fitted on {len(sample.codes):,} cards ({classes}). Tried on the latest {len(trial.codes):,} without "
-        f"having seen them, it graded {1 - trial.confusion.balanced_error.share:.0%} rightly, each class "
-        "counting the same."
+        f"Fitted on {len(sample.codes):,} cards ({classes}). Tried on the latest {len(trial.codes):,} "
+        f"without having seen them, it graded {1 - trial.confusion.balanced_error.share:.0%} rightly, "
+        "each class counting the same."
     )
     if grader.good is not None:
         passed, failed = (mistake.held_out for mistake in mistakes)

@@ -93,7 +93,7 @@ def _weights(grader: Grader, covariance: np.ndarray, first: int, second: int) ->
             "Most correlated with",
         ],
         rows=rows,
-        help=f"With a positive weight, a higher value speaks for “{grader.classes[first]}”. Compare inputs by "
+        help=f"With a positive weight, a high value speaks for “{grader.classes[first]}”. Compare inputs by "
         "their weight per standard deviation. A reversed weight corrects for another input: it does not "
         "mean that the input itself works the other way.",
     )

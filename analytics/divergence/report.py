@@ -87,7 +87,7 @@ def _doubts(features: list[str], selection: Selection, chosen: list[int], p_valu
         doubts.append("The held-out cards do not show that these inputs are better than guessing.")
     if odd := [features[feature] for feature in chosen if (p_values[:, feature] < _SIGNIFICANCE).any()]:
         doubts.append(
-            f"Not normally distributed in every class: {listed(odd)}. Divergence assumes that they are, so it "
+            f"Not normally distributed in every class: {listed(odd)}. Divergence assumes normality, so it "
             "is only a guide here. The held-out error does not assume it."
         )
     return doubts
