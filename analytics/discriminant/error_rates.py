@@ -10,7 +10,8 @@ from analytics.contract import Figure, Table
 from analytics.discriminant.rule import Rule
 
 _Z = NormalDist().inv_cdf(0.975)
-_SIMULATED = 5000
+_SIMULATED_CARDS = 40_000
+_SIMULATED_VALUES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -97,10 +98,11 @@ def errors_in_theory(rule: Rule, shares: np.ndarray, seed: int) -> Confusion:
         first, second = (NormalDist().cdf(-distance / 2 - side * lean / distance) for side in (1, -1))
         return Confusion(np.array([[1 - first, first], [second, 1 - second]]) * shares[:, None])
     # No closed form exists for a curved boundary, or for more than two classes.
-    noise = np.random.default_rng(seed).standard_normal((_SIMULATED, len(rule.gain)))
+    count = min(_SIMULATED_CARDS, _SIMULATED_VALUES // len(rule.gain))
+    noise = np.random.default_rng(seed).standard_normal((count, len(rule.gain)))
     roots = np.linalg.inv(np.linalg.cholesky(rule.precisions))
     rows = []
     for code, mean in enumerate(rule.means):
         cards = rule.in_units(mean + noise @ roots[0 if rule.linear else code])
         rows.append(np.bincount(rule.log_scores(cards).argmax(axis=1), minlength=classes))
-    return Confusion(np.array(rows) / _SIMULATED * shares[:, None])
+    return Confusion(np.array(rows) / count * shares[:, None])
