@@ -1,9 +1,11 @@
 """The base of every step's form. One form checks a page's input and the API's."""
 
+import csv
 from typing import Any, ClassVar
 
 from django import forms
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.forms import SimpleArrayField
 from django.db import models
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
@@ -49,6 +51,22 @@ class ReasonForm(StepForm):
     reason = text_area(_("Reason"), help_text=_("Kept in the audit trail."))
 
 
+class ListField(SimpleArrayField):
+    """Short texts, separated by commas on a page. An API list arrives an item to a line, and may hold commas."""
+
+    api_schema = {"type": "array", "items": {"type": "string"}}
+
+    def to_python(self, value: Any) -> Any:
+        text = value or ""
+        items = text.splitlines() if "\n" in text else next(csv.reader([text], skipinitialspace=True), [])
+        return [self.base_field.to_python(item) for item in items if item.strip()]
+
+    def prepare_value(self, value: Any) -> Any:
+        if not isinstance(value, list):
+            return value
+        return ", ".join('"{}"'.format(item.replace('"', '""')) if "," in item else item for item in value)
+
+
 def _form_field(field: Any) -> forms.Field:
     if isinstance(field, ArrayField) and field.base_field.choices:
         return forms.MultipleChoiceField(
@@ -57,9 +75,13 @@ def _form_field(field: Any) -> forms.Field:
             choices=field.base_field.choices,
             required=not field.blank,
         )
-    form_field: forms.Field = field.formfield(show_hidden_initial=False)
+    is_list = isinstance(field, ArrayField)
+    form_field: forms.Field = field.formfield(
+        show_hidden_initial=False, **{"form_class": ListField} if is_list else {}
+    )
     if isinstance(form_field, forms.ModelChoiceField):
         forms.models.apply_limit_choices_to_to_formfield(form_field)
+        form_field.to_field_name = None  # A foreign key sets it to the id.
     return form_field
 
 
@@ -72,7 +94,7 @@ def _adapt(field: forms.Field) -> None:
     """Name related records by their codes, and use the browser's own controls."""
     if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
         model = field.queryset.model
-        field.to_field_name = getattr(model, "code_field", None)
+        field.to_field_name = field.to_field_name or getattr(model, "code_field", None)
         if getattr(model, "named_with", ()):
             field.queryset = field.queryset.select_related(*model.named_with)
     widget = type(field.widget)

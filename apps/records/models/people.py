@@ -1,6 +1,6 @@
 """Accounts, their tokens, and the log of logins."""
 
-from typing import ClassVar, Self
+from typing import Self
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
@@ -37,7 +37,7 @@ class User(AbstractBaseUser, Record):
         db_persist=True,
     )
 
-    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+    objects = BaseUserManager()
 
     USERNAME_FIELD = "username"
     code_field = "username"

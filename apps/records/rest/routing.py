@@ -8,7 +8,7 @@ from rest_framework.routers import SimpleRouter
 
 from apps.records import workflow
 from apps.records.models import Record
-from apps.records.rest.viewset import RecordViewSet, history, step_handler
+from apps.records.rest.viewset import RecordViewSet, history, step_handler, viewsets_by_model
 
 ViewSet = TypeVar("ViewSet", bound=type[Any])
 _router = SimpleRouter()
@@ -19,7 +19,7 @@ def route(prefix: str) -> Callable[[ViewSet], ViewSet]:
 
     def decorate(viewset: ViewSet) -> ViewSet:
         if issubclass(viewset, RecordViewSet):
-            _complete(viewset)
+            viewsets_by_model.setdefault(viewset.model(), viewset)
         _router.register(prefix, viewset, basename=prefix)
         return viewset
 
@@ -37,4 +37,7 @@ def _complete(viewset: Any) -> None:
 
 def api_urls() -> list[Any]:
     autodiscover_modules("api")
+    for _prefix, viewset, _name in _router.registry:
+        if issubclass(viewset, RecordViewSet):
+            _complete(viewset)
     return _router.urls

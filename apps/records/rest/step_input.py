@@ -99,8 +99,8 @@ def _texts(field: forms.Field, value: Any) -> list[str]:
         ["false"],
     ):
         raise Refused(_("Give true or false."))
+    if isinstance(value, list) and getattr(field, "api_schema", {}).get("type") == "array":
+        return ["".join(f"{text}\n" for text in texts)]  # On a page it is one box of text.
     if len(texts) <= 1 or _takes_many(field):
         return texts
-    if getattr(field, "api_schema", {}).get("type") == "array":
-        return ["\n".join(texts)]  # On a page it is one box with an item to a line.
     raise Refused(_("Give one value, not a list."))

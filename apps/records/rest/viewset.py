@@ -77,7 +77,21 @@ class RecordViewSet(viewsets.ReadOnlyModelViewSet[Any]):
         return super().get_object()
 
     def answer(self, record: Listed, code: int = status.HTTP_200_OK) -> Response:
-        return Response(self.get_serializer(record).data, code)
+        """Answer with a record as its own view set gives it."""
+        viewset = viewsets_by_model[type(record)](request=self.request, format_kwarg=None)
+        stored = viewset.get_queryset().get(pk=record.pk)
+        # What only the service's own instance knows, such as a new token's secret, is kept.
+        vars(stored).update(
+            {
+                name: value
+                for name, value in vars(record).items()
+                if name not in vars(stored) and name[0] != "_"
+            }
+        )
+        return Response(viewset.get_serializer(stored).data, code)
+
+
+viewsets_by_model: dict[Any, type[RecordViewSet]] = {}
 
 
 def writes(roles: Roles, scope: Scope = Scope.ALL) -> Any:
@@ -91,7 +105,9 @@ def writes(roles: Roles, scope: Scope = Scope.ALL) -> Any:
 
 
 def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
-    """Make the POST of a step. It answers with the record, as it then stands."""
+    """Make the POST of a step. It answers with the kind of record that its service returns, or else its own."""
+    returned = step.service.__annotations__.get("return")
+    answered: Any = returned if returned in viewsets_by_model else viewset.model()
     code = status.HTTP_201_CREATED if step.name == workflow.CREATE else status.HTTP_200_OK
 
     def take(self: RecordViewSet, request: Request, **kwargs: Any) -> Response:
@@ -104,8 +120,7 @@ def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
             values = cleaned_input(step.form, request, record)
             seen = forms.IntegerField(required=False).clean(request.data.get("revision"))  # type: ignore[union-attr]
             result = step.take(self.user, record, values, seen)
-        is_new = isinstance(result, type(record)) and result.pk != record.pk
-        return self.answer(result if is_new else self.get_object())
+        return self.answer(result if isinstance(result, answered) else record)
 
     take.__name__ = "create" if step.name == workflow.CREATE else f"take_{step.name.replace('-', '_')}"
     has_answer = step.on_record or step.name == workflow.CREATE
@@ -113,7 +128,7 @@ def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
         summary=step.label,
         description=step.help or step.label,
         request=body_schema(step.form()),
-        responses={code: viewset.serializer_class} if has_answer else {204: None},
+        responses={code: viewsets_by_model[answered].serializer_class} if has_answer else {204: None},
     )(writes(step.roles, step.scope)(take))
     if step.name == workflow.CREATE:
         return handler
@@ -125,6 +140,6 @@ def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
 def history(self: RecordViewSet, request: Request, **kwargs: Any) -> Response:
     record = self.get_object()
     parts = {"signatures": Signature, "comments": Comment, "attachments": Attachment}
-    evidence = {name: model.of(record).select_related("user") for name, model in parts.items()}  # type: ignore[attr-defined]
+    evidence = {name: model.of(record).select_related("user") for name, model in parts.items()}
     content = {"revision": workflow.revision(record), "timeline": timeline(record), **evidence}
     return Response(HistorySerializer(content).data)

@@ -40,7 +40,7 @@ def prove_identity(request: HttpRequest, user: User, password: str) -> Proof:
     return Proof(user.pk)
 
 
-def sign(user: User, record: Record, meaning: str, proof: Proof, reason: str = "") -> Signature:
+def sign(user: User, record: Record, meaning: Any, proof: Proof, reason: str = "") -> Signature:
     """Sign `record` as it now stands in the database: call it last in a service."""
     if proof.user_id != user.pk or not user.is_staff:
         raise Refused(_("Only a person who has just given their own password can sign."))

@@ -42,7 +42,7 @@ def install_guards(using: str, **kwargs: Any) -> None:
     with transaction.atomic(using), connection.cursor() as cursor:
         cursor.execute("SELECT current_user")
         if settings.DATABASE_APP_ROLE not in ("", None, cursor.fetchone()[0]):
-            statements.append(_grants(connection.ops.quote_name(settings.DATABASE_APP_ROLE)))
+            statements.append(_grants(connection.ops.quote_name(str(settings.DATABASE_APP_ROLE))))
         cursor.execute(";\n".join(statements))
 
 
@@ -58,7 +58,7 @@ def _audit_triggers(model: Any) -> Iterator[str]:
 
 
 def _owner(model: Any) -> tuple[str, str]:
-    if issubclass(model, Attached):
+    if issubclass(model, Attached) and not getattr(model, "part_of", ""):
         return "", "record_id"
     if model._meta.auto_created:
         key = next(field for field in model._meta.fields if field.related_model is model._meta.auto_created)

@@ -12,6 +12,7 @@ CREATE OR REPLACE FUNCTION qms_audit() RETURNS trigger LANGUAGE plpgsql SECURITY
 SET search_path = public, pg_temp SET timezone = 'UTC' SET extra_float_digits = 1 SET jit = off AS $$
 DECLARE
     left_out text[] := TG_ARGV[0];
+    owner_table text := nullif(TG_ARGV[1], '');
     who text := coalesce(nullif(current_setting('qms.actor', true), ''), 'database:' || session_user);
     why text := coalesce(current_setting('qms.reason', true), '');
 BEGIN
@@ -19,13 +20,13 @@ BEGIN
         INSERT INTO records_auditentry
             (at, actor, reason, operation, table_name, row_id, owner_table, owner_id, new)
         SELECT statement_timestamp(), who, why, TG_OP, TG_TABLE_NAME, id,
-            coalesce(r ->> 'record_table', TG_ARGV[1]), (r ->> TG_ARGV[2])::bigint, r
+            coalesce(owner_table, r ->> 'record_table', ''), (r ->> TG_ARGV[2])::bigint, r
         FROM (SELECT id, to_jsonb(new_rows) - left_out AS r FROM new_rows OFFSET 0) AS added;
     ELSIF TG_OP = 'DELETE' THEN
         INSERT INTO records_auditentry
             (at, actor, reason, operation, table_name, row_id, owner_table, owner_id, old)
         SELECT statement_timestamp(), who, why, TG_OP, TG_TABLE_NAME, id,
-            coalesce(r ->> 'record_table', TG_ARGV[1]), (r ->> TG_ARGV[2])::bigint, r
+            coalesce(owner_table, r ->> 'record_table', ''), (r ->> TG_ARGV[2])::bigint, r
         FROM (SELECT id, to_jsonb(old_rows) - left_out AS r FROM old_rows OFFSET 0) AS removed;
     ELSE
         -- Planned anew each time: a plan kept from a one-row update would join a large one in quadratic time.
@@ -33,7 +34,7 @@ BEGIN
             INSERT INTO records_auditentry
                 (at, actor, reason, operation, table_name, row_id, owner_table, owner_id, old, new)
             SELECT statement_timestamp(), $1, $2, 'UPDATE', $3, id,
-                coalesce(after ->> 'record_table', $4), (after ->> $5)::bigint, old_values, new_values
+                coalesce($4, after ->> 'record_table', ''), (after ->> $5)::bigint, old_values, new_values
             FROM (
                 SELECT id, to_jsonb(old_rows) AS before, to_jsonb(new_rows) - $6 AS after
                 FROM old_rows JOIN new_rows USING (id) OFFSET 0
@@ -43,7 +44,7 @@ BEGIN
                 FROM jsonb_each(after) WHERE value::text <> (before -> key)::text
             ) AS difference
             WHERE new_values IS NOT NULL
-        $query$ USING who, why, TG_TABLE_NAME, TG_ARGV[1], TG_ARGV[2], left_out;
+        $query$ USING who, why, TG_TABLE_NAME, owner_table, TG_ARGV[2], left_out;
     END IF;
     RETURN NULL;
 END $$;
