@@ -4,4 +4,5 @@ pytest_plugins = [
     "tests.plugins.systems",
     "tests.plugins.pages",
     "tests.plugins.people",
+    "tests.plugins.plant",
 ]

@@ -1,0 +1,215 @@
+from typing import Any
+from urllib.parse import urlencode
+
+import django_filters
+from django.contrib import admin
+from django.db import models
+from django.db.models import Exists, OuterRef
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from django_filters.widgets import BooleanWidget
+
+from apps.products.models import Batch, Characteristic, Hold, Limit, Product, Specification
+from apps.products.services.release import review
+from apps.records.display import Badge, Link
+from apps.records.models import User
+from apps.records.ui.pages import Menu, Section
+from apps.records.ui.panels import Panel, panel, records_table, table
+from apps.records.ui.record_admin import RecordAdmin
+
+BATCH_COLUMNS = ["self", "status", "manufactured_on"]
+
+
+@admin.register(Product)
+class ProductAdmin(RecordAdmin):
+    menu = Menu(Section.LABORATORY, 60)
+    columns = ["code", "name", "kind"]
+    facts = [*columns, "description"]
+    filters = ["kind"]
+    search_fields = ["code", "name"]
+    ordering = ["code"]
+
+
+@panel(Product, 10)
+def versions(product: Product, user: User) -> Panel | None:
+    return records_table(
+        _("Specifications"),
+        product.specifications.order_by("-version"),
+        ["self", "status", "effective_on", "change"],
+        empty=_("None yet. Add the characteristics, then draft a specification with their limits."),
+    )
+
+
+@panel(Product, 20)
+def characteristics(product: Product, user: User) -> Panel | None:
+    return records_table(
+        _("Characteristics"),
+        product.characteristics.all(),
+        ["self", "code", "kind", "unit", "aliases"],
+        empty=_("None yet. A characteristic is anything that is tested, such as assay or appearance."),
+    )
+
+
+@panel(Product, 80)
+def latest_batches(product: Product, user: User) -> Panel | None:
+    everything = Link(
+        _("All batches"),
+        f"{reverse('admin:products_batch_changelist')}?{urlencode({'product': product.code})}",
+    )
+    return records_table(
+        _("Latest batches"), product.batches.order_by("-id")[:10], BATCH_COLUMNS, links=[everything]
+    )
+
+
+@admin.register(Characteristic)
+class CharacteristicAdmin(RecordAdmin):
+    columns = ["name", "product", "code", "kind", "unit"]
+    facts = [*columns, "options", "aliases"]
+    filters = ["product", "code", "kind"]
+    search_fields = ["code", "name"]
+
+
+@admin.register(Specification)
+class SpecificationAdmin(RecordAdmin):
+    menu = Menu(Section.LABORATORY, 70)
+    about = _("A new version is drafted on its product's page, and approved by someone who did not write it.")
+    columns = ["name", "status", "effective_on", "change"]
+    facts = ["product", "version", "effective_on", "authors", "change"]
+    badges = ["status"]
+    filters = ["product", "status"]
+    search_fields = ["product__code", "product__name"]
+
+    @admin.display(description=_("Specification"))
+    def name(self, specification: Specification) -> str:
+        return str(specification)
+
+
+@panel(Specification)
+def limits(specification: Specification, user: User) -> Panel | None:
+    return table(
+        _("Limits"),
+        [_("Test"), _("Requirement"), _("Alert limits"), _("Method"), _("How it is judged")],
+        (
+            [limit, limit.requirement, _alert_limits(limit), limit.method, _how_judged(limit)]
+            for limit in specification.limits.select_related("characteristic")
+        ),
+        empty=_("None yet."),
+    )
+
+
+def _alert_limits(limit: Limit) -> list[str]:
+    return [
+        f"{sign} {bound}" for sign, bound in (("≥", limit.alert_lower), ("≤", limit.alert_upper)) if bound
+    ]
+
+
+def _how_judged(limit: Limit) -> str:
+    parts = [
+        limit.replicates > 1 and _("%(count)d replicates") % {"count": limit.replicates},
+        (limit.replicates > 1 or limit.rule != Limit.Rule.EACH) and limit.get_rule_display(),
+        limit.formula and f"= {limit.formula}",
+        limit.formula
+        and _("Inputs below a limit: %(how)s") % {"how": limit.get_below_limit_display().lower()},
+        limit.lod and f"LOD {limit.lod}",
+        limit.loq and f"LOQ {limit.loq}",
+    ]
+    return "\n".join(str(part) for part in parts if part)
+
+
+@admin.register(Limit)
+class LimitAdmin(RecordAdmin):
+    columns = ["characteristic", "specification", "stage", "requirement"]
+    facts = [*columns, "method", "alert_lower", "alert_upper", "rule", "replicates", "lod", "loq", "formula"]
+    filters = [("product", "specification__product"), ("specification", "specification__id"), "stage"]
+
+
+@admin.register(Batch)
+class BatchAdmin(RecordAdmin):
+    menu = Menu(Section.LABORATORY, 10)
+    columns = ["number", "product", "status", "hold", "manufactured_on", "expires_on"]
+    facts = [
+        *["product", "number", "specification", "manufactured_on", "expires_on"],
+        *["quantity", "decided_on", "source_system"],
+    ]
+    badges = ["status", "hold"]
+    filters = [
+        "product",
+        ("number", django_filters.CharFilter("number", "iexact", label=_("Batch number"))),
+        "status",
+        (
+            "held",
+            django_filters.BooleanFilter("is_held", label=_("On hold or flagged"), widget=BooleanWidget),
+        ),
+        "manufactured_on",
+        "decided_on",
+    ]
+    search_fields = ["code"]
+
+    def rows(self, user: User) -> models.QuerySet[Any]:
+        standing = Hold.objects.filter(batch=OuterRef("pk"), lifted_at=None).exclude(batch__status="rejected")
+        return super().rows(user).annotate(is_held=Exists(standing))
+
+    @admin.display(description=_("Hold"))
+    def hold(self, batch: Any) -> Badge | None:
+        if not batch.is_held:
+            return None
+        return (
+            Badge(_("Flagged"), "bad")
+            if batch.status == Batch.Status.RELEASED
+            else Badge(_("On hold"), "warn")
+        )
+
+
+@panel(Batch, 5)
+def release_review(batch: Batch, user: User) -> Panel | None:
+    if batch.is_locked or batch.is_history:
+        return None
+    rows: list[list[Any]] = []
+    for title, blockers in review(batch):
+        rows += [
+            [
+                title,
+                Badge(_("Needs a justification"), "warn")
+                if blocker.can_be_justified
+                else Badge(_("Blocks"), "bad"),
+                blocker.text,
+                blocker.record,
+            ]
+            for blocker in blockers
+        ] or [[title, Badge(_("Met"), "good"), None, None]]
+    return table(_("Conditions of release"), [_("Condition"), _("State"), _("Why"), _("See")], rows)
+
+
+@panel(Batch, 8)
+def holds(batch: Batch, user: User) -> Panel | None:
+    return records_table(
+        _("Holds"), batch.holds.order_by("-id"), ["self", "reason", "lot", "placed_at", "lifted_at"]
+    )
+
+
+@panel(Batch, 70)
+def lots_consumed(batch: Batch, user: User) -> Panel | None:
+    return records_table(_("Lots consumed"), batch.lots.order_by("id"), BATCH_COLUMNS)
+
+
+@panel(Batch, 71)
+def went_into(batch: Batch, user: User) -> Panel | None:
+    return records_table(_("Went into"), batch.went_into.order_by("id"), BATCH_COLUMNS)
+
+
+@admin.register(Hold)
+class HoldAdmin(RecordAdmin):
+    columns = ["placed_at", "batch", "reason", "lifted_at"]
+    facts = ["batch", "reason", "cause", "lot", "placed_by", "placed_at", "lifted_at"]
+    filters = [
+        "batch__product",
+        ("batch", "batch__number"),
+        (
+            "standing",
+            django_filters.BooleanFilter("lifted_at", "isnull", label=_("Standing"), widget=BooleanWidget),
+        ),
+    ]
+
+    @admin.display(description=_("Caused by"))
+    def cause(self, hold: Hold) -> Any:
+        return None if hold.record_model is Batch else hold.record

@@ -1,0 +1,36 @@
+"""A form field for naming batches, of which there are too many to list."""
+
+import re
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from apps.products.models import Batch
+from apps.products.services.batches import find_batches
+from apps.records.refusals import Refused
+
+MAX_BATCHES = 500
+
+
+class BatchesField(forms.CharField):
+    """Cleans to a list of batches. Set `product_code` in the form's `prepare` to settle a shared number."""
+
+    api_schema = {"type": "array", "items": {"type": "string"}, "maxItems": MAX_BATCHES}
+    product_code = ""
+
+    def __init__(self, **kwargs: Any) -> None:
+        help_text = _(
+            "Batch numbers, separated by commas. Where products share a number, write PRODUCT:NUMBER."
+        )
+        kwargs = {"required": False, "help_text": help_text} | kwargs
+        super().__init__(**kwargs)
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(batch.code for batch in value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[Batch]:
+        names = [name.strip() for name in re.split(r"[,;\n]", super().clean(value)) if name.strip()]
+        if len(names) > MAX_BATCHES:
+            raise Refused(_("Name at most %(limit)d batches.") % {"limit": MAX_BATCHES})
+        return find_batches(names, self.product_code)

@@ -1,0 +1,79 @@
+from django import forms
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.products.fields import BatchesField
+from apps.products.models import Batch, Characteristic, Limit, Product, Specification
+from apps.records.forms import ReasonForm, StepForm, text_area
+
+CHARACTERISTIC_FIELDS = ["code", "name", "kind", "unit", "options", "aliases"]
+LIMIT_FIELDS = [
+    *["characteristic", "stage", "method", "lower", "upper", "accepted", "alert_lower", "alert_upper"],
+    *["rule", "replicates", "q", "lod", "loq", "formula", "below_limit"],
+]
+BATCH_DETAILS = ["manufactured_on", "expires_on", "quantity"]
+
+
+class NewProductForm(StepForm):
+    model, model_fields = Product, ["code", "name", "kind", "description"]
+
+
+class ProductForm(ReasonForm):
+    model, model_fields = Product, ["name", "kind", "description"]
+
+
+class NewCharacteristicForm(StepForm):
+    model, model_fields = Characteristic, CHARACTERISTIC_FIELDS
+
+
+class CharacteristicForm(NewCharacteristicForm, ReasonForm):
+    pass
+
+
+class DraftForm(StepForm):
+    model, model_fields = Specification, ["change"]
+
+
+class NewLimitForm(StepForm):
+    model, model_fields = Limit, LIMIT_FIELDS
+
+    def prepare(self) -> None:
+        if self.record:
+            specification = getattr(self.record, "specification", self.record)
+            self.fields["characteristic"] = forms.ModelChoiceField(
+                specification.product.characteristics.all(),
+                label=_("Characteristic"),
+                help_text=_("Characteristics are added on the product's page."),
+                to_field_name="code",
+            )
+
+
+class LimitForm(NewLimitForm, ReasonForm):
+    pass
+
+
+class ApprovalForm(StepForm):
+    effective_on = forms.DateField(
+        label=_("Effective from"),
+        initial=timezone.localdate,
+        help_text=_("Batches registered from that day are pinned to this version."),
+    )
+
+
+class NewBatchForm(StepForm):
+    model, model_fields = Batch, ["product", "number", *BATCH_DETAILS]
+    lots = BatchesField(label=_("Lots consumed"))
+
+
+class BatchForm(ReasonForm):
+    model, model_fields = Batch, [*BATCH_DETAILS, "lots"]
+    lots = BatchesField(label=_("Lots consumed"))
+
+
+class ReleaseForm(StepForm):
+    record_reviewed = forms.BooleanField(label=_("I have reviewed the batch record"))
+    reason = text_area(
+        _("Justification"),
+        required=False,
+        help_text=_("Needed only to release over an in-process excursion or an inconclusive investigation."),
+    )

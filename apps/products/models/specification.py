@@ -1,0 +1,198 @@
+"""Versions of a product's limits."""
+
+from typing import Any
+
+import pgtrigger
+from django.contrib.postgres.fields import ArrayField
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from apps.products.models.product import Characteristic, Product
+from apps.records.models import Record, User, content_of
+from apps.records.roles import Role
+
+
+class Stage(models.TextChoices):
+    INCOMING = "incoming", _("Incoming")
+    IN_PROCESS = "in_process", _("In-process")
+    RELEASE = "release", _("Release")
+
+
+class Specification(Record):
+    class Status(models.TextChoices):
+        DRAFT = "draft", _("Draft")
+        APPROVED = "approved", _("Approved")
+        HISTORY = "history", _("History from another system")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    product = models.ForeignKey(
+        Product, models.PROTECT, verbose_name=_("product"), related_name="specifications"
+    )
+    version = models.PositiveIntegerField(_("version"))
+    status = models.CharField(_("status"), max_length=10, choices=Status.choices, default=Status.DRAFT)
+    effective_on = models.DateField(_("effective from"), null=True, blank=True)
+    change = models.TextField(_("what changes, and why"), blank=True, max_length=10_000)
+    authors = models.ManyToManyField(User, verbose_name=_("authors"), related_name="+")
+
+    named_with = ("product",)
+    contributors = (Role.ANALYST, Role.QA)
+    tones = {
+        Status.DRAFT: "warn",
+        Status.APPROVED: "good",
+        Status.HISTORY: "plain",
+        Status.CANCELLED: "plain",
+    }
+
+    class Meta:
+        verbose_name = _("specification")
+        verbose_name_plural = _("specifications")
+        constraints = [
+            models.UniqueConstraint(fields=["product", "version"], name="specification_version_per_product"),
+            models.CheckConstraint(
+                condition=~Q(status="approved", effective_on=None), name="approved_specification_has_a_date"
+            ),
+        ]
+        triggers = [
+            pgtrigger.Protect(
+                name="locked", operation=pgtrigger.Update, condition=~pgtrigger.Q(old__status="draft")
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.product.code} v{self.version}"
+
+    @property
+    def is_locked(self) -> bool:
+        return self.status != self.Status.DRAFT
+
+    @property
+    def stages(self) -> list[Stage]:
+        """The stages for which a batch needs a card."""
+        used = {limit.stage for limit in self.limits.all()}
+        return [stage for stage in Stage if stage in used]
+
+    def signed_content(self) -> dict[str, Any]:
+        measured = self.limits.order_by("pk").values("characteristic__code", "characteristic__unit")
+        return super().signed_content() | {
+            "limits": content_of(self.limits.all()),
+            "measured": list(measured),
+        }
+
+
+def _number_as_written(label: Any, help_text: Any = "") -> models.CharField:
+    """`98.0` and `98` are different limits, so a limit is text."""
+    plain_decimal = RegexValidator(
+        r"^-?[0-9]+(\.[0-9]+)?\Z", _("Write a plain number with a point, such as 95.0.")
+    )
+    return models.CharField(label, max_length=20, blank=True, validators=[plain_decimal], help_text=help_text)
+
+
+class Limit(Record):
+    """How one characteristic is tested and judged at one stage. With no limits, it is only reported."""
+
+    class Rule(models.TextChoices):
+        EACH = "each", _("Each value within the limits")
+        MEAN = "mean", _("The mean, and each preparation, within the limits")
+        DISSOLUTION = "dissolution", _("Dissolution, USP <711>: 6, 12 or 24 units")
+        UNIFORMITY = "uniformity", _("Uniformity of dosage units, USP <905>: 10 or 30 units")
+
+    class BelowLimit(models.TextChoices):
+        ZERO = "zero", _("As zero")
+        HALF = "half", _("As half of their bound")
+        BOUND = "bound", _("As their bound")
+
+    specification = models.ForeignKey(
+        Specification, models.PROTECT, verbose_name=_("specification"), related_name="limits"
+    )
+    characteristic = models.ForeignKey(
+        Characteristic, models.PROTECT, verbose_name=_("characteristic"), related_name="limits"
+    )
+    stage = models.CharField(_("stage"), max_length=10, choices=Stage.choices, default=Stage.RELEASE)
+    method = models.CharField(_("method"), max_length=200, blank=True)
+    lower = _number_as_written(
+        _("lower limit"), _("A result is rounded to the decimals that you write here.")
+    )
+    upper = _number_as_written(_("upper limit"))
+    alert_lower = _number_as_written(_("lower alert limit"), _("Beyond it a passing result is out of trend."))
+    alert_upper = _number_as_written(_("upper alert limit"))
+    accepted = ArrayField(
+        models.CharField(max_length=200),
+        verbose_name=_("passing answers"),
+        default=list,
+        blank=True,
+        help_text=_("For a choice, separated by commas."),
+    )
+    rule = models.CharField(_("rule"), max_length=12, choices=Rule.choices, default=Rule.EACH)
+    replicates = models.PositiveSmallIntegerField(
+        _("replicates"),
+        default=1,
+        validators=[MinValueValidator(1), MaxValueValidator(100)],
+        help_text=_("Dissolution and uniformity set their own number."),
+    )
+    q = _number_as_written(_("Q"), _("For dissolution: the monograph's Q, in % of the label claim."))
+    lod = _number_as_written(_("limit of detection"), _("“ND” is judged as below this."))
+    loq = _number_as_written(_("limit of quantitation"), _("“<LOQ” is judged as below this."))
+    formula = models.CharField(
+        _("formula"),
+        max_length=500,
+        blank=True,
+        help_text=_("For a calculated one, such as impurity_a + impurity_b."),
+    )
+    below_limit = models.CharField(
+        _("inputs below a limit count"), max_length=5, choices=BelowLimit.choices, default=BelowLimit.BOUND
+    )
+
+    named_with = ("characteristic",)
+    part_of = "specification"
+    deletable = True
+
+    class Meta:
+        verbose_name = _("limit")
+        verbose_name_plural = _("limits")
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["specification", "characteristic", "stage"],
+                name="one_limit_per_stage",
+                violation_error_message=_("This characteristic already has limits at this stage."),
+                violation_error_code="duplicate",
+            )
+        ]
+        triggers = [
+            pgtrigger.Trigger(
+                name="locked",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete,
+                func="""
+                    IF EXISTS (
+                        SELECT FROM products_specification
+                        WHERE id IN (OLD.specification_id, NEW.specification_id) AND status <> 'draft'
+                    ) THEN RAISE EXCEPTION 'Only the limits of a draft specification can change'; END IF;
+                    RETURN coalesce(NEW, OLD);
+                """,
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.characteristic.name}, {self.get_stage_display().lower()}"
+
+    def lock(self) -> None:
+        self.specification.lock()
+        super().lock()
+
+    @property
+    def requirement(self) -> str:
+        """The limits in words, as on a card and a certificate."""
+        if self.rule == self.Rule.DISSOLUTION:
+            return f"Q = {self.q} %"
+        if self.rule == self.Rule.UNIFORMITY:
+            return str(_("Acceptance value ≤ 15.0"))
+        if self.lower and self.upper:
+            bounds = f"{self.lower}–{self.upper}"
+        elif self.lower or self.upper:
+            bounds = f"≥ {self.lower}" if self.lower else f"≤ {self.upper}"
+        else:
+            return " / ".join(self.accepted) or str(_("Report the result"))
+        return f"{bounds} {self.characteristic.unit}".strip()

@@ -1,0 +1,126 @@
+"""Registering batches, their lots and their specification."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date
+from typing import Any
+
+from django.db.models.functions import Upper
+from django.utils.translation import gettext_lazy as _
+
+from apps.products.models import Batch, Product, Specification
+from apps.products.services.specifications import effective_specifications
+from apps.records.models import User
+from apps.records.refusals import Refused
+from apps.records.roles import Role
+from apps.records.services.acting import save, service
+from apps.records.services.signing import Proof, refuse_if_locked, sign
+
+REGISTRARS = (Role.ANALYST, Role.QA, Role.LAB_SYSTEM)
+PINNED = _("Pinned to another specification")
+
+after_pinning: list[Callable[[User, Batch], None]] = []
+"""Called, under the batch's lock, once it is pinned to another version."""
+
+
+@service(*REGISTRARS)
+def create_batch(
+    user: User,
+    *,
+    product: Product,
+    number: str,
+    lots: Sequence[Batch] = (),
+    on: date | None = None,
+    **fields: Any,
+) -> Batch:
+    """Register a batch, pinned to the specification in force `on` that day, by default today."""
+    batch = Batch(product=product, number=number.strip(), code=Batch.code_for(product.code, number), **fields)
+    if Batch.objects.filter(code=batch.code).exists():
+        raise Refused({"number": Refused(_("%(batch)s exists already.") % {"batch": batch}, code="unique")})
+    if lots:
+        Batch.lock_all(lot.pk for lot in lots)
+    save(batch, specification=effective_specifications([product], on).get(product.pk))
+    batch.lots.add(*lots)
+    return batch
+
+
+@service(*REGISTRARS)
+def register_batches(user: User, *, batches: Sequence[Batch]) -> dict[str, Batch]:
+    """Store those of these unsaved batches that do not exist yet, and return them all by code.
+
+    History, which has a `source_system`, keeps its status and takes the version in force when it was made.
+    """
+    wanted = {Batch.code_for(batch.product.code, batch.number): batch for batch in reversed(batches)}
+    found = Batch.objects.select_related("product").in_bulk(wanted, field_name="code")
+    new = {code: wanted[code] for code in sorted(wanted.keys() - found.keys())}
+    if not new:
+        return found
+    products = {batch.product for batch in new.values()}
+    in_force = effective_specifications(products)
+    versions = defaultdict(list)
+    usable = [Specification.Status.APPROVED, Specification.Status.HISTORY]
+    for version in Specification.objects.filter(product__in=products, status__in=usable).order_by("version"):
+        versions[version.product_id].append(version)
+    for code, batch in new.items():
+        batch.code, batch.number = code, batch.number.strip()
+        batch.clean_fields(exclude=["product", "specification"])
+        if batch.is_history:
+            batch.specification = _version_of_its_time(versions[batch.product_id], batch.manufactured_on)
+        else:
+            batch.specification, batch.status = in_force.get(batch.product_id), Batch.Status.IN_PROGRESS
+    Batch.objects.bulk_create(new.values(), ignore_conflicts=True)
+    return found | Batch.objects.select_related("product").in_bulk(new, field_name="code")
+
+
+def _version_of_its_time(versions: list[Specification], day: date | None) -> Specification | None:
+    by_then = [version for version in versions if (version.effective_on or date.min) <= (day or date.today())]
+    return by_then[-1] if by_then else next(iter(versions), None)
+
+
+@service(*REGISTRARS)
+def change_batch(user: User, batch: Batch, *, lots: Sequence[Batch], reason: str, **fields: Any) -> Batch:
+    refuse_if_locked(batch)
+    Batch.lock_all(lot.pk for lot in lots)
+    downstream = {batch.pk, *(later for _lot, later in Batch.descendants([batch.pk]))}
+    if circular := [lot for lot in lots if lot.pk in downstream]:
+        raise Refused({"lots": _("%(lot)s is made from this batch.") % {"lot": circular[0]}})
+    if set(batch.lots.all()) - set(lots) and not user.has_role(Role.QA):
+        raise Refused(
+            {"lots": _("Only QA can take a lot off a batch, as that may remove what blocks its release.")}
+        )
+    batch.lots.set(lots)
+    return save(batch, **fields)
+
+
+@service(Role.QA)
+def pin_specification(user: User, batch: Batch, *, reason: str, proof: Proof) -> Batch:
+    """Move the batch to the version in force today. A result that failed stays failed."""
+    refuse_if_locked(batch)
+    in_force = effective_specifications([batch.product]).get(batch.product_id)
+    if batch.is_history or in_force is None or in_force == batch.specification:
+        raise Refused(_("There is no other specification in force for this batch."))
+    save(batch, specification=in_force)
+    for follow in after_pinning:
+        follow(user, batch)
+    sign(user, batch, PINNED, proof, reason)
+    return batch
+
+
+def find_batches(names: Iterable[str], product_code: str = "") -> list[Batch]:
+    """Look up `PRODUCT:NUMBER`s and bare numbers. Where several products have a number, `product_code` decides."""
+    found = {}
+    batches = Batch.objects.select_related("product").alias(upper=Upper("number"))
+    for name in names:
+        code = name.upper().replace("/", "~")
+        matches = list(batches.filter(code__in=[code, Batch.code_for(product_code, name)])[:1])
+        matches = matches or list(batches.filter(upper=name.upper())[:5])
+        if not matches:
+            raise Refused(_("There is no batch “%(name)s”.") % {"name": name}, code="unknown")
+        if len(matches) > 1:
+            codes = ", ".join(match.code for match in matches)
+            raise Refused(
+                _("Several products have a batch “%(name)s”. Write one of: %(codes)s.")
+                % {"name": name, "codes": codes}
+            )
+        found[matches[0].pk] = matches[0]
+    return list(found.values())

@@ -1,0 +1,63 @@
+"""Products and their characteristics."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from apps.products.models import Characteristic, Product, Specification
+from apps.records.models import User
+from apps.records.refusals import Refused
+from apps.records.roles import Role
+from apps.records.services.acting import save, service
+
+AUTHORS = (Role.ANALYST, Role.QA)
+
+
+@service(*AUTHORS)
+def create_product(user: User, **fields: Any) -> Product:
+    return save(Product(**fields))
+
+
+@service(*AUTHORS)
+def change_product(
+    user: User, product: Product, *, name: str, kind: str, description: str, reason: str
+) -> Product:
+    return save(product, name=name, kind=kind, description=description)
+
+
+@service(*AUTHORS)
+def add_characteristic(user: User, product: Product, **fields: Any) -> Characteristic:
+    return _save_characteristic(Characteristic(product=product, **fields))
+
+
+@service(*AUTHORS)
+def change_characteristic(
+    user: User, characteristic: Characteristic, *, reason: str, **fields: Any
+) -> Characteristic:
+    characteristic.product.lock()
+    limits = characteristic.limits.exclude(specification__status=Specification.Status.CANCELLED)
+    is_in_force = limits.exclude(specification__status=Specification.Status.DRAFT).exists()
+    keeps_answers = set(characteristic.options) <= set(fields.get("options", characteristic.options))
+    changed = {name for name, value in fields.items() if value != getattr(characteristic, name)}
+    if is_in_force and (changed & {"code", "kind", "unit"} or not keeps_answers):
+        raise Refused(
+            _(
+                "An approved specification rests on its code, kind, unit and answers. Add a new characteristic instead."
+            )
+        )
+    for name in changed:
+        setattr(characteristic, name, fields[name])
+    return _save_characteristic(characteristic)
+
+
+def _save_characteristic(characteristic: Characteristic) -> Characteristic:
+    is_choice = characteristic.kind == Characteristic.Kind.CHOICE
+    answers = {option.strip().casefold() for option in characteristic.options}
+    if is_choice and (len(answers) < 2 or len(answers) < len(characteristic.options)):
+        raise Refused({"options": _("A choice needs at least two answers, all different.")})
+    if answers and not is_choice:
+        raise Refused({"options": _("Only a choice has possible answers.")})
+    for other in characteristic.product.characteristics.exclude(pk=characteristic.pk):
+        if shared := other.known_as & characteristic.known_as:
+            raise Refused(_("“%(name)s” already names %(other)s.") % {"name": min(shared), "other": other})
+    return save(characteristic)

@@ -1,0 +1,116 @@
+"""Drafting and approving specification versions."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.products.models import Limit, Product, Specification
+from apps.products.services.catalogue import AUTHORS
+from apps.products.services.limit_rules import check_complete, check_limit
+from apps.records.models import User
+from apps.records.refusals import Refused
+from apps.records.roles import Role
+from apps.records.services.acting import save, service
+from apps.records.services.signing import Proof, refuse_own_work, sign
+
+Status = Specification.Status
+APPROVED = _("Specification approved")
+
+
+@service(*AUTHORS)
+def draft_specification(
+    user: User, product: Product, *, change: str = "", copy: bool = True
+) -> Specification:
+    """Start the next version, from the limits of the latest one."""
+    versions = product.specifications.order_by("version")
+    if draft := versions.filter(status=Status.DRAFT).first():
+        raise Refused(_("%(draft)s is still a draft. Finish or cancel it first.") % {"draft": draft})
+    last = versions.last()
+    source = versions.exclude(status=Status.CANCELLED).last() or last
+    specification = save(
+        Specification(product=product, version=last.version + 1 if last else 1, change=change)
+    )
+    specification.authors.add(user)
+    limits = list(source.limits.all()) if copy and source else []
+    for limit in limits:
+        limit.pk, limit.specification = None, specification
+    Limit.objects.bulk_create(limits)
+    return specification
+
+
+@service(*AUTHORS)
+def add_limit(user: User, specification: Specification, **fields: Any) -> Specification:
+    return _save_limit(user, Limit(specification=specification, **fields))
+
+
+@service(*AUTHORS)
+def change_limit(user: User, limit: Limit, *, reason: str, **fields: Any) -> Specification:
+    for name, value in fields.items():
+        setattr(limit, name, value)
+    return _save_limit(user, limit)
+
+
+@service(*AUTHORS)
+def remove_limit(user: User, limit: Limit, *, reason: str) -> Specification:
+    _work_on(user, limit.specification)
+    limit.delete()
+    return limit.specification
+
+
+@service(Role.QA)
+def approve_specification(
+    user: User, specification: Specification, *, effective_on: date, proof: Proof, on: date | None = None
+) -> Specification:
+    _refuse_unless_draft(specification)
+    specification.product.lock()  # Its characteristics must not change under the signature.
+    refuse_own_work(user, *specification.authors.all())
+    check_complete(list(specification.limits.select_related("characteristic")))
+    if effective_on < (on or timezone.localdate()):
+        raise Refused({"effective_on": _("A specification cannot take effect before it is approved.")})
+    later = specification.product.specifications.filter(status=Status.APPROVED, effective_on__gt=effective_on)
+    if waiting := later.order_by("effective_on").last():
+        raise Refused(
+            {
+                "effective_on": _("%(other)s takes effect on %(day)s. Choose that day or a later one.")
+                % {"other": waiting, "day": waiting.effective_on}
+            }
+        )
+    save(specification, status=Status.APPROVED, effective_on=effective_on)
+    sign(user, specification, APPROVED, proof)
+    return specification
+
+
+@service(*AUTHORS)
+def cancel_draft(user: User, specification: Specification, *, reason: str) -> Specification:
+    _refuse_unless_draft(specification)
+    return save(specification, status=Status.CANCELLED)
+
+
+def effective_specifications(products: Iterable[Product], on: date | None = None) -> dict[int, Specification]:
+    """Return the approved version in force on that day, by product id."""
+    approved = Specification.objects.filter(
+        product__in=products, status=Status.APPROVED, effective_on__lte=on or timezone.localdate()
+    )
+    return {specification.product_id: specification for specification in approved.order_by("version")}
+
+
+def _save_limit(user: User, limit: Limit) -> Specification:
+    _work_on(user, limit.specification)
+    if limit.characteristic.product_id != limit.specification.product_id:
+        raise Refused({"characteristic": _("It belongs to another product.")})
+    check_limit(limit)
+    return save(limit).specification
+
+
+def _work_on(user: User, specification: Specification) -> None:
+    specification.refresh_from_db()
+    _refuse_unless_draft(specification)
+    specification.authors.add(user)
+
+
+def _refuse_unless_draft(specification: Specification) -> None:
+    if specification.is_locked:
+        raise Refused(_("%(version)s is locked. A change needs a new version.") % {"version": specification})

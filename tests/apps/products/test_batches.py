@@ -1,0 +1,114 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import DatabaseError, transaction
+
+from apps.products.models import Batch
+from apps.products.services import batches, holds, release
+from apps.records.models import Attachment, Notice
+from apps.records.refusals import Refused
+from apps.records.trail.verification import verify
+from tests.plugins.people import proof, take_step
+
+
+@pytest.fixture(autouse=True)
+def _only_this_apps_conditions(monkeypatch):
+    own = [entry for entry in release._conditions if entry[2].__module__ == release.__name__]
+    monkeypatch.setattr(release, "_conditions", own)
+
+
+@pytest.fixture
+def chain(plant):
+    """A lot, the blend made from it, and the tablets made from that."""
+    product = plant.product()
+    lot = plant.batch(product, "lot")
+    blend = plant.batch(product, "blend", lots=[lot])
+    return lot, blend, plant.batch(product, "tablets", lots=[blend])
+
+
+def release_as(qa, batch, **more):
+    return release.release_batch(qa, batch, record_reviewed=True, proof=proof(qa), **more)
+
+
+def test_a_lab_system_registers_a_batch_once(plant, people, api_as):
+    lot, api = plant.batch(plant.product(), "24/007"), api_as(people.lims, ["batches", "read"])
+    made = api.post("/api/v1/batches/", {"product": "PARA-500", "number": "007", "lots": ["24/007"]})
+    assert (made.status_code, made.json()["number"], made.json()["lots"]) == (201, "007", [lot.code])
+    assert api.post("/api/v1/batches/", {"product": "PARA-500", "number": " 007"}).status_code == 400
+    assert api.get("/api/v1/batches/para-500:24~007/").json()["held"] is False
+
+
+def test_release_needs_every_lot_released(chain, people):
+    lot, blend, _ = chain
+    with pytest.raises(Refused, match="PARA-500 lot: Not yet released"):
+        release_as(people.qa, blend)
+    release_as(people.qa, lot)
+    assert release_as(people.qa, blend).status == "released"
+
+
+def test_a_hold_on_a_lot_holds_or_flags_all_that_it_went_into(chain, people):
+    lot, blend, tablets = chain
+    qa = people.qa
+    release_as(qa, lot), release_as(qa, blend)
+    holds.hold_batch(qa, lot, reason="Supplier recall", proof=proof(qa))
+    assert [batch.standing_holds.count() for batch in chain] == [1, 1, 1]
+    assert set(Notice.objects.values_list("record_id", flat=True)) == {lot.pk, blend.pk}
+    holds.lift_hold(qa, tablets.holds.get(), reason="Not affected", proof=proof(qa))
+    with pytest.raises(Refused, match="Flagged after its release"):
+        release_as(qa, tablets)
+    assert verify() == []
+
+
+def test_postgres_refuses_to_release_a_held_batch_or_change_a_rejected_one(chain, people):
+    lot, blend, _ = chain
+    release.reject_batch(people.qa, lot, reason="Wet", proof=proof(people.qa))
+    for batch in (lot, blend):
+        with pytest.raises(DatabaseError), transaction.atomic():
+            Batch.objects.filter(pk=batch.pk).update(status="released")
+
+
+def test_only_a_justifiable_blocker_yields_to_a_justification(chain, people):
+    lot, blend, _ = chain
+    release.release_condition("In control", 50)(lambda batch: [release.Blocker("Excursion", None, True)])
+    with pytest.raises(Refused, match="cannot be released"):
+        release_as(people.qa, blend, reason="Please")
+    with pytest.raises(Refused, match="Justify"):
+        release_as(people.qa, lot)
+    assert release_as(people.qa, lot, reason="No effect on quality").status == "released"
+
+
+def test_history_supports_no_release(plant, people):
+    product = plant.product()
+    old = Batch(product=product, number="old", status="released", source_system="Paper")
+    (lot,) = batches.register_batches(people.analyst, batches=[old]).values()
+    with pytest.raises(Refused, match="cannot support a release"):
+        release_as(people.qa, plant.batch(product, lots=[lot]))
+
+
+def test_a_batch_cannot_consume_what_was_made_from_it(chain, people):
+    with pytest.raises(Refused, match="made from this batch"):
+        batches.change_batch(people.analyst, chain[0], lots=[chain[2]], reason="x")
+
+
+def test_an_attachment_reaches_only_those_who_may_read_its_record(chain, people, pages_as, api_as):
+    lot, pages = chain[0], pages_as(people.analyst)
+    take_step(pages, lot, "attach", file=SimpleUploadedFile("coa.html", b"<script>1</script>"))
+    attachment = Attachment.of(lot).get()
+    fetched = pages.get(attachment.download_url)
+    assert (fetched.getvalue(), fetched["Content-Type"]) == (
+        b"<script>1</script>",
+        "application/octet-stream",
+    )
+    assert pages_as(people.reporter).get(attachment.download_url).status_code == 403
+    assert api_as(people.admin).get(f"/api/v1/attachments/{attachment.pk}/").status_code == 403
+
+
+def test_every_page_of_a_held_batch_opens(chain, people, pages_as):
+    lot, blend, _ = chain
+    pages = pages_as(people.qa)
+    assert take_step(pages, lot, "hold", reason="<b>Wet</b>").status_code == 302
+    limit = lot.specification.limits.first()
+    for record in (blend, blend.holds.get(), lot.product, limit, limit.characteristic, lot.specification):
+        assert pages.get(record.get_absolute_url()).status_code == 200
+        assert pages.get(record.get_absolute_url().rsplit("/", 2)[0] + "/").status_code == 200
+    assert "&lt;b&gt;Wet" in pages.get(blend.get_absolute_url()).text
+    assert "Created hold" in pages.get("/admin/records/auditentry/").text
