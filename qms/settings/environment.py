@@ -130,6 +130,7 @@ else:
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
 WEB_PROCESSES = env.int("QMS_WEB_PROCESSES", 2)
+FIT_SECONDS = env.int("QMS_FIT_SECONDS", 3600)
 WORKER_PROCESSES = {"default": env.int("QMS_WORKER_PROCESSES", 2), "fits": env.int("QMS_FIT_PROCESSES", 1)}
 
 _log_level = env.str("QMS_LOG_LEVEL", "") or ("WARNING" if IS_DEMO else "INFO")

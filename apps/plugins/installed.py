@@ -1,0 +1,80 @@
+"""The plugins in the entry-point group `qms.plugins`. Each is imported on first use, once a process."""
+
+import inspect
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from analytics.contract import Advisor, Classifier, Monitor, Parameters, Plugin, Selector
+from apps.plugins.failures import PLUGIN_FAULTS, PluginFailure, explain
+
+GROUP = "qms.plugins"
+
+
+@dataclass
+class Installed:
+    key: str
+    entries: list[EntryPoint]
+
+    @property
+    def package(self) -> str:
+        return ", ".join(f"{entry.dist.name} {entry.dist.version}" for entry in self.entries if entry.dist)
+
+    @property
+    def plugin(self) -> type[Plugin] | None:
+        return self._loaded[0]
+
+    @property
+    def error(self) -> str:
+        return self._loaded[1]
+
+    @property
+    def schema(self) -> dict[str, Any] | None:
+        return self.plugin.parameters_model.model_json_schema(by_alias=False) if self.plugin else None
+
+    @cached_property
+    def _loaded(self) -> tuple[type[Plugin] | None, str]:
+        try:
+            if len(self.entries) > 1:
+                raise PluginFailure(_("Several packages use this key. Uninstall all but one."))
+            return _checked(self.key, self.entries[0].load()), ""
+        except PLUGIN_FAULTS as error:
+            return None, explain(error)
+
+
+@cache
+def installed() -> dict[str, Installed]:
+    found: dict[str, Installed] = {}
+    for entry in entry_points(group=GROUP):
+        found.setdefault(entry.name, Installed(entry.name, [])).entries.append(entry)
+    return found
+
+
+def plugin_class(key: str) -> type[Plugin]:
+    """Return the plugin, or raise `PluginFailure` with the reason."""
+    entry = installed().get(key)
+    if entry is None:
+        raise PluginFailure(_("The plugin “%(key)s” is not installed.") % {"key": key})
+    if entry.plugin is None:
+        raise PluginFailure(
+            _("The plugin “%(key)s” does not load. %(error)s") % {"key": key, "error": entry.error}
+        )
+    return entry.plugin
+
+
+def _checked(key: str, plugin: object) -> type[Plugin]:
+    if not (inspect.isclass(plugin) and issubclass(plugin, Advisor | Classifier | Monitor | Selector)):
+        raise PluginFailure(_("It is not a subclass of Advisor, Classifier, Monitor or Selector."))
+    texts = ("key", "title", "description", "version")
+    lacking = [name for name in texts if not isinstance(getattr(plugin, name, None), str)]
+    if lacking := [*lacking, *sorted(plugin.__abstractmethods__)]:
+        raise PluginFailure(_("Its class lacks: %(names)s.") % {"names": ", ".join(lacking)})
+    if plugin.key != key:
+        raise PluginFailure(_("Its key, “%(key)s”, is not its entry point's name.") % {"key": plugin.key})
+    if not issubclass(plugin.parameters_model, Parameters):
+        raise PluginFailure(_("Its parameters_model is not a subclass of Parameters."))
+    plugin.parameters_model.model_json_schema()  # The form and the API's description are made from it.
+    return plugin

@@ -1,0 +1,44 @@
+"""What a subject's page shows of its models."""
+
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from apps.plugins.models import FitRun, ModelVersion
+from apps.plugins.models.versions import BULKY
+from apps.plugins.services.loading import problem_with
+from apps.records.display import Link, value_of
+from apps.records.models import Record, User
+from apps.records.ui.panels import Panel
+
+SHOWN = 10
+
+
+def versions_panel(subject: Record, user: User) -> Panel | None:
+    if not user.has_role(*ModelVersion.readers):
+        return None
+    current = ModelVersion.in_use(subject)
+    kept = ModelVersion.of(subject).exclude(status=ModelVersion.Status.DISCARDED)
+    versions = list(kept.defer(*BULKY).reverse()[:SHOWN])
+    if current and current not in versions:
+        versions.append(current)
+    runs = list(FitRun.of(subject).reverse()[:SHOWN])
+    columns = ["status", "plugin_title", "learned_from", "fitted_at"]
+    context = {
+        "problem": current and problem_with(current),
+        "is_without_model": versions and not current,
+        "runs": [run for run in runs if run.is_open or (run == runs[0] and run.error)],
+        "columns": [_("Version"), _("Status"), _("Method"), _("Learned from"), _("Fitted")],
+        "rows": [
+            [
+                Link(_("Version %(number)d") % {"number": version.number}, version.get_absolute_url()),
+                *(value_of(version, name) for name in columns),
+            ]
+            for version in versions
+        ],
+        "empty": _("No model has been fitted yet."),
+    }
+    everything = (
+        f"{reverse('admin:plugins_modelversion_changelist')}?subject={subject._meta.db_table}:{subject.pk}"
+    )
+    links = [Link(_("All versions"), everything)] if runs else []
+    return Panel(_("Model versions"), "plugins/versions_panel.html", context, links=links)

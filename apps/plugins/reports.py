@@ -1,0 +1,107 @@
+"""A version's report and parameters, as panels."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from analytics.contract import Figure, Parameters, Report
+from apps.plugins.installed import installed
+from apps.plugins.models import ModelVersion
+from apps.plugins.parameters import title_of
+from apps.plugins.services.loading import problem_with
+from apps.records.display import Link
+from apps.records.models import User
+from apps.records.ui.panels import Panel, table
+
+MAX_LISTED = 30
+
+
+def summary_panel(version: ModelVersion, user: User) -> Panel:
+    report = Report.model_validate(version.report)
+    is_live = version.status in (ModelVersion.Status.CANDIDATE, ModelVersion.Status.APPROVED)
+    context = {"report": report, "problem": is_live and problem_with(version), "version": version}
+    return Panel(_("Summary"), "plugins/summary_panel.html", context)
+
+
+def figures_panel(version: ModelVersion, user: User) -> Panel | None:
+    """Show the held-out figures, and beside a candidate's those of the version in use."""
+    figures = Report.model_validate(version.report).figures
+    current = ModelVersion.in_use(version.subject) if version.can_be_approved else None
+    if current is None:
+        context = {"figures": [(each, _amount(each), _interval(each)) for each in figures]}
+        return Panel(_("Held-out figures"), "plugins/figures_panel.html", context) if figures else None
+    ours = {figure.name: figure for figure in figures}
+    theirs = {figure.name: figure for figure in Report.model_validate(current.report).figures}
+    in_use = _("In use: version %(number)d") % {"number": current.number}
+    return table(
+        _("Held-out figures"),
+        [_("Figure"), _("This candidate"), in_use, _("Difference"), _("Meaning")],
+        (
+            [
+                name,
+                _full(ours.get(name)),
+                _full(theirs.get(name)),
+                _change(ours.get(name), theirs.get(name)),
+                each.help,
+            ]
+            for name, each in (ours | theirs | ours).items()
+        ),
+        help=_("Each version was tested on data held out from its own fit, so the two tests can differ."),
+        links=[Link(in_use, current.get_absolute_url())],
+    )
+
+
+def charts_panel(version: ModelVersion, user: User) -> Panel | None:
+    charts = Report.model_validate(version.report).charts
+    return Panel(_("Charts"), "plugins/charts_panel.html", {"charts": charts}) if charts else None
+
+
+def tables_panel(version: ModelVersion, user: User) -> Panel | None:
+    tables = [
+        Panel(each.title, "records/table_panel.html", {"columns": each.columns, "rows": each.rows}, each.help)
+        for each in Report.model_validate(version.report).tables
+        if each.rows
+    ]
+    return Panel(_("Tables"), "plugins/tables_panel.html", {"tables": tables}) if tables else None
+
+
+def parameters_panel(version: ModelVersion, user: User) -> Panel | None:
+    entry = installed().get(version.plugin)
+    model = entry.plugin.parameters_model if entry and entry.plugin else Parameters
+    values = {**version.parameters, **version.settings}
+    order = [*(name for name in model.model_fields if name in values), *values]
+    facts = [(title_of(model, name), _shortened(values[name])) for name in dict.fromkeys(order)]
+    return (
+        Panel(_("Parameters and settings"), "records/facts_panel.html", {"facts": facts}) if facts else None
+    )
+
+
+def _shortened(value: Any) -> Any:
+    if isinstance(value, list) and len(value) > MAX_LISTED:
+        return [*value[:MAX_LISTED], _("and %(count)d more") % {"count": len(value) - MAX_LISTED}]
+    return value
+
+
+def _number(value: float, sign: str = "") -> str:
+    return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{value:{sign}.4g}"
+
+
+def _amount(figure: Figure) -> str:
+    return "—" if figure.value is None else f"{_number(figure.value)} {figure.unit}".strip()
+
+
+def _interval(figure: Figure) -> str:
+    if figure.interval is None:
+        return ""
+    low, high = map(_number, figure.interval)
+    return _("(%(low)s to %(high)s)") % {"low": low, "high": high}
+
+
+def _full(figure: Figure | None) -> str:
+    return f"{_amount(figure)} {_interval(figure)}".strip() if figure else ""
+
+
+def _change(new: Figure | None, old: Figure | None) -> str:
+    if not (new and old) or new.value is None or old.value is None or new.unit != old.unit:
+        return ""
+    return _number(new.value - old.value, "+")
