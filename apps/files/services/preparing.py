@@ -1,0 +1,167 @@
+"""Uploading a file, correcting its mapping, and keeping that for next time."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from django.core.files import File
+from django.utils.translation import gettext as _
+
+from apps.files.kinds import Kind, Problem, header_key, kinds
+from apps.files.mapping import Mapping, ReadingForm, find_header
+from apps.files.models import IMPORTERS, Import, SavedMapping, Status
+from apps.files.reading.cells import Unreadable, quoted
+from apps.files.reading.reader import open_table
+from apps.records.models import StoredFile, User
+from apps.records.refusals import Refused
+from apps.records.roles import Role
+from apps.records.services.acting import require, save, service
+from apps.records.services.numbers import next_numbers
+
+MAX_FILE_MB = 500
+PREVIEW_ROWS = 5
+
+
+@service(*IMPORTERS)
+def upload_file(
+    user: User,
+    *,
+    kind: str,
+    file: "File[Any]",
+    history_from: str = "",
+    saved_mapping: SavedMapping | None = None,
+    columns: dict[str, list[str]] | None = None,
+    values: dict[str, str] | None = None,
+) -> Import:
+    """Keep the file and look at its first rows. `columns` and `values` override the saved mapping."""
+    if kind not in kinds:
+        raise Refused({"kind": _("The kinds are: %(kinds)s.") % {"kinds": ", ".join(sorted(kinds))}})
+    require(user, *kinds[kind].roles)
+    if file.size > MAX_FILE_MB << 20:
+        raise Refused({"file": _("A file may have at most %(limit)d MB.") % {"limit": MAX_FILE_MB}})
+    if saved_mapping and (saved_mapping.kind != kind or saved_mapping.is_retired):
+        raise Refused({"saved_mapping": _("This mapping is retired, or for another kind of file.")})
+    record = Import(
+        number=next_numbers("IMP")[0],
+        kind=kind,
+        name=Path(file.name or "file").name[-255:],
+        file=StoredFile.store(file),
+        history_from=history_from.strip(),
+        uploaded_by=user,
+    )
+    return _map(record, Mapping(columns or {}, values or {}), saved_mapping)
+
+
+@service(*IMPORTERS)
+def correct_mapping(
+    user: User, record: Import, *, columns: dict[str, list[str]], values: dict[str, str], history_from: str
+) -> Import:
+    require_open(user, record)
+    record.history_from = history_from
+    return _map(record, Mapping(columns, values))
+
+
+def propose_saved_mapping(record: Import) -> Import:
+    """Apply the latest mapping that was saved for the same headers. Only for a person who will see it."""
+    headers = sorted(map(header_key, record.preview.get("headers", [])))
+    saved = (
+        SavedMapping.objects.filter(kind=record.kind, headers=headers, is_retired=False).order_by("pk").last()
+    )
+    return _map(record, Mapping(), saved) if saved else record
+
+
+@service(*IMPORTERS)
+def save_mapping(user: User, record: Import, *, name: str) -> Import:
+    """Keep the import's mapping under a name. One of the same name and kind is replaced."""
+    require(user, *kinds[record.kind].roles)
+    if not record.preview:
+        raise Refused(_("This file could not be read, so it has no mapping to save."))
+    save(
+        SavedMapping.objects.filter(name=name, kind=record.kind).first() or SavedMapping(),
+        name=name,
+        kind=record.kind,
+        columns=record.columns,
+        values=record.values,
+        headers=sorted(map(header_key, record.preview["headers"])),
+        is_retired=False,
+    )
+    return record
+
+
+@service(Role.ANALYST, Role.QA)
+def retire_mapping(user: User, mapping: SavedMapping, *, reason: str) -> SavedMapping:
+    require(user, *kinds[mapping.kind].roles)
+    return save(mapping, is_retired=True)
+
+
+@service(*IMPORTERS)
+def cancel_import(user: User, record: Import, *, reason: str) -> Import:
+    if record.status != Status.WAITING:
+        require_open(user, record)
+    require(user, *kinds[record.kind].roles)
+    return save(record, status=Status.CANCELLED)
+
+
+def require_open(user: User, record: Import) -> None:
+    require(user, *kinds[record.kind].roles)
+    if not record.is_open:
+        raise Refused(
+            _("%(number)s can no longer be changed or started: it is “%(status)s”.")
+            % {"number": record, "status": record.get_status_display()}
+        )
+
+
+@contextmanager
+def on_disk(file: StoredFile) -> Iterator[Path]:
+    with tempfile.NamedTemporaryFile(prefix="qms-import-") as copy:
+        copy.writelines(file.pieces())
+        copy.flush()
+        yield Path(copy.name)
+
+
+def _map(record: Import, mapping: Mapping, saved: SavedMapping | None = None) -> Import:
+    kind, said = kinds[record.kind], mapping.columns
+    if saved:
+        record.saved_mapping, mapping = saved, Mapping(saved.columns | said, saved.values | mapping.values)
+    _check_values(kind, mapping)
+    record.preview, record.notes, problems = {}, [], []
+    try:
+        with on_disk(record.file) as path:
+            table = open_table(path, kind, mapping)
+            examples: list[Any] = []
+            with suppress(Unreadable):  # A run reports it, with all the others.
+                examples.extend(islice(table.rows(lambda *fault: None), PREVIEW_ROWS))
+    except Unreadable as fault:
+        problems = [Problem(fault.row, "", str(fault))._asdict()]
+    else:
+        headers, record.notes = table.headers, table.notes()
+        record.preview = {
+            "headers": headers,
+            "unnamed": sorted(table.unnamed),
+            "rows": [[quoted(cell)["text"] for cell in row] for _line, row in examples],
+        }
+        if saved:  # Next month's file need not have every column of last month's.
+            kept = {name: to for name, to in saved.columns.items() if find_header(name, headers)}
+            mapping = Mapping(kept | said, mapping.values)
+    return save(
+        record,
+        columns=mapping.columns,
+        values=mapping.values,
+        status=Status.REFUSED if problems else Status.DRAFT,
+        problems=problems,
+        counts={},
+        rows=None,
+        finished_at=None,
+    )
+
+
+def _check_values(kind: Kind, mapping: Mapping) -> None:
+    names = [*(column.name for column in kind.columns), *kind.options().fields, *ReadingForm.base_fields]
+    if unknown := sorted(mapping.values.keys() - set(names)):
+        cause = _("There is no field or option “%(name)s”. There are: %(names)s.")
+        raise Refused({"values": cause % {"name": unknown[0], "names": ", ".join(names)}})
+    if errors := mapping.filled(ReadingForm).errors:
+        raise Refused({"values": [f"{name}: {causes[0]}" for name, causes in errors.items()]})

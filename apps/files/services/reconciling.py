@@ -1,0 +1,27 @@
+"""QA's signature that history arrived complete."""
+
+from django.utils.translation import gettext_lazy as _
+
+from apps.files.models import Import, Status
+from apps.records.models import User
+from apps.records.refusals import Refused
+from apps.records.roles import Role
+from apps.records.services.acting import save, service
+from apps.records.services.signing import Proof, refuse_own_work, sign
+
+RECONCILED = _("Counts reconciled with the other system")
+
+
+@service(Role.QA)
+def reconcile_import(
+    user: User, record: Import, *, rows_in_source: int, explanation: str = "", proof: Proof
+) -> Import:
+    if not record.awaits_reconciliation:
+        raise Refused(_("Only imported history is reconciled, and only once."))
+    refuse_own_work(user, record.uploaded_by, record.run_by)
+    if rows_in_source != record.rows and not explanation.strip():
+        cause = _("The file had %(rows)d rows, and you counted %(count)d. Explain the difference.")
+        raise Refused({"explanation": cause % {"rows": record.rows, "count": rows_in_source}})
+    save(record, status=Status.RECONCILED, rows_in_source=rows_in_source, explanation=explanation)
+    sign(user, record, str(RECONCILED), proof, explanation)
+    return record
