@@ -21,6 +21,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.records.forms import StepForm
 from apps.records.models import User
+from apps.records.refusals import Refused
 from apps.records.roles import Roles
 
 MAX_PROBLEMS = 1000
@@ -137,3 +138,15 @@ def register(kind: Kind) -> None:
 def header_key(header: str) -> str:
     """Return what is left of a name without case, spaces and punctuation. Match further columns by it."""
     return re.sub(r"[\W_]+", "", header.casefold())
+
+
+def choice_named(choices: type[models.TextChoices], text: str, column: str) -> str:
+    """Return the choice that `text` names by its value or its label, such as `In-process`."""
+    for choice in choices:
+        if header_key(text) in (header_key(choice.value), header_key(str(choice.label))):
+            return str(choice.value)
+    message = _("“%(text)s” is not one of: %(choices)s.") % {
+        "text": text,
+        "choices": ", ".join(choices.values),
+    }
+    raise Refused({column: message})

@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any
 
 from django.db.models.functions import Upper
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Batch, Product, Specification
@@ -73,7 +74,8 @@ def register_batches(user: User, *, batches: Sequence[Batch]) -> dict[str, Batch
 
 
 def _version_of_its_time(versions: list[Specification], day: date | None) -> Specification | None:
-    by_then = [version for version in versions if (version.effective_on or date.min) <= (day or date.today())]
+    versions = sorted(versions, key=lambda version: version.effective_on or date.min)
+    by_then = [one for one in versions if (one.effective_on or date.min) <= (day or timezone.localdate())]
     return by_then[-1] if by_then else next(iter(versions), None)
 
 

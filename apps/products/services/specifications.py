@@ -24,12 +24,12 @@ APPROVED = _("Specification approved")
 def draft_specification(
     user: User, product: Product, *, change: str = "", copy: bool = True
 ) -> Specification:
-    """Start the next version, from the limits of the latest one."""
+    """Start the next version, from the limits of the latest approved one, or else the latest."""
     versions = product.specifications.order_by("version")
     if draft := versions.filter(status=Status.DRAFT).first():
         raise Refused(_("%(draft)s is still a draft. Finish or cancel it first.") % {"draft": draft})
     last = versions.last()
-    source = versions.exclude(status=Status.CANCELLED).last() or last
+    source = versions.filter(status=Status.APPROVED).last() or last
     specification = save(
         Specification(product=product, version=last.version + 1 if last else 1, change=change)
     )
@@ -81,6 +81,13 @@ def approve_specification(
     save(specification, status=Status.APPROVED, effective_on=effective_on)
     sign(user, specification, APPROVED, proof)
     return specification
+
+
+@service(*AUTHORS)
+def keep_as_history(user: User, specification: Specification, *, effective_on: date | None) -> Specification:
+    """Lock a version that was in force in another system. It judges imported history and nothing else."""
+    _refuse_unless_draft(specification)
+    return save(specification, status=Status.HISTORY, effective_on=effective_on)
 
 
 @service(*AUTHORS)

@@ -1,0 +1,158 @@
+"""Importing specifications: one row for each limit."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any
+
+from django.core.exceptions import NON_FIELD_ERRORS
+from django.utils.translation import gettext_lazy as _
+
+from apps.files.kinds import Column, Job, Kind, Row, Type, choice_named, register
+from apps.products.models import Characteristic, Limit, Product, Stage
+from apps.products.services import catalogue, specifications
+from apps.products.services.limit_rules import check_complete
+from apps.records.refusals import Refused
+
+NUMBER = Type.DECIMAL_TEXT
+ABOUT_THE_TEST = [
+    Column(
+        "product",
+        aliases=["product code", "material"],
+        required=True,
+        help=_("Its code. A new one is added."),
+    ),
+    Column("product_name"),
+    Column("product_kind", help=_("product (the default) or material.")),
+    Column(
+        "effective_on", Type.DATE, ["effective", "effective from"], help=_("For history: one version a date.")
+    ),
+    Column(
+        "characteristic", aliases=["test", "code"], required=True, help=_("Its code. A new one is added.")
+    ),
+    Column("name", aliases=["characteristic name", "test name"]),
+    Column("kind", help=_("numeric, choice or calculated. By default it follows from the other columns.")),
+    Column("unit", aliases=["units"]),
+    Column("options", aliases=["answers"], help=_("A choice's possible answers, separated by |.")),
+    Column("aliases", help=_("Other names of the test, separated by |.")),
+]
+ABOUT_THE_LIMIT = [
+    Column("stage", help=_("incoming, in_process or release (the default).")),
+    Column("method"),
+    Column("lower", NUMBER, ["lower limit", "min", "lsl"], help=_("Its decimals decide the rounding.")),
+    Column("upper", NUMBER, ["upper limit", "max", "usl"]),
+    Column("alert_lower", NUMBER, ["lower alert limit"]),
+    Column("alert_upper", NUMBER, ["upper alert limit"]),
+    Column("accepted", aliases=["passing answers"], help=_("A choice's passing answers, separated by |.")),
+    Column("rule", help=_("each (the default), mean, dissolution or uniformity.")),
+    Column("replicates", Type.INTEGER),
+    Column("q", NUMBER),
+    Column("lod", NUMBER),
+    Column("loq", NUMBER),
+    Column("formula"),
+    Column(
+        "below_limit", help=_("How a formula counts inputs below a limit: zero, half or bound (the default).")
+    ),
+]
+CHOICES = {
+    "product_kind": Product.Kind,
+    "kind": Characteristic.Kind,
+    "stage": Stage,
+    "rule": Limit.Rule,
+    "below_limit": Limit.BelowLimit,
+}
+LISTS = ("options", "aliases", "accepted")
+
+
+def load(job: Job, chunks: Iterator[list[Row]]) -> None:
+    versions: dict[tuple[str, Any], list[Row]] = defaultdict(list)
+    for row in chain.from_iterable(chunks):
+        effective_on = row.values["effective_on"] if job.is_history else None
+        versions[row.values["product"].upper(), effective_on].append(row)
+    for key in sorted(versions, key=lambda key: (key[0], str(key[1] or ""))):
+        with _reporting(job, versions[key][0].line):
+            _load_version(job, versions[key])
+
+
+@contextmanager
+def _reporting(job: Job, line: int) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        errors: dict[str, Any] = refusal.update_error_dict({})
+        for column, messages in errors.items():
+            job.refuse(
+                line, "" if column == NON_FIELD_ERRORS else column, " ".join(Refused(messages).messages)
+            )
+
+
+def _load_version(job: Job, rows: list[Row]) -> None:
+    first = _given(rows[0])
+    product = Product.objects.filter(code__iexact=first["product"]).first()
+    if not product:
+        name, kind = (
+            first.get("product_name", first["product"]),
+            first.get("product_kind", Product.Kind.PRODUCT),
+        )
+        product = catalogue.create_product(job.user, code=first["product"], name=name, kind=kind)
+        job.count(_("products added"))
+    change = _("Imported by %(number)s.") % {"number": job.number}
+    draft = specifications.draft_specification(job.user, product, change=change, copy=False)
+    problems = len(job.problems)
+    for row in rows:
+        with _reporting(job, row.line):
+            given = _given(row)
+            fields = {column.name: given[column.name] for column in ABOUT_THE_LIMIT if column.name in given}
+            specifications.add_limit(
+                job.user, draft, characteristic=_characteristic(job, product, given), **fields
+            )
+            job.count(_("limits added"))
+    if len(job.problems) == problems:
+        check_complete(list(draft.limits.select_related("characteristic")))
+        if job.is_history:
+            specifications.keep_as_history(job.user, draft, effective_on=first.get("effective_on"))
+        job.count(_("specifications added") if job.is_history else _("drafts awaiting approval"))
+
+
+def _given(row: Row) -> dict[str, Any]:
+    given = {name: value for name, value in row.values.items() if value is not None}
+    for name in given.keys() & CHOICES:
+        given[name] = choice_named(CHOICES[name], given[name], name)
+    for name in given.keys() & LISTS:
+        given[name] = [item.strip() for item in given[name].split("|") if item.strip()]
+    return given
+
+
+def _characteristic(job: Job, product: Product, given: dict[str, Any]) -> Characteristic:
+    code = given["characteristic"]
+    known = next((one for one in product.characteristics.all() if code.casefold() in one.known_as), None)
+    if known:
+        for name in ("kind", "unit"):
+            if given.get(name, getattr(known, name)) != getattr(known, name):
+                raise Refused(
+                    {name: _("%(test)s has “%(value)s”.") % {"test": known, "value": getattr(known, name)}}
+                )
+        return known
+    kind = Characteristic.Kind
+    implied = kind.CALCULATED if "formula" in given else kind.CHOICE if "options" in given else kind.NUMERIC
+    fields = {name: given[name] for name in ("name", "kind", "unit", "options", "aliases") if name in given}
+    job.count(_("characteristics added"))
+    return catalogue.add_characteristic(
+        job.user, product, **{"code": code, "name": code, "kind": implied} | fields
+    )
+
+
+register(
+    Kind(
+        "specifications",
+        _("Specifications"),
+        catalogue.AUTHORS,
+        [*ABOUT_THE_TEST, *ABOUT_THE_LIMIT],
+        load,
+        help=_(
+            "One row for each limit. Each product gets a draft, which QA then approves. "
+            "As history it needs no approval, and judges only imported history."
+        ),
+    )
+)

@@ -1,0 +1,68 @@
+from datetime import date
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from apps.products.models import Batch, Product, Specification
+from apps.products.services.batches import register_batches
+
+LIMITS = """Product;Test;Unit;Stage;Lower limit;Upper limit;Answers;Passing answers;Formula
+P1;assay;%;Release;95,0;105,0;;;
+P1;impurity_a;%;;;0,20;;;
+P1;impurity_total;%;;;0,50;;;impurity_a * 2
+P1;appearance;;In-process;;;White|Grey;White;
+"""
+
+
+@pytest.fixture
+def import_limits(people, tmp_path):
+    def run(text, *options):
+        (tmp_path / "limits.csv").write_text(text)
+        call_command(
+            "import_file",
+            "specifications",
+            tmp_path / "limits.csv",
+            "--user",
+            people.analyst.username,
+            *options,
+        )
+
+    return run
+
+
+def test_a_file_becomes_a_draft_with_its_limits_as_written(import_limits):
+    import_limits(LIMITS)
+    draft = Specification.objects.get(status="draft")
+    assert [(limit.stage, limit.characteristic.kind, limit.requirement) for limit in draft.limits.all()] == [
+        ("release", "numeric", "95.0–105.0 %"),
+        ("release", "numeric", "≤ 0.20 %"),
+        ("release", "calculated", "≤ 0.50 %"),
+        ("in_process", "choice", "White"),
+    ]
+
+
+def test_every_bad_row_is_named_and_nothing_is_kept(import_limits):
+    with pytest.raises(CommandError, match=r"(?s)2.*Upper limit.*5.*Stage.*Somewhere"):
+        import_limits(LIMITS.replace("105,0", "5,0").replace("In-process", "Somewhere"))
+    assert not Product.objects.exists()
+
+
+def test_history_judges_old_batches_by_the_version_of_their_time_and_no_live_one(
+    import_limits, plant, people
+):
+    import_limits(
+        "product,effective_on,test,upper\nP1,2022-01-01,water,3.0\nP1,2020-01-01,water,4.0\n",
+        "--history",
+        "Paper",
+    )
+    product = Product.objects.get()
+    old = [
+        Batch(product=product, number=str(year), manufactured_on=date(year, 6, 1), source_system="Paper")
+        for year in (2021, 2023)
+    ]
+    stored = register_batches(people.analyst, batches=old)
+    assert [stored[code].specification.limits.get().upper for code in ("P1:2021", "P1:2023")] == [
+        "4.0",
+        "3.0",
+    ]
+    assert plant.batch(product).specification is None
