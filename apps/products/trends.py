@@ -1,0 +1,42 @@
+"""A characteristic's reportable values, batch by batch. The app that keeps results provides them to monitors."""
+
+from collections.abc import Callable, Collection
+from datetime import datetime
+from typing import NamedTuple, Protocol
+
+from apps.products.models import Characteristic
+
+
+class Point(NamedTuple):
+    at: datetime
+    batch_id: int
+    value: float
+    cursor: int
+    """Grows in the order in which values became known, so a reader that follows it misses none."""
+
+
+class Source(Protocol):
+    def points(
+        self, characteristic: Characteristic, stage: str, after: int, limit: int | None
+    ) -> list[Point]: ...
+
+    def flag(self, cursors: Collection[int]) -> None: ...
+
+
+sources: list[Source] = []
+
+on_new_values: list[Callable[[set[int]], None]] = []
+"""Called with characteristic ids, in the transaction that stored their values. Keep it to a query or an enqueue."""
+
+
+def points(
+    characteristic: Characteristic, stage: str, after: int = 0, limit: int | None = None
+) -> list[Point]:
+    """Return the values at that stage after a cursor, in its order. A corrected value comes again, as a new point."""
+    return [point for source in sources for point in source.points(characteristic, stage, after, limit)]
+
+
+def flag_out_of_trend(cursors: Collection[int]) -> None:
+    """Mark the results behind these points as out of trend. It locks their batches, and changes no verdict."""
+    for source in sources:
+        source.flag(cursors)
