@@ -1,5 +1,6 @@
 from collections import Counter
 from typing import Any
+from urllib.parse import urlsplit
 
 import django_filters
 from django import forms
@@ -95,10 +96,11 @@ def progress_panel(run: FitRun, user: User) -> Panel:
 
 @page("plugins/fitrun/<int:pk>/progress/", "plugins_fitrun_progress", FitRun.readers)
 def progress(request: Request, pk: int) -> HttpResponse:
-    """Answer the progress bar's poll. Once the fit has ended, the page that asked is loaded again."""
+    """Answer the progress bar's poll. Once the fit has ended, a page without a form is loaded again."""
     run = get_object_or_404(FitRun, pk=pk)
     response = render(request, "plugins/progress.html", {"run": run})
-    if not run.is_open:
+    asking_page = urlsplit(request.headers.get("HX-Current-URL", "")).path
+    if not run.is_open and asking_page in (run.get_absolute_url(), run.record_url):
         response["HX-Refresh"] = "true"
     return response
 

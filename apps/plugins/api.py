@@ -29,7 +29,7 @@ class ModelVersionViewSet(RecordViewSet):
         return ModelVersionSerializer if self.action == "list" else self.serializer_class
 
     def get_queryset(self) -> models.QuerySet[Any]:
-        return super().get_queryset().defer(None).defer("records")
+        return super().get_queryset().defer(None).defer("records")  # The figures are in the report.
 
 
 @route("fits")

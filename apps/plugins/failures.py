@@ -1,6 +1,7 @@
 """What went wrong in a plugin, in words for the person who was waiting for it."""
 
 import logging
+import signal
 
 from celery.exceptions import SoftTimeLimitExceeded
 from django.utils.translation import gettext as _
@@ -10,12 +11,15 @@ from apps.records.refusals import Refused
 
 logger = logging.getLogger(__name__)
 MAX_LENGTH = 2000
-PLUGIN_FAULTS = (Exception, SystemExit)
-"""What to catch around a plugin's code: `sys.exit()` in it must not end a worker."""
 
 
 class PluginFailure(Exception):
     """A plugin or a model cannot be used. The message is fit to be shown."""
+
+
+def ending(code: int) -> str:
+    """Put a process's exit code into words."""
+    return str(signal.strsignal(-code)) if code < 0 else _("exit status %(code)d") % {"code": code}
 
 
 def explain(error: BaseException) -> str:

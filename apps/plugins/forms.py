@@ -58,6 +58,7 @@ def _field(schema: dict[str, Any], definitions: dict[str, Any], title: str) -> f
         "initial": schema.get("default"),
         "required": not is_optional,
     }
+    may_be_blank: dict[str, Any] = common | {"required": False}
     bounds: dict[str, Any] = {"min_value": schema.get("minimum"), "max_value": schema.get("maximum")}
     if "enum" in schema:
         values = {str(value): value for value in schema["enum"]}
@@ -65,17 +66,15 @@ def _field(schema: dict[str, Any], definitions: dict[str, Any], title: str) -> f
         return forms.TypedChoiceField(choices=choices, coerce=values.get, empty_value=None, **common)
     match schema.get("type"):
         case "boolean":
-            return (forms.NullBooleanField if is_optional else forms.BooleanField)(
-                **common | {"required": False}
-            )
+            return (forms.NullBooleanField if is_optional else forms.BooleanField)(**may_be_blank)
         case "integer":
             return forms.IntegerField(**common, **bounds)
         case "number":
             return forms.FloatField(**common, **bounds)
         case "string":
             empty = None if is_optional else ""
-            return forms.CharField(**common | {"required": False}, empty_value=empty, max_length=10_000)
-    return forms.JSONField(**common | {"required": False}, widget=forms.TextInput)
+            return forms.CharField(**may_be_blank, empty_value=empty, max_length=10_000)
+    return forms.JSONField(**may_be_blank, widget=forms.TextInput)
 
 
 class FitForm(StepForm):
@@ -130,3 +129,18 @@ class FitForm(StepForm):
 
 class ApprovalForm(StepForm):
     reason = text_area(_("Comment"), required=False, help_text=_("Why this version is fit for use."))
+    compared_with = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
+    def prepare(self) -> None:
+        current = self.record and ModelVersion.in_use(self.record.subject)
+        self.initial["compared_with"] = current.number if current else 0
+
+    def clean(self) -> dict[str, Any]:
+        """Refuse a page that set the candidate beside a version which is no longer the one in use."""
+        now = self.initial["compared_with"]
+        if self.cleaned_data.pop("compared_with", None) not in (None, now):
+            self.data = {name: self.data[name] for name in self.data} | {"compared_with": now}
+            raise Refused(
+                _("The version in use changed after you opened this page. Compare again, then sign.")
+            )
+        return self.cleaned_data

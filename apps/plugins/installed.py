@@ -1,6 +1,8 @@
 """The plugins in the entry-point group `qms.plugins`. Each is imported on first use, once a process."""
 
 import inspect
+import subprocess
+import sys
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import EntryPoint, entry_points
@@ -9,9 +11,20 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from analytics.contract import Advisor, Classifier, Monitor, Parameters, Plugin, Selector
-from apps.plugins.failures import PLUGIN_FAULTS, PluginFailure, explain
+from apps.plugins.failures import PluginFailure, ending, explain
 
 GROUP = "qms.plugins"
+OWN_PACKAGE = "pharma-qms"
+IMPORT_SECONDS = 20
+_SURVIVED = 77
+# An exception is let pass, since the real import reports it in full.
+_TRIAL = f"""
+import contextlib, importlib, os, sys
+module, *sys.path = sys.argv[1:]
+with contextlib.suppress(Exception):
+    importlib.import_module(module)
+os._exit({_SURVIVED})
+"""
 
 
 @dataclass
@@ -40,8 +53,9 @@ class Installed:
         try:
             if len(self.entries) > 1:
                 raise PluginFailure(_("Several packages use this key. Uninstall all but one."))
+            _try_import_apart(self.entries[0])
             return _checked(self.key, self.entries[0].load()), ""
-        except PLUGIN_FAULTS as error:
+        except Exception as error:
             return None, explain(error)
 
 
@@ -63,6 +77,21 @@ def plugin_class(key: str) -> type[Plugin]:
             _("The plugin “%(key)s” does not load. %(error)s") % {"key": key, "error": entry.error}
         )
     return entry.plugin
+
+
+def _try_import_apart(entry: EntryPoint) -> None:
+    """Import another package's module in a throwaway process, where a crash or a hang does no harm."""
+    if entry.module in sys.modules or (entry.dist and entry.dist.name == OWN_PACKAGE):
+        return
+    command = [sys.executable, "-c", _TRIAL, entry.module, *sys.path]
+    silent = subprocess.DEVNULL
+    try:
+        trial = subprocess.run(command, stdin=silent, stdout=silent, stderr=silent, timeout=IMPORT_SECONDS)
+    except subprocess.TimeoutExpired:
+        message = _("Importing it had not finished after %(seconds)g s.")
+        raise PluginFailure(message % {"seconds": IMPORT_SECONDS}) from None
+    if trial.returncode != _SURVIVED:
+        raise PluginFailure(_("Importing it ends the process (%(how)s).") % {"how": ending(trial.returncode)})
 
 
 def _checked(key: str, plugin: object) -> type[Plugin]:

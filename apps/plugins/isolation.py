@@ -12,7 +12,7 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from analytics.contract import Progress
-from apps.plugins.failures import PluginFailure, explain
+from apps.plugins.failures import PluginFailure, ending, explain
 from qms.runtime.processes import STOP_SIGNALS, die_with_parent
 
 Result = TypeVar("Result")
@@ -27,6 +27,7 @@ def run_isolated(work: Callable[[Progress], Result], heartbeat: Progress, second
     receiver, sender = Pipe(duplex=False)
     child = os.fork()
     if child == 0:
+        receiver.close()
         _work_and_exit(work, sender)
     sender.close()
     try:
@@ -39,7 +40,7 @@ def run_isolated(work: Callable[[Progress], Result], heartbeat: Progress, second
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     raise PluginFailure(
         _("The plugin's process ended without a result (%(how)s). It crashed, or ran out of memory.")
-        % {"how": signal.strsignal(-code) if code < 0 else _("exit status %(code)d") % {"code": code}}
+        % {"how": ending(code)}
     )
 
 

@@ -7,18 +7,21 @@ import pydantic
 from django.utils.translation import gettext as _
 
 from analytics.contract import Parameters, Plugin
-from apps.plugins.failures import PLUGIN_FAULTS, explain
+from apps.plugins.failures import explain
 from apps.records.refusals import Refused
 
 
 def parse_parameters(plugin: type[Plugin], values: dict[str, Any]) -> Parameters:
     """Check JSON values. Each refusal is under `parameters`, and its `params` name the parameter."""
     model = plugin.parameters_model
+    text = json.dumps(values)
+    if r"\u0000" in text.replace(r"\\", ""):  # Postgres cannot store it.
+        raise Refused({"parameters": _("A parameter cannot hold a null character.")})
     try:
-        return model.model_validate_json(json.dumps(values), strict=True, by_name=True)
+        return model.model_validate_json(text, strict=True, by_name=True)
     except pydantic.ValidationError as invalid:
         raise Refused({"parameters": [_refusal(model, error) for error in invalid.errors()]}) from invalid
-    except PLUGIN_FAULTS as error:
+    except Exception as error:
         raise Refused({"parameters": explain(error)}) from error
 
 

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from analytics.contract import Figure, Parameters, Report
 from apps.plugins.installed import installed
 from apps.plugins.models import ModelVersion
+from apps.plugins.models.versions import BULKY
 from apps.plugins.parameters import title_of
 from apps.plugins.services.loading import problem_with
 from apps.records.display import Link
@@ -20,7 +21,12 @@ def summary_panel(version: ModelVersion, user: User) -> Panel:
     report = Report.model_validate(version.report)
     is_live = version.status in (ModelVersion.Status.CANDIDATE, ModelVersion.Status.APPROVED)
     context = {"report": report, "problem": is_live and problem_with(version), "version": version}
-    return Panel(_("Summary"), "plugins/summary_panel.html", context)
+    links = []
+    if version.status == ModelVersion.Status.DISCARDED:
+        candidates = ModelVersion.of(version.subject).filter(status=ModelVersion.Status.CANDIDATE)
+        if latest := candidates.defer(*BULKY).last():
+            links.append(Link(_("Open the latest candidate"), latest.get_absolute_url()))
+    return Panel(_("Summary"), "plugins/summary_panel.html", context, links=links)
 
 
 def figures_panel(version: ModelVersion, user: User) -> Panel | None:

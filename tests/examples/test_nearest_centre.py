@@ -1,24 +1,18 @@
-import subprocess
 import sys
 from importlib.metadata import distributions
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from analytics.conformance import check_plugin
 from analytics.contract import LabelledCards
-
-EXAMPLE = Path(__file__).parents[2] / "examples" / "nearest_centre"
+from tests.example_plugin import install_example
 
 
 @pytest.fixture(scope="module")
 def plugin(tmp_path_factory):
     site = tmp_path_factory.mktemp("site")
-    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"]
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", *offline, "--target", site, EXAMPLE], check=True
-    )
+    install_example(site)
     [package] = distributions(path=[str(site)])
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(site)

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any, ClassVar, Self, TypeVar
 
-from django.db import models, transaction
+from django.db import OperationalError, models, transaction
 from django.db.models import F, Q
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from apps.plugins.failures import PLUGIN_FAULTS, explain
+from apps.plugins.failures import explain
 from apps.records.services.background import enqueue
 
 Result = TypeVar("Result")
@@ -75,7 +75,9 @@ class PendingWork(models.Model):
                     work.status, work.due_at = cls.Status.DONE, None
                     commit(work, result)
                     work.save()
-        except PLUGIN_FAULTS as error:
+        except OperationalError:
+            raise  # A deadlock or a lost connection may pass, so the lease is left to run out.
+        except Exception as error:
             work.fail(explain(error))
 
     @classmethod

@@ -75,7 +75,7 @@ def request_refit(subject: Record) -> FitRun:
         record_id=subject.pk,
         is_automatic=True,
         status=FitRun.Status.PENDING,
-        defaults={"subject_name": str(subject), "requested_by": lambda: system_user("models")},
+        defaults={"subject_name": str(subject), "requested_by": system_user("models")},
     )
     if is_new:
         enqueue(tasks.fit, run.pk)

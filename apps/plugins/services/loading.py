@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from analytics.contract import Parameters, Plugin, State
-from apps.plugins.failures import PLUGIN_FAULTS, PluginFailure, explain
+from apps.plugins.failures import PluginFailure, explain
 from apps.plugins.installed import plugin_class
 from apps.plugins.models import ModelVersion
 from apps.plugins.parameters import parse_parameters
@@ -26,7 +26,7 @@ def load_model(version: ModelVersion) -> Any:
         content = read_state(version)
         try:
             known = _loaded[subject] = identity, plugin(parameters, State.from_bytes(content))
-        except PLUGIN_FAULTS as error:
+        except Exception as error:
             message = _("%(version)s could not be loaded. %(error)s")
             raise PluginFailure(message % {"version": version, "error": explain(error)}) from error
     return known[1]

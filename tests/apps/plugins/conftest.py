@@ -1,0 +1,69 @@
+from collections import defaultdict
+from types import ModuleType
+
+import pytest
+from django.contrib import admin
+from django.urls import path
+
+import tests.apps.plugins.probe.plugins  # noqa: F401  Once imported, it needs no trial process.
+from apps.plugins.installed import installed
+from apps.plugins.services import loading
+from apps.plugins.services.fitting import fit_now
+from apps.plugins.services.versions import approve_version
+from apps.plugins.steps import register_subject
+from apps.plugins.subjects import subject_types
+from apps.products.models import Product
+from apps.products.services.catalogue import create_product
+from apps.records import workflow
+from apps.records.ui import panels
+from qms import urls
+from tests.apps.plugins.probe.packages import SCRIPTED, write_package
+from tests.apps.plugins.probe.subject import PRODUCTS
+from tests.plugins.people import proof
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Add a package of plugins, as if the process had been restarted."""
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def add(name, **plugins):
+        write_package(tmp_path, name, **plugins)
+        installed.cache_clear()
+
+    yield add
+    installed.cache_clear()
+
+
+@pytest.fixture
+def subject(people, install, monkeypatch):
+    install("probe", scripted=SCRIPTED)
+    monkeypatch.setattr(loading, "_loaded", {})
+    monkeypatch.setitem(subject_types, Product, PRODUCTS)
+    return create_product(people.analyst, code="P1", name="Tablets")
+
+
+@pytest.fixture
+def subject_pages(subject, monkeypatch, settings):
+    """Give products the step and the panel of a subject, for this test alone."""
+    for module, name in ((workflow, "_steps"), (panels, "_makers")):
+        copied = {model: list(entries) for model, entries in getattr(module, name).items()}
+        monkeypatch.setattr(module, name, defaultdict(list, copied))
+    register_subject(PRODUCTS)
+    urlconf = ModuleType("urls")
+    others = [entry for entry in urls.urlpatterns if getattr(entry, "namespace", "") != "admin"]
+    urlconf.urlpatterns = [path("admin/", admin.site.urls), *others]
+    settings.ROOT_URLCONF = urlconf
+
+
+@pytest.fixture
+def fit(people, subject):
+    def candidate(by=None, seed=0, **parameters):
+        return fit_now(by or people.analyst, subject, plugin="scripted", parameters=parameters, seed=seed)
+
+    return candidate
+
+
+@pytest.fixture
+def approve(people):
+    return lambda version: approve_version(people.qa, version, proof=proof(people.qa))

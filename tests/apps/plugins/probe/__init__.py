@@ -1,0 +1,1 @@
+"""Makes a product a subject, with a plugin that misbehaves to order."""

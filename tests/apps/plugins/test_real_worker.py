@@ -1,0 +1,119 @@
+"""A running system with a real worker, and plugins from outside."""
+
+import os
+
+import pytest
+import requests
+
+from qms.runtime.processes import wait_until
+from tests.apps.plugins.probe.packages import SCRIPTED, write_package
+from tests.example_plugin import install_example
+from tests.plugins.people import PASSWORD
+from tests.qms.probe.watching import alive
+from tests.running_system import PROJECT, RunningSystem
+
+pytestmark = pytest.mark.xdist_group("plugins")
+SET_UP = """
+from apps.products.services.catalogue import create_product
+from apps.records.services.tokens import issue_token
+from tests.plugins.people import People
+people = People()
+people.qa, create_product(people.analyst, code="P1", name="Tablets")
+print(issue_token(people.analyst, account=people.analyst, name="test", scopes=["all"], days=1).secret)
+"""
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
+    install_example(site)
+    write_package(site, "probe", scripted=SCRIPTED, faulty="absent_module:Plugin")
+    path = os.pathsep.join(map(str, [PROJECT, site]))
+    env = {"DJANGO_SETTINGS_MODULE": "tests.apps.plugins.probe.settings", "PYTHONPATH": path}
+    with RunningSystem("serve", env=env | {"QMS_WEB_PROCESSES": "1"}) as system:
+        system.session = requests.Session()
+        system.session.headers["Authorization"] = f"Bearer {system.python(SET_UP)}"
+        yield system
+
+
+def ask(system, **parameters):
+    body = {"plugin": "scripted", "parameters": parameters}
+    return system.session.post(f"{system.url}/api/v1/products/P1/fit/", json=body)
+
+
+def wait_for(system, run, **wanted):
+    def read():
+        return system.session.get(f"{system.url}/api/v1/fits/{run['id']}/").json()
+
+    assert wait_until(lambda: wanted.items() <= read().items(), 120), (read(), system.output)
+    return read()
+
+
+def log_in(page, system, name):
+    page.context.clear_cookies()
+    page.goto(f"{system.url}/admin/login/?next=/admin/products/product/1/")
+    page.fill("[name=username]", name)
+    page.fill("[name=password]", PASSWORD)
+    page.press("[name=password]", "Enter")
+
+
+def test_the_api_names_a_wrong_parameter(system):
+    response = ask(system, accuracy=101)
+    [error] = response.json()["errors"]
+    assert (response.status_code, error["attr"]) == (400, "parameters")
+    assert error["detail"].startswith("accuracy: ")
+
+
+def test_the_worker_outlives_a_plugin_that_kills_its_process(system):
+    crashing, sound = ask(system, act="crash").json(), ask(system).json()
+    assert "ended without a result" in wait_for(system, crashing, status="failed", attempts=1)["error"]
+    assert wait_for(system, sound, status="done")["version"]
+
+
+def test_a_fit_whose_worker_is_killed_is_taken_up_again(system, tmp_path):
+    run = ask(system, wait_for=str(tmp_path / "go")).json()
+    wait_for(system, run, progress=0.4)
+    fitting = max(system.processes(), key=lambda process: len(process.parents()))
+    fitting.parent().kill()
+    assert wait_until(lambda: not alive([fitting]), 30)
+    with system.sql() as sql:
+        sql.execute("UPDATE plugins_fitrun SET due_at = now() WHERE id = %s", [run["id"]])
+    (tmp_path / "go").touch()
+    assert wait_for(system, run, status="done")["attempts"] == 2
+
+
+def test_the_progress_bar_moves_by_itself_and_leads_to_the_report(system, page, tmp_path):
+    log_in(page, system, "analyst")
+    page.click("text=Fit a model")
+    page.click("text=Scripted")
+    page.get_by_label("Wait for").fill(str(tmp_path / "go"))
+    page.get_by_role("button", name="Fit").click()
+    page.wait_for_selector("progress[value='40']", timeout=120_000)
+    (tmp_path / "go").touch()
+    page.click("text=Open the report", timeout=120_000)
+    page.wait_for_selector("canvas[width]")
+    assert "Few cards." in page.inner_text("main")
+
+
+def test_a_plugin_installed_with_pip_gets_its_form_is_fitted_and_approved_and_acts(system, page):
+    log_in(page, system, "analyst")
+    page.click("text=Fit a model")
+    page.click("text=Nearest centre")
+    page.get_by_label("Centre of a class").select_option("mean")
+    page.get_by_role("button", name="Fit").click()
+    report = page.get_attribute("text=Open the report", "href", timeout=120_000)
+    log_in(page, system, "qa")
+    page.wait_for_selector("text=Model versions")
+    page.goto(system.url + report)
+    page.get_by_role("link", name="Approve").click()
+    page.fill("[name=password]", PASSWORD)
+    page.get_by_role("button", name="Sign").click()
+    page.wait_for_selector("text=Signed: Model approved for use")
+    acted = system.python("""
+import numpy as np
+from apps.plugins.services.loading import ModelVersion, load_model
+from apps.products.models import Product
+model = load_model(ModelVersion.in_use(Product.objects.get()))
+print(model.key, model.parameters.centre, *(grade.label for grade in model.grade(np.array([[100, 5], [90, 5]]))))
+""")
+    assert acted == "nearest_centre mean good bad"
