@@ -4,5 +4,6 @@ pytest_plugins = [
     "tests.plugins.systems",
     "tests.plugins.pages",
     "tests.plugins.people",
+    "tests.plugins.receiver",
     "tests.plugins.plant",
 ]

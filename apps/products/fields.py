@@ -23,7 +23,8 @@ class BatchesField(forms.CharField):
         help_text = _(
             "Batch numbers, separated by commas. Where products share a number, write PRODUCT:NUMBER."
         )
-        kwargs = {"required": False, "help_text": help_text} | kwargs
+        kwargs.setdefault("required", False)
+        kwargs.setdefault("help_text", help_text)
         super().__init__(**kwargs)
 
     def prepare_value(self, value: Any) -> Any:

@@ -55,7 +55,7 @@ ABOUT_THE_LIMIT = [
         "below_limit", help=_("How a formula counts inputs below a limit: zero, half or bound (the default).")
     ),
 ]
-CHOICES = {
+CHOICES: dict[str, Any] = {
     "product_kind": Product.Kind,
     "kind": Characteristic.Kind,
     "stage": Stage,

@@ -6,14 +6,16 @@ import django_filters
 from django import forms
 from django.contrib import admin
 from django.db import models
+from django.urls import reverse
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.models import AuditEntry, Notice, SecurityEvent, Token, User
+from apps.records.display import Badge, Link
+from apps.records.models import AuditEntry, Notice, SecurityEvent, Token, User, Webhook, WebhookDelivery
 from apps.records.trail.guards import audited_models
 from apps.records.trail.timeline import tell
 from apps.records.ui.pages import Menu, Section
-from apps.records.ui.panels import Panel, panel
+from apps.records.ui.panels import Panel, panel, records_table
 from apps.records.ui.record_admin import RecordAdmin
 
 import_module("apps.records.ui.own_pages")
@@ -49,8 +51,41 @@ class SecurityEventAdmin(RecordAdmin):
 @admin.register(Notice)
 class NoticeAdmin(RecordAdmin):
     menu = Menu(Section.TODAY, 60)
-    columns = facts = ["text", "at"]
+    columns = facts = ["text", "at", "is_new"]
     search_fields = ["text"]
+
+    @admin.display(description=_("State"))
+    def is_new(self, notice: Notice) -> Any:
+        return _("Read") if notice.read_at else Badge(_("New"), "warn")
+
+
+@admin.register(Webhook)
+class WebhookAdmin(RecordAdmin):
+    menu = Menu(Section.SET_UP, 80)
+    about = _(
+        "A webhook tells another system of failed results, alarms, nonconformances and batch decisions."
+    )
+    columns = facts = ["name", "address", "kinds", "is_active"]
+    search_fields = ["name", "address"]
+
+
+@panel(Webhook)
+def latest_deliveries(webhook: Webhook, user: User) -> Panel | None:
+    log = Link(_("Whole log"), f"{reverse('admin:records_webhookdelivery_changelist')}?webhook={webhook.pk}")
+    return records_table(
+        _("Latest deliveries"),
+        webhook.deliveries.order_by("-id")[:20],
+        ["self", "event", "status", "log"],
+        empty=_("Nothing has been sent yet."),
+        links=[log],
+    )
+
+
+@admin.register(WebhookDelivery)
+class WebhookDeliveryAdmin(RecordAdmin):
+    columns = ["event__at", "webhook", "event", "status", "failures", "due_at"]
+    facts = [*columns, "event__data", "message_id", "log"]
+    filters = ["webhook", "status"]
 
 
 def _of_record(entries: models.QuerySet[AuditEntry], name: str, value: str) -> models.QuerySet[AuditEntry]:

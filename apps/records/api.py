@@ -5,7 +5,16 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers, viewsets
 
-from apps.records.models import AuditEntry, Notice, Scope, SecurityEvent, Token, User
+from apps.records.models import (
+    AuditEntry,
+    Notice,
+    Scope,
+    SecurityEvent,
+    Token,
+    User,
+    Webhook,
+    WebhookDelivery,
+)
 from apps.records.rest.routing import route
 from apps.records.rest.serializers import RecordSerializer
 from apps.records.rest.viewset import RecordViewSet
@@ -50,7 +59,7 @@ class SecurityEventViewSet(RecordViewSet):
 
 
 class NoticeSerializer(RecordSerializer):
-    url = serializers.CharField(source="record_url")
+    url = serializers.CharField(source="get_absolute_url")
 
     class Meta:
         model = Notice
@@ -82,6 +91,32 @@ class AuditEntrySerializer(RecordSerializer):
 @route("audit-trail")
 class AuditEntryViewSet(RecordViewSet):
     serializer_class = AuditEntrySerializer
+
+
+class WebhookSerializer(RecordSerializer):
+    secret = serializers.CharField(allow_null=True, help_text="Given only when the webhook is made.")
+
+    class Meta:
+        model = Webhook
+        fields = ["id", "name", "address", "kinds", "is_active", "secret"]
+
+
+@route("webhooks")
+class WebhookViewSet(RecordViewSet):
+    serializer_class = WebhookSerializer
+
+
+class WebhookDeliverySerializer(RecordSerializer):
+    event = serializers.CharField(source="event.kind")
+
+    class Meta:
+        model = WebhookDelivery
+        fields = ["id", "webhook", "event", "message_id", "status", "failures", "due_at", "log"]
+
+
+@route("webhook-deliveries")
+class WebhookDeliveryViewSet(RecordViewSet):
+    serializer_class = WebhookDeliverySerializer
 
 
 @route("attachments")

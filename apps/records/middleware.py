@@ -1,6 +1,9 @@
 from collections.abc import Callable
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+
+from apps.records.ui import problems
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -30,3 +33,24 @@ def idle_logout(get_response: Handler) -> Handler:
         return get_response(request)
 
     return renew
+
+
+def body_limits(get_response: Handler) -> Handler:
+    """Refuse a body by its stated length, before any of it is read."""
+
+    def check(request: HttpRequest) -> HttpResponse:
+        length = request.META.get("CONTENT_LENGTH") or ""
+        if "Transfer-Encoding" in request.headers and not length:
+            return problems.length_required(request)
+        if length.isdecimal() and int(length) > settings.MAX_FORM_MB << 20:
+            # The API reads a body only once it knows the caller. Pages read it first, to find the CSRF token.
+            is_api = request.path.startswith("/api/")
+            if request.content_type == "multipart/form-data" and (is_api or request.user.is_authenticated):
+                limit = settings.MAX_UPLOAD_MB
+            else:
+                limit = settings.MAX_JSON_MB if is_api else settings.MAX_FORM_MB
+            if int(length) > limit << 20:
+                return problems.too_large(request, limit)
+        return get_response(request)
+
+    return check

@@ -1,5 +1,8 @@
 """What can be done to accounts and tokens, and the comments and attachments of every record."""
 
+from collections.abc import Callable
+from typing import Any
+
 from django import forms
 from django.apps import apps
 from django.db.models import Q
@@ -7,9 +10,9 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from apps.records.forms import ReasonForm, StepForm, text_area
-from apps.records.models import Record, Token, User
+from apps.records.models import Notice, Record, Token, User, Webhook, WebhookDelivery
 from apps.records.roles import Role
-from apps.records.services import accounts, evidence, tokens
+from apps.records.services import accounts, evidence, outgoing, tokens, webhooks
 from apps.records.ui.pages import render_page
 from apps.records.workflow import Step, register
 
@@ -65,8 +68,16 @@ class AttachmentForm(StepForm):
     file = forms.FileField(label=_("File"), max_length=255, help_text=f"≤ {evidence.MAX_ATTACHMENT_MB} MB")
 
 
-def _show_secret(request: HttpRequest, token: Token) -> HttpResponse:
-    return render_page(request, "records/token.html", _("Your new token"), token=token)
+class NewWebhookForm(StepForm):
+    model, model_fields = Webhook, ["name", "address", "kinds"]
+
+
+class WebhookForm(ReasonForm):
+    model, model_fields = Webhook, ["name", "address", "kinds", "is_active"]
+
+
+def _show_secret(title: Any, use: Any) -> Callable[[HttpRequest, Any], HttpResponse]:
+    return lambda request, record: render_page(request, "records/secret.html", title, record=record, use=use)
 
 
 def _changeable(account: User, user: User) -> bool:
@@ -107,7 +118,15 @@ register(
 )
 register(
     Token,
-    Step("add", _("Make a token"), tokens.issue_token, TokenForm, respond=_show_secret),
+    Step(
+        "add",
+        _("Make a token"),
+        tokens.issue_token,
+        TokenForm,
+        respond=_show_secret(
+            _("Your new token"), _("Send it with each call, in the header “Authorization: Bearer …”.")
+        ),
+    ),
     Step(
         "revoke",
         _("Revoke"),
@@ -116,6 +135,21 @@ register(
         when=lambda token, user: token.is_usable and tokens.may_revoke(token, user),
     ),
 )
+register(Notice, Step("mark-read", _("Mark all as read"), outgoing.mark_notices_read, on_record=False))
+register(
+    Webhook,
+    Step(
+        "add",
+        _("Add a webhook"),
+        webhooks.add_webhook,
+        NewWebhookForm,
+        respond=_show_secret(
+            _("The signing key"), _("The receiver checks each message's signature with it.")
+        ),
+    ),
+    Step("edit", _("Edit"), webhooks.change_webhook, WebhookForm),
+)
+register(WebhookDelivery, Step("resend", _("Send again"), webhooks.resend, primary=True))
 for model in apps.get_models():
     if issubclass(model, Record) and model.contributors:
         register(

@@ -102,6 +102,10 @@ DEFAULT_FROM_EMAIL = SERVER_EMAIL = env.str("QMS_FROM_EMAIL", "") or f"qms@{_sit
 if EMAIL_IS_CONFIGURED:
     globals().update(env.email_url_config(_email_url))
 
+# The names and networks inside the site to which webhooks may go.
+
+WEBHOOK_ALLOW = [entry.strip() for entry in env.list("QMS_WEBHOOK_ALLOW", default=[])]
+
 # Celery's broker; qms/celery.py has the rest. The database is the truth about pending work and a sweep
 # enqueues what was missed, so a request gives up on a silent broker at once.
 

@@ -17,18 +17,23 @@ class Notice(Attached, Listed):
     at = models.DateTimeField(_("time"), db_default=Now())
     text = models.TextField(_("notice"))
     read_at = models.DateTimeField(_("read"), null=True, blank=True)
+    awaits_mail = models.BooleanField(default=False)
 
     readers = PEOPLE
 
     class Meta:
         verbose_name = _("notice")
         verbose_name_plural = _("notices")
+        indexes = [
+            models.Index(fields=["id"], condition=models.Q(awaits_mail=True), name="notice_unsent"),
+            models.Index(fields=["recipient"], condition=models.Q(read_at=None), name="notice_unread"),
+        ]
 
     def __str__(self) -> str:
         return self.text
 
     def get_absolute_url(self) -> str:
-        return self.record_url
+        return self.record_url if self.record_table else "/admin/"
 
     @classmethod
     def visible_to(cls, user: User) -> models.QuerySet[Self]:
@@ -47,4 +52,4 @@ class Event(models.Model):
     data = models.JSONField(encoder=DjangoJSONEncoder)
 
     def __str__(self) -> str:
-        return self.kind
+        return self.get_kind_display()

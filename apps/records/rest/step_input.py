@@ -29,7 +29,7 @@ def body_schema(form: StepForm) -> dict[str, Any]:
     """Describe the body, by media type. A field with an `api_schema` attribute describes itself."""
     schema: dict[str, Any] = {
         "type": "object",
-        "properties": {name: _field_schema(field) for name, field in form.fields.items()},
+        "properties": {name: field_schema(field) for name, field in form.fields.items()},
     }
     if required := [name for name, field in form.fields.items() if field.required and field.initial is None]:
         schema["required"] = required
@@ -40,12 +40,22 @@ def body_schema(form: StepForm) -> dict[str, Any]:
     return dict.fromkeys(media_types, schema)
 
 
-def _field_schema(field: Any) -> dict[str, Any]:
+def field_schema(field: Any) -> dict[str, Any]:
     schema = dict(next(schema for kind, schema in SCHEMAS if isinstance(field, kind)))
     if isinstance(field, forms.ChoiceField) and not isinstance(field, forms.ModelChoiceField):
         choices: Any = field.choices
         if isinstance(choices, list) and (values := [str(value) for value, _label in choices if value]):
             schema["enum"] = values
+    for attribute, keyword in (
+        ("min_value", "minimum"),
+        ("max_value", "maximum"),
+        ("max_length", "maxLength"),
+    ):
+        if (
+            isinstance(bound := getattr(field, attribute, None), int | float)
+            and schema.get("format") != "binary"
+        ):
+            schema[keyword] = bound
     if _takes_many(field):
         schema = {"type": "array", "items": schema}
     description = f"{field.label or ''}. {field.help_text}".strip(". ")
@@ -93,6 +103,8 @@ def _texts(field: forms.Field, value: Any) -> list[str]:
     items = value if isinstance(value, list) else [value]
     if any(isinstance(item, list | dict) for item in items):
         raise Refused(_("Give text or a number here, not a nested value."))
+    if isinstance(field, forms.CharField) and any(isinstance(item, float | bool) for item in items):
+        raise Refused(_("Give this as text, in quotes: as a JSON number, 0.50 would lose its last digit."))
     texts = [str(item) for item in items]
     if isinstance(field, forms.BooleanField) and [text.lower() for text in texts] not in (
         ["true"],

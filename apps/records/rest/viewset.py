@@ -1,11 +1,13 @@
 """A model's endpoints: its list, its records, and each of its unsigned steps."""
 
+from functools import wraps
 from typing import Any, ClassVar
 
 from django import forms
 from django.contrib import admin
 from django.db import models, transaction
 from django.http import Http404
+from django.utils.translation import gettext as _
 from django_filters.rest_framework import DjangoFilterBackend
 from drf_spectacular.utils import extend_schema
 from rest_framework import status, viewsets
@@ -17,11 +19,14 @@ from rest_framework.response import Response
 
 from apps.records import workflow
 from apps.records.models import Attachment, Comment, Listed, Scope, Signature, User
+from apps.records.refusals import Refused
+from apps.records.rest.repeats import once
 from apps.records.rest.serializers import HistorySerializer, RecordSerializer
 from apps.records.rest.step_input import body_schema, cleaned_input
 from apps.records.roles import Roles
 from apps.records.trail.timeline import timeline
 from apps.records.ui.columns import with_relations
+from apps.records.ui.listing import MAX_SEARCH_LENGTH
 
 
 class Search(SearchFilter):
@@ -29,6 +34,8 @@ class Search(SearchFilter):
 
     def filter_queryset(self, request: Request, queryset: Any, view: Any) -> Any:
         words = " ".join(self.get_search_terms(request))
+        if len(words) > MAX_SEARCH_LENGTH:
+            raise Refused({"search": _("Give at most %(limit)d characters.") % {"limit": MAX_SEARCH_LENGTH}})
         return view.admin.search(queryset, words) if words else queryset
 
 
@@ -95,11 +102,15 @@ viewsets_by_model: dict[Any, type[RecordViewSet]] = {}
 
 
 def writes(roles: Roles, scope: Scope = Scope.ALL) -> Any:
-    """Mark a view set's own POST handler with who may call it."""
+    """Mark a view set's own POST handler with who may call it, and make it honour `Idempotency-Key`."""
 
     def mark(handler: Any) -> Any:
-        handler.needs = (roles, scope)
-        return handler
+        @wraps(handler)
+        def handle(viewset: Any, request: Request, *args: Any, **kwargs: Any) -> Response:
+            return once(request, lambda: handler(viewset, request, *args, **kwargs))
+
+        handle.needs = (roles, scope)  # type: ignore[attr-defined]
+        return handle
 
     return mark
 

@@ -1,8 +1,10 @@
 """Handing work to the Celery workers."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 
 
 def enqueue(task: Any, *arguments: Any) -> None:
@@ -16,3 +18,17 @@ def enqueue(task: Any, *arguments: Any) -> None:
         task.delay(*arguments)
 
     transaction.on_commit(send, robust=True)
+
+
+@contextmanager
+def only_one(job: str, *, wait: bool = False) -> Iterator[bool]:
+    """Yield whether this process alone, of all on the database, now has `job`. The lock outlasts commits."""
+    with connection.cursor() as cursor:
+        lock = "pg_advisory_lock(hashtext(%s)) IS NOT NULL" if wait else "pg_try_advisory_lock(hashtext(%s))"
+        cursor.execute(f"SELECT {lock}", [job])
+        (is_ours,) = cursor.fetchone()
+        try:
+            yield is_ours
+        finally:
+            if is_ours:
+                cursor.execute("SELECT pg_advisory_unlock(hashtext(%s))", [job])

@@ -11,8 +11,8 @@ from django.conf import settings
 from django.db import connection, transaction
 
 from apps.records.models import AuditEntry
+from apps.records.services.background import only_one
 
-SEALER_LOCK = 0x514D53
 BATCH = 5000
 
 # What a digest covers. Changing this invalidates every chain.
@@ -34,21 +34,13 @@ class ChainLost(Exception):
     """The key or the head is gone, so the trail can be neither checked nor extended."""
 
 
-def seal() -> int:
-    """Give every committed, unsealed entry the next position. Return how many there were."""
-    total = 0
-    while AuditEntry.objects.filter(position=None).exists() or not _head_path().exists():
-        with connection.cursor() as cursor:
-            # A session's lock, because the head is written after the commit and must never move back.
-            cursor.execute("SELECT pg_advisory_lock(%s)", [SEALER_LOCK])
-            try:
-                sealed = _seal_batch()
-            finally:
-                cursor.execute("SELECT pg_advisory_unlock(%s)", [SEALER_LOCK])
-        total += sealed
-        if sealed < BATCH:
-            break
-    return total
+def seal(*, wait: bool = True) -> None:
+    """Give every committed, unsealed entry the next position, unless told not to wait for another sealer."""
+    if AuditEntry.objects.filter(position=None).exists() or not _head_path().exists():
+        # The head is written after each commit and must never move back, so the lock spans both.
+        with only_one("sealer", wait=wait) as is_ours:
+            while is_ours and _seal_batch() == BATCH:
+                pass
 
 
 def _seal_batch() -> int:

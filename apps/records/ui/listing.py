@@ -1,30 +1,37 @@
 """The page that lists a model's records."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.contrib.admin.utils import NotRelationField, get_fields_from_path
 from django.core.exceptions import FieldDoesNotExist
 from django.db import models
-from django.http import HttpResponse
+from django.http.response import HttpResponseBase
 from django.urls import reverse
+from django.utils.text import slugify
 
 from apps.records import workflow
 from apps.records.display import Link, plain
 from apps.records.ui.columns import with_relations
+from apps.records.ui.exports import export
 from apps.records.ui.pages import Request, render_page
 
 if TYPE_CHECKING:
     from apps.records.ui.record_admin import RecordAdmin
 
 
+MAX_SEARCH_LENGTH = 200
+
+
 class ListOptions(forms.Form):
-    search = forms.CharField(required=False, max_length=200)
+    search = forms.CharField(required=False, max_length=MAX_SEARCH_LENGTH)
     ordering = forms.CharField(required=False)
     page = forms.IntegerField(required=False, min_value=1, max_value=1_000_000)
 
 
-def list_page(admin: "RecordAdmin", request: Request) -> HttpResponse:
+def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
     options = ListOptions(request.GET)
     options.is_valid()  # An option that makes no sense is left out of `cleaned_data`.
     search, ordering = options.cleaned_data.get("search", ""), options.cleaned_data.get("ordering", "")
@@ -34,6 +41,10 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponse:
     rows = with_relations(admin.search(rows, search) if search else rows, [*admin.columns, *admin.related])
     sortable = [name for name in admin.columns if _is_sortable(admin.model, name)]
     rows = rows.order_by(*([ordering, "-id"] if ordering.removeprefix("-") in sortable else admin.ordering))
+    if (file_type := request.GET.get("export")) in ("csv", "xlsx"):
+        more = [name for name in admin.facts if name not in admin.columns and _is_field(admin.model, name)]
+        headings = [admin.label(name) for name in (*admin.columns, *more)]
+        return export(slugify(admin.list_link().text), file_type, headings, _every_row(admin, rows, more))
 
     # One row too many tells whether there is a next page. Counting a large table would be the slowest part.
     size = admin.list_per_page
@@ -62,14 +73,26 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponse:
     )
 
 
+def _every_row(admin: "RecordAdmin", rows: models.QuerySet[Any], more: list[str]) -> Iterator[list[Any]]:
+    records = with_relations(rows, more).iterator(chunk_size=1000)
+    while some := list(islice(records, 1000)):
+        for record, cells in zip(some, admin.cells(some), strict=True):
+            yield [*cells, *(admin.value(record, name) for name in more)]
+
+
 def _heading(label: str, name: str, ordering: str, is_sortable: bool) -> dict[str, Any]:
     direction = {name: "ascending", f"-{name}": "descending"}.get(ordering)
     next_ordering = f"-{name}" if direction == "ascending" else name
     return {"label": label, "direction": direction, "ordering": is_sortable and next_ordering}
 
 
-def _is_sortable(model: type[models.Model], path: str) -> bool:
+def _is_field(model: type[models.Model], path: str) -> bool:
     try:
-        return not any(field.many_to_many or field.one_to_many for field in get_fields_from_path(model, path))
+        return bool(get_fields_from_path(model, path))
     except (FieldDoesNotExist, NotRelationField):
         return False
+
+
+def _is_sortable(model: type[models.Model], path: str) -> bool:
+    fields = get_fields_from_path(model, path) if _is_field(model, path) else []
+    return bool(fields) and not any(field.many_to_many or field.one_to_many for field in fields)

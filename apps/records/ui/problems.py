@@ -1,5 +1,6 @@
-"""Pages for a refusal, a missing record and a lock-out."""
+"""Answers to a request that goes no further: a page, or under /api/ the API's error shape."""
 
+from http import HTTPStatus
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -9,6 +10,9 @@ from apps.records.ui.pages import render_page
 
 
 def _problem(request: HttpRequest, status: int, title: str, explanation: str) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        error = {"code": HTTPStatus(status).name.lower(), "detail": explanation, "attr": None}
+        return JsonResponse({"type": "client_error", "errors": [error]}, status=status)
     response = render_page(request, "records/problem.html", title, explanation=explanation)
     response.status_code = status
     return response
@@ -19,9 +23,6 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    if request.path.startswith("/api/"):
-        error = {"code": "not_found", "detail": _("There is no such address."), "attr": None}
-        return JsonResponse({"type": "client_error", "errors": [error]}, status=404)
     return _problem(request, 404, _("Not found"), _("There is no such page or record."))
 
 
@@ -30,3 +31,12 @@ def locked_out(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         "Too many wrong passwords. Wait 30 minutes, or ask an administrator to unlock the account."
     )
     return _problem(request, 429, _("Account locked"), explanation)
+
+
+def too_large(request: HttpRequest, limit_mb: int) -> HttpResponse:
+    explanation = _("This kind of request may have at most %(limit)d MB.") % {"limit": limit_mb}
+    return _problem(request, 413, _("Too large"), explanation)
+
+
+def length_required(request: HttpRequest) -> HttpResponse:
+    return _problem(request, 411, _("Length required"), _("Send a Content-Length, not a chunked body."))

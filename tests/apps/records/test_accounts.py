@@ -88,7 +88,7 @@ def test_an_administrator_cannot_make_a_token_for_another_person(people):
 def test_a_token_is_shown_once(people, pages_as):
     pages = pages_as(people.admin)
     typed = {"account": people.lims.username, "name": "LIMS", "scopes": ["results"], "days": 30}
-    secret = pages.post("/admin/records/token/add/", typed).context["token"].secret
+    secret = pages.post("/admin/records/token/add/", typed).context["record"].secret
     token = tokens.usable_token(secret)
     assert token.user == people.lims
     assert secret not in pages.get(token.get_absolute_url()).text

@@ -1,4 +1,3 @@
-import threading
 from datetime import date
 
 import psycopg
@@ -14,6 +13,7 @@ from apps.records.trail.chain import seal
 from apps.records.trail.timeline import timeline
 from apps.records.trail.verification import verify
 from qms.runtime.folder import RECORDS_DATABASE
+from tests.plugins.threads import at_once
 
 
 def rename(people, name="Night shift lead"):
@@ -120,16 +120,6 @@ def test_a_lost_head_is_reported_and_not_replaced(people, settings):
 
 
 def test_numbers_never_repeat_under_concurrent_writes(transactional_db):
-    drawn, start = [], threading.Barrier(8)
-
-    def draw():
-        start.wait()
-        for _ in range(10):
-            with transaction.atomic():
-                drawn.extend(next_numbers("NC", 2, on=date(2031, 5, 1)))
-        connection.close()
-
-    threads = [threading.Thread(target=draw) for _ in range(8)]
-    [thread.start() for thread in threads]
-    [thread.join() for thread in threads]
+    draw = transaction.atomic(lambda: next_numbers("NC", 20, on=date(2031, 5, 1)))
+    drawn = [number for numbers in at_once(*[draw] * 8) for number in numbers]
     assert sorted(drawn) == [f"NC-2031-{number:04}" for number in range(1, 161)]

@@ -1,0 +1,34 @@
+"""Setting up webhooks."""
+
+import base64
+import secrets
+from typing import Any
+
+from django.utils import timezone
+
+from apps.records import tasks
+from apps.records.models import User, Webhook, WebhookDelivery
+from apps.records.roles import Role
+from apps.records.services.acting import save, service
+from apps.records.services.background import enqueue
+from apps.records.webhooks.targets import parse_target
+
+
+@service(Role.ADMINISTRATOR)
+def add_webhook(user: User, *, name: str, address: str, kinds: list[str]) -> Webhook:
+    parse_target(address)
+    key = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+    return save(Webhook(name=name, address=address, kinds=kinds, signing_key=key), secret=key)
+
+
+@service(Role.ADMINISTRATOR)
+def change_webhook(user: User, webhook: Webhook, *, reason: str, **fields: Any) -> Webhook:
+    if fields["is_active"]:
+        parse_target(fields["address"])
+    return save(webhook, **fields)
+
+
+@service(Role.ADMINISTRATOR)
+def resend(user: User, delivery: WebhookDelivery) -> WebhookDelivery:
+    enqueue(tasks.deliver_webhooks)
+    return save(delivery, status=WebhookDelivery.Status.PENDING, failures=0, due_at=timezone.now())

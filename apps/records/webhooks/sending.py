@@ -1,0 +1,93 @@
+"""Delivering events, signed as the Standard Webhooks specification says, at least once each."""
+
+import json
+import time
+from datetime import timedelta
+
+import urllib3
+from django.db import models
+from django.utils import timezone
+from standardwebhooks import Webhook as Signer
+
+from apps.records.display import plain
+from apps.records.models import WebhookDelivery
+from apps.records.refusals import Refused
+from apps.records.services.background import only_one
+from apps.records.webhooks.targets import parse_target, resolve
+
+Status = WebhookDelivery.Status
+WAITS = [
+    timedelta(seconds=seconds) for seconds in (5, 30, 120, 600, 1800, 3600, 10_800, 21_600, 43_200, 86_400)
+]
+TIMEOUT = 5
+TURN = 5
+"""Seconds after which a run makes way for other tasks."""
+
+
+def due() -> models.QuerySet[WebhookDelivery]:
+    return WebhookDelivery.objects.filter(
+        status=Status.PENDING, webhook__is_active=True, due_at__lte=timezone.now()
+    )
+
+
+def deliver_due() -> bool:
+    """Send what is due, taking the webhooks in turn so that a dead one starves none. Return whether more is due."""
+    # One run at a time, so that slow receivers never take every worker from the alarms.
+    with only_one("webhooks") as is_ours:
+        end = time.monotonic() + TURN
+        while is_ours and time.monotonic() < end:
+            turn = list(
+                due()
+                .select_related("webhook", "event")
+                .order_by("webhook", "due_at", "id")
+                .distinct("webhook")
+            )
+            if not turn:
+                return False
+            for delivery in turn:
+                _attempt(delivery)
+        return is_ours
+
+
+def _attempt(delivery: WebhookDelivery) -> None:
+    try:
+        status = _post(delivery)
+        outcome, is_delivered = f"HTTP {status}", 200 <= status < 300
+    except Refused as refusal:
+        outcome, is_delivered = " ".join(refusal.messages), False
+    except (OSError, UnicodeError, urllib3.exceptions.HTTPError) as error:
+        outcome, is_delivered = f"{type(error).__name__}: {error}"[:300], False
+    now = timezone.now()
+    delivery.log += f"{plain(now)}  {outcome}\n"
+    delivery.due_at = None
+    if is_delivered:
+        delivery.status = Status.DELIVERED
+    elif delivery.failures < len(WAITS):
+        delivery.due_at = now + WAITS[delivery.failures]
+    else:
+        delivery.status = Status.FAILED
+    delivery.failures += not is_delivered
+    delivery.save()
+
+
+def _post(delivery: WebhookDelivery) -> int:
+    url, event, now = parse_target(delivery.webhook.address), delivery.event, timezone.now()
+    body = json.dumps({"type": event.kind, "timestamp": event.at.isoformat(), "data": event.data})
+    message_id = str(delivery.message_id)
+    headers = {
+        "Host": url.netloc or "",
+        "Content-Type": "application/json",
+        "webhook-id": message_id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Signer(delivery.webhook.signing_key).sign(message_id, now, body),
+    }
+    pool: urllib3.HTTPConnectionPool
+    if url.scheme == "https":
+        pool = urllib3.HTTPSConnectionPool(
+            resolve(url), url.port or 443, server_hostname=(url.host or "").strip("[]")
+        )
+    else:
+        pool = urllib3.HTTPConnectionPool(resolve(url), url.port or 80)
+    options = {"redirect": False, "retries": False, "timeout": TIMEOUT, "preload_content": False}
+    with pool, pool.urlopen("POST", url.request_uri, body, headers, **options) as response:  # type: ignore[arg-type]
+        return response.status

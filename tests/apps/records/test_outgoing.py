@@ -1,0 +1,137 @@
+import email
+import email.policy
+from datetime import timedelta
+
+import pytest
+from aiosmtpd.controller import Controller
+from django.db import transaction
+from django.utils import timezone
+from standardwebhooks import Webhook as Verifier
+
+from apps.products.services.release import reject_batch
+from apps.records.models import Event, Notice, WebhookDelivery
+from apps.records.refusals import Refused
+from apps.records.services import mail, webhooks
+from apps.records.services.outgoing import notify, publish
+from apps.records.webhooks import targets
+from apps.records.webhooks.sending import deliver_due
+from tests.plugins.people import proof, take_step
+from tests.running_system import free_port
+
+
+@pytest.fixture
+def webhook(people, receiver, settings):
+    settings.WEBHOOK_ALLOW = ["127.0.0.1"]
+    return webhooks.add_webhook(people.admin, name="ERP", address=receiver.url, kinds=["batch.disposed"])
+
+
+def test_a_disposition_arrives_signed(webhook, receiver, plant, people):
+    reject_batch(people.qa, plant.batch(plant.product()), reason="Wet", proof=proof(people.qa))
+    deliver_due()
+    ((headers, body),) = receiver.received
+    message = Verifier(webhook.secret).verify(body, headers)
+    assert message["type"] == "batch.disposed"
+    assert message["data"] == {"product": "PARA-500", "batch": "B001", "status": "rejected"}
+
+
+def test_an_event_that_is_rolled_back_or_not_asked_for_is_not_sent(webhook):
+    publish(Event.Kind.RESULT_FAILED, [{}])
+    with transaction.atomic():
+        publish(Event.Kind.BATCH_DISPOSED, [{}])
+        transaction.set_rollback(True)
+    assert not WebhookDelivery.objects.exists()
+
+
+def test_a_redirect_is_a_failure_that_is_retried_later_and_can_be_resent(webhook, receiver, people, pages_as):
+    receiver.status = 307
+    publish(Event.Kind.BATCH_DISPOSED, [{}])
+    waits = []
+    for _ in range(11):
+        deliver_due()
+        delivery = WebhookDelivery.objects.get()
+        if delivery.due_at:
+            waits.append(delivery.due_at - timezone.now())
+            WebhookDelivery.objects.update(due_at=timezone.now())
+    assert (len(receiver.received), delivery.status) == (11, "failed")
+    assert waits == sorted(waits)
+    assert sum(waits, timedelta()) > timedelta(hours=46)
+    receiver.status = 200
+    pages = pages_as(people.admin)
+    take_step(pages, delivery, "resend")
+    deliver_due()
+    assert "HTTP 200" in pages.get(delivery.get_absolute_url()).text
+    assert len({headers["webhook-id"] for headers, _ in receiver.received}) == 1
+
+
+def test_the_guard_is_asked_again_at_each_delivery(webhook, receiver, settings):
+    settings.WEBHOOK_ALLOW = []
+    publish(Event.Kind.BATCH_DISPOSED, [{}])
+    deliver_due()
+    assert not receiver.received
+    assert "QMS_WEBHOOK_ALLOW" in WebhookDelivery.objects.get().log
+
+
+@pytest.mark.parametrize(
+    ("address", "allow", "is_allowed"),
+    [
+        ("93.184.215.14", [], True),
+        *[
+            (inside, [], False)
+            for inside in ("127.0.0.1", "10.1.2.3", "169.254.0.7", "100.64.0.1", "0.0.0.0")
+        ],
+        *[
+            (inside, [], False)
+            for inside in ("::1", "fe80::1", "fd00::1", "::ffff:10.0.0.1", "64:ff9b::a00:1")
+        ],
+        ("224.0.0.1", [], False),
+        ("10.1.2.3", ["10.1.0.0/16"], True),
+        ("10.2.2.3", ["10.1.0.0/16", "mes.plant.example"], False),
+        ("10.2.2.3", ["erp.plant.example"], True),
+    ],
+)
+def test_the_guard_decides_by_address_and_allow_list(settings, address, allow, is_allowed):
+    settings.WEBHOOK_ALLOW = allow
+    assert targets.is_allowed("erp.plant.example", address) == is_allowed
+
+
+@pytest.mark.parametrize(
+    "address", ["file:///etc/passwd", "http://localhost/", "http://[::1]/", "https://a:b@c.example/"]
+)
+def test_an_unfit_target_is_refused_when_it_is_set(people, address):
+    with pytest.raises(Refused):
+        webhooks.add_webhook(people.admin, name="x", address=address, kinds=["batch.disposed"])
+
+
+class Mailbox(list):
+    async def handle_DATA(self, server, session, envelope):
+        self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+
+def test_a_notice_waits_for_the_mail_server_and_is_sent_once_as_text(people, settings):
+    settings.EMAIL_IS_CONFIGURED, settings.EMAIL_BACKEND = True, "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", free_port()
+    notify([people.qa], [(None, "Утечка <b>\r\nBcc: other@plant.example")])
+    with pytest.raises(ConnectionRefusedError):
+        mail.send_unsent()
+    server = Controller(mailbox := Mailbox(), hostname="127.0.0.1", port=settings.EMAIL_PORT)
+    server.start()
+    try:
+        mail.send_unsent()
+        mail.send_unsent()
+    finally:
+        server.stop()
+    (message,) = mailbox
+    assert (message["To"], message["Subject"], message["Bcc"]) == (
+        "qa@plant.example",
+        "[QMS] Утечка <b>",
+        None,
+    )
+    assert message.get_content_type() == "text/plain"
+
+
+def test_without_a_mail_server_a_notice_shows_to_its_recipient_alone(people, pages_as):
+    notify([people.qa], [(None, "Batch flagged")])
+    assert not Notice.objects.get().awaits_mail
+    assert "Batch flagged" in pages_as(people.qa).get("/admin/records/notice/").text
+    assert "Batch flagged" not in pages_as(people.qa2).get("/admin/records/notice/").text
