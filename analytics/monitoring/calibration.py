@@ -7,11 +7,10 @@ import numpy as np
 
 from analytics.contract import Progress
 
-_SITES = 20
 _STEPS = 1200
 _WARM_UP = 60
 _LONGEST_SIMULATED = 500
-"""The steps above hold about 50 false alarms at this ARL0. Longer ones are extrapolated."""
+"""A simulation holds 50 to 100 false alarms at this ARL0. Longer ones are extrapolated."""
 
 
 @dataclass(frozen=True)
@@ -19,8 +18,8 @@ class Calibration:
     limit: float
     arl0_range: tuple[float, float]
     """Where the true ARL0 of about nine in ten such fits lies."""
-    resampled_limit: float
-    """Below `limit` where the history wanders more slowly than resampling can imitate."""
+    drifting: bool
+    """Whether the history wanders more slowly than resampling can imitate."""
     held_out: np.ndarray
     """The statistic of held-out history, in time order."""
     extrapolated: bool
@@ -91,7 +90,7 @@ def _limit_in_order(held_out: np.ndarray, resampled: np.ndarray, limit: float) -
     length = min(len(held_out), _STEPS)
     replicas = resampled[:, : _STEPS // length * length].reshape(-1, length)
     heights = np.quantile(replicas, 0.98, axis=1) - floor
-    explained = heights.mean() + heights.std()
+    explained = heights.mean() + 1.5 * heights.std()
     stretch = (np.quantile(held_out, 0.98) - floor) / explained if explained > 0 else 1
     return float(floor + (limit - floor) * max(stretch, 1))
 
@@ -104,6 +103,7 @@ def calibrate(
     block: int,
     rng: np.random.Generator,
     progress: Progress,
+    sites: int = 40,
     learned_from: int | None = None,
 ) -> Calibration:
     """Resample the held-out points singly and in blocks, and take the higher limit.
@@ -113,15 +113,16 @@ def calibrate(
     """
     points = len(held_out)
     worth = learned_from or points
-    simulated = np.empty((2, _SITES, _STEPS))
-    for site in range(_SITES):
+    simulated = np.empty((2, sites, _STEPS))
+    for site in range(sites):
         for scheme, length in enumerate((1, max(min(block, points // 5), 1))):
             simulated[scheme, site] = statistic_of(_resample(points, length, worth, rng))[_WARM_UP:]
-        progress((site + 1) / _SITES)
-    limits = [_limit_for(sites.ravel(), arl0) for sites in simulated]
-    resampled, sites = max(limits), simulated[np.argmax(limits)]
-    limit = max(_limit_in_order(held_out, sites, resampled), resampled)
-    factor = np.exp(1.645 * _spread(sites, arl0, worth))
+        progress((site + 1) / sites)
+    limits = [_limit_for(streams.ravel(), arl0) for streams in simulated]
+    resampled, streams = max(limits), simulated[np.argmax(limits)]
+    limit = max(_limit_in_order(held_out, streams, resampled), resampled)
+    factor = np.exp(1.645 * _spread(streams, arl0, worth))
+    drifting = bool(limit - resampled > 0.25 * (resampled - streams.min()))
     return Calibration(
-        limit, (float(arl0 / factor), float(arl0 * factor)), resampled, held_out, arl0 > _LONGEST_SIMULATED
+        limit, (float(arl0 / factor), float(arl0 * factor)), drifting, held_out, arl0 > _LONGEST_SIMULATED
     )

@@ -42,11 +42,11 @@ def calibration_report(
             f"The history has only {points} points. With {_ADVISED_POINTS} or more, the rate of false "
             "alarms is surer and small shifts are seen sooner."
         )
-    if calibration.limit - calibration.resampled_limit > 0.25 * abs(calibration.resampled_limit):
+    if calibration.drifting:
         warnings.append(
-            f"The process wandered in this period, so the limit was raised from "
-            f"{calibration.resampled_limit:.3g} to {calibration.limit:.3g}, and the range of the run length "
-            "is a rough guide. Check that the period holds no fault or change of set point."
+            "The process drifted slowly in this period. The chart was made less sensitive to allow for it, but "
+            "may still raise more false alarms than stated. Choose a longer period if there is one, and check "
+            "that it holds no fault or change of set point."
         )
     if calibration.extrapolated:
         warnings.append("False alarms this rare cannot be simulated, so the limit is extrapolated.")

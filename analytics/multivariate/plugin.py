@@ -93,10 +93,7 @@ class _DistanceMonitor(MultivariableMonitor):
             normal = (
                 calibration.held_out.mean() / levels.shape[1] * chdtri(levels.shape[1], 1 / parameters.arl0)
             )
-            limit = max(calibration.limit, float(normal))
-            calibration = replace(
-                calibration, limit=limit, resampled_limit=max(calibration.resampled_limit, float(normal))
-            )
+            calibration = replace(calibration, limit=max(calibration.limit, float(normal)))
         return Fit(
             cls._state(data, scaling, fit_whitener(levels), calibration.limit),
             calibration_report(calibration, values.shape, parameters.arl0, scaling.warnings(data.variables)),

@@ -10,6 +10,7 @@ from analytics.contract import Progress, State
 from analytics.monitoring.calibration import Calibration, calibrate
 from analytics.monitoring.change_point import points_since_change
 from analytics.monitoring.multivariable import Arrays, Charted, pack, unpack
+from analytics.rtc.drift import seen_drift, shortness, unseen_drift
 from analytics.rtc.kernels import MOST_FEATURES, adaptive_contrasts
 from analytics.rtc.parameters import RTCParameters
 from analytics.rtc.residuals import CLIP, Predictor, cross_fit
@@ -33,15 +34,21 @@ class Contrast:
     """The penalty, in standard deviations of a feature's score."""
 
     @classmethod
-    def fit(cls, features: np.ndarray, parameters: RTCParameters) -> Self:
+    def fit(cls, features: np.ndarray, parameters: RTCParameters, rng: np.random.Generator) -> Self:
         points, count = features.shape
         window = parameters.window or _WINDOW
         smoothing = np.geomspace(0.5, min(4.2 / window, 0.5), 3)
         lengths = np.minimum(np.round(4.2 / smoothing), window).astype(np.int64)
-        decays = ((1 - smoothing[:, None]) ** np.arange(lengths[-1])).astype(np.float32)
-        filled = np.nan_to_num(features).astype(float)
-        reference = filled[np.linspace(0, points - 1, min(points, _REFERENCE_POINTS)).astype(int)].T
-        gains = np.array([_gains(filled, decay[:n]) for decay, n in zip(decays, lengths, strict=True)])
+        lags = np.arange(lengths[-1])
+        decays = np.where(lags < lengths[:, None], (1 - smoothing[:, None]) ** lags, 0).astype(np.float32)
+        # Each variable's points are drawn in an order of their own. If whole points of the history were in
+        # the reference, streams resampled from it would look more like it than new points do.
+        spaced = np.linspace(0, points - 1, min(points, _REFERENCE_POINTS)).astype(int)
+        rows = rng.permuted(np.tile(spaced, (count // 2, 1)), axis=1)
+        reference = np.nan_to_num(np.take_along_axis(features.T, np.vstack([rows, rows]), axis=1)).astype(
+            float
+        )
+        gains = np.array([seen_drift(features, decay) ** -0.5 for decay in decays])
         gains[:, count // 2 :] *= _SPREAD_GAIN
         # About one variable passes this by chance, so the noise of the others is left out of the sum.
         threshold = parameters.penalty or max(ndtri(1 - 1 / count), 1.0)
@@ -51,6 +58,13 @@ class Contrast:
             lengths,
             gains.astype(np.float32),
             np.array([threshold]),
+        )
+
+    def with_margin(self, variance: np.ndarray) -> Self:
+        """Allow for so many times the variance, given for each window and variable."""
+        # Drift moves a residual's mean, and its spread only at second hand.
+        return replace(
+            self, gains=(self.gains / np.hstack([variance**0.5, variance**0.25])).astype(np.float32)
         )
 
     def run(self, features: np.ndarray, ages: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -67,20 +81,6 @@ class Contrast:
         windows = (self.decays, self.lengths, self.gains, self.threshold[0])
         adaptive_contrasts(self.reference, filled, ~missing, gaps, ages, *windows, *found)
         return found
-
-
-def _gains(features: np.ndarray, decay: np.ndarray) -> np.ndarray:
-    """Turn down each feature whose window wandered more than independent points would.
-
-    One drifting variable then costs only its own sensitivity, and not a higher limit for all.
-    """
-    points, unit = len(features), decay / np.linalg.norm(decay)
-    response = np.abs(np.fft.rfft(unit, points)) ** 2
-    sums = np.fft.irfft(np.fft.rfft(features, axis=0) * np.sqrt(response)[:, None], points, axis=0)
-    excess = np.maximum((sums**2).mean(axis=0) - 1, 0)
-    by_chance = 2 * np.mean(response**2) / points
-    real = max(1 - by_chance / max(np.mean(excess**2), 1e-12), 0)
-    return 1 / np.sqrt(1 + real * excess)
 
 
 class AdaptiveChart:
@@ -101,21 +101,28 @@ class AdaptiveChart:
         rng: np.random.Generator,
         progress: Progress,
     ) -> tuple[Arrays, Calibration]:
-        predictor, residuals = cross_fit(np.clip(levels, -CLIP, CLIP), ages == 1)
+        clipped = np.clip(levels, -CLIP, CLIP)
+        predictor, residuals = cross_fit(clipped, ages == 1)
         ranking = Ranking.fit(residuals)
         features = ranking.features(residuals)
-        contrast = Contrast.fit(features, parameters)
+        contrast = Contrast.fit(features, parameters, rng)
+        # The limit is found without the margins, or it would fall to cancel them.
+        short, locations = shortness(clipped, contrast.decays[-1]), features[:, : levels.shape[1]]
+        drift = np.array([unseen_drift(clipped, locations, decay, short) for decay in contrast.decays])
+        cautious = contrast.with_margin(drift * predictor.optimism(len(levels)))
         progress(0.3)
         calibration = calibrate(
             lambda rows: contrast.run(features[rows], np.arange(1, len(rows) + 1))[0],
-            contrast.run(features, ages)[0],
+            cautious.run(features, ages)[0],
             arl0=parameters.arl0,
             block=10,
             rng=rng,
             progress=lambda done: progress(0.3 + 0.7 * done),
         )
-        arrays = pack(predictor, ranking, contrast) | {"gross_bounds": gross_bounds(levels, parameters.arl0)}
-        return arrays, replace(calibration, limit=max(calibration.limit, 1e-6))
+        arrays = pack(predictor, ranking, cautious) | {"gross_bounds": gross_bounds(levels, parameters.arl0)}
+        return arrays, replace(
+            calibration, limit=max(calibration.limit, 1e-6), drifting=calibration.drifting or short > 0.1
+        )
 
     def chart(self, levels: np.ndarray, ages: np.ndarray, memory: Arrays) -> Charted:
         variables, lags = levels.shape[1], int(self.contrast.lengths[-1])

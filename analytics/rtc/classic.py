@@ -62,6 +62,7 @@ class ClassicChart:
             block=2 * window,
             rng=rng,
             progress=progress,
+            sites=20,  # Its points cost up to ten times as much as the other charts'.
             learned_from=len(levels),
         )
 

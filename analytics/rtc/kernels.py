@@ -13,6 +13,7 @@ from numba import njit
 
 MOST_FEATURES = 12
 """The adaptive chart fits only so many of the best-scoring features, which bounds the cost of a point."""
+_ROUGH, _TIGHT = 0.5, 1e-3
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
@@ -62,11 +63,18 @@ def _loss(x: np.ndarray, size: int, beta: np.ndarray, weights: np.ndarray, work:
 
 @_compiled
 def _lasso(
-    x: np.ndarray, size: int, beta: np.ndarray, weights: np.ndarray, penalty: float, work: np.ndarray
+    x: np.ndarray,
+    size: int,
+    beta: np.ndarray,
+    weights: np.ndarray,
+    penalty: float,
+    tolerance: float,
+    work: np.ndarray,
 ) -> float:
     """Minimise loss + penalty·|beta[1:]| by proximal Newton steps from `beta`, and return the minimum.
 
-    `x[0]` is all ones, for the unpenalised intercept.
+    `x[0]` is all ones, for the unpenalised intercept. It stops after a step shorter than `tolerance`;
+    convergence is quadratic, so about the square of that is left.
     """
     points = x.shape[1]
     small = np.empty((size + 2, size))
@@ -108,7 +116,7 @@ def _lasso(
                         gradient[k + 1] += change * small[j, k + 1]
             if sweep == 0:
                 first = moved
-            if moved <= 1e-3 * first + 1e-9:
+            if moved <= 0.02 * min(first, tolerance):
                 break
         total = gradient[0]
         for j in range(1, size):
@@ -128,7 +136,7 @@ def _lasso(
                 break
             taken, length = length, length / 2
         objective = trial
-        if longest < 1e-3:  # Convergence is quadratic, so about 1e-6 is left.
+        if longest < tolerance:
             break
     return objective
 
@@ -150,17 +158,18 @@ def classic_contrasts(
     """
     variables, references = reference.shape
     window = len(padding)
-    points = references + window
+    # Points of no weight fill the last vector register, which makes the inner loops much faster.
+    points = (references + window + 15) // 16 * 16
     every, x = np.empty((variables, points)), np.empty((variables + 1, points))
-    work, weights, beta = np.empty((4, points)), np.empty(window), np.empty(variables + 1)
+    work, weights, beta = np.empty((4, points)), np.empty(points - references), np.empty(variables + 1)
     chosen, position = np.empty(variables + 1, np.int64), np.empty(variables, np.int64)
     for i in range(points):
         x[0, i] = 1.0
-    for lag in range(window):
-        weights[lag] = 1.0
+    for lag in range(len(weights)):
+        weights[lag] = lag < window
     for j in range(variables):
-        for i in range(references):
-            every[j, i] = reference[j, i]
+        for i in range(points):
+            every[j, i] = reference[j, i] if i < references else 0.0
     for t in range(len(ages)):
         row = len(levels) - len(ages) + t
         for lag in range(window):
@@ -172,8 +181,9 @@ def classic_contrasts(
                 coefficients[j + 1] = 0.0
         beta[0] = log(window / references) if ages[t] == 1 else coefficients[0]
         # The working set starts as the variables in use, then takes in those that break the KKT conditions.
-        size = len(beta) - variables
-        for attempt in range(variables + 2):
+        # Until it has settled, rough solutions will do.
+        size, tolerance = len(beta) - variables, 0.0
+        for attempt in range(2 * variables + 3):
             before = size
             for j in range(variables):
                 if position[j]:
@@ -190,9 +200,10 @@ def classic_contrasts(
                     for i in range(points):
                         x[size, i] = every[j, i]
                     size += 1
-            if attempt and size == before:
+            if size == before and tolerance == _TIGHT:
                 break
-            _lasso(x, size, beta, weights, penalty, work)
+            tolerance = _TIGHT if (attempt and size == before) or size > variables else _ROUGH
+            _lasso(x, size, beta, weights, penalty, tolerance, work)
         coefficients[0] = beta[0]
         for k in range(1, size):
             coefficients[chosen[k] + 1] = contributions[t, chosen[k]] = beta[k]
@@ -285,7 +296,7 @@ def adaptive_contrasts(
                 x[k + 1, references + lag] = features[row - lag, f] * scales[best, f]
         rest = references / (references + mass)
         null = -references * log(rest) - mass * log(1 - rest)
-        drop = null - _lasso(x, size + 1, beta, weights, threshold * sqrt(mass) * rest, work)
+        drop = null - _lasso(x, size + 1, beta, weights, threshold * sqrt(mass) * rest, 0.02, work)
         statistic[t], windows[t] = max(drop, 0.0), best
         for k in range(size):
             shares[t, k] = beta[k + 1] * excesses[k]
