@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.files.kinds import kinds
-from apps.files.mapping import Mapping
+from apps.files.mapping import Mapping, Plan, plan_for
 from apps.records.models import Record, StoredFile, User
 from apps.records.roles import QUALITY_STAFF, Role
 
@@ -144,6 +144,19 @@ class Import(Mapped):
 
     def __str__(self) -> str:
         return self.number
+
+    @property
+    def plan(self) -> Plan:
+        headers, unnamed = self.preview.get("headers", []), self.preview.get("unnamed", [])
+        return plan_for(kinds[self.kind], self.mapping, headers, unnamed)
+
+    @property
+    def examples(self) -> dict[str, list[str]]:
+        """Each header of the file, with the first values below it."""
+        return {
+            header: [row[place] for row in self.preview["rows"] if row[place]]
+            for place, header in enumerate(self.preview.get("headers", []))
+        }
 
     @property
     def is_open(self) -> bool:

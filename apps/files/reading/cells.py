@@ -64,7 +64,7 @@ def read_text(cell: Cell) -> str | None:
             _("“%(text)s” is a code that a spreadsheet has shortened. Format the column as text.")
             % {"text": text}
         )
-    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def quoted(cell: Cell) -> dict[str, str]:

@@ -33,7 +33,7 @@ class Numbers:
     marks: set[str] = field(default_factory=set)
     """What the column uses as a decimal mark beyond doubt."""
     separators: set[str] = field(default_factory=set)
-    """What it uses between thousands beyond doubt, as in 1,234.5."""
+    """What it uses between thousands beyond doubt, as in 1,234.5 or 1,234,567."""
     mark: str = ""
 
     def survey(self, cells: Iterable[Cell]) -> None:
@@ -45,9 +45,9 @@ class Numbers:
                 continue
             if ungrouped := _UNGROUPED.fullmatch(value["digits"]):
                 self.marks.update(ungrouped[1] or "")
-            elif (grouped := _GROUPED.fullmatch(value["digits"])) and grouped[2]:
+            elif grouped := _GROUPED.fullmatch(value["digits"]):
                 self.separators.add(grouped[1])
-                self.marks.add(grouped[2])
+                self.marks.update(grouped[2] or "")
 
     def settle(self, marks_of_file: set[str]) -> None:
         marks = self.marks or marks_of_file

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+import chardet
 from django.utils.translation import gettext as _
 
 from apps.files.reading.cells import UNCALCULATED, Cell, Stored, Unreadable
@@ -20,7 +20,7 @@ MAX_LINE_LENGTH = 1 << 20
 MAX_WORKBOOK_MB = 500
 """Unpacked, as a small file can unpack to any size."""
 DELIMITERS = ",;\t|"
-LIKELY_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+LIKELY_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 Rows = Iterator[list[Cell]]
 
@@ -52,11 +52,10 @@ def _encoding_of(path: Path) -> str:
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(1 << 16) + file.readline(MAX_LINE_LENGTH), b"")
         sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    sample += b"\n" * (len(sample) % 2)  # UTF-16 comes in pairs of bytes.
-    match = charset_normalizer.from_bytes(sample, cp_isolation=LIKELY_ENCODINGS, threshold=1).best()
-    if match is None:
-        raise Unreadable(_("This is not a CSV, TSV or Excel file, or its encoding must be set."))
-    return match.encoding
+    encoding = chardet.detect(sample, max_bytes=1 << 21, include_encodings=LIKELY_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise Unreadable(_("This is not a CSV, TSV or Excel file."))
+    return encoding
 
 
 def _text_rows(path: Path, encoding: str, delimiter: str) -> Rows:

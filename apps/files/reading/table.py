@@ -15,6 +15,7 @@ from apps.files.reading.sources import Source, sources
 MAX_COLUMNS = 2000
 MAX_ROWS = 10_000_000
 HEADER_WITHIN = 50
+SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean", "summe", "gesamt", "mittelwert"}
 
 
 @dataclass
@@ -54,11 +55,13 @@ class Table:
     def rows(self, refuse: Callable[[int, str, str], None]) -> Iterator[tuple[int, list[Cell]]]:
         """Yield each row that holds something, with its number and as many cells as there are headers."""
         width, header = self.width, self.top[self.header_row - 1]
+        last: tuple[int, list[Cell]] = (0, [""])
         for line, row in islice(enumerate(self.source.rows(), 1), self.header_row, None):
             if line > MAX_ROWS:
                 raise Unreadable(_("A file may have at most %(limit)d rows.") % {"limit": MAX_ROWS})
             if not any(map(trimmed, row)) or row == header:
                 continue
+            last = line, row
             if len(row) == width:
                 yield line, row
             elif any(map(trimmed, row[width:])) or (len(row) < width and self.source.delimiter):
@@ -70,6 +73,8 @@ class Table:
                 refuse(line, "", cause % {"cells": len(row), "headers": width})
             else:
                 yield line, row[:width] + [""] * (width - len(row))
+        if header_key(next(filter(None, map(trimmed, last[1])), "")) in SUMMARIES:
+            refuse(last[0], "", _("The last row sums up the others and is no record. Remove it."))
 
     def notes(self) -> list[str]:
         """Say how the file was read, and what of it was not."""
@@ -77,7 +82,7 @@ class Table:
         if self.source.sheet:
             notes = [_("Read the sheet “%(sheet)s”.") % {"sheet": self.source.sheet}]
         else:
-            how = {"encoding": self.source.encoding.replace("_", "-"), "marks": names[self.source.delimiter]}
+            how = {"encoding": self.source.encoding, "marks": names[self.source.delimiter]}
             notes = [_("Read as %(encoding)s text with %(marks)s between cells.") % how]
         if self.other_sheets:
             notes.append(_("Sheets not read: %(sheets)s.") % {"sheets": ", ".join(self.other_sheets)})

@@ -64,8 +64,12 @@ def correct_mapping(
     return _map(record, Mapping(columns, values))
 
 
-def propose_saved_mapping(record: Import) -> Import:
-    """Apply the latest mapping that was saved for the same headers. Only for a person who will see it."""
+@service(*IMPORTERS)
+def upload_for_preview(user: User, **details: Any) -> Import:
+    """Also propose the latest mapping saved for the same headers, as a person will see it before any run."""
+    record = upload_file(user, **details)
+    if record.saved_mapping:
+        return record
     headers = sorted(map(header_key, record.preview.get("headers", [])))
     saved = (
         SavedMapping.objects.filter(kind=record.kind, headers=headers, is_retired=False).order_by("pk").last()

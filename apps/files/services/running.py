@@ -35,7 +35,14 @@ def start_import(user: User, record: Import, *, dry_run: bool = False) -> Import
 
     require_open(user, record)
     enqueue(run_import, record.pk)
-    return save(record, status=Status.WAITING, run_by=user, is_dry_run=dry_run, attempts=0, problems=[])
+    return save(
+        record, status=Status.WAITING, run_by=user, is_dry_run=dry_run, attempts=0, problems=[], counts={}
+    )
+
+
+@service(*IMPORTERS)
+def start_dry_run(user: User, record: Import) -> Import:
+    return start_import(user, record, dry_run=True)
 
 
 @service(*IMPORTERS)

@@ -1,0 +1,153 @@
+from dataclasses import replace
+from typing import Any
+
+from django.http.response import HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.files import progress, steps
+from apps.files.forms import MappingBody, Then, UploadBody
+from apps.files.kinds import kinds
+from apps.files.models import IMPORTERS, PENDING, Import, SavedMapping, Status
+from apps.files.services.preparing import upload_file
+from apps.files.services.running import start_import
+from apps.records.models import Scope, User
+from apps.records.rest.routing import route
+from apps.records.rest.serializers import RecordSerializer
+from apps.records.rest.viewset import RecordViewSet, step_handler
+from apps.records.roles import Roles
+from apps.records.services.acting import service
+from apps.records.ui.pages import download
+
+
+class ImportProblemSerializer(serializers.Serializer[Any]):
+    row = serializers.IntegerField(allow_null=True)
+    column = serializers.CharField(allow_blank=True)
+    cause = serializers.CharField()
+
+
+class PreviewSerializer(serializers.Serializer[Any]):
+    header = serializers.CharField()
+    gives = serializers.ListField(
+        child=serializers.CharField(), allow_null=True, help_text="Empty if ignored; null if not recognised."
+    )
+    examples = serializers.ListField(child=serializers.CharField())
+
+
+class MappedSerializer(RecordSerializer):
+    kind = serializers.CharField()
+    columns = serializers.DictField(child=serializers.ListField(child=serializers.CharField()))
+    values = serializers.DictField(child=serializers.CharField(allow_blank=True))
+
+
+class ImportSerializer(MappedSerializer):
+    status = serializers.CharField(help_text=", ".join(Status.values))
+    sha256 = serializers.CharField(source="file_id")
+    preview = serializers.SerializerMethodField()
+    percent_done = serializers.SerializerMethodField()
+    counts = serializers.DictField(child=serializers.IntegerField())
+    notes = serializers.ListField(child=serializers.CharField())
+    problems = ImportProblemSerializer(many=True)
+
+    class Meta:
+        model = Import
+        fields = [
+            *["number", "kind", "status", "percent_done", "name", "sha256", "history_from", "saved_mapping"],
+            *["columns", "values", "preview", "uploaded_by", "uploaded_at", "run_by", "is_dry_run"],
+            *[
+                "finished_at",
+                "rows",
+                "counts",
+                "notes",
+                "problems",
+                "repeats",
+                "rows_in_source",
+                "explanation",
+            ],
+        ]
+
+    @extend_schema_field(PreviewSerializer(many=True))
+    def get_preview(self, record: Import) -> list[dict[str, Any]]:
+        targets = record.plan.targets
+        return [
+            {"header": header, "gives": targets.get(header), "examples": examples}
+            for header, examples in record.examples.items()
+        ]
+
+    def get_percent_done(self, record: Import) -> int | None:
+        return progress.percent_done(record.pk) if record.status in PENDING else None
+
+
+@route("imports")
+class ImportViewSet(RecordViewSet):
+    serializer_class = ImportSerializer
+
+    @extend_schema(
+        summary="The original file", responses={(200, "application/octet-stream"): OpenApiTypes.BINARY}
+    )
+    @action(detail=True)
+    def file(self, request: Request, **kwargs: Any) -> HttpResponseBase:
+        record = self.get_object()
+        return download(record.file, record.name)
+
+
+@service(*IMPORTERS)
+def upload_and_start(user: User, *, then: str, **details: Any) -> Import:
+    record = upload_file(user, **details)
+    return record if then == Then.PREVIEW else start_import(user, record, dry_run=then == Then.DRY_RUN)
+
+
+# A program sends its mapping as JSON, where a page has a line for each column.
+for step in (
+    replace(steps.UPLOAD, form=UploadBody, service=upload_and_start, help="Then poll the import's status."),
+    replace(steps.MAP, form=MappingBody),
+):
+    handler = step_handler(ImportViewSet, step)
+    setattr(ImportViewSet, handler.__name__, handler)
+
+
+class SavedMappingSerializer(MappedSerializer):
+    class Meta:
+        model = SavedMapping
+        fields = ["id", "name", "kind", "columns", "values", "is_retired"]
+
+
+@route("import-mappings")
+class SavedMappingViewSet(RecordViewSet):
+    serializer_class = SavedMappingSerializer
+    lookup_field = "id"  # A name may hold a slash.
+    lookup_value_regex = "[0-9]{1,18}"
+
+
+class ImportColumnSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    type = serializers.CharField()
+    aliases = serializers.ListField(child=serializers.CharField())
+    is_required = serializers.BooleanField(source="required")
+    help = serializers.CharField(allow_blank=True)
+
+
+class ImportKindSerializer(serializers.Serializer[Any]):
+    key = serializers.CharField()
+    help = serializers.CharField(allow_blank=True)
+    roles = serializers.ListField(child=serializers.CharField())
+    columns = ImportColumnSerializer(many=True)
+    further = ImportColumnSerializer(allow_null=True, help_text="What any other column is taken as.")
+    options = serializers.ListField(source="options.base_fields", child=serializers.CharField())
+
+
+@route("import-kinds")
+class ImportKindViewSet(viewsets.GenericViewSet[Any]):
+    serializer_class = ImportKindSerializer
+    filter_backends = []
+
+    def needs(self) -> tuple[Roles, Scope]:
+        return Import.readers, Scope.READ
+
+    @extend_schema(summary="The kinds of file, with their columns", responses=ImportKindSerializer(many=True))
+    def list(self, request: Request) -> Response:
+        return Response({"results": ImportKindSerializer(kinds.values(), many=True).data, "next": None})
