@@ -38,7 +38,7 @@ class ImportAdmin(RecordAdmin):
 
     @admin.display(description="SHA-256")
     def sha256(self, record: Import) -> str:
-        return record.file_id
+        return record.sha256
 
     @admin.display(description=_("How the file was read"))
     def reading(self, record: Import) -> str:

@@ -46,7 +46,7 @@ class MappedSerializer(RecordSerializer):
 
 class ImportSerializer(MappedSerializer):
     status = serializers.CharField(help_text=", ".join(Status.values))
-    sha256 = serializers.CharField(source="file_id")
+    sha256 = serializers.CharField()
     preview = serializers.SerializerMethodField()
     percent_done = serializers.SerializerMethodField()
     counts = serializers.DictField(child=serializers.IntegerField())

@@ -135,7 +135,11 @@ class MappingForm(StepForm):
         ]
 
     def groups(self) -> dict[str, list[forms.BoundField]]:
-        groups = {"options": self.options, "constants": self.constants, "reading": self.reading}
+        groups: dict[str, Any] = {
+            "options": self.options,
+            "constants": self.constants,
+            "reading": self.reading,
+        }
         return {title: [self[f"value_{name}"] for name in names] for title, names in groups.items()}
 
     def clean(self) -> dict[str, Any]:

@@ -109,7 +109,7 @@ class Plan:
 
     targets: dict[str, list[str]]
     """For each header that is settled, what it gives. The file's other columns must be empty."""
-    faults: list[tuple[str, str]]
+    faults: list[tuple[str, Any]]
     """The column and the cause of whatever stands in the way."""
 
     def sources(self, name: str) -> list[str]:

@@ -146,6 +146,10 @@ class Import(Mapped):
         return self.number
 
     @property
+    def sha256(self) -> str:
+        return self.file_id
+
+    @property
     def plan(self) -> Plan:
         headers, unnamed = self.preview.get("headers", []), self.preview.get("unnamed", [])
         return plan_for(kinds[self.kind], self.mapping, headers, unnamed)

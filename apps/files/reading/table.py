@@ -139,7 +139,12 @@ def _with_header(
         # One known word in a short row is a title, such as "Product: PARA-500".
         return recognised if is_wide or recognised > 1 else 0, is_wide
 
-    index = header_row - 1 if header_row else max(range(len(top)), key=likeness)
+    if header_row:
+        index = header_row - 1
+    else:
+        # Of two tables, one below the other, the first must not pass for a title.
+        best = set(filled[max(range(len(top)), key=likeness)])
+        index = next(place for place, row in enumerate(filled) if 2 * len(best.intersection(row)) > len(best))
     return Table(source, top, index + 1, likeness(index)[0])
 
 

@@ -94,7 +94,41 @@ def test_grouped_amounts_with_decimals_are_read_right(cents, marks):
 @seeded
 @given(
     st.sampled_from(["value", "weight", "count", "made_on", "measured_at"]),
-    st.from_regex(r"[-<+]?([0-9٣²]{1,5}[-.,/: TeE+]{0,2}){1,7}(Z|pm|Mar|CET)?", fullmatch=True),
+    st.lists(
+        st.sampled_from(
+            [
+                *[
+                    "0",
+                    "1",
+                    "03",
+                    "12",
+                    "31",
+                    "99",
+                    "234",
+                    "2026",
+                    "9999",
+                    "46095",
+                    "٣",
+                    "²",
+                    "-",
+                    ".",
+                    ",",
+                    "/",
+                    ":",
+                    "T",
+                    "e",
+                    "+",
+                    "<",
+                    "Z",
+                    "pm",
+                    "Mar",
+                    "CET",
+                ],
+                " ",
+            ]
+        ),
+        max_size=14,
+    ).map("".join),
 )
 def test_no_cell_makes_the_reader_crash(column, cell):
     with suppress(Refusal):

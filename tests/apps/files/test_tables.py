@@ -93,7 +93,7 @@ def test_a_formula_gives_its_saved_result_and_is_refused_without_one():
 def test_the_one_sheet_with_data_is_found_and_among_several_a_person_chooses():
     march, april = ([["batch", "value"], [batch, 1]] for batch in "MA")
     assert read(workbook(Cover=[["Monthly report"]], Empty=[], March=march))[0]["batch"] == "M"
-    with pytest.raises(Refusal, match="March, April. Set the sheet"):
+    with pytest.raises(Refusal, match=r"March, April\. Set the sheet"):
         read(workbook(March=march, April=april))
     assert read(workbook(March=march, April=april), sheet="april")[0]["batch"] == "A"
 
