@@ -3,7 +3,7 @@ from typing import Any
 
 from django.http.response import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema, extend_schema_field, extend_schema_serializer
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -140,14 +140,17 @@ class ImportKindSerializer(serializers.Serializer[Any]):
     options = serializers.ListField(source="options.base_fields", child=serializers.CharField())
 
 
-@route("import-kinds")
-class ImportKindViewSet(viewsets.GenericViewSet[Any]):
-    serializer_class = ImportKindSerializer
-    filter_backends = []
+@extend_schema_serializer(many=False)
+class ImportKindsSerializer(serializers.Serializer[Any]):
+    results = ImportKindSerializer(many=True)
+    next = serializers.CharField(allow_null=True)
 
+
+@route("import-kinds")
+class ImportKindViewSet(viewsets.ViewSet):
     def needs(self) -> tuple[Roles, Scope]:
         return Import.readers, Scope.READ
 
-    @extend_schema(summary="The kinds of file, with their columns", responses=ImportKindSerializer(many=True))
+    @extend_schema(summary="The kinds of file, with their columns", responses=ImportKindsSerializer)
     def list(self, request: Request) -> Response:
-        return Response({"results": ImportKindSerializer(kinds.values(), many=True).data, "next": None})
+        return Response(ImportKindsSerializer({"results": kinds.values(), "next": None}).data)

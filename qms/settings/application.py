@@ -119,6 +119,3 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_SETTINGS": {"validatorUrl": None, "docExpansion": "none"},
     "POSTPROCESSING_HOOKS": ["apps.records.rest.schema.add_common_parts"],
 }
-
-# The mapping of an import has three fields for each of up to 2,000 columns.
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 7000
