@@ -6,4 +6,5 @@ pytest_plugins = [
     "tests.plugins.people",
     "tests.plugins.receiver",
     "tests.plugins.plant",
+    "tests.plugins.cases",
 ]

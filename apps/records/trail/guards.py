@@ -7,8 +7,12 @@ from typing import Any
 from django.apps import apps
 from django.conf import settings
 from django.db import connections, models, transaction
+from django.dispatch import Signal
 
 from apps.records.models import Attached, AuditEntry, Record
+
+guards_installed = Signal()
+"""Sent after each migration, once the trail would record the rows that an app starts with."""
 
 TRANSITIONS = {
     "INSERT": "NEW TABLE AS new_rows",
@@ -44,6 +48,7 @@ def install_guards(using: str, **kwargs: Any) -> None:
         if settings.DATABASE_APP_ROLE not in ("", None, cursor.fetchone()[0]):
             statements.append(_grants(connection.ops.quote_name(str(settings.DATABASE_APP_ROLE))))
         cursor.execute(";\n".join(statements))
+    guards_installed.send(None)
 
 
 def _audit_triggers(model: Any) -> Iterator[str]:

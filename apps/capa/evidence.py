@@ -1,0 +1,114 @@
+"""The evidence for an effectiveness check. Higher apps register their part from their `steps` module.
+
+evidence_sources["stream"] = EvidenceSource(Stream, lambda stream, period: {_("Alarms"): 3})
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Any, Literal
+
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.capa.models import EffectivenessCheck, ListEntry, Nonconformance, RelatedCase
+from apps.records.display import plain
+from apps.records.models import Listed
+
+RECURRENCES_NAMED = 50
+
+
+@dataclass(frozen=True)
+class Period:
+    start: datetime
+    end: datetime
+    """Not included."""
+
+    @classmethod
+    def from_day(cls, first: date, days: int) -> "Period":
+        start, end = (datetime.combine(first + timedelta(days=offset), time()) for offset in (0, days))
+        return cls(timezone.make_aware(start), timezone.make_aware(end))
+
+    def __str__(self) -> str:
+        return f"{self.start.date()} – {self.end.date() - timedelta(days=1)}"
+
+
+@dataclass(frozen=True)
+class EvidenceSource:
+    model: type[Listed]
+    figures: Callable[[Any, Period], Mapping[Any, Any]]
+    """Given the characteristic or the stream, returns its figures by their labels. Called for before and after."""
+
+
+evidence_sources: dict[Literal["characteristic", "stream"], EvidenceSource] = {}
+
+
+def gather(check: EffectivenessCheck) -> dict[str, Any]:
+    """Compare the check's period with one as long that ends on the day when the action was done."""
+    assert check.ends_on
+    first = check.ends_on - timedelta(days=check.days - 1)
+    before, after = (
+        Period.from_day(first - timedelta(days=check.days), check.days),
+        Period.from_day(first, check.days),
+    )
+    sources: list[tuple[Any, Any]] = [(_("Nonconformances"), lambda period: _case_counts(check, period))]
+    for record, source in _compared(check):
+        sources.append((record, lambda period, record=record, source=source: source.figures(record, period)))
+    figures = []
+    for subject, measure in sources:
+        earlier, later = measure(before), measure(after)
+        figures += [
+            {
+                "of": str(subject),
+                "figure": str(name),
+                "before": plain(earlier.get(name)),
+                "after": plain(later.get(name)),
+            }
+            for name in {**earlier, **later}
+        ]
+    recurrences = _recurrences(check, after).order_by("reported_at").values_list("number", flat=True)
+    return {
+        "before": str(before),
+        "after": str(after),
+        "figures": figures,
+        "recurrences": list(recurrences[:RECURRENCES_NAMED]),
+    }
+
+
+def _compared(check: EffectivenessCheck) -> list[tuple[Any, EvidenceSource]]:
+    found: list[tuple[Any, EvidenceSource]] = []
+    if check.characteristic and (source := evidence_sources.get("characteristic")):
+        found.append((check.characteristic, source))
+    if check.stream and (source := evidence_sources.get("stream")):
+        found.append((source.model._default_manager.get(**{source.model.code_field: check.stream}), source))
+    return found
+
+
+def _reported_in(period: Period) -> Any:
+    cases = Nonconformance.objects.filter(reported_at__gte=period.start, reported_at__lt=period.end)
+    return cases.exclude(status=Nonconformance.Status.CANCELLED)
+
+
+def _recurrences(check: EffectivenessCheck, period: Period) -> Any:
+    served = check.action.nonconformances.all()
+    causes = ListEntry.objects.filter(pk__in=served.values("root_causes"))
+    marked = RelatedCase.objects.filter(other__in=served, kind=RelatedCase.Kind.RECURRENCE)
+    cases = _reported_in(period)
+    return cases.filter(
+        Q(pk__in=cases.filter(root_causes__in=causes)) | Q(pk__in=marked.values("nonconformance"))
+    )
+
+
+def _case_counts(check: EffectivenessCheck, period: Period) -> dict[str, int]:
+    served, recurrences = check.action.nonconformances.all(), _recurrences(check, period)
+    counts = {_("With the same root cause, or marked as a recurrence"): recurrences.count()}
+    if served.exclude(product=None).exists():
+        counts[_("Of those, on the same product")] = recurrences.filter(
+            product__in=served.values("product")
+        ).count()
+    # These may yet turn out to be recurrences.
+    unexplained = _reported_in(period).filter(
+        Q(category__in=served.values("category")) | Q(category=None), root_causes=None
+    )
+    return counts | {_("Without a root cause, in the same category or in none yet"): unexplained.count()}

@@ -1,0 +1,19 @@
+from apps.capa.models.action import Action, EffectivenessCheck, Extension
+from apps.capa.models.advice import Advisor, Suggestion, SuggestionOutcome
+from apps.capa.models.links import AffectedBatch, RelatedCase
+from apps.capa.models.nonconformance import Nonconformance
+from apps.capa.models.site import ListEntry, TimeLimits
+
+__all__ = [
+    "Action",
+    "Advisor",
+    "AffectedBatch",
+    "EffectivenessCheck",
+    "Extension",
+    "ListEntry",
+    "Nonconformance",
+    "RelatedCase",
+    "Suggestion",
+    "SuggestionOutcome",
+    "TimeLimits",
+]

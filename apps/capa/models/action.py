@@ -1,0 +1,224 @@
+"""Actions, the checks of their effect, and extensions of due dates."""
+
+from typing import Any, Self
+
+import pgtrigger
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa.models.nonconformance import Nonconformance, long_text, person, sees_every_case
+from apps.capa.models.site import DAYS, ListEntry, pick
+from apps.products.models import Characteristic
+from apps.records.models import Attached, Record, User
+from apps.records.roles import EVERYONE, WRITERS
+
+VERDICTS = ("effective", "ineffective", "inconclusive")
+
+
+def _locked_unless(*statuses: str) -> pgtrigger.Trigger:
+    return pgtrigger.Protect(
+        name="locked", operation=pgtrigger.Update, condition=~pgtrigger.Q(old__status__in=statuses)
+    )
+
+
+class Action(Record):
+    class Kind(models.TextChoices):
+        CORRECTIVE = "corrective", _("Corrective")
+        PREVENTIVE = "preventive", _("Preventive")
+
+    class Status(models.TextChoices):
+        OPEN = "open", _("Open")
+        DONE = "done", _("Done")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    number = models.CharField(_("number"), max_length=220, unique=True, editable=False)
+    nonconformances = models.ManyToManyField(Nonconformance, verbose_name=_("serves"), related_name="actions")
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind.choices, default=Kind.CORRECTIVE)
+    type = pick(ListEntry.List.ACTION_TYPE, null=False, blank=False)
+    description = long_text(_("what is to be done"), blank=False)
+    owner = person(_("owner"))
+    due_on = models.DateField(_("due"), null=True, blank=True)
+    status = models.CharField(_("status"), max_length=10, choices=Status.choices, default=Status.OPEN)
+    evidence = long_text(_("evidence"), _("What was done, and where that is recorded."))
+    done_by = person(_("done by"))
+    done_on = models.DateField(_("done"), null=True, blank=True)
+    source_system = models.CharField(_("history from"), max_length=100, blank=True)
+
+    code_field = "number"
+    readers = EVERYONE
+    contributors = WRITERS
+    tones = {Status.OPEN: "warn", Status.DONE: "good", Status.CANCELLED: "plain"}
+
+    class Meta:
+        verbose_name = _("action")
+        verbose_name_plural = _("actions")
+        ordering = ["id"]
+        indexes = [models.Index(fields=["due_on"], condition=Q(status="open"), name="action_open")]
+        triggers = [
+            _locked_unless("open"),
+            pgtrigger.Trigger(
+                name="due_date_needs_extension",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Update,
+                condition=pgtrigger.Q(old__due_on__df=pgtrigger.F("new__due_on")),
+                func="""
+                    IF NOT EXISTS (
+                        SELECT FROM capa_extension WHERE record_table = TG_TABLE_NAME AND record_id = NEW.id
+                            AND status = 'approved' AND new_due_on = NEW.due_on
+                    ) THEN
+                        RAISE EXCEPTION 'A due date moves only by an approved extension';
+                    END IF;
+                    RETURN NEW;
+                """,
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.number
+
+    @classmethod
+    def visible_to(cls, user: User) -> models.QuerySet[Self]:
+        actions = super().visible_to(user)
+        if sees_every_case(user):
+            return actions
+        return actions.filter(pk__in=actions.filter(nonconformances__in=Nonconformance.visible_to(user)))
+
+    @classmethod
+    def still_open(cls) -> models.QuerySet["Action"]:
+        return cls.objects.filter(status=cls.Status.OPEN)
+
+    @staticmethod
+    def overdue() -> Q:
+        return Q(status="open", due_on__lt=timezone.localdate())
+
+    @property
+    def is_open(self) -> bool:
+        return self.status == self.Status.OPEN
+
+    awaits_work = is_open
+
+
+class EffectivenessCheck(Record):
+    class Status(models.TextChoices):
+        PLANNED = "planned", _("Planned")
+        RUNNING = "running", _("Period running")
+        DUE = "due", _("Awaits a verdict")
+        EFFECTIVE = "effective", _("Effective")
+        INEFFECTIVE = "ineffective", _("Ineffective")
+        INCONCLUSIVE = "inconclusive", _("Inconclusive")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    action = models.OneToOneField(
+        Action, models.PROTECT, verbose_name=_("action"), related_name="effectiveness"
+    )
+    criterion = long_text(_("criterion"), _("What must be true at the end of the period."), blank=False)
+    days = models.PositiveSmallIntegerField(
+        _("days to watch"), validators=DAYS, help_text=_("Counted from the day after the action is done.")
+    )
+    characteristic = models.ForeignKey(
+        Characteristic,
+        models.PROTECT,
+        verbose_name=_("characteristic to compare"),
+        null=True,
+        blank=True,
+        related_name="+",
+    )
+    stream = models.CharField(_("stream to compare"), max_length=100, blank=True)
+    status = models.CharField(_("status"), max_length=15, choices=Status.choices, default=Status.PLANNED)
+    ends_on = models.DateField(_("last day of the period"), null=True, blank=True)
+    evidence = models.JSONField(_("evidence gathered"), default=dict, blank=True, encoder=DjangoJSONEncoder)
+    reason = long_text(_("reason for the verdict"))
+    decided_on = models.DateField(_("decided"), null=True, blank=True)
+
+    readers = EVERYONE
+    contributors = WRITERS
+    named_with = ("action",)
+    part_of = "action"
+    tones = {
+        **dict.fromkeys(Status.values, "plain"),
+        "due": "warn",
+        "effective": "good",
+        "ineffective": "bad",
+    }
+
+    class Meta:
+        verbose_name = _("effectiveness check")
+        verbose_name_plural = _("effectiveness checks")
+        indexes = [models.Index(fields=["status", "ends_on"], name="check_by_status")]
+        triggers = [_locked_unless("planned", "running", "due")]
+
+    def __str__(self) -> str:
+        return gettext("Effectiveness of %(action)s") % {"action": self.action}
+
+    @classmethod
+    def visible_to(cls, user: User) -> models.QuerySet[Self]:
+        checks = super().visible_to(user)
+        return checks if sees_every_case(user) else checks.filter(action__in=Action.visible_to(user))
+
+    @property
+    def is_locked(self) -> bool:
+        return self.status in VERDICTS
+
+    @property
+    def is_watching(self) -> bool:
+        """Whether the action is done and the verdict is still to come."""
+        return self.status in (self.Status.RUNNING, self.Status.DUE)
+
+
+class Extension(Attached, Record):
+    """A request to move the due date of its `record`: an action, or a nonconformance's investigation."""
+
+    class Status(models.TextChoices):
+        REQUESTED = "requested", _("Awaits QA")
+        APPROVED = "approved", _("Approved")
+        DECLINED = "declined", _("Declined")
+        LAPSED = "lapsed", _("No longer needed")
+
+    subject = models.CharField(_("for"), max_length=220)
+    old_due_on = models.DateField(_("was due"), null=True, blank=True)
+    new_due_on = models.DateField(_("new due date"))
+    reason = long_text(_("reason"), _("Why more time is needed, and what the delay risks."), blank=False)
+    requested_by = person(_("asked for by"), null=False)
+    status = models.CharField(_("status"), max_length=10, choices=Status.choices, default=Status.REQUESTED)
+
+    readers = EVERYONE
+    tones = {"requested": "warn", "approved": "good", "declined": "bad", "lapsed": "plain"}
+
+    class Meta(Attached.Meta):
+        verbose_name = _("extension")
+        verbose_name_plural = _("extensions")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["record_table", "record_id"],
+                condition=Q(status="requested"),
+                name="one_waiting_extension",
+            )
+        ]
+        triggers = [_locked_unless("requested")]
+
+    def __str__(self) -> str:
+        return gettext("Extension of %(subject)s to %(day)s") % {
+            "subject": self.subject,
+            "day": self.new_due_on,
+        }
+
+    @classmethod
+    def visible_to(cls, user: User) -> models.QuerySet[Self]:
+        extensions = super().visible_to(user)
+        return extensions if sees_every_case(user) else extensions.filter(requested_by=user)
+
+    @classmethod
+    def waiting_for(cls, work: Any) -> models.QuerySet[Self]:
+        return cls.of(work).filter(status=cls.Status.REQUESTED)
+
+    @property
+    def is_locked(self) -> bool:
+        return self.status != self.Status.REQUESTED
+
+    def lock(self) -> None:
+        self.record.lock()
+        super().lock()

@@ -1,0 +1,259 @@
+from itertools import pairwise
+from typing import Any, Self
+
+import pgtrigger
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVectorField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa.models.site import ListEntry, pick
+from apps.products.models import Batch, Product
+from apps.records.models import Record, User, content_of
+from apps.records.roles import EVERYONE, QUALITY_READERS, WRITERS, Role
+
+STAGES = ["reported", "assessed", "investigating", "actions"]
+"""The statuses of an open nonconformance, in the order of its flow."""
+
+
+def long_text(label: Any, help_text: Any = "", *, blank: bool = True) -> Any:
+    return models.TextField(label, max_length=10_000, blank=blank, help_text=help_text)
+
+
+def person(label: Any, *, null: bool = True) -> Any:
+    return models.ForeignKey(
+        User, models.PROTECT, verbose_name=label, null=null, blank=null, related_name="+"
+    )
+
+
+def sees_every_case(user: User) -> bool:
+    """An administrator sees only what they reported or must work on."""
+    return user.has_role(Role.REPORTER, *QUALITY_READERS) or user.is_system
+
+
+class Nonconformance(Record):
+    class Status(models.TextChoices):
+        REPORTED = "reported", _("Reported")
+        ASSESSED = "assessed", _("Assessed")
+        INVESTIGATING = "investigating", _("Investigating")
+        ACTIONS = "actions", _("Actions under way")
+        CLOSED = "closed", _("Closed")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    class Origin(models.TextChoices):
+        REPORTED = "reported", _("Reported by a person or system")
+        OUT_OF_SPECIFICATION = "oos", _("Out-of-specification result")
+        ALARM = "alarm", _("Process alarm")
+        FOLLOW_UP = "follow_up", _("Follow-up of an ineffective action")
+
+    class Risk(models.TextChoices):
+        CRITICAL = "critical", _("Critical")
+        MAJOR = "major", _("Major")
+        MINOR = "minor", _("Minor")
+        UNDETERMINED = "undetermined", _("Undetermined")
+
+    class Closure(models.TextChoices):
+        FULL = "full", _("After an investigation")
+        MINOR = "minor", _("As minor, after assessment")
+        INVALIDATED = "invalidated", _("The result was invalidated")
+        ELSEWHERE = "elsewhere", _("In another system")
+
+    number = models.CharField(_("number"), max_length=210, unique=True, editable=False)
+    status = models.CharField(_("status"), max_length=15, choices=Status.choices, default=Status.REPORTED)
+    origin = models.CharField(_("origin"), max_length=10, choices=Origin.choices, default=Origin.REPORTED)
+    owner = person(_("owner"))
+    due_on = models.DateField(_("investigation due"), null=True, blank=True)
+
+    title = models.CharField(_("title"), max_length=200, help_text=_("In a few words."))
+    description = long_text(
+        _("what happened"), _("What you saw, where, and how much is affected."), blank=False
+    )
+    reported_by = person(_("reported by"))
+    reported_at = models.DateTimeField(_("reported"), default=timezone.now, db_index=True)
+    occurred_at = models.DateTimeField(_("occurred"), null=True, blank=True)
+    noticed_at = models.DateTimeField(_("noticed"), null=True, blank=True)
+    product = models.ForeignKey(
+        Product,
+        models.PROTECT,
+        verbose_name=_("product"),
+        null=True,
+        blank=True,
+        related_name="nonconformances",
+    )
+    immediate_action = long_text(_("immediate action"), _("What was done at once to contain it."))
+    type = pick(ListEntry.List.TYPE)
+    suspected_object = pick(ListEntry.List.SUSPECTED_OBJECT)
+    reported_cause = pick(ListEntry.List.REPORTED_CAUSE)
+    department = pick(ListEntry.List.DEPARTMENT)
+    follows = models.ForeignKey(
+        "capa.Action",
+        models.PROTECT,
+        verbose_name=_("follows up"),
+        null=True,
+        blank=True,
+        related_name="follow_ups",
+    )
+
+    category = pick(ListEntry.List.CATEGORY, db_index=True)
+    risk = models.CharField(_("risk"), max_length=15, choices=Risk.choices, blank=True)
+    assessment = long_text(_("assessment"), _("Why this risk: the effect on patients, product and data."))
+
+    root_causes = models.ManyToManyField(
+        ListEntry,
+        verbose_name=_("root causes"),
+        blank=True,
+        limit_choices_to={"pick_list": ListEntry.List.ROOT_CAUSE.value},
+        related_name="+",
+    )
+    evidence = long_text(_("evidence"), _("What was examined, and what shows that these are the causes."))
+    other_batches = long_text(
+        _("effect on other batches"), _("Which others were looked at, and what was found.")
+    )
+    human_error_note = long_text(
+        _("why not process or system"),
+        _("Needed for human error: why process and system causes were ruled out."),
+    )
+    investigated_by = person(_("investigated by"))
+
+    closure = models.CharField(_("how it was closed"), max_length=12, choices=Closure.choices, blank=True)
+    justification = long_text(_("justification"))
+    ended_on = models.DateField(_("closed or cancelled"), null=True, blank=True)
+
+    source_system = models.CharField(_("history from"), max_length=100, blank=True)
+    external_id = models.CharField(_("imported identifier"), max_length=100, blank=True)
+    imported_details = models.JSONField(_("other imported details"), default=dict, blank=True)
+    terms = SearchVectorField(default="", blank=True, editable=False)
+
+    code_field = "number"
+    readers = EVERYONE
+    contributors = WRITERS
+    unaudited = ("terms",)
+    tones = {
+        **dict.fromkeys(STAGES, "warn"),
+        **{"closed": "good", "cancelled": "plain"},
+        **{"critical": "bad", "major": "warn", "minor": "plain", "undetermined": "plain"},
+    }
+
+    class Meta:
+        verbose_name = _("nonconformance")
+        verbose_name_plural = _("nonconformances")
+        indexes = [
+            GinIndex(fields=["terms"], name="nonconformance_terms"),
+            models.Index(fields=["due_on"], condition=Q(status__in=STAGES), name="nonconformance_open"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["external_id", "source_system"],
+                condition=~Q(external_id=""),
+                name="case_imported_once",
+            ),
+            models.CheckConstraint(
+                condition=Q(status="closed") ^ Q(closure=""), name="only_a_closed_case_has_a_closure"
+            ),
+            models.CheckConstraint(
+                condition=~Q(origin="oos") | ~(Q(status="cancelled") | Q(closure="minor")),
+                name="oos_is_neither_cancelled_nor_minor",
+            ),
+        ]
+        triggers = [
+            pgtrigger.ReadOnly(name="identity", fields=["number", "origin", "source_system"]),
+            pgtrigger.Protect(
+                name="locked",
+                operation=pgtrigger.Update,
+                condition=pgtrigger.Condition(
+                    "OLD.status IN ('closed', 'cancelled') AND NEW.status = OLD.status"
+                ),
+            ),
+            pgtrigger.FSM(
+                name="flow",
+                field="status",
+                transitions=[
+                    *pairwise(STAGES),
+                    *pairwise(reversed(STAGES)),
+                    *((stage, end) for stage in STAGES for end in ("closed", "cancelled")),
+                    *(("closed", stage) for stage in STAGES),
+                    ("cancelled", "reported"),
+                ],
+            ),
+            pgtrigger.Trigger(
+                name="nothing_skipped",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Update,
+                condition=pgtrigger.Q(new__status="closed"),
+                func="""
+                    IF NOT (
+                        (NEW.closure = 'full' AND OLD.status = 'actions')
+                        OR (NEW.closure = 'minor' AND OLD.status = 'assessed' AND NEW.risk = 'minor')
+                        OR (NEW.closure = 'invalidated' AND NEW.origin = 'oos')
+                    ) OR EXISTS (
+                        SELECT FROM products_hold WHERE record_table = TG_TABLE_NAME AND record_id = NEW.id
+                            AND lot_id IS NULL AND lifted_at IS NULL
+                    ) OR EXISTS (
+                        SELECT FROM capa_action_nonconformances JOIN capa_action ON capa_action.id = action_id
+                        WHERE nonconformance_id = NEW.id AND capa_action.status = 'open'
+                    ) THEN
+                        RAISE EXCEPTION 'A nonconformance cannot be closed with a step left out';
+                    END IF;
+                    RETURN NEW;
+                """,
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.number
+
+    @classmethod
+    def visible_to(cls, user: User) -> models.QuerySet[Self]:
+        cases = super().visible_to(user)
+        if sees_every_case(user):
+            return cases
+        return cases.filter(Q(reported_by=user) | Q(owner=user) | Q(pk__in=cases.filter(actions__owner=user)))
+
+    @classmethod
+    def still_open(cls) -> models.QuerySet["Nonconformance"]:
+        return cls.objects.filter(status__in=STAGES)
+
+    @staticmethod
+    def overdue() -> Q:
+        """The due date is the investigation's. Once actions are under way, each has its own."""
+        return Q(status__in=STAGES[:-1], due_on__lt=timezone.localdate())
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in STAGES
+
+    @property
+    def awaits_work(self) -> bool:
+        """Whether its due date still counts."""
+        return self.status in STAGES[:-1]
+
+    @property
+    def is_history(self) -> bool:
+        return bool(self.source_system)
+
+    @property
+    def is_locked(self) -> bool:
+        return self.status == self.Status.CLOSED
+
+    @property
+    def batches(self) -> list[Batch]:
+        return list(dict.fromkeys(link.batch for link in self.affected.all()))
+
+    @property
+    def undecided(self) -> models.QuerySet[Any]:
+        """The links to batches that wait for QA. A batch from another system was decided there."""
+        links = self.affected.filter(decision="").exclude(~Q(batch__source_system=""), is_imported=True)
+        return links.select_related("batch__product").order_by("pk")
+
+    def signed_content(self) -> dict[str, Any]:
+        return super().signed_content() | {
+            "root_causes": list(self.root_causes.order_by("pk").values_list("label", flat=True)),
+            "batches": content_of(self.affected.all()),
+            "actions": content_of(self.actions.all()),
+        }
+
+    def lock(self) -> None:
+        Batch.lock_all(self.affected.values_list("batch_id", flat=True))
+        super().lock()

@@ -1,0 +1,101 @@
+"""Corrective and preventive actions."""
+
+from datetime import date, timedelta
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.capa.models import Action, EffectivenessCheck, ListEntry, Nonconformance, TimeLimits
+from apps.capa.services.batches import INVESTIGATORS
+from apps.capa.services.changes import (
+    assign,
+    lapse_extension,
+    require_open,
+    require_status,
+    require_text,
+    require_worker,
+)
+from apps.capa.services.effectiveness import plan
+from apps.records.models import User
+from apps.records.refusals import Refused
+from apps.records.roles import PEOPLE, Role
+from apps.records.services.acting import save, service
+from apps.records.services.numbers import next_numbers
+
+PREFIX = "CAPA"
+PLANNING = (Nonconformance.Status.INVESTIGATING, Nonconformance.Status.ACTIONS)
+
+
+def latest_due_date(case: Nonconformance, on: date | None = None) -> date:
+    return (on or timezone.localdate()) + timedelta(days=TimeLimits.current().action_days(case.risk))
+
+
+@service(*INVESTIGATORS)
+def add_action(
+    user: User,
+    case: Nonconformance,
+    *,
+    type: ListEntry,
+    description: str,
+    owner: User,
+    kind: str = Action.Kind.CORRECTIVE,
+    due_on: date | None = None,
+    criterion: str = "",
+    on: date | None = None,
+    **check: Any,
+) -> Action:
+    """Plan an action and, given a `criterion`, its check: `days`, `characteristic` and `stream`."""
+    require_worker(case, user)
+    require_status(case, *PLANNING)
+    on = on or timezone.localdate()
+    latest = latest_due_date(case, on)
+    if due_on and not on <= due_on <= latest:
+        message = _("At this risk it is due between today and %(day)s. A later date needs an extension.")
+        raise Refused({"due_on": message % {"day": latest}})
+    [number] = next_numbers(PREFIX, on=on)
+    action = save(
+        Action(number=number, kind=kind, type=type, description=description, due_on=due_on or latest)
+    )
+    assign(user, action, owner)
+    action.save(update_fields=["owner"])
+    action.nonconformances.add(case)
+    if criterion.strip():
+        plan(action, criterion=criterion, **check)
+    elif check.get("characteristic") or check.get("stream"):
+        raise Refused({"criterion": _("A check needs a criterion.")})
+    return action
+
+
+@service(*INVESTIGATORS)
+def share_action(user: User, case: Nonconformance, *, action: Action) -> Nonconformance:
+    """Let an action that was planned for another case serve this one too."""
+    require_worker(case, user)
+    require_status(case, *PLANNING)
+    if action.status == Action.Status.CANCELLED:
+        raise Refused({"action": _("%(action)s is cancelled.") % {"action": action}})
+    action.nonconformances.add(case)
+    return case
+
+
+@service(*PEOPLE)
+def complete_action(user: User, action: Action, *, evidence: str, on: date | None = None) -> Action:
+    require_worker(action, user)
+    require_open(action)
+    require_text(evidence=evidence)
+    on = on or timezone.localdate()
+    save(action, status=Action.Status.DONE, evidence=evidence, done_by=user, done_on=on)
+    for check in EffectivenessCheck.objects.filter(action=action):
+        save(check, status=EffectivenessCheck.Status.RUNNING, ends_on=on + timedelta(days=check.days))
+    lapse_extension(action)
+    return action
+
+
+@service(Role.QA)
+def cancel_action(user: User, action: Action, *, reason: str) -> Action:
+    require_open(action)
+    require_text(reason=reason)
+    save(action, status=Action.Status.CANCELLED)
+    EffectivenessCheck.objects.filter(action=action).update(status=EffectivenessCheck.Status.CANCELLED)
+    lapse_extension(action)
+    return action

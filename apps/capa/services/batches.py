@@ -1,0 +1,70 @@
+"""Linking batches to a nonconformance, and QA's decision on each."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa.models import AffectedBatch, Nonconformance
+from apps.capa.rules import rules_for
+from apps.capa.services.changes import change, require_open, require_text, require_worker
+from apps.products.models import Batch
+from apps.products.services.holds import lift_holds_of, place_holds
+from apps.products.services.release import reject_batch
+from apps.records.models import User
+from apps.records.refusals import Refused
+from apps.records.roles import PEOPLE, WRITERS, Role
+from apps.records.services.acting import save, service
+from apps.records.services.signing import Proof, refuse_own_work, sign
+
+Decision = AffectedBatch.Decision
+DECIDED = _("Decision on an affected batch")
+INVESTIGATORS = tuple(role for role in WRITERS if role in PEOPLE)
+
+
+def hold_batches(user: User, pairs: Iterable[tuple[Nonconformance, Batch]]) -> None:
+    """Link and hold each (open case, batch), again if it was freed before. Call it inside a service."""
+    pairs = list(dict.fromkeys(pairs))
+    place_holds(user, [(batch, case, f"{case}: {case.title}") for case, batch in pairs])
+    links = [AffectedBatch(nonconformance=case, batch=batch) for case, batch in pairs]
+    AffectedBatch.objects.bulk_create(links, ignore_conflicts=True)
+
+
+@service(*INVESTIGATORS)
+def link_batches(user: User, case: Nonconformance, *, batches: Sequence[Batch]) -> Nonconformance:
+    require_worker(case, user)
+    require_open(case)
+    hold_batches(user, [(case, batch) for batch in batches])
+    return change(case)
+
+
+@service(Role.QA)
+def decide_batch(
+    user: User, link: AffectedBatch, *, decision: str, reason: str, proof: Proof, on: date | None = None
+) -> Nonconformance:
+    """Free the batch from this nonconformance, or reject it. Actions may still be open."""
+    case = link.nonconformance
+    require_open(case)
+    require_text(reason=reason)
+    if link.is_locked:
+        raise Refused(_("%(batch)s is already decided.") % {"batch": link.batch})
+    if decision == Decision.NO_IMPACT:
+        rules = rules_for(case)
+        refuse_own_work(user, *rules.authors(case))
+        if objections := [*rules.open_matters(case), *rules.against_no_impact(case, link.batch)]:
+            raise Refused([_("“No impact” cannot be signed."), *map(str, objections)])
+    elif decision != Decision.REJECT:
+        raise Refused({"decision": _("Decide “no impact” or “reject”.")})
+    elif link.batch.status != Batch.Status.REJECTED:
+        reject_batch(user, link.batch, reason=f"{case}: {reason}", proof=proof, on=on)
+    record_decision(user, link, decision, reason, proof, on)
+    return case
+
+
+def record_decision(
+    user: User, link: AffectedBatch, decision: str, reason: str, proof: Proof, on: date | None
+) -> None:
+    save(link, decision=decision, reason=reason, decided_by=user, decided_on=on or timezone.localdate())
+    lift_holds_of(user, link.batch, cause=link.nonconformance, reason=reason, proof=proof)
+    sign(user, link, f"{DECIDED}: {link.get_decision_display()}", proof, reason)

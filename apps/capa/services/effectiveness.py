@@ -1,0 +1,125 @@
+"""Effectiveness checks, from their plan to QA's verdict."""
+
+from datetime import date, datetime, time
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa.evidence import evidence_sources, gather
+from apps.capa.models import Action, EffectivenessCheck, Nonconformance, RelatedCase, TimeLimits
+from apps.capa.models.action import VERDICTS
+from apps.capa.services.changes import require_open, require_text
+from apps.capa.services.reporting import open_nonconformances
+from apps.capa.services.training import learn_again
+from apps.products.models import Characteristic
+from apps.records.models import User
+from apps.records.refusals import Refused
+from apps.records.roles import Role
+from apps.records.services.acting import acting, save, service, system_user
+from apps.records.services.outgoing import notify
+from apps.records.services.signing import Proof, refuse_own_work, sign
+
+Status = EffectivenessCheck.Status
+JUDGED = _("Verdict on effectiveness")
+
+
+def plan(
+    action: Action,
+    *,
+    criterion: str,
+    days: int | None = None,
+    characteristic: Characteristic | None = None,
+    stream: Any = "",
+) -> EffectivenessCheck:
+    """Store the plan of an open action's check. `stream` is a stream or its code."""
+    code = getattr(stream, getattr(stream, "code_field", ""), stream) or ""
+    source = evidence_sources.get("stream")
+    if code and not (
+        source and source.model._default_manager.filter(**{source.model.code_field: code}).exists()
+    ):
+        raise Refused({"stream": _("There is no stream “%(code)s”.") % {"code": code}})
+    check = EffectivenessCheck.objects.filter(action=action).first() or EffectivenessCheck(action=action)
+    days = days or TimeLimits.current().check_days
+    return save(check, criterion=criterion, days=days, characteristic=characteristic, stream=code)
+
+
+@service(Role.QA)
+def plan_check(user: User, action: Action, *, reason: str, **planned: Any) -> Action:
+    """Only while the action is open, so that no criterion is chosen with the outcome in view."""
+    require_open(action)
+    plan(action, **planned)
+    return action
+
+
+def has_ended(check: EffectivenessCheck, on: date | None = None) -> bool:
+    return check.is_watching and check.ends_on is not None and check.ends_on < (on or timezone.localdate())
+
+
+def _require_ended(check: EffectivenessCheck, on: date | None) -> None:
+    if not check.is_watching:
+        raise Refused(_("This check stands at “%(status)s”.") % {"status": check.get_status_display()})
+    if not has_ended(check, on):
+        raise Refused(_("The period runs until %(day)s.") % {"day": check.ends_on})
+
+
+@service(Role.QA)
+def gather_evidence(user: User, check: EffectivenessCheck, *, on: date | None = None) -> EffectivenessCheck:
+    _require_ended(check, on)
+    return save(check, status=Status.DUE, evidence=gather(check))
+
+
+def end_periods() -> None:
+    """Gather the evidence of each check whose period is over, and tell QA."""
+    ended = EffectivenessCheck.objects.filter(status=Status.RUNNING, ends_on__lt=timezone.localdate())
+    for check in ended:
+        user = system_user("effectiveness")
+        with acting(user):
+            check.lock()
+            if check.status == Status.RUNNING:
+                gather_evidence(user, check)
+                text = _("%(check)s awaits a verdict.") % {"check": check}
+                notify(User.holding(Role.QA), [(check, text)])
+
+
+@service(Role.QA)
+def judge_effectiveness(
+    user: User, check: EffectivenessCheck, *, verdict: str, reason: str, proof: Proof, on: date | None = None
+) -> EffectivenessCheck:
+    _require_ended(check, on)
+    require_text(reason=reason)
+    if verdict not in VERDICTS:
+        raise Refused({"verdict": _("The verdict is effective, ineffective or inconclusive.")})
+    refuse_own_work(user, check.action.done_by)
+    evidence = gather(check)
+    if check.evidence and check.evidence != evidence:
+        raise Refused(_("The evidence has changed since it was gathered. Gather it again, and read it."))
+    save(check, status=verdict, reason=reason, evidence=evidence, decided_on=on or timezone.localdate())
+    if verdict == Status.INEFFECTIVE:
+        _follow_up(user, check, on)
+    sign(user, check, f"{JUDGED}: {check.get_status_display()}", proof, reason)
+    learn_again()
+    return check
+
+
+def _follow_up(user: User, check: EffectivenessCheck, on: date | None) -> None:
+    action = check.action
+    served = list(action.nonconformances.order_by("pk"))
+    facts = {"action": action, "type": action.type, "criterion": check.criterion, "reason": check.reason}
+    follow_up = Nonconformance(
+        origin=Nonconformance.Origin.FOLLOW_UP,
+        follows=action,
+        product=served[0].product,
+        title=_("Ineffective action: %(title)s") % {"title": served[0].title},
+        description="\n".join(
+            [
+                _("%(action)s (%(type)s) was ineffective. Criterion: %(criterion)s Found: %(reason)s")
+                % facts,
+                *(f"{case}: {case.description}" for case in served),
+            ]
+        ),
+    )
+    open_nonconformances(user, [(follow_up, [])], at=on and timezone.make_aware(datetime.combine(on, time())))
+    RelatedCase.objects.bulk_create(
+        RelatedCase(nonconformance=follow_up, other=case, confirmed_by=user) for case in served
+    )

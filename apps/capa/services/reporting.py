@@ -1,0 +1,102 @@
+"""Opening nonconformances."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from textwrap import shorten
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.capa.models import Nonconformance, TimeLimits
+from apps.capa.services.batches import hold_batches
+from apps.capa.services.changes import announce, change, require_status, search_terms
+from apps.capa.services.suggestions import queue_suggestions
+from apps.products.models import Batch
+from apps.records.models import User
+from apps.records.refusals import Refused
+from apps.records.roles import WRITERS, Role
+from apps.records.services.acting import service
+from apps.records.services.evidence import attach_file
+from apps.records.services.numbers import next_numbers
+
+PREFIX = "NC"
+CLOCK_DRIFT = timedelta(minutes=10)
+
+
+def open_nonconformances(
+    user: User, reports: Iterable[tuple[Nonconformance, Sequence[Batch]]], *, at: datetime | None = None
+) -> list[Nonconformance]:
+    """Store each (unsaved case, its batches) in a fixed number of queries. Call it inside a service.
+
+    The batches are held, the events published and the suggestions queued. Give each case its `title`,
+    `description` and `origin`, and any other field of the report.
+    """
+    reports = list(reports)
+    if not reports:
+        return []
+    at = at or timezone.now()
+    day = timezone.localdate(at)
+    due_on = day + timedelta(days=TimeLimits.current().investigation_days)
+    for (case, batches), number in zip(reports, next_numbers(PREFIX, len(reports), day), strict=True):
+        case.number, case.reported_by, case.reported_at, case.due_on = number, user, at, due_on
+        case.title, case.description = as_title(case.title), case.description[:10_000]
+        if case.product_id is None and len({batch.product_id for batch in batches}) == 1:
+            case.product = batches[0].product
+        case.terms = search_terms(case, batches)
+    cases = Nonconformance.objects.bulk_create(case for case, _batches in reports)
+    hold_batches(user, [(case, batch) for case, batches in reports for batch in batches])
+    announce(cases, None)
+    queue_suggestions(cases)
+    return cases
+
+
+def as_title(text: str, width: int = 200) -> str:
+    """Shorten at a word's end, or anywhere in a script that has no spaces."""
+    short = shorten(text, width, placeholder="…")
+    return (
+        short if len(short) > width // 2 or len(text) <= width else " ".join(text.split())[: width - 1] + "…"
+    )
+
+
+@service(*WRITERS)
+def report_nonconformance(
+    user: User,
+    *,
+    batches: Sequence[Batch] = (),
+    attachments: Sequence[Any] = (),
+    at: datetime | None = None,
+    **fields: Any,
+) -> Nonconformance:
+    case = Nonconformance(**fields)
+    case.clean_fields(exclude=["number"])
+    check_times(case)
+    open_nonconformances(user, [(case, batches)], at=at)
+    for file in attachments:
+        attach_file(user, case, file=file)
+    return case
+
+
+def may_correct(case: Nonconformance, user: User) -> bool:
+    is_own = case.reported_by_id == user.pk and case.origin == Nonconformance.Origin.REPORTED
+    return is_own or user.has_role(Role.QA)
+
+
+@service(*WRITERS)
+def correct_report(user: User, case: Nonconformance, *, reason: str, **fields: Any) -> Nonconformance:
+    """Only before the assessment, so that hindsight never gets into what the advisor learns from."""
+    if not may_correct(case, user):
+        raise PermissionDenied(_("Only its reporter or QA can correct a report."))
+    require_status(case, Nonconformance.Status.REPORTED)
+    check_times(change(case, **fields))
+    queue_suggestions([case])
+    return case
+
+
+def check_times(case: Nonconformance) -> None:
+    for name in ("occurred_at", "noticed_at"):
+        if (time := getattr(case, name)) and time > timezone.now() + CLOCK_DRIFT:
+            raise Refused({name: _("This time is in the future.")})
+    if case.occurred_at and case.noticed_at and case.noticed_at < case.occurred_at:
+        raise Refused({"noticed_at": _("It cannot have been noticed before it occurred.")})

@@ -1,0 +1,93 @@
+"""Asking the approved advisor, and noting what people did with its answer. Nothing here changes a case."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from analytics.contract import Advice
+from apps.capa import tasks
+from apps.capa.models import Advisor, Nonconformance, Suggestion, SuggestionOutcome
+from apps.capa.models.advice import Target
+from apps.capa.services.batches import INVESTIGATORS
+from apps.capa.services.changes import require_open
+from apps.capa.services.training import as_cases
+from apps.plugins.models import ModelVersion
+from apps.plugins.services.loading import load_model
+from apps.records.models import User
+from apps.records.services.acting import service
+from apps.records.services.background import enqueue
+
+Outcome = SuggestionOutcome.Outcome
+PER_TASK = 50
+
+
+def queue_suggestions(cases: Iterable[Nonconformance], version: ModelVersion | None = None) -> None:
+    """Ask the version in use about each case. Without one, its approval will ask about every open case."""
+    version = version or Advisor.version_in_use()
+    if version is None:
+        return
+    rows = Suggestion.objects.bulk_create(Suggestion(nonconformance=case, version=version) for case in cases)
+    for start in range(0, len(rows), PER_TASK):
+        enqueue(tasks.suggest, *(row.pk for row in rows[start : start + PER_TASK]))
+
+
+def suggest_for_open_cases(user: User, version: ModelVersion) -> None:
+    queue_suggestions(Nonconformance.still_open().only("pk").order_by("-pk"), version)
+
+
+@transaction.atomic
+def queue_missed_suggestions() -> None:
+    """Catch a report that committed while the first version was being approved."""
+    queue_suggestions(Nonconformance.still_open().filter(suggestions=None).only("pk"))
+
+
+@service(*INVESTIGATORS)
+def suggest_again(user: User, case: Nonconformance) -> Nonconformance:
+    require_open(case)
+    queue_suggestions([case])
+    return case
+
+
+def make_suggestion(pk: int) -> None:
+    Suggestion.perform(pk, _advise, lambda row, result: vars(row).update(result))
+
+
+def _advise(row: Suggestion) -> dict[str, Any]:
+    features, answers = _as_case(row.nonconformance_id)
+    # Actions come last, so they inform nothing, and the first one planned is seldom the whole answer.
+    confirmed = {target: answers[target] for target in Target.values[:-1] if target in answers}
+    version = ModelVersion.objects.defer("report", "records").get(pk=row.version_id)
+    advice = Advice.model_validate(load_model(version).advise(features, confirmed))
+    return {"confirmed": confirmed, "advice": advice.model_dump(mode="json")}
+
+
+def _as_case(pk: int) -> tuple[dict[str, Any], dict[str, list[str]]]:
+    return as_cases(Nonconformance.objects.filter(pk=pk))[pk]
+
+
+def record_outcomes(user: User, case: Nonconformance, targets: Sequence[str], on: date | None) -> None:
+    """Compare each answer with the latest suggestion that was made without knowing it."""
+    made = list(case.suggestions.filter(status=Suggestion.Status.DONE).order_by("-pk"))
+    if not made:
+        return
+    answers = _as_case(case.pk)[1]
+    for target in targets:
+        suggestion = next((row for row in made if target not in row.confirmed), None)
+        chosen = sorted(set(answers.get(target, [])))
+        if suggestion is None or not (chosen or target == Target.ACTIONS):
+            continue
+        suggested = suggestion.advice["targets"].get(target, {}).get("recommended", [])
+        values = {"suggestion": suggestion, "suggested": suggested, "chosen": chosen, "decided_by": user}
+        values |= {"outcome": _outcome(set(suggested), set(chosen)), "decided_on": on or timezone.localdate()}
+        SuggestionOutcome.objects.update_or_create(nonconformance=case, target=target, defaults=values)
+
+
+def _outcome(suggested: set[str], chosen: set[str]) -> str:
+    if not suggested:
+        return Outcome.UNDECIDED
+    if suggested == chosen:
+        return Outcome.ACCEPTED
+    return Outcome.PARTLY if suggested & chosen else Outcome.OVERRIDDEN

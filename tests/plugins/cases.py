@@ -1,0 +1,61 @@
+"""Nonconformances at each stage of their flow."""
+
+import pytest
+
+from apps.capa.models import ListEntry
+from apps.capa.services import actions, batches, closing, flow, reporting
+from tests.plugins.people import proof
+
+FINDINGS = {"evidence": "The punch tips are worn.", "other_batches": "The two before it are sound."}
+
+
+def entry(label):
+    return ListEntry.objects.get(label=label)
+
+
+class Cases:
+    """Each method takes a new case one stage further than the one above it."""
+
+    def __init__(self, people):
+        self.people = people
+
+    def reported(self, title="Chipped tablets", description="Chipped edges after compression.", by=None, **fields):
+        by = by or self.people.reporter
+        return reporting.report_nonconformance(by, title=title, description=description, **fields)
+
+    def assessed(self, risk="major", category="Equipment failure", **report):
+        case, owner = self.reported(**report), self.people.analyst
+        return flow.assess(self.people.qa, case, category=entry(category), risk=risk, owner=owner)
+
+    def investigating(self, cause="Equipment wear or failure", investigator=None, **earlier):
+        case, investigator = self.assessed(**earlier), investigator or self.people.analyst
+        return flow.investigate(investigator, case, root_causes=[entry(cause)], **FINDINGS)
+
+    def under_way(self, **earlier):
+        return flow.conclude_investigation(self.people.analyst, self.investigating(**earlier))
+
+    def closed(self, action="Repair or replace equipment", **earlier):
+        case = self.under_way(**earlier)
+        self.complete(self.action(case, action))
+        return self.close(case)
+
+    def action(self, case, type="Repair or replace equipment", **fields):
+        fields = {"description": "Replace the punches.", "owner": self.people.reporter} | fields
+        return actions.add_action(self.people.analyst, case, type=entry(type), **fields)
+
+    def complete(self, action, **fields):
+        return actions.complete_action(action.owner, action, evidence="Work order 17.", **fields)
+
+    def decide(self, case, decision="no_impact", by=None):
+        by = by or self.people.qa
+        for link in case.undecided:
+            batches.decide_batch(by, link, decision=decision, reason="Inspected in full.", proof=proof(by))
+
+    def close(self, case, by=None, **fields):
+        by = by or self.people.qa
+        return closing.close_nonconformance(by, case, proof=proof(by), **fields)
+
+
+@pytest.fixture
+def cases(people):
+    return Cases(people)
