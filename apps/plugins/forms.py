@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from django.utils.html import escape
 from django.utils.translation import gettext_lazy as _
+from pydantic_core import to_jsonable_python
 
 from analytics.contract import Plugin
 from apps.plugins.models import ModelVersion
@@ -26,6 +27,10 @@ class ParametersForm(forms.Form):
         self.about = _about(plugin)
         schema = model.model_json_schema(by_alias=False)
         for name, described in schema["properties"].items():
+            if (
+                field := model.model_fields[name]
+            ).default_factory and not field.default_factory_takes_validated_data:
+                described["default"] = to_jsonable_python(field.get_default(call_default_factory=True))
             self.fields[name] = _field(described, schema.get("$defs", {}), title_of(model, name))
 
     def clean(self) -> dict[str, Any]:

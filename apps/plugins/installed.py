@@ -62,7 +62,8 @@ class Installed:
 @cache
 def installed() -> dict[str, Installed]:
     found: dict[str, Installed] = {}
-    for entry in entry_points(group=GROUP):
+    # The product's own come first, so that installing another changes no default.
+    for entry in sorted(entry_points(group=GROUP), key=lambda entry: not _is_own(entry)):
         found.setdefault(entry.name, Installed(entry.name, [])).entries.append(entry)
     return found
 
@@ -79,9 +80,13 @@ def plugin_class(key: str) -> type[Plugin]:
     return entry.plugin
 
 
+def _is_own(entry: EntryPoint) -> bool:
+    return bool(entry.dist and entry.dist.name == OWN_PACKAGE)
+
+
 def _try_import_apart(entry: EntryPoint) -> None:
     """Import another package's module in a throwaway process, where a crash or a hang does no harm."""
-    if entry.module in sys.modules or (entry.dist and entry.dist.name == OWN_PACKAGE):
+    if entry.module in sys.modules or _is_own(entry):
         return
     command = [sys.executable, "-c", _TRIAL, entry.module, *sys.path]
     silent = subprocess.DEVNULL

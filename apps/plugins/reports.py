@@ -12,7 +12,7 @@ from apps.plugins.parameters import title_of
 from apps.plugins.services.loading import problem_with
 from apps.records.display import Link
 from apps.records.models import User
-from apps.records.ui.panels import Panel, table
+from apps.records.ui.panels import Panel
 
 MAX_LISTED = 30
 
@@ -39,19 +39,16 @@ def figures_panel(version: ModelVersion, user: User) -> Panel | None:
     ours = {figure.name: figure for figure in figures}
     theirs = {figure.name: figure for figure in Report.model_validate(current.report).figures}
     in_use = _("In use: version %(number)d") % {"number": current.number}
-    return table(
+    either = ours | theirs | ours
+    pairs = [(name, ours.get(name), theirs.get(name)) for name in either]
+    return Panel(
         _("Held-out figures"),
-        [_("Figure"), _("This candidate"), in_use, _("Difference"), _("Meaning")],
-        (
-            [
-                name,
-                _full(ours.get(name)),
-                _full(theirs.get(name)),
-                _change(ours.get(name), theirs.get(name)),
-                each.help,
-            ]
-            for name, each in (ours | theirs | ours).items()
-        ),
+        "plugins/comparison_panel.html",
+        {
+            "columns": [_("Figure"), _("This candidate"), in_use, _("Difference")],
+            "rows": [[name, _full(new), _full(old), _change(new, old)] for name, new, old in pairs],
+            "explained": [figure for figure in either.values() if figure.help],
+        },
         help=_("Each version was tested on data held out from its own fit, so the two tests can differ."),
         links=[Link(in_use, current.get_absolute_url())],
     )
@@ -104,10 +101,13 @@ def _interval(figure: Figure) -> str:
 
 
 def _full(figure: Figure | None) -> str:
-    return f"{_amount(figure)} {_interval(figure)}".strip() if figure else ""
+    """Give the amount above its interval, neither broken across lines."""
+    return (
+        f"{_amount(figure)}\n{_interval(figure)}".strip().replace(" ", "\N{NO-BREAK SPACE}") if figure else ""
+    )
 
 
 def _change(new: Figure | None, old: Figure | None) -> str:
     if not (new and old) or new.value is None or old.value is None or new.unit != old.unit:
         return ""
-    return _number(new.value - old.value, "+")
+    return _("None") if new.value == old.value else _number(new.value - old.value, "+")

@@ -59,7 +59,9 @@ def test_every_plugins_form_left_as_it_is_gives_the_plugins_defaults(subject):
 def test_a_report_is_drawn_beside_the_figures_in_use_and_its_text_stays_text(people, fit, approve, pages_as):
     approve(fit(accuracy=80))
     page = pages_as(people.qa).get(fit(accuracy=86.5).url("approve")).text
-    assert "<td>86.5 % (70 to 95)</td><td>80 % (70 to 95)</td><td>+6.5</td>" in page
+    assert "<td>86.5 %<br>(70 to 95)</td><td>80 %<br>(70 to 95)</td><td>+6.5</td>" in page.replace(
+        "\xa0", " "
+    )
     assert "Few cards." in page and "<td>0.125</td>" in page and "<canvas" in page
     assert MARKUP not in page
 

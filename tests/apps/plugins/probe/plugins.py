@@ -37,7 +37,7 @@ class Script(Parameters):
     floor: int | None = None
     careful: bool = True
     shade: Shade = Shade.LIGHT
-    weights: list[float] = [1, 2]
+    weights: list[float] = Field(default_factory=lambda: [1.0, 2.0])
     wait_for: str = ""
 
     @model_validator(mode="after")
