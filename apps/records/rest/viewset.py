@@ -135,15 +135,16 @@ def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
 
     take.__name__ = "create" if step.name == workflow.CREATE else f"take_{step.name.replace('-', '_')}"
     has_answer = step.on_record or step.name == workflow.CREATE
-    handler = extend_schema(
+    handler = writes(step.roles, step.scope)(take)
+    if step.name != workflow.CREATE:
+        # Before `extend_schema`, whose description `action` would otherwise overwrite.
+        handler = action(["post"], detail=step.on_record, url_path=step.name, url_name=step.name)(handler)
+    return extend_schema(
         summary=step.label,
         description=step.help or step.label,
         request=body_schema(step.form()),
         responses={code: viewsets_by_model[answered].serializer_class} if has_answer else {204: None},
-    )(writes(step.roles, step.scope)(take))
-    if step.name == workflow.CREATE:
-        return handler
-    return action(["post"], detail=step.on_record, url_path=step.name, url_name=step.name)(handler)
+    )(handler)
 
 
 @extend_schema(summary="Timeline, signatures, comments and attachments", responses=HistorySerializer)

@@ -117,3 +117,9 @@ def test_lists_take_as_many_queries_for_many_versions_as_for_one(people, subject
     for seed in range(3):
         fit(seed=seed)
     assert queries() == for_one
+
+
+def test_the_openapi_schema_describes_a_step_by_its_form(people, api_as):
+    paths = api_as(people.qa).get("/api/schema/", headers={"Accept": "application/json"}).json()["paths"]
+    body = paths["/api/v1/model-versions/{id}/discard/"]["post"]["requestBody"]
+    assert body["content"]["application/json"]["schema"]["required"] == ["reason"]
