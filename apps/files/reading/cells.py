@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
@@ -26,6 +27,7 @@ class Stored(NamedTuple):
 
 
 Cell = str | Stored
+Rows = Iterator[list[Cell]]
 
 UNCALCULATED = "#UNCALCULATED!"
 NO_VALUE = frozenset({"", "-", "--", "---", "–", "—", "−", "#n/a", "#nv", "#n/d"})

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from decimal import Decimal
 
 from django.utils.translation import gettext as _
 
@@ -129,20 +128,3 @@ def _refuse_date(cell: Cell) -> None:
             _("This cell holds the date %(text)s. A spreadsheet may have made it out of a number.")
             % quoted(cell)
         )
-
-
-def as_shown(number: float, number_format: str) -> str:
-    """Write a workbook's number with the zeros that its format shows, and never with fewer digits than it has.
-
-    The limit 95.0 and the batch 007 are stored as 95 and 7: only the format tells them apart.
-    """
-    pattern = re.sub(r'"[^"]*"|\[[^]]*]|[\\_*].', "", number_format).split(";")[0]
-    figure = Decimal(f"{number:.15g}")  # Excel's own precision, which drops the noise of binary fractions.
-    percent = "%" if "%" in pattern else ""
-    if percent:
-        figure = figure.scaleb(2)
-    whole_zeros, _point, decimal_zeros = re.sub(r"[^0.]", "", pattern.upper().split("E+")[0]).partition(".")
-    places = len(decimal_zeros) - (figure.adjusted() if "E+" in pattern.upper() else 0)
-    whole, _point, decimals = f"{abs(figure):f}".partition(".")
-    decimals = decimals.ljust(places, "0")
-    return f"{'-' * (figure < 0)}{whole.zfill(len(whole_zeros))}{'.' * bool(decimals)}{decimals}{percent}"

@@ -209,8 +209,11 @@ class Reader(ExitStack):
             self.progress("read", done, self.row_count)
 
     def _constant(self, feed: Feed) -> Any:
-        if feed.notation:
-            feed.notation.survey([feed.constant])
+        # Whoever typed it need not write as the file does.
+        if isinstance(feed.notation, Numbers):
+            feed.notation.settle({"."})
+        elif feed.notation:
+            feed.notation.settle(ORDERS)
         try:
             return feed.read(feed.constant)
         except Unreadable as fault:

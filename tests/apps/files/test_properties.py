@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tests.apps.files.reading import Refusal, read, read_column
 
+PIECES = ["03", "12", "31", "99", "234", "2026", "9999", "46095", "pm", "Mar", "CET"]
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 figures = st.builds(
     lambda number, places: f"{number / 10**places:.{places}f}",
@@ -94,41 +95,7 @@ def test_grouped_amounts_with_decimals_are_read_right(cents, marks):
 @seeded
 @given(
     st.sampled_from(["value", "weight", "count", "made_on", "measured_at"]),
-    st.lists(
-        st.sampled_from(
-            [
-                *[
-                    "0",
-                    "1",
-                    "03",
-                    "12",
-                    "31",
-                    "99",
-                    "234",
-                    "2026",
-                    "9999",
-                    "46095",
-                    "٣",
-                    "²",
-                    "-",
-                    ".",
-                    ",",
-                    "/",
-                    ":",
-                    "T",
-                    "e",
-                    "+",
-                    "<",
-                    "Z",
-                    "pm",
-                    "Mar",
-                    "CET",
-                ],
-                " ",
-            ]
-        ),
-        max_size=14,
-    ).map("".join),
+    st.lists(st.sampled_from([*"-.,/: Te+<Z٣²01", *PIECES]), max_size=14).map("".join),
 )
 def test_no_cell_makes_the_reader_crash(column, cell):
     with suppress(Refusal):

@@ -3,13 +3,14 @@
 import io
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 import openpyxl
 import pytest
 import xlsxwriter
 
 from apps.files.kinds import Column, Type
-from apps.files.reading import sources, table
+from apps.files.reading import table, workbooks
 from tests.apps.files.reading import SAMPLES, Refusal, read
 
 WIDE = replace(SAMPLES, further=Column("characteristic", Type.DECIMAL_TEXT))
@@ -46,6 +47,13 @@ def workbook(**sheets):
 )
 def test_a_workbooks_number_has_the_zeros_that_it_shows_and_all_its_digits(cell, meant):
     assert read(workbook(Data=[["batch", "value"], [(7, "000"), cell]])) == [{"batch": "007", "value": meant}]
+
+
+def test_an_excel_97_workbook_is_read_with_its_formats_too():
+    assert read(Path(__file__).with_name("excel_97.xls").read_bytes()) == [
+        {"batch": "007", "value": "95.0", "made_on": date(2026, 4, 3), "note": "5 µm"},
+        {"batch": "008"},
+    ]
 
 
 def test_a_workbooks_dates_need_no_date_order():
@@ -90,6 +98,17 @@ def test_a_formula_gives_its_saved_result_and_is_refused_without_one():
         read(unsaved.getvalue())
 
 
+def test_a_merged_cell_gives_its_value_to_each_of_its_rows():
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("A1:B1", "Limits")
+        sheet.write_column("A2", ["batch", "a", "b", "c"])
+        sheet.write("B2", "value")
+        sheet.merge_range("B3:B4", "0,50")
+    assert [row.get("value") for row in read(content.getvalue())] == ["0.50", "0.50", None]
+
+
 def test_the_one_sheet_with_data_is_found_and_among_several_a_person_chooses():
     march, april = ([["batch", "value"], [batch, 1]] for batch in "MA")
     assert read(workbook(Cover=[["Monthly report"]], Empty=[], March=march))[0]["batch"] == "M"
@@ -132,7 +151,7 @@ def test_a_file_that_is_no_whole_table_is_refused(content, cause):
 
 def test_rows_and_unpacked_size_have_limits(monkeypatch):
     monkeypatch.setattr(table, "MAX_ROWS", 3)
-    monkeypatch.setattr(sources, "MAX_WORKBOOK_MB", 0)
+    monkeypatch.setattr(workbooks, "MAX_WORKBOOK_MB", 0)
     with pytest.raises(Refusal, match="at most 3 rows"):
         read("batch\n1\n2\n3\n")
     with pytest.raises(Refusal, match="unpack to at most"):

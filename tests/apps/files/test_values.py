@@ -57,6 +57,11 @@ def test_other_columns_settle_what_a_column_leaves_open():
     assert (row["value"], row["made_on"]) == ("4.251", date(2026, 4, 3))
 
 
+def test_the_file_does_not_settle_a_constant():
+    with pytest.raises(Refusal, match="may be"):
+        read("batch,measured_at\n1,04/25/2026\n", made_on="03/04/2026")
+
+
 def test_the_last_row_settles_the_first(monkeypatch):
     monkeypatch.setattr(reader, "CHUNK_ROWS", 2)
     assert read_column("made_on", *["03/04/2026"] * 6, "03/25/2026")[0] == date(2026, 3, 4)
