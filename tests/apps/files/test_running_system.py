@@ -1,0 +1,78 @@
+"""Imports on a real system: from a browser through a worker, and by `qms import`."""
+
+import pytest
+
+from tests.plugins.people import PASSWORD
+
+ACCOUNTS = f"""
+from apps.records.models import User
+from apps.records.services.accounts import create_account
+from apps.records.services.acting import acting, system_user
+for name in ("importer", "reconciler"):
+    create_account(system_user("tests"), username=name, full_name=name, email="", roles=["qa"], password="{PASSWORD}")
+with acting("tests"):
+    User.objects.filter(username="reconciler").update(must_change_password=False)
+"""
+LIMITS = "Grenzwerte 2026\n\nProduct;Prüfung;Min;Max;Unit;Visum\nIMP-1;assay;95,0;105,0;%;ab\nIMP-1;water;-;0,50;%;ab\n"
+
+
+@pytest.fixture(scope="module")
+def system(served_system):
+    served_system.python(ACCOUNTS)
+    return served_system
+
+
+def open_as(page, name, url):
+    page.context.clear_cookies()
+    page.goto(url)
+    page.fill("[name=username]", name)
+    page.fill("[name=password]", PASSWORD)
+    page.press("[name=password]", "Enter")
+
+
+def test_history_is_uploaded_mapped_imported_by_the_worker_and_reconciled(system, page):
+    def press(name):
+        page.click(f".button:text-is('{name}'), button:text-is('{name}')")
+
+    page.set_default_timeout(120_000)
+    open_as(page, "importer", f"{system.url}/admin/files/import/add/")
+    page.select_option("[name=kind]", "specifications")
+    page.set_input_files(
+        "[name=file]", {"name": "limits.csv", "mimeType": "", "buffer": LIMITS.encode("cp1252")}
+    )
+    page.fill("[name=history_from]", "Old LIMS")
+    press("Upload and preview")
+    press("Dry run")
+    press("Start")
+    page.wait_for_selector("td:has-text('which holds “ab”, is not recognised')")
+
+    press("Correct the mapping")
+    page.get_by_label("Import Prüfung as", exact=True).select_option("characteristic")
+    page.get_by_label("Import Visum as", exact=True).select_option(label="Ignore")
+    press("Save")
+    press("Import")
+    press("Start")
+    page.wait_for_selector(".badge:text-is('Awaits reconciliation')")
+
+    open_as(page, "reconciler", page.url)
+    press("Reconcile the counts")
+    page.fill("[name=rows_in_source]", "2")
+    page.fill("[name=password]", PASSWORD)
+    press("Sign")
+    page.wait_for_selector(".badge:text-is('Reconciled')")
+    with system.sql() as database:
+        limits = database.execute(
+            "SELECT l.lower::text, l.upper::text FROM products_limit l "
+            "JOIN products_characteristic c ON c.id = l.characteristic_id "
+            "JOIN products_product p ON p.id = c.product_id WHERE p.code = 'IMP-1' ORDER BY l.id"
+        )
+        assert [(lower or None, upper) for lower, upper in limits] == [("95.0", "105.0"), (None, "0.50")]
+
+
+def test_qms_import_exits_with_an_error_on_a_refusal(system, tmp_path):
+    (tmp_path / "limits.csv").write_text("product;characteristic;upper\nIMP-2;weight;1,234\n")
+    command = ["import", "specifications", tmp_path / "limits.csv", "--user", "importer"]
+    refused = system.run(*command, check=False)
+    assert refused.returncode == 1
+    assert "row 2, column upper: “1,234” may be 1.234 or 1234" in refused.stderr
+    assert "limits added: 1" in system.run(*command, "--decimal-mark", "comma").stdout
