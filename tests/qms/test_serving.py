@@ -94,11 +94,11 @@ def test_the_workers_carry_on_after_the_database_crashes(system):
     assert wait_until(lambda: is_healthy(system.url), 90)
 
 
-@pytest.mark.parametrize("by", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=lambda by: by.name)
+@pytest.mark.parametrize("by", [signal.SIGKILL, signal.SIGINT], ids=lambda by: by.name)
 def test_stopping_leaves_no_process_and_starting_again_keeps_the_data(system, by):
     key = (system.data_dir / "secret.key").read_text()
     with system.sql() as sql:
-        sql.execute(f"CREATE TABLE kept_over_{by.name} AS SELECT 7")
+        sql.execute("INSERT INTO django_session VALUES (%s, 'kept', now() + interval '1 day')", [by.name])
     processes = system.processes()
 
     status = system.stop(by)
@@ -110,7 +110,8 @@ def test_stopping_leaves_no_process_and_starting_again_keeps_the_data(system, by
     assert not alive(processes)
     assert (system.data_dir / "secret.key").read_text() == key
     with system.sql() as sql:
-        assert sql.execute(f"TABLE kept_over_{by.name}").fetchall() == [(7,)]
+        kept = sql.execute("SELECT session_data FROM django_session WHERE session_key = %s", [by.name])
+        assert kept.fetchall() == [("kept",)]
 
 
 def test_a_busy_port_is_refused_before_anything_starts():

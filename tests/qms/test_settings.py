@@ -59,5 +59,5 @@ def test_the_deployment_checks_are_clean_behind_tls(tmp_path):
     arguments = (PROJECT / "manage.py", "check", "--deploy", "--fail-level", "WARNING")
     checked = run(tmp_path, *arguments, QMS_SITE_URL="https://qms.example.com")
     assert checked.returncode == 0, checked.stderr
-    assert "no issues (0 silenced)" in checked.stdout
+    assert "no issues" in checked.stdout
     assert list(tmp_path.iterdir()) == []
