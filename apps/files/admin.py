@@ -108,9 +108,18 @@ def progress_bar(record: Import, user: User) -> Panel | None:
 def problems(record: Import, user: User) -> Panel | None:
     if record.status == Status.DRAFT:
         options = record.mapping.filled(kinds[record.kind].options, user=user)
+        plan, cause = record.plan, _("This column is not recognised. Map it, or ignore it.")
         faults = [
-            *record.plan.faults,
-            *((options[name].label, why[0]) for name, why in options.errors.items()),
+            *(
+                (options[name].label if name in options.fields else "", why[0])
+                for name, why in options.errors.items()
+            ),
+            *plan.faults,
+            *(
+                (header, cause)
+                for header, values in record.examples.items()
+                if values and header not in plan.targets
+            ),
         ]
         return table(_("To settle first"), [_("Column or option"), _("Cause")], faults)
     return table(
@@ -140,7 +149,7 @@ def columns(record: Import, user: User) -> Panel | None:
     return table(
         _("Columns"),
         [_("In the file"), _("Imported as"), _("First values")],
-        ([header, meaning(header), examples] for header, examples in record.examples.items()),
+        ([header, meaning(header), " · ".join(examples)] for header, examples in record.examples.items()),
         links=[Link(_("What the fields mean"), reverse("admin:files_columns"))],
     )
 
@@ -151,7 +160,7 @@ def saved_columns(mapping: SavedMapping, user: User) -> Panel | None:
     return table(_("Columns"), [_("In the file"), _("Imported as")], rows)
 
 
-@panel(Import, 20)
+@panel(Import, -5)
 @panel(SavedMapping, 20)
 def constants(record: Mapped, user: User) -> Panel | None:
     fields = kinds[record.kind].options.base_fields | ReadingForm.base_fields

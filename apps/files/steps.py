@@ -84,7 +84,7 @@ register(
     ),
     Step(
         "cancel",
-        _("Cancel"),
+        _("Cancel the import"),
         preparing.cancel_import,
         ReasonForm,
         when=lambda record, user: (
