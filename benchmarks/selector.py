@@ -19,9 +19,9 @@ from benchmarks.labelled_sets import SETS
 # Features to choose, and repeats of five folds. The peer's time sets both.
 PLAN = {
     "Steel plates": (8, 1),
-    "Red wine": (4, 4),
-    "Red wine, six grades": (4, 4),
-    "SECOM": (3, 1),
+    "Red wine": (4, 2),
+    "Red wine, six grades": (4, 2),
+    "SECOM": (2, 1),
     "Tablets": (5, 2),
 }
 
