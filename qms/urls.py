@@ -11,6 +11,7 @@ urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index"), name="home"),
     path("healthz", healthz, name="healthz"),
     path("set-up/<str:key>/", first_run, name="first_run"),
+    path("login/", include("apps.records.login_urls")),
     path("admin/", admin.site.urls),
     path("api/v1/", include((api_urls(), "api"))),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),

@@ -18,8 +18,8 @@ from apps.records.ui.pages import Menu, Section
 from apps.records.ui.panels import Panel, panel, records_table
 from apps.records.ui.record_admin import RecordAdmin
 
-import_module("apps.records.ui.own_pages")
-admin.site.unregister(import_module("django.contrib.auth.admin").Group)  # Roles take the place of groups.
+for pages in ("logging_in", "own_pages", "status"):
+    import_module(f"apps.records.ui.{pages}")
 
 
 @admin.register(User)

@@ -1,6 +1,8 @@
 from importlib import import_module
+from typing import Any
 
 from django.apps import AppConfig
+from django.core.management import call_command
 from django.db.models.signals import post_migrate
 from django.utils.module_loading import autodiscover_modules
 
@@ -11,6 +13,11 @@ class RecordsConfig(AppConfig):
     def ready(self) -> None:
         from apps.records.trail.guards import install_guards
 
+        post_migrate.connect(_create_cache_table, sender=self)
         post_migrate.connect(install_guards, sender=self)
         import_module("apps.records.services.logins")
-        autodiscover_modules("steps")
+        autodiscover_modules("steps", "tasks")
+
+
+def _create_cache_table(using: str, **kwargs: Any) -> None:
+    call_command("createcachetable", database=using, verbosity=0)

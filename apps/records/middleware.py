@@ -2,8 +2,10 @@ from collections.abc import Callable
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
 from apps.records.ui import problems
+from apps.records.ui.logging_in import has_second_factor
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -51,6 +53,23 @@ def body_limits(get_response: Handler) -> Handler:
                 limit = settings.MAX_JSON_MB if is_api else settings.MAX_FORM_MB
             if int(length) > limit << 20:
                 return problems.too_large(request, limit)
+        return get_response(request)
+
+    return check
+
+
+def require_second_factor(get_response: Handler) -> Handler:
+    """Where the site demands a second factor, lead a person who has none to the page that sets it up."""
+
+    def check(request: HttpRequest) -> HttpResponse:
+        is_elsewhere = not request.path.startswith(("/login/", "/admin/logout/"))
+        if (
+            settings.REQUIRE_TOTP
+            and is_elsewhere
+            and request.user.is_authenticated
+            and not has_second_factor(request.user)
+        ):
+            return redirect("mfa_activate_totp")
         return get_response(request)
 
     return check

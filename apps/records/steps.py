@@ -108,6 +108,16 @@ register(
         when=_another_person,
     ),
     Step(
+        "reset-login-methods",
+        _("Reset second factor"),
+        accounts.reset_login_methods,
+        ReasonForm,
+        help=_(
+            "Removes the account's second factor and its link to single sign-on, so that both can be set up anew."
+        ),
+        when=_another_person,
+    ),
+    Step(
         "deactivate",
         _("Deactivate"),
         accounts.deactivate_account,

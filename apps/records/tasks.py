@@ -1,5 +1,9 @@
 from celery import shared_task
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
+from apps.records.health import WaitingWork, waiting_work
+from apps.records.models import AuditEntry, Heartbeat
 from apps.records.rest import repeats
 from apps.records.services import mail
 from apps.records.services.background import enqueue
@@ -26,3 +30,22 @@ def mail_notices() -> None:
 @shared_task(every=24 * 3600)
 def forget_old_calls() -> None:
     repeats.forget_old_calls()
+
+
+@shared_task(every=10)
+def heartbeat(queue: str = "default") -> None:
+    Heartbeat(queue=queue, at=timezone.now()).save()
+
+
+@shared_task(every=10, queue="fits")
+def fits_heartbeat() -> None:
+    heartbeat("fits")
+
+
+waiting_work += [
+    WaitingWork(
+        "sealing", _("Audit entries to seal"), lambda: AuditEntry.objects.filter(position=None), "at"
+    ),
+    WaitingWork("webhooks", _("Webhooks to deliver"), sending.due, "due_at"),
+    WaitingWork("mail", _("E-mails to send"), mail.unsent, "at"),
+]

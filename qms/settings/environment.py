@@ -102,6 +102,25 @@ DEFAULT_FROM_EMAIL = SERVER_EMAIL = env.str("QMS_FROM_EMAIL", "") or f"qms@{_sit
 if EMAIL_IS_CONFIGURED:
     globals().update(env.email_url_config(_email_url))
 
+# Single sign-on and the second factor
+
+OIDC_APPS = []
+if env.str("QMS_OIDC_ISSUER", "") and not IS_DEMO:
+    OIDC_APPS.append(
+        {
+            "provider_id": "sso",
+            "client_id": env.str("QMS_OIDC_CLIENT_ID"),
+            "secret": env.str("QMS_OIDC_CLIENT_SECRET"),
+            "settings": {
+                "server_url": env.str("QMS_OIDC_ISSUER"),
+                "oauth_pkce_enabled": True,
+                "verified_email": env.bool("QMS_OIDC_TRUST_EMAIL", False),
+            },
+        }
+    )
+SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": OIDC_APPS}}
+REQUIRE_TOTP = env.bool("QMS_REQUIRE_TOTP", False) and not IS_DEMO
+
 # The names and networks inside the site to which webhooks may go.
 
 WEBHOOK_ALLOW = [entry.strip() for entry in env.list("QMS_WEBHOOK_ALLOW", default=[])]

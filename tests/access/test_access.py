@@ -58,7 +58,7 @@ def test_a_role_reaches_what_the_table_allows_and_nothing_else(role, people, pag
             wrong += [name] * (is_in != (role in named(TABLE[name])))
             continue
         client, url, rule = (
-            pages if name.startswith("admin:") else api,
+            api if name.startswith(("api", "schema")) else pages,
             reverse(name, kwargs=arguments),
             TABLE[name],
         )

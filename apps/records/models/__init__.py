@@ -1,6 +1,7 @@
 from apps.records.models.base import Attached, Listed, Record, content_of
 from apps.records.models.calls import AnsweredCall
 from apps.records.models.evidence import Attachment, Comment, Signature
+from apps.records.models.heartbeat import Heartbeat
 from apps.records.models.outgoing import Event, Notice
 from apps.records.models.people import Scope, SecurityEvent, Token, User
 from apps.records.models.stored import Chunk, StoredFile
@@ -15,6 +16,7 @@ __all__ = [
     "Chunk",
     "Comment",
     "Event",
+    "Heartbeat",
     "Listed",
     "Notice",
     "Record",

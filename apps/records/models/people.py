@@ -117,7 +117,11 @@ class SecurityEvent(Record):
         LOGIN = "login", _("Logged in")
         FAILED_LOGIN = "failed_login", _("Failed to log in")
         FAILED_SIGNING = "failed_signing", _("Failed to sign")
+        FAILED_CODE = "failed_code", _("Gave a wrong second-factor code")
         UNLOCKED = "unlocked", _("Unlocked")
+        SECOND_FACTOR_ADDED = "second_factor_added", _("Set up a second factor")
+        SIGN_ON_LINKED = "sign_on_linked", _("Linked to single sign-on")
+        METHODS_RESET = "methods_reset", _("Second factor and sign-on link removed")
 
     at = models.DateTimeField(_("time"), db_default=Now())
     kind = models.CharField(_("event"), max_length=20, choices=Kind.choices)
@@ -126,7 +130,7 @@ class SecurityEvent(Record):
 
     readers = OVERSEERS
     append_only = True
-    tones = {Kind.FAILED_LOGIN: "bad", Kind.FAILED_SIGNING: "bad"}
+    tones = {Kind.FAILED_LOGIN: "bad", Kind.FAILED_SIGNING: "bad", Kind.FAILED_CODE: "bad"}
 
     class Meta:
         verbose_name = _("login event")

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
 from axes.handlers.proxy import AxesProxyHandler
 from django.contrib.auth.password_validation import validate_password
 from django.utils import timezone
@@ -63,6 +65,14 @@ def reset_password(user: User, account: User, *, password: str, reason: str) -> 
 def unlock_account(user: User, account: User, *, reason: str) -> User:
     AxesProxyHandler.reset_attempts(username=account.username)
     SecurityEvent.objects.create(kind=SecurityEvent.Kind.UNLOCKED, username=account.username)
+    return account
+
+
+@service(Role.ADMINISTRATOR)
+def reset_login_methods(user: User, account: User, *, reason: str) -> User:
+    Authenticator.objects.filter(user=account).delete()
+    SocialAccount.objects.filter(user=account).delete()
+    SecurityEvent.objects.create(kind=SecurityEvent.Kind.METHODS_RESET, username=account.username)
     return account
 
 

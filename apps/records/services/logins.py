@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from allauth.mfa.signals import authentication_failed, authenticator_added
 from django.contrib.auth.signals import user_logged_in, user_login_failed
 from django.dispatch import receiver
 from django.http import HttpRequest
@@ -10,23 +11,27 @@ from apps.records.models import SecurityEvent, User
 from apps.records.services.acting import acting
 
 Kind = SecurityEvent.Kind
+_KINDS = {
+    user_logged_in: Kind.LOGIN,
+    authentication_failed: Kind.FAILED_CODE,
+    authenticator_added: Kind.SECOND_FACTOR_ADDED,
+}
 
 
-@receiver(user_logged_in)
-def _logged_in(request: HttpRequest, user: User, **kwargs: Any) -> None:
-    _record(Kind.LOGIN, user.username, request, actor=user.username)
+@receiver(list(_KINDS))
+def _happened(signal: Any, request: HttpRequest, user: User, **kwargs: Any) -> None:
+    record_event(_KINDS[signal], user, request)
 
 
 @receiver(user_login_failed)
 def _failed(credentials: dict[str, Any], request: HttpRequest | None = None, **kwargs: Any) -> None:
     kind = Kind.FAILED_SIGNING if getattr(request, "is_signing", False) else Kind.FAILED_LOGIN
-    username = credentials.get("username", "")
+    record_event(kind, User.objects.filter(username=credentials.get("username", "")).first(), request)
+
+
+def record_event(kind: str, account: User | None, request: HttpRequest | None) -> None:
     # What was typed for an unknown name is often a password, and the trail is for ever.
-    known = User.objects.filter(username=username).exists()
-    _record(kind, username if known else "(unknown name)", request, actor="system:login")
-
-
-def _record(kind: str, username: str, request: HttpRequest | None, actor: str) -> None:
+    username = account.username if account else "(unknown name)"
     address = request.META.get("REMOTE_ADDR", "") if request else ""
-    with acting(actor):
+    with acting("system:login"):
         SecurityEvent.objects.create(kind=kind, username=username, address=address)

@@ -44,7 +44,7 @@ def change_password(request: Request) -> HttpResponse:
         else:
             messages.success(request, _("Your password is changed."))
             return redirect("admin:index")
-    return render_page(request, "records/step.html", _("Change your password"), form=form, back="/")
+    return render_page(request, "records/step.html", _("Change your password"), form=form)
 
 
 @page("attachments/<int:pk>/", "attachment", PEOPLE)

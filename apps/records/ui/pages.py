@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin
 from django.db import models
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.urls import URLPattern, path, reverse
+from django.utils.functional import SimpleLazyObject
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
@@ -77,7 +79,7 @@ def guarded(view: View, roles: Roles) -> View:
 
 def render_page(request: HttpRequest, template: str, title: Any, **context: Any) -> HttpResponse:
     """Render a template that extends `admin/base.html`. `crumbs` are records or links above the title."""
-    return render(request, template, {**admin.site.each_context(request), "title": title, **context})
+    return render(request, template, {"title": title, **context})
 
 
 def download(file: StoredFile, name: str, content_type: str = "application/octet-stream") -> HttpResponseBase:
@@ -99,3 +101,12 @@ def menu_for(request: Request) -> list[tuple[Any, list[dict[str, Any]]]]:
     for item, url in zip(items, urls, strict=True):
         sections[item.menu.section].append({"title": item.title, "url": url, "is_here": url == here})
     return [(section.label, links) for section, links in sections.items() if links]
+
+
+def frame(request: Any) -> dict[str, Any]:
+    """The context processor for what surrounds every page."""
+    is_person = getattr(getattr(request, "user", None), "is_staff", False)
+    return {
+        "menu": SimpleLazyObject(lambda: menu_for(request)) if is_person else [],
+        "is_demo": settings.IS_DEMO,
+    }

@@ -2,20 +2,23 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest
 from django.urls import path
 
 
 class Site(admin.AdminSite):
-    site_title = "Pharma QMS"
+    def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
+        """Leave out what libraries register: their pages would write without a service."""
+        if admin_class and admin_class.__module__.startswith("apps."):
+            super().register(model_or_iterable, admin_class, **options)
 
     def get_urls(self) -> list[Any]:
+        from apps.records.ui.logging_in import PasswordLogin
         from apps.records.ui.pages import routes
 
         urls: list[Any] = [
-            path("login/", self.login, name="login"),
+            path("login/", PasswordLogin.as_view(), name="login"),
             path("logout/", self.admin_view(self.logout), name="logout"),
             *routes,
         ]
@@ -24,7 +27,4 @@ class Site(admin.AdminSite):
         return urls
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        from apps.records.ui.pages import menu_for
-
-        menu = menu_for(request) if self.has_permission(request) else []  # type: ignore[arg-type]
-        return {"site_title": self.site_title, "menu": menu, "is_demo": settings.IS_DEMO}
+        return {}

@@ -3,11 +3,11 @@ import io
 
 import pytest
 from python_calamine import CalamineWorkbook
-from rest_framework.throttling import UserRateThrottle
 
 from apps.products.models import Product
 from apps.products.services import catalogue
 from apps.records.models import AnsweredCall
+from apps.records.rest.throttling import RateLimit
 from apps.records.trail.chain import seal
 from qms.runtime.folder import RECORDS_DATABASE
 from tests.plugins.threads import at_once
@@ -106,8 +106,8 @@ def test_a_body_past_the_limit_is_refused_by_its_length(people, api_as, client):
 
 
 def test_calls_past_the_rate_get_a_429_that_says_when_to_retry(people, api_as, monkeypatch):
-    monkeypatch.setattr(UserRateThrottle, "THROTTLE_RATES", {"user": "2/minute"})
-    UserRateThrottle.cache.clear()
+    monkeypatch.setattr(RateLimit, "THROTTLE_RATES", {"user": "2/minute"})
+    RateLimit.cache.clear()
     api = api_as(people.qa)
     answers = [api.get(PRODUCTS) for _ in range(3)]
     assert [answer.status_code for answer in answers] == [200, 200, 429]

@@ -1,0 +1,79 @@
+"""Logging in: by password or single sign-on, then with a second factor where the account has one."""
+
+from typing import Any
+
+from allauth.account.utils import perform_login
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.admin.forms import AdminAuthenticationForm
+from django.contrib.auth.views import LoginView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.models import SecurityEvent, User
+from apps.records.roles import PEOPLE
+from apps.records.services.logins import record_event
+from apps.records.ui.pages import Request, page, render_page
+
+
+class PasswordLogin(LoginView):
+    form_class = AdminAuthenticationForm
+    template_name = "admin/login.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(title=_("Log in"), has_sso=bool(settings.OIDC_APPS), **kwargs)
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        return perform_login(self.request, form.get_user(), redirect_url=self.get_success_url())
+
+
+class SingleSignOn(DefaultSocialAccountAdapter):
+    """Never makes an account. The first sign-on finds its account by verified e-mail; later ones by subject."""
+
+    def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
+        account = sociallogin.user if sociallogin.is_existing else _unlinked_account(sociallogin)
+        if not (account and account.is_staff) or sociallogin.state.get("process", "login") != "login":
+            record_event(SecurityEvent.Kind.FAILED_LOGIN, account, request)
+            raise ImmediateHttpResponse(
+                _back_to_login(request, _("No active account here matches that sign-on."))
+            )
+        if not sociallogin.is_existing:
+            sociallogin.user = sociallogin.account.user = account
+            sociallogin.account.save()
+            record_event(SecurityEvent.Kind.SIGN_ON_LINKED, account, request)
+
+    def on_authentication_error(self, request: HttpRequest, *args: Any, **kwargs: Any) -> None:
+        raise ImmediateHttpResponse(_back_to_login(request, _("Single sign-on did not succeed.")))
+
+
+def _unlinked_account(sociallogin: Any) -> User | None:
+    verified = [address.email for address in sociallogin.email_addresses if address.verified]
+    matches = list(User.holding(*PEOPLE).filter(email__iexact=verified[0])) if verified else []
+    return (
+        matches[0]
+        if len(matches) == 1 and not User.objects.filter(pk=matches[0].pk, socialaccount__isnull=False)
+        else None
+    )
+
+
+def _back_to_login(request: HttpRequest, why: Any) -> HttpResponse:
+    messages.error(request, why)
+    return redirect("admin:login")
+
+
+def has_second_factor(user: User) -> bool:
+    return Authenticator.objects.filter(user=user).exists()
+
+
+@page("second-factor/", "second_factor", PEOPLE)
+def second_factor(request: Request) -> HttpResponse:
+    if not has_second_factor(request.user):
+        return redirect("mfa_activate_totp")
+    explanation = _("Each login asks for a code from your app. If you lose the device, ask an administrator.")
+    return render_page(
+        request, "records/problem.html", _("Your second factor is on"), explanation=explanation
+    )

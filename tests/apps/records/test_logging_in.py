@@ -1,0 +1,147 @@
+import base64
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import jwt
+import pytest
+import requests
+from cryptography.hazmat.primitives.hashes import SHA1
+from cryptography.hazmat.primitives.twofactor.totp import TOTP
+from django.test import Client
+from django.utils import timezone
+
+from apps.records.models import SecurityEvent, Signature, User
+from apps.records.services import accounts
+from tests.plugins.people import PASSWORD, take_step
+
+
+class Provider(BaseHTTPRequestHandler):
+    """An OpenID Connect provider that signs on whoever is in `server.claims`."""
+
+    def do_GET(self):
+        issuer, address = self.server.issuer, urlsplit(self.path)
+        if address.path == "/authorize":
+            asked = dict(parse_qsl(address.query))
+            self.server.nonce = asked.get("nonce")
+            self.answer(
+                {}, 302, f"{asked['redirect_uri']}?{urlencode({'code': 'c', 'state': asked['state']})}"
+            )
+        elif address.path == "/userinfo":
+            self.answer(self.server.claims)
+        else:
+            endpoints = {"authorization_endpoint": "authorize", "token_endpoint": "token"}
+            endpoints |= {"userinfo_endpoint": "userinfo", "jwks_uri": "keys"}
+            self.answer({"issuer": issuer} | {name: f"{issuer}/{path}" for name, path in endpoints.items()})
+
+    def do_POST(self):
+        sent = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        if sent["client_secret"] != "client secret" or "code_verifier" not in sent:
+            return self.answer({"error": "invalid_client"}, 401)
+        claims = self.server.claims | {"iss": self.server.issuer, "aud": "qms", "exp": time.time() + 60}
+        token = jwt.encode(claims | {"nonce": self.server.nonce}, "k" * 32)
+        return self.answer({"access_token": "a", "token_type": "Bearer", "id_token": token})
+
+    def answer(self, content, status=200, location=""):
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Location", location)
+        self.end_headers()
+        self.wfile.write(json.dumps(content).encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def sign_on(settings, db):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as provider:
+        provider.issuer = f"http://127.0.0.1:{provider.server_port}"
+        threading.Thread(target=provider.serve_forever, args=[0.05], daemon=True).start()
+        options = {"server_url": provider.issuer, "oauth_pkce_enabled": True}
+        settings.OIDC_APPS = [
+            {"provider_id": "sso", "client_id": "qms", "secret": "client secret", "settings": options}
+        ]
+        settings.SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": settings.OIDC_APPS}}
+
+        def walk(**claims):
+            provider.claims = {"sub": "s1", "email": "qa@plant.example", "email_verified": True} | claims
+            browser = Client()
+            assert "/login/sso/" in browser.get("/admin/login/").text
+            at_provider = browser.post("/login/sso/")["Location"]
+            browser.get(requests.get(at_provider, allow_redirects=False).headers["Location"])
+            return browser
+
+        yield walk
+        provider.shutdown()
+
+
+def is_logged_in(browser):
+    return browser.get("/admin/records/token/").status_code == 200
+
+
+def test_single_sign_on_logs_in_but_signing_still_asks_for_the_password(sign_on, people, plant):
+    draft, today = plant.draft(), timezone.localdate()
+    assert people.qa
+    browser = sign_on()
+    assert take_step(browser, draft, "approve", effective_on=today, password="").status_code == 200
+    assert not Signature.objects.exists()
+    assert take_step(browser, draft, "approve", effective_on=today).status_code == 302
+    assert Signature.objects.get().user == people.qa
+
+
+@pytest.mark.parametrize("claims", [{"email": "stranger@plant.example"}, {"email_verified": False}])
+def test_single_sign_on_makes_no_account_and_trusts_no_unverified_address(sign_on, people, claims):
+    assert people.qa
+    before = User.objects.count()
+    assert not is_logged_in(sign_on(**claims))
+    assert (User.objects.count(), SecurityEvent.objects.get().kind) == (before, "failed_login")
+
+
+def test_an_account_stays_with_its_first_subject_and_ends_with_deactivation(sign_on, people):
+    assert people.qa
+    assert is_logged_in(sign_on())
+    assert not is_logged_in(sign_on(sub="someone else"))
+    assert is_logged_in(sign_on(email="renamed@plant.example"))
+    accounts.deactivate_account(people.admin, people.qa, reason="Left")
+    assert not is_logged_in(sign_on())
+
+
+def after_password(user):
+    browser = Client()
+    browser.post("/admin/login/", {"username": user.username, "password": PASSWORD})
+    return browser
+
+
+def enrol(browser):
+    page = browser.get("/admin/second-factor/", follow=True)
+    if page.request["PATH_INFO"] == "/login/confirm/":
+        page = browser.post(page.redirect_chain[-1][0], {"password": PASSWORD}, follow=True)
+    app = TOTP(base64.b32decode(page.context["form"].secret), 6, SHA1(), 30)
+    done = browser.post("/login/second-factor/on/", {"code": app.generate(time.time()).decode()}, follow=True)
+    assert "second factor is on" in done.text
+    return app
+
+
+def test_with_a_second_factor_a_password_is_not_enough_and_a_code_works_once(people):
+    code = enrol(after_password(people.qa)).generate(time.time() + 30).decode()
+    browser = after_password(people.qa)
+    browser.post("/login/code/", {"code": "000000"})
+    assert SecurityEvent.objects.latest("id").kind == "failed_code"
+    browser.post("/login/code/", {"code": code})
+    assert is_logged_in(browser)
+    replay = after_password(people.qa)
+    replay.post("/login/code/", {"code": code})
+    assert not is_logged_in(replay)
+    accounts.reset_login_methods(people.admin, people.qa, reason="Lost phone")
+    assert is_logged_in(after_password(people.qa))
+
+
+def test_a_site_can_demand_a_second_factor(people, settings):
+    settings.REQUIRE_TOTP = True
+    browser = after_password(people.qa)
+    assert not is_logged_in(browser)
+    enrol(browser)
+    assert is_logged_in(browser)
