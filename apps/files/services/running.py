@@ -157,11 +157,12 @@ def _read_and_load(record: Import, kind: Kind, job: Job) -> None:
     job.options = options.cleaned_data
     with on_disk(record.file) as path:
         table = open_table(path, kind, record.mapping)
-        # Another sheet, or the same readings for another stream, is another import.
-        needed = {
-            name: str(job.options.get(name)) for name, field in options.fields.items() if field.required
-        }
-        record.identity = digest_of(canonical([kind.key, job.sha256, table.source.sheet, needed]))
+        # Another sheet, or the same values for another stream or batch, is another import.
+        needed = [column.name for column in kind.columns if column.required]
+        needed += [name for name, field in options.fields.items() if field.required]
+        given = record.mapping.constants(kind) | job.options
+        about = {name: str(given[name]).casefold() for name in needed if name in given}
+        record.identity = digest_of(canonical([kind.key, job.sha256, table.source.sheet, about]))
         record.repeats = _earlier(record.identity)
         if record.repeats:
             return

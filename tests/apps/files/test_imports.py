@@ -77,6 +77,12 @@ def test_the_same_file_for_another_required_option_is_another_import(upload):
     ]
 
 
+def test_the_same_values_for_another_batch_are_another_import(upload, remarks):
+    for batch in "121":
+        imported(upload("text\nfine\n", values={"batch": batch}))
+    assert remarks() == ["1: fine", "2: fine"]
+
+
 def test_a_file_past_the_size_limit_is_not_even_kept(upload, monkeypatch):
     monkeypatch.setattr(preparing, "MAX_FILE_MB", 1)
     with pytest.raises(Refused, match="at most 1 MB"):
