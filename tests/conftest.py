@@ -6,5 +6,6 @@ pytest_plugins = [
     "tests.plugins.people",
     "tests.plugins.receiver",
     "tests.plugins.plant",
+    "tests.plugins.lab",
     "tests.plugins.cases",
 ]

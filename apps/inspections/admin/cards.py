@@ -1,0 +1,177 @@
+"""Cards: their list, their page, and their place on a batch's page."""
+
+from typing import Any
+
+import django_filters
+from django.contrib import admin
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from django_filters.widgets import BooleanWidget
+
+from apps.inspections.admin.results import batch_filters, by_test_code, values_table, verdict_badge
+from apps.inspections.models import Assessment, InspectionCard, ReportableResult
+from apps.inspections.services.results import SENDERS
+from apps.inspections.worksheets.line import Line
+from apps.inspections.worksheets.loading import read_sheet, read_sheets, usual_stage
+from apps.products.models import Batch, Stage
+from apps.records.display import Badge, Link, value_of
+from apps.records.models import Signature, User
+from apps.records.ui.pages import Menu, Section
+from apps.records.ui.panels import Panel, panel, table
+from apps.records.ui.record_admin import RecordAdmin
+
+
+def _awaiting_review(cards: models.QuerySet[InspectionCard], name: str, value: bool) -> Any:
+    waiting = Q(status__in=[InspectionCard.Status.OPEN, InspectionCard.Status.CHANGED], is_complete=True)
+    return cards.filter(waiting if value else ~waiting)
+
+
+@admin.register(InspectionCard)
+class CardAdmin(RecordAdmin):
+    menu = Menu(Section.LABORATORY, 20)
+    about = _(
+        "A card holds a batch's results at one stage. To begin one, open the batch and enter its results."
+    )
+    columns = ["batch", "stage", "verdict", "status", "reviewed_by", "reviewed_on"]
+    facts = ["batch", "stage", "batch__specification", "reviewed_by", "reviewed_on"]
+    badges = ["verdict", "status"]
+    filters = [
+        *batch_filters("batch"),
+        *["stage", "verdict", "status"],
+        (
+            "awaits_review",
+            django_filters.BooleanFilter(
+                method=_awaiting_review, label=_("Ready for review"), widget=BooleanWidget
+            ),
+        ),
+    ]
+    search_fields = ["batch__code"]
+
+
+@admin.register(ReportableResult)
+class ReportableResultAdmin(RecordAdmin):
+    about = _("One result for each test of each card: what certificates and trends show.")
+    columns = [
+        "measured_at",
+        "card__batch",
+        "card__stage",
+        "characteristic",
+        "text",
+        "verdict",
+        "is_out_of_trend",
+    ]
+    facts = [*columns, "note"]
+    filters = [
+        *batch_filters("card__batch"),
+        by_test_code(),
+        *["card__stage", "verdict", "measured_at"],
+        (
+            "out_of_trend",
+            django_filters.BooleanFilter("is_out_of_trend", label=_("Out of trend"), widget=BooleanWidget),
+        ),
+    ]
+
+
+def entry_link(batch: Batch, stage: str, label: Any) -> Link:
+    return Link(label, reverse("admin:enter_results", args=[batch.pk, stage]))
+
+
+def summary(line: Line, out_of_trend: bool = False) -> list[Any]:
+    """Return a test's name, requirement, result and state."""
+    criteria, reportable = line.criteria, line.reportable()
+    state: list[Any] = [verdict_badge(reportable.verdict)] if reportable and line.criteria.limit else []
+    if criteria.limit and not line.is_complete and not line.failures:
+        state = [Badge(_("Incomplete") if reportable else _("No result"), "plain")]
+    if out_of_trend:
+        state.append(Badge(_("Out of trend"), "warn"))
+    if line.unassessed:
+        state.append(Badge(_("Extra result"), "warn"))
+    return [
+        criteria.characteristic.name,
+        criteria.limit.requirement if criteria.limit else _("Not in the specification"),
+        reportable and "\n".join(filter(None, [reportable.text, reportable.note])),
+        state + [failure for failure in line.investigations if failure.pk],
+    ]
+
+
+@panel(InspectionCard, -10)
+def reportable_results(card: InspectionCard, user: User) -> Panel | None:
+    flagged = set(card.reportables.filter(is_out_of_trend=True).values_list("characteristic", flat=True))
+    return table(
+        _("Results"),
+        [_("Test"), _("Requirement"), _("Result"), _("Verdict")],
+        [summary(line, line.criteria.characteristic_id in flagged) for line in read_sheet(card).all_lines()],
+        empty=_("None yet."),
+        links=[entry_link(card.batch, card.stage, _("Enter results"))] if user.has_role(*SENDERS) else [],
+    )
+
+
+@panel(InspectionCard, 10)
+def values(card: InspectionCard, user: User) -> Panel | None:
+    return values_table(_("Every value"), read_sheet(card).all_lines(), help=_("Open a value to correct it."))
+
+
+@panel(InspectionCard, 20)
+def assessments(card: InspectionCard, user: User) -> Panel | None:
+    found = card.assessments.select_related("designated__characteristic").prefetch_related(
+        "results__characteristic"
+    )
+    signatures = Signature.objects.filter(
+        record_table=Assessment._meta.db_table, record_id__in=found.values("pk")
+    )
+    signed = {signature.record_id: signature for signature in signatures}
+    return table(
+        _("Assessments by QA"),
+        [_("Assessment"), _("Extra results"), _("Designated as reportable"), _("Signature"), _("Time")],
+        (
+            [row.reason, list(row.results.all()), row.designated, str(signed[row.pk]), signed[row.pk].at]
+            for row in found.order_by("pk")
+        ),
+    )
+
+
+@panel(Batch, 10)
+def cards(batch: Batch, user: User) -> Panel | None:
+    sheets = read_sheets(batch) or read_sheets(batch, usual_stage(batch))
+    return table(
+        _("Inspection cards"),
+        [_("Stage"), _("Verdict"), _("Review")],
+        (
+            [
+                Link(Stage(sheet.stage).label, sheet.card.get_absolute_url()),
+                value_of(sheet.card, "verdict"),
+                value_of(sheet.card, "status"),
+            ]
+            if sheet.card
+            else [Stage(sheet.stage).label, Badge(_("No results"), "plain"), None]
+            for sheet in sheets
+        ),
+        links=[
+            entry_link(
+                batch, sheet.stage, _("Enter %(stage)s results") % {"stage": Stage(sheet.stage).label.lower()}
+            )
+            for sheet in sheets
+            if user.has_role(*SENDERS)
+        ],
+    )
+
+
+@panel(Batch, 12)
+def results_of_batch(batch: Batch, user: User) -> Panel | None:
+    results = ReportableResult.objects.filter(card__batch=batch).select_related("limit__characteristic")
+    return table(
+        _("Reportable results"),
+        [_("Stage"), _("Test"), _("Requirement"), _("Result"), _("Verdict")],
+        (
+            [
+                row.card.get_stage_display(),
+                row.characteristic.name,
+                row.limit and row.limit.requirement,
+                "\n".join(filter(None, [row.text, row.note])),
+                [verdict_badge(row.verdict), *[Badge(_("Out of trend"), "warn")] * row.is_out_of_trend],
+            ]
+            for row in results.select_related("card", "characteristic").order_by("card", "limit")
+        ),
+    )

@@ -1,0 +1,145 @@
+"""The page on which an analyst enters a whole card, with the limits in view."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext_lazy as _
+
+from apps.inspections.admin.cards import summary
+from apps.inspections.models import CardVerdict
+from apps.inspections.services.results import enter_results
+from apps.inspections.submissions import ResultsRefused, Submission, check_time
+from apps.inspections.worksheets.line import Line
+from apps.inspections.worksheets.loading import read_sheets
+from apps.inspections.worksheets.worksheet import Worksheet
+from apps.products.models import Batch, Stage
+from apps.records.forms import StepForm
+from apps.records.refusals import Refused
+from apps.records.roles import Role
+from apps.records.ui.pages import Request, page, render_page
+from apps.records.ui.step_page import show_refusal
+
+
+class CardForm(StepForm):
+    """A box for each value that the card still wants. Its `record` is the worksheet."""
+
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)
+    measured_at = forms.DateTimeField(label=_("Measured"), required=False, help_text=_("By default, now."))
+    sample = forms.CharField(label=_("Sample"), required=False, max_length=200)
+    analyst = forms.CharField(
+        label=_("Analyst"), required=False, max_length=200, help_text=_("If someone else did the tests.")
+    )
+    extra_test = forms.ChoiceField(label=_("Test"), required=False)
+    extra_value = forms.CharField(label=_("Value"), required=False, max_length=200)
+
+    def prepare(self) -> None:
+        sheet: Worksheet = self.record
+        self.boxes: dict[str, tuple[Line, int]] = {}
+        for line in sheet.all_lines():
+            for replicate in line.wanted()[0]:
+                name = f"{line.criteria.characteristic.code}-{replicate}"
+                self.boxes[name] = line, replicate
+                self.fields[name] = _box(line, replicate)
+        tests = sheet.batch.product.characteristics.exclude(kind="calculated").values_list("code", "name")
+        self.fields["extra_test"].choices = [("", "—"), *tests]  # type: ignore[attr-defined]
+
+    def clean_measured_at(self) -> Any:
+        try:
+            return self.cleaned_data["measured_at"] and check_time(self.cleaned_data["measured_at"])
+        except ValueError as error:
+            raise Refused(str(error)) from None
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("extra_value") and not self.cleaned_data.get("extra_test"):
+            self.add_error("extra_test", _("Say which test this value is of."))
+        # A box that has gone since the page was opened: what was typed in it must not vanish unseen.
+        gone = [
+            f"{name}: {text}"
+            for name, text in self.data.items()
+            if "-" in name and name not in self.fields and text
+        ]
+        if gone:
+            self.add_error(
+                None, _("Someone else has entered these since: %(typed)s.") % {"typed": ", ".join(gone)}
+            )
+
+    def submissions(self) -> dict[str, Submission]:
+        """Return what was typed, by the name of its field."""
+        sheet, typed = self.record, self.cleaned_data
+        shared = {name: typed[name] for name in ("measured_at", "sample", "analyst")} | {"stage": sheet.stage}
+        batch = sheet.batch.product.code, sheet.batch.number
+        found = {
+            name: Submission(
+                *batch, line.criteria.characteristic.code, typed[name], replicate=replicate, **shared
+            )
+            for name, (line, replicate) in self.boxes.items()
+            if typed[name]
+        }
+        if typed["extra_value"]:
+            found["extra_value"] = Submission(*batch, typed["extra_test"], typed["extra_value"], **shared)
+        return found
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "summary": summary(line),
+                "criteria": line.criteria,
+                "has_values": bool(line.entries),
+                "retest": line.wanted()[1],
+                "plan": line.plan,
+                "boxes": [self[name] for name, (owner, _replicate) in self.boxes.items() if owner is line],
+            }
+            for line in self.record.all_lines()
+        ]
+
+
+def _box(line: Line, replicate: int) -> forms.Field:
+    characteristic, is_single = line.criteria.characteristic, line.criteria.sizes == (1,)
+    label = characteristic.name if is_single else f"{characteristic.name} {replicate}"
+    attributes = {"aria-label": label, "autocomplete": "off"}
+    if line.criteria.is_choice:
+        choices = [("", "—"), *((option, option) for option in characteristic.options)]
+        return forms.ChoiceField(
+            label=label, required=False, choices=choices, widget=forms.Select(attributes)
+        )
+    widget = forms.TextInput(attributes | ({} if is_single else {"placeholder": f"#{replicate}"}))
+    return forms.CharField(label=label, required=False, max_length=200, widget=widget)
+
+
+@page("inspections/enter/<int:pk>/<str:stage>/", "enter_results", (Role.ANALYST,))
+def entry_page(request: Request, pk: int, stage: str) -> HttpResponse:
+    batch = get_object_or_404(Batch.objects.select_related("product"), pk=pk)
+    if stage not in Stage.values:
+        raise Http404
+    (sheet,) = read_sheets(batch, stage)
+    form = CardForm(request.POST if request.method == "POST" else None, record=sheet)
+    if form.is_valid():
+        typed = form.submissions()
+        try:
+            card = enter_results(
+                request.user, batch, stage=stage, results=list(typed.values()), seen=form.cleaned_data["seen"]
+            )
+        except ResultsRefused as refusal:
+            for fault in refusal.faults:
+                form.add_error(list(typed)[fault.row], fault.cause)
+        except Refused as refusal:
+            show_refusal(form, refusal)
+        else:
+            if card.verdict == CardVerdict.FAIL:
+                messages.error(request, _("Saved. The card has a result out of specification."))
+            else:
+                messages.success(request, _("Saved."))
+            return redirect(card)
+    return render_page(
+        request,
+        "inspections/entry.html",
+        _("Enter %(stage)s results") % {"stage": Stage(stage).label.lower()},
+        crumbs=[batch, sheet.card] if sheet.card else [batch],
+        form=form,
+        sheet=sheet,
+        seen=sheet.state,
+        back=(sheet.card or batch).get_absolute_url(),
+    )

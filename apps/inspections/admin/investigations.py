@@ -1,0 +1,93 @@
+"""The OOS log, and an investigation's place on other records."""
+
+from django.contrib import admin
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa.models import Nonconformance
+from apps.inspections.admin.cards import entry_link
+from apps.inspections.admin.results import batch_filters, by_test_code, values_table
+from apps.inspections.models import LabInvestigation
+from apps.inspections.services.investigations import situation
+from apps.inspections.services.results import SENDERS
+from apps.products.models import Batch
+from apps.records.models import User
+from apps.records.ui.pages import Menu, Section
+from apps.records.ui.panels import Panel, panel, records_table, table
+from apps.records.ui.record_admin import RecordAdmin
+
+SUMMARY = ["self", "characteristic__name", "reported", "status", "conclusion"]
+
+
+@admin.register(LabInvestigation)
+class LabInvestigationAdmin(RecordAdmin):
+    menu = Menu(Section.LABORATORY, 40)
+    about = _("Every result that was out of specification, those that were invalidated too.")
+    columns = [
+        *[
+            "number",
+            "opened_at",
+            "card__batch",
+            "test",
+            "reported",
+            "status",
+            "laboratory_cause",
+            "nonconformance",
+        ]
+    ]
+    facts = [
+        *[
+            "card",
+            "card__batch",
+            "test",
+            "reported",
+            "limit__requirement",
+            "limit__specification",
+            "nonconformance",
+        ],
+        *["opened_at", "findings", "laboratory_cause", "investigator", "retests_planned", "retest_plan"],
+        *["conclusion", "concluded_on"],
+    ]
+    badges = ["status"]
+    related = ["characteristic"]
+    filters = [
+        *batch_filters("card__batch"),
+        by_test_code(),
+        *["card__stage", "status", "is_typing_mistake", "opened_at"],
+    ]
+    search_fields = ["number", "card__batch__code", "laboratory_cause"]
+
+    @admin.display(description=_("Test"))
+    def test(self, investigation: LabInvestigation) -> str:
+        return investigation.characteristic.name
+
+
+@panel(LabInvestigation, -10)
+def needed_next(investigation: LabInvestigation, user: User) -> Panel | None:
+    rows = [] if investigation.is_locked else [investigation.next_step]
+    return table(_("Needed next"), [_("What"), _("From whom")], rows)
+
+
+@panel(LabInvestigation, 10)
+def values(investigation: LabInvestigation, user: User) -> Panel | None:
+    sheet, line, _failed = situation(investigation)
+    sources = sheet.sources_of(line)
+    can_enter = user.has_role(*SENDERS) and any(source.wanted()[0] for source in sources)
+    return values_table(
+        _("Every value of the test"),
+        sources,
+        help=_("Open a value to correct a typing mistake."),
+        links=[entry_link(sheet.batch, sheet.stage, _("Enter results"))] if can_enter else [],
+    )
+
+
+@panel(Nonconformance, 5)
+def of_nonconformance(case: Nonconformance, user: User) -> Panel | None:
+    if case.origin != case.Origin.OUT_OF_SPECIFICATION or not user.has_role(*LabInvestigation.readers):
+        return None
+    return records_table(_("Laboratory investigation"), case.lab_investigations.order_by("pk"), SUMMARY)
+
+
+@panel(Batch, 20)
+def of_batch(batch: Batch, user: User) -> Panel | None:
+    investigations = LabInvestigation.objects.filter(card__batch=batch).order_by("pk")
+    return records_table(_("Out-of-specification results"), investigations, [*SUMMARY, "nonconformance"])

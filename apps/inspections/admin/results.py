@@ -1,0 +1,152 @@
+"""The list of results, and how a result is shown on other records."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import django_filters
+from django.contrib import admin
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.utils.translation import gettext_lazy as _
+
+from apps.inspections.models import InspectionCard, LabInvestigation, Result, Verdict
+from apps.inspections.models.card import VERDICT_TONES
+from apps.inspections.worksheets.entries import PLANNED, Entry
+from apps.inspections.worksheets.line import Line
+from apps.products.models import Batch
+from apps.records.display import Badge, Link
+from apps.records.models import User
+from apps.records.ui.pages import Menu, Section
+from apps.records.ui.panels import Panel, panel, records_table, table
+from apps.records.ui.record_admin import RecordAdmin
+
+CORRECTED, INVALIDATED = Badge(_("Corrected"), "plain"), Badge(_("Invalidated"), "plain")
+
+
+def batch_filters(path: str) -> list[Any]:
+    number = django_filters.CharFilter(f"{path}__number", "iexact", label=_("Batch number"))
+    return [f"{path}__product", ("batch", number)]
+
+
+def by_test_code() -> tuple[str, django_filters.Filter]:
+    return "characteristic", django_filters.CharFilter("characteristic__code", "iexact", label=_("Test code"))
+
+
+def verdict_badge(verdict: str) -> Badge:
+    return Badge(Verdict(verdict).label, VERDICT_TONES[verdict])
+
+
+@admin.register(Result)
+class ResultAdmin(RecordAdmin):
+    menu = Menu(Section.LABORATORY, 30)
+    about = _(
+        "Every value as it was entered, with its verdict on arrival. Results are entered on a batch's page."
+    )
+    columns = ["measured_at", "card__batch", "test", "value", "reported", "unit", "verdict", "standing"]
+    facts = [
+        *[
+            "card",
+            "test",
+            "value",
+            "reported",
+            "unit",
+            "requirement",
+            "limit__specification",
+            "nonconformance",
+        ],
+        *["purpose", "determination", "replicate", "measured_at", "sample", "method", "analyst", "sender"],
+        *["entered_at", "external_id", "source_system", "retest_of", "plan", "corrects", "reason"],
+    ]
+    badges = ["verdict", "standing"]
+    related = ["characteristic"]
+    filters = [
+        *batch_filters("card__batch"),
+        by_test_code(),
+        *["card__stage", "verdict", "purpose", "measured_at", "external_id"],
+    ]
+    search_fields = ["external_id"]
+
+    def rows(self, user: User) -> models.QuerySet[Any]:
+        invalidations = LabInvestigation.invalidated.through.objects.filter(result=OuterRef("pk"))
+        corrections = Result.objects.filter(corrects=OuterRef("pk"))
+        return (
+            super()
+            .rows(user)
+            .annotate(is_invalidated=Exists(invalidations), is_corrected=Exists(corrections))
+        )
+
+    def search(self, rows: models.QuerySet[Any], words: str) -> models.QuerySet[Any]:
+        """Find a batch's number or a sender's id, whole: both have an index."""
+        cards = InspectionCard.objects.filter(batch__in=Batch.objects.filter(number__iexact=words.strip()))
+        return rows.filter(Q(card__in=list(cards)) | (Q(external_id=words.strip()) & ~Q(external_id="")))
+
+    @admin.display(description=_("Test"))
+    def test(self, result: Result) -> str:
+        return result.characteristic.name
+
+    @admin.display(description=_("Requirement"))
+    def requirement(self, result: Result) -> Any:
+        return result.limit.requirement if result.limit else _("No limit applied when it arrived.")
+
+    @admin.display(description=_("Standing"))
+    def standing(self, result: Any) -> Badge | None:
+        return INVALIDATED if result.is_invalidated else CORRECTED if result.is_corrected else None
+
+
+@panel(Result)
+def corrected_by(result: Result, user: User) -> Panel | None:
+    return records_table(
+        _("Corrected by"), result.corrections.all(), ["self", "reason", "sender", "entered_at"]
+    )
+
+
+def link_to(entry: Entry) -> Link:
+    return Link(entry.text, Result(pk=entry.id).get_absolute_url())
+
+
+def values_table(title: Any, lines: Iterable[Line], **more: Any) -> Panel | None:
+    """Show every value of these tests, those that were corrected or invalidated too."""
+    lines = [line for line in lines if line.entries]
+    senders = User.objects.in_bulk({entry.sender_id for line in lines for entry in line.entries})
+    rows = []
+    for line in lines:
+        unassessed = set(line.unassessed)
+        for entry in sorted(line.entries, key=lambda entry: (entry.determination.number, entry.replicate)):
+            marks = [
+                entry.determination.purpose != PLANNED and str(entry.determination),
+                len(entry.determination.current) > 1
+                and _("Replicate %(number)d") % {"number": entry.replicate},
+                entry.is_superseded and CORRECTED,
+                entry.is_invalidated and INVALIDATED,
+                entry in unassessed and Badge(_("For QA to assess"), "warn"),
+                entry.reason,
+            ]
+            who = _("Calculated") if entry.is_calculated else entry.analyst or str(senders[entry.sender_id])
+            # A unit has no verdict of its own, and the test's may have changed since the unit arrived.
+            verdict = None if line.criteria.is_staged else verdict_badge(entry.verdict)
+            name = line.criteria.characteristic.name
+            rows.append([name, link_to(entry), verdict, list(filter(None, marks)), who, entry.measured_at])
+    return table(
+        title, [_("Test"), _("Entered"), _("On arrival"), _("Notes"), _("By"), _("Measured")], rows, **more
+    )
+
+
+@panel(Batch, 30)
+def changed_values(batch: Batch, user: User) -> Panel | None:
+    corrections = Result.objects.filter(card__batch=batch, is_calculated=False).exclude(corrects=None)
+    related = ("characteristic", "card__batch__product", "corrects", "sender")
+    return table(
+        _("Values changed after first entry"),
+        [_("Test"), _("Stage"), _("From"), _("To"), _("Reason"), _("By"), _("Time")],
+        (
+            [
+                new.characteristic.name,
+                new.card.get_stage_display(),
+                Link(new.corrects.value, new.corrects.get_absolute_url()),
+                Link(new.value, new.get_absolute_url()),
+                *(new.reason, str(new.sender), new.entered_at),
+            ]
+            for new in corrections.select_related(*related).order_by("pk")
+        ),
+        empty="" if batch.is_history else _("None."),
+    )

@@ -1,0 +1,217 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.inspections.models import (
+    Assessment,
+    InspectionCard,
+    LabInvestigation,
+    ReportableResult,
+    Result,
+    Verdict,
+)
+from apps.inspections.services.results import SENDERS, record_results
+from apps.inspections.submissions import ONE, Fault, read_submissions
+from apps.records.models import Scope
+from apps.records.refusals import Refused
+from apps.records.rest.routing import route
+from apps.records.rest.serializers import RecordSerializer
+from apps.records.rest.viewset import RecordViewSet, writes
+
+MAX_RESULTS = 10_000
+ALWAYS_SENT = ("external_id", "measured_at")
+
+
+class OnACard(RecordSerializer):
+    product = serializers.CharField(source="card.batch.product.code")
+    batch = serializers.CharField(source="card.batch.number")
+    stage = serializers.CharField(source="card.stage")
+    characteristic = serializers.CharField(source="characteristic.code")
+
+    PLACE = ["card", "product", "batch", "stage", "characteristic"]
+
+
+class ResultSerializer(OnACard):
+    specification = serializers.IntegerField(
+        source="limit.specification.version", allow_null=True, help_text="The version that judged it."
+    )
+    corrected = serializers.BooleanField(source="is_corrected", help_text="A later result has replaced it.")
+    invalidated = serializers.BooleanField(source="is_invalidated")
+
+    class Meta:
+        model = Result
+        fields = [
+            *["id", "external_id", *OnACard.PLACE, "value", "unit", "reported", "verdict", "nonconformance"],
+            *["specification", "limit", "measured_at", "sample", "method", "analyst", "sender", "entered_at"],
+            *[
+                "purpose",
+                "determination",
+                "replicate",
+                "is_calculated",
+                "retest_of",
+                "plan",
+                "corrects",
+                "reason",
+            ],
+            *["corrected", "invalidated", "source_system"],
+        ]
+
+
+class AnswerSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField(
+        allow_null=True, help_text="Null for a blank, and for a new result in a dry run."
+    )
+    reported = serializers.CharField(allow_blank=True)
+    verdict = serializers.ChoiceField(Verdict.values)
+    nonconformance = serializers.CharField(allow_null=True)
+
+
+def _request_schema() -> dict[str, Any]:
+    row = ONE.json_schema()
+    for field in row["properties"].values():  # OpenAPI 3.0 has no type `null`.
+        field.pop("default", None)
+        if options := [option for option in field.pop("anyOf", []) if option["type"] != "null"]:
+            field |= options[0] if len(options) == 1 else {"anyOf": options}
+    properties = {
+        "results": {
+            "type": "array",
+            "items": row | {"required": [*row["required"], *ALWAYS_SENT]},
+            "minItems": 1,
+            "maxItems": MAX_RESULTS,
+        },
+        "dry_run": {"type": "boolean", "description": "Check and judge, and store nothing."},
+    }
+    return {"application/json": {"type": "object", "required": ["results"], "properties": properties}}
+
+
+_ANSWERS = inline_serializer("Answers", {"results": AnswerSerializer(many=True)})
+
+
+@route("results")
+class ResultViewSet(RecordViewSet):
+    serializer_class = ResultSerializer
+
+    @extend_schema(
+        summary="Send results",
+        description="All are stored, or none. The same `external_id` again returns the first answer; with other "
+        "content it is a conflict, unless it is sent with `corrects` and a `reason`.",
+        request=_request_schema(),
+        responses={201: _ANSWERS, 200: _ANSWERS},
+    )
+    @writes(SENDERS, Scope.RESULTS)
+    def create(self, request: Request) -> Response:
+        rows, dry_run = _rows_and_dry_run(request)
+        submissions, faults = read_submissions(rows)
+        faults += [
+            Fault(index, name, _("This field is required."))
+            for name in ALWAYS_SENT
+            for index, row in enumerate(rows)
+            if isinstance(row, dict)
+            and (not getattr(submissions[index], name) if index in submissions else name not in row)
+        ]
+        answers = record_results(self.user, results=submissions, dry_run=dry_run, faults=faults)
+        results = [
+            {"id": pk, "reported": reported, "verdict": verdict, "nonconformance": nonconformance}
+            for pk, reported, verdict, nonconformance, _is_new in answers
+        ]
+        return Response({"results": results}, status.HTTP_200_OK if dry_run else status.HTTP_201_CREATED)
+
+
+def _rows_and_dry_run(request: Request) -> tuple[list[Any], bool]:
+    body = request.data
+    if type(body) is not dict:
+        raise Refused(_("The body must be a JSON object."))
+    errors = dict.fromkeys(body.keys() - {"results", "dry_run"}, _("There is no such field."))
+    rows = body.get("results")
+    if not isinstance(rows, list) or not 0 < len(rows) <= MAX_RESULTS:
+        errors["results"] = _("Give a list of 1 to %(limit)d results.") % {"limit": MAX_RESULTS}
+    # Also read from the address, where ignoring it would store what was only meant to be tried.
+    given = [body.get("dry_run", False), *request.query_params.getlist("dry_run")]
+    asked = [forms.NullBooleanField().to_python(value) for value in given]
+    if None in asked:
+        errors["dry_run"] = _("Give true or false.")
+    if errors:
+        raise Refused(errors)
+    return body["results"], any(asked)
+
+
+REPORTED = ["text", "note", "verdict", "number", "is_out_of_trend", "measured_at", "limit"]
+
+
+class ReportableResultSerializer(OnACard):
+    is_out_of_trend = serializers.BooleanField()
+
+    class Meta:
+        model = ReportableResult
+        fields = [*OnACard.PLACE, *REPORTED]
+
+
+@route("reportable-results")
+class ReportableResultViewSet(RecordViewSet):
+    serializer_class = ReportableResultSerializer
+
+
+class CardLineSerializer(RecordSerializer):
+    characteristic = serializers.CharField(source="characteristic.code")
+    is_out_of_trend = serializers.BooleanField()
+
+    class Meta:
+        model = ReportableResult
+        fields = ["characteristic", *REPORTED]
+
+
+class AssessmentSerializer(RecordSerializer):
+    class Meta:
+        model = Assessment
+        fields = ["reason", "results", "designated"]
+
+
+class CardSerializer(RecordSerializer):
+    product = serializers.CharField(source="batch.product.code")
+    batch = serializers.CharField(source="batch.number")
+    tests = CardLineSerializer(source="reportables", many=True)
+    assessments = AssessmentSerializer(many=True)
+
+    class Meta:
+        model = InspectionCard
+        fields = [
+            *[
+                "id",
+                "product",
+                "batch",
+                "stage",
+                "verdict",
+                "is_complete",
+                "status",
+                "reviewed_by",
+                "reviewed_on",
+            ],
+            *["tests", "investigations", "assessments"],
+        ]
+
+
+@route("cards")
+class CardViewSet(RecordViewSet):
+    serializer_class = CardSerializer
+    related = ["assessments__results"]
+
+
+class LabInvestigationSerializer(OnACard):
+    class Meta:
+        model = LabInvestigation
+        fields = [
+            *["number", "status", *OnACard.PLACE, "determination", "reported", "limit", "nonconformance"],
+            *["opened_at", "findings", "laboratory_cause", "investigator", "is_typing_mistake"],
+            *["retests_planned", "retest_plan", "conclusion", "concluded_on", "invalidated"],
+        ]
+
+
+@route("oos-investigations")
+class LabInvestigationViewSet(RecordViewSet):
+    serializer_class = LabInvestigationSerializer
+    related = ["invalidated"]

@@ -1,0 +1,117 @@
+"""The forms of the steps on results, cards and investigations."""
+
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from apps.inspections.models import LabInvestigation, Result
+from apps.inspections.services.cards import designatable
+from apps.inspections.services.investigations import situation
+from apps.inspections.worksheets.loading import read_sheet
+from apps.products.models import Characteristic
+from apps.records.forms import ReasonForm, StepForm, text_area
+
+Status = LabInvestigation.Status
+
+
+class CorrectionForm(ReasonForm):
+    value = forms.CharField(label=_("Correct value"), max_length=200)
+    field_order = ["value"]
+
+
+class ReviewForm(StepForm):
+    remark = text_area(_("Remark"), required=False)
+
+
+class DesignatingForm(StepForm):
+    designated = forms.TypedChoiceField(
+        label=_("Reportable result"),
+        help_text=_("What the certificate shows. Determinations are never averaged."),
+        required=False,
+        empty_value=None,
+        coerce=lambda pk: Result.objects.get(pk=pk),
+    )
+
+    def offer(self, choices: dict[int, str]) -> None:
+        if choices:
+            self.fields["designated"].choices = [("", _("Leave it as it is")), *choices.items()]  # type: ignore[attr-defined]
+        else:
+            del self.fields["designated"]
+
+
+class AssessmentForm(DesignatingForm):
+    reason = text_area(
+        _("Assessment"), help_text=_("Why the results exist, and what they mean for the batch.")
+    )
+    field_order = ["reason"]
+
+    def prepare(self) -> None:
+        self.offer(designatable(read_sheet(self.record)) if self.record else {})
+
+
+class FindingsForm(StepForm):
+    model, model_fields = LabInvestigation, ["findings", "laboratory_cause"]
+
+    def prepare(self) -> None:
+        self.fields["findings"].required = True
+
+
+class InvalidationForm(StepForm):
+    reason = text_area(_("Why the cause is accepted"))
+    also = forms.ModelMultipleChoiceField(
+        Characteristic.objects.none(),
+        label=_("Other tests that the same cause spoiled"),
+        help_text=_("They must be repeated too."),
+        required=False,
+    )
+
+    def prepare(self) -> None:
+        if self.record:
+            sheet, failed_line, _failed = situation(self.record)
+            others = [line for line in sheet.lines.values() if line is not failed_line and line.chosen]
+            ids = [line.criteria.characteristic_id for line in others if not line.criteria.formula]
+            self.fields["also"].queryset = Characteristic.objects.filter(pk__in=ids)  # type: ignore[attr-defined]
+            if not ids:
+                del self.fields["also"]
+
+
+class TypingMistakeForm(StepForm):
+    evidence = text_area(
+        _("Source evidence"),
+        help_text=_("Which printout, chromatogram or notebook page shows the true value."),
+    )
+    file = forms.FileField(label=_("A copy of it"), required=False, max_length=255)
+
+
+class PhaseTwoForm(StepForm):
+    reason = text_area(_("Remark"), required=False)
+
+
+class RetestPlanForm(StepForm):
+    model, model_fields = LabInvestigation, ["retests_planned", "retest_plan"]
+
+    def prepare(self) -> None:
+        for field in self.fields.values():
+            field.required = True
+
+
+class ConclusionForm(DesignatingForm):
+    outcome = forms.ChoiceField(
+        label=_("Outcome"),
+        widget=forms.RadioSelect,
+        choices=[
+            (Status.CONFIRMED, _("Confirmed: the batch does not meet the limit")),
+            (Status.INCONCLUSIVE, _("Inconclusive: no cause was found, and the failure was not confirmed")),
+        ],
+    )
+    reason = text_area(_("Conclusion"))
+    field_order = ["outcome", "reason"]
+
+    def prepare(self) -> None:
+        choices: dict[int, Any] = {}
+        if self.record:
+            sheet, line, _failed = situation(self.record)
+            retests = {entry.id for retest in line.retests(self.record) for entry in retest.current.values()}
+            choices = {pk: label for pk, label in designatable(sheet).items() if pk in retests}
+        self.offer(choices)

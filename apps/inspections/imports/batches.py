@@ -1,0 +1,142 @@
+"""The batches that a results file describes: their dates, and for history their dispositions and lots."""
+
+from typing import Any
+
+from django.db.models.functions import Upper
+from django.utils.translation import gettext as _
+
+from apps.files.kinds import Job, Row, choice_named
+from apps.inspections.imports.spool import RowsByBatch
+from apps.products.models import Batch, Consumption, Product
+from apps.products.services.batches import register_batches
+from apps.records.display import plain
+from apps.records.refusals import Refused
+from apps.records.services.acting import save
+
+FACTS = {name: name for name in ("manufactured_on", "expires_on", "quantity", "decided_on")} | {
+    "disposition": "status"
+}
+"""The batch's field for each column."""
+LOT_COLUMN = "lot:"
+
+
+def _products(codes: set[str]) -> dict[str, Product]:
+    found = Product.objects.alias(upper=Upper("code")).filter(upper__in={code.upper() for code in codes})
+    return {product.code.upper(): product for product in found}
+
+
+def add_batches(job: Job, batches: RowsByBatch) -> None:
+    """Register the unknown ones, where the import may, and check what the file says of the others."""
+    products = _products({rows[0].values["product"] for rows in batches.values()})
+    known = Batch.objects.select_related("product").in_bulk(batches, field_name="code")
+    new = []
+    for code, rows in batches.items():
+        line, names = rows[0].line, rows[0].values
+        facts, product = _facts(job, rows), products.get(names["product"].upper())
+        try:
+            if code in known:
+                _reconcile(job, known[code], facts)
+            elif product and (job.is_history or job.options.get("register_batches")):
+                fields = {FACTS[column]: value for column, value in facts.items()}
+                new.append(_checked(job, product, names["batch"], **fields))
+        except Refused as refusal:
+            for field, causes in refusal.message_dict.items():
+                job.refuse(line, "batch" if field == "number" else field, " ".join(causes))
+    register_batches(job.user, batches=new)
+    job.count(_("batches added"), len(new))
+    for status in (Batch.Status.RELEASED, Batch.Status.REJECTED):
+        if count := sum(batch.status == status for batch in new):
+            job.count(_("batches added as “%(status)s”") % {"status": status.label}, count)
+
+
+def _checked(job: Job, product: Product, number: str, **fields: Any) -> Batch:
+    batch = Batch(product=product, number=number, source_system=job.history_from, **fields)
+    batch.clean_fields(exclude=["product", "code"])
+    if batch.manufactured_on and batch.expires_on and batch.expires_on < batch.manufactured_on:
+        raise Refused({"expires_on": _("A batch cannot expire before it is made.")})
+    return batch
+
+
+def _facts(job: Job, rows: list[Row]) -> dict[str, Any]:
+    facts: dict[str, Any] = {}
+    for line, values, _further in rows:
+        for column in values.keys() & FACTS:
+            try:
+                if column in ("disposition", "decided_on") and not job.is_history:
+                    raise Refused(_("Only history brings its disposition. Here, QA signs it."))
+                value = (
+                    choice_named(Batch.Status, values[column], column)
+                    if column == "disposition"
+                    else values[column]
+                )
+                if facts.setdefault(column, value) != value:
+                    raise Refused(
+                        _("An earlier row of this batch says %(value)s.") % {"value": plain(facts[column])}
+                    )
+            except Refused as refusal:
+                job.refuse(line, column, refusal.messages[0])
+    return facts
+
+
+def _reconcile(job: Job, batch: Batch, facts: dict[str, Any]) -> None:
+    """Fill in what is not known yet, as of a lot that an earlier file only named. Nothing known is changed."""
+    if job.is_history and not batch.is_history:
+        return  # Its rows are refused with the results.
+    changes = {column: value for column, value in facts.items() if value != getattr(batch, FACTS[column])}
+    for column in changes:
+        stored = getattr(batch, FACTS[column])
+        if batch.is_locked or stored not in (None, "", Batch.Status.IN_PROGRESS):
+            cause = _("%(batch)s is stored with “%(value)s” here, which an import does not change.")
+            raise Refused({column: cause % {"batch": batch, "value": plain(stored)}})
+    if changes:
+        batch.lock()
+        save(batch, **{FACTS[column]: value for column, value in changes.items()})
+
+
+def add_lots(job: Job, batches: RowsByBatch) -> None:
+    """Link history to the lots that it consumed. An unknown lot becomes history too."""
+    columns = {index: name for index, name in enumerate(job.further) if name.lower().startswith(LOT_COLUMN)}
+    named: dict[tuple[str, str, str], tuple[int, str]] = {}
+    for code, rows in batches.items() if columns or "lots" in job.headers else ():
+        for line, values, further in rows:
+            lots = [
+                ("lots", *name.partition(":")[::2])
+                for name in values.get("lots", "").split("|")
+                if name.strip()
+            ]
+            lots += [
+                (name, name[len(LOT_COLUMN) :], further[index])
+                for index, name in columns.items()
+                if further[index]
+            ]
+            for column, product, number in lots:
+                named.setdefault((code, product.strip().upper(), number.strip()), (line, column))
+    if not named:
+        return
+    products, wanted = _products({product for _code, product, _number in named}), {}
+    for (code, product, number), place in named.items():
+        try:
+            if not job.is_history:
+                raise Refused(_("Only history brings its lots. Give a live batch its lots on its own page."))
+            if product not in products or not number:
+                raise Refused(
+                    _("Write a lot as PRODUCT:NUMBER, with the code of a known product or material.")
+                )
+            wanted[code, Batch.code_for(product, number)] = place, _checked(job, products[product], number)
+        except Refused as refusal:
+            job.refuse(*place, " ".join(refusal.messages))
+    codes = {lot for _code, lot in wanted}
+    job.count(_("batches added"), len(codes) - Batch.objects.filter(code__in=codes).count())
+    lots_by_code = register_batches(job.user, batches=[lot for _place, lot in wanted.values()])
+    consumers = Batch.objects.exclude(source_system="").in_bulk(batches, field_name="code")
+    links = {
+        (consumers[code].pk, lots_by_code[lot].pk): place
+        for (code, lot), (place, _lot) in wanted.items()
+        if code in consumers
+    }
+    new = [Consumption(batch_id=batch, lot_id=lot) for batch, lot in links if batch != lot]
+    Consumption.objects.bulk_create(new, ignore_conflicts=True)
+    downstream = set(Batch.descendants(batch for batch, _lot in links))
+    for (batch, lot), place in links.items():
+        if batch == lot or (batch, lot) in downstream:
+            job.refuse(*place, _("This lot is the batch itself, or is made from it."))

@@ -1,0 +1,14 @@
+from apps.inspections.models.card import CardVerdict, InspectionCard, Verdict
+from apps.inspections.models.investigation import Assessment, LabInvestigation
+from apps.inspections.models.result import ReportableResult, Result, TrendPoint
+
+__all__ = [
+    "Assessment",
+    "CardVerdict",
+    "InspectionCard",
+    "LabInvestigation",
+    "ReportableResult",
+    "Result",
+    "TrendPoint",
+    "Verdict",
+]

@@ -1,0 +1,129 @@
+"""The card that holds a batch's results at one stage."""
+
+from typing import Any
+
+import pgtrigger
+from django.db import models
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from apps.products.models import Batch, Stage
+from apps.records.models import Record, User, content_of
+from apps.records.roles import Role
+
+
+class Verdict(models.TextChoices):
+    PASS = "pass", _("Pass")
+    FAIL = "fail", _("Fail")
+    UNDETERMINED = "undetermined", _("Undetermined")
+
+
+class CardVerdict(models.TextChoices):
+    PASS = "pass", _("Pass")
+    FAIL = "fail", _("Fail")
+    UNDETERMINED = "undetermined", _("Undetermined")
+    INCOMPLETE = "incomplete", _("Incomplete")
+
+
+VERDICT_TONES = {"pass": "good", "fail": "bad", "undetermined": "warn", "incomplete": "plain"}
+
+
+def reference(model: Any, label: Any, related_name: str = "+", **options: Any) -> Any:
+    """A foreign key that Postgres does not check row by row, which would cost more than storing the row.
+
+    What it points to is a record, and Postgres refuses to delete those.
+    """
+    options = {"db_constraint": False, "db_index": False, "blank": options.get("null", False)} | options
+    return models.ForeignKey(model, models.PROTECT, verbose_name=label, related_name=related_name, **options)
+
+
+class InspectionCard(Record):
+    class Status(models.TextChoices):
+        OPEN = "open", _("Not yet reviewed")
+        REVIEWED = "reviewed", _("Reviewed")
+        CHANGED = "changed", _("Changed since its review")
+        HISTORY = "history", _("History from another system")
+
+    batch = models.ForeignKey(
+        Batch, models.PROTECT, verbose_name=_("batch"), related_name="cards", db_index=False
+    )
+    stage = models.CharField(_("stage"), max_length=10, choices=Stage.choices)
+    status = models.CharField(_("review"), max_length=10, choices=Status.choices, default=Status.OPEN)
+    verdict = models.CharField(
+        _("verdict"), max_length=12, choices=CardVerdict.choices, default=CardVerdict.INCOMPLETE
+    )
+    is_complete = models.BooleanField(_("complete"), default=False)
+    reviewed_by = models.ForeignKey(
+        User,
+        models.PROTECT,
+        verbose_name=_("reviewed by"),
+        null=True,
+        blank=True,
+        related_name="+",
+        db_index=False,
+    )
+    reviewed_on = models.DateField(_("reviewed"), null=True, blank=True)
+    reviewed_through = models.ForeignKey(
+        "Result",
+        models.PROTECT,
+        verbose_name=_("last result reviewed"),
+        null=True,
+        blank=True,
+        related_name="+",
+        db_index=False,
+    )
+
+    named_with = ("batch__product",)
+    part_of = "batch"
+    unsigned = ("verdict", "is_complete")
+    contributors = (Role.ANALYST, Role.QA)
+    tones = VERDICT_TONES | {Status.REVIEWED: "good", Status.CHANGED: "warn", Status.OPEN: "plain"}
+
+    class Meta:
+        verbose_name = _("inspection card")
+        verbose_name_plural = _("inspection cards")
+        indexes = [
+            models.Index(
+                fields=["id"],
+                condition=Q(status__in=["open", "changed"], is_complete=True),
+                name="card_to_review",
+            )
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["batch", "stage"], name="one_card_per_stage"),
+            models.CheckConstraint(
+                condition=~Q(status="reviewed") | Q(is_complete=True, reviewed_by__isnull=False),
+                name="reviewed_card_is_complete",
+            ),
+        ]
+        triggers = [
+            pgtrigger.ReadOnly(name="identity", fields=["batch", "stage"]),
+            pgtrigger.Protect(
+                name="locked",
+                operation=pgtrigger.Update,
+                condition=pgtrigger.Q(old__status="reviewed") & ~pgtrigger.Q(new__status="changed"),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.batch}, {self.get_stage_display().lower()}"
+
+    @property
+    def is_locked(self) -> bool:
+        return self.status == self.Status.REVIEWED
+
+    @property
+    def awaits_review(self) -> bool:
+        return self.is_complete and self.status in (self.Status.OPEN, self.Status.CHANGED)
+
+    def signed_content(self) -> dict[str, Any]:
+        reportable = self.reportables.order_by("characteristic_id")
+        return super().signed_content() | {
+            "results": content_of(self.results.all()),
+            "reportable": list(reportable.values("characteristic_id", "limit_id", "text", "verdict")),
+        }
+
+    def lock(self) -> None:
+        """A card and all that is on it change only under their batch's lock."""
+        Batch.lock_all([self.batch_id])
+        self.refresh_from_db()

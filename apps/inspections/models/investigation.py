@@ -1,0 +1,205 @@
+"""What the laboratory and QA make of a failing result, and of results that no plan called for."""
+
+from typing import Any
+
+import pgtrigger
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa.models import Nonconformance
+from apps.inspections.models.card import InspectionCard
+from apps.inspections.models.result import Result
+from apps.products.models import Characteristic, Limit
+from apps.records.models import Record, User
+from apps.records.roles import Role
+
+
+def _text(label: Any, help_text: Any = "") -> models.TextField:
+    return models.TextField(label, blank=True, max_length=10_000, help_text=help_text)
+
+
+class LabInvestigation(Record):
+    """One determination that was out of specification. Those of a card share its nonconformance."""
+
+    class Status(models.TextChoices):
+        PHASE_1 = "phase_1", _("Phase I: laboratory")
+        PHASE_2 = "phase_2", _("Phase II: full investigation")
+        INVALIDATED = "invalidated", _("Invalidated")
+        CONFIRMED = "confirmed", _("Confirmed")
+        INCONCLUSIVE = "inconclusive", _("Inconclusive")
+
+    OPEN = (Status.PHASE_1, Status.PHASE_2)
+
+    number = models.CharField(_("number"), max_length=20, unique=True)
+    card = models.ForeignKey(
+        InspectionCard, models.PROTECT, verbose_name=_("card"), related_name="investigations"
+    )
+    characteristic = models.ForeignKey(
+        Characteristic, models.PROTECT, verbose_name=_("test"), related_name="+"
+    )
+    limit = models.ForeignKey(
+        Limit, models.PROTECT, verbose_name=_("judged by"), related_name="+", db_index=False
+    )
+    determination = models.SmallIntegerField(_("determination"))
+    reported = models.TextField(_("failing result"))
+    nonconformance = models.ForeignKey(
+        Nonconformance, models.PROTECT, verbose_name=_("nonconformance"), related_name="lab_investigations"
+    )
+    opened_at = models.DateTimeField(_("opened"))
+    latest_result = models.ForeignKey(
+        Result, models.PROTECT, verbose_name=_("latest result of the test"), related_name="+", db_index=False
+    )
+    """Kept up while it is open, so that a page opened before a new result arrived cannot be signed."""
+    status = models.CharField(_("status"), max_length=12, choices=Status.choices, default=Status.PHASE_1)
+    findings = _text(
+        _("laboratory checks"),
+        _(
+            "What was checked, and what was found: calculations, raw data, instrument, standards, sample, method."
+        ),
+    )
+    laboratory_cause = _text(
+        _("laboratory cause"), _("Only a cause that the evidence shows. Leave it empty if none was found.")
+    )
+    investigator = models.ForeignKey(
+        User,
+        models.PROTECT,
+        verbose_name=_("checked by"),
+        null=True,
+        blank=True,
+        related_name="+",
+        db_index=False,
+    )
+    is_typing_mistake = models.BooleanField(_("typing mistake"), default=False)
+    retests_planned = models.PositiveSmallIntegerField(
+        _("number of retests"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(20)],
+        help_text=_("It cannot be changed afterwards."),
+    )
+    retest_plan = _text(
+        _("retest plan"), _("Which sample, by whom and on which instrument, and why so many.")
+    )
+    conclusion = _text(_("conclusion"))
+    concluded_on = models.DateField(_("concluded"), null=True, blank=True)
+    invalidated = models.ManyToManyField(
+        Result, verbose_name=_("results invalidated"), related_name="invalidations", blank=True
+    )
+
+    code_field = "number"
+    part_of = "card"
+    contributors = (Role.ANALYST, Role.QA)
+    tones = {
+        Status.PHASE_1: "warn",
+        Status.PHASE_2: "warn",
+        Status.INVALIDATED: "plain",
+        Status.CONFIRMED: "bad",
+        Status.INCONCLUSIVE: "warn",
+    }
+
+    class Meta:
+        verbose_name = _("OOS investigation")
+        verbose_name_plural = _("OOS log")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["card", "characteristic", "determination"],
+                condition=Q(status__in=["phase_1", "phase_2"]),
+                name="one_open_investigation_per_determination",
+            ),
+            models.CheckConstraint(
+                condition=~Q(status="invalidated", laboratory_cause=""), name="invalidation_has_a_cause"
+            ),
+        ]
+        triggers = [
+            pgtrigger.ReadOnly(
+                name="failure",
+                fields=["card", "characteristic", "limit", "determination", "reported", "nonconformance"],
+            ),
+            pgtrigger.Protect(
+                name="locked",
+                operation=pgtrigger.Update,
+                condition=pgtrigger.Condition(
+                    "OLD.status NOT IN ('phase_1', 'phase_2') OR (OLD.retests_planned IS NOT NULL AND "
+                    "(OLD.retests_planned, OLD.retest_plan) IS DISTINCT FROM (NEW.retests_planned, NEW.retest_plan))"
+                ),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.number
+
+    @property
+    def is_locked(self) -> bool:
+        return self.status not in self.OPEN
+
+    @property
+    def stands(self) -> bool:
+        """Whether the failure still counts."""
+        return self.status != self.Status.INVALIDATED
+
+    @property
+    def next_step(self) -> tuple[Any, Any]:
+        """What an open investigation needs next, and from whom."""
+        if self.status == self.Status.PHASE_2:
+            if self.retests_planned:
+                return _("Enter the planned retests, then conclude."), _("Analyst, then QA")
+            return _("Plan the retests, if any, then conclude."), Role.QA.label
+        if not self.findings:
+            return _(
+                "Record the laboratory checks, or correct a mistyped value for QA to accept."
+            ), Role.ANALYST.label
+        if self.laboratory_cause:
+            return _("Invalidate the result for its laboratory cause, or begin Phase II."), Role.QA.label
+        return _("Begin Phase II: no laboratory cause was found."), Role.QA.label
+
+    def signed_content(self) -> dict[str, Any]:
+        invalidated = self.invalidated.order_by("pk").values_list("pk", flat=True)
+        return super().signed_content() | {"invalidated": list(invalidated)}
+
+    def lock(self) -> None:
+        self.card.lock()
+        self.refresh_from_db()
+
+
+class Assessment(Record):
+    """QA's signed word on a test: on its extra results, or on which determination is the reportable one."""
+
+    card = models.ForeignKey(
+        InspectionCard, models.PROTECT, verbose_name=_("card"), related_name="assessments"
+    )
+    results = models.ManyToManyField(
+        Result, verbose_name=_("extra results"), related_name="assessments", blank=True
+    )
+    designated = models.ForeignKey(
+        Result,
+        models.PROTECT,
+        verbose_name=_("designated as reportable"),
+        null=True,
+        blank=True,
+        related_name="+",
+    )
+    reason = models.TextField(_("assessment"), max_length=10_000)
+
+    part_of = "card"
+    append_only = True
+
+    class Meta:
+        verbose_name = _("assessment of results")
+        verbose_name_plural = _("assessments of results")
+
+    def __str__(self) -> str:
+        return self.reason[:80]
+
+    def get_absolute_url(self) -> str:
+        return InspectionCard(pk=self.card_id).get_absolute_url()
+
+    @property
+    def is_locked(self) -> bool:
+        return True
+
+    def signed_content(self) -> dict[str, Any]:
+        return super().signed_content() | {
+            "results": list(self.results.order_by("pk").values_list("pk", flat=True))
+        }

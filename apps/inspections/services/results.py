@@ -1,0 +1,117 @@
+"""Taking results: one service, whether for one or for thousands."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db import IntegrityError, OperationalError
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from psycopg.errors import DeadlockDetected, UniqueViolation
+
+from apps.inspections.judging.verdicts import UNDETERMINED
+from apps.inspections.models import InspectionCard, Result
+from apps.inspections.submissions import Fault, ResultsConflict, ResultsRefused, Submission
+from apps.inspections.worksheets.intake import Intake
+from apps.inspections.worksheets.loading import read_sheets
+from apps.inspections.worksheets.storing import store
+from apps.products.models import Batch
+from apps.records.models import User
+from apps.records.refusals import Conflict, Refused
+from apps.records.roles import Role
+from apps.records.services.acting import require, service
+
+SENDERS = (Role.ANALYST, Role.LAB_SYSTEM)
+IMPORTERS = (Role.ANALYST, Role.QA)
+
+
+class Answer(NamedTuple):
+    id: int | None
+    """None for a blank, and for a new result in a dry run."""
+    reported: str
+    verdict: str
+    nonconformance: str | None
+    is_new: bool
+
+
+BLANK = Answer(None, "", UNDETERMINED, None, False)
+
+
+@service(*SENDERS, Role.QA)
+def record_results(
+    user: User,
+    *,
+    results: Sequence[Submission] | Mapping[int, Submission],
+    source_system: str = "",
+    dry_run: bool = False,
+    at: datetime | None = None,
+    faults: Sequence[Fault] = (),
+) -> list[Answer]:
+    """Judge and store all of these results or none, and answer each in turn.
+
+    With a `source_system` they are history. `at` dates what a failure opens. A caller that has already found
+    `faults` in some rows passes the others by their numbers, so that one refusal names them all.
+    """
+    require(user, *(IMPORTERS if source_system else SENDERS))
+    at = at or timezone.now()
+    intake = Intake(
+        user, results if isinstance(results, Mapping) else dict(enumerate(results)), source_system, at
+    )
+    if faults := [*faults, *intake.faults]:
+        raise (ResultsConflict if all(fault.is_conflict for fault in faults) else ResultsRefused)(faults)
+    entries = list(intake.taken.values())
+    first_rows = {entry: row for row, entry in reversed(list(enumerate(entries))) if entry and not entry.id}
+    if dry_run:
+        for sheet in intake.touched:
+            sheet.judge(user.pk)
+    else:
+        try:
+            store(user, intake.touched, at)
+        except (IntegrityError, OperationalError) as error:
+            if not isinstance(error.__cause__, UniqueViolation | DeadlockDetected):
+                raise
+            raise Conflict(
+                _("Another request used one of these ids just now. Nothing was stored.")
+            ) from error
+    return [
+        Answer(
+            entry.id or None,
+            entry.reported,
+            entry.verdict,
+            entry.nonconformance,
+            first_rows.get(entry) == row,
+        )
+        if entry
+        else BLANK
+        for row, entry in enumerate(entries)
+    ]
+
+
+@service(*SENDERS)
+def enter_results(
+    user: User, batch: Batch, *, stage: str, results: Sequence[Submission], seen: str
+) -> InspectionCard:
+    """Take what was typed on a card's page, unless the card's state is no longer the one `seen`."""
+    if read_sheets(batch, stage)[0].state != seen:
+        raise Conflict(
+            _("The card changed after you opened this page. Check it, then save again."), code="stale"
+        )
+    if not results:
+        raise Refused(_("Enter at least one value."))
+    record_results(user, results=results)
+    return batch.cards.get(stage=stage)
+
+
+@service(*SENDERS)
+def correct_result(user: User, result: Result, *, value: str, reason: str) -> Result:
+    card, code = result.card, result.characteristic.code
+    correction = Submission(
+        card.batch.product.code, card.batch.number, code, value.strip(), reason=reason.strip()
+    )
+    correction.stage, correction.corrects = card.stage, result.pk
+    try:
+        (answer,) = record_results(user, results=[correction])
+    except ResultsRefused as refusal:
+        (fault,) = refusal.faults
+        raise (Conflict if fault.is_conflict else Refused)({fault.field: fault.cause}) from None
+    return Result.objects.get(pk=answer.id or 0)

@@ -1,0 +1,123 @@
+"""A result as a lab system, a file or a page sends it, and the check of its shape."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal, NamedTuple
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter, ValidationError, with_config
+
+from apps.records.refusals import Conflict, Refused
+
+EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
+FURTHEST_AHEAD = timedelta(days=366)
+
+
+def check_time(given: Any) -> datetime:
+    try:
+        time = given if isinstance(given, datetime) else datetime.fromisoformat(given)
+    except (TypeError, ValueError):
+        raise ValueError(_("Write the time as in 2027-03-31T14:05:00+02:00.")) from None
+    if time.tzinfo is None:
+        time = timezone.make_aware(time)
+        if time.utcoffset() != time.replace(fold=1).utcoffset():
+            raise ValueError(_("The clocks changed at this local time. Give its offset from UTC."))
+    if not EARLIEST <= time <= datetime.now(UTC) + FURTHEST_AHEAD:
+        raise ValueError(_("Check the year."))
+    return time
+
+
+_NO_NUL = r"^[^\x00]*$"
+Text = Annotated[str, Field(max_length=200, pattern=_NO_NUL)]
+Name = Annotated[str, Field(min_length=1, max_length=200, pattern=_NO_NUL)]
+Time = Annotated[datetime, PlainValidator(check_time, json_schema_input_type=datetime)]
+Id = Annotated[int, Field(strict=True)]
+
+
+@with_config(ConfigDict(extra="forbid", str_strip_whitespace=True))
+@dataclass(slots=True)
+class Submission:
+    """One result. Send `value` as text, so that its digits arrive as they were written."""
+
+    product: Name
+    batch: Name
+    characteristic: Annotated[Name, Field(description="Its code, or one of its other names.")]
+    value: Annotated[
+        Text | None, Field(description="Such as 99.5, <0.05, ND or a choice. Blank is no result.")
+    ]
+    external_id: Annotated[Text | None, Field(description="The sender's own id for this result.")] = None
+    measured_at: Time | None = None
+    stage: Annotated[
+        Literal["incoming", "in_process", "release"] | None,
+        Field(description="Needed only where the characteristic is tested at several stages."),
+    ] = None
+    sample: Text | None = None
+    replicate: Annotated[int, Field(ge=1, le=1000, description="By default the next one.")] | None = None
+    unit: Annotated[Text | None, Field(description="Checked, never converted.")] = None
+    method: Text | None = None
+    analyst: Text | None = None
+    retest_of: Annotated[
+        Text | Id | None, Field(description="An earlier result's external_id, or its id.")
+    ] = None
+    corrects: Annotated[
+        Text | Id | None, Field(description="An earlier result's external_id, or its id.")
+    ] = None
+    reason: (
+        Annotated[str, Field(max_length=10_000, pattern=_NO_NUL, description="Needed to correct.")] | None
+    ) = None
+
+
+class Fault(NamedTuple):
+    row: int
+    """Counted from 0."""
+    field: str
+    cause: str
+    is_conflict: bool = False
+
+
+class ResultsRefused(Refused):
+    """Names every bad row and field, as `results.3.value`."""
+
+    def __init__(self, faults: Iterable[Fault]) -> None:
+        self.faults = sorted(faults)
+        errors: dict[str, list[Refused]] = {}
+        for row, field, cause, is_conflict in self.faults:
+            refusal = Refused(cause, code="conflict" if is_conflict else "invalid")
+            errors.setdefault(f"results.{row}.{field}".rstrip("."), []).append(refusal)
+        super().__init__(errors)
+
+
+class ResultsConflict(ResultsRefused, Conflict):
+    pass
+
+
+ONE, MANY = TypeAdapter(Submission), TypeAdapter(list[Submission])
+
+
+def read_submissions(rows: Sequence[Any]) -> tuple[dict[int, Submission], list[Fault]]:
+    """Return the well-formed rows by their number, and what is wrong with the others."""
+    try:
+        return dict(enumerate(MANY.validate_python(rows))), []
+    except ValidationError as error:
+        # A field that takes either of two types is reported twice.
+        problems = {problem["loc"][:2]: problem for problem in reversed(error.errors())}
+    faults = [
+        Fault(int(place[0]), str(place[1]) if place[1:] else "", _in_words(problem))
+        for place, problem in problems.items()
+    ]
+    bad = {fault.row for fault in faults}
+    return {index: ONE.validate_python(row) for index, row in enumerate(rows) if index not in bad}, faults
+
+
+def _in_words(problem: Any) -> str:
+    own_words = {
+        "missing": _("This field is required."),
+        "string_too_short": _("This field is required."),
+        "unexpected_keyword_argument": _("There is no such field."),
+        "string_type": _("Send this as text, in quotes."),
+        "string_pattern_mismatch": _("Null characters are not allowed."),
+        "dataclass_type": _("Each result must be a JSON object."),
+    }
+    return own_words.get(problem["type"]) or str(problem["msg"]).removeprefix("Value error, ")

@@ -1,0 +1,85 @@
+"""Reportable results over time: for monitors, and as the evidence of an effectiveness check."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import Avg, Count, Max, Min, Q, StdDev
+from django.utils.translation import gettext as _
+
+from apps.capa.evidence import EvidenceSource, Period, evidence_sources
+from apps.inspections.models import ReportableResult, TrendPoint
+from apps.products import trends
+from apps.products.models import Batch, Characteristic, Stage
+
+_MATCHES = (
+    "(point.card_id, point.characteristic_id, point.number) = (r.card_id, r.characteristic_id, r.number)"
+)
+# Ids commit out of order, so values get their cursor here, from one reader at a time, after they have committed.
+_CATCH_UP = f"""
+    SELECT pg_advisory_xact_lock(hashtextextended('trend ' || %(test)s, 0));
+    DELETE FROM inspections_trendpoint AS point WHERE characteristic_id = %(test)s
+        AND NOT EXISTS (SELECT FROM inspections_reportableresult AS r WHERE {_MATCHES});
+    INSERT INTO inspections_trendpoint (card_id, characteristic_id, number)
+    SELECT card_id, characteristic_id, number FROM inspections_reportableresult AS r
+    WHERE characteristic_id = %(test)s AND number IS NOT NULL
+        AND NOT EXISTS (SELECT FROM inspections_trendpoint AS point WHERE {_MATCHES})
+    ORDER BY measured_at, card_id ON CONFLICT DO NOTHING
+"""
+_POINTS = f"""
+    SELECT r.measured_at, card.batch_id, r.number, point.id
+    FROM inspections_trendpoint AS point JOIN inspections_reportableresult AS r ON {_MATCHES}
+        JOIN inspections_inspectioncard AS card ON card.id = point.card_id
+    WHERE point.characteristic_id = %s AND card.stage = %s AND point.id > %s ORDER BY point.id LIMIT %s
+"""
+
+
+class ReportableValues:
+    @transaction.atomic
+    def points(
+        self, characteristic: Characteristic, stage: str, after: int, limit: int | None
+    ) -> list[trends.Point]:
+        with connection.cursor() as cursor:
+            for statement in _CATCH_UP.split(";"):
+                cursor.execute(statement, {"test": characteristic.pk})
+            cursor.execute(_POINTS, [characteristic.pk, str(stage), after, limit])
+            return [trends.Point(*row) for row in cursor.fetchall()]
+
+    @transaction.atomic
+    def flag(self, cursors: Collection[int]) -> None:
+        Batch.lock_all(TrendPoint.objects.filter(pk__in=cursors).values_list("card__batch", flat=True))
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "UPDATE inspections_reportableresult AS r SET is_flagged = true "
+                f"FROM inspections_trendpoint AS point WHERE point.id = ANY (%s) AND {_MATCHES}",
+                [list(cursors)],
+            )
+
+
+def figures(characteristic: Characteristic, period: Period) -> dict[str, Any]:
+    """Summarise a period. Stages are kept apart, since their limits and samples differ."""
+    measures = {
+        _("Batches tested"): Count("pk"),
+        _("Out of specification"): Count("pk", filter=Q(verdict="fail")),
+        _("Out of trend"): Count("pk", filter=Q(is_out_of_trend=True)),
+        _("Mean"): Avg("number"),
+        _("Standard deviation"): StdDev("number", sample=True),
+        _("Lowest"): Min("number"),
+        _("Highest"): Max("number"),
+    }
+    results = ReportableResult.objects.filter(
+        characteristic=characteristic, measured_at__gte=period.start, measured_at__lt=period.end
+    )
+    stages = sorted(set(characteristic.limits.values_list("stage", flat=True)))
+    found: dict[str, Any] = {}
+    for stage in stages:
+        values = results.filter(card__stage=stage).aggregate(
+            **{f"m{n}": how for n, how in enumerate(measures.values())}
+        )
+        suffix = f" ({Stage(stage).label})" if len(stages) > 1 else ""
+        found |= {f"{label}{suffix}": values[f"m{n}"] for n, label in enumerate(measures)}
+    return {label: value for label, value in found.items() if value is not None}
+
+
+trends.sources.append(ReportableValues())
+evidence_sources["characteristic"] = EvidenceSource(Characteristic, figures)

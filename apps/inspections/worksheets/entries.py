@@ -1,0 +1,103 @@
+"""Results in memory, grouped into the determinations that they belong to."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.utils.translation import gettext as _
+
+from apps.inspections.judging.criteria import Criteria
+from apps.inspections.judging.judgement import Judgement
+from apps.inspections.judging.values import Value
+from apps.inspections.models import LabInvestigation, Result
+
+PLANNED, RETEST, EXTRA = Result.Purpose.values
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """A `Result`, light enough to handle thousands in one request. A new one has no id yet."""
+
+    text: str
+    value: Value
+    measured_at: datetime
+    sender_id: int
+    external_id: str = ""
+    source_system: str = ""
+    sample: str = ""
+    method: str = ""
+    analyst: str = ""
+    reason: str = ""
+    is_calculated: bool = False
+    id: int = 0
+    revision: int = 0
+    replicate: int = 1
+    reported: str = ""
+    verdict: str = ""
+    limit_id: int | None = None
+    nonconformance: str | None = None
+    is_invalidated: bool = False
+    is_assessed: bool = False
+    designation: int = 0
+    """The id of the latest assessment that designated it."""
+    corrects: "Entry | None" = None
+    retest_of: "Entry | None" = None
+    is_superseded: bool = False
+    determination: "Determination" = field(init=False, repr=False)
+
+
+@dataclass(slots=True, eq=False)
+class Determination:
+    """One run of a test. Values of different determinations are never averaged."""
+
+    criteria: Criteria
+    number: int
+    purpose: str = PLANNED
+    plan_id: int | None = None
+    current: dict[int, Entry] = field(default_factory=dict)
+    """By replicate, without those that were corrected."""
+    is_void: bool = False
+    investigation: LabInvestigation | None = None
+    """The latest one of its failure."""
+    _judgement: Judgement | None = None
+
+    def __str__(self) -> str:
+        return _("%(purpose)s, no. %(number)d") % {
+            "purpose": Result.Purpose(self.purpose).label,
+            "number": self.number,
+        }
+
+    def put(self, entry: Entry) -> None:
+        if earlier := self.current.get(entry.replicate):
+            earlier.is_superseded, entry.corrects = True, earlier
+        entry.determination, self.current[entry.replicate], self._judgement = self, entry, None
+
+    @property
+    def values(self) -> dict[int, Value]:
+        return {replicate: entry.value for replicate, entry in self.current.items()}
+
+    @property
+    def judgement(self) -> Judgement:
+        if self._judgement is None:
+            self._judgement = self.criteria.judge(self.values)
+        return self._judgement
+
+    @property
+    def measured_at(self) -> datetime:
+        return max([entry.measured_at for entry in self.current.values()])
+
+    @property
+    def has_failure(self) -> bool:
+        return self.investigation is not None and self.investigation.stands
+
+    @property
+    def vacancies(self) -> list[int]:
+        """The replicates that it still needs."""
+        return [replicate for replicate in range(1, self.judgement.size + 1) if replicate not in self.current]
+
+    def place_for(self, replicate: int | None) -> int | None:
+        """Return the replicate that a new value would be, or None if there is no room for it."""
+        if replicate is not None:
+            return None if replicate in self.current else replicate
+        if self.criteria.limit is None:
+            return max(self.current) + 1  # How many belong together is known only once a limit judges them.
+        return next(iter(self.vacancies), None)

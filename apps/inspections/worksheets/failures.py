@@ -1,0 +1,106 @@
+"""What a failure sets off: an investigation, one nonconformance for its card, a hold and an event."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.capa.models import Nonconformance
+from apps.capa.services.batches import hold_batches
+from apps.capa.services.reporting import open_nonconformances
+from apps.inspections.models import LabInvestigation
+from apps.inspections.worksheets.line import Line
+from apps.inspections.worksheets.worksheet import Worksheet
+from apps.products.models import Stage
+from apps.records.models import Event, User
+from apps.records.services.numbers import next_numbers
+from apps.records.services.outgoing import publish
+
+PREFIX = "OOS"
+
+
+def _investigations(sheet: Worksheet) -> list[tuple[Line, LabInvestigation]]:
+    return [(line, investigation) for line in sheet.lines.values() for investigation in line.investigations]
+
+
+def open_nonconformances_for(user: User, sheets: Collection[Worksheet], at: datetime) -> None:
+    """Give each new investigation its number, and its card's open nonconformance or a new one."""
+    failing = {
+        sheet: new
+        for sheet in sheets
+        if (new := [found for _line, found in _investigations(sheet) if not found.pk])
+    }
+    if not failing:
+        return
+    earlier = {
+        sheet: [found.nonconformance for _line, found in _investigations(sheet) if found.pk]
+        for sheet in failing
+    }
+    cases = {sheet: case for sheet in failing for case in earlier[sheet] if case.is_open}
+    if cases:
+        hold_batches(user, [(case, sheet.batch) for sheet, case in cases.items()])
+    reports = {sheet: _report(sheet, new) for sheet, new in failing.items() if sheet not in cases}
+    open_nonconformances(user, [(case, [sheet.batch]) for sheet, case in reports.items()], at=at)
+    cases |= reports
+    numbers = iter(next_numbers(PREFIX, sum(map(len, failing.values())), timezone.localdate(at)))
+    for sheet, new in failing.items():
+        for investigation in new:
+            investigation.number, investigation.opened_at = next(numbers), at
+            investigation.card_id, investigation.nonconformance = sheet.card_id, cases[sheet]
+
+
+def _report(sheet: Worksheet, failures: list[LabInvestigation]) -> Nonconformance:
+    details = {
+        "tests": ", ".join(dict.fromkeys(failure.characteristic.name for failure in failures)),
+        "batch": sheet.batch,
+        "stage": Stage(sheet.stage).label,
+    }
+    lines = [
+        _("%(test)s: %(result)s, against %(requirement)s.")
+        % {
+            "test": failure.characteristic.name,
+            "result": failure.reported,
+            "requirement": failure.limit.requirement,
+        }
+        for failure in failures
+    ]
+    return Nonconformance(
+        origin=Nonconformance.Origin.OUT_OF_SPECIFICATION,
+        title=_("%(tests)s out of specification in %(batch)s") % details,
+        description="\n".join([_("%(stage)s testing of %(batch)s failed.") % details, *lines]),
+    )
+
+
+def store_investigations(sheets: Collection[Worksheet]) -> None:
+    """Store the new ones, and tell the open ones of new results. Call it once those have their ids."""
+    new, followed, events = [], [], []
+    for sheet in sheets:
+        for line, investigation in _investigations(sheet):
+            latest = max(entry.id for source in sheet.sources_of(line) for entry in source.entries)
+            if investigation.pk and (investigation.is_locked or investigation.latest_result_id == latest):
+                continue
+            investigation.latest_result_id = latest
+            if investigation.pk:
+                followed.append(investigation)
+            else:
+                new.append(investigation)
+                events.append(_event(sheet, investigation))
+    if followed:
+        LabInvestigation.objects.bulk_update(followed, ["latest_result"])
+    if new:
+        LabInvestigation.objects.bulk_create(new)
+        publish(Event.Kind.RESULT_FAILED, events)
+
+
+def _event(sheet: Worksheet, failure: LabInvestigation) -> dict[str, str]:
+    return {
+        "product": sheet.batch.product.code,
+        "batch": sheet.batch.number,
+        "stage": sheet.stage,
+        "characteristic": failure.characteristic.code,
+        "reported": failure.reported,
+        "requirement": failure.limit.requirement,
+        "investigation": failure.number,
+        "nonconformance": failure.nonconformance.number,
+    }

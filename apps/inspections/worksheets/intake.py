@@ -1,0 +1,247 @@
+"""Checking submitted results and putting each on its worksheet. Nothing is stored here."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime, time
+from functools import cached_property
+
+from django.db import connection
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.inspections.judging.values import check_unit
+from apps.inspections.submissions import Fault, Submission
+from apps.inspections.worksheets.entries import Entry
+from apps.inspections.worksheets.line import Line
+from apps.inspections.worksheets.loading import Worksheets, usual_stage
+from apps.inspections.worksheets.worksheet import Worksheet
+from apps.products.models import Batch, Characteristic, Product, Stage
+from apps.records.models import User
+from apps.records.refusals import Refused
+
+MAX_PER_TEST = 1000
+FROM_CONTENT = "file:"
+"""Begins an id that was made from a row's content. Such a row is the same whoever imports it."""
+# One look-up for each id: in a long import the planner has no statistics yet, and would scan the table each time.
+_USED_IDS = f"""
+    SELECT sent, id FROM json_array_elements_text(%s) AS sent, LATERAL (
+        SELECT id FROM inspections_result WHERE external_id = sent AND external_id <> '' AND source_system = %s
+            AND (sender_id = %s OR starts_with(external_id, '{FROM_CONTENT}')) OFFSET 0
+    ) AS used ORDER BY id
+"""
+
+
+class Unfit(Exception):
+    """Its arguments are the field, the cause and, for a conflict, True."""
+
+
+class Intake:
+    """Locks the batches that the submissions name, and reads their cards."""
+
+    def __init__(
+        self, user: User, submissions: Mapping[int, Submission], source_system: str, now: datetime
+    ) -> None:
+        self.sender_id, self.source_system, self.now = user.pk, source_system, now
+        codes = {
+            names: Batch.code_for(*names)
+            for names in {(row.product, row.batch) for row in submissions.values()}
+        }
+        found = _locked_batches(list(codes.values()))
+        self.batches = {names: found.get(code) for names, code in codes.items()}
+        self.sheets = Worksheets(found.values())
+        self.names: dict[tuple[int, str], Characteristic] = {
+            (characteristic.product_id, name): characteristic
+            for characteristic in self.sheets.characteristics.values()
+            for name in characteristic.known_as
+        }
+        self.tests: dict[tuple[int, int | None, str, str | None], tuple[int, str]] = {}
+        self.earlier = self._earlier({row.external_id for row in submissions.values() if row.external_id})
+        self.touched: dict[Worksheet, None] = {}
+        self.taken: dict[int, Entry | None] = {}
+        """By row. A blank has no entry, and a repeat has the first one."""
+        self.faults: list[Fault] = []
+        for index, row in submissions.items():
+            try:
+                self.taken[index] = self._take(row)
+            except Unfit as unfit:
+                self.faults.append(Fault(index, *unfit.args))
+
+    def _earlier(self, external_ids: set[str]) -> dict[str, list[Entry | None]]:
+        """Return what was sent under each id, with None for a result on some other batch."""
+        earlier: dict[str, list[Entry | None]] = defaultdict(list)
+        if external_ids:
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    _USED_IDS, [json.dumps(list(external_ids)), self.source_system, self.sender_id]
+                )
+                for external_id, pk in cursor.fetchall():
+                    earlier[external_id].append(self.sheets.entries.get(pk))
+        return earlier
+
+    def _take(self, row: Submission) -> Entry | None:
+        batch = self.batches[row.product, row.batch]
+        if batch is None:
+            raise self._unknown(row)
+        if self.source_system and not batch.source_system:
+            raise Unfit("batch", _("%(batch)s is a live batch, and takes no history.") % {"batch": batch})
+        key = (batch.product_id, batch.specification_id, row.characteristic, row.stage)
+        if key not in self.tests:
+            self.tests[key] = self._test_named(batch, row)
+        characteristic_id, stage = self.tests[key]
+        sheet = self.sheets.sheet(batch, stage)
+        line = self.sheets.line(sheet, characteristic_id)
+        criteria = line.criteria
+        if row.unit:
+            try:
+                check_unit(row.unit, criteria.unit)
+            except Refused as refusal:
+                raise Unfit("unit", refusal.messages[0]) from None
+        if row.external_id in self.earlier and (first := self._repeated(row, line)):
+            return first
+        if not row.value:
+            if row.corrects:
+                raise Unfit("value", _("A correction needs a value."))
+            self.touched[sheet] = None
+            return None
+        if criteria.formula and not self.source_system:
+            raise Unfit("characteristic", _("It is calculated here, from its inputs. Send those."))
+        if len(line.entries) >= MAX_PER_TEST:
+            raise Unfit(
+                "value", _("A test on one card takes at most %(limit)d values.") % {"limit": MAX_PER_TEST}
+            )
+        try:
+            value = criteria.read(row.value)
+        except Refused as refusal:
+            raise Unfit("value", refusal.messages[0]) from None
+        entry = Entry(
+            row.value,
+            value,
+            row.measured_at or self._default_time(batch),
+            self.sender_id,
+            row.external_id or "",
+            self.source_system,
+            row.sample or "",
+            row.method or criteria.method,
+            row.analyst or "",
+            row.reason or "",
+        )
+        if row.corrects:
+            self._correct(row, line, entry)
+        else:
+            entry.retest_of = self._named(row.retest_of, line, "retest_of") if row.retest_of else None
+            line.add(entry, row.replicate)
+        if row.external_id:
+            entry.revision = len(self.earlier[row.external_id])
+            self.earlier[row.external_id].append(entry)
+        self.touched[sheet] = None
+        return entry
+
+    def _default_time(self, batch: Batch) -> datetime:
+        if self.source_system and batch.manufactured_on:
+            return timezone.make_aware(datetime.combine(batch.manufactured_on, time()))
+        return self.now
+
+    @cached_property
+    def _product_codes(self) -> set[str]:
+        return {code.upper() for code in Product.objects.values_list("code", flat=True)}
+
+    def _unknown(self, row: Submission) -> Unfit:
+        names = {"product": row.product, "batch": row.batch}
+        if row.product.upper() not in self._product_codes:
+            return Unfit("product", _("There is no product “%(product)s”.") % names)
+        return Unfit("batch", _("%(product)s has no batch “%(batch)s”. Register it first.") % names)
+
+    def _test_named(self, batch: Batch, row: Submission) -> tuple[int, str]:
+        characteristic = self.names.get((batch.product_id, row.characteristic.casefold()))
+        details = {"product": batch.product.code, "test": row.characteristic}
+        if characteristic is None:
+            raise Unfit("characteristic", _("%(product)s has no characteristic “%(test)s”.") % details)
+        tests = {
+            stage: self.sheets.specified.get((batch.specification_id, stage), {}) for stage in Stage.values
+        }
+        stages = [stage for stage in tests if characteristic.pk in tests[stage]]
+        details["stages"] = ", ".join(stages)
+        if row.stage and stages and row.stage not in stages:
+            raise Unfit("stage", _("“%(test)s” is tested only at: %(stages)s.") % details)
+        if not row.stage and len(stages) > 1:
+            raise Unfit(
+                "stage", _("“%(test)s” is tested at several stages. Name one of: %(stages)s.") % details
+            )
+        stages = stages or [stage for stage in tests if tests[stage]] or [usual_stage(batch)]
+        return characteristic.pk, row.stage or stages[-1]
+
+    def _repeated(self, row: Submission, line: Line) -> Entry | None:
+        """Return the result of which this is a repeat, or None if it corrects the one that has its id."""
+        sent = self.earlier[row.external_id or ""]
+        same_test = [entry for entry in sent if entry in line.entries and entry]
+        for entry in reversed(same_test):
+            if _is_same(row, entry):
+                # The same correction once more may be a late repeat, or a wish to go back to its value.
+                if not (row.corrects == row.external_id and entry.is_superseded):
+                    return entry
+                raise Unfit(
+                    "corrects", _("This correction was itself corrected. Name the result by its id."), True
+                )
+        if same_test and row.corrects and self._named(row.corrects, line, "corrects") in same_test:
+            return None
+        if not same_test:
+            cause = _("“%(id)s” already names a result of another batch or test.")
+            raise Unfit("external_id", cause % {"id": row.external_id}, True)
+        cause = _(
+            "“%(id)s” was sent before with other content (%(value)s). To change it, send `corrects` and a `reason`."
+        )
+        raise Unfit("value", cause % {"id": row.external_id, "value": same_test[-1].text}, True)
+
+    def _named(self, name: str | int, line: Line, field: str) -> Entry:
+        named = [entry for entry in line.entries if entry.external_id == name]
+        own = [entry for entry in named if entry.sender_id == self.sender_id]
+        if (
+            found := own
+            or named
+            or [entry for entry in line.entries if entry.id and str(entry.id) == str(name)]
+        ):
+            return found[-1]
+        raise Unfit(field, _("This test of this batch has no result “%(name)s”.") % {"name": name})
+
+    def _correct(self, row: Submission, line: Line, entry: Entry) -> None:
+        wrong = self._named(row.corrects or "", line, "corrects")
+        if not row.reason:
+            raise Unfit("reason", _("A correction needs a reason."))
+        if wrong.is_superseded:
+            raise Unfit("corrects", _("That result was corrected already. Correct the latest one."), True)
+        if wrong.determination.is_void:
+            raise Unfit("corrects", _("That result was invalidated. Send the repeated test as a new result."))
+        if line.criteria.slot(row.replicate) not in (None, wrong.replicate):
+            raise Unfit("replicate", _("It corrects replicate %(number)d.") % {"number": wrong.replicate})
+        entry.measured_at, entry.sample = row.measured_at or wrong.measured_at, row.sample or wrong.sample
+        entry.method, entry.analyst = row.method or wrong.method, row.analyst or wrong.analyst
+        line.put(entry, wrong.determination, wrong.replicate)
+
+
+def _is_same(row: Submission, entry: Entry) -> bool:
+    """What a repeat leaves out does not make it different."""
+    if row.corrects:
+        wrong = entry.corrects
+        if (
+            not wrong
+            or str(row.corrects) not in (wrong.external_id, str(wrong.id))
+            or row.reason != entry.reason
+        ):
+            return False
+    return (
+        row.value == entry.text
+        and row.measured_at in (None, entry.measured_at)
+        and entry.determination.criteria.slot(row.replicate) in (None, entry.replicate)
+        and (row.sample or entry.sample) == entry.sample
+        and (row.method or entry.method) == entry.method
+        and (row.analyst or entry.analyst) == entry.analyst
+    )
+
+
+def _locked_batches(codes: list[str]) -> dict[str, Batch]:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT id FROM products_batch WHERE code = ANY (%s)", [codes])
+        ids = [pk for (pk,) in cursor.fetchall()]
+    Batch.lock_all(ids)
+    return {batch.code: batch for batch in Batch.objects.filter(pk__in=ids).select_related("product")}

@@ -1,0 +1,220 @@
+"""A line of a card, which is one test: where each value belongs, what has failed, and what is reported."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from apps.inspections.judging.criteria import Criteria
+from apps.inspections.judging.judgement import Judgement
+from apps.inspections.judging.verdicts import FAIL, PASS
+from apps.inspections.models import LabInvestigation
+from apps.inspections.worksheets.entries import EXTRA, PLANNED, RETEST, Determination, Entry
+
+Status = LabInvestigation.Status
+
+
+class Reportable(NamedTuple):
+    limit_id: int | None
+    text: str
+    note: str
+    verdict: str
+    number: float | None
+    measured_at: datetime
+    is_beyond_alert: bool
+
+
+class Line:
+    __slots__ = (
+        "awaits_inputs",
+        "criteria",
+        "determinations",
+        "entries",
+        "investigations",
+        "plan",
+        "unjudged",
+    )
+
+    def __init__(self, criteria: Criteria) -> None:
+        self.criteria = criteria
+        self.entries: list[Entry] = []
+        self.unjudged: list[Entry] = []
+        self.determinations: list[Determination] = []
+        self.investigations: list[LabInvestigation] = []
+        self.plan: LabInvestigation | None = None
+        """The open investigation whose retest plan calls for this test."""
+        self.awaits_inputs = False
+
+    # Where a value belongs
+
+    def add(self, entry: Entry, replicate: int | None = None) -> None:
+        """Take a new value: as one that is planned, else as a retest that is planned, else as an extra."""
+        slot = self.criteria.slot(replicate)
+        may_be_first = slot == replicate
+        if not self.determinations and may_be_first:
+            return self.put(entry, self.begin(PLANNED), slot or 1)
+        first, retests = self.first, self.retests(self.plan) if self.plan else []
+        candidates = [run for run in retests if run.vacancies and not run.has_failure] + retests[-1:]
+        # Once a failure is being retested, its own missing replicates are no longer wanted.
+        is_retested = first and first.has_failure and (self.plan or entry.retest_of)
+        if first and may_be_first and not is_retested and (first.vacancies or not retests):
+            candidates.insert(0, first)
+        is_wanted = (first is None and may_be_first) or self.retests_left > 0
+        if not is_wanted:
+            candidates += [last for last in self.valid[-1:] if last.purpose == EXTRA]
+        for determination in candidates:
+            if place := determination.place_for(slot):
+                return self.put(entry, determination, place)
+        purpose = EXTRA if not is_wanted else PLANNED if first is None and may_be_first else RETEST
+        return self.put(entry, self.begin(purpose, self.plan if purpose == RETEST else None), slot or 1)
+
+    def wanted(self) -> tuple[list[int], int]:
+        """Return the replicates to enter next, and the number of their retest, or 0."""
+        first, fresh = self.first, list(range(1, self.criteria.sizes[0] + 1))
+        if self.criteria.formula or not self.criteria.limit:
+            return [], 0
+        if first is None or not self.plan or (first.vacancies and not first.has_failure):
+            return first.vacancies if first else fresh, 0
+        retests = self.retests(self.plan)
+        for number, retest in enumerate(retests, 1):
+            if retest.vacancies and not retest.has_failure:
+                return retest.vacancies, number
+        return (fresh, len(retests) + 1) if self.retests_left else ([], 0)
+
+    def begin(self, purpose: str, plan: LabInvestigation | None = None) -> Determination:
+        self.determinations.append(
+            Determination(self.criteria, len(self.determinations) + 1, purpose, plan.pk if plan else None)
+        )
+        return self.determinations[-1]
+
+    def put(self, entry: Entry, determination: Determination, replicate: int) -> None:
+        """Put a new value in its place. One that is there already is corrected by it."""
+        entry.replicate = replicate
+        if determination.current.get(replicate) in self.unjudged:
+            self.judge()  # A failure is noted even if its correction comes with it.
+        determination.put(entry)
+        self.entries.append(entry)
+        self.unjudged.append(entry)
+
+    # What has failed
+
+    def judge(self) -> None:
+        """Give new values their verdicts, and start an investigation of each failure that has none."""
+        criteria, failing_anew = self.criteria, set()
+        for entry in self.unjudged:
+            entry.limit_id = criteria.limit_id
+            entry.reported, entry.verdict = criteria.judge_value(entry.value)
+            if criteria.is_staged:
+                entry.verdict = entry.determination.judgement.verdict
+            if entry.verdict == FAIL and not entry.source_system:
+                failing_anew.add(entry.determination)
+        self.unjudged = []
+        for determination in self.valid:
+            if determination.judgement.verdict == FAIL and _needs_investigation(determination, failing_anew):
+                determination.investigation = LabInvestigation(
+                    characteristic=criteria.characteristic,
+                    limit=criteria.limit,
+                    determination=determination.number,
+                    reported=str(determination.judgement),
+                )
+                self.investigations.append(determination.investigation)
+
+    @property
+    def failures(self) -> list[LabInvestigation]:
+        """Failures stand until they are invalidated, whatever is corrected, retested or pinned anew."""
+        return [investigation for investigation in self.investigations if investigation.stands]
+
+    @property
+    def valid(self) -> list[Determination]:
+        if self.awaits_inputs:
+            return []
+        return [determination for determination in self.determinations if not determination.is_void]
+
+    def retests(self, plan: LabInvestigation) -> list[Determination]:
+        return [retest for retest in self.determinations if retest.plan_id == plan.pk and not retest.is_void]
+
+    @property
+    def retests_left(self) -> int:
+        """How many planned retests have not been begun."""
+        return (self.plan.retests_planned or 0) - len(self.retests(self.plan)) if self.plan else 0
+
+    @property
+    def unassessed(self) -> list[Entry]:
+        """Values that no plan called for, and that QA has yet to assess."""
+        return [
+            entry
+            for determination in self.valid
+            for entry in determination.current.values()
+            if not (entry.is_assessed or entry.source_system)
+            and (
+                determination.purpose == EXTRA or entry.replicate > determination.judgement.size
+                if self.criteria.limit
+                else entry.limit_id is None or determination.purpose == EXTRA
+            )
+        ]
+
+    # What is reported
+
+    @property
+    def first(self) -> Determination | None:
+        for determination in self.determinations:
+            if determination.purpose != EXTRA and not determination.is_void:
+                return determination
+        return None
+
+    @property
+    def may_be_designated(self) -> list[Determination]:
+        """A test that needs its next stage must have it: no other determination can stand in."""
+        first = self.first
+        if first and not first.judgement.is_complete and first.judgement.verdict != FAIL:
+            return []
+        return [determination for determination in self.valid if determination.judgement.verdict == PASS]
+
+    @property
+    def chosen(self) -> Determination | None:
+        """The determination that QA designated last, or else the first that was called for."""
+        if self.awaits_inputs:
+            return None
+        if len(self.determinations) > 1:
+            designated = [entry for entry in self.entries if entry.designation]
+            latest = max(designated, key=lambda entry: entry.designation, default=None)
+            if latest and latest.determination in self.may_be_designated:
+                return latest.determination
+        return self.first
+
+    @property
+    def is_complete(self) -> bool:
+        chosen = self.chosen
+        return chosen is not None and chosen.judgement.is_complete
+
+    def reportable(self) -> Reportable | None:
+        chosen, failures = self.chosen, self.investigations and self.failures
+        is_set_aside = bool(failures) and all(failure.status == Status.INCONCLUSIVE for failure in failures)
+        if is_set_aside and chosen and chosen is not self.first and chosen.judgement.verdict == PASS:
+            notes = [chosen.judgement.note, *(_mention(failure) for failure in failures)]
+            return self._report(chosen, chosen.judgement._replace(note="; ".join(filter(None, notes))))
+        if failures:
+            failure = min(failures, key=lambda failure: failure.status == Status.INCONCLUSIVE)
+            failed = self.determinations[failure.determination - 1]
+            if failed.judgement.verdict == FAIL:
+                return self._report(failed, failed.judgement)
+            return self._report(failed, Judgement(FAIL, failure.reported))._replace(limit_id=failure.limit_id)
+        if len(self.determinations) > 1:
+            # History has no investigations, and its failures count all the same.
+            chosen = next((run for run in self.valid if run.judgement.verdict == FAIL), chosen)
+        return self._report(chosen, chosen.judgement) if chosen else None
+
+    def _report(self, determination: Determination, judgement: Judgement) -> Reportable:
+        verdict, text, note, number, _size, _is_complete, is_beyond_alert = judgement
+        limit_id = self.criteria.limit_id
+        trend = None if number is None else float(number)
+        return Reportable(limit_id, text, note, verdict, trend, determination.measured_at, is_beyond_alert)
+
+
+def _needs_investigation(determination: Determination, failing_anew: set[Determination]) -> bool:
+    earlier = determination.investigation
+    if earlier and determination.has_failure:
+        return earlier.is_locked and determination in failing_anew
+    return any(not entry.source_system for entry in determination.current.values())
+
+
+def _mention(failure: LabInvestigation) -> str:
+    return f"{failure.number}, {failure.get_status_display().lower()}: {failure.reported}"

@@ -1,0 +1,209 @@
+"""Storing what changed on worksheets, with all that follows from it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from datetime import datetime
+
+from django.db import connection
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.inspections.judging.verdicts import FAIL
+from apps.inspections.models import InspectionCard, ReportableResult, Result
+from apps.inspections.worksheets.entries import Entry
+from apps.inspections.worksheets.failures import open_nonconformances_for, store_investigations
+from apps.inspections.worksheets.line import Reportable
+from apps.inspections.worksheets.tables import copy_rows, draw_ids
+from apps.inspections.worksheets.worksheet import Worksheet
+from apps.products import trends
+from apps.products.models import Batch
+from apps.records.models import User
+from apps.records.roles import Role
+from apps.records.services.outgoing import notify
+
+Status = InspectionCard.Status
+Stored = dict[int, dict[int, tuple[Reportable, bool]]]
+"""By card and characteristic: the reportable result, and whether a monitor flagged it."""
+
+after_late_change: list[Callable[[User, list[InspectionCard]], None]] = []
+"""Called, under their batches' locks, with cards that changed after their review or their batch's release."""
+after_judging: list[Callable[[User, list[InspectionCard]], None]] = []
+"""Called in the same way with every card that changed, history included. Keep it to a few queries."""
+
+_RESULT_COLUMNS = (
+    *(
+        "id",
+        "card",
+        "characteristic",
+        "limit",
+        "value",
+        "unit",
+        "reported",
+        "verdict",
+        "determination",
+        "replicate",
+    ),
+    *(
+        "purpose",
+        "is_calculated",
+        "measured_at",
+        "sample",
+        "method",
+        "analyst",
+        "sender",
+        "external_id",
+        "revision",
+    ),
+    *("source_system", "corrects", "retest_of", "plan", "reason", "nonconformance"),
+)
+_REPORTABLE_COLUMNS = ("card", "characteristic", "is_flagged", "limit", *Reportable._fields[1:])
+
+
+def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None) -> None:
+    """Judge and store these worksheets, in a fixed number of queries. Their batches must be locked."""
+    stored = _stored_reportables([sheet.card.pk for sheet in sheets if sheet.card])
+    changed: dict[Worksheet, dict[int, Reportable]] = {}
+    new_cards, altered_cards, late = [], [], []
+    for sheet in sheets:
+        sheet.judge(user.pk)
+        reportables, verdict, is_complete = sheet.outcome()
+        if (card := sheet.card) is None:
+            status = Status.HISTORY if sheet.batch.is_history else Status.OPEN
+            card = sheet.card = InspectionCard(batch=sheet.batch, stage=sheet.stage, status=status.value)
+            new_cards.append(card)
+        elif (verdict, is_complete) != (card.verdict, card.is_complete):
+            altered_cards.append(card)
+        elif not sheet.has_news and reportables == {
+            key: old for key, (old, _flag) in stored[card.pk].items()
+        }:
+            continue
+        elif card.is_locked:
+            altered_cards.append(card)
+        if card.is_locked or (sheet.batch.status == Batch.Status.RELEASED and not sheet.batch.is_history):
+            late.append(card)
+        card.status = Status.CHANGED.value if card.is_locked else card.status
+        card.verdict, card.is_complete, changed[sheet] = verdict, is_complete, reportables
+    if not changed:
+        return
+    _store_cards(new_cards, altered_cards)
+    open_nonconformances_for(user, changed, at or timezone.now())
+    _store_results(changed)
+    store_investigations(changed)
+    _store_reportables(changed, stored)
+    if late:
+        _tell_of_late_changes(user, late)
+    for follow in after_judging:
+        follow(user, [sheet.card for sheet in changed if sheet.card])
+
+
+def _stored_reportables(card_ids: list[int]) -> Stored:
+    stored: Stored = defaultdict(dict)
+    if card_ids:
+        rows = ReportableResult.objects.filter(card__in=card_ids).values_list(*_REPORTABLE_COLUMNS)
+        for card_id, characteristic_id, is_flagged, *reportable in rows:
+            stored[card_id][characteristic_id] = Reportable(*reportable), is_flagged
+    return stored
+
+
+def _store_cards(new: list[InspectionCard], altered: list[InspectionCard]) -> None:
+    for card, pk in zip(new, draw_ids(InspectionCard, len(new)), strict=True):
+        card.pk = pk
+    if new:
+        rows = (
+            (card.pk, card.batch_id, card.stage, card.status, card.verdict, card.is_complete) for card in new
+        )
+        copy_rows(InspectionCard, ("id", "batch", "stage", "status", "verdict", "is_complete"), rows)
+    if altered:
+        columns = [
+            [getattr(card, name) for card in altered] for name in ("id", "status", "verdict", "is_complete")
+        ]
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "UPDATE inspections_inspectioncard AS card "
+                "SET (status, verdict, is_complete) = (new.status, new.verdict, new.is_complete) "
+                "FROM unnest(%s::bigint[], %s::text[], %s::text[], %s::boolean[]) "
+                "AS new (id, status, verdict, is_complete) WHERE card.id = new.id",
+                columns,
+            )
+
+
+def _store_results(sheets: Collection[Worksheet]) -> None:
+    new = [
+        (sheet.card_id, entry)
+        for sheet in sheets
+        for line in sheet.lines.values()
+        for entry in line.entries
+        if not entry.id
+    ]
+    for (_card_id, entry), pk in zip(new, draw_ids(Result, len(new)), strict=True):
+        entry.id = pk
+    if new:
+        copy_rows(Result, _RESULT_COLUMNS, [_result_row(card_id, entry) for card_id, entry in new])
+
+
+def _result_row(card_id: int, entry: Entry) -> tuple[object, ...]:
+    run, case_id = entry.determination, None
+    if entry.verdict == FAIL and run.investigation:
+        case = run.investigation.nonconformance
+        case_id, entry.nonconformance = case.pk, case.number
+    return (
+        entry.id,
+        card_id,
+        run.criteria.characteristic_id,
+        entry.limit_id,
+        entry.text,
+        run.criteria.unit,
+        entry.reported,
+        entry.verdict,
+        run.number,
+        entry.replicate,
+        run.purpose,
+        entry.is_calculated,
+        entry.measured_at,
+        entry.sample,
+        entry.method,
+        entry.analyst,
+        entry.sender_id,
+        entry.external_id,
+        entry.revision,
+        entry.source_system,
+        entry.corrects and entry.corrects.id,
+        entry.retest_of and entry.retest_of.id,
+        run.plan_id,
+        entry.reason,
+        case_id,
+    )
+
+
+def _store_reportables(changed: dict[Worksheet, dict[int, Reportable]], stored: Stored) -> None:
+    added, outdated, with_new_values = [], [], set()
+    for sheet, reportables in changed.items():
+        card_id, before = sheet.card_id, stored[sheet.card_id]
+        outdated += [(card_id, key) for key, (old, _flag) in before.items() if reportables.get(key) != old]
+        for key, reportable in reportables.items():
+            old, is_flagged = before.get(key, (None, False))
+            if reportable != old:
+                is_same_value = old is not None and old.number == reportable.number
+                added.append((card_id, key, is_flagged and is_same_value, *reportable))
+                if reportable.number is not None and not is_same_value:
+                    with_new_values.add(key)
+    if outdated:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "DELETE FROM inspections_reportableresult "
+                "WHERE (card_id, characteristic_id) IN (SELECT * FROM unnest(%s::bigint[], %s::bigint[]))",
+                [list(column) for column in zip(*outdated, strict=True)],
+            )
+    if added:
+        copy_rows(ReportableResult, _REPORTABLE_COLUMNS, added)
+    for follow in trends.on_new_values if with_new_values else ():
+        follow(with_new_values)
+
+
+def _tell_of_late_changes(user: User, cards: list[InspectionCard]) -> None:
+    text = _("The results of %(card)s changed after the batch was released. Review the card again.")
+    released = [card for card in cards if card.batch.status == Batch.Status.RELEASED]
+    if released:
+        notify(User.holding(Role.QA), [(card, text % {"card": card}) for card in released])
+    for follow in after_late_change:
+        follow(user, cards)

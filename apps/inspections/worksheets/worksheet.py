@@ -1,0 +1,152 @@
+"""A card in memory, with all its results. Every verdict on a card comes from here."""
+
+from dataclasses import dataclass, field
+
+from django.utils.translation import gettext as _
+
+from apps.inspections.judging.criteria import Criteria
+from apps.inspections.judging.verdicts import FAIL, PASS, UNDETERMINED
+from apps.inspections.models import CardVerdict, InspectionCard, LabInvestigation
+from apps.inspections.worksheets.entries import PLANNED, RETEST, Determination, Entry
+from apps.inspections.worksheets.line import Line, Reportable
+from apps.products.models import Batch
+
+INCOMPLETE = CardVerdict.INCOMPLETE.value
+
+
+@dataclass(slots=True, eq=False)
+class Worksheet:
+    batch: Batch
+    stage: str
+    required: dict[int, Criteria]
+    """The specification's tests at this stage, by characteristic. A formula comes after its inputs."""
+    card: InspectionCard | None = None
+    lines: dict[int, Line] = field(default_factory=dict)
+    """By characteristic."""
+
+    @property
+    def card_id(self) -> int:
+        assert self.card
+        return self.card.pk
+
+    @property
+    def has_news(self) -> bool:
+        """Whether it holds a result or a failure that is not stored yet."""
+        return any(
+            (line.entries and not line.entries[-1].id)
+            or (line.investigations and not line.investigations[-1].pk)
+            for line in self.lines.values()
+        )
+
+    @property
+    def state(self) -> str:
+        """Changes with whatever decides where a new value would go."""
+        lines = self.lines.values()
+        counts = (sum(len(line.entries) for line in lines), sum(len(line.valid) for line in lines))
+        plans = sorted({line.plan.pk for line in lines if line.plan})
+        return ".".join(map(str, (self.batch.specification_id, *counts, *plans)))
+
+    def line(self, criteria: Criteria) -> Line:
+        line = self.lines.get(criteria.characteristic_id)
+        if line is None:
+            line = self.lines[criteria.characteristic_id] = Line(criteria)
+        return line
+
+    def all_lines(self) -> list[Line]:
+        """Return the required tests in the specification's order, then any other that has a result."""
+        required = sorted(self.required.values(), key=lambda criteria: criteria.limit_id or 0)
+        lines = [self.line(criteria) for criteria in required]
+        return lines + [line for line in self.lines.values() if line not in lines]
+
+    def inputs_of(self, line: Line) -> dict[str, Line]:
+        codes = line.criteria.formula.inputs if line.criteria.formula else set()
+        by_code = {criteria.characteristic.code.lower(): criteria for criteria in self.required.values()}
+        return {code: self.line(by_code[code]) for code in sorted(codes)}
+
+    def sources_of(self, line: Line) -> list[Line]:
+        """Return the test and all that it is calculated from, at any remove."""
+        sources = [line]
+        for source in sources:
+            if source.criteria.formula:
+                sources += [further for further in self.inputs_of(source).values() if further not in sources]
+        return sources
+
+    def follow_plans(self) -> None:
+        """Tell each test which retest plan calls for it. A calculated one is retested through its inputs."""
+        for line in list(self.lines.values()):
+            for investigation in line.investigations:
+                if investigation.retests_planned and not investigation.is_locked:
+                    for source in self.sources_of(line):
+                        source.plan = investigation
+
+    def judge(self, sender_id: int | None = None) -> None:
+        """Judge what is new. With a sender, calculated values are first brought up to date in their name."""
+        for criteria in self.required.values():
+            if criteria.formula:
+                self._calculate(self.line(criteria), sender_id)
+        for line in self.lines.values():
+            line.judge()
+
+    def _calculate(self, line: Line, sender_id: int | None) -> None:
+        if line.first and not any(entry.is_calculated for entry in line.first.current.values()):
+            return  # It was given, by history or before the specification had a formula.
+        inputs = self.inputs_of(line)
+        chosen = {code: source.chosen for code, source in inputs.items()}
+        ready = {code: run for code, run in chosen.items() if run and run.judgement.is_complete}
+        line.awaits_inputs = len(ready) < len(inputs)
+        if line.awaits_inputs or sender_id is None:
+            return
+        if line.plan:
+            retests = zip(*(source.retests(line.plan) for source in inputs.values()), strict=False)
+            for index, runs in enumerate(retests):
+                if all(run.judgement.is_complete for run in runs):
+                    earlier = next(iter(line.retests(line.plan)[index:]), None)
+                    self._record(line, earlier, dict(zip(inputs, runs, strict=True)), sender_id, line.plan)
+        planned = next((run for run in line.valid if run.purpose == PLANNED), None)
+        self._record(line, planned, ready, sender_id, None)
+
+    def _record(
+        self,
+        line: Line,
+        earlier: Determination | None,
+        inputs: dict[str, Determination],
+        sender_id: int,
+        plan: LabInvestigation | None,
+    ) -> None:
+        used = {
+            code: [entry for entry in run.current.values() if entry.replicate <= run.judgement.size]
+            for code, run in inputs.items()
+        }
+        text = line.criteria.calculate({code: [entry.value for entry in some] for code, some in used.items()})
+        if earlier and earlier.current[1].text == text:
+            return
+        sources = {entry.source_system for some in used.values() for entry in some}
+        entry = Entry(
+            text,
+            line.criteria.reread(text, line.criteria.unit),
+            max(run.measured_at for run in inputs.values()),
+            sender_id,
+            source_system="" if "" in sources else min(sources),
+            reason=_("Calculated again, as its inputs or its formula changed.") if earlier else "",
+            is_calculated=True,
+        )
+        line.put(entry, earlier or line.begin(RETEST if plan else PLANNED, plan), 1)
+
+    def missing(self) -> list[str]:
+        """Return the names of the required tests that are not complete."""
+        lines = self.all_lines()[: len(self.required)]
+        return [line.criteria.characteristic.name for line in lines if not line.is_complete]
+
+    def outcome(self) -> tuple[dict[int, Reportable], str, bool]:
+        """Return each test's reportable result, the card's verdict, and whether the card is complete."""
+        lines = self.lines
+        reportables = {key: reportable for key, line in lines.items() if (reportable := line.reportable())}
+        is_complete = all(key in lines and lines[key].is_complete for key in self.required)
+        if any(reportable.verdict == FAIL for reportable in reportables.values()) or any(
+            line.investigations and line.failures for line in lines.values()
+        ):
+            return reportables, FAIL, is_complete
+        if not is_complete:
+            return reportables, INCOMPLETE, False
+        passes = self.required and all(reportables[key].verdict == PASS for key in self.required)
+        return reportables, PASS if passes else UNDETERMINED, True
