@@ -53,11 +53,11 @@ class Answers:
 
     @cached_property
     def answered(self) -> np.ndarray:
-        return self.given.any(axis=1)
+        return np.asarray(self.given.any(axis=1))
 
     @cached_property
     def labelled(self) -> np.ndarray:
-        return self.labels.any(axis=1)
+        return np.asarray(self.labels.any(axis=1))
 
     @cached_property
     def several(self) -> bool:

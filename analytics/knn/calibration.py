@@ -10,16 +10,21 @@ from scipy.special import expit, log_softmax, softmax
 EVIDENCE = {
     "votes": (2.0, 0.5),
     "nearest": (3.0, 0.0),
-    "score": (4.0, 0.0),
+    "score": (1.0, 0.0),
+    "peers": (0.2, 0.0),
     "frequency": (0.2, -1.0),
     "follows": (0.5, 0.0),
     "effective": (1.5, 1.5),
-    "constant": (-2.5, -20.0),
+    "constant": (-1.0, -20.0),
 }
 _START, _LEAST = np.array(list(EVIDENCE.values())).T
 _FREQUENCY = list(EVIDENCE).index("frequency")
 _PULL = 0.3
-_BALANCES = (0.0, 0.25, 0.5, 0.75)
+_FEW_CLASSES = 5
+_BALANCE = 0.3
+_MEMORY = 700
+# On later cases, the fitted scale proved about this much too bold.
+_CAUTION = 0.92
 
 
 def confidence(evidence: np.ndarray, coefficients: np.ndarray, several: bool) -> np.ndarray:
@@ -42,36 +47,38 @@ class Control:
             return _START
         bounds = [(least, None) for least in _LEAST]
         coefficients = minimize(self._loss, _START, jac=True, bounds=bounds, options={"ftol": 1e-5}).x
-        return self._balanced(coefficients) if balance and not self.several else coefficients
+        if self.several:
+            return coefficients
+        # Among many classes, lifting the rare ones crowds the likely ones out of the top three.
+        if balance and self.truth.shape[1] <= _FEW_CLASSES:
+            coefficients[_FREQUENCY] -= _BALANCE
+        return coefficients * self._sharpness(coefficients)
+
+    @property
+    def _recency(self) -> np.ndarray:
+        return np.exp(-np.arange(len(self.truth))[::-1] / _MEMORY)
 
     def _loss(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         logits = self.evidence @ coefficients
         if self.several:
-            loss = (np.logaddexp(0, logits) - logits * self.truth).sum()
+            losses = np.logaddexp(0, logits) - logits * self.truth
         else:
-            loss = -log_softmax(logits, axis=1)[self.truth].sum()
-        excess = confidence(self.evidence, coefficients, self.several) - self.truth
+            losses = -log_softmax(logits, axis=1) * self.truth
+        excess = (confidence(self.evidence, coefficients, self.several) - self.truth) * self._recency[:, None]
         moved = coefficients - _START
-        return loss + _PULL * moved @ moved, np.tensordot(excess, self.evidence, 2) + 2 * _PULL * moved
+        loss = self._recency @ losses.sum(axis=1) + _PULL * moved @ moved
+        return loss, np.tensordot(excess, self.evidence, 2) + 2 * _PULL * moved
 
-    def _balanced(self, coefficients: np.ndarray) -> np.ndarray:
-        """Discount how common a class is, as far as that pays, then make the first confidence true again."""
-        options = [coefficients - share * (np.arange(len(_START)) == _FREQUENCY) for share in _BALANCES]
-        best = max(options, key=self._merit)
-        logits = self.evidence @ best
+    def _sharpness(self, coefficients: np.ndarray) -> float:
+        """Return the scale at which the first suggestion's confidence is truest."""
+        logits = self.evidence @ coefficients
         right = self.truth[np.arange(len(logits)), logits.argmax(axis=1)]
 
         def loss(log_scale: float) -> float:
-            stated = softmax(np.exp(log_scale) * logits, axis=1).max(axis=1).clip(1e-6, 1 - 1e-6)
-            return -np.log(np.where(right, stated, 1 - stated)).sum() + 10 * log_scale**2
+            stated = softmax(np.exp(log_scale) * logits, axis=1).max(axis=1)
+            return self._recency @ (stated - right) ** 2 + 2 * log_scale**2
 
-        return best * np.exp(minimize_scalar(loss, bounds=(-1, 1), options={"xatol": 0.01}).x)
-
-    def _merit(self, coefficients: np.ndarray) -> float:
-        """Return accuracy plus macro-F1."""
-        first = (self.evidence @ coefficients).argmax(axis=1)
-        chosen = first[:, None] == np.arange(self.truth.shape[1])
-        return (chosen & self.truth).sum() / len(first) + macro_f1(chosen, self.truth)
+        return _CAUTION * float(np.exp(minimize_scalar(loss, bounds=(-1, 1), options={"xatol": 0.01}).x))
 
 
 def macro_f1(chosen: np.ndarray, truth: np.ndarray) -> float:

@@ -146,7 +146,7 @@ class IterativeKNN(BaseEstimator):
                 near, weights, scores * self.class_scores, earlier, len(self.history_.ids)
             )
             stages = sum((is_confirmed[other] for other in carried), np.zeros(len(cases), int))
-            confidence = np.empty(scores.shape)
+            confidence = np.empty(scores.shape[:2])
             for stage in np.unique(stages):
                 confidence[stages == stage] = target.confidence(evidence[stages == stage], stage)
             for each, suggestion in zip(
@@ -156,7 +156,7 @@ class IterativeKNN(BaseEstimator):
 
             given = [as_labels(each.get(name)) for each in known]
             marks = np.array([[label in labels for label in target.answers.classes] for labels in given])
-            is_confirmed[name] = marks.any(axis=1)
+            is_confirmed[name] = np.count_nonzero(marks, axis=1) > 0
             # A confirmed answer that the history has never seen still overrules the advisor's guess.
             beliefs[name] = np.where(np.array([bool(labels) for labels in given])[:, None], marks, confidence)
         return suggestions

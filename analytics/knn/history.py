@@ -47,7 +47,9 @@ class History:
                 if own_rows is not None:
                     alike[np.arange(len(alike)), own_rows[part]] = 0
                 near = Neighbours.shortlist(alike)
-                found[name].append((near.rows, near.similarity, target.scores(overlap)))
+                found[name].append(
+                    (near.rows, near.similarity, target.scores(overlap, target.answers.labels))
+                )
         joined = {
             name: [np.vstack(each) for each in zip(*parts, strict=True)] for name, parts in found.items()
         }

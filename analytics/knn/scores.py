@@ -6,10 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from analytics.knn.neighbours import Neighbours
+
+Spread = Callable[[np.ndarray], np.ndarray]
+"""Multiplies by the overlap of all pairs of stored cases."""
+
 _EXTRA_NOISE = 0.2
-_OLDER_NOISE = 0.7
+_OLDER_NOISE = 1.0
 _MEMORY = 1000
-_STEPS = 25
+_PEERS = 50
+_STEPS = 15
 _CLASSES_AT_ONCE = 32
 
 
@@ -20,15 +26,30 @@ class ClassScores:
     mean: np.ndarray
     older: np.ndarray
     """Shape (stored cases, classes); no rows where all cases are recent."""
-    recent: np.ndarray
-    """Shape (recent cases, classes)."""
     rows: np.ndarray
-    """Where the recent cases stand in the history."""
+    """Where the recent cases stand in the history. The other arrays have a row for each of them."""
+    recent: np.ndarray
+    profiles: np.ndarray
+    """The direction of each one's held-out scores."""
 
-    def __call__(self, overlap: np.ndarray) -> np.ndarray:
-        """Score new cases from their overlap (new, stored)."""
-        scores = self.mean + _kernel(overlap[:, self.rows], overlap.shape[1] - self.rows) @ self.recent
-        return scores + overlap @ self.older if len(self.older) else scores
+    def __call__(self, overlap: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Return (new, classes, 2) from the overlap (new, stored): the score, and the vote of its peers."""
+        close = overlap[:, self.rows]
+        kernel = _kernel(close, overlap.shape[1] - self.rows)
+        scores = self.mean + kernel @ self.recent
+        if len(self.older):
+            scores += overlap @ self.older
+        return self.with_peers(scores, close, labels, True)
+
+    def with_peers(
+        self, scores: np.ndarray, close: np.ndarray, labels: np.ndarray, known: np.ndarray | bool
+    ) -> np.ndarray:
+        """Add the vote of the `known` recent cases that scored alike. It learns which classes get confused."""
+        alike = (_profile(scores) @ self.profiles.T + close).clip(0) / 2 * known
+        peers = Neighbours.shortlist(alike).first(_PEERS)
+        say = peers.similarity**2
+        votes = peers.total(say, labels[self.rows]) / (say.sum(axis=1, keepdims=True) + 1e-6)
+        return np.stack([scores, votes], axis=2)
 
 
 def fit_scores(
@@ -36,37 +57,46 @@ def fit_scores(
     recent: np.ndarray,
     overlap: np.ndarray,
     noise: float,
-    spread: Callable[[np.ndarray], np.ndarray],
+    spread: Spread,
     horizon: np.ndarray,
 ) -> tuple[ClassScores, np.ndarray]:
     """Return the scores, and each recent case's when fitted only on the rows before its `horizon`.
 
-    `overlap` is that of the `recent` rows with each other; `spread` multiplies by that of all rows.
+    `overlap` is that of the `recent` rows with each other.
     """
-    is_older = labels.any(axis=1)
-    answered = is_older[recent]
-    is_older[recent] = False
-    mean = np.zeros(labels.shape[1], np.float32)
-    older = np.zeros((0, labels.shape[1]), np.float32)
-    base = np.zeros((len(recent), labels.shape[1]), np.float32)
-    if is_older.any():
-        mean = labels[is_older].mean(axis=0, dtype=np.float32)
-        older = np.empty(labels.shape, np.float32)
-        for at in range(0, labels.shape[1], _CLASSES_AT_ONCE):
-            part = slice(at, at + _CLASSES_AT_ONCE)
-            older[:, part] = _solve(spread, labels[:, part] - mean[part], is_older, noise + _OLDER_NOISE)
-            base[:, part] = mean[part] + spread(older[:, part])[recent]
+    answered = np.flatnonzero(labels[recent].any(axis=1))
+    rows, close = recent[answered], overlap[:, answered]
+    mean, older, base = _fit_older(labels, recent, noise + _OLDER_NOISE, spread)
 
-    rows = recent[answered]
-    kernel = _kernel(overlap[answered], np.abs(rows[:, None] - recent))
+    kernel = _kernel(close, np.abs(recent[:, None] - rows))
     ridge = np.float32(noise + _EXTRA_NOISE) * np.eye(len(rows), dtype=np.float32)
-    factor = linalg.cholesky(kernel[:, answered] + ridge, lower=True)
+    factor = linalg.cholesky(kernel[answered] + ridge, lower=True)
     surprises = linalg.solve_triangular(factor, labels[rows] - base[answered], lower=True)
+    dual = np.ascontiguousarray(linalg.solve_triangular(factor.T, surprises))
     # A Cholesky factor's leading block is that of the leading cases, so one factor serves every horizon.
-    loadings = linalg.solve_triangular(factor, kernel, lower=True).T
-    held_out = base + (loadings * (rows < horizon[:, None])) @ surprises
-    dual = linalg.solve_triangular(factor.T, surprises)
-    return ClassScores(mean, older, np.ascontiguousarray(dual), rows), held_out
+    known = rows < horizon[:, None]
+    held_out = base + (linalg.solve_triangular(factor, kernel.T, lower=True).T * known) @ surprises
+
+    scores = ClassScores(mean, older, rows, dual, _profile(held_out[answered]))
+    return scores, scores.with_peers(held_out, close, labels, known)
+
+
+def _fit_older(
+    labels: np.ndarray, recent: np.ndarray, noise: float, spread: Spread
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the older cases' mean and coefficients, and the scores that they give the recent cases."""
+    is_older = np.asarray(labels.any(axis=1))
+    is_older[recent] = False
+    base = np.zeros((len(recent), labels.shape[1]), np.float32)
+    if not is_older.any():
+        return base[0], base[:0], base
+    mean = labels[is_older].mean(axis=0, dtype=np.float32)
+    older = np.empty(labels.shape, np.float32)
+    for at in range(0, labels.shape[1], _CLASSES_AT_ONCE):
+        part = slice(at, at + _CLASSES_AT_ONCE)
+        older[:, part] = _solve(spread, labels[:, part] - mean[part], is_older, noise)
+        base[:, part] = mean[part] + spread(older[:, part])[recent]
+    return mean, older, base
 
 
 def _kernel(overlap: np.ndarray, cases_apart: np.ndarray) -> np.ndarray:
@@ -75,9 +105,12 @@ def _kernel(overlap: np.ndarray, cases_apart: np.ndarray) -> np.ndarray:
     return overlap * (0.5 + 0.5 * overlap) * (0.7 + 0.3 * nearness) + 0.1
 
 
-def _solve(
-    spread: Callable[[np.ndarray], np.ndarray], values: np.ndarray, used: np.ndarray, noise: float
-) -> np.ndarray:
+def _profile(scores: np.ndarray) -> np.ndarray:
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-6)
+
+
+def _solve(spread: Spread, values: np.ndarray, used: np.ndarray, noise: float) -> np.ndarray:
     """Solve `(K + noise·I) x = values` on the `used` rows by conjugate gradients, all columns in one pass."""
     residual = values * used[:, None]
     solution, direction = np.zeros_like(residual), residual.copy()

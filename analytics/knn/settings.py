@@ -7,43 +7,49 @@ from analytics.contract import Parameters
 
 class KNNParameters(Parameters):
     min_confidence: float = Field(
-        0.5, ge=0, le=1, title="Least confidence", description="Below this, the answer is “undecided”."
+        default=0.5,
+        ge=0,
+        le=1,
+        title="Least confidence",
+        description="Below this, the answer is “undecided”.",
     )
     min_similarity: float = Field(
-        0.1,
+        default=0.1,
         gt=0,
         le=1,
         title="Least similarity",
         description="Where no past case is this similar, the answer is “undecided”.",
     )
-    max_k: int = Field(30, ge=1, le=50, title="Most neighbours", description="The search for k stops here.")
+    max_k: int = Field(
+        default=30, ge=1, le=50, title="Most neighbours", description="The search for k stops here."
+    )
     error_threshold: float | None = Field(
-        None,
+        default=None,
         ge=0,
         le=1,
         title="Error threshold",
         description="k grows until the leave-one-out error is this low. Blank: until it is near its lowest.",
     )
     max_added_features: int = Field(
-        3,
+        default=3,
         ge=0,
         le=10,
         title="Answers carried forward",
         description="How many of the preceding answers become features for the next one.",
     )
     case_weights: bool = Field(
-        True, title="Weigh past cases", description="A case that has often misled counts for less."
+        default=True, title="Weigh past cases", description="A case that has often misled counts for less."
     )
     field_weights: bool = Field(
-        True, title="Weigh fields", description="Learn from the history how much each field is worth."
+        default=True, title="Weigh fields", description="Learn from the history how much each field is worth."
     )
     class_scores: bool = Field(
-        True,
+        default=True,
         title="Use class scores",
         description="Add a score learned from the whole history to the neighbours' votes.",
     )
     balance: bool = Field(
-        True,
+        default=True,
         title="Favour rare classes",
         description="Lift rare classes, such as critical risk, where that costs little accuracy.",
     )

@@ -51,7 +51,7 @@ class Target:
         labels = self.answers.labels
         voters = self.voters(near, earlier)
         votes = voters.similarity * weights
-        follows = np.zeros(scores.shape)
+        follows = np.zeros(scores.shape[:2])
         for answers, belief in earlier:
             lift = belief @ self.answers.following(answers, before) + 1e-6
             follows += np.log(lift / (belief.sum(axis=1, keepdims=True) + 1e-6))
@@ -60,7 +60,8 @@ class Target:
             "nearest": (
                 near.first(_CLOSE_CASES).similarity[..., None] * labels[near.rows[:, :_CLOSE_CASES]]
             ).max(1),
-            "score": scores,
+            "score": _log_share(scores[..., 0]),
+            "peers": _log_share(scores[..., 1]),
             "frequency": np.log(self.answers.frequency(before)),
             "follows": follows,
             "effective": self.outcomes(near)[0],
@@ -72,6 +73,11 @@ class Target:
         # Laplace's rule: however well n cases agree, the next may have an answer not yet seen.
         ceiling = 1 - 1 / (np.count_nonzero(self.answers.labelled) + 2)
         return ceiling * confidence(evidence, self.coefficients[confirmed], self.answers.several)
+
+
+def _log_share(share: np.ndarray) -> np.ndarray:
+    """Return the logarithm of a rough probability, which may be 0 or less."""
+    return np.log(np.logaddexp(0, 20 * share) / 20 + 0.02)
 
 
 def with_earlier_answers(near: Neighbours, earlier: Earlier) -> Neighbours:
