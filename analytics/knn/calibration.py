@@ -8,18 +8,18 @@ from scipy.special import expit, log_softmax, softmax
 
 # For each kind of evidence: its coefficient before any case is seen, and the least that it may become.
 EVIDENCE = {
-    "votes": (2.0, 0.5),
+    "votes": (1.5, 0.5),
     "nearest": (3.0, 0.0),
-    "score": (1.0, 0.0),
+    "score": (1.3, 0.0),
     "peers": (0.2, 0.0),
-    "frequency": (0.2, -1.0),
+    "frequency": (-0.2, -1.0),
     "follows": (0.5, 0.0),
     "effective": (1.5, 1.5),
     "constant": (-1.0, -20.0),
 }
 _START, _LEAST = np.array(list(EVIDENCE.values())).T
 _FREQUENCY = list(EVIDENCE).index("frequency")
-_PULL = 0.3
+_PULL = 0.5
 _FEW_CLASSES = 5
 _BALANCE = 0.3
 _MEMORY = 700

@@ -7,19 +7,17 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from analytics.contract import Neighbour, Suggestion, UnusableData
+from analytics.contract import Suggestion, UnusableData
 from analytics.knn.answers import Answers
 from analytics.knn.history import History
 from analytics.knn.index import ViewIndex
-from analytics.knn.neighbours import Neighbours
-from analytics.knn.records import Record, as_labels, as_text
+from analytics.knn.records import Record, as_text
 from analytics.knn.settings import KNNParameters
-from analytics.knn.target import Earlier, Target, with_earlier_answers
-from analytics.knn.training import fit_targets, preceding
+from analytics.knn.suggesting import suggest_targets
+from analytics.knn.training import fit_targets
 from analytics.knn.views import make_views
 
 MIN_ANSWERS = 3
-_LEAST_SHOWN = 5
 _BATCH = 500
 _DEFAULT = KNNParameters()
 
@@ -102,9 +100,14 @@ class IterativeKNN(BaseEstimator):
         known = [{}] * len(cases) if confirmed is None else _as_cases(confirmed)
         if len(known) != len(cases):
             raise ValueError(f"There are {len(cases)} cases, but confirmed answers for {len(known)}.")
-        suggestions = []
+        settings, suggestions = self._settings(), []
         for at in range(0, len(cases), _BATCH):
-            suggestions += self._suggest(cases[at : at + _BATCH], known[at : at + _BATCH])
+            batch = slice(at, at + _BATCH)
+            found = suggest_targets(self.history_, self.targets_, settings, cases[batch], known[batch])
+            suggestions += [
+                {name: found[name][case] if name in found else _unanswered() for name in self.targets}
+                for case in range(len(cases[batch]))
+            ]
         return suggestions
 
     @property
@@ -124,78 +127,6 @@ class IterativeKNN(BaseEstimator):
                     shares[name][field] += float(worth) / len(index.view.fields)
         return shares
 
-    def _suggest(self, cases: list[Record], known: list[Record]) -> list[dict[str, Suggestion]]:
-        settings = self._settings()
-        vectors, filled = zip(*(index.encode(cases) for index in self.history_.indexes), strict=True)
-        found = self.history_.search(list(vectors), np.array(filled), self.targets_)
-        suggestions = [
-            {
-                name: Suggestion(ranked=[], recommended=[], decided=False, neighbours=[])
-                for name in self.targets
-            }
-            for _ in cases
-        ]
-        beliefs: dict[str, np.ndarray] = {}
-        is_confirmed: dict[str, np.ndarray] = {}
-        for name, target in self.targets_.items():
-            near, scores = found[name]
-            carried = preceding(list(self.targets_), name, settings)
-            earlier = [(self.targets_[other].answers, beliefs[other]) for other in carried]
-            weights = target.weights[target.voters(near, earlier).rows]
-            evidence = target.evidence(
-                near, weights, scores * self.class_scores, earlier, len(self.history_.ids)
-            )
-            stages = sum((is_confirmed[other] for other in carried), np.zeros(len(cases), int))
-            confidence = np.empty(scores.shape[:2])
-            for stage in np.unique(stages):
-                confidence[stages == stage] = target.confidence(evidence[stages == stage], stage)
-            for each, suggestion in zip(
-                suggestions, self._present(target, near, earlier, confidence), strict=True
-            ):
-                each[name] = suggestion
-
-            given = [as_labels(each.get(name)) for each in known]
-            marks = np.array([[label in labels for label in target.answers.classes] for labels in given])
-            is_confirmed[name] = np.count_nonzero(marks, axis=1) > 0
-            # A confirmed answer that the history has never seen still overrules the advisor's guess.
-            beliefs[name] = np.where(np.array([bool(labels) for labels in given])[:, None], marks, confidence)
-        return suggestions
-
-    def _present(
-        self, target: Target, near: Neighbours, earlier: Earlier, confidence: np.ndarray
-    ) -> list[Suggestion]:
-        answers = target.answers
-        familiar = near.similarity[:, 0] >= self.min_similarity
-        worked, failed = (marks * familiar[:, None] for marks in target.outcomes(near))
-        shown = with_earlier_answers(near, earlier).first(max(target.k, _LEAST_SHOWN))
-        suggestions = []
-        for case, stated in enumerate(np.where(failed, 0, confidence)):
-            order = np.argsort(-stated, kind="stable")
-            likely = order[(stated[order] >= self.min_confidence) & ~failed[case, order] & familiar[case]]
-            neighbours = [
-                Neighbour(
-                    id=str(self.history_.ids[row]),
-                    similarity=alike,
-                    weight=target.weights[row],
-                    labels=answers.named(answers.given[row]),
-                )
-                for row, alike in zip(shown.rows[case], shown.similarity[case], strict=True)
-                if alike > 0 and familiar[case]
-            ]
-            suggestions.append(
-                Suggestion(
-                    ranked=[(answers.classes[column], stated[column]) for column in order],
-                    recommended=[
-                        answers.classes[column] for column in likely[: None if answers.several else 1]
-                    ],
-                    decided=bool(len(likely)),
-                    neighbours=neighbours,
-                    effective=answers.named(worked[case]),
-                    ineffective=answers.named(failed[case]),
-                )
-            )
-        return suggestions
-
     def _settings(self) -> KNNParameters:
         return KNNParameters(**{name: getattr(self, name) for name in KNNParameters.model_fields})
 
@@ -210,6 +141,10 @@ class IterativeKNN(BaseEstimator):
             raise ValueError("Name at least one target, and one text, categorical or numeric field.")
         if both := sorted(set(self.targets) & set(self._features())):
             raise ValueError(f"A target cannot also be a feature: {', '.join(both)}.")
+
+
+def _unanswered() -> Suggestion:
+    return Suggestion(ranked=[], recommended=[], decided=False, neighbours=[])
 
 
 def _as_cases(records: Iterable[Record]) -> list[Record]:

@@ -14,6 +14,8 @@ from analytics.knn.views import View
 
 _HASHER = FeatureHasher(2**31 - 1, input_type="string", dtype=np.float32, alternate_sign=False)
 _CHUNK = 5000
+# In a short history, a word in five cases is more likely a topic than filler, so rarity counts for less.
+_SMOOTHING = 8
 
 
 @dataclass
@@ -37,7 +39,7 @@ class ViewIndex:
     def build(cls, view: View, records: Sequence[Record]) -> Self:
         cases, terms, hashes = _count(view, records)
         frequency = np.append(np.minimum(cases.sum(axis=0) @ terms, len(records)), 0)
-        rarity = (1 + np.log((1 + len(records)) / (1 + frequency))).astype(np.float32)
+        rarity = (1 + np.log((_SMOOTHING + len(records)) / (_SMOOTHING + frequency))).astype(np.float32)
         if not view.is_text:
             rarity[:] = 1
         terms.data *= rarity[terms.indices]
@@ -68,7 +70,10 @@ class ViewIndex:
         return vectors[:, :-1], scale > 0
 
     def only(self, rows: np.ndarray) -> Self:
-        return replace(self, cases=self.cases[rows])
+        """Return the index of some of the cases, without the terms that none of them has."""
+        cases = self.cases[rows]
+        used = np.flatnonzero(np.diff(cases.indptr))
+        return replace(self, cases=cases[:, used], terms=self.terms[used])
 
     def vectors(self) -> sparse.csr_array:
         return (self.cases @ self.terms).tocsr()
@@ -77,7 +82,7 @@ class ViewIndex:
         """Return shape (vectors, stored cases), reading only the terms that the vectors touch."""
         by_term = vectors @ self.terms.T
         touched = np.flatnonzero(np.bincount(by_term.indices))
-        return (self.cases[:, touched] @ by_term[:, touched].T.toarray(order="C")).T
+        return (self.cases[:, touched] @ by_term[:, touched].toarray().T).T
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """Return `K @ values`, where K holds the cosines of all pairs of stored cases, without forming K."""

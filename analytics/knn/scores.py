@@ -44,7 +44,7 @@ class ClassScores:
     def with_peers(
         self, scores: np.ndarray, close: np.ndarray, labels: np.ndarray, known: np.ndarray | bool
     ) -> np.ndarray:
-        """Add the vote of the `known` recent cases that scored alike. It learns which classes get confused."""
+        """Add the vote of the `known` recent cases that scored alike: it knows which classes get confused."""
         alike = (_profile(scores) @ self.profiles.T + close).clip(0) / 2 * known
         peers = Neighbours.shortlist(alike).first(_PEERS)
         say = peers.similarity**2

@@ -14,7 +14,7 @@ class KNNParameters(Parameters):
         description="Below this, the answer is “undecided”.",
     )
     min_similarity: float = Field(
-        default=0.1,
+        default=0.12,
         gt=0,
         le=1,
         title="Least similarity",
@@ -53,3 +53,8 @@ class KNNParameters(Parameters):
         title="Favour rare classes",
         description="Lift rare classes, such as critical risk, where that costs little accuracy.",
     )
+
+    def carried_into(self, target: str, targets: list[str]) -> list[str]:
+        """Return the targets whose answers are added to the features of this one."""
+        place = targets.index(target)
+        return targets[max(place - self.max_added_features, 0) : place]

@@ -48,7 +48,7 @@ def fit_targets(history: History, answers: dict[str, Answers], settings: KNNPara
     found = history.search(vectors, history.filled[:, recent], targets, own_rows=recent)
     beliefs: dict[str, list[np.ndarray]] = {}
     for name, target in targets.items():
-        carried = preceding(list(targets), name, settings)
+        carried = settings.carried_into(name, list(targets))
         # Stage n is the state of a case in which a person has confirmed the first n of the carried answers.
         stages = [
             [
@@ -58,14 +58,8 @@ def fit_targets(history: History, answers: dict[str, Answers], settings: KNNPara
             for stage in range(len(carried) + 1)
         ]
         scores_now = held_out[name] * settings.class_scores
-        beliefs[name] = _tune(target, recent, found[name][0], scores_now, horizons[name], stages, settings)
+        beliefs[name] = _tune(target, recent, found[name].near, scores_now, horizons[name], stages, settings)
     return targets
-
-
-def preceding(names: list[str], name: str, settings: KNNParameters) -> list[str]:
-    """Return the targets whose answers are added to the features of this one."""
-    place = names.index(name)
-    return names[max(place - settings.max_added_features, 0) : place]
 
 
 def _recent_rows(answers: list[Answers]) -> np.ndarray:

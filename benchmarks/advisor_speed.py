@@ -1,0 +1,70 @@
+"""How the advisor scales to 100,000 cases, beside scikit-learn's brute-force cosine search."""
+
+import random
+import resource
+import time
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from sklearn.neighbors import NearestNeighbors
+
+from analytics.knn import IterativeKNN
+from benchmarks.advisor import print_table
+from benchmarks.advisor_cases import Case, read_recalls
+from benchmarks.reference_data import FOLDER
+
+TARGET = "root_cause_family"
+
+
+def enlarge(cases: list[Case], count: int) -> list[Case]:
+    """Make a longer history from real reports: each new text joins halves of two with the same cause."""
+    chance = random.Random(0)
+    alike: dict[str, list[Case]] = {}
+    for case in cases:
+        alike.setdefault(case[TARGET], []).append(case)
+    made = []
+    for number, case in enumerate(chance.choices(cases, k=count)):
+        start, end = case["description"].split(), chance.choice(alike[case[TARGET]])["description"].split()
+        words = [*start[: len(start) // 2], *end[len(end) // 2 :], f"lot{number}"]
+        made.append(case | {"description": " ".join(words)})
+    return made
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def main() -> None:
+    cases = enlarge(read_recalls(FOLDER, "device-train"), 100_000)
+    knn = IterativeKNN(["description", "product"], ["firm", "specialty"], ["quantity"], [TARGET])
+    small = seconds(partial(knn.fit, cases[:10_000]))
+    large = seconds(partial(knn.fit, cases))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+
+    scales = list(zip(knn.history_.indexes, np.sqrt(knn.targets_[TARGET].worth), strict=True))
+    stored = sparse.hstack([index.vectors() * scale for index, scale in scales], format="csr")
+    search = NearestNeighbors(n_neighbors=knn.k_[TARGET], metric="cosine", algorithm="brute").fit(stored)
+    times = []
+    for case in read_recalls(FOLDER, "device-test")[:30]:
+        vector = sparse.hstack([index.encode([case])[0] * scale for index, scale in scales], format="csr")
+        times.append((seconds(partial(knn.suggest, [case])), seconds(partial(search.kneighbors, vector))))
+    ours, theirs = 1000 * np.median(times, axis=0)
+
+    rows = {
+        "Fitting 10,000 / 100,000 cases": [
+            f"{small:.1f} s / {large:.1f} s: {large / small:.1f} times as long"
+        ],
+        "Peak memory of the process": [f"{peak:.2f} GB"],
+        "One suggestion / scikit-learn's search alone": [
+            f"{ours:.0f} ms / {theirs:.0f} ms: {theirs / ours:.1f} times as fast"
+        ],
+    }
+    print_table("CPU time", ["Measured"], rows)
+
+
+if __name__ == "__main__":
+    main()
