@@ -29,6 +29,6 @@ def as_vector(texts: Iterable[object]) -> str:
     return " ".join(f"'{term}'" for term in terms_of(" ".join(str(text) for text in texts if text)))
 
 
-def as_query(terms: Iterable[str], operator: str) -> str:
-    """Return a `tsquery` literal that matches the beginnings of terms."""
-    return f" {operator} ".join(f"'{term}':*" for term in terms)
+def as_query(terms: Iterable[str], operator: str, shortest_prefix: int = 1) -> str:
+    """Return a `tsquery` literal. A term of at least `shortest_prefix` characters also matches longer ones."""
+    return f" {operator} ".join(f"'{term}'" + ":*" * (len(term) >= shortest_prefix) for term in terms)

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
+from apps.records.display import Link
 from apps.records.forms import StepForm
 from apps.records.models import AuditEntry, Listed, Scope, User
 from apps.records.refusals import Conflict
@@ -31,8 +32,10 @@ class Step:
     """What the signature means. A signed step asks for the password, and the API does not offer it."""
     when: Callable[[Any, User], bool] = lambda record, user: True
     """Whether the record's page offers the step. The service still enforces the rule."""
-    primary: bool = False
-    """Whether it is the natural next step."""
+    primary: bool | Callable[[Any], bool] = False
+    """Whether it is the natural next step, always or for a given record."""
+    in_panel: bool = False
+    """True leaves it out of the page's heading. A panel offers it, with `links`."""
     on_record: bool = True
     """False puts the step on the list's page, and calls the service without a record."""
     scope: Scope = Scope.ALL
@@ -89,10 +92,22 @@ def steps_of(model: type[Listed]) -> list[Step]:
 def offered(model: type[Listed], record: Listed | None, user: User) -> list[Step]:
     """Return what `user` can do now: on `record`, or without one on the list."""
     return [
-        step
+        replace(step, primary=step.primary(record)) if callable(step.primary) else step
         for step in steps_of(model)
-        if step.on_record == (record is not None) and user.has_role(*step.roles) and step.when(record, user)
+        if not step.in_panel and _is_possible(step, record, user)
     ]
+
+
+def links(record: Listed, user: User, *names: str) -> list[Link]:
+    """Return links to those of the named steps that `user` can take now."""
+    steps = [
+        step for step in steps_of(type(record)) if step.name in names and _is_possible(step, record, user)
+    ]
+    return [Link(step.label, record.url(step.name)) for step in steps]
+
+
+def _is_possible(step: Step, record: Listed | None, user: User) -> bool:
+    return step.on_record == (record is not None) and user.has_role(*step.roles) and step.when(record, user)
 
 
 def revision(record: Listed) -> int:

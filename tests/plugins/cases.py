@@ -19,7 +19,9 @@ class Cases:
     def __init__(self, people):
         self.people = people
 
-    def reported(self, title="Chipped tablets", description="Chipped edges after compression.", by=None, **fields):
+    def reported(
+        self, title="Chipped tablets", description="Chipped edges after compression.", by=None, **fields
+    ):
         by = by or self.people.reporter
         return reporting.report_nonconformance(by, title=title, description=description, **fields)
 

@@ -9,7 +9,7 @@ from django.db.models.functions import Greatest, Least
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.models.nonconformance import Nonconformance, long_text, person, sees_every_case
+from apps.capa.models.nonconformance import STAGES, Nonconformance, long_text, person, sees_every_case
 from apps.products.models import Batch
 from apps.records.models import Record, User
 from apps.records.roles import EVERYONE
@@ -71,6 +71,12 @@ class AffectedBatch(PartOfCase):
 
     def __str__(self) -> str:
         return gettext("%(batch)s in %(case)s") % {"batch": self.batch, "case": self.nonconformance}
+
+    @classmethod
+    def waiting(cls) -> models.QuerySet["AffectedBatch"]:
+        """Return the links that await QA. An imported link to a batch of another system was decided there."""
+        links = cls.objects.filter(decision="", nonconformance__status__in=STAGES)
+        return links.exclude(~Q(batch__source_system=""), is_imported=True)
 
     @property
     def is_locked(self) -> bool:

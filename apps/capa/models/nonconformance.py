@@ -14,6 +14,7 @@ from apps.products.models import Batch, Product
 from apps.records.models import Record, User, content_of
 from apps.records.roles import EVERYONE, QUALITY_READERS, WRITERS, Role
 
+CASE_READERS = (Role.REPORTER, *QUALITY_READERS)
 STAGES = ["reported", "assessed", "investigating", "actions"]
 """The statuses of an open nonconformance, in the order of its flow."""
 
@@ -30,7 +31,7 @@ def person(label: Any, *, null: bool = True) -> Any:
 
 def sees_every_case(user: User) -> bool:
     """An administrator sees only what they reported or must work on."""
-    return user.has_role(Role.REPORTER, *QUALITY_READERS) or user.is_system
+    return user.has_role(*CASE_READERS) or user.is_system
 
 
 class Nonconformance(Record):
@@ -243,9 +244,7 @@ class Nonconformance(Record):
 
     @property
     def undecided(self) -> models.QuerySet[Any]:
-        """The links to batches that wait for QA. A batch from another system was decided there."""
-        links = self.affected.filter(decision="").exclude(~Q(batch__source_system=""), is_imported=True)
-        return links.select_related("batch__product").order_by("pk")
+        return self.affected.model.waiting().filter(nonconformance=self).select_related("batch__product")
 
     def signed_content(self) -> dict[str, Any]:
         return super().signed_content() | {

@@ -20,11 +20,8 @@ EXTENDED = _("Extension approved")
 
 def to_reassign() -> tuple[QuerySet[Nonconformance], QuerySet[Action]]:
     """Return the open work whose owner has left, or that came from another system without one."""
-    has_left = Q(owner__is_active=False)
-    is_unowned = Q(owner=None) & ~Q(status=Nonconformance.Status.REPORTED)
-    return Nonconformance.still_open().filter(has_left | is_unowned), Action.still_open().filter(
-        has_left | is_unowned
-    )
+    is_unowned = Q(owner__is_active=False) | (Q(owner=None) & ~Q(source_system=""))
+    return Nonconformance.still_open().filter(is_unowned), Action.still_open().filter(is_unowned)
 
 
 @service(Role.QA)

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from analytics.contract import Advice
 from apps.capa import tasks
@@ -14,6 +15,7 @@ from apps.capa.models.advice import Target
 from apps.capa.services.batches import INVESTIGATORS
 from apps.capa.services.changes import require_open
 from apps.capa.services.training import as_cases
+from apps.plugins.failures import PluginFailure
 from apps.plugins.models import ModelVersion
 from apps.plugins.services.loading import load_model
 from apps.records.models import User
@@ -51,6 +53,14 @@ def suggest_again(user: User, case: Nonconformance) -> Nonconformance:
     return case
 
 
+def latest_suggestion(case: Nonconformance) -> tuple[str, Suggestion | None]:
+    """Return `pending`, `ready`, `failed` or `no_model`, with the newest suggestion if there is one."""
+    row = case.suggestions.order_by("-pk").first()
+    if row is None:
+        return "pending" if case.is_open and Advisor.version_in_use() else "no_model", None
+    return {"done": "ready", "failed": "failed"}.get(row.status, "pending"), row
+
+
 def make_suggestion(pk: int) -> None:
     Suggestion.perform(pk, _advise, lambda row, result: vars(row).update(result))
 
@@ -59,9 +69,11 @@ def _advise(row: Suggestion) -> dict[str, Any]:
     features, answers = _as_case(row.nonconformance_id)
     # Actions come last, so they inform nothing, and the first one planned is seldom the whole answer.
     confirmed = {target: answers[target] for target in Target.values[:-1] if target in answers}
-    version = ModelVersion.objects.defer("report", "records").get(pk=row.version_id)
+    version = Advisor.version_in_use()  # Another may have been approved since it was asked for.
+    if version is None:
+        raise PluginFailure(_("The advisor was taken out of use before it answered."))
     advice = Advice.model_validate(load_model(version).advise(features, confirmed))
-    return {"confirmed": confirmed, "advice": advice.model_dump(mode="json")}
+    return {"version_id": version.pk, "confirmed": confirmed, "advice": advice.model_dump(mode="json")}
 
 
 def _as_case(pk: int) -> tuple[dict[str, Any], dict[str, list[str]]]:

@@ -26,7 +26,9 @@ def test_many_open_in_as_few_queries_as_one(plant, people):
     batches = [plant.batch(product, f"B{number}") for number in range(21)]
 
     def queries(batches):
-        reports = [(Nonconformance(title="OOS", description="Assay", origin="oos"), [each]) for each in batches]
+        reports = [
+            (Nonconformance(title="OOS", description="Assay", origin="oos"), [each]) for each in batches
+        ]
         with acting(lims), CaptureQueriesContext(connection) as captured:
             reporting.open_nonconformances(lims, reports)
         return len(captured)

@@ -1,0 +1,270 @@
+from typing import Any
+
+import django_filters
+from django.contrib import admin
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django_filters.widgets import BooleanWidget
+
+from apps.capa import pages, panels  # noqa: F401 - they register themselves
+from apps.capa.forms import LIMIT_FIELDS
+from apps.capa.models import (
+    Action,
+    Advisor,
+    AffectedBatch,
+    EffectivenessCheck,
+    Extension,
+    ListEntry,
+    Nonconformance,
+    RelatedCase,
+    TimeLimits,
+)
+from apps.capa.models.nonconformance import STAGES
+from apps.capa.search import matching
+from apps.capa.services.training import teachable
+from apps.records.display import Badge, Link
+from apps.records.models import User
+from apps.records.ui.pages import Menu, Section, guarded
+from apps.records.ui.record_admin import RecordAdmin
+
+List = ListEntry.List
+
+
+class ConditionFilter(django_filters.BooleanFilter):
+    """Keeps the rows that meet `condition(user)`, or those that do not."""
+
+    def __init__(self, label: Any, condition: Any) -> None:
+        super().__init__(label=label, widget=BooleanWidget)
+        self.condition = condition
+
+    def filter(self, rows: Any, value: bool | None) -> Any:
+        if value is None:
+            return rows
+        return (rows.filter if value else rows.exclude)(self.condition(self.parent.request.user))
+
+
+def _entry_filter(name: str, pick_list: ListEntry.List, path: str = "") -> tuple[str, django_filters.Filter]:
+    entries = ListEntry.objects.filter(pick_list=pick_list)
+    return name, django_filters.ModelChoiceFilter(
+        path or name, queryset=entries, to_field_name="label", label=pick_list.label
+    )
+
+
+def _work_filters(model: type[Nonconformance | Action]) -> list[Any]:
+    return [
+        "owner",
+        ("mine", ConditionFilter(_("Mine"), lambda user: Q(owner=user))),
+        ("overdue", ConditionFilter(_("Overdue"), lambda user: model.overdue())),
+        "due_on",
+    ]
+
+
+def _number_filter(name: str, path: str, label: Any) -> tuple[str, django_filters.Filter]:
+    return name, django_filters.CharFilter(f"{path}__number", label=label)
+
+
+def _with_batch(cases: models.QuerySet[Any], name: str, number: str) -> models.QuerySet[Any]:
+    return cases.filter(
+        pk__in=AffectedBatch.objects.filter(batch__number__iexact=number).values("nonconformance")
+    )
+
+
+class WorkAdmin(RecordAdmin):
+    @admin.display(description=_("Overdue"))
+    def lateness(self, work: Nonconformance | Action) -> Badge | None:
+        is_late = work.awaits_work and work.due_on and work.due_on < timezone.localdate()
+        return Badge(_("Overdue"), "bad") if is_late else None
+
+    @admin.display(description=_("Due"))
+    def due(self, work: Nonconformance | Action) -> Any:
+        if not work.awaits_work:
+            return None
+        return (
+            Badge(_("Overdue: %(day)s") % {"day": work.due_on}, "bad") if self.lateness(work) else work.due_on
+        )
+
+
+@admin.register(Nonconformance)
+class NonconformanceAdmin(WorkAdmin):
+    menu = Menu(Section.QUALITY, 10)
+    columns = [
+        "number",
+        "title",
+        "status",
+        "risk",
+        "category",
+        "product__code",
+        "owner",
+        "reported_at",
+        "due",
+    ]
+    facts = [
+        *(
+            "title",
+            "description",
+            "origin",
+            "follows",
+            "reported_by",
+            "reported_at",
+            "occurred_at",
+            "noticed_at",
+        ),
+        *("product", "type", "suspected_object", "reported_cause", "department", "immediate_action"),
+        *("owner", "due_on", "source_system", "external_id", "imported_details"),
+    ]
+    badges = ["status", "risk", "lateness", "recurrence", "history"]
+    filters = [
+        "status",
+        ("open", ConditionFilter(_("Open"), lambda user: Q(status__in=STAGES))),
+        *("risk", "origin", "product"),
+        ("batch", django_filters.CharFilter(method=_with_batch, label=_("Batch number"))),
+        _entry_filter("category", List.CATEGORY),
+        _entry_filter("root_cause", List.ROOT_CAUSE, "root_causes"),
+        _entry_filter("department", List.DEPARTMENT),
+        *_work_filters(Nonconformance),
+        *("reported_by", "reported_at", "ended_on"),
+        ("recurrence", ConditionFilter(_("Recurrence"), lambda user: Q(is_recurrence=True))),
+        ("history", ConditionFilter(_("From another system"), lambda user: ~Q(source_system=""))),
+        "external_id",
+    ]
+    search_fields = ["terms"]
+    ordering = ["-reported_at", "-id"]
+
+    def rows(self, user: User) -> models.QuerySet[Any]:
+        marks = RelatedCase.objects.filter(nonconformance=OuterRef("pk"), kind=RelatedCase.Kind.RECURRENCE)
+        return super().rows(user).annotate(is_recurrence=Exists(marks))
+
+    def search(self, rows: models.QuerySet[Any], words: str) -> models.QuerySet[Any]:
+        return matching(rows, words)
+
+    def label(self, name: str) -> str:
+        return super().label(name.removesuffix("__code"))
+
+    @admin.display(description=_("Recurrence"))
+    def recurrence(self, case: Any) -> Badge | None:
+        return Badge(_("Recurrence"), "bad") if case.is_recurrence else None
+
+    @admin.display(description=_("History"))
+    def history(self, case: Nonconformance) -> Badge | None:
+        return (
+            Badge(_("History from %(system)s") % {"system": case.source_system}) if case.is_history else None
+        )
+
+
+@admin.register(AffectedBatch)
+class AffectedBatchAdmin(RecordAdmin):
+    menu = Menu(Section.QUALITY, 40, _("Batch decisions"))
+    about = _("A batch that is linked to a nonconformance is held until QA signs a decision on it.")
+    columns = ["batch", "nonconformance", "nonconformance__title", "decision", "decided_by", "decided_on"]
+    facts = [
+        *("batch", "batch__status", "nonconformance", "nonconformance__title", "nonconformance__description"),
+        *("nonconformance__risk", "nonconformance__evidence", "decided_by", "decided_on", "reason"),
+    ]
+    badges = ["decision"]
+    filters = [
+        "decision",
+        ("waiting", ConditionFilter(_("Awaits QA"), lambda user: Q(pk__in=AffectedBatch.waiting()))),
+        "batch__product",
+        _number_filter("batch", "batch", _("Batch number")),
+        _number_filter("nonconformance", "nonconformance", _("Nonconformance")),
+    ]
+
+
+@admin.register(Action)
+class ActionAdmin(WorkAdmin):
+    menu = Menu(Section.QUALITY, 20)
+    about = _("An action is planned on the page of its nonconformance.")
+    columns = ["number", "type", "kind", "status", "owner", "due", "nonconformances"]
+    facts = [
+        *("type", "kind", "description", "nonconformances", "owner", "due_on"),
+        *("done_by", "done_on", "evidence", "source_system"),
+    ]
+    badges = ["status", "lateness"]
+    filters = [
+        *("status", "kind"),
+        _entry_filter("type", List.ACTION_TYPE),
+        *_work_filters(Action),
+        _number_filter("nonconformance", "nonconformances", _("Nonconformance")),
+    ]
+    search_fields = ["number", "description"]
+
+
+@admin.register(EffectivenessCheck)
+class EffectivenessCheckAdmin(RecordAdmin):
+    menu = Menu(Section.QUALITY, 30)
+    about = _(
+        "The period starts when the action is done. At its end the evidence is gathered, and QA is told."
+    )
+    columns = ["action", "action__type", "status", "ends_on", "criterion"]
+    facts = [
+        *("action", "action__type", "action__description", "action__done_on", "criterion", "days", "ends_on"),
+        *("characteristic", "stream", "decided_on", "reason", "follow_up"),
+    ]
+    badges = ["status"]
+    filters = ["status", "ends_on", _number_filter("action", "action", _("Action"))]
+
+    @admin.display(description=_("Follow-up"))
+    def follow_up(self, check: EffectivenessCheck) -> list[Nonconformance]:
+        return list(check.action.follow_ups.all())
+
+
+@admin.register(Extension)
+class ExtensionAdmin(RecordAdmin):
+    menu = Menu(Section.QUALITY, 50)
+    columns = ["subject", "status", "old_due_on", "new_due_on", "requested_by", "reason"]
+    facts = ["work", *columns[2:]]
+    badges = ["status"]
+    filters = ["status", "subject"]
+
+    @admin.display(description=_("For"))
+    def work(self, extension: Extension) -> Link:
+        return Link(extension.subject, extension.record_url)
+
+
+@admin.register(ListEntry)
+class ListEntryAdmin(RecordAdmin):
+    menu = Menu(Section.SET_UP, 60)
+    about = _("What the forms of nonconformances and actions offer. QA and administrators can change it.")
+    columns = ["label", "pick_list", "is_offered"]
+    facts = [*columns, "is_human_error"]
+    filters = ["pick_list", "is_offered"]
+    search_fields = ["label"]
+    ordering = ["pick_list", "label"]
+
+
+class SingleRecordAdmin(RecordAdmin):
+    """A table of one row needs no list."""
+
+    columns = ["id"]
+
+    def get_urls(self) -> list[URLPattern]:
+        listing, *others = super().get_urls()
+        view = guarded(lambda request: redirect(self.model.current()), self.model.readers)
+        return [path(str(listing.pattern), view, name=listing.name), *others]
+
+
+@admin.register(TimeLimits)
+class TimeLimitsAdmin(SingleRecordAdmin):
+    menu = Menu(Section.SET_UP, 61)
+    facts = LIMIT_FIELDS
+
+
+@admin.register(Advisor)
+class AdvisorAdmin(SingleRecordAdmin):
+    menu = Menu(Section.MODELS, 10)
+    facts = ["purpose", "closed_cases"]
+
+    @admin.display(description=_("What it does"))
+    def purpose(self, advisor: Advisor) -> Any:
+        return _(
+            "It suggests a category, a risk, root causes and actions from the most similar closed cases. Each closure "
+            "and each verdict on an action updates a candidate, which acts only once QA has approved it."
+        )
+
+    @admin.display(description=_("Closed cases to learn from"))
+    def closed_cases(self, advisor: Advisor) -> int:
+        return teachable().count()

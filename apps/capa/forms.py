@@ -1,0 +1,278 @@
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa.evidence import evidence_sources
+from apps.capa.models import (
+    Action,
+    AffectedBatch,
+    EffectivenessCheck,
+    Extension,
+    ListEntry,
+    Nonconformance,
+    RelatedCase,
+    TimeLimits,
+)
+from apps.capa.models.action import VERDICTS
+from apps.capa.services.actions import latest_due_date
+from apps.capa.services.closing import can_close_as_minor
+from apps.products.fields import BatchesField
+from apps.products.models import Characteristic
+from apps.records.forms import ReasonForm, StepForm, text_area
+from apps.records.models import User
+from apps.records.roles import PEOPLE
+
+MAX_ATTACHMENTS = 20
+REPORT_FIELDS = [
+    *("title", "description", "product", "occurred_at", "noticed_at", "immediate_action"),
+    *("type", "suspected_object", "reported_cause", "department"),
+]
+LIMIT_FIELDS = [
+    "investigation_days",
+    "critical_action_days",
+    "major_action_days",
+    "minor_action_days",
+    "check_days",
+]
+
+
+class FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class FilesField(forms.FileField):
+    widget = FilesInput
+
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        if len(data or ()) > MAX_ATTACHMENTS:
+            raise ValidationError(_("Attach at most %(limit)d files at once.") % {"limit": MAX_ATTACHMENTS})
+        return [forms.FileField.clean(self, file) for file in data or () if file]
+
+
+class NumberField(forms.ModelChoiceField):
+    """A record by its typed number, as there are too many to list."""
+
+    widget = forms.TextInput
+    default_error_messages = {"invalid_choice": _("There is no record with this number.")}
+
+
+def owner_field(*, required: bool = True, help_text: Any = "") -> Any:
+    return forms.ModelChoiceField(
+        User.holding(*PEOPLE), label=_("Owner"), required=required, help_text=help_text
+    )
+
+
+class CaseForm(StepForm):
+    """Offers the pick lists' current entries and those that the record has, and knows the product's batches."""
+
+    def prepare(self) -> None:
+        for name, field in self.fields.items():
+            if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
+                if field.queryset.model is ListEntry:
+                    present = self.initial.get(name)
+                    kept = [
+                        entry.pk for entry in (present if isinstance(present, list) else [present]) if entry
+                    ]
+                    field.queryset = field.queryset.filter(Q(is_offered=True) | Q(pk__in=kept))
+            elif isinstance(field, BatchesField):
+                product = getattr(self.record, "product", None)
+                field.product_code = (
+                    product.code if product else self.data.get("product", "").replace("\0", "")
+                )
+
+
+class ReportForm(CaseForm):
+    model, model_fields = Nonconformance, REPORT_FIELDS
+    batches = BatchesField(
+        label=_("Batches"),
+        help_text=_("Their numbers, separated by commas. Each is held until QA has decided on it."),
+    )
+    attachments = FilesField(label=_("Photos or files"), required=False, max_length=255)
+    field_order = ["title", "description", "attachments", "product", "batches"]
+
+    @property
+    def up_front(self) -> list[Any]:
+        return self.visible_fields()[:2]
+
+    @property
+    def folded(self) -> list[Any]:
+        return self.visible_fields()[3:]
+
+    @property
+    def is_unfolded(self) -> bool:
+        return any(field.errors or field.value() for field in self.folded)
+
+
+class CorrectionForm(CaseForm, ReasonForm):
+    model, model_fields = Nonconformance, REPORT_FIELDS
+
+
+class LikenessForm(forms.Form):
+    text = forms.CharField(max_length=10_300)
+
+
+class AssessmentForm(CaseForm):
+    model, model_fields = Nonconformance, ["category", "risk", "assessment"]
+    owner = owner_field(required=False, help_text=_("Who investigates. If you leave it empty, you do."))
+    batches = BatchesField(label=_("Further affected batches"))
+    reason = text_area(_("Reason for the change"), required=False, help_text=_("Needed to assess it again."))
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.fields["category"].required = self.fields["risk"].required = True
+        if self.record:
+            self.initial["owner"] = (
+                self.record.owner if self.record.owner and self.record.owner.is_staff else None
+            )
+            if self.record.status == Nonconformance.Status.REPORTED:
+                self.fields["reason"].widget = forms.HiddenInput()
+
+
+class InvestigationForm(CaseForm):
+    model, model_fields = Nonconformance, ["root_causes", "evidence", "other_batches", "human_error_note"]
+
+
+class BatchesForm(CaseForm):
+    batches = BatchesField(label=_("Batches"), required=True)
+
+
+class BatchDecisionForm(StepForm):
+    decision = forms.ChoiceField(
+        label=_("Decision"),
+        choices=AffectedBatch.Decision.choices,
+        widget=forms.RadioSelect,
+        help_text=_("“No impact” lifts this hold. A rejection is final."),
+    )
+    reason = text_area(_("Reason"), help_text=_("What the decision rests on."))
+
+
+class ClosureForm(StepForm):
+    justification = text_area(
+        _("Justification"),
+        required=False,
+        help_text=_("Needed if no action was done: say why none is needed."),
+    )
+
+    def prepare(self) -> None:
+        if self.record and can_close_as_minor(self.record):
+            self.fields["justification"].required = True
+            self.fields["justification"].help_text = _("Why this minor case needs no investigation.")
+
+
+class CheckPlanForm(CaseForm):
+    criterion = text_area(
+        _("Criterion of effectiveness"),
+        required=False,
+        help_text=_("What must be true at the end of the period. Clear it if the action needs no check."),
+    )
+    days = forms.IntegerField(
+        label=_("Days to watch"),
+        required=False,
+        min_value=1,
+        max_value=1095,
+        help_text=_("Counted from the day after the action is done."),
+    )
+    characteristic = forms.ModelChoiceField(
+        Characteristic.objects.all(),
+        label=_("Characteristic to compare"),
+        required=False,
+        help_text=_("Its results before and after become part of the evidence."),
+    )
+
+    def prepare(self) -> None:
+        super().prepare()
+        if source := evidence_sources.get("stream"):
+            self.fields["stream"] = forms.ModelChoiceField(
+                source.model._default_manager.all(), label=_("Stream to compare"), required=False
+            )
+        if self.record is None:
+            return
+        self.initial |= {"criterion": _("The cause does not recur."), "days": TimeLimits.current().check_days}
+        cases = self.record.nonconformances.all() if isinstance(self.record, Action) else [self.record]
+        if products := {case.product_id for case in cases} - {None}:
+            offered = Characteristic.objects.filter(product__in=products)
+            self.fields["characteristic"].queryset = offered  # type: ignore[attr-defined]
+
+
+class ActionForm(CheckPlanForm):
+    model, model_fields = Action, ["type", "kind", "description", "due_on"]
+    owner = owner_field()
+    field_order = ["type", "kind", "description", "owner", "due_on"]
+
+    def prepare(self) -> None:
+        super().prepare()
+        if self.record:
+            latest = self.initial["due_on"] = latest_due_date(self.record)
+            self.fields["due_on"].help_text = _("At this risk, by %(day)s at the latest.") % {"day": latest}
+
+
+class ChangeOfCheckForm(CheckPlanForm, ReasonForm):
+    field_order = ["criterion", "days", "characteristic", "stream"]
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.fields["criterion"].required = True
+        self.fields["criterion"].help_text = EffectivenessCheck._meta.get_field("criterion").help_text
+        if check := getattr(self.record, "effectiveness", None):
+            self.initial |= {name: getattr(check, name) for name in self.field_order}
+
+
+class SharedActionForm(StepForm):
+    action = NumberField(Action.objects.all(), label=_("Action"), help_text=_("Its number."))
+
+
+class CompletionForm(StepForm):
+    evidence = text_area(_("Evidence"), help_text=_("What was done, and where that is recorded."))
+
+
+class VerdictForm(StepForm):
+    verdict = forms.ChoiceField(
+        label=_("Verdict"),
+        choices=[choice for choice in EffectivenessCheck.Status.choices if choice[0] in VERDICTS],
+        widget=forms.RadioSelect,
+        help_text=_("“Ineffective” opens a follow-up nonconformance."),
+    )
+    reason = text_area(_("Reason"), help_text=_("How the evidence meets the criterion, or fails to."))
+
+
+class ExtensionForm(StepForm):
+    model, model_fields = Extension, ["new_due_on", "reason"]
+
+
+class OwnerForm(ReasonForm):
+    owner = owner_field()
+    field_order = ["owner"]
+
+
+class OtherCaseForm(StepForm):
+    other = NumberField(
+        Nonconformance.objects.all(), label=_("Other nonconformance"), help_text=_("Its number.")
+    )
+    field_order = ["other"]
+
+    def prepare(self) -> None:
+        if self.user:
+            self.fields["other"].queryset = Nonconformance.visible_to(self.user)  # type: ignore[attr-defined]
+
+
+class LinkForm(OtherCaseForm):
+    model, model_fields = RelatedCase, ["kind"]
+
+
+class UnlinkForm(OtherCaseForm, ReasonForm):
+    pass
+
+
+class NewEntryForm(StepForm):
+    model, model_fields = ListEntry, ["pick_list", "label", "is_human_error"]
+
+
+class EntryForm(ReasonForm):
+    model, model_fields = ListEntry, ["label", "is_offered", "is_human_error"]
+
+
+class TimeLimitsForm(ReasonForm):
+    model, model_fields = TimeLimits, LIMIT_FIELDS

@@ -1,0 +1,236 @@
+"""Reading a file's rows as unsaved nonconformances."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.core.exceptions import NON_FIELD_ERRORS
+from django.utils.translation import gettext as _
+
+from apps.capa.models import Action, EffectivenessCheck, ListEntry, Nonconformance
+from apps.capa.models.action import VERDICTS
+from apps.capa.services.reporting import as_title, check_times
+from apps.capa.services.site import new_entry
+from apps.files.kinds import Job, Row, choice_named, header_key
+from apps.products.models import Batch, Product
+from apps.products.services.batches import find_batches
+from apps.records.display import plain
+from apps.records.models import User
+from apps.records.refusals import Refused
+from apps.records.roles import PEOPLE
+
+Status, List = Nonconformance.Status, ListEntry.List
+# Recall classes, and the three-step scale that many systems use.
+OTHER_RISKS = {
+    **dict.fromkeys(["classi", "class1", "i", "high"], "critical"),
+    **dict.fromkeys(["classii", "class2", "ii", "medium"], "major"),
+    **dict.fromkeys(["classiii", "class3", "iii", "low"], "minor"),
+}
+OTHER_STATUSES = {"complete": "closed", "completed": "closed", "canceled": "cancelled", "void": "cancelled"}
+RELATIONS = [each.name for each in Nonconformance._meta.fields if each.is_relation]
+
+
+@dataclass
+class ImportedCase:
+    line: int
+    case: Nonconformance
+    batches: list[Batch] = field(default_factory=list)
+    root_causes: list[ListEntry] = field(default_factory=list)
+    actions: list[tuple[Action, str]] = field(default_factory=list)
+    """Each with the verdict on it, if there is one."""
+
+
+def _several(text: str | None, separators: str = ";|\n") -> list[str]:
+    return [part.strip() for part in re.split(f"[{separators}]", text or "") if part.strip()]
+
+
+def _by_names(records: Any, *names: str) -> dict[str, Any]:
+    """Index records by the first of these fields, and by the others where they name only one."""
+    found: dict[str, Any] = {}
+    for name in reversed(names):
+        groups = defaultdict(list)
+        for record in records:
+            groups[getattr(record, name).casefold()].append(record)
+        found |= {key: group[0] for key, group in groups.items() if len(group) == 1}
+    return found
+
+
+class CaseReader:
+    def __init__(self, job: Job, handling: list[str]) -> None:
+        self.job, self.handling = job, handling
+        self.products = _by_names(Product.objects.all(), "code", "name")
+        self.people = _by_names(User.holding(*PEOPLE), "username", "email", "full_name")
+        self.entries = {(entry.pick_list, entry.label.lower()): entry for entry in ListEntry.objects.all()}
+        self.identifiers: set[str] = set()
+
+    def read(self, rows: list[Row]) -> list[ImportedCase]:
+        """Return the rows that are new and sound, and report the others to the job."""
+        ids = [row.values["external_id"] for row in rows if row.values["external_id"]]
+        known = Nonconformance.objects.filter(source_system=self.job.history_from, external_id__in=ids)
+        stored = dict(known.exclude(external_id="").values_list("external_id", "description"))
+        found = []
+        for row in rows:
+            try:
+                if self._is_new(row.values, stored):
+                    found.append(self._case(row))
+            except Refused as refusal:
+                for name, errors in refusal.update_error_dict({}).items():
+                    column = "" if name == NON_FIELD_ERRORS else name
+                    self.job.refuse(row.line, column, " ".join(Refused(errors).messages))
+        return found
+
+    def _is_new(self, values: dict[str, Any], stored: dict[str, str]) -> bool:
+        if not (identifier := values["external_id"]):
+            return True
+        if identifier in self.identifiers:
+            raise Refused({"external_id": _("“%(id)s” stands in an earlier row too.") % {"id": identifier}})
+        self.identifiers.add(identifier)
+        if identifier not in stored:
+            return True
+        if stored[identifier] != values["description"]:
+            message = _("“%(id)s” was imported before, with another description.")
+            raise Refused({"external_id": message % {"id": identifier}})
+        self.job.count(_("already there, and left as they are"))
+        return False
+
+    def _case(self, row: Row) -> ImportedCase:
+        values = row.values
+        case = Nonconformance(
+            source_system=self.job.history_from,
+            title=as_title(values["title"] or values["description"]),
+            occurred_at=values["occurred_at"],
+            noticed_at=values["noticed_at"],
+            imported_details={
+                name: text for name, text in zip(self.job.further, row.further, strict=True) if text
+            },
+            **{name: values[name] or "" for name in ("external_id", "description", "immediate_action")},
+            **{name: self._entry(name, values[name], name) for name in List.values[:4]},
+        )
+        if values["title"] and values["title"] not in (case.title, case.description):
+            self._keep(case, "title", values["title"])
+        found = ImportedCase(row.line, case)
+        self._read_product_and_batches(found, values)
+        if self.job.is_history:
+            self._read_handling(found, values)
+        else:  # A live case goes through every step here, whatever the file says of it.
+            for name in ("reported_at", *self.handling):
+                self._keep(case, name, values[name])
+            check_times(case)
+        case.clean_fields(exclude=["number", *RELATIONS])
+        if too_long := [
+            each.name for each in case._meta.fields if len(str(vars(case).get(each.name))) > 10_000
+        ]:
+            raise Refused(dict.fromkeys(too_long, _("A text may have at most 10,000 characters.")))
+        return found
+
+    def _keep(self, case: Nonconformance, name: str, value: Any) -> None:
+        if value:
+            case.imported_details[self.job.headers.get(name) or name] = plain(value)
+
+    def _read_product_and_batches(self, found: ImportedCase, values: dict[str, Any]) -> None:
+        case = found.case
+        if name := values["product"]:
+            case.product = self.products.get(name.casefold())
+            if case.product is None:
+                if not self.job.is_history:
+                    raise Refused({"product": _("There is no product “%(name)s”.") % {"name": name}})
+                self._keep(case, "product", name)
+                self.job.count(_("unknown products, kept as text"))
+        for name in _several(values["batches"], ",;|\n"):
+            try:
+                found.batches += find_batches([name], case.product.code if case.product else "")
+            except Refused as refusal:
+                if not self.job.is_history:
+                    raise Refused({"batches": refusal.messages}) from refusal
+                self._keep(case, "batches", values["batches"])
+                self.job.count(_("unknown batches, kept as text"))
+
+    def _entry(self, pick_list: str, label: str | None, column: str) -> Any:
+        if not label:
+            return None
+        label = " ".join(label.split())
+        if (pick_list, label.lower()) not in self.entries:
+            if not self.job.is_history:
+                raise Refused({column: _("The pick list has no “%(label)s”.") % {"label": label}})
+            if len(label) > 200:
+                raise Refused(
+                    {column: _("A pick list's label has at most 200 characters. Is this free text?")}
+                )
+            entry = self.entries[pick_list, label.lower()] = new_entry(pick_list, label)
+            entry.save()
+            self.job.count(_("pick list entries added"))
+        return self.entries[pick_list, label.lower()]
+
+    def _person(self, case: Nonconformance, column: str, name: str | None) -> User | None:
+        person: User | None = self.people.get(name.casefold()) if name else None
+        if person is None:
+            self._keep(case, column, name)
+        return person
+
+    def _read_handling(self, found: ImportedCase, values: dict[str, Any]) -> None:
+        case = found.case
+        if values["reported_at"] is None:
+            raise Refused(
+                {"reported_at": _("History keeps its own dates. Give the day when it was reported.")}
+            )
+        case.reported_at, case.due_on = values["reported_at"], values["due_on"]
+        case.owner = self._person(case, "owner", values["owner"])
+        case.category = self._entry(List.CATEGORY, values["category"], "category")
+        if risk := values["risk"]:
+            case.risk = OTHER_RISKS.get(header_key(risk)) or choice_named(Nonconformance.Risk, risk, "risk")
+        for name in ("assessment", "evidence", "other_batches", "human_error_note"):
+            setattr(case, name, values[name] or "")
+        found.root_causes = [
+            self._entry(List.ROOT_CAUSE, each, "root_cause") for each in _several(values["root_cause"])
+        ]
+        case.status = self._status(values)
+        if case.is_open and values["closed_on"]:
+            raise Refused({"closed_on": _("An open case has no day of closure.")})
+        case.ended_on = values["closed_on"]
+        case.closure = Nonconformance.Closure.ELSEWHERE if case.status == Status.CLOSED else ""
+        self._read_actions(found, values)
+
+    def _status(self, values: dict[str, Any]) -> str:
+        if text := values["status"]:
+            if header_key(text) not in ("open", "inprogress", "ongoing"):
+                return OTHER_STATUSES.get(header_key(text)) or choice_named(Status, text, "status")
+        elif values["closed_on"] or not self.job.headers.keys() & {"status", "closed_on"}:
+            return Status.CLOSED
+        elif "status" in self.job.headers:
+            raise Refused({"status": _("Say whether this case is open or closed.")})
+        if not (values["category"] and values["risk"]):
+            return Status.REPORTED
+        return Status.INVESTIGATING if values["root_cause"] or values["actions"] else Status.ASSESSED
+
+    def _read_actions(self, found: ImportedCase, values: dict[str, Any]) -> None:
+        case, labels = found.case, _several(values["actions"])
+        verdicts = [
+            choice_named(EffectivenessCheck.Status, each, "effectiveness")
+            for each in _several(values["effectiveness"])
+        ]
+        if verdicts and (
+            not labels or len(verdicts) not in (1, len(labels)) or set(verdicts) - set(VERDICTS)
+        ):
+            message = _(
+                "Give effective, ineffective or inconclusive: once for all its actions, or once for each."
+            )
+            raise Refused({"effectiveness": message})
+        owner = (
+            self._person(case, "action_owner", values["action_owner"])
+            if values["action_owner"]
+            else case.owner
+        )
+        is_done = values["action_done_on"] or verdicts or case.status == Status.CLOSED
+        status = "done" if is_done else "open" if case.is_open else "cancelled"
+        for position, label in enumerate(labels):
+            action = Action(
+                type=self._entry(List.ACTION_TYPE, label, "actions"),
+                description=label,
+                owner=owner,
+                due_on=values["action_due_on"] or case.due_on,
+                status=status,
+                done_on=values["action_done_on"],
+                source_system=case.source_system,
+            )
+            found.actions.append((action, verdicts[position % len(verdicts)] if verdicts else ""))

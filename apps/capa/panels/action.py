@@ -1,0 +1,33 @@
+"""An action's check, and the evidence behind a verdict."""
+
+from django.utils.translation import gettext as _
+
+from apps.capa.evidence import gather
+from apps.capa.models import Action, EffectivenessCheck, Nonconformance
+from apps.records.models import User
+from apps.records.ui.panels import Panel, panel, records_table, table
+
+
+@panel(Action, 10)
+def check_of_action(action: Action, user: User) -> Panel | None:
+    checks = EffectivenessCheck.objects.filter(action=action)
+    fields = ["self", "status", "criterion", "days", "ends_on"]
+    return records_table(_("Effectiveness check"), checks, fields, empty=_("None is planned."))
+
+
+@panel(EffectivenessCheck, 10)
+def evidence(check: EffectivenessCheck, user: User) -> Panel | None:
+    found = check.evidence or (gather(check) if check.is_watching else None)
+    if not found:
+        return None
+    rows = [
+        [figure["of"], figure["figure"], figure["before"], figure["after"]] for figure in found["figures"]
+    ]
+    if recurrences := list(Nonconformance.visible_to(user).filter(number__in=found["recurrences"])):
+        rows.append([_("Nonconformances"), _("Recurrences"), None, recurrences])
+    return table(
+        _("Evidence") if check.evidence else _("Evidence so far"),
+        [_("Of"), _("Figure"), _("Before: %(before)s") % found, _("After: %(after)s") % found],
+        rows,
+        help=_("The period, beside one as long that ended on the day when the action was done."),
+    )

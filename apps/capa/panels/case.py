@@ -1,0 +1,114 @@
+"""Where a nonconformance stands, and what each stage has found."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from apps.capa.models import Action, AffectedBatch, Extension, Nonconformance
+from apps.capa.models.nonconformance import STAGES
+from apps.capa.needs import needs_of
+from apps.capa.services.actions import PLANNING
+from apps.products.models import Batch
+from apps.records import workflow
+from apps.records.display import Badge, Link, label_of, value_of
+from apps.records.models import User
+from apps.records.roles import Role
+from apps.records.ui.panels import Panel, panel, records_table, table
+
+Status = Nonconformance.Status
+
+
+@panel(Nonconformance, -10)
+def standing(case: Nonconformance, user: User) -> Panel:
+    last = Status.CANCELLED if case.status == Status.CANCELLED else Status.CLOSED
+    stages = [(Status(stage).label, stage == case.status) for stage in (*STAGES, last)]
+    rows = [[need.text, str(need.who), need.record] for need in needs_of(case)]
+    columns = [_("Needed next"), _("From"), _("Where")]
+    context = {"stages": stages, "columns": columns, "rows": rows, "empty": _("Nothing more is needed.")}
+    return Panel(case.title, "capa/standing.html", context)
+
+
+def _facts(title: str, case: Nonconformance, names: list[str]) -> Panel | None:
+    facts = [(label_of(Nonconformance, name), value) for name in names if (value := value_of(case, name))]
+    return Panel(title, "records/facts_panel.html", {"facts": facts}) if facts else None
+
+
+@panel(Nonconformance, 20)
+def assessment(case: Nonconformance, user: User) -> Panel | None:
+    return _facts(_("Assessment"), case, ["category", "risk", "assessment"])
+
+
+@panel(Nonconformance, 25)
+def affected_batches(case: Nonconformance, user: User) -> Panel | None:
+    waiting = set(case.undecided)
+    links = workflow.links(case, user, "link-batches")
+
+    def decision(link: AffectedBatch) -> Any:
+        if link not in waiting:
+            return Link(value_of(link, "decision"), link.get_absolute_url()) if link.decision else None
+        if user.has_role(Role.QA):
+            return Link(_("Decide"), link.url("decide"))
+        return Badge(_("Awaits QA"), "warn")
+
+    return table(
+        _("Affected batches"),
+        [_("Batch"), _("Its status"), _("Decision"), _("Signed by"), _("Reason")],
+        (
+            [link.batch, value_of(link.batch, "status"), decision(link), link.decided_by, link.reason]
+            for link in case.affected.select_related("batch__product", "decided_by")
+        ),
+        empty=links and _("None is linked."),
+        links=links,
+    )
+
+
+@panel(Nonconformance, 30)
+def investigation(case: Nonconformance, user: User) -> Panel | None:
+    names = ["root_causes", "investigated_by", "evidence", "other_batches", "human_error_note"]
+    return _facts(_("Investigation"), case, names)
+
+
+@panel(Nonconformance, 35)
+def actions(case: Nonconformance, user: User) -> Panel | None:
+    def effect(action: Action) -> Link | None:
+        check = getattr(action, "effectiveness", None)
+        return check and Link(value_of(check, "status"), check.get_absolute_url())
+
+    return table(
+        _("Actions"),
+        [_("Action"), _("What"), _("Owner"), _("Due"), _("Status"), _("Evidence"), _("Effectiveness")],
+        (
+            [
+                *(action, f"{action.type}\n{action.description}", action.owner, action.due_on),
+                *(value_of(action, "status"), action.evidence, effect(action)),
+            ]
+            for action in case.actions.select_related("type", "owner", "effectiveness")
+        ),
+        empty=case.status in PLANNING and _("None is planned yet."),
+        links=workflow.links(case, user, "share-action"),
+    )
+
+
+@panel(Nonconformance, 40)
+def ending(case: Nonconformance, user: User) -> Panel | None:
+    return _facts(str(case.get_status_display()), case, ["closure", "ended_on", "justification"])
+
+
+@panel(Nonconformance, 45)
+@panel(Action, 45)
+def extensions(work: Nonconformance | Action, user: User) -> Panel | None:
+    return records_table(
+        _("Extensions"), Extension.of(work), ["self", "status", "old_due_on", "requested_by", "reason"]
+    )
+
+
+@panel(Batch, 9)
+def nonconformances_of_batch(batch: Batch, user: User) -> Panel | None:
+    fields = [
+        "nonconformance",
+        "nonconformance__title",
+        "nonconformance__status",
+        "nonconformance__risk",
+        "decision",
+    ]
+    return records_table(_("Nonconformances"), batch.affected_by.all(), fields)

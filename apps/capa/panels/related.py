@@ -1,0 +1,60 @@
+"""The cases that are linked to this one, and those that may deserve a link."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.utils.translation import gettext as _
+
+from apps.capa.models import Nonconformance, RelatedCase
+from apps.capa.search import LIKELY_DUPLICATE, Similar, similar_cases
+from apps.records import workflow
+from apps.records.display import Badge, Link, value_of
+from apps.records.models import User
+from apps.records.ui.panels import Panel, panel, table
+
+Kind = RelatedCase.Kind
+
+
+@panel(Nonconformance, 50)
+def related_cases(case: Nonconformance, user: User) -> Panel | None:
+    visible = Nonconformance.visible_to(user)
+    steps = workflow.links(case, user, "link-case", "unlink-case")
+    links = RelatedCase.of(case).filter(nonconformance__in=visible, other__in=visible)
+    rows, linked = [], []
+    for link in links.select_related("nonconformance", "other", "confirmed_by"):
+        other = link.other if link.nonconformance == case else link.nonconformance
+        linked.append(other.pk)
+        rows.append(
+            [*_about(other), value_of(link, "kind"), _("Confirmed by %(user)s") % {"user": link.confirmed_by}]
+        )
+    found = similar_cases(case, visible.exclude(pk__in=linked))
+    same_cause = visible.filter(
+        pk__in=[each.case.pk for each in found], root_causes__in=case.root_causes.all()
+    )
+    with_same_cause = set(same_cause.values_list("pk", flat=True))
+    for each in found:
+        kind, guess = _guess(case, each, each.case.pk in with_same_cause)
+        confirm = f"{case.url('link-case')}?{urlencode({'other': each.case.number, 'kind': kind})}"
+        rows.append([*_about(each.case), guess, Link(_("Confirm a link"), confirm) if steps else None])
+    return table(
+        _("Related cases"),
+        [_("Case"), _("Title"), _("Status"), _("Relation"), _("Link")],
+        rows,
+        empty=_("No other report is like this one."),
+        help=_("Confirmed links, then the most similar reports, open ones too."),
+        links=steps,
+    )
+
+
+def _about(case: Nonconformance) -> list[Any]:
+    return [case, case.title, value_of(case, "status")]
+
+
+def _guess(case: Nonconformance, similar: Similar, has_same_cause: bool) -> tuple[str, Any]:
+    likeness = {"share": f"{similar.similarity:.0%}"}
+    if similar.is_likely_duplicate and case.is_open:
+        return Kind.DUPLICATE, Badge(_("Duplicate? %(share)s alike") % likeness, "warn")
+    is_earlier = similar.case.reported_at < case.reported_at
+    if is_earlier and (has_same_cause or similar.similarity >= LIKELY_DUPLICATE):
+        return Kind.RECURRENCE, Badge(_("Recurrence? %(share)s alike") % likeness, "warn")
+    return Kind.RELATED, _("%(share)s alike") % likeness

@@ -1,0 +1,208 @@
+from datetime import timedelta
+
+import pytest
+from django.core.exceptions import PermissionDenied
+from django.utils import timezone
+
+from apps.capa.evidence import EvidenceSource, evidence_sources
+from apps.capa.models import EffectivenessCheck, Nonconformance, RelatedCase
+from apps.capa.services import actions, assignments, effectiveness, flow
+from apps.products.models import Characteristic, Product
+from apps.records.refusals import Refused
+from apps.records.services.accounts import deactivate_account
+from apps.records.trail.verification import verify
+from tests.plugins.people import proof
+
+
+def in_days(days):
+    return timezone.localdate() + timedelta(days=days)
+
+
+def days_ago(days):
+    return timezone.now() - timedelta(days=days)
+
+
+@pytest.mark.parametrize(
+    ("risk", "days"), [("critical", 30), ("major", 60), ("minor", 90), ("undetermined", 30)]
+)
+def test_an_action_is_due_within_the_limit_of_its_risk(cases, risk, days):
+    case = cases.investigating(risk=risk)
+    assert cases.action(case).due_on == in_days(days)
+    for due_on in (in_days(days + 1), in_days(-1)):
+        with pytest.raises(Refused, match="needs an extension"):
+            cases.action(case, due_on=due_on)
+
+
+@pytest.mark.parametrize("role", ["auditor", "admin"])
+def test_any_active_person_completes_their_own_action_and_no_other(cases, people, role):
+    case, person = cases.investigating(), getattr(people, role)
+    with pytest.raises(PermissionDenied):
+        actions.complete_action(person, cases.action(case), evidence="Done")
+    own = cases.action(case, owner=person)
+    assert list(Nonconformance.visible_to(person)) == [case]
+    with pytest.raises(Refused, match="must be filled in"):
+        actions.complete_action(person, own, evidence=" ")
+    assert cases.complete(own).done_by == person
+    for step in (lambda: cases.complete(own), lambda: actions.cancel_action(people.qa, own, reason="Why")):
+        with pytest.raises(Refused, match="cannot be changed"):
+            step()
+
+
+def test_one_action_serves_several_cases_unless_it_is_cancelled(cases, people):
+    first, second = cases.under_way(), cases.under_way()
+    action, dropped = cases.action(first), cases.action(first, criterion="None recurs")
+    actions.cancel_action(people.qa, dropped, reason="Twice")
+    assert EffectivenessCheck.objects.get().status == "cancelled"
+    with pytest.raises(Refused, match="is cancelled"):
+        actions.share_action(people.qa, second, action=dropped)
+    actions.share_action(people.qa, second, action=action)
+    with pytest.raises(Refused, match="Complete the action"):
+        cases.close(second)
+    cases.complete(action)
+    assert cases.close(first).status == cases.close(second).status == "closed"
+
+
+@pytest.mark.parametrize("kind", ["action", "investigation"])
+def test_a_due_date_moves_only_when_a_second_person_approves(cases, people, kind):
+    qa, case = people.qa, cases.investigating()
+    work, later = (
+        cases.action(case) if kind == "action" else case,
+        {"new_due_on": in_days(100), "reason": "Parts"},
+    )
+    with pytest.raises(PermissionDenied):
+        assignments.request_extension(people.admin, work, **later)
+    with pytest.raises(Refused, match="Give a date after"):
+        assignments.request_extension(qa, work, new_due_on=work.due_on, reason="Parts")
+    declined = assignments.request_extension(qa, work, **later)
+    with pytest.raises(Refused, match="already awaits"):
+        assignments.request_extension(qa, work, **later)
+    assignments.decline_extension(people.qa2, declined, reason="Too long")
+    with pytest.raises(Refused, match="no longer awaits"):
+        assignments.approve_extension(people.qa2, declined, proof=proof(people.qa2))
+    extension = assignments.request_extension(qa, work, **later)
+    with pytest.raises(Refused, match="your own work"):
+        assignments.approve_extension(qa, extension, proof=proof(qa))
+    assert extension.record.due_on == work.due_on
+    assert assignments.approve_extension(people.qa2, extension, proof=proof(people.qa2)).due_on == in_days(
+        100
+    )
+
+
+def test_an_extension_lapses_with_the_work(cases, people):
+    case, later = cases.investigating(), {"new_due_on": in_days(100), "reason": "Parts"}
+    extension = assignments.request_extension(people.analyst, case, **later)
+    flow.conclude_investigation(people.analyst, case)
+    extension.refresh_from_db()
+    assert extension.status == "lapsed"
+    with pytest.raises(Refused, match="no longer counts"):
+        assignments.request_extension(people.analyst, case, **later)
+
+
+def test_a_leavers_open_work_is_queued_and_handed_over(cases, people, pages_as):
+    cases.closed()
+    case, leaver = cases.investigating(), people.analyst
+    action = cases.action(case, owner=leaver)
+    deactivate_account(people.admin, leaver, reason="Left")
+    assert [list(queue) for queue in assignments.to_reassign()] == [[case], [action]]
+    assert leaver.url("hand-over") in pages_as(people.qa).get("/admin/capa/reassign/").text
+    with pytest.raises(Refused, match="active account"):
+        assignments.reassign(people.qa, action, owner=leaver, reason="Back")
+    with pytest.raises(Refused, match="someone else"):
+        assignments.hand_over(people.qa, leaver, owner=leaver, reason="Left")
+    assignments.hand_over(people.qa, leaver, owner=people.qa2, reason="Left")
+    assert [list(queue) for queue in assignments.to_reassign()] == [[], []]
+    assert people.qa2.notices.count() == 2
+
+
+@pytest.fixture
+def check(cases):
+    """Its action was done 40 days ago, and its 30 days are over."""
+    action = cases.action(
+        cases.under_way(at=days_ago(50)), criterion="No chipping.", days=30, on=in_days(-45)
+    )
+    return cases.complete(action, on=in_days(-40)).effectiveness
+
+
+def judge(user, check, verdict="effective"):
+    return effectiveness.judge_effectiveness(
+        user, check, verdict=verdict, reason="See the figures.", proof=proof(user)
+    )
+
+
+def test_the_product_counts_recurrences_of_the_cause_in_the_period_alone(check, cases, people, pages_as):
+    first_day, last_day = cases.investigating(at=days_ago(39)), cases.investigating(at=days_ago(10))
+    cases.investigating(at=days_ago(40))
+    cases.investigating(at=days_ago(9))
+    cases.investigating(at=days_ago(20), cause="Calibration")
+    cases.reported(at=days_ago(20))
+    effectiveness.end_periods()
+    effectiveness.end_periods()
+    check.refresh_from_db()
+    assert check.status == "due"
+    assert check.evidence["recurrences"] == [first_day.number, last_day.number]
+    assert [(each["before"], each["after"]) for each in check.evidence["figures"]] == [("2", "2"), ("0", "1")]
+    assert people.qa.notices.filter(text__contains="awaits a verdict").count() == 1
+    assert last_day.number in pages_as(people.qa).get(check.url("judge")).text
+
+
+def test_higher_apps_supply_the_figures_before_and_after(cases, people, plant, monkeypatch):
+    def figures(record, period):
+        return {"First day": period.start.date()}
+
+    monkeypatch.setitem(evidence_sources, "characteristic", EvidenceSource(Characteristic, figures))
+    monkeypatch.setitem(evidence_sources, "stream", EvidenceSource(Product, figures))
+    product, case = plant.product(), cases.under_way()
+    with pytest.raises(Refused, match="no stream"):
+        cases.action(case, criterion="Steady", stream="PRESS-9")
+    with pytest.raises(Refused, match="needs a criterion"):
+        cases.action(case, stream=product)
+    action = cases.action(
+        case, criterion="Steady", days=5, characteristic=product.characteristics.first(), stream=product
+    )
+    check = judge(people.qa, cases.complete(action, on=in_days(-6)).effectiveness)
+    periods = {"figure": "First day", "before": str(in_days(-10)), "after": str(in_days(-5))}
+    assert check.evidence["figures"][-2:] == [
+        {"of": "Assay (PARA-500)", **periods},
+        {"of": str(product), **periods},
+    ]
+
+
+def test_no_verdict_before_the_period_ends_and_no_new_criterion_after_it_starts(cases, people):
+    action = cases.action(cases.under_way(), criterion="No chipping.", days=30)
+    with pytest.raises(Refused, match="stands at “Planned”"):
+        judge(people.qa, action.effectiveness)
+    effectiveness.plan_check(people.qa, action, criterion="None at all.", days=20, reason="Stricter")
+    cases.complete(action, on=in_days(-20))
+    with pytest.raises(Refused, match="runs until"):
+        judge(people.qa, action.effectiveness)
+    with pytest.raises(Refused, match="cannot be changed"):
+        effectiveness.plan_check(people.qa, action, criterion="Anything.", reason="Easier")
+
+
+def test_nobody_judges_the_action_that_they_did(cases, people):
+    action = cases.action(cases.under_way(), owner=people.qa, criterion="No chipping.", days=1)
+    with pytest.raises(Refused, match="your own work"):
+        judge(people.qa, cases.complete(action, on=in_days(-5)).effectiveness)
+
+
+def test_a_verdict_is_signed_on_evidence_that_is_current(check, cases, people):
+    effectiveness.end_periods()
+    cases.investigating(at=days_ago(20))
+    with pytest.raises(Refused, match="evidence has changed"):
+        judge(people.qa, check)
+    effectiveness.gather_evidence(people.qa, check)
+    with pytest.raises(Refused, match="effective, ineffective or inconclusive"):
+        judge(people.qa, check, "due")
+    assert judge(people.qa, check, "inconclusive").is_locked
+    with pytest.raises(Refused, match="stands at “Inconclusive”"):
+        judge(people.qa, check)
+    assert not check.action.follow_ups.exists()
+
+
+def test_ineffective_opens_a_linked_follow_up_and_leaves_the_closure_intact(check, cases, people):
+    case = cases.close(check.action.nonconformances.get())
+    judge(people.qa, check, "ineffective")
+    follow_up = check.action.follow_ups.get()
+    assert (follow_up.origin, follow_up.status) == ("follow_up", "reported")
+    assert RelatedCase.of(follow_up).get().other == case
+    assert verify() == []

@@ -1,0 +1,115 @@
+from datetime import date
+
+import pytest
+from django.utils import timezone
+
+from apps.capa.models import ListEntry, Nonconformance
+from apps.capa.services import assignments, closing, flow
+from apps.products.models import Hold
+from apps.records.models import Event, Notice
+from apps.records.refusals import Refused
+from apps.records.trail.verification import verify
+from tests.plugins.people import proof
+
+
+def test_history_keeps_its_identifier_dates_and_labels_and_triggers_nothing(load, plant, people):
+    batch, _owner = plant.batch(plant.product()), people.reporter
+    record = load(
+        "event_id,date,description,product,batch,defect_category,risk_class,firm,status,owner\n"
+        "007,2012-06-11,Specks in vials,Eye drops,Z9,Particulate matter,Class II,F1,Closed,\n"
+        "008,2012-06-12,Specks again,PARA-500,B001,PARTICULATE MATTER,Class I,,open,reporter\n"
+    )
+    assert record.problems == []
+    closed, still_open = Nonconformance.objects.order_by("pk")
+    assert (closed.number, closed.title, closed.risk, closed.status) == (
+        "007",
+        "Specks in vials",
+        "major",
+        "closed",
+    )
+    assert closed.reported_at.date() == date(2012, 6, 11)
+    assert closed.imported_details == {"firm": "F1", "product": "Eye drops", "batch": "Z9"}
+    assert closed.category == still_open.category == ListEntry.objects.get(label="Particulate matter")
+    assert (still_open.risk, still_open.batches) == ("critical", [batch])
+    assert not (
+        Hold.objects.exists() or Event.objects.exists() or Notice.objects.filter(recipient=_owner).exists()
+    )
+
+
+def test_an_identifier_never_collides_with_a_number_or_another_systems(load, cases):
+    upcoming = f"NC-{timezone.localdate().year}-9999"
+    rows = f"id,date,description\n{upcoming},2020-01-01,One\nDEV/1,2020-01-01,Two\n"
+    load(rows, "Old")
+    load(rows + "3,2020-01-01,Three\n", "Older")
+    numbers = [f"Old:{upcoming}", "DEV~1", f"Older:{upcoming}", "Older:DEV~1", "3"]
+    assert list(Nonconformance.objects.order_by("pk").values_list("number", flat=True)) == numbers
+    assert Nonconformance.objects.filter(external_id="DEV/1").count() == 2
+
+
+def test_a_case_is_imported_once_and_never_silently_changed(load):
+    rows = "id,date,description\n1,2020-01-01,One\n"
+    load(rows)
+    assert load(rows + "2,2020-01-02,Two\n").counts["already there, and left as they are"] == 1
+    assert "another description" in load(rows.replace("One", "Uno")).problems[0]["cause"]
+    assert Nonconformance.objects.count() == 2
+
+
+def test_qa_carries_on_with_an_open_case_and_closes_it(load, people, cases):
+    owner, qa = people.reporter, people.qa
+    load(
+        "id,date,description,status,owner,due,category,risk,root_cause,actions\n"
+        "A,2020-01-01,Leak,Actions under way,Test reporter,2020-02-01,Leaks,major,Seal,New seal\n"
+        "B,2020-01-01,Smudge,open,someone gone,2020-02-01,Print,minor,,\n"
+        "C,2020-01-01,Dent,closed,,,Print,minor,,\n"
+    )
+    leak, smudge, dent = Nonconformance.objects.order_by("pk")
+    action = leak.actions.get()
+    assert {(work.owner, work.due_on) for work in (leak, action)} == {(owner, date(2020, 2, 1))}
+    assert list(assignments.to_reassign()[0]) == [smudge]
+    cases.complete(action)
+    with pytest.raises(Refused, match="Record the evidence"):
+        cases.close(leak)
+    flow.send_back(qa, leak, reason="The evidence is on paper")
+    flow.investigate(
+        owner, leak, root_causes=leak.root_causes.all(), evidence="File 12", other_batches="None"
+    )
+    cases.close(flow.conclude_investigation(owner, leak))
+    cases.close(smudge, justification="Cosmetic")
+    assert closing.reopen_nonconformance(qa, dent, reason="Again", proof=proof(qa)).status == "assessed"
+    assert verify() == []
+
+
+def test_live_rows_are_reported_anew_and_hold_their_batches(load, plant):
+    batch = plant.batch(plant.product())
+    assert (
+        load("id,description,batch,type,risk,status\nX1,Spill,b001,detected,minor,closed\n", "").problems
+        == []
+    )
+    case = Nonconformance.objects.get()
+    assert (case.number[:3], case.status, case.risk, case.type.label) == ("NC-", "reported", "", "Detected")
+    assert case.imported_details == {"risk": "minor", "status": "closed"}
+    assert batch.standing_holds.get().record == case
+
+
+@pytest.mark.parametrize(
+    ("system", "columns", "cells", "column", "cause"),
+    [
+        ("Old", "title", "No date", "reported_at", "its own dates"),
+        ("Old", "date,risk", "2020-01-01,grave", "risk", "is not one of"),
+        ("Old", "date,status", "2020-01-01,parked", "status", "is not one of"),
+        ("Old", "date,status", "2020-01-01,", "status", "open or closed"),
+        ("Old", "date,status,closed_on", "2020-01-01,open,2020-02-02", "closed_on", "An open case"),
+        ("Old", "date,effectiveness", "2020-01-01,effective", "effectiveness", "once for all"),
+        ("Old", "date,category", "2020-01-01," + "x" * 201, "category", "at most 200"),
+        ("Old", "date,evidence", "2020-01-01," + "x" * 10_001, "evidence", "at most 10,000"),
+        ("Old", "date,id", "2020-01-01,1\nAgain,2020-01-01,1", "id", "an earlier row"),
+        ("", "product", "ASPIRIN", "product", "no product"),
+        ("", "batch", "Z9", "batch", "no batch"),
+        ("", "type", "Rumoured", "type", "pick list has no"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_row_is_named_and_nothing_is_imported(load, system, columns, cells, column, cause):
+    [problem] = load(f"description,{columns}\nSpill,{cells}\n", system).problems
+    assert (problem["column"], problem["row"] >= 2, cause in problem["cause"]) == (column, True, True)
+    assert not Nonconformance.objects.exists()

@@ -1,0 +1,170 @@
+import re
+from datetime import timedelta
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from apps.capa.models import Extension, ListEntry, Nonconformance
+from apps.capa.services import site
+from apps.records.models import Attachment, Scope
+from tests.plugins.cases import FINDINGS, entry
+from tests.plugins.people import take_step
+
+CASES, REPORT = "/api/v1/nonconformances/", {"title": "Spill", "description": "Granulate on the floor."}
+FORM = "/admin/capa/nonconformance/add/"
+
+
+def test_a_title_and_a_description_are_enough_and_both_are_needed(people, api_as):
+    api = api_as(people.lims, [Scope.NONCONFORMANCES])
+    answer = api.post(CASES, REPORT)
+    assert (answer.status_code, answer.json()["number"][:3]) == (201, "NC-")
+    for bad in (
+        {"description": ""},
+        {"title": "x" * 201},
+        {"batches": ["Z9"]},
+        {"type": "Rumour"},
+        {"risk": "minor"},
+    ):
+        refusal = api.post(CASES, REPORT | bad)
+        assert (refusal.status_code, refusal.json()["errors"][0]["attr"]) == (400, *bad)
+
+
+def test_an_entry_that_is_no_longer_offered_is_refused_but_kept(people, api_as):
+    api = api_as(people.reporter)
+    number = api.post(CASES, REPORT | {"type": "Potential"}).json()["number"]
+    site.change_entry(people.qa, entry("Potential"), label="Potential", is_offered=False, reason="Unused")
+    assert api.post(CASES, REPORT | {"type": "Potential"}).status_code == 400
+    assert (
+        api.post(f"{CASES}{number}/correct/", {"title": "Leak", "reason": "Typo"}).json()["type"]
+        == "Potential"
+    )
+
+
+def test_the_form_takes_attachments_and_keeps_what_was_typed(people, pages_as):
+    pages = pages_as(people.reporter)
+    refused = pages.post(FORM, REPORT | {"batches": "Z9"}).text
+    assert "Granulate on the floor." in refused
+    assert re.search(r"<details open>.*There is no batch", refused, re.DOTALL)
+    pages.post(
+        FORM, REPORT | {"attachments": [SimpleUploadedFile(name, b"photo") for name in ("a.jpg", "b.jpg")]}
+    )
+    assert [each.name for each in Attachment.of(Nonconformance.objects.get())] == ["a.jpg", "b.jpg"]
+    too_many = [SimpleUploadedFile("a.jpg", b"photo") for _ in range(21)]
+    assert "at most 20 files" in pages.post(FORM, REPORT | {"attachments": too_many}).text
+
+
+def test_an_administrator_sees_only_their_own_reports(cases, people, api_as, pages_as):
+    other, own = cases.under_way(), cases.reported(by=people.admin)
+    action, api, pages = (
+        cases.action(other, criterion="None recurs."),
+        api_as(people.admin),
+        pages_as(people.admin),
+    )
+    assert [each["number"] for each in api.get(CASES).json()["results"]] == [own.number]
+    for record in (other, action, action.effectiveness):
+        assert pages.get(record.get_absolute_url()).status_code == 404
+    assert other.number not in pages.get(own.get_absolute_url()).text + api.get(f"{CASES}{own}/related/").text
+
+
+def test_the_api_does_everything_but_sign_and_the_pages_sign(people, plant, api_as, pages_as):
+    batch = plant.batch(plant.product())
+    api, qa, pages = api_as(people.analyst), api_as(people.qa), pages_as(people.qa)
+    address = f"{CASES}{api.post(CASES, REPORT | {'batches': ['B001']}).json()['number']}/"
+
+    def post(client, url, **body):
+        answer = client.post(url, body)
+        assert answer.status_code == 200, answer.text
+        return answer.json()
+
+    assert post(qa, f"{address}assess/", category="Contamination", risk="major", owner="analyst")[
+        "batches"
+    ] == [batch.code]
+    post(api, f"{address}investigate/", root_causes=["Calibration", "Software"])
+    assert post(api, f"{address}investigate/", **FINDINGS)["root_causes"] == ["Calibration", "Software"]
+    post(api, f"{address}conclude/")
+    action = post(
+        api, f"{address}add-action/", type="Recalibrate", description="The balance", owner="analyst"
+    )
+    later = str(timezone.localdate() + timedelta(days=99))
+    post(api, f"/api/v1/actions/{action['number']}/extend/", new_due_on=later, reason="Parts")
+    assert len(api.get(f"{address}needs/").json()) == 3
+    take_step(pages, Extension.objects.get(), "approve")
+    assert (
+        post(api, f"/api/v1/actions/{action['number']}/complete/", evidence="Certificate")["due_on"] == later
+    )
+    assert api.get(f"/api/v1/effectiveness-checks/{action['effectiveness']}/").json()["status"] == "running"
+    case = Nonconformance.objects.get()
+    refused = take_step(pages, case, "close", justification="My own words").text
+    assert "Decide on the batch" in refused
+    assert "My own words" in refused
+    take_step(pages, case.affected.get(), "decide", decision="no_impact", reason="Sieved")
+    assert qa.post(f"{address}close/").status_code == 404
+    take_step(pages, case, "close")
+    assert api.get(address).json()["status"] == "closed"
+    assert case.number in pages.get(batch.get_absolute_url()).text
+
+
+def test_a_page_offers_only_the_steps_that_this_user_may_take(cases, people, pages_as):
+    case = cases.assessed(risk="minor")
+
+    def steps(user):
+        page = pages_as(user).get(case.get_absolute_url()).text
+        return set(re.findall(rf'href="{case.get_absolute_url()}([a-z-]+)/', page))
+
+    assert steps(people.auditor) == set()
+    assert steps(people.reporter) == {"comment", "attach"}
+    assert steps(people.analyst) - steps(people.reporter) == {
+        "investigate",
+        "extend",
+        "link-batches",
+        "link-case",
+    }
+    assert steps(people.qa) - steps(people.analyst) == {"assess", "close", "send-back", "reassign", "cancel"}
+
+
+def test_every_page_and_step_opens(cases, people, plant, pages_as):
+    case, pages = cases.investigating(batches=[plant.batch(plant.product())]), pages_as(people.qa)
+    action = cases.action(case, criterion="None recurs.")
+    take_step(pages, action, "extend", new_due_on="2099-01-01", reason="Parts")
+    records = [
+        case,
+        action,
+        action.effectiveness,
+        case.affected.get(),
+        Extension.objects.get(),
+        ListEntry.objects.first(),
+    ]
+    for url in [
+        *(each.get_absolute_url() for each in records),
+        "/admin/capa/timelimits/1/",
+        "/admin/capa/advisor/1/",
+    ]:
+        page = pages.get(url)
+        for step in {url.rsplit("/", 2)[0] + "/", *re.findall(rf'href="({url}[a-z-]+/)', page.text)}:
+            assert pages.get(step, follow=True).status_code == page.status_code == 200, step
+
+
+def test_lists_take_as_many_queries_for_many_as_for_one(cases, people, plant, pages_as, api_as):
+    product, pages, api = plant.product(), pages_as(people.qa), api_as(people.qa)
+    lists = [
+        (pages, f"/admin/capa/{name}/")
+        for name in ("nonconformance", "action", "affectedbatch", "effectivenesscheck")
+    ]
+    lists += [
+        (api, f"/api/v1/{name}/")
+        for name in ("nonconformances", "actions", "affected-batches", "effectiveness-checks")
+    ]
+
+    def queries_with(*numbers):
+        for number in numbers:
+            cases.action(
+                cases.investigating(batches=[plant.batch(product, number)]), criterion="None recurs."
+            )
+        pages.get(lists[0][1])
+        with CaptureQueriesContext(connection) as captured:
+            assert {client.get(url).status_code for client, url in lists} == {200}
+        return len(captured)
+
+    assert queries_with("B1") == queries_with("B2", "B3")
