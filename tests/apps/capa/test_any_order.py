@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from datetime import timedelta
+from functools import partial
 
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
@@ -17,7 +18,7 @@ from apps.records.trail.verification import verify
 from tests.plugins.cases import entry
 from tests.plugins.people import proof
 
-WALKS, STEPS = 16, 40
+WALKS, STEPS = 20, 25
 LIKELIER = {
     "assess": 8,
     "investigate": 6,
@@ -109,14 +110,15 @@ def test_no_order_of_steps_reaches_a_forbidden_state(people, plant, cases, monke
     lab, product, endings = [], plant.product(), Counter()
     monkeypatch.setitem(origin_rules, "oos", OriginRules(open_matters=lambda case: lab))
     users = [people.qa, people.qa2] * 4 + [people.analyst, people.reporter]
+    starts = [cases.reported, partial(cases.assessed, "minor"), cases.investigating, cases.under_way]
     for seed in range(WALKS):
         chance, lab[:] = random.Random(seed), [Need("Finish it.", "Analyst")]
         report = {
             "origin": "oos" if seed % 3 == 0 else "reported",
             "product": product,
-            "batches": [plant.batch(product, f"B{seed}")] if seed % 4 != 1 else [],
+            "batches": [plant.batch(product, f"B{seed}")] if seed % 5 < 3 else [],
         }
-        case = cases.reported(by=chance.choice(users), **report)
+        case = starts[seed % 4](by=chance.choice(users), **report)
         taken = Counter()
         for _ in range(STEPS):
             before, user = Nonconformance.objects.get(pk=case.pk), chance.choice(users)
@@ -133,7 +135,6 @@ def test_no_order_of_steps_reaches_a_forbidden_state(people, plant, cases, monke
             check(before, case, user, lab)
             taken[name] += 1
             endings[case.closure or case.status] += 1
-    print(endings)
     assert {"full", "minor", "invalidated", "cancelled"} <= set(endings)
     assert Action.objects.filter(status="done").exists()
     assert verify() == []
