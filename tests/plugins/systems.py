@@ -9,8 +9,8 @@ SHARED_SYSTEMS = ("demo_system", "served_system")
 
 @pytest.fixture(scope="session")
 def demo_system():
-    """`qms demo`, with the example plant."""
-    with RunningSystem("demo") as system:
+    """`qms demo`, with the example plant. It would not start if it heeded this DATABASE_URL."""
+    with RunningSystem("demo", env={"DATABASE_URL": "postgresql://%2Fno-such-folder/qms"}) as system:
         yield system
 
 
