@@ -110,7 +110,7 @@ def _server_version() -> int:
 @contextmanager
 def _running(program: Path, *options: str) -> Iterator[subprocess.Popen[bytes]]:
     """Run one of Postgres's programs as the owner. The password stays out of the list of processes."""
-    owner = settings.DATABASE_OWNER
+    owner: dict[str, Any] = settings.DATABASE_OWNER
     address = {"host": owner["HOST"], "port": owner["PORT"], "dbname": owner["NAME"], "user": owner["USER"]}
     parameters = {name: value for name, value in (address | owner.get("OPTIONS", {})).items() if value}
     process = subprocess.Popen(
