@@ -71,7 +71,8 @@ def tables_panel(version: ModelVersion, user: User) -> Panel | None:
 def parameters_panel(version: ModelVersion, user: User) -> Panel | None:
     entry = installed().get(version.plugin)
     model = entry.plugin.parameters_model if entry and entry.plugin else Parameters
-    values = {**version.parameters, **version.settings}
+    shown = {name: value for name, value in version.settings.items() if not name.startswith("_")}
+    values = {**version.parameters, **shown}
     order = [*(name for name in model.model_fields if name in values), *values]
     facts = [(title_of(model, name), _shortened(values[name])) for name in dict.fromkeys(order)]
     return (

@@ -23,7 +23,7 @@ class Training:
     records: Mapping[type[models.Model], Iterable[int]] = field(default_factory=dict)
     """The ids of the rows behind `data`."""
     settings: dict[str, Any] = field(default_factory=dict)
-    """JSON that the version keeps and the host acts by, such as the feature list. Its keys are shown to QA."""
+    """JSON that the version keeps and the host acts by. QA is shown each key that does not start with `_`."""
     more_report: Callable[[Any], Report] | None = None
     """Given the fitted model, returns what to add to its report. It may read the database, but not write."""
 

@@ -6,6 +6,7 @@ INSTALLED_APPS = [
     # Highest first, so that an app can replace a lower one's template.
     "apps.demo",
     "apps.reviews",
+    "apps.grading",
     "apps.streams",
     "apps.inspections",
     "apps.capa",

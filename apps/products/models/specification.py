@@ -81,7 +81,7 @@ class Specification(Record):
         }
 
 
-def _number_as_written(label: Any, help_text: Any = "") -> models.CharField:
+def number_as_written(label: Any, help_text: Any = "") -> models.CharField:
     """`98.0` and `98` are different limits, so a limit is text."""
     plain_decimal = RegexValidator(
         r"^-?[0-9]+(\.[0-9]+)?\Z", _("Write a plain number with a point, such as 95.0.")
@@ -111,12 +111,10 @@ class Limit(Record):
     )
     stage = models.CharField(_("stage"), max_length=10, choices=Stage.choices, default=Stage.RELEASE)
     method = models.CharField(_("method"), max_length=200, blank=True)
-    lower = _number_as_written(
-        _("lower limit"), _("A result is rounded to the decimals that you write here.")
-    )
-    upper = _number_as_written(_("upper limit"))
-    alert_lower = _number_as_written(_("lower alert limit"), _("Beyond it a passing result is out of trend."))
-    alert_upper = _number_as_written(_("upper alert limit"))
+    lower = number_as_written(_("lower limit"), _("A result is rounded to the decimals that you write here."))
+    upper = number_as_written(_("upper limit"))
+    alert_lower = number_as_written(_("lower alert limit"), _("Beyond it a passing result is out of trend."))
+    alert_upper = number_as_written(_("upper alert limit"))
     accepted = ArrayField(
         models.CharField(max_length=200),
         verbose_name=_("passing answers"),
@@ -131,9 +129,9 @@ class Limit(Record):
         validators=[MinValueValidator(1), MaxValueValidator(100)],
         help_text=_("Dissolution and uniformity set their own number."),
     )
-    q = _number_as_written(_("Q"), _("For dissolution: the monograph's Q, in % of the label claim."))
-    lod = _number_as_written(_("limit of detection"), _("“ND” is judged as below this."))
-    loq = _number_as_written(_("limit of quantitation"), _("“<LOQ” is judged as below this."))
+    q = number_as_written(_("Q"), _("For dissolution: the monograph's Q, in % of the label claim."))
+    lod = number_as_written(_("limit of detection"), _("“ND” is judged as below this."))
+    loq = number_as_written(_("limit of quantitation"), _("“<LOQ” is judged as below this."))
     formula = models.CharField(
         _("formula"),
         max_length=500,

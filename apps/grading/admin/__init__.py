@@ -1,0 +1,3 @@
+from apps.grading.admin import checklists, grades, setups
+
+__all__ = ["checklists", "grades", "setups"]

@@ -1,0 +1,194 @@
+"""Grades: QA's queue, a grade's own page, and their place on a card and a batch."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import admin
+from django.db import models
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from analytics.contract import Chart, Trace
+from apps.grading.models import Grade, ReviewerGrade
+from apps.inspections.admin.results import batch_filters
+from apps.inspections.models import InspectionCard
+from apps.plugins.models.versions import BULKY
+from apps.products.models import Batch
+from apps.records.display import Badge, Link
+from apps.records.models import User
+from apps.records.ui.pages import Menu, Request, Section, page
+from apps.records.ui.panels import MAX_ROWS, Panel, panel, records_table, table
+from apps.records.ui.record_admin import RecordAdmin
+
+ADVICE = _("A grade is a model's advice. It never changes a verdict, and does not block release.")
+CHARTED = 10
+
+
+def grades_url(**filters: Any) -> str:
+    return f"{reverse('admin:grading_grade_changelist')}?{urlencode(filters)}"
+
+
+def with_version(grades: models.QuerySet[Grade]) -> models.QuerySet[Grade]:
+    return grades.select_related("version").defer(*(f"version__{name}" for name in BULKY))
+
+
+def badge(grade: Grade) -> Badge:
+    return Badge(grade.label or grade.get_standing_display(), Grade.tones[grade.standing])
+
+
+def follow_up(grade: Grade) -> Any:
+    if grade.awaits_qa:
+        return Badge(_("Waits for QA"), "warn")
+    return grade.get_response_display() or (None if grade.is_current else Badge(_("Superseded")))
+
+
+@admin.register(Grade)
+class GradeAdmin(RecordAdmin):
+    menu = Menu(Section.MODELS, 21)
+    about = _("A poor grade waits here until QA records what was done. A grade never changes a verdict.")
+    columns = ["card", "setup__name", "given", "rounded_score", "sureness", "state", "graded_at"]
+    facts = [
+        *(
+            "card",
+            "card__batch",
+            "card__verdict",
+            "setup",
+            "version",
+            "rounded_score",
+            "sureness",
+            "graded_at",
+        ),
+        *("response", "response_note", "nonconformance", "responded_by", "responded_at"),
+    ]
+    badges = ["given", "state"]
+    filters = [
+        "awaits_qa",
+        "standing",
+        "is_current",
+        "setup",
+        *batch_filters("card__batch"),
+        "response",
+        "graded_at",
+    ]
+    search_fields = ["card__batch__code"]
+
+    def rows(self, user: User) -> models.QuerySet[Any]:
+        return with_version(super().rows(user))
+
+    def label(self, name: str) -> str:
+        return str(_("Set-up")) if name == "setup__name" else super().label(name)
+
+    @admin.display(description=_("Grade"))
+    def given(self, grade: Grade) -> Badge:
+        return badge(grade)
+
+    @admin.display(description=_("Score"))
+    def rounded_score(self, grade: Grade) -> float:
+        return round(grade.score, 2)
+
+    @admin.display(description=_("Confidence"))
+    def sureness(self, grade: Grade) -> str:
+        return _percent(grade.confidence)
+
+    @admin.display(description=_("Follow-up"))
+    def state(self, grade: Grade) -> Any:
+        state = follow_up(grade)
+        return Badge(state) if isinstance(state, str) else state
+
+
+def _percent(confidence: float) -> str:
+    return "> 99 %" if confidence > 0.99 else f"{100 * confidence:.0f} %"
+
+
+@page("grading/queue/", "grading_queue", Grade.readers, Menu(Section.LABORATORY, 25, _("Poor grades")))
+def queue(request: Request) -> HttpResponse:
+    return redirect(grades_url(awaits_qa="true"))
+
+
+@panel(Grade, 10)
+def contributions(grade: Grade, user: User) -> Panel:
+    parts = grade.contributions
+    largest = parts[:CHARTED]
+    trace = Trace(
+        name=str(_("Contribution")),
+        style="bars",
+        x=[part.input for part in largest],
+        y=[part.contribution for part in largest],
+    )
+    ranges = grade.version.records.get(InspectionCard._meta.label_lower, [])
+    notes = [_("What each input added to the score. An input with no value is left out of it.")]
+    if any(first <= grade.card_id <= last for first, last in ranges):
+        notes.append(_("The model learned from this very card, so this grade is no test of it."))
+    return Panel(
+        _("Why this grade"),
+        "grading/contributions_panel.html",
+        {
+            "chart": Chart(
+                title=str(_("Largest contributions")), x_label="", y_label=trace.name, traces=[trace]
+            ),
+            "columns": [_("Input"), _("Value"), _("Contribution")],
+            "rows": [[name, value, f"{part:+.2f}"] for name, value, part in parts],
+        },
+        help=" ".join(map(str, notes)),
+    )
+
+
+def _grades_table(title: Any, grades: models.QuerySet[Grade], user: User, **more: Any) -> Panel | None:
+    if not user.has_role(*Grade.readers):
+        return None
+    return table(
+        title,
+        [_("Set-up"), _("Grade"), _("Score"), _("Confidence"), _("Mostly from"), _("Model"), _("Follow-up")],
+        (
+            [
+                Link(grade.setup.name, grade.get_absolute_url()),
+                badge(grade),
+                round(grade.score, 2),
+                _percent(grade.confidence),
+                "\n".join(f"{name}: {part:+.2f}" for name, _value, part in grade.contributions[:3] if part),
+                Link(
+                    _("Version %(number)d") % {"number": grade.version.number},
+                    grade.version.get_absolute_url(),
+                ),
+                follow_up(grade),
+            ]
+            for grade in with_version(grades)
+            .select_related("setup")
+            .order_by("-is_current", "-pk")[:MAX_ROWS]
+        ),
+        **more,
+    )
+
+
+@panel(Grade, 20)
+def other_grades(grade: Grade, user: User) -> Panel | None:
+    return _grades_table(_("Other grades of this card"), grade.card.grades.exclude(pk=grade.pk), user)
+
+
+@panel(InspectionCard, 5)
+def grades_of_card(card: InspectionCard, user: User) -> Panel | None:
+    return _grades_table(_("Grades"), card.grades.all(), user, help=ADVICE)
+
+
+@panel(Batch, 11)
+def grades_of_batch(batch: Batch, user: User) -> Panel | None:
+    return _grades_table(
+        _("Grades"), Grade.objects.filter(card__batch=batch, is_current=True), user, help=ADVICE
+    )
+
+
+@admin.register(ReviewerGrade)
+class ReviewerGradeAdmin(RecordAdmin):
+    about = _(
+        "A reviewer grades a card on its page. The latest grade of a card is the one that models learn."
+    )
+    columns = facts = ["card", "grade", "reason", "given_by", "given_at"]
+    filters = [*batch_filters("card__batch"), "grade"]
+
+
+@panel(InspectionCard, 6)
+def reviewer_grades(card: InspectionCard, user: User) -> Panel | None:
+    fields = ["grade", "reason", "given_by", "given_at"]
+    return records_table(_("Reviewers' grades, latest first"), card.reviewer_grades.order_by("-pk"), fields)

@@ -1,0 +1,128 @@
+"""A set-up's page, and the step from a selector's result to a classifier."""
+
+from collections import Counter
+from itertools import groupby
+from urllib.parse import urlencode
+
+from django.contrib import admin
+from django.db.models import Count, Q
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from apps.grading.admin.grades import grades_url
+from apps.grading.classes import labels_of
+from apps.grading.inputs.catalogue import inputs_of
+from apps.grading.models import Grade, GradingJob, GradingSetup
+from apps.grading.services.setups import MODELLERS, classifiers_for, is_selection
+from apps.grading.training import cards_in_period
+from apps.plugins.models import ModelVersion
+from apps.products.models import Product
+from apps.records.display import Badge, Link
+from apps.records.models import User
+from apps.records.ui.pages import Menu, Section
+from apps.records.ui.panels import Panel, panel, records_table, table
+from apps.records.ui.record_admin import RecordAdmin
+
+
+@admin.register(GradingSetup)
+class SetupAdmin(RecordAdmin):
+    menu = Menu(Section.MODELS, 20)
+    about = _(
+        "A set-up says which cards to learn from, and what makes one good or poor. Fit a model on it; "
+        "once QA approves that, every complete card is graded. A grade never changes a verdict."
+    )
+    columns = ["name", "product", "stage", "classes"]
+    facts = [
+        "product",
+        "stage",
+        "classes",
+        "predicted",
+        "lower",
+        "upper",
+        "good_answer",
+        "starts_on",
+        "ends_on",
+    ]
+    filters = ["product", "stage", "classes"]
+    search_fields = ["name", "product__code", "product__name"]
+
+    @admin.display(description=_("Result to predict"))
+    def predicted(self, setup: GradingSetup) -> str:
+        return f"{setup.outcome.name}, {setup.get_outcome_stage_display().lower()}" if setup.outcome else ""
+
+
+@panel(GradingSetup, -10)
+def grades_given(setup: GradingSetup, user: User) -> Panel | None:
+    jobs = setup.jobs.exclude(status=GradingJob.Status.DONE)
+    counts = setup.grades.filter(is_current=True).aggregate(
+        waiting=Count("pk", filter=Q(awaits_qa=True)),
+        **{standing: Count("pk", filter=Q(standing=standing)) for standing in Grade.Standing.values},
+    )
+    messages = []
+    if failed := jobs.exclude(error="").first():
+        cause = _("Some cards are not graded. %(error)s They are tried again every ten minutes.")
+        messages.append(("error", cause % {"error": failed.error}))
+    elif jobs.exclude(backlog_below=None).exists():
+        messages.append(
+            ("", _("Cards are being graded, the newest first. Load this page again to see more."))
+        )
+    if not messages and not any(counts.values()):
+        return None
+    figures = [(_("Waiting for QA"), counts["waiting"], grades_url(setup=setup.pk, awaits_qa="true"))] + [
+        (label, counts[standing], grades_url(setup=setup.pk, standing=standing, is_current="true"))
+        for standing, label in Grade.Standing.choices
+        if counts[standing]
+    ]
+    return Panel(_("Grades"), "grading/figures_panel.html", {"messages": messages, "figures": figures})
+
+
+@panel(GradingSetup, 10)
+def cards_to_learn_from(setup: GradingSetup, user: User) -> Panel | None:
+    labels = labels_of(setup)
+    counts = Counter(labels.by_batch.get(card.batch, "") for card in cards_in_period(setup))
+    tones = {labels.good: "good"} | dict.fromkeys(labels.poor, "bad")
+    names = sorted({*counts, *tones} - {"", None}, key=lambda name: (name != labels.good, name))
+    rows = [[Badge(name, tones.get(name, "plain")), counts[name or ""]] for name in names]
+    return table(
+        _("Cards to learn from"),
+        [_("Class"), _("Cards in the period")],
+        [*rows, *[[_("No class yet"), counts[""]]] * bool(counts[""])],
+        empty=_("There is no card in the period."),
+        help=_("A fit needs five cards in each of two classes, and does better with fifty."),
+    )
+
+
+@panel(GradingSetup, 30)
+def inputs(setup: GradingSetup, user: User) -> Panel | None:
+    offered = inputs_of(setup.product)
+    used = groupby((offered[key] for key in setup.inputs if key in offered), key=lambda one: one.group)
+    rows = [[group, "; ".join(one.name for one in some)] for group, some in used]
+    if gone := [key for key in setup.inputs if key not in offered]:
+        rows.append([_("No longer offered"), "; ".join(gone)])
+    return table(_("Inputs"), [_("From"), _("Inputs")], rows)
+
+
+@panel(ModelVersion, -15)
+def selection(version: ModelVersion, user: User) -> Panel | None:
+    if not (is_selection(version) and user.has_role(*MODELLERS)):
+        return None
+    return Panel(
+        _("Fit a classifier on the chosen inputs"),
+        "grading/selection_panel.html",
+        {"url": version.url("fit-classifier"), "classifiers": classifiers_for(version.subject)},
+        help=_("A selection grades nothing by itself. Each button makes a candidate for QA to approve."),
+    )
+
+
+@panel(Product, 70)
+def setups_of_product(product: Product, user: User) -> Panel | None:
+    if not user.has_role(*GradingSetup.readers):
+        return None
+    add = f"{reverse('admin:grading_gradingsetup_add')}?{urlencode({'product': product.code})}"
+    return records_table(
+        _("Grading"),
+        GradingSetup.objects.filter(product=product).order_by("pk"),
+        ["self", "stage", "classes"],
+        empty=_("No model grades this product's cards."),
+        links=[Link(_("Set up grading"), add)] if user.has_role(*MODELLERS) else [],
+    )

@@ -1,0 +1,83 @@
+"""Designing a checklist card, and scoring one."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from analytics.contract import UnusableData
+from analytics.discriminant.card_design import design_card
+from apps.grading.models import ChecklistDesign, ChecklistScore
+from apps.products.models import Batch
+from apps.records.models import User
+from apps.records.refusals import Refused
+from apps.records.roles import Role
+from apps.records.services.acting import save, service
+from apps.records.services.outgoing import notify
+
+_CORRELATION = re.compile(r"([0-9]{1,3}) *[-–] *([0-9]{1,3}) *[:=] *(-?[0-9]*\.?[0-9]+)")
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except UnusableData as error:
+        raise Refused(str(error)) from error
+
+
+@service(Role.ANALYST, Role.QA)
+def create_design(user: User, **fields: Any) -> ChecklistDesign:
+    return _weigh(ChecklistDesign(**fields))
+
+
+@service(Role.ANALYST, Role.QA)
+def change_design(user: User, design: ChecklistDesign, **fields: Any) -> ChecklistDesign:
+    if design.scores.exists():
+        raise Refused(_("Cards have been scored with this design, so it stays as it is. Make a new one."))
+    for name, value in fields.items():
+        setattr(design, name, value)
+    return _weigh(design)
+
+
+def _weigh(design: ChecklistDesign) -> ChecklistDesign:
+    with _refusing():
+        scale = design_card(
+            design.checks,
+            design.difficulties,
+            good_quality=design.good_quality,
+            bad_quality=design.bad_quality,
+            correlations=_pairs(design.correlations),
+        )
+    return save(design, **asdict(scale))
+
+
+def _pairs(correlations: Sequence[str]) -> dict[tuple[int, int], float]:
+    pairs = {}
+    for text in correlations:
+        if not (match := _CORRELATION.fullmatch(text.strip())):
+            cause = _("“%(text)s” is not two levels and their correlation. Write it as 2-3: 0.2.")
+            raise Refused({"correlations": cause % {"text": text}})
+        first, second = sorted(int(level) - 1 for level in match.group(1, 2))
+        if (first, second) in pairs:
+            raise Refused({"correlations": _("“%(text)s” repeats a pair of levels.") % {"text": text}})
+        pairs[first, second] = float(match[3])
+    return pairs
+
+
+@service(Role.ANALYST, Role.QA)
+def score_checklist(
+    user: User, design: ChecklistDesign, *, passed: list[int], batch: Batch | None = None, item: str = ""
+) -> ChecklistScore:
+    """Score a filled-in card. QA hears of a batch's card that misses the pass mark; no verdict changes."""
+    with _refusing():
+        score, passes = design.scale.score(passed), design.scale.passes(passed)
+    scored = ChecklistScore(design=design, batch=batch, item=item, passed=passed, scored_by=user)
+    save(scored, score=score, passes=passes)
+    if batch and not passes and not batch.is_history:
+        text = _("%(batch)s missed the pass mark. %(score)s.") % {"batch": batch, "score": scored}
+        notify(User.holding(Role.QA).exclude(pk=user.pk), [(scored, text)])
+    return scored

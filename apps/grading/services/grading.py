@@ -1,0 +1,174 @@
+"""Grading the cards of one job. Nothing here writes to a card, a result or a batch."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from analytics import contract
+from apps.grading.inputs.catalogue import read_values
+from apps.grading.inputs.columns import Column
+from apps.grading.models import Grade, GradingJob
+from apps.grading.services.queueing import JOB_SIZE, queue
+from apps.inspections.models import InspectionCard
+from apps.plugins.failures import PluginFailure
+from apps.plugins.models import ModelVersion
+from apps.plugins.models.versions import BULKY
+from apps.plugins.services.loading import load_model
+from apps.records.models import User
+from apps.records.roles import Role
+from apps.records.services.acting import acting, system_user
+from apps.records.services.background import only_one
+from apps.records.services.outgoing import notify
+
+Standing = Grade.Standing
+MAX_NOTICES = 10
+"""For one job. Beyond it, one notice gives the count."""
+
+
+@dataclass(frozen=True)
+class Graded:
+    version: ModelVersion | None
+    cards: list[InspectionCard]
+    grades: list[Grade]
+    """Unsaved, and only for the cards whose inputs or model are new."""
+
+
+def run_job(job_id: int) -> None:
+    if job := GradingJob.objects.filter(pk=job_id).first():
+        # One at a time for each set-up, or a grade of older values could be stored after that of newer ones.
+        with only_one(f"grading {job.setup_id}", wait=True):
+            GradingJob.perform(job_id, _compute, _commit)
+
+
+def _compute(job: GradingJob) -> Graded:
+    version, found = ModelVersion.in_use(job.setup), job.setup.cards.select_related("batch__product")
+    if job.backlog_below is None:
+        cards = list(found.filter(pk__in=job.cards).order_by("pk"))
+    else:
+        backlog = found.filter(is_complete=True, pk__lt=job.backlog_below)
+        cards = list(backlog.order_by("-pk")[:JOB_SIZE]) if version else []
+    if version is None:
+        return Graded(None, cards, [])
+    complete = [card for card in cards if card.is_complete]
+    values = read_values(Column.all_of(version.settings), [card.batch_id for card in complete])
+    current = job.setup.grades.filter(card__in=complete, is_current=True, version=version)
+    graded = dict(current.values_list("card", "values"))
+    rows = _rows(values)
+    new = [index for index, card in enumerate(complete) if graded.get(card.pk) != rows[index]]
+    answers = list(load_model(version).grade(values[new])) if new else []
+    if len(answers) != len(new):
+        raise PluginFailure(_("The plugin did not return one grade for each card."))
+    grades = [
+        Grade(
+            card=complete[index],
+            setup=job.setup,
+            version=version,
+            values=rows[index],
+            **_read(answer, version),
+        )
+        for index, answer in zip(new, answers, strict=True)
+    ]
+    return Graded(version, cards, grades)
+
+
+def _read(answer: contract.Grade, version: ModelVersion) -> dict[str, Any]:
+    settings, label = version.settings, answer.label
+    parts = [answer.contributions.get(name, 0.0) for name in settings["inputs"]]
+    if not all(map(math.isfinite, [answer.score, answer.confidence, *parts])):
+        raise PluginFailure(_("The plugin gave a score or a contribution that is not a number."))
+    if label is None:
+        standing = Standing.UNDECIDED
+    elif label not in settings["classes"]:
+        raise PluginFailure(
+            _("The plugin gave the class “%(label)s”, which it never learned.") % {"label": label}
+        )
+    elif label == settings["good_class"]:
+        standing = Standing.GOOD
+    else:
+        standing = Standing.POOR if label in settings["poor_classes"] else Standing.NEUTRAL
+    figures = {"score": answer.score, "confidence": answer.confidence, "parts": parts}
+    return {"label": label or "", "standing": standing, **figures}
+
+
+def _commit(job: GradingJob, graded: Graded) -> None:
+    setup, version = job.setup, graded.version
+    setup.lock()  # As an approval does.
+    if ModelVersion.in_use(setup) != version:
+        return queue(setup.pk, cards=job.cards, backlog_below=job.backlog_below)
+    if job.backlog_below is not None and len(graded.cards) == JOB_SIZE:
+        queue(setup.pk, backlog_below=graded.cards[-1].pk)
+    outdated = [grade.card for grade in graded.grades] + [
+        card for card in graded.cards if not card.is_complete
+    ]
+    current = setup.grades.filter(is_current=True)
+    if version is None:
+        outdated = _changed_since_graded(current.filter(card__in=graded.cards))
+    if not outdated:
+        return None
+    earlier = _with_versions(current.filter(card__in=outdated).select_for_update(no_key=True))
+    before = {grade.card_id: grade for grade in earlier}
+    for grade in graded.grades:
+        grade.awaits_qa = _needs_qa(
+            grade, before.get(grade.card_id), is_backlog=job.backlog_below is not None
+        )
+    with acting(system_user("grading")):
+        current.filter(card__in=outdated).update(is_current=False, awaits_qa=False)
+        Grade.objects.bulk_create(graded.grades)
+    waited = {grade.card_id for grade in earlier if grade.awaits_qa}
+    return _tell_qa(
+        job, [grade for grade in graded.grades if grade.awaits_qa and grade.card_id not in waited]
+    )
+
+
+def _with_versions(grades: Any) -> list[Grade]:
+    """Fetch each version once, and not with every row."""
+    found = list(grades)
+    versions = ModelVersion.objects.defer(*BULKY).in_bulk({grade.version_id for grade in found})
+    for grade in found:
+        grade.version = versions[grade.version_id]
+    return found
+
+
+def _changed_since_graded(grades: Any) -> list[InspectionCard]:
+    """With no model in use a grade stays, but only while the values that it rests on do."""
+    found, changed = _with_versions(grades.select_related("card")), []
+    for version in {grade.version for grade in found}:
+        own = [grade for grade in found if grade.version == version]
+        rows = _rows(read_values(Column.all_of(version.settings), [grade.card.batch_id for grade in own]))
+        changed += [
+            grade.card
+            for grade, row in zip(own, rows, strict=True)
+            if row != grade.values or not grade.card.is_complete
+        ]
+    return changed
+
+
+def _rows(values: Any) -> list[list[float | None]]:
+    return [[None if math.isnan(value) else value for value in row] for row in values.tolist()]
+
+
+def _needs_qa(grade: Grade, earlier: Grade | None, *, is_backlog: bool) -> bool:
+    batch = grade.card.batch
+    if grade.standing != Standing.POOR or batch.is_history:
+        return False
+    if earlier and earlier.awaits_qa:
+        return True
+    if earlier and earlier.version != grade.version and earlier.label == grade.label:
+        then = earlier.inputs
+        if all(then.get(name, value) == value for name, value in grade.inputs.items()):
+            return False  # A new model that agrees with the old one about the same values is no news.
+    return not (is_backlog and batch.is_locked)
+
+
+def _tell_qa(job: GradingJob, poor: list[Grade]) -> None:
+    news: list[tuple[Any, str]]
+    if len(poor) > MAX_NOTICES:
+        text = _("%(setup)s graded %(count)d cards as poor.")
+        news = [(job.setup, text % {"setup": job.setup, "count": len(poor)})]
+    else:
+        text = _("%(card)s has a poor grade: %(label)s.")
+        news = [(grade, text % {"card": grade.card, "label": grade.label}) for grade in poor]
+    if news:
+        notify(User.holding(Role.QA), news)

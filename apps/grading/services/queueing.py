@@ -1,0 +1,90 @@
+"""Deciding which cards to grade, and when."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Now
+from django.utils.translation import gettext as _
+
+from apps.grading import tasks
+from apps.grading.inputs.columns import among
+from apps.grading.models import GradingJob, GradingSetup
+from apps.inspections.models import InspectionCard
+from apps.plugins.models import ModelVersion
+from apps.products.models import Batch, Consumption
+from apps.records.models import User
+from apps.records.refusals import Refused
+from apps.records.roles import Role
+from apps.records.services.acting import service
+from apps.records.services.background import enqueue
+
+JOB_SIZE = 500
+ABOVE_EVERY_ID = 2**63 - 1
+Status = GradingJob.Status
+
+
+def queue(setup_id: int, **which: Any) -> None:
+    enqueue(tasks.grade, GradingJob.objects.create(setup_id=setup_id, **which).pk)
+
+
+def _has_version(**conditions: Any) -> Exists:
+    versions = ModelVersion.objects.filter(record_table=GradingSetup._meta.db_table, record_id=OuterRef("pk"))
+    return Exists(versions.filter(**conditions))
+
+
+def follow_results(user: User, changed: list[InspectionCard]) -> None:
+    """Queue the cards of these cards' batches, and of the batches that consumed them.
+
+    A mere candidate counts too: its approval may commit before this change does, and then not see it.
+    """
+    setups = list(GradingSetup.objects.filter(_has_version()).values_list("pk", "product", "stage"))
+    if not setups:
+        return
+    batches = {card.batch_id for card in changed}
+    users = Consumption.objects.filter(lot__in=among(list(batches))).values_list("batch", flat=True)
+    affected = InspectionCard.objects.filter(
+        Q(is_complete=True) | Q(pk__in=among([card.pk for card in changed])),
+        batch__in=among([*batches.union(users)]),
+    )
+    cards = defaultdict(list)
+    for pk, product, stage in affected.values_list("pk", "batch__product", "stage"):
+        cards[product, stage].append(pk)
+    for setup, product, stage in setups:
+        ids = cards[product, stage]
+        for start in range(0, len(ids), JOB_SIZE):
+            queue(setup, cards=ids[start : start + JOB_SIZE])
+
+
+def start_grading(user: User, version: ModelVersion) -> None:
+    queue(version.record_id, backlog_below=ABOVE_EVERY_ID)
+
+
+@service(Role.ANALYST, Role.QA)
+def grade_again(user: User, setup: GradingSetup) -> GradingSetup:
+    """Go over every complete card. Only one whose inputs have changed gets a new grade."""
+    if (version := ModelVersion.in_use(setup)) is None:
+        raise Refused(_("No model is approved, so there is nothing to grade with."))
+    retry(setup.jobs.all())
+    if not setup.jobs.filter(backlog_below=ABOVE_EVERY_ID, status=Status.PENDING).exists():
+        start_grading(user, version)
+    return setup
+
+
+def retry(jobs: Any) -> None:
+    """Leave failed jobs for the next sweep. Their plugin may have been repaired, or their model replaced."""
+    jobs.filter(status=Status.FAILED).update(status=Status.PENDING, attempts=0, due_at=Now())
+
+
+@transaction.atomic
+def recheck_open_batches() -> None:
+    """Queue the latest batches that await release: their lots and their streams change without a result."""
+    GradingJob.objects.filter(status=Status.DONE).delete()
+    idle = GradingSetup.objects.filter(_has_version(status=ModelVersion.Status.APPROVED), jobs=None)
+    for setup in idle:
+        cards = setup.cards.filter(
+            is_complete=True, batch__status=Batch.Status.IN_PROGRESS, batch__source_system=""
+        )
+        if ids := list(cards.order_by("-pk").values_list("pk", flat=True)[:JOB_SIZE]):
+            queue(setup.pk, cards=ids)

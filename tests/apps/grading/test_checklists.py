@@ -1,0 +1,68 @@
+import pytest
+from django.db import DatabaseError
+
+from apps.grading.models import ChecklistDesign
+from apps.records.services.acting import acting
+from tests.plugins.people import take_step
+
+DESIGNS = "/api/v1/card-designs/"
+EVEN = {"name": "Line clearance", "checks": [25, 25, 25, 25], "difficulties": [2, 3, 4, 5.0]}
+
+
+@pytest.mark.parametrize(
+    ("checks", "correlations", "weights", "pass_mark"),
+    [
+        ([25, 25, 25, 25], [], [0.42, 0.62, 1.19, 1.76], 34),
+        ([2, 25, 25, 2], ["2-3: 0.2"], [1.0, 1.1, 2.5, 4.1], 41.5),
+    ],
+)
+def test_a_design_gives_the_published_weights(people, api_as, checks, correlations, weights, pass_mark):
+    design = api_as(people.qa).post(DESIGNS, EVEN | {"checks": checks, "correlations": correlations}).json()
+    assert design["weights"] == pytest.approx(weights, abs=0.05)
+    assert design["pass_mark"] == pytest.approx(pass_mark, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"checks": [25, 25]}, "each with a number of checks and a difficulty"),
+        ({"checks": [25, 25, 25, 2.5]}, "whole number"),
+        ({"difficulties": [2, 3, 4, "nan"]}, "Enter a number"),
+        ({"checks": [1] * 101}, "at most 100 levels"),
+        ({"correlations": ["second and third"]}, "Write it as 2-3: 0.2"),
+        ({"correlations": ["2-5: 0.2"]}, "two different levels"),
+        ({"correlations": ["2-3: 0.2", "3-2: 0.4"]}, "repeats a pair"),
+        ({"good_quality": 2}, "must be above"),
+    ],
+)
+def test_a_design_that_makes_no_sense_is_refused(people, api_as, change, cause):
+    response = api_as(people.qa).post(DESIGNS, EVEN | change)
+    assert response.status_code == 400
+    assert cause in response.json()["errors"][0]["detail"]
+
+
+def test_a_checklist_is_scored_shown_on_its_batch_and_fixes_its_design(people, plant, pages_as, api_as):
+    batch, qa, pages, api = (
+        plant.batch(plant.product()),
+        people.qa,
+        pages_as(people.analyst),
+        api_as(people.analyst),
+    )
+    fields = {"checks": "25, 25, 25, 25", "difficulties": "2 3 4 5", "good_quality": 4, "bad_quality": 3}
+    assert "Pass mark" in pages.post("/admin/grading/checklistdesign/add/", EVEN | fields, follow=True).text
+    design = ChecklistDesign.objects.get()
+    assert api.post(f"{DESIGNS}{design.pk}/edit/", {"name": "Clearance"}).json()["weights"] == design.weights
+
+    perfect = api.post(f"{DESIGNS}{design.pk}/score/", {"passed": [25, 25, 25, 25]}).json()
+    assert (perfect["score"], perfect["passes"]) == (pytest.approx(100), True)
+    assert "26 cannot have passed" in take_step(pages, design, "score", passed="26, 0, 0, 0").text
+    take_step(pages, design, "score", passed="21, 12, 4, 1", batch=batch.number)
+    assert batch.checklist_scores.get().score == pytest.approx(
+        21 * 0.42 + 12 * 0.62 + 4 * 1.19 + 1.76, abs=0.2
+    )
+    assert "Misses the pass mark" in pages.get(batch.get_absolute_url()).text
+    assert "missed the pass mark" in qa.notices.latest("pk").text
+
+    assert api.post(f"{DESIGNS}{design.pk}/edit/", {"good_quality": 5}).status_code == 400
+    with pytest.raises(DatabaseError, match="cannot change"), acting(qa):
+        ChecklistDesign.objects.update(pass_mark=1)
