@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import groupby
+from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import admin
@@ -58,7 +59,7 @@ def grades_given(setup: GradingSetup, user: User) -> Panel | None:
         waiting=Count("pk", filter=Q(awaits_qa=True)),
         **{standing: Count("pk", filter=Q(standing=standing)) for standing in Grade.Standing.values},
     )
-    messages = []
+    messages: list[tuple[str, Any]] = []
     if failed := jobs.exclude(error="").first():
         cause = _("Some cards are not graded. %(error)s They are tried again every ten minutes.")
         messages.append(("error", cause % {"error": failed.error}))
