@@ -9,10 +9,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError, connection, models, transaction
 from django.utils.translation import gettext as _
-from psycopg.errors import UniqueViolation
 
 from apps.records.models import Listed, User
-from apps.records.refusals import Conflict
 from apps.records.roles import Role
 
 P = ParamSpec("P")
@@ -80,13 +78,19 @@ def save(record: M, /, **values: Any) -> M:
     """Set `values`, refuse what the model's fields and constraints forbid, and save."""
     for name, value in values.items():
         setattr(record, name, value)
-    record.full_clean()
+    # Postgres checks keys and constraints anyway. Asking it beforehand would cost a query for each.
+    trusted = [
+        field.name
+        for field in record._meta.fields
+        if field.is_relation and not (field.name in values and field.remote_field.limit_choices_to)  # type: ignore[union-attr]
+    ]
+    record.full_clean(exclude=trusted, validate_unique=False, validate_constraints=False)
     try:
-        record.save()
-    except IntegrityError as error:
-        if not isinstance(error.__cause__, UniqueViolation):
-            raise
-        raise Conflict(_("Someone else saved the same record just now.")) from error
+        with transaction.atomic():
+            record.save()
+    except IntegrityError:
+        record.full_clean()  # This puts the refusal into words.
+        raise
     return record
 
 
