@@ -73,5 +73,5 @@ def _announce(folder: DataFolder) -> None:
         credentials = folder.path / DEMO_CREDENTIALS
         click.echo(f"\n  {'User':<10}Password")
         for name, account in json.loads(credentials.read_text())["users"].items():
-            click.echo(f"  {name:<10}{account['password']}")
+            click.echo(f"  {name:<10}{account['password'] or '(API token only)'}")
         click.echo(f"\nThese and the API tokens are in {credentials}")

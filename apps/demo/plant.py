@@ -1,0 +1,71 @@
+"""What every story of the example plant shares: its people, its lists, its clock and its dice."""
+
+import secrets
+import tomllib
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from apps.capa.models import ListEntry
+from apps.demo.calendar import Calendar
+from apps.products.models import Product
+from apps.records.models import Scope, User
+from apps.records.roles import Role
+from apps.records.services.accounts import create_account
+from apps.records.services.acting import acting, save, system_user
+from apps.records.services.signing import Proof
+from apps.records.services.tokens import issue_token
+
+ACCOUNTS = {
+    "admin": ("Demo administrator", Role.ADMINISTRATOR),
+    "reporter": ("Demo reporter", Role.REPORTER),
+    "analyst": ("Demo analyst", Role.ANALYST),
+    "qa": ("Demo QA officer", Role.QA),
+    "qa2": ("Demo QA manager", Role.QA),
+    "auditor": ("Demo auditor", Role.AUDITOR),
+    "lims": ("Demo lab system", Role.LAB_SYSTEM),
+}
+LAB_SCOPES = [Scope.READ, Scope.BATCHES, Scope.RESULTS, Scope.OBSERVATIONS, Scope.NONCONFORMANCES]
+DAYS = 730
+
+
+class Plant:
+    def __init__(self, seed: int) -> None:
+        self.random = Random(seed)
+        self.calendar = Calendar(DAYS)
+        self.products: dict[str, Product] = {}
+        self.credentials: dict[str, dict[str, str | None]] = {}
+        self.users: dict[str, User] = {}
+        self.states: dict[int, dict[str, float]] = {}
+        """The true quality of each batch, by its id."""
+        for name in ACCOUNTS:
+            self._add_account(name)
+        self.analyst, self.qa, self.qa2 = (self.users[name] for name in ("analyst", "qa", "qa2"))
+        self._entries = {(entry.pick_list, entry.label): entry for entry in ListEntry.objects.all()}
+
+    def _add_account(self, name: str) -> None:
+        full_name, role = ACCOUNTS[name]
+        is_person, maker = role != Role.LAB_SYSTEM, system_user("demo")
+        password = secrets.token_urlsafe(12) if is_person else ""
+        user = create_account(maker, username=name, full_name=full_name, roles=[role], password=password)
+        with acting(maker):
+            self.users[name] = save(user, must_change_password=False)
+        token = issue_token(
+            user if is_person else self.users["admin"],
+            account=user,
+            name="Demo",
+            scopes=[Scope.ALL] if is_person else list(LAB_SCOPES),
+            days=365,
+        )
+        self.credentials[name] = {"password": password or None, "token": token.secret}
+
+    def entry(self, pick_list: str, label: str) -> ListEntry:
+        return self._entries[pick_list, label]
+
+    def signed(self, user: User) -> dict[str, Any]:
+        """Return the keywords of a step that `user` signs today. The generator made the password, so none is asked."""
+        return {"proof": Proof(user.pk), "on": self.calendar.day}
+
+
+def read(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
