@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from analytics.contract import Monitor, Series
-from analytics.monitoring.calibration import bisect_limit
+from analytics.monitoring.calibration import lowest_limit, mean_run_length
 
 IN_CONTROL = 30
 """Points before the shift."""
@@ -27,7 +27,7 @@ class Peer:
     def limit_on(self, in_control: np.ndarray) -> float:
         """The limit at which the true ARL0 is 200, found on fresh points."""
         statistics = [statistic for statistic, _ in islice(self.points(in_control), IN_CONTROL, None)]
-        return bisect_limit(np.array(statistics), 200)
+        return lowest_limit(np.array(statistics), lambda alarm: mean_run_length(alarm) >= 200)
 
 
 def plugin_peer(plugin: type[Monitor], history: np.ndarray, **settings: Any) -> Peer:

@@ -1,16 +1,18 @@
 """Finds the limit that gives a wanted in-control run length (ARL0), from the history alone."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import gammaln
 
 from analytics.contract import Progress
 
 _STEPS = 1200
 _WARM_UP = 60
 _LONGEST_SIMULATED = 500
-"""A simulation holds 50 to 100 false alarms at this ARL0. Longer ones are extrapolated."""
+"""A simulated site has two or three false alarms at this ARL0. Longer ones are extrapolated."""
 
 
 @dataclass(frozen=True)
@@ -37,29 +39,44 @@ def mean_run_length(alarm: np.ndarray) -> float:
     return float((quiet * (quiet + 1)).sum() / 2 / quiet.sum()) if quiet.any() else 1.0
 
 
-def bisect_limit(statistic: np.ndarray, arl0: float) -> float:
-    """The lowest limit at which one long in-control stream has a mean run length of `arl0`."""
-    candidates = np.unique(statistic)
-    low, high = 0, len(candidates) - 1
-    while low < high:
-        middle = (low + high) // 2
-        if mean_run_length(statistic > candidates[middle]) < arl0:
-            low = middle + 1
-        else:
-            high = middle
-    return float(candidates[low])
+def lowest_limit(statistic: np.ndarray, is_quiet_enough: Callable[[np.ndarray], bool]) -> float:
+    """Bisect for the lowest limit whose alarms pass the test."""
+    limits = np.unique(statistic)
+    return float(limits[bisect_left(limits[:-1], True, key=lambda limit: is_quiet_enough(statistic > limit))])
 
 
-def _limit_for(statistic: np.ndarray, arl0: float) -> float:
+def _log_run_lengths(alarms: np.ndarray) -> np.ndarray:
+    return np.log([min(mean_run_length(site), _STEPS) for site in alarms])
+
+
+def _log_run_length_by_chance(arl0: float) -> tuple[float, float]:
+    """The mean and variance of `_log_run_lengths` for sites whose true ARL0 is `arl0`.
+
+    So short a stream understates it. With n alarms at random, its run length is Greenwood's statistic.
+    """
+    n = np.arange(_STEPS // 2)
+    chance = np.exp(n * np.log(_STEPS / arl0) - _STEPS / arl0 - gammaln(n + 1))
+    variance = np.maximum(n - 1, 0) / ((n + 2) * (n + 3))
+    logs = np.log(_STEPS / (n + 1)) - variance / 2
+    return float(chance @ logs), float(chance @ (variance + (logs - chance @ logs) ** 2))
+
+
+def _simulated_limit(sites: np.ndarray, arl0: float) -> float:
+    """The limit that gives the typical site `arl0`. In a plain mean, a few quiet sites would hide the rest."""
+    wanted = _log_run_length_by_chance(arl0)[0]
+    return lowest_limit(sites, lambda alarms: bool(_log_run_lengths(alarms).mean() >= wanted))
+
+
+def _limit_for(sites: np.ndarray, arl0: float, hidden: float) -> float:
     if arl0 <= _LONGEST_SIMULATED:
-        return bisect_limit(statistic, arl0)
-    # These statistics are like squares. Their roots grow ever more slowly with log ARL0, so a straight
-    # line errs towards fewer false alarms.
-    floor = statistic.min()
-    known = np.geomspace(_LONGEST_SIMULATED / 16, _LONGEST_SIMULATED, 9)
-    roots = np.sqrt([bisect_limit(statistic, each) - floor for each in known])
-    slope = np.polyfit(np.log(known), roots, 1)[0]
-    return float(floor + (roots[-1] + slope * np.log(arl0 / _LONGEST_SIMULATED)) ** 2)
+        return _simulated_limit(sites, arl0)
+    # A squared normal score grows in step with log ARL0. Where the statistic's relation to such a score is
+    # not known, a straight line through its root errs towards fewer false alarms.
+    floor, power = sites.min(), 2 if hidden else 1
+    known = np.geomspace(_LONGEST_SIMULATED / 16, _LONGEST_SIMULATED, 5)
+    heights = (hidden + np.sqrt([_simulated_limit(sites, each) - floor for each in known])) ** power
+    height = heights[-1] + np.polyfit(np.log(known), heights, 1)[0] * np.log(arl0 / _LONGEST_SIMULATED)
+    return float(floor + (height ** (1 / power) - hidden) ** 2)
 
 
 def _resample(points: int, block: int, worth: int, rng: np.random.Generator) -> np.ndarray:
@@ -74,25 +91,21 @@ def _resample(points: int, block: int, worth: int, rng: np.random.Generator) -> 
 
 def _spread(sites: np.ndarray, arl0: float, points: int) -> float:
     """The standard deviation of log ARL0 from one history to another."""
-    alarm = sites > bisect_limit(sites.ravel(), min(arl0, 200))
-    by_tens = alarm.reshape(len(sites), -1, 10).max(axis=2)
-    excursions = (by_tens[:, 1:] & ~by_tens[:, :-1]).sum(axis=1)
-    mean = max(excursions.mean(), 1)
-    between_sites = np.log1p(max(excursions.var(ddof=1) - mean, 0) / mean**2)
+    measured_at = min(arl0, 200)
+    logs = _log_run_lengths(sites > _simulated_limit(sites, measured_at))
+    between_sites = max(logs.var(ddof=1) - _log_run_length_by_chance(measured_at)[1], 0)
     # The limit has errors of its own: a simulation of finite length, from a tail seen only in part.
     of_limit = 0.2**2 + 20 / points
-    return float(np.sqrt(between_sites + of_limit) * max(1, np.log(arl0) / np.log(200)))
+    return float(np.sqrt(between_sites + of_limit) * np.log(arl0) / np.log(measured_at))
 
 
-def _limit_in_order(held_out: np.ndarray, resampled: np.ndarray, limit: float) -> float:
-    """Stretch the limit by as much as the history, in its own order, runs higher than resampled streams."""
-    floor = resampled.min()
-    length = min(len(held_out), _STEPS)
-    replicas = resampled[:, : _STEPS // length * length].reshape(-1, length)
+def _stretch(held_out: np.ndarray, sites: np.ndarray) -> float:
+    """How much higher the history runs in its own order than chance would let a resampled stream."""
+    floor, length = sites.min(), min(len(held_out), _STEPS)
+    replicas = sites[:, : _STEPS // length * length].reshape(-1, length)
     heights = np.quantile(replicas, 0.98, axis=1) - floor
     explained = heights.mean() + 1.5 * heights.std()
-    stretch = (np.quantile(held_out, 0.98) - floor) / explained if explained > 0 else 1
-    return float(floor + (limit - floor) * max(stretch, 1))
+    return float(max((np.quantile(held_out, 0.98) - floor) / explained, 1)) if explained > 0 else 1.0
 
 
 def calibrate(
@@ -105,11 +118,13 @@ def calibrate(
     progress: Progress,
     sites: int = 40,
     learned_from: int | None = None,
+    hidden: float = 0,
 ) -> Calibration:
-    """Resample the held-out points singly and in blocks, and take the higher limit.
+    """Resample the held-out points singly and in blocks, take the higher limit, and stretch it for drift.
 
     `statistic_of` charts a stream made of the given row numbers. `held_out` is the statistic of the
     same rows in time order. `learned_from` is the history's length, where not all of it is held out.
+    `hidden` is for a statistic like (score − hidden)², whose score is normal.
     """
     points = len(held_out)
     worth = learned_from or points
@@ -118,11 +133,14 @@ def calibrate(
         for scheme, length in enumerate((1, max(min(block, points // 5), 1))):
             simulated[scheme, site] = statistic_of(_resample(points, length, worth, rng))[_WARM_UP:]
         progress((site + 1) / sites)
-    limits = [_limit_for(streams.ravel(), arl0) for streams in simulated]
-    resampled, streams = max(limits), simulated[np.argmax(limits)]
-    limit = max(_limit_in_order(held_out, streams, resampled), resampled)
+    limits = [_limit_for(streams, arl0, hidden) for streams in simulated]
+    streams = simulated[np.argmax(limits)]
+    floor, stretch = streams.min(), _stretch(held_out, streams)
     factor = np.exp(1.645 * _spread(streams, arl0, worth))
-    drifting = bool(limit - resampled > 0.25 * (resampled - streams.min()))
     return Calibration(
-        limit, (float(arl0 / factor), float(arl0 * factor)), drifting, held_out, arl0 > _LONGEST_SIMULATED
+        limit=float(floor + (max(limits) - floor) * stretch),
+        arl0_range=(float(max(arl0 / factor, 1)), float(arl0 * factor)),
+        drifting=stretch > 1.25,
+        held_out=held_out,
+        extrapolated=arl0 > _LONGEST_SIMULATED,
     )

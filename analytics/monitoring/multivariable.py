@@ -71,7 +71,7 @@ class MultivariableMonitor(Monitor):
 
     def monitor(self, series: Series, memory: State | None) -> Monitoring:
         values = values_of(series, self.state.values["variables"])
-        memory = memory or State({"age": 0})
+        memory = memory or State({"age": 0, "outright": 0})
         ages = ages_of(restarts_of(series), memory.values["age"])
         points, varying, carried = len(values), self.scaling.varying, memory.arrays
         statistic, run_length = np.zeros(points), np.zeros(points, dtype=int)
@@ -94,7 +94,10 @@ class MultivariableMonitor(Monitor):
         contributions[rows_hit] = np.where(hit != 0, np.sign(hit) * lift, contributions[rows_hit])
         statistic[rows_hit] = np.maximum(statistic[rows_hit], self.limit + height * np.abs(hit).max(axis=1))
         causes[rows_hit] = np.where(hit[:, ~varying].any(axis=1), 3, 2)
-        run_length = np.where(causes > 1, 1, np.where(charted_alarm, run_length, 0))
+        # Such a value has no window to date it by: its change began with the run of such values.
+        since_clear = ages_of(causes < 2, memory.values["outright"] + 1) - 1
+        outright_run = np.minimum(since_clear, ages)
+        run_length = np.maximum(outright_run, np.where(charted_alarm, run_length, 0))
         wording = ("", self.cause, GROSS_VALUE, CONSTANT_MOVED)
         return Monitoring(
             statistic=statistic,
@@ -104,5 +107,5 @@ class MultivariableMonitor(Monitor):
             contributions=contributions,
             run_length=run_length,
             causes=[wording[cause] for cause in causes.tolist()],
-            memory=State({"age": int(ages[-1])}, carried) if points else memory,
+            memory=State({"age": int(ages[-1]), "outright": int(outright_run[-1])}, carried) if points else memory,
         )

@@ -44,6 +44,13 @@ def _whiten(levels: np.ndarray, whitener: np.ndarray) -> np.ndarray:
     return np.column_stack([np.matvec(whitener, fill_gaps(levels, whitener)), np.isnan(levels).sum(axis=1)])
 
 
+def _held_out(learned: np.ndarray, block: np.ndarray) -> np.ndarray:
+    # The scale is learned anew too, or an outlier would shrink its own distance. One typical point is
+    # added, for a variable that moves only in the block.
+    scale = np.sqrt((np.nansum(learned**2, axis=0) + 1) / ((~np.isnan(learned)).sum(axis=0) + 1))
+    return _whiten(block / scale, fit_whitener(learned / scale))
+
+
 def _distances(
     whitened: np.ndarray, ages: np.ndarray, weight: float, memory: Arrays
 ) -> tuple[np.ndarray, np.ndarray, Arrays]:
@@ -72,14 +79,9 @@ class _DistanceMonitor(MultivariableMonitor):
     @classmethod
     def fit(cls, data: Series, parameters: Any, seed: int, progress: Progress) -> Fit:
         values = history_of(data, points=50, values_each=20)
-        scaling, weight = Scaling.fit(values), getattr(parameters, "smoothing", 1.0)
+        scaling, weight = Scaling.fit(values, trim=False), getattr(parameters, "smoothing", 1.0)
         levels = scaling.levels(values)
-        held_out = np.vstack(
-            [
-                _whiten(levels[block], fit_whitener(levels[rest]))
-                for rest, block in blocks_of_time(len(levels))
-            ]
-        )
+        held_out = np.vstack([_held_out(levels[rest], levels[block]) for rest, block in blocks_of_time(len(levels))])
         calibration = calibrate(
             lambda rows: _distances(held_out[rows], np.arange(1, len(rows) + 1), weight, {})[0],
             _distances(held_out, ages_of(restarts_of(data)), weight, {})[0],

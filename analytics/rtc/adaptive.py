@@ -116,6 +116,7 @@ class AdaptiveChart:
             cautious.run(features, ages)[0],
             arl0=parameters.arl0,
             block=10,
+            hidden=contrast.threshold[0] / np.sqrt(2),
             rng=rng,
             progress=lambda done: progress(0.3 + 0.7 * done),
         )

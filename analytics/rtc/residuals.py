@@ -32,6 +32,8 @@ def _transitions(now: np.ndarray, before: np.ndarray, ridges: tuple[float, ...])
     if not ridges:
         return [np.diag(lags)]
     left, known = np.nan_to_num(now - lags * before), np.nan_to_num(before)
+    # Centred on the whole history, these points would give away the mean of a block that is held out.
+    known = known - known.mean(axis=0)
     sizes, directions = np.linalg.eigh(known.T @ known)
     turned = left.T @ known @ directions
     return [np.diag(lags), *(np.diag(lags) + turned / (sizes + r * len(now)) @ directions.T for r in ridges)]
