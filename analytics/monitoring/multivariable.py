@@ -107,5 +107,7 @@ class MultivariableMonitor(Monitor):
             contributions=contributions,
             run_length=run_length,
             causes=[wording[cause] for cause in causes.tolist()],
-            memory=State({"age": int(ages[-1]), "outright": int(outright_run[-1])}, carried) if points else memory,
+            memory=State({"age": int(ages[-1]), "outright": int(outright_run[-1])}, carried)
+            if points
+            else memory,
         )

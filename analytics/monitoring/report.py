@@ -49,7 +49,9 @@ def calibration_report(
             "that it holds no fault or change of set point."
         )
     if calibration.extrapolated:
-        warnings.append("False alarms this rare cannot be simulated, so the limit is extrapolated and their rate is a rough guide.")
+        warnings.append(
+            "False alarms this rare cannot be simulated, so the limit is extrapolated and their rate is a rough guide."
+        )
     return Report(
         summary=(
             f"Learned from {points:,} points of {variables:,} variables. While the process stays as it was, "

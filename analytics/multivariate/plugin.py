@@ -81,7 +81,9 @@ class _DistanceMonitor(MultivariableMonitor):
         values = history_of(data, points=50, values_each=20)
         scaling, weight = Scaling.fit(values, trim=False), getattr(parameters, "smoothing", 1.0)
         levels = scaling.levels(values)
-        held_out = np.vstack([_held_out(levels[rest], levels[block]) for rest, block in blocks_of_time(len(levels))])
+        held_out = np.vstack(
+            [_held_out(levels[rest], levels[block]) for rest, block in blocks_of_time(len(levels))]
+        )
         calibration = calibrate(
             lambda rows: _distances(held_out[rows], np.arange(1, len(rows) + 1), weight, {})[0],
             _distances(held_out, ages_of(restarts_of(data)), weight, {})[0],

@@ -23,6 +23,17 @@ def _contrast(
     return found
 
 
+def _understatement(centred: np.ndarray, window: int) -> float:
+    """How much wider autocorrelated points swing than the few swings in a short history. 1 if independent.
+
+    The half was found by simulation.
+    """
+    window = min(window, len(centred) // 5)
+    sums = centred[: len(centred) // window * window].reshape(-1, window, centred.shape[1]).sum(axis=1)
+    wander = (sums**2).mean() / window / max((centred**2).mean(), 1e-12)
+    return float(np.sqrt(1 + max(wander - 1, 0) / len(sums) / 2))
+
+
 class ClassicChart:
     least_points = _REFERENCE_POINTS + 50
 
@@ -44,6 +55,7 @@ class ClassicChart:
         # The history's mean is a better guess at the process's than the mean of this part of it.
         centred = outside - outside.mean(axis=0)
         window = parameters.window or _WINDOW
+        centred *= _understatement(centred, window)
         arrays = {
             "reference": np.ascontiguousarray(filled[:_REFERENCE_POINTS].T),
             "padding": outside[rng.choice(len(outside), window, replace=window > len(outside))],
@@ -59,7 +71,7 @@ class ClassicChart:
             lambda rows: statistic_of(centred[rows], np.arange(1, len(rows) + 1)),
             statistic_of(centred, in_order),
             arl0=parameters.arl0,
-            block=2 * window,
+            block=8 * window,
             rng=rng,
             progress=progress,
             sites=20,  # Its points cost up to ten times as much as the other charts'.

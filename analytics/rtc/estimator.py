@@ -1,6 +1,6 @@
 """The RTC-LR monitor in scikit-learn's manner."""
 
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +16,9 @@ from analytics.rtc.plugin import RTCLRMonitor
 class RTCMonitor(BaseEstimator):
     """A control chart that asks, at each point, how well a lasso tells the latest points from the history.
 
-    `arl0` is the mean number of in-control points until a false alarm. `window` and `penalty` default to
-    each design's own; for `classic` the penalty is 1/C in scikit-learn's terms.
+    `design` is "adaptive" or "classic". `arl0` is the mean number of in-control points until a false
+    alarm. `window` and `penalty` default to each design's own; for `classic` the penalty is 1/C in
+    scikit-learn's terms.
 
     After `fit`: `limit_`; `arl0_range_`, where the true ARL0 is likely to lie; and `report_`, whose
     `warnings` name any constant variables.
@@ -25,7 +26,7 @@ class RTCMonitor(BaseEstimator):
 
     def __init__(
         self,
-        design: Literal["adaptive", "classic"] = "adaptive",
+        design: str = "adaptive",
         arl0: float = 200,
         random_state: int | np.random.RandomState | None = None,
         *,
@@ -40,15 +41,13 @@ class RTCMonitor(BaseEstimator):
 
     def fit(self, X: ArrayLike, y: None = None, *, restarts: np.ndarray | None = None) -> Self:
         """Learn from in-control points, shape (points, variables), in time order. NaN is a missing value."""
-        parameters = RTCParameters(
-            design=self.design, arl0=self.arl0, window=self.window, penalty=self.penalty
-        )
+        parameters = RTCParameters(**{name: getattr(self, name) for name in RTCParameters.model_fields})
         seed = check_random_state(self.random_state).randint(2**31)
         fit = RTCLRMonitor.fit(self._series(X, restarts, reset=True), parameters, seed, lambda done: None)
         self.monitor_ = RTCLRMonitor(parameters, fit.state)
         self.limit_ = self.monitor_.limit
         self.report_ = fit.report
-        self.arl0_range_ = fit.report.figures[0].interval
+        self.arl0_range_ = tuple(fit.state.values["arl0_range"])
         return self
 
     def monitor(

@@ -13,7 +13,7 @@ from numba import njit
 
 MOST_FEATURES = 12
 """The adaptive chart fits only so many of the best-scoring features, which bounds the cost of a point."""
-_ROUGH, _TIGHT = 0.5, 1e-3
+_ROUGH, _TIGHT = 0.5, 2e-4
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
@@ -90,11 +90,16 @@ def _lasso(
                 total += x[j, i] * slope[i]
                 weighted[i] = x[j, i] * curvature[i]
             gradient[j], step[j] = total, 0.0
-            for k in range(j + 1):
-                total = 0.0
+            for k in range(0, j + 1, 3):  # Three sums in one pass keep the processor's pipeline full.
+                k2, k3 = min(k + 1, j), min(k + 2, j)
+                total, total2, total3 = 0.0, 0.0, 0.0
                 for i in range(points):
                     total += weighted[i] * x[k, i]
+                    total2 += weighted[i] * x[k2, i]
+                    total3 += weighted[i] * x[k3, i]
                 small[j, k] = small[k, j] = total
+                small[j, k2] = small[k2, j] = total2
+                small[j, k3] = small[k3, j] = total3
             small[j, j] += 1e-9
         # Eliminating the intercept takes out the correlation that would slow coordinate descent most.
         for j in range(1, size):
@@ -116,7 +121,7 @@ def _lasso(
                         gradient[k + 1] += change * small[j, k + 1]
             if sweep == 0:
                 first = moved
-            if moved <= 0.02 * min(first, tolerance):
+            if moved <= (0.1 if first > 0.02 else 0.01) * first + 1e-10:  # Far off, a rough step will do.
                 break
         total = gradient[0]
         for j in range(1, size):

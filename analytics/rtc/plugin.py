@@ -49,7 +49,11 @@ class RTCLRMonitor(MultivariableMonitor):
         arrays, calibration = design.fit(
             scaling.levels(values), ages_of(restarts), parameters, np.random.default_rng(seed), progress
         )
-        learned = {"variables": list(data.variables), "limit": calibration.limit}
+        learned = {
+            "variables": list(data.variables),
+            "limit": calibration.limit,
+            "arl0_range": list(calibration.arl0_range),
+        }
         return Fit(
             State(learned, arrays | pack(scaling)),
             calibration_report(calibration, values.shape, parameters.arl0, scaling.warnings(data.variables)),

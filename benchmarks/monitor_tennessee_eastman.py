@@ -1,0 +1,57 @@
+"""The monitors, with their default settings, on the Tennessee Eastman plant."""
+
+from pathlib import Path
+
+import numpy as np
+
+from analytics.multivariate.plugin import HotellingMonitor, MEWMAMonitor
+from analytics.rtc.plugin import RTCLRMonitor
+from benchmarks.grading_trials import print_heading, print_row
+from benchmarks.monitor_peers import Peer, plugin_peer
+from benchmarks.reference_data import FOLDER
+
+FAULTS = (1, 2, 4, 5, 6, 7, 8, 10, 11)
+FAULT_STARTS = 160
+
+
+def read(folder: Path, name: str) -> np.ndarray:
+    return np.loadtxt(folder / "tep" / f"{name}.csv", delimiter=",", skiprows=1)
+
+
+def _percent_in_alarm(peer: Peer, values: np.ndarray, start: int = 0) -> float:
+    return float(100 * np.mean(np.array(list(peer.points(values)))[start:, 0] > peer.own_limit))
+
+
+def main() -> None:
+    if not FOLDER.is_dir():
+        print("The public data sets are absent: set QMS_REFERENCE_DATA to their folder.")
+        return
+    history, normal = read(FOLDER, "normal-train"), read(FOLDER, "normal-test")
+    faults = [read(FOLDER, f"fault-{fault:02}") for fault in FAULTS]
+    columns = (
+        "Chart",
+        "Rows learned from",
+        "Normal in alarm",
+        "Missed, mean",
+        *(f"F{fault}" for fault in FAULTS),
+    )
+    print_heading("Percent of normal points in alarm, and of faulty points missed", *columns)
+    for name, plugin, settings, start, stop in (
+        ("adaptive", RTCLRMonitor, {}, 0, 500),
+        ("adaptive", RTCLRMonitor, {}, 0, 250),
+        ("adaptive", RTCLRMonitor, {}, 250, 500),
+        ("adaptive", RTCLRMonitor, {}, 125, 375),
+        ("classic", RTCLRMonitor, {"design": "classic"}, 0, 500),
+        ("T²", HotellingMonitor, {}, 0, 500),
+        ("MEWMA", MEWMAMonitor, {}, 0, 500),
+    ):
+        peer = plugin_peer(plugin, history[start:stop], **settings)
+        missed = [100 - _percent_in_alarm(peer, fault, FAULT_STARTS) for fault in faults]
+        figures = _percent_in_alarm(peer, normal), np.mean(missed), *missed
+        print_row(name, f"{start + 1}–{stop}", *(f"{each:.1f}" for each in figures))
+    published = 100 * read(FOLDER, "published-pca")[np.array(FAULTS) - 1, 2]
+    print_row("PCA's Q, published", "1–500", "", *(f"{each:.1f}" for each in (published.mean(), *published)))
+
+
+if __name__ == "__main__":
+    main()
