@@ -132,7 +132,7 @@ def _meaning(header: str, tests: list[Characteristic]) -> dict[str, Any] | None:
         (header, str.casefold, {}),
         (with_number, header_key, {"unit": parts["unit"]}),
         (header, header_key, {}),
-        (parts["name"], header_key, {"unit": parts["unit"], "replicate": parts["replicate"]}),
+        (parts["name"], header_key, {"unit": parts["unit"], "replicate": int(parts["replicate"] or 0)}),
     ]
     for text, key, more in readings:
         found = [test for test in tests if key(text) in map(key, (*test.known_as, test.name))]

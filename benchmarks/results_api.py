@@ -1,0 +1,122 @@
+"""Results through HTTP, with verdicts and audit trail, beside a stock serializer on a plain table."""
+
+import json
+import random
+import statistics
+import time
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+import requests
+
+from tests.running_system import RunningSystem
+
+ROUNDS, BATCHES, TESTS, FAILING, SINGLES = 5, 500, 10, 0.02, 200
+SET_UP = f"""
+from apps.products.models import Batch
+from apps.products.services.batches import register_batches
+from apps.records.services.tokens import issue_token
+from tests.plugins.people import People
+from tests.plugins.plant import Plant
+
+people = People()
+limits = [{{"code": f"test_{{n}}", "unit": "%", "lower": "95.0", "upper": "105.0"}} for n in range({TESTS})]
+product = Plant(people).product("BENCH", limits)
+numbers = range({(ROUNDS + 2) * BATCHES + 3 * SINGLES})
+register_batches(people.lims, batches=[Batch(product=product, number=f"B{{n}}") for n in numbers])
+print(issue_token(people.admin, account=people.lims, name="bench", scopes=["results"], days=1).secret)
+"""
+Row = dict[str, str]
+
+
+def results(batches: Iterator[int], how_many: int, chance: random.Random) -> list[Row]:
+    """Return full cards of new batches, with exactly that share failing, anywhere among them."""
+    rows = [
+        {
+            "external_id": f"{chance.getrandbits(64):016x}",
+            "product": "BENCH",
+            "batch": f"B{batch}",
+            "characteristic": f"test_{test}",
+            "value": f"{chance.uniform(96, 104):.2f}",
+            "measured_at": f"2026-03-01T{batch % 24:02}:{test:02}:{batch % 60:02}Z",
+        }
+        for batch in (next(batches) for _ in range(how_many))
+        for test in range(TESTS)
+    ]
+    for row in chance.sample(rows, round(FAILING * len(rows))):
+        row["value"] = "93.20"
+    return rows
+
+
+class Client:
+    def __init__(self, system: RunningSystem) -> None:
+        self.system, self.session = system, requests.Session()
+        self.session.headers["Authorization"] = f"Bearer {system.python(SET_UP)}"
+        self.session.headers["Content-Type"] = "application/json"
+
+    def _seconds(self, path: str, body: Any) -> tuple[float, Any]:
+        data = json.dumps(body)
+        start = time.perf_counter()
+        response = self.session.post(self.system.url + path, data=data)
+        seconds = time.perf_counter() - start
+        assert response.status_code == 201, response.text
+        return seconds, response.json()
+
+    def stock(self, body: Row | list[Row]) -> float:
+        return self._seconds("/api/stock/results/", body)[0]
+
+    def ours(self, rows: list[Row]) -> float:
+        seconds, answer = self._seconds("/api/v1/results/", {"results": rows})
+        for row, result in zip(rows, answer["results"], strict=True):
+            assert (
+                (row["value"] == "93.20") == (result["verdict"] == "fail") == bool(result["nonconformance"])
+            )
+        return seconds
+
+    def wait_until_idle(self) -> None:
+        """Let the sealer finish with the last request, so that it slows neither side of the next."""
+        with self.system.sql() as sql:
+            while sql.execute("SELECT FROM records_auditentry WHERE position IS NULL LIMIT 1").rowcount:
+                time.sleep(0.3)
+
+
+def main() -> None:
+    chance, batches = random.Random(0), count()
+    with RunningSystem(env={"DJANGO_SETTINGS_MODULE": "benchmarks.stock_api.settings"}) as system:
+        client = Client(system)
+        bulk = []
+        for _round in range(ROUNDS + 1):  # The first warms up.
+            rows = results(batches, BATCHES, chance)
+            client.wait_until_idle()
+            bulk.append((client.stock(rows), client.ours(rows)))
+        client.wait_until_idle()
+        passing = [row | {"value": "99.50"} for row in results(batches, 2 * SINGLES, chance)]
+        kinds = {
+            "Each result of a card in turn": passing[:SINGLES],
+            "The first result of its card": passing[-SINGLES * TESTS :: TESTS],
+            "A failure, with its nonconformance and hold": [
+                row | {"value": "93.20"} for row in results(batches, SINGLES // 4, chance)[::TESTS]
+            ],
+        }
+        singles = {
+            name: [(client.stock(row), client.ours([row])) for row in rows] for name, rows in kinds.items()
+        }
+
+    size = BATCHES * TESTS
+    print(f"| {size:,} results a request, median of {ROUNDS} | Stock | This API | Ratio | Range |")
+    print("|---|---|---|---|---|")
+    stock, ours = map(statistics.median, zip(*bulk[1:], strict=True))
+    ratios = [theirs / mine for theirs, mine in bulk[1:]]
+    print(
+        f"| Rows a second | {size / stock:,.0f} | {size / ours:,.0f} | {stock / ours:.1f}× "
+        f"| {min(ratios):.1f}–{max(ratios):.1f}× |"
+    )
+    print("\n| One result a request, median | Stock | This API | Ratio |\n|---|---|---|---|")
+    for name, pairs in singles.items():
+        stock, ours = map(statistics.median, zip(*pairs, strict=True))
+        print(f"| {name} | {stock * 1000:.1f} ms | {ours * 1000:.1f} ms | {ours / stock:.1f}× |")
+
+
+if __name__ == "__main__":
+    main()

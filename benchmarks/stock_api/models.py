@@ -1,0 +1,15 @@
+from django.db import models
+
+
+class PlainResult(models.Model):
+    """No index but its id, no relation, no trigger."""
+
+    external_id = models.CharField(max_length=200)
+    product = models.CharField(max_length=200)
+    batch = models.CharField(max_length=200)
+    characteristic = models.CharField(max_length=200)
+    value = models.CharField(max_length=200)
+    measured_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.external_id

@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.urls import path
+from rest_framework import generics, serializers
+from rest_framework.permissions import IsAuthenticated
+
+from benchmarks.stock_api.models import PlainResult
+from qms.urls import urlpatterns as of_the_product
+
+
+class PlainResultSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = PlainResult
+        fields = ["id", "external_id", "product", "batch", "characteristic", "value", "measured_at"]
+
+
+class PlainResults(generics.CreateAPIView):
+    serializer_class = PlainResultSerializer
+    permission_classes = [IsAuthenticated]
+
+    def get_serializer(self, *args: Any, **kwargs: Any) -> Any:
+        return super().get_serializer(*args, many=isinstance(kwargs.get("data"), list), **kwargs)
+
+
+urlpatterns = [path("api/stock/results/", PlainResults.as_view()), *of_the_product]
