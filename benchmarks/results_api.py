@@ -12,7 +12,7 @@ import requests
 
 from tests.running_system import RunningSystem
 
-ROUNDS, BATCHES, TESTS, FAILING, SINGLES = 5, 500, 10, 0.02, 200
+ROUNDS, BATCHES, TESTS, FAILING, SINGLES = 3, 500, 10, 0.02, 200
 SET_UP = f"""
 from apps.products.models import Batch
 from apps.products.services.batches import register_batches
@@ -63,8 +63,8 @@ class Client:
         assert response.status_code == 201, response.text
         return seconds, response.json()
 
-    def stock(self, body: Row | list[Row]) -> float:
-        return self._seconds("/api/stock/results/", body)[0]
+    def stock(self, body: Row | list[Row], variant: str = "") -> float:
+        return self._seconds(f"/api/stock/results/{variant}", body)[0]
 
     def ours(self, rows: list[Row]) -> float:
         seconds, answer = self._seconds("/api/v1/results/", {"results": rows})
@@ -86,10 +86,10 @@ def main() -> None:
     with RunningSystem(env={"DJANGO_SETTINGS_MODULE": "benchmarks.stock_api.settings"}) as system:
         client = Client(system)
         bulk = []
-        for _round in range(ROUNDS + 1):  # The first warms up.
-            rows = results(batches, BATCHES, chance)
+        for size in [BATCHES // 10, *[BATCHES] * ROUNDS]:  # The first warms up.
+            rows = results(batches, size, chance)
             client.wait_until_idle()
-            bulk.append((client.stock(rows), client.ours(rows)))
+            bulk.append((client.stock(rows), client.stock(rows, "atomic/"), client.ours(rows)))
         client.wait_until_idle()
         passing = [row | {"value": "99.50"} for row in results(batches, 2 * SINGLES, chance)]
         kinds = {
@@ -106,12 +106,14 @@ def main() -> None:
     size = BATCHES * TESTS
     print(f"| {size:,} results a request, median of {ROUNDS} | Stock | This API | Ratio | Range |")
     print("|---|---|---|---|---|")
-    stock, ours = map(statistics.median, zip(*bulk[1:], strict=True))
-    ratios = [theirs / mine for theirs, mine in bulk[1:]]
-    print(
-        f"| Rows a second | {size / stock:,.0f} | {size / ours:,.0f} | {stock / ours:.1f}× "
-        f"| {min(ratios):.1f}–{max(ratios):.1f}× |"
-    )
+    *baselines, own = zip(*bulk[1:], strict=True)
+    for name, times in zip(("stock as it is", "stock in one transaction"), baselines, strict=True):
+        stock, ours = statistics.median(times), statistics.median(own)
+        ratios = [theirs / mine for theirs, mine in zip(times, own, strict=True)]
+        print(
+            f"| Rows a second, {name} | {size / stock:,.0f} | {size / ours:,.0f} | {stock / ours:.1f}× "
+            f"| {min(ratios):.1f}–{max(ratios):.1f}× |"
+        )
     print("\n| One result a request, median | Stock | This API | Ratio |\n|---|---|---|---|")
     for name, pairs in singles.items():
         stock, ours = map(statistics.median, zip(*pairs, strict=True))

@@ -24,6 +24,7 @@ from apps.records.rest.serializers import RecordSerializer
 from apps.records.rest.viewset import RecordViewSet, writes
 
 MAX_RESULTS = 10_000
+_YES_OR_NO = forms.NullBooleanField()
 ALWAYS_SENT = ("external_id", "measured_at")
 
 
@@ -132,7 +133,7 @@ def _rows_and_dry_run(request: Request) -> tuple[list[Any], bool]:
         errors["results"] = _("Give a list of 1 to %(limit)d results.") % {"limit": MAX_RESULTS}
     # Also read from the address, where ignoring it would store what was only meant to be tried.
     given = [body.get("dry_run", False), *request.query_params.getlist("dry_run")]
-    asked = [forms.NullBooleanField().to_python(value) for value in given]
+    asked = [_YES_OR_NO.to_python(value) for value in given]
     if None in asked:
         errors["dry_run"] = _("Give true or false.")
     if errors:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db import transaction
 from django.urls import path
 from rest_framework import generics, serializers
 from rest_framework.permissions import IsAuthenticated
@@ -22,4 +23,8 @@ class PlainResults(generics.CreateAPIView):
         return super().get_serializer(*args, many=isinstance(kwargs.get("data"), list), **kwargs)
 
 
-urlpatterns = [path("api/stock/results/", PlainResults.as_view()), *of_the_product]
+urlpatterns = [
+    path("api/stock/results/", PlainResults.as_view()),
+    path("api/stock/results/atomic/", transaction.atomic(PlainResults.as_view())),
+    *of_the_product,
+]

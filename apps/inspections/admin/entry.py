@@ -97,7 +97,7 @@ class CardForm(StepForm):
 
 
 def _box(line: Line, replicate: int) -> forms.Field:
-    characteristic, is_single = line.criteria.characteristic, line.criteria.sizes == (1,)
+    characteristic, is_single = line.criteria.characteristic, line.criteria.is_single
     label = characteristic.name if is_single else f"{characteristic.name} {replicate}"
     attributes = {"aria-label": label, "autocomplete": "off"}
     if line.criteria.is_choice:

@@ -38,6 +38,7 @@ class Criteria:
         self.is_staged = rules.rule in staged.SIZES
         self.sizes = staged.SIZES.get(rules.rule, (rules.replicates,))
         """How many values each stage of the test takes in all."""
+        self.is_single = self.sizes == (1,)
 
     def slot(self, replicate: int | None) -> int | None:
         """Return a replicate's place in its determination: in a test of two, the third begins another."""

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from datetime import datetime, time
 from functools import cached_property
 
-from django.db import connection
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,15 +14,15 @@ from apps.inspections.submissions import Fault, Submission
 from apps.inspections.worksheets.entries import Entry
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.loading import Worksheets, usual_stage
+from apps.inspections.worksheets.tables import records_with, select
 from apps.inspections.worksheets.worksheet import Worksheet
-from apps.products.models import Batch, Characteristic, Product, Stage
+from apps.products.models import Batch, Product
 from apps.records.models import User
 from apps.records.refusals import Refused
 
 MAX_PER_TEST = 1000
 FROM_CONTENT = "file:"
 """Begins an id that was made from a row's content. Such a row is the same whoever imports it."""
-# One look-up for each id: in a long import the planner has no statistics yet, and would scan the table each time.
 _USED_IDS = f"""
     SELECT sent, id FROM json_array_elements_text(%s) AS sent, LATERAL (
         SELECT id FROM inspections_result WHERE external_id = sent AND external_id <> '' AND source_system = %s
@@ -50,11 +49,6 @@ class Intake:
         found = _locked_batches(list(codes.values()))
         self.batches = {names: found.get(code) for names, code in codes.items()}
         self.sheets = Worksheets(found.values())
-        self.names: dict[tuple[int, str], Characteristic] = {
-            (characteristic.product_id, name): characteristic
-            for characteristic in self.sheets.characteristics.values()
-            for name in characteristic.known_as
-        }
         self.tests: dict[tuple[int, int | None, str, str | None], tuple[int, str]] = {}
         self.earlier = self._earlier({row.external_id for row in submissions.values() if row.external_id})
         self.touched: dict[Worksheet, None] = {}
@@ -71,12 +65,10 @@ class Intake:
         """Return what was sent under each id, with None for a result on some other batch."""
         earlier: dict[str, list[Entry | None]] = defaultdict(list)
         if external_ids:
-            with connection.cursor() as cursor:
-                cursor.execute(
-                    _USED_IDS, [json.dumps(list(external_ids)), self.source_system, self.sender_id]
-                )
-                for external_id, pk in cursor.fetchall():
-                    earlier[external_id].append(self.sheets.entries.get(pk))
+            for external_id, pk in select(
+                _USED_IDS, json.dumps(list(external_ids)), self.source_system, self.sender_id
+            ):
+                earlier[external_id].append(self.sheets.entries.get(pk))
         return earlier
 
     def _take(self, row: Submission) -> Entry | None:
@@ -153,14 +145,12 @@ class Intake:
         return Unfit("batch", _("%(product)s has no batch “%(batch)s”. Register it first.") % names)
 
     def _test_named(self, batch: Batch, row: Submission) -> tuple[int, str]:
-        characteristic = self.names.get((batch.product_id, row.characteristic.casefold()))
+        standard = self.sheets.standard(batch)
+        characteristic = standard.named.get(row.characteristic.casefold())
         details = {"product": batch.product.code, "test": row.characteristic}
         if characteristic is None:
             raise Unfit("characteristic", _("%(product)s has no characteristic “%(test)s”.") % details)
-        tests = {
-            stage: self.sheets.specified.get((batch.specification_id, stage), {}) for stage in Stage.values
-        }
-        stages = [stage for stage in tests if characteristic.pk in tests[stage]]
+        stages = [stage for stage, tests in standard.stages.items() if characteristic.pk in tests]
         details["stages"] = ", ".join(stages)
         if row.stage and stages and row.stage not in stages:
             raise Unfit("stage", _("“%(test)s” is tested only at: %(stages)s.") % details)
@@ -168,7 +158,7 @@ class Intake:
             raise Unfit(
                 "stage", _("“%(test)s” is tested at several stages. Name one of: %(stages)s.") % details
             )
-        stages = stages or [stage for stage in tests if tests[stage]] or [usual_stage(batch)]
+        stages = stages or list(standard.stages) or [usual_stage(batch)]
         return characteristic.pk, row.stage or stages[-1]
 
     def _repeated(self, row: Submission, line: Line) -> Entry | None:
@@ -240,8 +230,10 @@ def _is_same(row: Submission, entry: Entry) -> bool:
 
 
 def _locked_batches(codes: list[str]) -> dict[str, Batch]:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT id FROM products_batch WHERE code = ANY (%s)", [codes])
-        ids = [pk for (pk,) in cursor.fetchall()]
+    ids = [pk for (pk,) in select("SELECT id FROM products_batch WHERE code = ANY (%s)", codes)]
     Batch.lock_all(ids)
-    return {batch.code: batch for batch in Batch.objects.filter(pk__in=ids).select_related("product")}
+    batches = records_with(Batch, "id", ids).values()
+    products = records_with(Product, "id", {batch.product_id for batch in batches})
+    for batch in batches:
+        batch.product = products[batch.product_id]
+    return {batch.code: batch for batch in batches}

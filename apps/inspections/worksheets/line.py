@@ -101,11 +101,14 @@ class Line:
         criteria, failing_anew = self.criteria, set()
         for entry in self.unjudged:
             entry.limit_id = criteria.limit_id
-            entry.reported, entry.verdict = criteria.judge_value(entry.value)
-            if criteria.is_staged:
-                entry.verdict = entry.determination.judgement.verdict
+            run = entry.determination
+            if criteria.is_single and len(run.current) == entry.replicate == 1:
+                entry.verdict, entry.reported = run.judgement[:2]
+            else:
+                entry.reported, verdict = criteria.judge_value(entry.value)
+                entry.verdict = run.judgement.verdict if criteria.is_staged else verdict
             if entry.verdict == FAIL and not entry.source_system:
-                failing_anew.add(entry.determination)
+                failing_anew.add(run)
         self.unjudged = []
         for determination in self.valid:
             if determination.judgement.verdict == FAIL and _needs_investigation(determination, failing_anew):

@@ -1,17 +1,17 @@
 """Reading the cards of some batches, in a fixed number of queries."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from graphlib import TopologicalSorter
+from collections.abc import Iterable
 
-from django.db import connection
+from django.db.models import prefetch_related_objects
 
 from apps.inspections.judging.criteria import Criteria
 from apps.inspections.models import InspectionCard, LabInvestigation
 from apps.inspections.worksheets.entries import Determination, Entry
 from apps.inspections.worksheets.line import Line
+from apps.inspections.worksheets.standards import Standard, standards
+from apps.inspections.worksheets.tables import records_with, select
 from apps.inspections.worksheets.worksheet import Worksheet
-from apps.products.models import Batch, Characteristic, Limit, Product, Stage
+from apps.products.models import Batch, Product, Stage
 
 _RESULTS = """
     SELECT card_id, characteristic_id, determination, purpose, plan_id, unit, value,
@@ -31,39 +31,31 @@ class Worksheets:
 
     def __init__(self, batches: Iterable[Batch]) -> None:
         self.batches = {batch.pk: batch for batch in batches}
-        products = {batch.product_id for batch in self.batches.values()}
-        self.characteristics = {row.pk: row for row in Characteristic.objects.filter(product__in=products)}
-        self.specified = self._criteria({batch.specification_id for batch in self.batches.values()} - {None})
-        """By specification and stage."""
+        self._standards = standards(
+            {(batch.product_id, batch.specification_id) for batch in self.batches.values()}
+        )
         self.sheets: dict[tuple[int, str], Worksheet] = {}
         self.entries: dict[int, Entry] = {}
         """The stored results, by id."""
-        if cards := {card.pk: card for card in InspectionCard.objects.filter(batch__in=self.batches)}:
+        if cards := records_with(InspectionCard, "batch_id", self.batches):
             self._fill(cards)
+
+    def standard(self, batch: Batch) -> Standard:
+        return self._standards[batch.product_id, batch.specification_id]
 
     def sheet(self, batch: Batch, stage: str) -> Worksheet:
         """Return a card's worksheet, which is blank if the card does not exist yet."""
         sheet = self.sheets.get((batch.pk, stage))
         if sheet is None:
-            required = self.specified.get((batch.specification_id, stage), {})
+            required = self.standard(batch).stages.get(stage, {})
             sheet = self.sheets[batch.pk, stage] = Worksheet(batch, stage, required)
         return sheet
 
     def line(self, sheet: Worksheet, characteristic_id: int) -> Line:
         return sheet.lines.get(characteristic_id) or sheet.line(
-            sheet.required.get(characteristic_id) or Criteria(self.characteristics[characteristic_id])
+            sheet.required.get(characteristic_id)
+            or Criteria(self.standard(sheet.batch).characteristics[characteristic_id])
         )
-
-    def _criteria(
-        self, specifications: Collection[int | None]
-    ) -> dict[tuple[int | None, str], dict[int, Criteria]]:
-        by_code: dict[tuple[int | None, str], dict[str, Criteria]] = defaultdict(dict)
-        for limit in Limit.objects.filter(specification__in=specifications):
-            limit.characteristic = characteristic = self.characteristics[limit.characteristic_id]
-            by_code[limit.specification_id, limit.stage][characteristic.code.lower()] = Criteria(
-                characteristic, limit
-            )
-        return {key: _inputs_first(tests) for key, tests in by_code.items()}
 
     def _fill(self, cards: dict[int, InspectionCard]) -> None:
         by_card = {}
@@ -71,10 +63,9 @@ class Worksheets:
             card.batch = self.batches[card.batch_id]
             by_card[card.pk] = self.sheet(card.batch, card.stage)
             by_card[card.pk].card = card
-        with connection.cursor() as cursor:
-            cursor.execute(_RESULTS, [list(cards)])
-            rows = cursor.fetchall()
-        for card_id, characteristic_id, number, purpose, plan_id, unit, text, *rest in rows:
+        for card_id, characteristic_id, number, purpose, plan_id, unit, text, *rest in select(
+            _RESULTS, list(cards)
+        ):
             line = self.line(by_card[card_id], characteristic_id)
             entry = Entry(text, line.criteria.reread(text, unit), *rest)
             if number > len(line.determinations):
@@ -85,8 +76,9 @@ class Worksheets:
         for entry in self.entries.values():
             if entry.is_invalidated and not entry.is_superseded:
                 entry.determination.is_void = True
-        investigations = LabInvestigation.objects.filter(card__in=cards).prefetch_related("nonconformance")
-        for investigation in investigations.order_by("id"):
+        investigations = records_with(LabInvestigation, "card_id", cards).values()
+        prefetch_related_objects(list(investigations), "nonconformance")
+        for investigation in investigations:
             line = self.line(by_card[investigation.card_id], investigation.characteristic_id)
             line.investigations.append(investigation)
             line.determinations[investigation.determination - 1].investigation = investigation
@@ -94,15 +86,10 @@ class Worksheets:
             sheet.follow_plans()
 
 
-def _inputs_first(tests: dict[str, Criteria]) -> dict[int, Criteria]:
-    needs = {code: criteria.formula.inputs if criteria.formula else () for code, criteria in tests.items()}
-    return {tests[code].characteristic_id: tests[code] for code in TopologicalSorter(needs).static_order()}
-
-
 def read_sheets(batch: Batch, *stages: str) -> list[Worksheet]:
     """Return how these stages of a batch stand; by default all that it needs or has a card for."""
     sheets = Worksheets([batch])
-    present = {stage for _owner, stage in [*sheets.specified, *sheets.sheets]}
+    present = {*sheets.standard(batch).stages, *(stage for _batch, stage in sheets.sheets)}
     found = [sheets.sheet(batch, stage) for stage in stages or [s for s in Stage.values if s in present]]
     for sheet in found:
         sheet.judge()

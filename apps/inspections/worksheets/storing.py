@@ -13,7 +13,7 @@ from apps.inspections.models import InspectionCard, ReportableResult, Result
 from apps.inspections.worksheets.entries import Entry
 from apps.inspections.worksheets.failures import open_nonconformances_for, store_investigations
 from apps.inspections.worksheets.line import Reportable
-from apps.inspections.worksheets.tables import copy_rows, draw_ids
+from apps.inspections.worksheets.tables import copy_rows, draw_ids, values_with
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products import trends
 from apps.products.models import Batch
@@ -98,10 +98,9 @@ def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None)
 
 def _stored_reportables(card_ids: list[int]) -> Stored:
     stored: Stored = defaultdict(dict)
-    if card_ids:
-        rows = ReportableResult.objects.filter(card__in=card_ids).values_list(*_REPORTABLE_COLUMNS)
-        for card_id, characteristic_id, is_flagged, *reportable in rows:
-            stored[card_id][characteristic_id] = Reportable(*reportable), is_flagged
+    rows = values_with(ReportableResult, _REPORTABLE_COLUMNS, "card_id", card_ids)
+    for card_id, characteristic_id, is_flagged, *reportable in rows:
+        stored[card_id][characteristic_id] = Reportable(*reportable), is_flagged
     return stored
 
 
@@ -138,7 +137,7 @@ def _store_results(sheets: Collection[Worksheet]) -> None:
     for (_card_id, entry), pk in zip(new, draw_ids(Result, len(new)), strict=True):
         entry.id = pk
     if new:
-        copy_rows(Result, _RESULT_COLUMNS, [_result_row(card_id, entry) for card_id, entry in new])
+        copy_rows(Result, _RESULT_COLUMNS, (_result_row(card_id, entry) for card_id, entry in new))
 
 
 def _result_row(card_id: int, entry: Entry) -> tuple[object, ...]:

@@ -1,0 +1,53 @@
+"""The characteristics of a product and the criteria of one of its specification versions."""
+
+import json
+from collections.abc import Collection
+from functools import lru_cache
+from graphlib import TopologicalSorter
+
+from apps.inspections.judging.criteria import Criteria
+from apps.inspections.worksheets.tables import select
+from apps.products.models import Characteristic, Limit, Stage
+
+Key = tuple[int, int | None]
+"""The ids of a product and a specification."""
+
+_DEFINITIONS = """
+    SELECT product, specification,
+        array_to_json(ARRAY(SELECT c FROM products_characteristic c WHERE product_id = product ORDER BY id))::text,
+        array_to_json(ARRAY(SELECT l FROM products_limit l WHERE specification_id = specification ORDER BY id))::text
+    FROM unnest(%s::bigint[], %s::bigint[]) AS wanted (product, specification)
+"""
+
+
+class Standard:
+    """Shared between requests: read it, and change nothing in it."""
+
+    def __init__(self, characteristics: str, limits: str) -> None:
+        self.characteristics = {row["id"]: Characteristic(**row) for row in json.loads(characteristics)}
+        self.named = {name: test for test in self.characteristics.values() for name in test.known_as}
+        by_code: dict[str, dict[str, Criteria]] = {stage: {} for stage in Stage.values}
+        for row in json.loads(limits):
+            limit = Limit(**row)
+            limit.characteristic = test = self.characteristics[limit.characteristic_id]
+            by_code[limit.stage][test.code.lower()] = Criteria(test, limit)
+        self.stages = {stage: _inputs_first(tests) for stage, tests in by_code.items() if tests}
+        """The tests of each stage that has any, by characteristic."""
+
+
+# Keyed by the definitions themselves, so that it can never be out of date.
+_standard = lru_cache(maxsize=256)(Standard)
+
+
+def standards(keys: Collection[Key]) -> dict[Key, Standard]:
+    rows = select(
+        _DEFINITIONS, [product for product, _ in keys], [specification for _, specification in keys]
+    )
+    return {
+        (product, specification): _standard(*definitions) for product, specification, *definitions in rows
+    }
+
+
+def _inputs_first(tests: dict[str, Criteria]) -> dict[int, Criteria]:
+    needs = {code: criteria.formula.inputs if criteria.formula else () for code, criteria in tests.items()}
+    return {tests[code].characteristic_id: tests[code] for code in TopologicalSorter(needs).static_order()}
