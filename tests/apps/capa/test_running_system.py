@@ -62,13 +62,10 @@ class Site:
         expect(page.get_by_text("Signed: Model approved for use")).to_be_visible(timeout=60_000)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def site():
     with RunningSystem("serve") as system:
         yield Site(system)
-
-
-pytestmark = pytest.mark.xdist_group("capa")
 
 
 def test_the_first_category_is_right_for_62_percent_of_later_recalls(reference_data, site, page):
