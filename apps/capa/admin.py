@@ -104,9 +104,8 @@ class NonconformanceAdmin(WorkAdmin):
     ]
     facts = [
         *(
-            "title",
             "description",
-            "origin",
+            "opened_by",
             "follows",
             "reported_by",
             "reported_at",
@@ -143,6 +142,10 @@ class NonconformanceAdmin(WorkAdmin):
 
     def label(self, name: str) -> str:
         return super().label(name.removesuffix("__code"))
+
+    @admin.display(description=_("Origin"))
+    def opened_by(self, case: Nonconformance) -> str:
+        return case.get_origin_display()  # Not as a badge: `reported` is a status too.
 
     @admin.display(description=_("Recurrence"))
     def recurrence(self, case: Any) -> Badge | None:

@@ -190,7 +190,9 @@ class CheckPlanForm(CaseForm):
             )
         if self.record is None:
             return
-        self.initial |= {"criterion": _("The cause does not recur."), "days": TimeLimits.current().check_days}
+        self.initial.update(
+            {"criterion": _("The cause does not recur."), "days": TimeLimits.current().check_days}
+        )
         cases = self.record.nonconformances.all() if isinstance(self.record, Action) else [self.record]
         if products := {case.product_id for case in cases} - {None}:
             offered = Characteristic.objects.filter(product__in=products)
@@ -217,7 +219,7 @@ class ChangeOfCheckForm(CheckPlanForm, ReasonForm):
         self.fields["criterion"].required = True
         self.fields["criterion"].help_text = EffectivenessCheck._meta.get_field("criterion").help_text
         if check := getattr(self.record, "effectiveness", None):
-            self.initial |= {name: getattr(check, name) for name in self.field_order}
+            self.initial.update({name: getattr(check, name) for name in self.field_order})
 
 
 class SharedActionForm(StepForm):

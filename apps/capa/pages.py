@@ -26,13 +26,11 @@ menu_items.append(
 def duplicates(request: Request) -> HttpResponse:
     """Answer the report form while it is being written."""
     form = LikenessForm({"text": " ".join(request.POST.get(name, "") for name in ("title", "description"))})
-    found = (
-        similar_to(form.cleaned_data["text"], Nonconformance.visible_to(request.user), 20)
-        if form.is_valid()
-        else []
+    cases = Nonconformance.visible_to(request.user) & Nonconformance.still_open()
+    found = similar_to(form.cleaned_data["text"], cases, 3) if form.is_valid() else []
+    return render(
+        request, "capa/duplicates.html", {"likely": [each.case for each in found if each.is_likely_duplicate]}
     )
-    likely = [each.case for each in found if each.is_likely_duplicate]
-    return render(request, "capa/duplicates.html", {"likely": likely[:3]})
 
 
 @page("capa/nonconformance/<int:pk>/suggestion/", "capa_suggestion", CASE_READERS)

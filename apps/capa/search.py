@@ -54,15 +54,14 @@ def similar_to(text: str, cases: models.QuerySet[Nonconformance], limit: int = 5
         return []
     seen, size = _recent_frequencies()
     # A stem that the sample lacks may be a slip of the pen, so those must not crowd out the ones that it has.
-    known = sorted((stem for stem in stems if seen[stem]), key=seen.__getitem__)
-    rare = [stem for stem in known if seen[stem] <= max(10, size // 10)] or known
-    asked = as_query(
-        [*rare[:QUERY_TERMS], *[stem for stem in stems if not seen[stem]][:QUERY_TERMS]], "|", STEM
-    )
-    found = cases.filter(_matches(asked)).exclude(status=Nonconformance.Status.CANCELLED)
-    rank = models.Func("terms", _query(asked), function="ts_rank", output_field=models.FloatField())
-    newest = Nonconformance.objects.filter(pk__in=found.order_by("-reported_at").values("pk")[:MATCHES])
-    candidates = newest.select_related("category").order_by(rank.desc(), "-reported_at")[:CANDIDATES]
+    unseen = [stem for stem in stems if not seen[stem]][:QUERY_TERMS]
+    known = sorted((stem for stem in stems if seen[stem]), key=seen.__getitem__)[:QUERY_TERMS]
+    # Common stems match so many cases that only recent ones are reached, so the rare ones are also asked alone.
+    rare = [stem for stem in known if seen[stem] <= size // 50]
+    queries = {as_query([*unseen, *some], "|", STEM) for some in (rare, known)} - {""}
+    candidates = {
+        case for query in queries for case in _best_matches(cases, query, as_query(unseen + known, "|", STEM))
+    }
 
     def mass(some: Any) -> float:
         return sum(math.log(1 + (size + 1) / (min(seen[stem], size) + 1)) ** 2 for stem in some)
@@ -71,8 +70,16 @@ def similar_to(text: str, cases: models.QuerySet[Nonconformance], limit: int = 5
         others = set(_stems(f"{case.title} {case.description}"))
         return mass(others.intersection(stems)) / math.sqrt(mass(stems) * mass(others) or 1)
 
-    ranked = sorted((Similar(case, cosine(case)) for case in candidates), key=lambda each: -each.similarity)
+    found = [Similar(case, cosine(case)) for case in candidates]
+    ranked = sorted(found, key=lambda each: (each.similarity, each.case.reported_at), reverse=True)
     return [each for each in ranked if each.similarity >= WORTH_SHOWING][:limit]
+
+
+def _best_matches(cases: models.QuerySet[Nonconformance], query: str, ranking: str) -> list[Nonconformance]:
+    found = cases.filter(_matches(query)).exclude(status=Nonconformance.Status.CANCELLED)
+    newest = Nonconformance.objects.filter(pk__in=found.order_by("-reported_at").values("pk")[:MATCHES])
+    rank = models.Func("terms", _query(ranking), function="ts_rank", output_field=models.FloatField())
+    return list(newest.defer("terms").order_by(rank.desc(), "-reported_at")[:CANDIDATES])
 
 
 def similar_cases(

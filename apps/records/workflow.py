@@ -111,5 +111,5 @@ def _is_possible(step: Step, record: Listed | None, user: User) -> bool:
 
 
 def revision(record: Listed) -> int:
-    """Return a number that grows with every change to the record or its parts."""
-    return AuditEntry.of(record._meta.db_table, record.pk).count()
+    """Return a number that grows with every change to the record, its parts or what it rests on."""
+    return sum(AuditEntry.of(each._meta.db_table, each.pk).count() for each in (record, *record.rests_on()))

@@ -67,7 +67,7 @@ def _store_actions(job: Job, found: list[ImportedCase]) -> None:
     if not actions:
         return
     Action.objects.bulk_create(action for _case, action, _verdict in actions)
-    serves = Action.nonconformances.through
+    serves = Nonconformance.actions.through
     serves.objects.bulk_create(
         serves(nonconformance=case, action=action) for case, action, _verdict in actions
     )

@@ -36,7 +36,6 @@ class Action(Record):
         CANCELLED = "cancelled", _("Cancelled")
 
     number = models.CharField(_("number"), max_length=220, unique=True, editable=False)
-    nonconformances = models.ManyToManyField(Nonconformance, verbose_name=_("serves"), related_name="actions")
     kind = models.CharField(_("kind"), max_length=10, choices=Kind.choices, default=Kind.CORRECTIVE)
     type = pick(ListEntry.List.ACTION_TYPE, null=False, blank=False)
     description = long_text(_("what is to be done"), blank=False)

@@ -1,6 +1,6 @@
 """What a nonconformance is linked to: batches and other cases."""
 
-from typing import Self
+from typing import Any, Self
 
 import pgtrigger
 from django.db import models
@@ -81,6 +81,9 @@ class AffectedBatch(PartOfCase):
     @property
     def is_locked(self) -> bool:
         return bool(self.decision)
+
+    def rests_on(self) -> list[Any]:
+        return list(Nonconformance.objects.filter(affected=self).only("pk"))
 
     def lock(self) -> None:
         self.nonconformance.lock()

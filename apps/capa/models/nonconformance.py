@@ -117,6 +117,9 @@ class Nonconformance(Record):
         _("Needed for human error: why process and system causes were ruled out."),
     )
     investigated_by = person(_("investigated by"))
+    actions = models.ManyToManyField(
+        "capa.Action", verbose_name=_("actions"), blank=True, related_name="nonconformances"
+    )
 
     closure = models.CharField(_("how it was closed"), max_length=12, choices=Closure.choices, blank=True)
     justification = long_text(_("justification"))
@@ -192,7 +195,7 @@ class Nonconformance(Record):
                         SELECT FROM products_hold WHERE record_table = TG_TABLE_NAME AND record_id = NEW.id
                             AND lot_id IS NULL AND lifted_at IS NULL
                     ) OR EXISTS (
-                        SELECT FROM capa_action_nonconformances JOIN capa_action ON capa_action.id = action_id
+                        SELECT FROM capa_nonconformance_actions JOIN capa_action ON capa_action.id = action_id
                         WHERE nonconformance_id = NEW.id AND capa_action.status = 'open'
                     ) THEN
                         RAISE EXCEPTION 'A nonconformance cannot be closed with a step left out';
@@ -252,6 +255,9 @@ class Nonconformance(Record):
             "batches": content_of(self.affected.all()),
             "actions": content_of(self.actions.all()),
         }
+
+    def rests_on(self) -> list[Any]:
+        return list(self.actions.only("pk"))
 
     def lock(self) -> None:
         Batch.lock_all(self.affected.values_list("batch_id", flat=True))

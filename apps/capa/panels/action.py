@@ -27,7 +27,7 @@ def evidence(check: EffectivenessCheck, user: User) -> Panel | None:
         rows.append([_("Nonconformances"), _("Recurrences"), None, recurrences])
     return table(
         _("Evidence") if check.evidence else _("Evidence so far"),
-        [_("Of"), _("Figure"), _("Before: %(before)s") % found, _("After: %(after)s") % found],
+        [_("Of"), _("Figure"), _("Before"), _("After")],
         rows,
-        help=_("The period, beside one as long that ended on the day when the action was done."),
+        help=_("Before the action: %(before)s. After it: %(after)s.") % found,
     )

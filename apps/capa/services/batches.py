@@ -29,6 +29,9 @@ def hold_batches(user: User, pairs: Iterable[tuple[Nonconformance, Batch]]) -> N
     place_holds(user, [(batch, case, f"{case}: {case.title}") for case, batch in pairs])
     links = [AffectedBatch(nonconformance=case, batch=batch) for case, batch in pairs]
     AffectedBatch.objects.bulk_create(links, ignore_conflicts=True)
+    for case, batch in pairs:
+        if case.is_history:  # It may have brought this link along, without a hold. Now the link awaits QA.
+            case.affected.filter(batch=batch, decision="").update(is_imported=False)
 
 
 @service(*INVESTIGATORS)

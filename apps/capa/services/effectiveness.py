@@ -1,12 +1,12 @@
 """Effectiveness checks, from their plan to QA's verdict."""
 
-from datetime import date, datetime, time
+from datetime import date
 from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.evidence import evidence_sources, gather
+from apps.capa.evidence import Period, evidence_sources, gather
 from apps.capa.models import Action, EffectivenessCheck, Nonconformance, RelatedCase, TimeLimits
 from apps.capa.models.action import VERDICTS
 from apps.capa.services.changes import require_open, require_text
@@ -119,7 +119,7 @@ def _follow_up(user: User, check: EffectivenessCheck, on: date | None) -> None:
             ]
         ),
     )
-    open_nonconformances(user, [(follow_up, [])], at=on and timezone.make_aware(datetime.combine(on, time())))
+    open_nonconformances(user, [(follow_up, [])], at=Period.from_day(on, 1).start if on else None)
     RelatedCase.objects.bulk_create(
         RelatedCase(nonconformance=follow_up, other=case, confirmed_by=user) for case in served
     )

@@ -33,7 +33,7 @@ def as_cases(
     causes = Nonconformance.root_causes.through.objects.filter(nonconformance__in=cases)
     for pk, label in causes.order_by("pk").values_list("nonconformance", "listentry__label"):
         answers[pk]["root_cause"].append(label)
-    actions = Action.nonconformances.through.objects.filter(nonconformance__in=cases)
+    actions = Nonconformance.actions.through.objects.filter(nonconformance__in=cases)
     kept = actions.exclude(action__status=Action.Status.CANCELLED).order_by("pk")
     for pk, label, verdict in kept.values_list(
         "nonconformance", "action__type__label", "action__effectiveness__status"

@@ -40,6 +40,10 @@ class Listed(models.Model):
         """Return the rows that one of the `readers` may see."""
         return cls._default_manager.all()
 
+    def rests_on(self) -> list["Listed"]:
+        """Return the other records whose changes make this one's page stale. Only `pk` may be loaded."""
+        return []
+
     def lock(self) -> None:
         """Hold this row until the transaction ends, and read it again."""
         self.refresh_from_db(from_queryset=type(self)._default_manager.select_for_update(no_key=True))

@@ -5,7 +5,9 @@ from django.utils import timezone
 
 from apps.capa.models import ListEntry, Nonconformance
 from apps.capa.services import assignments, closing, flow
-from apps.products.models import Hold
+from apps.capa.services.batches import link_batches
+from apps.products.models import Batch, Hold
+from apps.products.services.batches import register_batches
 from apps.records.models import Event, Notice
 from apps.records.refusals import Refused
 from apps.records.trail.verification import verify
@@ -113,3 +115,13 @@ def test_a_bad_row_is_named_and_nothing_is_imported(load, system, columns, cells
     [problem] = load(f"description,{columns}\nSpill,{cells}\n", system).problems
     assert (problem["column"], problem["row"] >= 2, cause in problem["cause"]) == (column, True, True)
     assert not Nonconformance.objects.exists()
+
+
+def test_an_old_batch_needs_no_decision_unless_it_is_held_here(load, people, plant):
+    old = Batch(product=plant.product(), number="OLD1", source_system="Legacy")
+    [old] = register_batches(people.qa, batches=[old]).values()
+    load("date,description,status,batch\n2020-01-01,Leak,open,OLD1\n")
+    case = Nonconformance.objects.get()
+    assert (case.batches, case.undecided.count()) == ([old], 0)
+    link_batches(people.qa, case, batches=[old])
+    assert case.undecided.count() == old.standing_holds.count() == 1

@@ -9,6 +9,7 @@ from django.utils import timezone
 from apps.capa.models import Extension, ListEntry, Nonconformance
 from apps.capa.services import site
 from apps.records.models import Attachment, Scope
+from apps.records.workflow import revision
 from tests.plugins.cases import FINDINGS, entry
 from tests.plugins.people import take_step
 
@@ -168,3 +169,21 @@ def test_lists_take_as_many_queries_for_many_as_for_one(cases, people, plant, pa
         return len(captured)
 
     assert queries_with("B1") == queries_with("B2", "B3")
+
+
+def test_a_signature_is_refused_if_what_it_rests_on_changed_after_the_page_opened(
+    cases, people, plant, pages_as
+):
+    pages, case = pages_as(people.qa), cases.under_way(batches=[plant.batch(plant.product())])
+    link = case.affected.get()
+    seen = revision(link)
+    action = cases.action(case)
+    assert (
+        "changed after you opened"
+        in take_step(pages, link, "decide", revision=seen, decision="no_impact", reason="Fine").text
+    )
+    cases.decide(case)
+    seen = revision(case)
+    cases.complete(action)
+    assert "changed after you opened" in take_step(pages, case, "close", revision=seen).text
+    assert take_step(pages, case, "close").status_code == 302

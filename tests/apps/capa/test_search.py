@@ -2,9 +2,10 @@ import pytest
 from django.db import connection
 
 from apps.capa.models import Nonconformance
-from apps.capa.search import matching, similar_to
+from apps.capa.search import matching, similar_cases, similar_to
 from apps.capa.services import related
 from apps.records.refusals import Refused
+from tests.apps.capa.past_cases import PAST_CASES
 
 TEXTS = {
     "en": "Black specks were found in the granulate after milling",
@@ -85,3 +86,10 @@ def test_a_person_confirms_a_recurrence_and_the_later_case_is_marked(cases, peop
     related.unlink_case(qa, later, other=earlier, reason="Another press")
     with pytest.raises(Refused, match="not linked"):
         related.unlink_case(qa, later, other=earlier, reason="Again")
+
+
+def test_a_trouble_that_is_common_at_the_site_still_finds_its_like(load, cases):
+    load(PAST_CASES)
+    case = cases.reported(description="Chipped tablets with broken edges at the big press")
+    found = similar_cases(case, Nonconformance.objects.all())
+    assert [each.case.description[:7] for each in found] == ["Chipped"] * 5
