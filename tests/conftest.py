@@ -8,4 +8,5 @@ pytest_plugins = [
     "tests.plugins.plant",
     "tests.plugins.lab",
     "tests.plugins.cases",
+    "tests.plugins.process",
 ]

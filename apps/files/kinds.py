@@ -90,6 +90,8 @@ class Job:
     sha256: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     """Each fixed column that the file or a constant gives, with its header in the file."""
+    constants: dict[str, str] = field(default_factory=dict)
+    """The fixed columns that are given once for the whole file, as they were typed."""
     further: list[str] = field(default_factory=list)
     """The names of the further columns. The loader must take or refuse each: none may be dropped."""
     counts: Counter[str] = field(default_factory=Counter)
@@ -126,6 +128,8 @@ class Kind:
     further: Column | None = None
     """If set, other columns are data of this type, each named by its header. Otherwise they are refused."""
     help: Any = ""
+    further_type: Callable[[Job, str], Type] | None = None
+    """Tells a further column's type from its name, where they are not all of one."""
 
 
 kinds: dict[str, Kind] = {}

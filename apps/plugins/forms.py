@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from analytics.contract import Plugin
 from apps.plugins.models import ModelVersion
 from apps.plugins.parameters import parse_parameters, title_of
-from apps.plugins.subjects import plugins_for
+from apps.plugins.subjects import plugins_for, type_of
 from apps.records.forms import StepForm, text_area
 from apps.records.refusals import Refused
 
@@ -119,7 +119,10 @@ class FitForm(StepForm):
             return None
         current = ModelVersion.in_use(self.record)
         initial = current.parameters if current and current.plugin == key else {}
-        return ParametersForm(plugin, self.data if self.is_bound else None, initial)
+        form = ParametersForm(plugin, self.data if self.is_bound else None, initial)
+        for name in type_of(self.record).decides(self.record):
+            form.fields.pop(name, None)
+        return form
 
     def clean_parameters(self) -> dict[str, Any]:
         if "parameters" not in self.data and (form := self.parameters_form):

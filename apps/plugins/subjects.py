@@ -36,6 +36,8 @@ class SubjectType:
     """Reads the subject's data for a run, or raises `UnusableData`."""
     suits: Callable[[Any, Any], bool] = lambda subject, plugin: True
     """Narrows the plugins of those kinds for one subject."""
+    decides: Callable[[Any], Iterable[str]] = lambda subject: ()
+    """The parameters that `training` works out from the subject and sets on the run. Nobody is asked for them."""
     on_approved: Callable[[User, ModelVersion], None] = lambda user, version: None
     """Runs in the approval's transaction with the subject locked, and may refuse it."""
     on_retired: Callable[[User, ModelVersion], None] = lambda user, version: None

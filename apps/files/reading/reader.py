@@ -84,6 +84,7 @@ class Reader(ExitStack):
         self.reading, self.constants = _reading(mapping), mapping.constants(kind)
         self.plan = plan_for(kind, mapping, table.headers, table.unnamed)
         self.row_count = 0
+        job.constants = self.constants
         self.fixed, self.further = self._feeds()
         job.headers = {feed.column.name: feed.header for feed in self.fixed}
         job.further = [feed.column.name for feed in self.further]
@@ -139,9 +140,12 @@ class Reader(ExitStack):
                     Feed(column, label, [places[h] for h in headers], self._notation(column), constant)
                 )
         if self.kind.further:
-            names = {column.name for column in self.kind.columns}
+            names, usual = {column.name for column in self.kind.columns}, self.kind.further.type
+            type_of = self.kind.further_type or (lambda job, name: usual)
             for header, targets in self.plan.targets.items():
-                for column in (Column(name, self.kind.further.type) for name in targets if name not in names):
+                for column in (
+                    Column(name, type_of(self.job, name)) for name in targets if name not in names
+                ):
                     further.append(Feed(column, header, [places[header]], self._notation(column)))
         return fixed, further
 

@@ -11,7 +11,7 @@ from apps.plugins.installed import plugin_class
 from apps.plugins.models import FitRun, ModelVersion
 from apps.plugins.parameters import parse_parameters
 from apps.plugins.services.running import run_fit
-from apps.plugins.subjects import is_suitable
+from apps.plugins.subjects import is_suitable, type_of
 from apps.records.models import Record, User
 from apps.records.refusals import Refused
 from apps.records.roles import Role
@@ -38,6 +38,9 @@ def request_fit(
     if not is_suitable(subject, chosen):
         message = _("“%(plugin)s” does not suit %(subject)s.")
         raise Refused({"plugin": message % {"plugin": chosen.title, "subject": subject}})
+    if decided := sorted({*type_of(subject).decides(subject)} & {*(parameters or ())}):
+        message = _("%(name)s follows from the set-up of %(subject)s. Change it there.")
+        raise Refused({"parameters": message % {"name": decided[0], "subject": subject}})
     run = FitRun(
         subject_name=str(subject),
         plugin=plugin,

@@ -98,7 +98,7 @@ def _texts(field: forms.Field, value: Any) -> list[str]:
     """Write a JSON value as a page's form would send it."""
     if value is None:
         return []
-    if isinstance(field, forms.JSONField) and isinstance(value, dict):
+    if isinstance(field, forms.JSONField) and isinstance(value, dict | list):
         return [json.dumps(value)]
     items = value if isinstance(value, list) else [value]
     if any(isinstance(item, list | dict) for item in items):

@@ -1,0 +1,3 @@
+from apps.streams.admin import alarms, charts, elsewhere, monitors, streams
+
+__all__ = ["alarms", "charts", "elsewhere", "monitors", "streams"]

@@ -1,0 +1,112 @@
+from typing import Any
+
+import django_filters
+from django.contrib import admin
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+from django_filters.widgets import BooleanWidget
+
+from apps.records.display import Badge, Link, value_of
+from apps.records.models import User
+from apps.records.ui.pages import Menu, Section
+from apps.records.ui.panels import Panel, panel, table
+from apps.records.ui.record_admin import RecordAdmin
+from apps.streams.admin.charts import chart_panel, surroundings
+from apps.streams.models import Alarm, Watch
+from apps.streams.models.alarm import in_words
+
+SHOWN = 10
+
+
+def alarms_table(alarms: models.QuerySet[Alarm], *links: Link, most: int = SHOWN) -> Panel | None:
+    return table(
+        _("Alarms"),
+        [_("Alarm"), _("Began"), _("Finding"), _("Status")],
+        (
+            [alarm, alarm.started_at, alarm.finding, value_of(alarm, "status")]
+            for alarm in alarms.order_by("-id")[:most]
+        ),
+        links=links,
+    )
+
+
+@admin.register(Alarm)
+class AlarmAdmin(RecordAdmin):
+    menu = Menu(Section.PROCESS, 10)
+    about = _(
+        "One excursion is one alarm. A batch that it affects cannot be released until QA has cleared it."
+    )
+    columns = ["name", "started_at", "source", "finding", "batches", "status"]
+    facts = [
+        *[
+            "responsible",
+            "cause",
+            "stream",
+            "monitor",
+            "version",
+            "changed_at",
+            "started_at",
+            "last_at",
+            "ended_at",
+        ],
+        *["points", "raised_at", "response", "nonconformance"],
+    ]
+    badges = ["kind_badge", "status", "going_on"]
+    related = ["stream", "monitor"]
+    filters = [
+        *["stream", "status", "kind", ("monitor", "monitor__id"), "started_at"],
+        (
+            "batch",
+            django_filters.CharFilter("batches__number", "iexact", label=_("Batch number"), distinct=True),
+        ),
+        (
+            "going_on",
+            django_filters.BooleanFilter(
+                "ended_at", "isnull", label=_("Still going on"), widget=BooleanWidget
+            ),
+        ),
+    ]
+    search_fields = ["stream__code", "monitor__name", "variables", "response"]
+
+    @admin.display(description=_("Alarm"))
+    def name(self, alarm: Alarm) -> str:
+        return str(alarm)
+
+    @admin.display(description=_("Variables, the most responsible first"))
+    def responsible(self, alarm: Alarm) -> str:
+        return in_words(alarm.variables, most=50)
+
+    @admin.display(description=_("Kind"))
+    def kind_badge(self, alarm: Alarm) -> Badge:
+        return Badge(alarm.get_kind_display())
+
+    @admin.display(description=_("Going on"))
+    def going_on(self, alarm: Alarm) -> Any:
+        return None if alarm.ended_at else Badge(_("Still going on"), "warn")
+
+
+@panel(Alarm, 10)
+def alarm_chart(alarm: Alarm, user: User) -> Panel:
+    source = alarm.monitor or alarm.stream
+    assert source
+    watches = Watch.objects.filter(version=alarm.version_id) if alarm.kind == Alarm.Kind.EXCURSION else []
+    names = [each["name"] for each in alarm.variables[:3]]
+    return chart_panel(
+        source, watches=watches, variables=names, period=surroundings(alarm), at=alarm.started_at
+    )
+
+
+@panel(Alarm, 20)
+def affected_batches(alarm: Alarm, user: User) -> Panel | None:
+    return table(
+        _("Batches affected"),
+        [_("Batch"), _("Status"), _("This alarm")],
+        (
+            [
+                link.batch,
+                value_of(link.batch, "status"),
+                Badge(_("Cleared"), "good") if link.is_cleared else Badge(_("Not cleared"), "bad"),
+            ]
+            for link in alarm.affected.select_related("batch__product").order_by("id")
+        ),
+    )

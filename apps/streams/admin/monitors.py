@@ -1,0 +1,105 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db import models
+from django.db.models import OuterRef, Subquery
+from django.utils.translation import gettext_lazy as _
+
+from analytics.monitoring.series import name_some
+from apps.records.display import Badge
+from apps.records.models import User
+from apps.records.ui.pages import Menu, Section
+from apps.records.ui.panels import Panel, panel, table
+from apps.records.ui.record_admin import RecordAdmin
+from apps.streams.admin.alarms import alarms_table
+from apps.streams.admin.charts import chart_panel
+from apps.streams.capability import capability_table
+from apps.streams.models import Monitor, Watch
+from apps.streams.sources import lab_rows
+
+
+def with_state(monitors: models.QuerySet[Monitor]) -> models.QuerySet[Any]:
+    watch = Watch.objects.filter(monitor=OuterRef("pk"), is_active=True)
+    return monitors.annotate(
+        failure=Subquery(watch.values("error")), method=Subquery(watch.values("version__plugin_title"))
+    )
+
+
+def state_of(monitor: Any) -> Badge:
+    if monitor.failure:
+        return Badge(_("Stopped by an error"), "bad")
+    return Badge(_("In use"), "good") if monitor.method else Badge(_("No approved version"), "warn")
+
+
+def monitors_table(monitors: models.QuerySet[Monitor], empty: Any = "") -> Panel | None:
+    rows = ([monitor, state_of(monitor), monitor.method] for monitor in with_state(monitors).order_by("id"))
+    return table(_("Monitors"), [_("Monitor"), _("State"), _("Method")], rows, empty)
+
+
+@admin.register(Monitor)
+class MonitorAdmin(RecordAdmin):
+    menu = Menu(Section.PROCESS, 30)
+    about = _(
+        "A monitor learns what is normal from a good period, and alarms on a change. "
+        "Set one up on the page of a stream, or of a characteristic for its lab results."
+    )
+    columns = ["name", "stream", "characteristic", "method", "state"]
+    facts = [
+        *[
+            "failure",
+            "stream",
+            "characteristic",
+            "stage",
+            "good_from",
+            "good_until",
+            "watched",
+            "running_condition",
+        ],
+        *[
+            "settling_seconds",
+            "averaging_seconds",
+            "centring_minutes",
+            "tolerable_false_alarms",
+            "raises_nonconformance",
+        ],
+    ]
+    badges = ["state"]
+    filters = ["stream", ("product", "characteristic__product")]
+    search_fields = ["name"]
+
+    def rows(self, user: User) -> models.QuerySet[Any]:
+        return with_state(super().rows(user))
+
+    def value(self, record: Any, name: str) -> Any:
+        value = super().value(record, name)
+        return None if type(value) is int and not value else value  # A setting of 0 is switched off.
+
+    @admin.display(description=_("State"))
+    def state(self, monitor: Monitor) -> Badge:
+        return state_of(monitor)
+
+    @admin.display(description=_("Variables"))
+    def watched(self, monitor: Monitor) -> Any:
+        names = [variable.name for variable in monitor.variables.all()]
+        return monitor.stream and (name_some(names, [True] * len(names), 30) or _("All that suit"))  # type: ignore[arg-type]
+
+
+@panel(Monitor, 25)
+def monitor_chart(monitor: Monitor, user: User) -> Panel:
+    return chart_panel(monitor, watches=monitor.watches.order_by("-id"))
+
+
+@panel(Monitor, 30)
+def monitor_alarms(monitor: Monitor, user: User) -> Panel | None:
+    return alarms_table(monitor.alarms.all())
+
+
+@panel(Monitor, 40)
+def capability_of_results(monitor: Monitor, user: User) -> Panel | None:
+    if not monitor.characteristic:
+        return None
+    rows = lab_rows(monitor)
+    found = capability_table(
+        monitor, [monitor.characteristic.code], rows.readings[rows.at.argsort(kind="stable")]
+    )
+    return table(_("Capability, over all batches"), found.columns, found.rows, help=found.help)

@@ -1,0 +1,150 @@
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import admin
+from django.db import models
+from django.db.models import Count, Exists, OuterRef, Q
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.display import Badge, Link
+from apps.records.models import User
+from apps.records.ui.pages import Menu, Section
+from apps.records.ui.panels import Panel, panel, records_table, table
+from apps.records.ui.record_admin import RecordAdmin
+from apps.streams.admin.alarms import alarms_table
+from apps.streams.admin.charts import chart_panel
+from apps.streams.admin.monitors import monitors_table
+from apps.streams.models import Alarm, Delivery, Stream, Variable, Watch
+
+SHOWN_VARIABLES = 60
+
+
+def list_link(text: Any, model: type[models.Model], **filters: Any) -> Link:
+    return Link(text, f"{reverse(f'admin:streams_{model._meta.model_name}_changelist')}?{urlencode(filters)}")
+
+
+@admin.register(Stream)
+class StreamAdmin(RecordAdmin):
+    menu = Menu(Section.PROCESS, 20)
+    about = _(
+        "A stream is what the sensors of a machine or a process report. A monitor watches it for changes."
+    )
+    columns = ["code", "name", "product", "equipment", "last_at", "state"]
+    facts = [
+        "product",
+        "equipment",
+        "observations",
+        "first_at",
+        "last_at",
+        "heard_at",
+        "running_condition",
+        "settling_seconds",
+        "silent_minutes",
+    ]
+    badges = ["state"]
+    filters = ["product"]
+    search_fields = ["code", "name", "equipment"]
+    ordering = ["code"]
+
+    def rows(self, user: User) -> models.QuerySet[Any]:
+        watches = Watch.objects.filter(stream=OuterRef("pk"), is_active=True)
+        return (
+            super()
+            .rows(user)
+            .annotate(
+                open_alarms=Count("alarms", filter=Q(alarms__status=Alarm.Status.OPEN)),
+                is_monitored=Exists(watches.exclude(monitor=None)),
+                has_failed=Exists(watches.exclude(error="")),
+            )
+        )
+
+    @admin.display(description=_("Observations"))
+    def observations(self, stream: Stream) -> str:
+        return f"{stream.count:,}"
+
+    @admin.display(description=_("State"))
+    def state(self, stream: Any) -> Badge:
+        if stream.has_failed:
+            return Badge(_("A monitor has stopped"), "bad")
+        if stream.open_alarms:
+            return Badge(_("Open alarms: %(count)d") % {"count": stream.open_alarms}, "bad")
+        return Badge(_("No open alarm"), "good") if stream.is_monitored else Badge(_("No monitor in use"))
+
+
+@panel(Stream, -30)
+def stream_chart(stream: Stream, user: User) -> Panel | None:
+    if stream.count:
+        return chart_panel(stream)
+    address = f"{reverse('admin:files_import_add')}?kind=observations"
+    return table(
+        _("Chart"),
+        [],
+        [],
+        _("No observations yet. Import a file, or have a system send them to %(address)s.")
+        % {"address": reverse("api:streams-observations", args=[stream.code])},
+        links=[Link(_("Import a file"), address)],
+    )
+
+
+@panel(Stream, -20)
+def stream_alarms(stream: Stream, user: User) -> Panel | None:
+    return alarms_table(stream.alarms.all(), list_link(_("All alarms"), Alarm, stream=stream.code))
+
+
+@panel(Stream, -10)
+def stream_monitors(stream: Stream, user: User) -> Panel | None:
+    return monitors_table(stream.monitors.all(), _("None yet. Only the variables' limits are checked."))
+
+
+@panel(Stream, 20)
+def stream_variables(stream: Stream, user: User) -> Panel | None:
+    return records_table(
+        _("Variables"),
+        stream.variables.all()[:SHOWN_VARIABLES],
+        ["self", "kind", "unit", "lower", "upper"],
+        empty=_("None yet. Add them, or let an import do so."),
+        links=[
+            list_link(
+                _("All %(count)d variables") % {"count": stream.variables.count()},
+                Variable,
+                stream=stream.code,
+            )
+        ],
+    )
+
+
+@panel(Stream, 30)
+def stream_deliveries(stream: Stream, user: User) -> Panel | None:
+    return records_table(
+        _("Latest deliveries"),
+        stream.deliveries.order_by("-last_number")[:5],
+        ["self", "received_at", "sender", "stored", "late"],
+        links=[list_link(_("All deliveries"), Delivery, stream=stream.code)],
+    )
+
+
+@admin.register(Variable)
+class VariableAdmin(RecordAdmin):
+    columns = ["name", "stream", "kind", "unit", "lower", "upper"]
+    facts = [*columns[1:], "categories"]
+    filters = ["stream", "kind"]
+    search_fields = ["name"]
+    ordering = ["id"]
+
+
+@panel(Variable, 10)
+def variable_chart(variable: Variable, user: User) -> Panel | None:
+    return (
+        chart_panel(variable.stream, variables=[variable.name], watches=[]) if variable.stream.count else None
+    )
+
+
+@admin.register(Delivery)
+class DeliveryAdmin(RecordAdmin):
+    about = _(
+        "Each call or part of a file that added observations. A late one is older than the stream's latest."
+    )
+    columns = ["received_at", "stream", "sender", "stored", "repeated", "late", "first_at", "last_at"]
+    facts = [*columns, "source", "is_history", "sha256"]
+    filters = ["stream", "received_at"]

@@ -1,0 +1,241 @@
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.products.models import Batch
+from apps.products.services.batches import find_batches
+from apps.records.models import Scope
+from apps.records.refusals import Refused
+from apps.records.rest.routing import route
+from apps.records.rest.serializers import RecordSerializer
+from apps.records.rest.viewset import RecordViewSet, writes
+from apps.streams import forms
+from apps.streams.models import Alarm, Delivery, Monitor, Stream, Variable
+from apps.streams.services.deliveries import SENDERS, deliver
+from apps.streams.storage.copying import as_time
+from apps.streams.storage.rows import latest
+from apps.streams.submissions import MAX_OBSERVATIONS
+
+MAX_READINGS_ANSWERED = 5_000_000
+
+
+def _by_name(**options: Any) -> serializers.SlugRelatedField[Variable]:
+    return serializers.SlugRelatedField("name", read_only=True, **options)
+
+
+class VariableSerializer(RecordSerializer):
+    class Meta:
+        model = Variable
+        fields = ["id", "name", "unit", "kind", "lower", "upper", "categories"]
+
+
+@route("variables")
+class VariableViewSet(RecordViewSet):
+    serializer_class = VariableSerializer
+
+
+class StreamSerializer(RecordSerializer):
+    variables = VariableSerializer(many=True)
+    running_variable = _by_name(allow_null=True)
+
+    class Meta:
+        model = Stream
+        fields = ["code", *forms.STREAM_FIELDS, "variables", *forms.RUNNING, "count", "first_at", "last_at"]
+
+
+class ObservationsSerializer(serializers.Serializer[Any]):
+    variables = serializers.ListField(child=serializers.CharField())
+    times = serializers.ListField(child=serializers.DateTimeField(), max_length=MAX_OBSERVATIONS)
+    values = serializers.ListField(
+        child=serializers.ListField(child=serializers.JSONField(allow_null=True)),
+        help_text="A row for each time: a number, a category's text or null for each variable.",
+    )
+
+
+class DeliveredSerializer(ObservationsSerializer):
+    """Only its lists are checked here, and not their items: `deliver` does that, a whole array at a time."""
+
+    batch = serializers.CharField(
+        required=False,
+        allow_null=True,
+        allow_blank=True,
+        max_length=130,
+        help_text="Its number, or PRODUCT:NUMBER.",
+    )
+    dry_run = serializers.BooleanField(default=False, help_text="Check, and store nothing.")
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if not isinstance(data, dict):
+            raise Refused(_("The body must be a JSON object."))
+        lists = list(ObservationsSerializer._declared_fields)
+        faults = dict.fromkeys(data.keys() - self.fields.keys(), _("There is no such field."))
+        if faults := faults | {
+            name: _("Give a list.") for name in lists if not isinstance(data.get(name), list)
+        }:
+            raise Refused(faults)
+        for name in lists:
+            del self.fields[name]
+        return super().to_internal_value(data) | {name: data[name] for name in lists}
+
+
+class ReceiptSerializer(serializers.Serializer[Any]):
+    stored = serializers.IntegerField()
+    repeated = serializers.IntegerField(help_text="Were there already.")
+    late = serializers.IntegerField(help_text="Of those stored: older than the stream's latest.")
+
+
+class ObservationFilters(serializers.Serializer[Any]):
+    limit = serializers.IntegerField(default=100, min_value=1, max_value=MAX_OBSERVATIONS)
+    since = serializers.DateTimeField(required=False, help_text="Included.")
+    until = serializers.DateTimeField(required=False, help_text="Included. Page backwards with it.")
+    batch = serializers.CharField(required=False, max_length=130)
+
+
+class DryRunOption(serializers.Serializer[Any]):
+    dry_run = serializers.BooleanField(default=False)
+
+
+def _checked(serializer: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
+    checking = serializer(data=data)
+    checking.is_valid(raise_exception=True)
+    return checking.validated_data
+
+
+def _batch(stream: Stream, name: str | None) -> Batch | None:
+    try:
+        return find_batches([name], stream.product.code if stream.product else "")[0] if name else None
+    except Refused as refusal:
+        raise Refused({"batch": refusal}) from refusal
+
+
+@route("streams")
+class StreamViewSet(RecordViewSet):
+    serializer_class = StreamSerializer
+
+    def get_queryset(self) -> Any:
+        is_for_observations = (
+            self.action in ("observations", "send_observations") if hasattr(self, "action") else False
+        )
+        return Stream.objects.select_related("product") if is_for_observations else super().get_queryset()
+
+    @extend_schema(
+        summary="The latest observations, oldest first",
+        parameters=[ObservationFilters],
+        responses=ObservationsSerializer,
+    )
+    @action(detail=True, filter_backends=[])
+    def observations(self, request: Request, code: str) -> Response:
+        stream, asked = self.get_object(), _checked(ObservationFilters, request.query_params)
+        variables, batch = list(stream.variables.all()), _batch(stream, asked.get("batch"))
+        if not variables:
+            return Response({"variables": [], "times": [], "values": []})
+        if asked["limit"] > (most := MAX_READINGS_ANSWERED // len(variables)):
+            raise Refused({"limit": _("This stream gives at most %(limit)d at once.") % {"limit": most}})
+        since, until = asked.get("since"), asked.get("until")
+        if batch:
+            span = stream.spans.filter(batch=batch).first()
+            first, last = (span.first_at, span.last_at) if span else (as_time(0), as_time(0))
+            since, until = max(since or first, first), min(until or last, last)
+        rows = latest(stream, range(len(variables)), asked["limit"], since, until, batch and batch.pk)
+        values = np.where(np.isnan(rows.readings), None, rows.readings)  # type: ignore[call-overload]
+        for variable in stream.variables.filter(kind=Variable.Kind.CATEGORY, position__lt=len(variables)):
+            codes = values[:, variable.position]
+            codes[:] = [None if code is None else variable.categories[int(code)] for code in codes]
+        times = [as_time(at).isoformat() for at in rows.at.tolist()]
+        return Response(
+            {"variables": [each.name for each in variables], "times": times, "values": values.tolist()}
+        )
+
+    @extend_schema(
+        summary="Send observations",
+        description="All or nothing. One that is already there, with the same time and values, is not stored again.",
+        parameters=[DryRunOption],
+        request={"application/json": DeliveredSerializer},
+        responses={201: ReceiptSerializer, 200: ReceiptSerializer},
+    )
+    @observations.mapping.post
+    @writes(SENDERS, Scope.OBSERVATIONS)
+    def send_observations(self, request: Request, code: str) -> Response:
+        stream, body = self.get_object(), _checked(DeliveredSerializer, request.data)
+        is_dry_run = body.pop("dry_run") | _checked(DryRunOption, request.query_params)["dry_run"]
+        with transaction.atomic():
+            receipt = deliver(self.user, stream, **body | {"batch": _batch(stream, body.get("batch"))})
+            transaction.set_rollback(is_dry_run)
+        return Response(vars(receipt), status.HTTP_200_OK if is_dry_run else status.HTTP_201_CREATED)
+
+
+class DeliverySerializer(RecordSerializer):
+    class Meta:
+        model = Delivery
+        fields = [
+            "id",
+            "stream",
+            "sender",
+            "received_at",
+            "source",
+            "is_history",
+            "stored",
+            "repeated",
+            "late",
+            "first_at",
+            "last_at",
+            "sha256",
+        ]
+
+
+@route("deliveries")
+class DeliveryViewSet(RecordViewSet):
+    serializer_class = DeliverySerializer
+
+
+class MonitorSerializer(RecordSerializer):
+    variables = _by_name(many=True)
+    running_variable = _by_name(allow_null=True)
+
+    class Meta:
+        model = Monitor
+        fields = ["id", "stream", "characteristic", "stage", *forms.NewMonitorForm.model_fields]
+
+
+@route("monitors")
+class MonitorViewSet(RecordViewSet):
+    serializer_class = MonitorSerializer
+
+
+class ResponsibleSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    direction = serializers.ChoiceField(
+        ["up", "down"], allow_null=True, help_text="Null for a category or a stuck sensor."
+    )
+
+
+class AlarmSerializer(RecordSerializer):
+    variables = ResponsibleSerializer(many=True, help_text="The most responsible first.")
+
+    class Meta:
+        model = Alarm
+        fields = [
+            *["id", "kind", "status", "stream", "monitor", "version", "variables", "cause", "batches"],
+            *[
+                "raised_at",
+                "started_at",
+                "changed_at",
+                "last_at",
+                "ended_at",
+                "points",
+                "response",
+                "nonconformance",
+            ],
+        ]
+
+
+@route("alarms")
+class AlarmViewSet(RecordViewSet):
+    serializer_class = AlarmSerializer

@@ -1,0 +1,151 @@
+import json
+from typing import Any
+
+import pydantic
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from apps.products.models import Characteristic, Stage
+from apps.records.forms import ReasonForm, StepForm, text_area
+from apps.records.refusals import Refused
+from apps.streams.models import Monitor, Stream, Variable
+
+RUNNING = ["running_variable", "running_above", "settling_seconds"]
+STREAM_FIELDS = ["name", "product", "equipment", "silent_minutes"]
+GOOD_PERIOD = ["good_from", "good_until"]
+PREPARATION = ["variables", *RUNNING, "averaging_seconds", "centring_minutes"]
+ALARMS = ["false_alarm_every", "false_alarm_unit", "raises_nonconformance"]
+
+
+class NewVariable(pydantic.BaseModel, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True):
+    name: str = pydantic.Field(pattern=r"^[^\x00-\x1f]+$")
+    unit: str = pydantic.Field("", pattern=r"^[^\x00-\x1f]*$")
+    lower: float | None = None
+    upper: float | None = None
+    kind: str = pydantic.Field("number", pattern="^(number|category)$")
+
+
+VARIABLE_SCHEMA = {
+    "type": "object",
+    "required": ["name"],
+    "properties": {
+        **{name: {"type": "string"} for name in ("name", "unit")},
+        **{name: {"type": "number", "nullable": True} for name in ("lower", "upper")},
+        "kind": {"type": "string", "enum": Variable.Kind.values},
+    },
+}
+
+
+class VariablesField(forms.JSONField):
+    """A page gives a line for each variable, and the API a list of objects."""
+
+    api_schema = {"type": "array", "items": VARIABLE_SCHEMA}
+
+    def __init__(self, **kwargs: Any) -> None:
+        help_text = _(
+            "One a line, as name; unit; lower limit; upper limit. Only the name is needed. "
+            "For text, such as a tool set's number, write category as the unit."
+        )
+        super().__init__(label=_("Variables"), help_text=help_text, **kwargs)
+
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        return data
+
+    def prepare_value(self, value: Any) -> Any:
+        return value
+
+    def to_python(self, value: Any) -> list[dict[str, Any]]:
+        try:
+            given = json.loads(value or "[]")
+        except (ValueError, RecursionError):
+            given = None
+        if not isinstance(given, list):
+            given = [_from_line(line) for line in value.splitlines() if line.strip()]
+        try:
+            return [
+                each.model_dump() for each in pydantic.TypeAdapter(list[NewVariable]).validate_python(given)
+            ]
+        except pydantic.ValidationError as invalid:
+            words = _("Variable %(number)d, %(field)s: %(why)s.")
+            places = [(*error["loc"], "", error["msg"]) for error in invalid.errors()[:20]]
+            raise Refused(
+                [words % {"number": at[0] + 1, "field": at[1], "why": at[-1]} for at in places]
+            ) from None  # type: ignore[operator]
+
+
+def _from_line(line: str) -> dict[str, str]:
+    parts = zip(NewVariable.model_fields, line.replace("\t", ";").split(";", 3), strict=False)
+    given = {name: part.strip() for name, part in parts if part.strip()}
+    if given.get("unit", "").lower() == Variable.Kind.CATEGORY:
+        given["kind"] = given.pop("unit").lower()
+    return given
+
+
+def _offer_variables(form: StepForm, stream: Stream | None) -> None:
+    variables = stream.variables.all() if stream else Variable.objects.none()
+    for name, offered in (
+        ("variables", variables),
+        ("running_variable", variables.filter(kind=Variable.Kind.NUMBER)),
+    ):
+        if isinstance(field := form.fields.get(name), forms.ModelChoiceField):
+            field.queryset, field.to_field_name = offered, "name"
+
+
+class NewStreamForm(StepForm):
+    model, model_fields = Stream, ["code", *STREAM_FIELDS]
+    variables = VariablesField(required=False)
+
+
+class StreamForm(ReasonForm):
+    model, model_fields = Stream, [*STREAM_FIELDS, *RUNNING]
+
+    def prepare(self) -> None:
+        _offer_variables(self, self.record)
+
+
+class NewVariablesForm(StepForm):
+    variables = VariablesField()
+
+
+class VariableForm(ReasonForm):
+    model, model_fields = Variable, ["unit", "lower", "upper"]
+
+
+class NewMonitorForm(StepForm):
+    model, model_fields = Monitor, ["name", *GOOD_PERIOD, *PREPARATION, *ALARMS]
+
+    def prepare(self) -> None:
+        _offer_variables(self, stream := self.record)
+        if stream:
+            self.initial = {name: getattr(stream, name) for name in RUNNING}
+            self.initial |= {"name": stream.name, "false_alarm_every": 7}
+
+
+class NewLabMonitorForm(StepForm):
+    model, model_fields = Monitor, ["name", "stage", *GOOD_PERIOD, *ALARMS]
+
+    def prepare(self) -> None:
+        test: Characteristic | None = self.record
+        stages = set(test.limits.values_list("stage", flat=True)) if test else set()
+        choices = [(stage.value, stage.label) for stage in Stage if stage in stages or not stages]
+        self.fields["stage"] = forms.ChoiceField(label=_("Stage"), choices=choices, initial=choices[-1][0])
+        self.initial = {"name": str(test or "")[:200], "false_alarm_unit": Monitor.Unit.BATCHES}
+
+
+class MonitorForm(ReasonForm):
+    model, model_fields = Monitor, NewMonitorForm.model_fields
+
+    def prepare(self) -> None:
+        _offer_variables(self, self.record and self.record.stream)
+        if self.record and not self.record.stream:
+            self.fields = {name: field for name, field in self.fields.items() if name not in PREPARATION}
+
+
+class AcknowledgementForm(StepForm):
+    reason = text_area(
+        _("What was found"), help_text=_("The cause, what was done, and any effect on product.")
+    )
+
+
+class CaseForm(StepForm):
+    note = text_area(_("What you saw"), required=False, help_text=_("The alarm's own facts are added to it."))

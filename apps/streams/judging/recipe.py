@@ -1,0 +1,41 @@
+"""How a version turns observations into points. It is kept in the version's settings, which QA signs."""
+
+from pydantic import BaseModel
+
+
+class Condition(BaseModel):
+    running_variable: str | None = None
+    running_above: float = 0
+    settling_seconds: float = 0
+    gap_seconds: float | None = None
+    """After a longer pause in the data, the process counts as started anew."""
+    restart_with_each_batch: bool = False
+
+
+class Recipe(Condition):
+    variables: list[str]
+    categories: dict[str, list[str]] = {}
+    """Those that the good period had, for each variable that is a category."""
+    averaging_seconds: float = 0
+    centring_points: int = 0
+    stuck_after_repeats: list[int | None] = []
+    """For each variable; None for one that may rest, such as a set point."""
+    calm_points_that_end_an_excursion: int = 30
+
+    @property
+    def inputs(self) -> list[str]:
+        """The variables to read. That of the running condition comes last, even if it is watched too."""
+        return [*self.variables, *filter(None, [self.running_variable])]
+
+    @property
+    def columns(self) -> list[tuple[str, str]]:
+        """The variable and the title of each column that the plugin gets."""
+        return [
+            (name, title)
+            for name in self.variables
+            for title in (
+                [f"{name} = {each}" for each in (*self.categories[name], "(another)")]
+                if name in self.categories
+                else [name]
+            )
+        ]

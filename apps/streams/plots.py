@@ -1,0 +1,171 @@
+"""What the live chart draws, as JSON. Times are in seconds, and each line has a lowest and a highest value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from django.db import models
+from django.db.models import Max, Sum
+from django.utils.translation import gettext as _
+
+from apps.plugins.models import ModelVersion
+from apps.products.models import Batch, Characteristic, Stage
+from apps.records.display import plain
+from apps.streams.capability import limits_of
+from apps.streams.judging import points
+from apps.streams.judging.judges import Past
+from apps.streams.judging.recipe import Recipe
+from apps.streams.models import Alarm, Monitor, Observation, Stream, Watch
+from apps.streams.sources import lab_rows
+from apps.streams.storage.copying import SECOND, as_micros, as_time
+from apps.streams.storage.rows import select
+from apps.streams.storage.thinning import Envelope, envelope, thinned
+
+FIRST_SHOWN = 2000
+MAX_ALARMS = 300
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class View:
+    start: int | None
+    end: int | None
+    length: int | None
+
+    def within(self, first: int, last: int, usual_start: int) -> tuple[int, int]:
+        if self.start is not None and self.end is not None:
+            start, end = self.start, self.end
+        else:
+            start, end = (
+                usual_start if self.length is None else last - self.length if self.length else first,
+                last,
+            )
+        return min(start, end - SECOND), end
+
+
+def revision_of(stream: Stream) -> str:
+    """Return what changes whenever there is something new to draw."""
+    judged = stream.watches.aggregate(judged=Sum("position"))["judged"]
+    return f"{stream.count}:{judged}:{stream.alarms.aggregate(last=Max('id'))['last']}"
+
+
+def of_stream(stream: Stream, names: Sequence[str], watch: Watch | None, view: View) -> Json:
+    if not (stream.first_at and stream.last_at):
+        return {"plots": []}
+    times = Observation.objects.filter(owner_id=stream.pk).order_by("-at").values_list("at", flat=True)
+    usual = (
+        next(iter(times[FIRST_SHOWN : FIRST_SHOWN + 1]), stream.first_at)
+        if view == View(None, None, None)
+        else stream.first_at
+    )
+    start, end = view.within(as_micros(stream.first_at), as_micros(stream.last_at), as_micros(usual))
+    plots = _control_charts(watch, start, end)
+    known = {variable.name: variable for variable in stream.variables.all()}
+    if variables := [known[name] for name in names if name in known]:
+        columns = envelope(stream, [variable.position for variable in variables], start, end)
+        plots += [
+            _plot(
+                each.label,
+                columns,
+                index,
+                variable=each.name,
+                limits=[each.lower, each.upper],
+                categories=each.categories,
+            )
+            for index, each in enumerate(variables)
+        ]
+    return _chart(start, end, plots, stream.alarms.all())
+
+
+def of_results(test: Characteristic, stage: str, watch: Watch | None, view: View) -> Json:
+    stages = [stage] if stage else sorted(set(test.limits.values_list("stage", flat=True)))
+    monitors = [Monitor(characteristic=test, stage=each) for each in stages]
+    found = [(monitor, rows) for monitor in monitors if len(rows := lab_rows(monitor))]
+    if not found:
+        return {"plots": []}
+    times = np.concatenate([rows.at for _monitor, rows in found])
+    start, end = view.within(int(times.min()), int(times.max()), int(times.min()))
+    plots = _control_charts(watch, start, end)
+    for monitor, rows in found:
+        title = ", ".join(filter(None, [test.name, test.unit, str(Stage(monitor.stage).label)]))
+        limits = [limit and float(limit) for limit in limits_of(monitor).get(test.code, ())]
+        plots.append(_plot(title, thinned(rows, start, end), 0, limits=limits))
+    return _chart(
+        start, end, plots, Alarm.objects.filter(monitor__characteristic=test, monitor__stage__in=stages)
+    )
+
+
+def _chart(start: int, end: int, plots: list[Json], alarms: models.QuerySet[Alarm]) -> Json:
+    inside = alarms.filter(changed_at__lte=as_time(end), last_at__gte=as_time(start)).order_by("-started_at")
+    marks = [
+        {
+            "start": alarm.changed_at.timestamp(),
+            "end": alarm.last_at.timestamp(),
+            "label": f"{alarm}. {alarm.finding}",
+            "url": alarm.get_absolute_url(),
+        }
+        for alarm in inside[:MAX_ALARMS]
+    ]
+    return {"start": start / SECOND, "end": end / SECOND, "plots": plots, "alarms": marks}
+
+
+def _listed(values: np.ndarray) -> list[float | None]:
+    return np.where(np.isfinite(values), values, None).tolist()  # type: ignore[call-overload]
+
+
+def _plot(title: str, columns: Envelope, index: int, **more: Any) -> Json:
+    return {
+        "title": title,
+        "times": (columns.first_at / SECOND).tolist(),
+        "ends": (columns.last_at / SECOND).tolist(),
+        "lowest": _listed(columns.lowest[:, index]),
+        "highest": _listed(columns.highest[:, index]),
+        **more,
+    }
+
+
+def _control_charts(watch: Watch | None, start: int, end: int) -> list[Json]:
+    if watch is None:
+        return []
+    columns = envelope(watch, points.LINES, start, end)
+    title = ModelVersion.objects.values_list("plugin_title", flat=True).get(watch=watch)
+    charts = [(title, points.STATISTIC, points.UPPER, points.LOWER)]
+    if companion := Past.from_bytes(watch.memory).own.get("companion"):
+        charts.append((companion, points.SPREAD, points.SPREAD_UPPER, points.SPREAD_LOWER))
+    plots = [
+        _plot(
+            title,
+            columns,
+            line,
+            upper=_listed(columns.lowest[:, upper]),
+            lower=_listed(columns.highest[:, lower]),
+        )
+        for title, line, upper, lower in charts
+    ]
+    plots[0]["inAlarm"] = [_listed(extreme[:, points.ALARM]) for extreme in (columns.lowest, columns.highest)]
+    return plots
+
+
+def contributions(watch: Watch, start: int, end: int) -> Json:
+    """Explain the most telling point of a chart's column: one in alarm, or else the highest."""
+    alarm, statistic = (f"readings[{line + 1}]" for line in (points.ALARM, points.STATISTIC))
+    clause = f"at BETWEEN %s AND %s ORDER BY {alarm} = 'NaN', {statistic} DESC LIMIT 1"
+    rows = select(watch, points.EVERYTHING, clause, [as_time(start - 1), as_time(end + 1)])
+    if not len(rows):
+        return {}
+    (readings,) = rows.readings
+    columns = Recipe.model_validate(
+        ModelVersion.objects.values_list("settings", flat=True).get(watch=watch)
+    ).columns
+    shares = [
+        {"variable": columns[int(column)][0], "label": columns[int(column)][1], "value": value}
+        for column, value in zip(readings[points.COLUMNS], readings[points.CONTRIBUTIONS], strict=True)
+        if np.isfinite(value) and value
+    ]
+    batch = Batch.objects.select_related("product").filter(pk=rows.batch_id[0]).first()
+    verdict = _("within the limits") if np.isnan(readings[points.ALARM]) else _("in alarm")
+    facts = [plain(as_time(rows.at[0])), batch and _("batch %(batch)s") % {"batch": batch}, verdict]
+    if rows.is_history[0]:
+        facts.append(_("history or from before the approval, so it raised nothing"))
+    return {"at": rows.at[0] / SECOND, "title": ", ".join(filter(None, facts)), "shares": shares}

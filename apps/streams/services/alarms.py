@@ -1,0 +1,92 @@
+"""What people do about an alarm."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa.models import Nonconformance
+from apps.capa.services.reporting import open_nonconformances
+from apps.products.models import Batch, Hold
+from apps.products.services.holds import lift_holds_of
+from apps.records.display import plain
+from apps.records.models import User
+from apps.records.refusals import Refused
+from apps.records.roles import Role
+from apps.records.services.acting import save, service
+from apps.records.services.signing import Proof, sign
+from apps.streams.models import Alarm
+
+Status = Alarm.Status
+CLEARED = _("Alarm cleared")
+
+
+@service(Role.ANALYST, Role.QA)
+def acknowledge_alarm(user: User, alarm: Alarm, *, reason: str) -> Alarm:
+    """Say that it has been looked into. Its batches still wait for QA."""
+    if alarm.status != Status.OPEN:
+        raise Refused(_("This alarm has been answered already."))
+    return save(alarm, status=Status.ACKNOWLEDGED, response=reason)
+
+
+@service(Role.ANALYST, Role.QA)
+def raise_nonconformance(
+    user: User, alarm: Alarm, *, note: str = "", at: datetime | None = None
+) -> Nonconformance:
+    if alarm.nonconformance:
+        raise Refused(_("This alarm has already led to %(case)s.") % {"case": alarm.nonconformance})
+    (case,) = open_cases(user, [(alarm, list(alarm.batches.select_related("product")))], note, at)
+    if alarm.status == Status.OPEN:
+        save(alarm, status=Status.ACKNOWLEDGED, response=note)
+    return case
+
+
+def open_cases(
+    user: User, alarms: Sequence[tuple[Alarm, list[Batch]]], note: str = "", at: datetime | None = None
+) -> list[Nonconformance]:
+    """Open a nonconformance for each (alarm, its batches). Call it inside a service."""
+    cases = open_nonconformances(
+        user, [(_case_for(alarm, note, at), batches) for alarm, batches in alarms], at=at
+    )
+    for (alarm, _batches), case in zip(alarms, cases, strict=True):
+        alarm.nonconformance = case
+    Alarm.objects.bulk_update([alarm for alarm, _batches in alarms], ["nonconformance"])
+    return cases
+
+
+def _case_for(alarm: Alarm, note: str, at: datetime | None) -> Nonconformance:
+    facts = {
+        "alarm": alarm,
+        "source": alarm.source,
+        "finding": alarm.finding,
+        "cause": alarm.cause,
+        "started": plain(alarm.started_at),
+        "changed": plain(alarm.changed_at),
+    }
+    told = _(
+        "%(alarm)s, %(source)s. %(finding)s. %(cause)s. It began at %(started)s, after a change at about %(changed)s."
+    )
+    characteristic = alarm.monitor and alarm.monitor.characteristic
+    noticed_at = at or timezone.now()
+    return Nonconformance(
+        origin=Nonconformance.Origin.ALARM,
+        title=f"{alarm.source}. {alarm.finding}",
+        description=f"{note}\n\n{told % facts}".strip(),
+        product=characteristic.product if characteristic else alarm.stream and alarm.stream.product,
+        occurred_at=min(alarm.changed_at, noticed_at),
+        noticed_at=noticed_at,
+    )
+
+
+@service(Role.QA)
+def clear_alarm(user: User, alarm: Alarm, *, reason: str, proof: Proof) -> Alarm:
+    """Sign that the alarm itself no longer stands against its batches. A nonconformance's holds stay."""
+    if alarm.status == Status.CLEARED:
+        raise Refused(_("This alarm is cleared already."))
+    alarm.affected.filter(is_cleared=False).update(is_cleared=True)
+    for hold in Hold.of(alarm).filter(lot=None, lifted_at=None):
+        lift_holds_of(user, hold.batch, cause=alarm, reason=reason, proof=proof)
+    save(alarm, status=Status.CLEARED, response=alarm.response or reason)
+    sign(user, alarm, CLEARED, proof, reason)
+    return alarm

@@ -1,0 +1,80 @@
+"""Setting up monitors, and what follows when one of their versions comes into use or leaves it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from apps.plugins.models import ModelVersion
+from apps.products.models import Characteristic, Stage
+from apps.records.models import User
+from apps.records.refusals import Refused
+from apps.records.services.acting import save, service
+from apps.streams.judging.recipe import Recipe
+from apps.streams.models import Monitor, Stream, Variable, Watch
+from apps.streams.services.raising import end_alarms_of
+from apps.streams.services.streams import KEEPERS, check_running_variable
+from apps.streams.services.watching import wake
+from apps.streams.sources import lab_rows
+
+RUN_IN_READINGS, RUN_IN_ROWS = 2_000_000, 50_000
+
+
+@service(*KEEPERS)
+def add_monitor(user: User, stream: Stream, *, variables: Sequence[Variable] = (), **fields: Any) -> Monitor:
+    return _set_up(Monitor(stream=stream), variables, fields)
+
+
+@service(*KEEPERS)
+def add_lab_monitor(
+    user: User, characteristic: Characteristic, *, stage: str = Stage.RELEASE, **fields: Any
+) -> Monitor:
+    if characteristic.kind == Characteristic.Kind.CHOICE:
+        raise Refused(_("Only numbers can be charted, and this characteristic is a choice."))
+    return _set_up(Monitor(characteristic=characteristic, stage=stage), (), fields)
+
+
+@service(*KEEPERS)
+def change_monitor(
+    user: User, monitor: Monitor, *, reason: str, variables: Sequence[Variable] | None = None, **fields: Any
+) -> Monitor:
+    return _set_up(monitor, list(monitor.variables.all()) if variables is None else variables, fields)
+
+
+def _set_up(monitor: Monitor, variables: Sequence[Variable], fields: dict[str, Any]) -> Monitor:
+    if foreign := [variable for variable in variables if variable.stream_id != monitor.stream_id]:
+        raise Refused({"variables": _("%(variable)s belongs to another stream.") % {"variable": foreign[0]}})
+    check_running_variable(save(monitor, **fields), monitor.stream)
+    monitor.variables.set(variables)
+    return monitor
+
+
+def start_watch(user: User, version: ModelVersion) -> None:
+    """Have the version raise alarms from now on, or from where the version that it replaces had got to.
+
+    It first runs in on the latest data, so that it knows the batch in progress and its chart is not empty.
+    """
+    monitor: Monitor = version.subject
+    stream = monitor.stream
+    replaced = monitor.watches.filter(version__retired_at=version.approved_at).last()
+    if replaced:
+        live_after = max(replaced.position, replaced.live_after)
+    else:
+        live_after = stream.count if stream else int(lab_rows(monitor).number.max(initial=0))
+    position = 0
+    if stream:
+        width = len(Recipe.model_validate(version.settings).inputs)
+        position = max(live_after - min(RUN_IN_ROWS, RUN_IN_READINGS // width), 0)
+        if cut := stream.spans.filter(first_number__lte=position, last_number__gt=live_after - 1).first():
+            position = cut.first_number - 1
+    watch = Watch.objects.create(
+        stream=stream, monitor=monitor, version=version, position=position, live_after=live_after
+    )
+    wake(Watch.objects.filter(pk=watch.pk))
+
+
+def stop_watch(user: User, version: ModelVersion) -> None:
+    watch = Watch.objects.select_for_update(no_key=True).get(version=version)
+    watch.is_active = False
+    watch.save(update_fields=["is_active"])
+    end_alarms_of(watch)

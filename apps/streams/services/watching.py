@@ -1,0 +1,145 @@
+"""Judging what has arrived, exactly once: a step's position, memory, points and alarms are one transaction."""
+
+import time
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+from django.db import OperationalError, models
+from django.db.models import Q
+from django.db.models.functions import Now
+from django.utils.translation import gettext as _
+
+from apps.plugins.failures import explain
+from apps.plugins.models import ModelVersion
+from apps.plugins.models.versions import BULKY
+from apps.plugins.services.loading import load_model
+from apps.products import trends
+from apps.products.models import Batch
+from apps.records.models import User
+from apps.records.roles import Role
+from apps.records.services.acting import acting, system_user
+from apps.records.services.background import enqueue
+from apps.records.services.outgoing import notify
+from apps.streams.judging import points
+from apps.streams.judging.judges import Judged, Past, judge, judge_limits
+from apps.streams.judging.recipe import Recipe
+from apps.streams.models import Monitor, Stream, Watch
+from apps.streams.services.raising import record_episodes
+from apps.streams.services.silence import end_silence
+from apps.streams.sources import StreamSource, condition_of, lab_rows
+from apps.streams.storage.rows import Rows, append, numbered
+
+STEP_READINGS, STEP_ROWS = 500_000, 20_000
+TURN_SECONDS = 2
+"""A watch with a backlog then goes to the end of the queue, so that it delays no other."""
+RETRY_AFTER = timedelta(minutes=5)
+
+
+def wake(watches: models.QuerySet[Watch]) -> None:
+    from apps.streams.tasks import judge_new
+
+    for pk in watches.filter(Q(retry_at=None) | Q(retry_at__lte=Now())).values_list("pk", flat=True):
+        enqueue(judge_new, pk)
+
+
+def catch_up(watches: models.QuerySet[Watch]) -> None:
+    """Judge everything that waits for these watches, in this process."""
+    for pk in watches.filter(is_active=True).values_list("pk", flat=True):
+        while take_turn(pk):
+            pass
+
+
+def take_turn(pk: int) -> bool:
+    """Judge for a while, and return whether more may be waiting."""
+    actor, until = system_user("monitors"), time.monotonic() + TURN_SECONDS
+    watches = Watch.objects.filter(pk=pk, is_active=True)
+    # Asked outside the lock. A task that finds the lock taken may then leave: its holder will ask again.
+    while Watch.behind().filter(pk=pk).exists() or watches.filter(stream=None).exists():
+        try:
+            with acting(actor):
+                # Nothing tells whether lab results wait but reading them, so their tasks queue for the lock.
+                is_lab = watches.filter(stream=None).exists()
+                watch = watches.select_for_update(skip_locked=not is_lab, no_key=True).first()
+                if watch is None or not (_step(actor, watch) or watch.stream_id):
+                    return False
+        except OperationalError:
+            raise  # A deadlock or a lost connection may pass, and the sweep comes soon.
+        except Exception as error:
+            _fail(actor, pk, explain(error))
+            return False
+        if time.monotonic() > until:
+            return True
+    return False
+
+
+def _step(actor: User, watch: Watch) -> bool:
+    past, before = Past.from_bytes(watch.memory), watch.position
+    if watch.monitor is None:
+        assert watch.stream
+        _judge_limits(actor, watch, watch.stream, past)
+    elif watch.stream:
+        _judge_observations(actor, watch, watch.stream, past)
+    else:
+        _judge_results(actor, watch, watch.monitor, past)
+    if watch.position > before or watch.error:
+        watch.memory, watch.error, watch.retry_at = past.to_bytes(), "", None
+        watch.save()
+    return watch.position > before
+
+
+def _next_rows(watch: Watch, stream: Stream, positions: list[int]) -> Rows:
+    # No further than the count that was read before the variables, so that every code has its category.
+    count = min(STEP_ROWS, STEP_READINGS // len(positions), stream.count - watch.position)
+    rows = numbered(stream, positions, watch.position, count)
+    watch.position += count
+    return replace(rows, is_history=rows.is_history | (rows.number <= watch.live_after))
+
+
+def _judge_limits(actor: User, watch: Watch, stream: Stream, past: Past) -> None:
+    variables, condition = list(stream.variables.all()), condition_of(stream)
+    told_by = [stream.running_variable.position] if stream.running_variable else []
+    rows = _next_rows(watch, stream, [*range(len(variables)), *told_by])
+    record_episodes(actor, watch, judge_limits(rows, variables, condition, past) + end_silence(rows, past))
+
+
+def _judge_observations(actor: User, watch: Watch, stream: Stream, past: Past) -> None:
+    version, source = _version(watch), StreamSource(stream)
+    recipe = Recipe.model_validate(version.settings)
+    rows = _next_rows(watch, stream, source.positions(recipe.inputs))
+    _keep(actor, watch, judge(rows[~rows.is_late], load_model(version), recipe, source.categories, past))
+
+
+def _judge_results(actor: User, watch: Watch, monitor: Monitor, past: Past) -> None:
+    rows = lab_rows(monitor, after=watch.position, limit=STEP_ROWS)
+    if not len(rows):
+        return
+    watch.position, version = int(rows.number[-1]), _version(watch)
+    rows = replace(rows, is_history=rows.is_history | (rows.number <= watch.live_after))
+    judged = judge(rows, load_model(version), Recipe.model_validate(version.settings), {}, past)
+    flagged = rows[~np.isnan(judged.points.readings[:, points.ALARM]) & ~rows.is_history]
+    Batch.lock_all({*flagged.batch_id.tolist(), *(pk for each in judged.episodes for pk in each.batch_ids)})
+    if len(flagged):
+        trends.flag_out_of_trend(flagged.number.tolist())
+    _keep(actor, watch, judged)
+
+
+def _version(watch: Watch) -> ModelVersion:
+    return ModelVersion.objects.defer(*BULKY).get(watch=watch)
+
+
+def _keep(actor: User, watch: Watch, judged: Judged) -> None:
+    charted = judged.points[~np.isnan(judged.points.readings[:, points.STATISTIC])]
+    if len(charted):
+        append(watch, charted)
+    record_episodes(actor, watch, judged.episodes)
+
+
+def _fail(actor: User, pk: int, message: str) -> None:
+    """Stay at the last good step, so that nothing is skipped, and say so once."""
+    with acting(actor):
+        watch = Watch.objects.select_for_update(no_key=True).get(pk=pk)
+        if not watch.error:
+            text = _("%(watch)s has stopped judging: %(why)s") % {"watch": watch, "why": message}
+            notify(User.holding(Role.ANALYST, Role.QA), [(watch.monitor or watch.stream, text)])
+        Watch.objects.filter(pk=pk).update(error=message, retry_at=Now() + RETRY_AFTER)

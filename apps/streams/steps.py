@@ -1,0 +1,111 @@
+from django.utils.translation import gettext_lazy as _
+
+from apps.plugins.steps import register_subject
+from apps.plugins.subjects import SubjectType
+from apps.products.models import Characteristic
+from apps.records.forms import ReasonForm
+from apps.records.workflow import Step, register
+from apps.streams import forms, release, summaries  # noqa: F401  # The last two fill other apps' registries.
+from apps.streams.fitting.training import suits, training
+from apps.streams.models import Alarm, Monitor, Stream, Variable
+from apps.streams.services import alarms, monitors, streams
+
+SET_UP = "streams/monitor_set_up.html"
+NEXT = _("Next you fit it, and see the alarms that it would have raised. It acts once QA approves it.")
+
+register(
+    Stream,
+    Step(
+        "add",
+        _("Add a stream"),
+        streams.create_stream,
+        forms.NewStreamForm,
+        help=_("An import of observations can add the variables for you."),
+    ),
+    Step(
+        "add-monitor",
+        _("Set up a monitor"),
+        monitors.add_monitor,
+        forms.NewMonitorForm,
+        help=NEXT,
+        template=SET_UP,
+        primary=True,
+        only_adds=True,
+    ),
+    Step(
+        "edit",
+        _("Edit"),
+        streams.change_stream,
+        forms.StreamForm,
+        help=_(
+            "The running condition says when the variables' limits apply, and what a batch's figures count."
+        ),
+    ),
+    Step("add-variables", _("Add variables"), streams.add_variables, forms.NewVariablesForm, only_adds=True),
+)
+register(Variable, Step("edit", _("Edit"), streams.change_variable, forms.VariableForm))
+register(
+    Characteristic,
+    Step(
+        "add-monitor",
+        _("Set up a monitor"),
+        monitors.add_lab_monitor,
+        forms.NewLabMonitorForm,
+        help=NEXT,
+        when=lambda test, user: test.kind != Characteristic.Kind.CHOICE,
+        template=SET_UP,
+        only_adds=True,
+    ),
+)
+register_subject(
+    SubjectType(
+        Monitor,
+        ("monitor",),
+        training,
+        suits,
+        decides=lambda monitor: () if monitor.false_alarm_every is None else ("arl0",),
+        on_approved=monitors.start_watch,
+        on_retired=monitors.stop_watch,
+    )
+)
+register(
+    Monitor,
+    Step(
+        "edit",
+        _("Change the set-up"),
+        monitors.change_monitor,
+        forms.MonitorForm,
+        help=_("The version in use stays as it was approved. Fit again to get a candidate with this set-up."),
+        template=SET_UP,
+    ),
+)
+register(
+    Alarm,
+    Step(
+        "acknowledge",
+        _("Acknowledge"),
+        alarms.acknowledge_alarm,
+        forms.AcknowledgementForm,
+        help=_("Its batches cannot be released until QA has cleared it."),
+        when=lambda alarm, user: alarm.status == Alarm.Status.OPEN,
+        primary=True,
+    ),
+    Step(
+        "raise-nonconformance",
+        _("Raise a nonconformance"),
+        alarms.raise_nonconformance,
+        forms.CaseForm,
+        help=_("The batches affected are put on hold."),
+        when=lambda alarm, user: alarm.nonconformance_id is None,
+        only_adds=True,
+    ),
+    Step(
+        "clear",
+        _("Clear"),
+        alarms.clear_alarm,
+        ReasonForm,
+        help=_("This alarm then no longer blocks the release of its batches. A nonconformance's holds stay."),
+        signs=alarms.CLEARED,
+        when=lambda alarm, user: alarm.status != Alarm.Status.CLEARED,
+    ),
+)

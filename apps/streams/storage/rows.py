@@ -1,0 +1,114 @@
+"""Reading and adding the rows of a stream (observations) or of a watch (points)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any, Self
+
+import numpy as np
+
+from apps.streams.models import Block, Observation, Point, Stream, Watch
+from apps.streams.storage.copying import copy_in, copy_out
+
+BLOCK = 128
+Owner = Stream | Watch
+_SCALARS = {"number": np.int64, "at": np.int64, "batch_id": np.int64, "is_late": bool, "is_history": bool}
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Columns of equal length, named as in the table."""
+
+    number: np.ndarray
+    at: np.ndarray
+    batch_id: np.ndarray
+    is_late: np.ndarray
+    is_history: np.ndarray
+    readings: np.ndarray
+
+    @classmethod
+    def of(cls, at: Any, readings: np.ndarray, batch_id: Any = 0, is_history: Any = False) -> Self:
+        """Make rows that are not stored yet."""
+        count = len(readings)
+        return cls(
+            np.zeros(count, np.int64),
+            np.asarray(at, np.int64),
+            np.full(count, batch_id, np.int64),
+            np.zeros(count, bool),
+            np.full(count, is_history, bool),
+            readings,
+        )
+
+    def __len__(self) -> int:
+        return len(self.at)
+
+    def __getitem__(self, chosen: Any) -> Self:
+        return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+
+def table_of(owner: Owner) -> str:
+    return (Observation if isinstance(owner, Stream) else Point)._meta.db_table
+
+
+def picked(column: str, positions: Sequence[int]) -> str:
+    """Return SQL for some elements of an array. Those past its end are missing."""
+    if len(positions) <= 8:
+        return "ARRAY[{}]".format(", ".join(f"coalesce({column}[{each + 1}], 'NaN')" for each in positions))
+    width = max(positions) + 1
+    return f"({column} || array_fill('NaN'::float8, ARRAY[{width}]))[1:{width}]"
+
+
+def select(owner: Owner, positions: Sequence[int], clause: str, parameters: Sequence[Any]) -> Rows:
+    """Return the rows that `clause` chooses and orders, with the readings at `positions`."""
+    is_few = len(positions) <= 8
+    columns = copy_out(
+        f"SELECT {', '.join(_SCALARS)}, {picked('readings', positions)} FROM {table_of(owner)} "
+        f"WHERE owner_id = %s AND {clause}",
+        [owner.pk, *parameters],
+        _SCALARS | {"readings": len(positions) if is_few else max(positions) + 1},
+    )
+    if not is_few:
+        columns["readings"] = columns["readings"].take(positions, axis=1)
+    return Rows(**columns)
+
+
+def numbered(owner: Owner, positions: Sequence[int], after: int, count: int) -> Rows:
+    """Return the next rows in the order of their arrival."""
+    return select(owner, positions, "number > %s AND number <= %s ORDER BY number", [after, after + count])
+
+
+def latest(
+    owner: Owner,
+    positions: Sequence[int],
+    count: int,
+    start: datetime | None = None,
+    end: datetime | None = None,
+    batch_id: int | None = None,
+) -> Rows:
+    """Return the last rows of a period, both ends included, oldest first."""
+    clause = (
+        "at BETWEEN %s AND %s AND batch_id = coalesce(%s, batch_id) ORDER BY at DESC, number DESC LIMIT %s"
+    )
+    return select(owner, positions, clause, [start or "-infinity", end or "infinity", batch_id, count])[::-1]
+
+
+def append(owner: Owner, rows: Rows, **more: np.ndarray) -> None:
+    """Number and store rows, and the blocks that they complete. The caller locks the owner, and saves its count."""
+    before, owner.count = owner.count, owner.count + len(rows)
+    rows.number[:] = np.arange(before + 1, owner.count + 1)
+    copy_in(table_of(owner), {"owner_id": np.full(len(rows), owner.pk), **vars(rows), **more})
+    if complete := owner.count // BLOCK - before // BLOCK:
+        width, waiting = rows.readings.shape[1], before % BLOCK
+        earlier = numbered(owner, range(width), before - waiting, waiting)
+        times = np.concatenate([earlier.at, rows.at])[: complete * BLOCK].reshape(complete, BLOCK)
+        readings = np.vstack([earlier.readings, rows.readings])[: times.size].reshape(complete, BLOCK, width)
+        blocks = {
+            "record_table": np.full(complete, owner._meta.db_table.encode()),
+            "record_id": np.full(complete, owner.pk),
+            "last_number": before - waiting + BLOCK * np.arange(1, complete + 1),
+            "first_at": times.min(axis=1),
+            "last_at": times.max(axis=1),
+            "lowest": np.fmin.reduce(readings, axis=1),
+            "highest": np.fmax.reduce(readings, axis=1),
+        }
+        copy_in(Block._meta.db_table, blocks)

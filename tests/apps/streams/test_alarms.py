@@ -1,0 +1,111 @@
+import pytest
+
+from apps.capa.models import Nonconformance
+from apps.products.services.release import release_batch, review
+from apps.records.models import Signature
+from apps.records.refusals import Refused
+from apps.streams.models import Alarm
+from apps.streams.services.alarms import acknowledge_alarm, clear_alarm
+from tests.plugins.people import proof, take_step
+
+CONDITION = "No alarm that QA has not cleared"
+
+
+@pytest.fixture
+def batch(press, plant):
+    press.run(300)
+    press.watch()
+    return plant.batch(plant.product())
+
+
+def blockers(batch):
+    return [str(blocker.text) for title, found in review(batch) if title == CONDITION for blocker in found]
+
+
+def clear(people):
+    return clear_alarm(people.qa, Alarm.objects.get(), reason="No effect", proof=proof(people.qa))
+
+
+def test_an_alarm_blocks_release_until_qa_signs_and_an_acknowledgement_is_not_enough(
+    press, batch, people, pages_as
+):
+    press.run(5, batch, force=20)
+    alarm = Alarm.objects.get()
+    take_step(pages_as(people.analyst), alarm, "acknowledge", reason="Punch changed")
+    assert (Alarm.objects.get().status, blockers(batch)) == ("acknowledged", ["Excursion: force up"])
+    with pytest.raises(Refused, match="force up"):
+        release_batch(people.qa, batch, record_reviewed=True, proof=proof(people.qa), reason="Anyway")
+    take_step(pages_as(people.qa), alarm, "clear", reason="Weights are in range")
+    assert (blockers(batch), Signature.of(alarm).get().meaning) == ([], "Alarm cleared")
+
+
+def test_process_data_that_is_not_judged_yet_blocks_release(press, batch):
+    press.send(press.values(5), batch=batch, judged=False)
+    assert set(blockers(batch)) == {"Its process data is still being judged."}
+    press.run(1)
+    assert blockers(batch) == []
+
+
+def test_a_cleared_alarm_that_goes_on_into_another_batch_blocks_that_one_alone(press, batch, plant, people):
+    press.run(5, batch, force=20)
+    clear(people)
+    press.run(5, following := plant.batch(batch.product, "B002"), force=20)
+    assert (Alarm.objects.get().status, blockers(batch), blockers(following)) == (
+        "open",
+        [],
+        ["Excursion: force up"],
+    )
+
+
+def test_points_in_alarm_after_the_clearing_block_the_batch_again(press, batch, people):
+    press.run(5, batch, force=20)
+    clear(people)
+    press.run(5, batch, force=20)
+    assert blockers(batch) == ["Excursion: force up"]
+
+
+def test_an_acknowledged_alarm_opens_again_only_when_another_variable_moves(press, batch, people):
+    press.run(5, force=20)
+    acknowledge_alarm(people.analyst, Alarm.objects.get(), reason="Known")
+    press.run(5, force=20)
+    assert Alarm.objects.get().status == "acknowledged"
+    press.run(10, force=20, fill=-30)
+    assert Alarm.objects.get().status == "open"
+
+
+def test_an_alarm_on_a_released_batch_flags_it_until_it_is_cleared(press, batch, people, monkeypatch):
+    monkeypatch.setattr("apps.products.services.release._conditions", [])
+    release_batch(people.qa, batch, record_reviewed=True, proof=proof(people.qa))
+    press.run(5, batch, force=20)
+    assert "force up" in batch.standing_holds.get().reason
+    clear(people)
+    assert not batch.standing_holds.exists()
+
+
+def test_a_person_raises_one_nonconformance_which_holds_the_batch(press, batch, people, api_as):
+    press.run(5, batch, force=20)
+    analyst, url = api_as(people.analyst), f"/api/v1/alarms/{Alarm.objects.get().pk}/raise-nonconformance/"
+    answer = analyst.post(url, {"note": "Capping seen."})
+    case = Nonconformance.objects.get(number=answer.data["number"])
+    assert (case.origin, batch.standing_holds.get().record, Alarm.objects.get().nonconformance) == (
+        "alarm",
+        case,
+        case,
+    )
+    assert "Capping seen." in case.description and "force up" in case.title
+    assert analyst.post(url, {}).status_code == 400
+    clear(people)
+    assert batch.standing_holds.exists()
+
+
+def test_a_monitor_can_raise_one_nonconformance_for_each_excursion(press, plant):
+    press.run(300)
+    press.watch(raises_nonconformance=True)
+    batch = plant.batch(plant.product())
+    press.run(5, batch, force=20)
+    press.run(5, batch, force=20)
+    assert (
+        Alarm.objects.get().nonconformance
+        == Nonconformance.objects.get()
+        == batch.standing_holds.get().record
+    )
