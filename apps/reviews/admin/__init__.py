@@ -1,0 +1,3 @@
+"""Importing a module registers its pages."""
+
+from apps.reviews.admin import home  # noqa: F401
