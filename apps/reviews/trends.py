@@ -1,0 +1,108 @@
+"""Each test of a product over a period: its values against their limits, and its capability."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import TYPE_CHECKING, NamedTuple
+
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from analytics.contract import UnusableData
+from apps.inspections.models import ReportableResult, Verdict
+from apps.products.models import Characteristic, Limit, Product, Stage
+
+if TYPE_CHECKING:
+    from analytics.spc.capability import Capability
+
+FEWEST_FOR_CAPABILITY = 10
+
+
+class Point(NamedTuple):
+    at: datetime
+    batch_id: int
+    batch: str
+    value: float | None
+    """Unrounded. A choice, or a result such as “ND” with no bound, has none."""
+    text: str
+    verdict: str
+    is_out_of_trend: bool
+    limit: Limit | None
+    """The one that judged it."""
+
+
+@dataclass(frozen=True)
+class Trend:
+    characteristic: Characteristic
+    stage: Stage
+    points: list[Point]
+    """One for each batch, oldest first."""
+    limit: Limit | None
+    """The newest of those that judged the points. Capability is against it."""
+    capability: "Capability | None"
+    why_no_capability: str
+
+    @property
+    def values(self) -> list[float]:
+        return _values(self.points)
+
+    @property
+    def failed(self) -> int:
+        return sum(point.verdict == Verdict.FAIL for point in self.points)
+
+    @property
+    def out_of_trend(self) -> int:
+        return sum(point.is_out_of_trend for point in self.points)
+
+
+def within(field: str, first_day: date, last_day: date) -> Q:
+    """Match a time on these days at the site, both included, in a way that an index can serve."""
+    start, last = (timezone.make_aware(datetime.combine(day, time())) for day in (first_day, last_day))
+    return Q(**{f"{field}__gte": start, f"{field}__lt": last + timedelta(days=1)})
+
+
+def product_trends(product: Product, first_day: date, last_day: date) -> list[Trend]:
+    """Return a trend for each test and stage that has a reportable result on these days, in three queries."""
+    tests = {test.pk: test for test in product.characteristics.all()}
+    limits = Limit.objects.filter(characteristic__in=tests).select_related("characteristic", "specification")
+    limits_by_id = limits.in_bulk()
+    rows = (
+        ReportableResult.objects.filter(within("measured_at", first_day, last_day), characteristic__in=tests)
+        .order_by("measured_at", "card")
+        .values_list(
+            *("characteristic", "card__stage", "limit", "measured_at", "card__batch", "card__batch__number"),
+            *("number", "text", "verdict", "is_out_of_trend"),
+        )
+    )
+    series = defaultdict(list)
+    for test_id, stage, limit_id, *point in rows:
+        series[test_id, stage].append(Point._make([*point, limits_by_id.get(limit_id)]))
+    return [
+        _trend(test, stage, series[test.pk, stage.value])
+        for stage in Stage
+        for test in tests.values()
+        if (test.pk, stage.value) in series
+    ]
+
+
+def _values(points: list[Point]) -> list[float]:
+    return [point.value for point in points if point.value is not None]
+
+
+def _trend(test: Characteristic, stage: Stage, points: list[Point]) -> Trend:
+    from analytics.spc.capability import capability  # Its SciPy would slow the start of every web process.
+
+    limits = {point.limit for point in points if point.limit}
+    limit = max(limits, key=lambda limit: limit.specification.version, default=None)
+    values, found, why_not = _values(points), None, ""
+    if limit is None or not (limit.lower or limit.upper):
+        why_not = _("No numeric limit")
+    elif len(values) < FEWEST_FOR_CAPABILITY:
+        why_not = _("Fewer than %(count)d values") % {"count": FEWEST_FOR_CAPABILITY}
+    else:
+        try:
+            found = capability(values, *(float(end) if end else None for end in (limit.lower, limit.upper)))
+        except UnusableData as refusal:
+            why_not = str(refusal)
+    return Trend(test, stage, points, limit, found, why_not)
