@@ -1,0 +1,85 @@
+"""`qms import` on CSV files of growing size: the time for a row should stay level, and so should memory."""
+
+import argparse
+import os
+import random
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from tests.running_system import QMS, RunningSystem, environment
+
+START = datetime(2024, 1, 1)
+TESTS = 20
+SET_UP = """
+from apps.streams.services.streams import create_stream
+from tests.plugins.people import People
+people = People()
+people.qa
+variables = [{{"name": name}} for name in ("Speed", "Force", "Fill", "Thickness")]
+for size in {sizes}:
+    create_stream(people.analyst, code=f"S{{size}}", name="Press", variables=variables)
+"""
+
+
+def observations(size: int) -> Iterator[str]:
+    yield "Time;Speed;Force;Fill;Thickness"
+    for second in range(size):
+        readings = ";".join(f"{random.gauss(100, 9):.2f}" for _ in range(4))
+        yield f"{START + timedelta(seconds=second)};{readings.replace('.', ',')}"
+
+
+def results(size: int) -> Iterator[str]:
+    yield "Product;Batch;Characteristic;Value;Measured at"
+    for row in range(size):
+        batch, test = divmod(row, TESTS)
+        value = f"{random.gauss(100, 2.15):.2f}".replace(".", ",")  # About 2% lie outside the limits.
+        yield f"P1;{size}-{batch};test_{test};{value};{START + timedelta(minutes=batch):%d.%m.%Y %H:%M}"
+
+
+def limits(size: int) -> Iterator[str]:
+    yield "Product;Characteristic;Lower;Upper"
+    yield from (f"P1;test_{test};95,0;105,0" for test in range(size))
+
+
+def run_import(
+    system: RunningSystem, kind: str, lines: Callable[[int], Iterator[str]], size: int, *options: str
+) -> tuple[float, float, float]:
+    """Return the command's seconds, its seconds of CPU and its peak memory in MiB."""
+    path = Path(system.scratch, "import.csv")
+    with path.open("w") as file:
+        file.writelines(f"{line}\n" for line in lines(size))
+    command = [*QMS, "import", kind, str(path), "--user", "qa", "--data-dir", str(system.data_dir), *options]
+    start = time.perf_counter()
+    process = subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True)
+    assert process.stdout
+    printed = process.stdout.read()
+    _pid, status, usage = os.wait4(process.pid, 0)
+    if status or f"added: {size}\n" not in printed:
+        raise RuntimeError(f"The import of {size} {kind} did not add them all:\n{printed}")
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--observations", type=int, nargs="*", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--results", type=int, nargs="*", default=[10_000, 100_000, 300_000])
+    sizes = parser.parse_args()
+    random.seed(0)
+    with RunningSystem("serve") as system:
+        system.python(SET_UP.format(sizes=sizes.observations))
+        run_import(system, "specifications", limits, TESTS, "--history", "LIMS")
+        print(
+            "| Kind | Rows | Seconds | The command's CPU seconds | Peak memory, MiB |\n|---|--:|--:|--:|--:|"
+        )
+        cases = [("observations", observations, n, "--set", f"stream=S{n}") for n in sizes.observations]
+        cases += [("results", results, n, "--history", "LIMS") for n in sizes.results]
+        for kind, lines, size, *options in cases:
+            seconds, cpu, memory = run_import(system, kind, lines, size, *options)
+            print(f"| {kind} | {size:,} | {seconds:.1f} | {cpu:.1f} | {memory:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
