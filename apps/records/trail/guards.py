@@ -88,8 +88,16 @@ def _keep_trigger(model: type[models.Model]) -> str:
 def _grants(role: str) -> str:
     return f"""
         GRANT USAGE ON SCHEMA public TO {role};
-        GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role};
-        GRANT USAGE, SELECT ON ALL SEQUENCES IN SCHEMA public TO {role};
+        DO $$ DECLARE own record; BEGIN
+            FOR own IN
+                SELECT oid::regclass AS name, relkind FROM pg_class
+                WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p', 'S')
+                    AND relowner = (SELECT oid FROM pg_roles WHERE rolname = current_user)
+            LOOP
+                EXECUTE 'GRANT SELECT, ' || CASE own.relkind WHEN 'S' THEN 'USAGE' ELSE 'INSERT, UPDATE, DELETE' END
+                    || ' ON ' || own.name || ' TO {role}';
+            END LOOP;
+        END $$;
         REVOKE INSERT, UPDATE, DELETE ON records_auditentry, django_migrations FROM {role};
         GRANT UPDATE (position, digest) ON records_auditentry TO {role};
         REVOKE EXECUTE ON FUNCTION qms_audit FROM PUBLIC
