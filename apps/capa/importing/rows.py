@@ -116,7 +116,7 @@ class CaseReader:
         else:  # A live case goes through every step here, whatever the file says of it.
             for name in ("reported_at", *self.handling):
                 self._keep(case, name, values[name])
-            check_times(case)
+        check_times(case)
         case.clean_fields(exclude=["number", *RELATIONS])
         if too_long := [
             each.name for each in case._meta.fields if len(str(vars(case).get(each.name))) > 10_000

@@ -22,6 +22,7 @@ from apps.records.services.evidence import attach_file
 from apps.records.services.numbers import next_numbers
 
 PREFIX = "NC"
+EARLIEST_YEAR = 1900
 CLOCK_DRIFT = timedelta(minutes=10)
 
 
@@ -95,8 +96,14 @@ def correct_report(user: User, case: Nonconformance, *, reason: str, **fields: A
 
 
 def check_times(case: Nonconformance) -> None:
-    for name in ("occurred_at", "noticed_at"):
-        if (time := getattr(case, name)) and time > timezone.now() + CLOCK_DRIFT:
-            raise Refused({name: _("This time is in the future.")})
-    if case.occurred_at and case.noticed_at and case.noticed_at < case.occurred_at:
+    for name in ("reported_at", "occurred_at", "noticed_at"):
+        if time := getattr(case, name):
+            if time.year < EARLIEST_YEAR:
+                raise Refused(
+                    {name: _("This time is before %(year)d. Check the year.") % {"year": EARLIEST_YEAR}}
+                )
+            if time > timezone.now() + CLOCK_DRIFT:
+                raise Refused({name: _("This time is in the future.")})
+    # History keeps its dates as they were written, where one may be a day and the other a time.
+    if not case.is_history and case.occurred_at and case.noticed_at and case.noticed_at < case.occurred_at:
         raise Refused({"noticed_at": _("It cannot have been noticed before it occurred.")})

@@ -97,6 +97,7 @@ def test_live_rows_are_reported_anew_and_hold_their_batches(load, plant):
     ("system", "columns", "cells", "column", "cause"),
     [
         ("Old", "title", "No date", "reported_at", "its own dates"),
+        ("Old", "date", "2099-01-01", "date", "in the future"),
         ("Old", "date,risk", "2020-01-01,grave", "risk", "is not one of"),
         ("Old", "date,status", "2020-01-01,parked", "status", "is not one of"),
         ("Old", "date,status", "2020-01-01,", "status", "open or closed"),

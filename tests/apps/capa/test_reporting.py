@@ -57,6 +57,8 @@ def test_impossible_times_are_refused(cases):
     now = timezone.now()
     with pytest.raises(Refused, match="in the future"):
         cases.reported(occurred_at=now + timedelta(days=1))
+    with pytest.raises(Refused, match="Check the year"):
+        cases.reported(occurred_at=now.replace(year=1, day=1))
     with pytest.raises(Refused, match="before it occurred"):
         cases.reported(occurred_at=now, noticed_at=now - timedelta(hours=1))
 
