@@ -98,6 +98,8 @@ def _texts(field: forms.Field, value: Any) -> list[str]:
     """Write a JSON value as a page's form would send it."""
     if value is None:
         return []
+    if isinstance(field, forms.FileField) and value not in ("", [], [""]):
+        raise Refused(_("Send a file as multipart/form-data, not as text."))
     if isinstance(field, forms.JSONField) and isinstance(value, dict | list):
         return [json.dumps(value)]
     items = value if isinstance(value, list) else [value]

@@ -27,6 +27,7 @@ def test_a_title_and_a_description_are_enough_and_both_are_needed(people, api_as
         {"batches": ["Z9"]},
         {"type": "Rumour"},
         {"risk": "minor"},
+        {"attachments": ["photo.jpg"]},
     ):
         refusal = api.post(CASES, REPORT | bad)
         assert (refusal.status_code, refusal.json()["errors"][0]["attr"]) == (400, *bad)
