@@ -17,8 +17,6 @@ from apps.demo.plant import DAYS, Plant, read
 from apps.files.services.preparing import upload_file
 from apps.files.services.reconciling import reconcile_import
 from apps.files.services.running import import_now
-from apps.plugins.services.fitting import fit_now
-from apps.plugins.services.versions import approve_version
 from apps.records.services.signing import Proof
 
 EARLIER_REPORTS, REPORTS = 300, 90
@@ -94,8 +92,7 @@ def _moved_in(plant: Plant, earlier: list[tuple[Incident, Incident]]) -> Story:
         plant.qa, upload_file(plant.qa, kind="nonconformances", file=file, history_from="Earlier log")
     )
     reconcile_import(plant.qa2, imported, rows_in_source=len(rows), proof=Proof(plant.qa2.pk))
-    version = fit_now(plant.analyst, Advisor.current(), plugin="iterative_knn")
-    approve_version(plant.qa, version, proof=Proof(plant.qa.pk), at=calendar.now)
+    plant.put_into_use(Advisor.current(), "iterative_knn")
     yield from ()
 
 

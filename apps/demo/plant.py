@@ -8,8 +8,10 @@ from typing import Any
 
 from apps.capa.models import ListEntry
 from apps.demo.calendar import Calendar
+from apps.plugins.services.fitting import fit_now
+from apps.plugins.services.versions import approve_version
 from apps.products.models import Product
-from apps.records.models import Scope, User
+from apps.records.models import Record, Scope, User
 from apps.records.roles import Role
 from apps.records.services.accounts import create_account
 from apps.records.services.acting import acting, save, system_user
@@ -61,6 +63,10 @@ class Plant:
 
     def entry(self, pick_list: str, label: str) -> ListEntry:
         return self._entries[pick_list, label]
+
+    def put_into_use(self, subject: Record, plugin: str) -> None:
+        version = fit_now(self.analyst, subject, plugin=plugin)
+        approve_version(self.qa, version, proof=Proof(self.qa.pk), at=self.calendar.now)
 
     def signed(self, user: User) -> dict[str, Any]:
         """Return the keywords of a step that `user` signs today. The generator made the password, so none is asked."""
