@@ -1,6 +1,7 @@
 """The advisor's accuracy on later recalls beside scikit-learn's, and what each of its parts adds."""
 
 import random
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ Recalls = dict[str, tuple[list[Case], list[Case]]]
 def advise(recalls: Recalls, confirm: bool = False, **changes: Any) -> dict[str, Outcome]:
     outcomes = {}
     for name, (train, test) in recalls.items():
-        fields = {
+        fields: dict[str, Any] = {
             "text": ["description", "product"],
             "categorical": CATEGORICAL[name],
             "numeric": ["quantity"],
@@ -60,6 +61,12 @@ def print_accuracy(title: str, results: dict[str, dict[str, Outcome]]) -> None:
         ]
 
     print_table(title, COLUMNS, {name: cells(outcomes) for name, outcomes in results.items()})
+
+
+def chance_calibration_error(outcome: Outcome) -> float:
+    """Return the mean error that so few cases would show if every stated confidence were exactly true."""
+    draws = np.random.default_rng(0).random((200, len(outcome.right))) < outcome.confidence
+    return float(np.mean([replace(outcome, right=right).calibration_error() for right in draws]))
 
 
 def mislabelled(share: float, seed: int) -> list[float]:
@@ -112,13 +119,13 @@ def main() -> None:
         "Advisor, all fields": whole,
     }
     print_accuracy("Right, %", peers | ours)
+    order = (CATEGORY, CAUSE, RISK)
+    errors = {name: [each[t].calibration_error() for t in order] for name, each in ours.items()}
+    errors["Chance alone, for all fields"] = [chance_calibration_error(whole[t]) for t in order]
     print_table(
         "Calibration error, points",
         ["Drug category", "Device cause", "Drug risk"],
-        {
-            name: [f"{100 * each[t].calibration_error():.1f}" for t in (CATEGORY, CAUSE, RISK)]
-            for name, each in ours.items()
-        },
+        {name: [f"{100 * error:.1f}" for error in each] for name, each in errors.items()},
     )
 
     drug = {"drug": recalls["drug"]}

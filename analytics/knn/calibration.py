@@ -12,6 +12,8 @@ EVIDENCE = {
     "nearest": (3.0, 0.0),
     "score": (1.3, 0.0),
     "peers": (0.2, 0.0),
+    "main score": (0.0, 0.0),
+    "main peers": (0.0, 0.0),
     "frequency": (-0.2, -1.0),
     "follows": (0.5, 0.0),
     "effective": (1.5, 1.5),

@@ -57,9 +57,10 @@ class History:
                 alike *= target.answers.answered
                 if own_rows is not None:
                     alike[np.arange(len(alike)), own_rows[part]] = 0
-                near = Neighbours.shortlist(alike)
+                # A control case is judged from its past, which hundreds of later copies must not crowd out.
+                near = Neighbours.shortlist(alike, latest=own_rows is None)
                 closeness = self._closeness(near, target.worth, cosines, filled[:, part])
-                scores = target.scores(overlap, target.answers.labels)
+                scores = target.class_scores(cosines)
                 parts[name].append((near.rows, near.similarity, scores, closeness))
         found = {}
         for name, each in parts.items():
@@ -84,5 +85,6 @@ class History:
         """Multiply `values` by the overlap of all pairs of stored cases."""
         total = np.zeros_like(values)
         for share, index in zip(worth, self.indexes, strict=True):
-            total += share * index.spread(values)
+            if share:
+                total += share * index.spread(values)
         return total

@@ -18,10 +18,10 @@ class Neighbours:
     similarity: np.ndarray
 
     @classmethod
-    def shortlist(cls, similarity: np.ndarray) -> Self:
-        """Pick the nearest from the similarities (cases, stored cases). Of equals, the later one wins."""
+    def shortlist(cls, similarity: np.ndarray, latest: bool = True) -> Self:
+        """Pick the nearest from the similarities (cases, stored cases): of equals, the latest or earliest."""
         stored = similarity.shape[1]
-        key = similarity * np.linspace(1, 1 + 1e-5, stored, dtype=np.float32)
+        key = similarity * np.linspace(1, 1 + (1e-5 if latest else -1e-5), stored, dtype=np.float32)
         rows = np.argpartition(-key, min(SHORTLIST, stored) - 1, axis=1)[:, :SHORTLIST]
         rows = np.sort(rows, axis=1)[:, ::-1]
         return cls(rows, similarity).rescored(np.take_along_axis(similarity, rows, axis=1))

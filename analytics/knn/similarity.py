@@ -41,6 +41,13 @@ def learn_worth(views: list[View], cosines: np.ndarray, labels: np.ndarray) -> t
     return sizes[:-1] / sizes[:-1].sum(), float(sizes[-1] / sizes[:-1].sum())
 
 
+def main_field(views: list[View], worth: np.ndarray) -> np.ndarray:
+    """Return the shares with every field dropped but the one that is worth most."""
+    same_field = np.array([[one.fields == other.fields for other in views] for one in views])
+    kept = worth * same_field[np.argmax(same_field @ worth)]
+    return kept / kept.sum()
+
+
 def similarity(worth: np.ndarray, overlap: np.ndarray, filled: np.ndarray, stored: np.ndarray) -> np.ndarray:
     """Scale the weighted sum of cosines to 0..1, leaving out the views that either case lacks.
 

@@ -22,13 +22,23 @@ class Target:
     answers: Answers
     worth: np.ndarray
     """Each view's share of the similarity."""
+    main_worth: np.ndarray
+    """The shares within the main field alone. What the other fields say can go stale as time passes."""
     scores: ClassScores
+    main_scores: ClassScores
     k: int = 1
     errors: np.ndarray = field(default_factory=lambda: np.empty(0))
     """The leave-one-out error at each k, from 1."""
     weights: np.ndarray = field(default_factory=lambda: np.empty(0))
     coefficients: np.ndarray = field(default_factory=lambda: np.empty(0))
     """Row n is the calibration for when n of the earlier answers are confirmed."""
+
+    def class_scores(self, cosines: np.ndarray) -> np.ndarray:
+        """Return (new, classes, 4) from the cosines (views, new, stored)."""
+        pairs = ((self.scores, self.worth), (self.main_scores, self.main_worth))
+        return np.dstack(
+            [each(np.tensordot(worth, cosines, 1), self.answers.labels) for each, worth in pairs]
+        )
 
     def voters(self, near: Neighbours, earlier: Earlier) -> Neighbours:
         near = with_earlier_answers(near, earlier)
@@ -62,6 +72,8 @@ class Target:
             ).max(1),
             "score": _log_share(scores[..., 0]),
             "peers": _log_share(scores[..., 1]),
+            "main score": _log_share(scores[..., 2]),
+            "main peers": _log_share(scores[..., 3]),
             "frequency": np.log(self.answers.frequency(before)),
             "follows": follows,
             "effective": self.outcomes(near)[0],

@@ -10,7 +10,7 @@ from analytics.knn.history import History
 from analytics.knn.neighbours import Neighbours, Tally, choose_k
 from analytics.knn.scores import fit_scores
 from analytics.knn.settings import KNNParameters
-from analytics.knn.similarity import default_worth, learn_worth
+from analytics.knn.similarity import default_worth, learn_worth, main_field
 from analytics.knn.target import Earlier, Target, with_earlier_answers
 
 RECENT = 2000
@@ -39,10 +39,21 @@ def fit_targets(history: History, answers: dict[str, Answers], settings: KNNPara
             worth, noise = learn_worth(
                 views, cosines[:, latest[:, None], latest], each.labels[recent[latest]]
             )
+        main = main_field(views, worth)
         horizons[name] = _horizons(recent, each)
-        overlap, spread = np.tensordot(worth, cosines, 1), partial(history.spread, worth)
-        scores, held_out[name] = fit_scores(each.labels, recent, overlap, noise, spread, horizons[name])
-        targets[name] = Target(each, worth, scores)
+        fits = [
+            fit_scores(
+                each.labels,
+                recent,
+                np.tensordot(shares, cosines, 1),
+                its_noise,
+                partial(history.spread, shares),
+                horizons[name],
+            )
+            for shares, its_noise in ((worth, noise), (main, noise / worth[main > 0].sum()))
+        ]
+        targets[name] = Target(each, worth, main, fits[0][0], fits[1][0])
+        held_out[name] = np.dstack([scores for _, scores in fits])
     del cosines
 
     found = history.search(vectors, history.filled[:, recent], targets, own_rows=recent)

@@ -98,8 +98,9 @@ def test_an_empty_case_is_undecided(knn):
     assert not any(each.decided for each in knn.suggest([{}])[0].values())
 
 
-def test_a_case_between_classes_is_undecided():
-    cases = [{"text": "the mixer stopped", "category": "abc"[row % 3]} for row in range(60)]
+@pytest.mark.parametrize("count", [60, 900])
+def test_a_case_between_classes_is_undecided(count):
+    cases = [{"text": "the mixer stopped", "category": "abc"[row % 3]} for row in range(count)]
     suggestion = by_text(cases).suggest([{"text": "the mixer stopped"}])[0]["category"]
     assert not suggestion.decided
     assert suggestion.ranked[0][1] == pytest.approx(1 / 3, abs=0.1)
