@@ -7,8 +7,9 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.models import Nonconformance
 from apps.capa.rules import Need, OriginRules, origin_rules
 from apps.inspections.judging.verdicts import FAIL, UNDETERMINED
-from apps.inspections.models import InspectionCard, LabInvestigation, Result
+from apps.inspections.models import InspectionCard, LabInvestigation
 from apps.inspections.services.cards import authors_of, judge_again
+from apps.inspections.services.investigations import results_behind
 from apps.inspections.worksheets.loading import read_sheets
 from apps.products.models import Batch, Stage
 from apps.products.services.batches import after_pinning
@@ -68,9 +69,7 @@ def _against_no_impact(case: Nonconformance, batch: Batch) -> Iterator[str]:
 
 
 def _analysts(case: Nonconformance) -> list[User]:
-    return authors_of(
-        Result.objects.filter(card__in=case.lab_investigations.values("card"), nonconformance=case)
-    )
+    return [user for failure in case.lab_investigations.all() for user in authors_of(results_behind(failure))]
 
 
 origin_rules[Nonconformance.Origin.OUT_OF_SPECIFICATION] = OriginRules(

@@ -34,6 +34,7 @@ class Criteria:
         self.lod, self.loq, self.q = _decimal(rules.lod), _decimal(rules.loq), _decimal(rules.q)
         self.accepted = {answer.strip().casefold() for answer in rules.accepted}
         self.is_choice = characteristic.kind == Characteristic.Kind.CHOICE
+        self.is_calculated = characteristic.kind == Characteristic.Kind.CALCULATED
         self.formula = parse_formula(rules.formula) if rules.formula else None
         self.is_staged = rules.rule in staged.SIZES
         self.sizes = staged.SIZES.get(rules.rule, (rules.replicates,))

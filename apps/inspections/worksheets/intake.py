@@ -96,7 +96,7 @@ class Intake:
                 raise Unfit("value", _("A correction needs a value."))
             self.touched[sheet] = None
             return None
-        if criteria.formula and not self.source_system:
+        if criteria.is_calculated and not self.source_system:
             raise Unfit("characteristic", _("It is calculated here, from its inputs. Send those."))
         if len(line.entries) >= MAX_PER_TEST:
             raise Unfit(

@@ -169,19 +169,25 @@ class Line:
         first = self.first
         if first and not first.judgement.is_complete and first.judgement.verdict != FAIL:
             return []
-        return [determination for determination in self.valid if determination.judgement.verdict == PASS]
+        passing = [run for run in self.valid if run.judgement.verdict == PASS and not run.has_failure]
+        # Beside a failure, an unplanned pass must never become the reported result.
+        return [run for run in passing if run.purpose != EXTRA] if self.failures else passing
+
+    @property
+    def designated(self) -> Determination | None:
+        """The determination that QA designated last, as long as it still may be."""
+        if len(self.determinations) < 2:
+            return None
+        latest = max(self.entries, key=lambda entry: entry.designation)
+        return (
+            latest.determination
+            if latest.designation and latest.determination in self.may_be_designated
+            else None
+        )
 
     @property
     def chosen(self) -> Determination | None:
-        """The determination that QA designated last, or else the first that was called for."""
-        if self.awaits_inputs:
-            return None
-        if len(self.determinations) > 1:
-            designated = [entry for entry in self.entries if entry.designation]
-            latest = max(designated, key=lambda entry: entry.designation, default=None)
-            if latest and latest.determination in self.may_be_designated:
-                return latest.determination
-        return self.first
+        return None if self.awaits_inputs else self.designated or self.first
 
     @property
     def is_complete(self) -> bool:
@@ -191,7 +197,7 @@ class Line:
     def reportable(self) -> Reportable | None:
         chosen, failures = self.chosen, self.investigations and self.failures
         is_set_aside = bool(failures) and all(failure.status == Status.INCONCLUSIVE for failure in failures)
-        if is_set_aside and chosen and chosen is not self.first and chosen.judgement.verdict == PASS:
+        if is_set_aside and chosen and self.designated:
             notes = [chosen.judgement.note, *(_mention(failure) for failure in failures)]
             return self._report(chosen, chosen.judgement._replace(note="; ".join(filter(None, notes))))
         if failures:

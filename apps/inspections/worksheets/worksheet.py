@@ -88,8 +88,8 @@ class Worksheet:
             line.judge()
 
     def _calculate(self, line: Line, sender_id: int | None) -> None:
-        if line.first and not any(entry.is_calculated for entry in line.first.current.values()):
-            return  # It was given, by history or before the specification had a formula.
+        if any(entry.source_system and not entry.is_calculated for entry in line.entries):
+            return  # History brought its own value.
         inputs = self.inputs_of(line)
         chosen = {code: source.chosen for code, source in inputs.items()}
         ready = {code: run for code, run in chosen.items() if run and run.judgement.is_complete}
@@ -118,7 +118,7 @@ class Worksheet:
             for code, run in inputs.items()
         }
         text = line.criteria.calculate({code: [entry.value for entry in some] for code, some in used.items()})
-        if earlier and earlier.current[1].text == text:
+        if earlier and (before := earlier.current.get(1)) and before.text == text:
             return
         sources = {entry.source_system for some in used.values() for entry in some}
         entry = Entry(

@@ -309,3 +309,9 @@ def test_an_effectiveness_check_gets_a_characteristics_figures_for_its_period(pl
     figures = evidence_sources["characteristic"].figures
     found = figures(product.characteristics.get(code="assay"), Period.from_day(date(2026, 3, 10), 10))
     assert list(found.values()) == [3, 1, 0, 98, 4, 94, 102]
+
+
+def test_a_calculated_value_cannot_be_sent_ahead_of_the_specification(plant, lab):
+    batch = plant.batch(plant.draft(limits=IMPURITIES).product)
+    with pytest.raises(Refused, match="calculated here"):
+        lab.send(batch, "total", "0.1")

@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 
 from apps.capa.models import Nonconformance
 from apps.inspections.models import InspectionCard, ReportableResult, Result
-from apps.products.models import Batch, Hold
+from apps.products.models import Batch, Characteristic, Hold
 from apps.records.models import Event, Notice
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES, MEAN
 
@@ -30,10 +30,19 @@ def run(tmp_path, people):
     return import_file
 
 
-def stored():
+def by_place(rows, *fields):
+    """Return each row's batch number, test and fields. Joined here, as a test's tables have no statistics."""
+    numbers = dict(Batch.objects.values_list("pk", "number"))
+    cards = {pk: numbers[batch] for pk, batch in InspectionCard.objects.values_list("pk", "batch")}
+    tests = dict(Characteristic.objects.values_list("pk", "code"))
     return sorted(
-        Result.objects.values_list("card__batch__number", "characteristic__code", "replicate", "value")
+        (cards[card], tests[test], *rest)
+        for card, test, *rest in rows.values_list("card", "characteristic", *fields)
     )
+
+
+def stored():
+    return by_place(Result.objects, "replicate", "value")
 
 
 def test_long_and_wide_files_give_the_same_results_and_live_failures_hold(run, plant):
@@ -170,7 +179,7 @@ def test_the_real_tablet_laboratory_file_is_imported_as_it_is(run, reference_dat
     assert len(failing) > 50 and with_blanks
     assert {(number, test): value for number, test, _replicate, value in stored()} == filled
     failed = ReportableResult.objects.filter(verdict="fail")
-    assert set(failed.values_list("card__batch__number", "characteristic__code")) == failing
+    assert set(by_place(failed)) == failing
     expected = {row["batch"]: "pass" for row in rows} | dict.fromkeys(with_blanks, "incomplete")
     expected |= {number: "fail" for number, _test in failing}
     assert dict(InspectionCard.objects.values_list("batch__number", "verdict")) == expected

@@ -6,6 +6,7 @@ from django.db import DatabaseError, transaction
 
 from apps.capa.services.closing import cancel_nonconformance
 from apps.inspections.models import LabInvestigation, Result
+from apps.inspections.services import cards
 from apps.inspections.services import investigations as steps
 from apps.records.refusals import Refused
 from apps.records.trail.verification import verify
@@ -242,3 +243,21 @@ def test_a_calculated_failure_is_retested_through_its_inputs(lab, batch_with):
     ]
     with pytest.raises(Refused, match="1 of 2"):
         lab.conclude(failure, "inconclusive")
+
+
+def test_an_unplanned_pass_is_never_reported_in_place_of_a_failure(lab, batch, failure):
+    (extra,) = lab.send(batch, "assay", "99.0")
+    lab.conclude(lab.phase_two(failure), "inconclusive")
+    with pytest.raises(Refused, match="can be designated"):
+        lab.sign(
+            cards.assess_results, failure.card, reason="Passes", designated=Result.objects.get(pk=extra.id)
+        )
+    assert lab.reportable(batch, "assay").verdict == "fail"
+
+
+def test_after_an_inconclusive_extra_qa_can_report_the_planned_result(lab, batch):
+    card = lab.fill(batch)
+    lab.send(batch, "assay", "90")
+    lab.conclude(lab.phase_two(lab.failures(batch)[0]), "inconclusive")
+    lab.sign(cards.assess_results, card, reason="Not repeated", designated=card.results.get(value="99.5"))
+    assert (lab.reportable(batch, "assay").text, card.verdict) == ("99.5", "fail")
