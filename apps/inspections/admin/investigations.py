@@ -15,7 +15,7 @@ from apps.records.ui.pages import Menu, Section
 from apps.records.ui.panels import Panel, panel, records_table, table
 from apps.records.ui.record_admin import RecordAdmin
 
-SUMMARY = ["self", "characteristic__name", "reported", "status", "conclusion"]
+SUMMARY = ["self", "characteristic", "reported", "status", "conclusion"]
 
 
 @admin.register(LabInvestigation)

@@ -146,6 +146,10 @@ class LabInvestigation(Record):
             if self.retests_planned:
                 return _("Enter the planned retests, then conclude."), _("Analyst, then QA")
             return _("Plan the retests, if any, then conclude."), Role.QA.label
+        if not self.findings and self.latest_result.corrects_id:
+            return _(
+                "Check the corrected value against its source, and accept the typing mistake."
+            ), Role.QA.label
         if not self.findings:
             return _(
                 "Record the laboratory checks, or correct a mistyped value for QA to accept."

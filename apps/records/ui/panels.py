@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import models
+from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from apps.records.display import Link, label_of, value_of
@@ -60,7 +61,7 @@ def records_table(
     if len(shown) > MAX_ROWS:
         more["help"] = _("Only the first %(count)d are shown here.") % {"count": MAX_ROWS}
     columns = [
-        model._meta.verbose_name.capitalize() if name == "self" else label_of(model, name) for name in fields
+        capfirst(model._meta.verbose_name) if name == "self" else label_of(model, name) for name in fields
     ]
     rows = [[row if name == "self" else value_of(row, name) for name in fields] for row in shown[:MAX_ROWS]]
     return table(title, columns, rows, **more)

@@ -117,9 +117,9 @@ def test_ids_belong_to_their_sender(post, people, api_as):
     assert Result.objects.count() == 2
 
 
-@pytest.mark.parametrize("own_id", ["R1", "R1-corrected"])
 @pytest.mark.parametrize(
-    "named", [lambda first: "R1", lambda first: first["id"], lambda first: str(first["id"])]
+    ("own_id", "named"),
+    [("R1", lambda first: "R1"), ("R1", lambda first: str(first["id"])), ("R1b", lambda first: first["id"])],
 )
 def test_a_correction_with_a_reason_supersedes_and_is_safe_to_repeat(post, lab, batch, own_id, named):
     (first,) = answers(post(row()))

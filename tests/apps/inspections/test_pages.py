@@ -36,7 +36,7 @@ def test_an_analyst_enters_a_whole_card_with_its_limits_in_view_and_qa_signs_it(
     batch = batch_with(MEAN, DISSOLUTION, LOOK, *IMPURITIES)
     assert entry_url(batch) in analyst.get(batch.get_absolute_url()).text
     page = analyst.get(entry_url(batch)).text
-    assert all(limit in page for limit in ("95.0–105.0", "Q = 80 %", "≤ 0.50", "a + b"))
+    assert all(limit in page for limit in ("95.0–105.0", "Q = 80 %", "≤ 0.50", "a + b", "&lt;LOQ"))
     typed = {
         "assay-1": "99.1",
         "assay-2": "99.4",
