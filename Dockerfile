@@ -1,8 +1,8 @@
 FROM python:3.13-slim-trixie
 
-# The client is for `qms backup` and `qms restore`; the fonts are for PDFs with Chinese, Japanese or Korean text.
+# The client is for `qms backup` and `qms restore`; the fonts are for scripts that no font package brings.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends postgresql-client fonts-noto-cjk \
+    && apt-get install --yes --no-install-recommends postgresql-client fonts-noto-core \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home qms \
     && install --directory --owner qms --mode 700 /data

@@ -8,5 +8,6 @@ pytest_plugins = [
     "tests.plugins.plant",
     "tests.plugins.lab",
     "tests.plugins.cases",
+    "tests.plugins.documents",
     "tests.plugins.process",
 ]

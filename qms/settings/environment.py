@@ -84,6 +84,7 @@ if _site.scheme == "https":
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 USE_TZ = True
+SITE_NAME = "Example plant" if IS_DEMO else env.str("QMS_SITE_NAME", "")
 TIME_ZONE = env.str("QMS_TIME_ZONE", "") or "UTC"
 
 # Static files are served from the installed packages, so there is no `collectstatic` step.

@@ -1,7 +1,7 @@
 """Placing and lifting holds."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -16,6 +16,9 @@ from apps.records.services.signing import Proof, sign
 
 HELD = _("Batch put on hold")
 LIFTED = _("Hold lifted")
+
+on_release_in_doubt: list[Callable[[list[tuple[Batch, str]]], None]] = []
+"""Called, under their locks, with each released batch that is flagged, withdrawn or rejected, and why."""
 
 
 def place_holds(
@@ -51,6 +54,8 @@ def place_holds(
     text = _("Released batch %(batch)s is flagged: %(reason)s")
     flags = [(released[hold.batch_id], hold.reason) for hold in holds if hold.batch_id in released]
     notify(User.holding(Role.QA), [(batch, text % {"batch": batch, "reason": why}) for batch, why in flags])
+    for follow in on_release_in_doubt:
+        follow(flags)
 
 
 @service(Role.QA)

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Batch, Hold, Specification
-from apps.products.services.holds import place_holds
+from apps.products.services.holds import on_release_in_doubt, place_holds
 from apps.records.models import Event, Listed, User
 from apps.records.refusals import Refused
 from apps.records.roles import Role
@@ -129,6 +129,8 @@ def _hold_downstream(user: User, lot: Batch, text: Any, reason: str) -> None:
 def _decide(
     user: User, batch: Batch, status: str, on: date | None, meaning: Any, proof: Proof, reason: str
 ) -> Batch:
+    for follow in on_release_in_doubt if batch.status == Status.RELEASED else ():
+        follow([(batch, f"{meaning}: {reason}")])
     save(batch, status=status, decided_on=on)
     sign(user, batch, meaning, proof, reason)
     publish(

@@ -39,6 +39,16 @@ def acting(user: User | str, reason: str = "") -> Iterator[None]:
         _current.reset(reset)
 
 
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Read the database as it stood at one moment, however many queries that takes."""
+    is_outermost = not connection.in_atomic_block
+    with transaction.atomic(), connection.cursor() as cursor:
+        if is_outermost:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        yield
+
+
 def _tell_postgres(actor_and_reason: tuple[str, str]) -> None:
     with connection.cursor() as cursor:
         cursor.execute(

@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import connection
 
 from apps.records.models import Signature, StoredFile
+from apps.records.services.acting import snapshot
 from apps.records.services.signing import canonical, digest_of
 from apps.records.trail import chain
 from apps.records.trail.guards import audited_models
@@ -38,10 +39,7 @@ def verify() -> list[str]:
         key, head = chain.key_and_head()  # Before the snapshot, so that the snapshot holds the head.
     except chain.ChainLost as lost:
         return [str(lost)]
-    is_outermost = not connection.in_atomic_block
-    with transaction.atomic(), connection.cursor() as cursor:
-        if is_outermost:
-            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+    with snapshot():
         return [*_chain(key, head), *_rows(), *_signatures(), *_files()]
 
 

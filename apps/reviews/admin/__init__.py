@@ -1,3 +1,3 @@
-"""Importing a module registers its pages."""
+from apps.reviews.admin import documents, home
 
-from apps.reviews.admin import home  # noqa: F401
+__all__ = ["documents", "home"]

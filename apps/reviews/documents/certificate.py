@@ -1,0 +1,162 @@
+"""The certificate of analysis."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.inspections.models import Verdict
+from apps.inspections.models.card import VERDICT_TONES
+from apps.inspections.worksheets.line import Line
+from apps.inspections.worksheets.loading import read_sheets
+from apps.inspections.worksheets.worksheet import Worksheet
+from apps.products.models import Batch, Characteristic, Limit, Stage
+from apps.products.services.release import review
+from apps.records.display import Badge
+from apps.records.models import Signature
+from apps.reviews.documents.blocks import Block, Document, Noted, facts, heading, notice, paragraph, table
+from apps.reviews.documents.evidence import Evidence
+from apps.reviews.documents.printing import Printing
+from apps.reviews.models import IssuedDocument
+
+
+def release_of(batch: Batch) -> Signature | None:
+    """Return the signature of the release that stands: the first since the batch was last not released."""
+    release = None
+    if batch.status == Batch.Status.RELEASED:
+        for signature in Signature.of(batch):
+            is_released = json.loads(signature.snapshot)["content"]["status"] == Batch.Status.RELEASED
+            release = (release or signature) if is_released else None
+    return release
+
+
+def obstacles(batch: Batch) -> list[str]:
+    """Say why no certificate can be issued. The conditions of release must hold now, as they did then."""
+    if batch.is_history:
+        return [_("The batch is history from another system.")]
+    if (release := release_of(batch)) is None:
+        is_rejected = batch.status == Batch.Status.REJECTED
+        return [_("The batch is rejected.") if is_rejected else _("The batch is not released.")]
+    return [
+        str(blocker)
+        for _title, blockers in review(batch)
+        for blocker in blockers
+        if not (blocker.can_be_justified and str(blocker) in release.reason)
+    ]
+
+
+def certificate(batch: Batch, printing: Printing) -> Document:
+    sheets, against = read_sheets(batch), obstacles(batch)
+    watermark, warning = "", None
+    if against:
+        watermark, warning = _("DRAFT"), notice(_("Draft: this is not a certificate"), against)
+    elif not printing.number:
+        watermark = _("PREVIEW")
+        warning = notice(
+            _("Preview: the batch is released, and QA has yet to issue this certificate"), tone="warn"
+        )
+    blocks = [
+        warning,
+        batch_facts(batch, (_("Replaces"), printing.number and _latest_certificate(batch))),
+        *result_tables(sheets),
+        *([] if against else [heading(_("Conclusion")), paragraph(_conclusion(batch, sheets))]),
+        *_signatures(batch, sheets, printing),
+    ]
+    return Document(IssuedDocument.Kind.CERTIFICATE.label, subject_of(batch), blocks, watermark)
+
+
+def subject_of(batch: Batch) -> str:
+    return _("%(product)s, batch %(number)s") % {"product": batch.product.name, "number": batch.number}
+
+
+def _latest_certificate(batch: Batch) -> IssuedDocument | None:
+    return IssuedDocument.of(batch).filter(kind=IssuedDocument.Kind.CERTIFICATE).last()
+
+
+def batch_facts(batch: Batch, *more: tuple[Any, Any]) -> Block | None:
+    specification, unknown = batch.specification, _("Not recorded")
+    since = specification and specification.effective_on
+    return facts(
+        [
+            (batch.product.get_kind_display(), Noted(batch.product.name, batch.product.code)),
+            (_("Batch number"), batch.number),
+            (_("Date of manufacture"), batch.manufactured_on or unknown),
+            (_("Expiry date"), batch.expires_on or unknown),
+            (
+                _("Specification"),
+                Noted(specification or _("None"), since and _("effective from %(day)s") % {"day": since}),
+            ),
+            (
+                _("Status"),
+                Noted(Badge(batch.get_status_display(), batch.tones[batch.status]), batch.decided_on),
+            ),
+            (_("Quantity"), batch.quantity),
+            (_("History from"), batch.source_system),
+            *more,
+        ]
+    )
+
+
+def result_tables(sheets: list[Worksheet]) -> Iterator[Block]:
+    columns = {_("Test"): 3, _("Method"): 2.5, _("Requirement"): 2.7, _("Result"): 2.9, _("Tested"): 1.6}
+    for sheet in sheets:
+        yield heading(_("Results: %(stage)s testing") % {"stage": Stage(sheet.stage).label.lower()})
+        yield table(columns | {_("Verdict"): 1.8}, map(_row, _certified(sheet)))
+
+
+def _certified(sheet: Worksheet) -> list[Line]:
+    """Return the specification's tests, and any other that has failed."""
+    return [line for line in sheet.all_lines() if line.criteria.limit or line.failures]
+
+
+def _row(line: Line) -> list[Any]:
+    test, limit, reportable = line.criteria.characteristic, line.criteria.limit, line.reportable()
+    if reportable and reportable.limit_id != line.criteria.limit_id:
+        limit = Limit.objects.get(pk=reportable.limit_id or 0)  # It failed under an earlier version.
+    assert limit
+    if reportable is None:
+        return [
+            test.name,
+            limit.method,
+            limit.requirement,
+            _("No result"),
+            None,
+            Badge(_("Incomplete"), "warn"),
+        ]
+    entries = line.chosen.current.values() if line.chosen else ()
+    methods = list(dict.fromkeys(entry.method or limit.method for entry in entries)) or [limit.method]
+    is_amount = test.kind != Characteristic.Kind.CHOICE and limit.rule != Limit.Rule.UNIFORMITY
+    text = (
+        f"{reportable.text} {test.unit}" if is_amount and reportable.text[-1:].isdigit() else reportable.text
+    )
+    return [
+        test.name,
+        list(filter(None, methods)),
+        limit.requirement,
+        Noted(text, reportable.note),
+        timezone.localdate(reportable.measured_at),
+        Badge(Verdict(reportable.verdict).label, VERDICT_TONES[reportable.verdict]),
+    ]
+
+
+def _conclusion(batch: Batch, sheets: list[Worksheet]) -> str:
+    details = {"specification": batch.specification, "day": batch.decided_on}
+    if any(line.failures for sheet in sheets for line in sheet.all_lines()):
+        words = _(
+            "The batch was tested against specification %(specification)s. A result was outside its limits. "
+            "QA released the batch on %(day)s, with the justification signed below."
+        )
+    else:
+        words = _("The batch meets specification %(specification)s, and was released on %(day)s.")
+    return words % details
+
+
+def _signatures(batch: Batch, sheets: list[Worksheet], printing: Printing) -> list[Block]:
+    """Show the signatures that stand, and none that a later change has overtaken."""
+    cards = [sheet.card for sheet in sheets if sheet.card and sheet.card.is_locked]
+    standing = [*(Signature.of(card).last() for card in cards), release_of(batch)]
+    if printing.number:
+        standing.append(Signature.of(batch).last())
+    return Evidence([batch, *cards]).signatures(filter(None, standing))

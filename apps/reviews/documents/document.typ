@@ -1,0 +1,102 @@
+// The layout of every document. `blocks.py` describes the data. A string is shown as it is, never evaluated.
+#import "chart.typ": chart
+#let data = json(bytes(sys.inputs.content))
+
+#let ink = rgb("#17375e")
+#let grey = luma(90)
+#let rule = 0.4pt + luma(190)
+#let tones = (good: rgb("#14632e"), bad: rgb("#a4161a"), warn: rgb("#7d5200"))
+
+// What a user typed. A line that begins in Arabic or Hebrew runs from the right.
+#let typed(words) = {
+  // A long code would otherwise run over the next column.
+  show regex("[!-~]{24,}"): code => code.text.clusters().join(h(0pt))
+  for line in words.split(regex("\r\n|\r|\n")) {
+    set text(dir: rtl) if line.contains(regex("^\P{L}*[\p{Arabic}\p{Hebrew}]"))
+    block(width: 100%, spacing: 0.62em, par(line))
+  }
+}
+#let small(words) = text(7.5pt, grey, typed(words))
+#let cell(value) = {
+  set text(tones.at(value.tone), weight: "semibold") if value.tone in tones
+  typed(value.text)
+  if value.note != "" { text(weight: "regular", small(value.note)) }
+}
+
+#set document(title: data.title + ": " + data.subject)
+#set text(
+  9pt,
+  lang: data.language,
+  font: (
+    "Noto Sans", "Noto Sans Arabic", "Noto Sans Devanagari", "Noto Sans Thai", "DejaVu Sans Mono", "Noto Sans CJK SC",
+  ),
+)
+#set par(leading: 0.62em)
+#set page(
+  "a4",
+  margin: (x: 18mm, top: 24mm, bottom: 22mm),
+  header: context if counter(page).get().first() > 1 {
+    set text(7.5pt, grey)
+    grid(columns: (1fr, auto), gutter: 1em, data.title + " · " + data.subject, data.number)
+  },
+  footer: context {
+    set text(7.5pt, grey)
+    let numbers = data.page.replace("%(page)s", str(here().page())).replace("%(pages)s", str(counter(page).final().first()))
+    let marks = (data.example, data.watermark).filter(mark => mark != "").join(" · ")
+    grid(
+      columns: (1fr, auto, auto), column-gutter: 2em, stroke: (top: rule), inset: (top: 5pt),
+      data.printed, text(tones.bad, weight: "bold", marks), numbers,
+    )
+  },
+  background: if data.watermark != "" { rotate(-40deg, text(84pt, luma(235), weight: "bold", data.watermark)) },
+)
+#set heading(numbering: none)
+#show heading: set text(ink)
+#show heading.where(level: 1): set text(11.5pt)
+#show heading.where(level: 1): set block(above: 1.6em, below: 0.75em)
+#show heading.where(level: 2): set text(9.5pt)
+#show heading.where(level: 2): set block(above: 1.3em, below: 0.65em)
+
+#let layouts = (
+  heading: it => heading(level: it.level, it.text),
+  paragraph: it => block(typed(it.text)),
+  remark: it => block(text(8pt, grey, typed(it.text))),
+  notice: it => block(width: 100%, inset: 8pt, stroke: (left: 3pt + tones.at(it.tone), rest: rule), {
+    text(tones.at(it.tone), weight: "bold", typed(it.text))
+    it.lines.map(typed).join()
+  }),
+  facts: it => grid(
+    columns: (33mm, 1fr) * it.columns, inset: (y: 4.5pt, right: 8pt), stroke: (bottom: rule),
+    ..it.facts.map(fact => (text(8pt, grey, fact.label), cell(fact.value))).flatten(),
+  ),
+  table: it => {
+    set text(8pt)
+    table(
+      columns: it.widths.map(share => share * 1fr), inset: (x: 4pt, y: 4.5pt), stroke: (x: none, y: rule),
+      fill: (_, row) => if row == 0 { rgb("#e8eef6") },
+      table.header(..it.headings.map(text.with(ink, weight: "semibold"))),
+      // A short row stays on one page. A long one must be able to break, or it would run off the page.
+      ..it.rows.flatten().map(value => table.cell(
+        breakable: value.text.len() + value.note.len() > 200 or (value.text + value.note).split("\n").len() > 8,
+        cell(value),
+      )),
+    )
+    if "after" in it { small(it.after) }
+  },
+  chart: it => chart(it, ink, grey, tones),
+)
+
+#grid(
+  columns: (1fr, auto), column-gutter: 1em, align: (left + bottom, right + bottom),
+  stroke: (bottom: 1.2pt + ink), inset: (bottom: 9pt),
+  {
+    if data.site != "" { block(below: 1.2em, text(9.5pt, grey, weight: "semibold", data.site)) }
+    block(below: 1em, text(19pt, ink, weight: "bold", data.title))
+    text(11pt, data.subject)
+  },
+  {
+    if data.example != "" { block(stroke: 0.8pt + tones.bad, inset: 4pt, text(tones.bad, weight: "bold", data.example)) }
+    text(11pt, weight: "semibold", data.number)
+  },
+)
+#for it in data.blocks { layouts.at(it.kind)(it) }

@@ -1,0 +1,146 @@
+"""The nonconformance report: what happened, its investigation, its actions and its trail."""
+
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+
+from apps.capa.models import Action, EffectivenessCheck, Extension, Nonconformance, RelatedCase
+from apps.inspections.models import LabInvestigation
+from apps.products.models import Hold
+from apps.records.display import value_of
+from apps.records.models import Record
+from apps.reviews.documents.blocks import (
+    Block,
+    Document,
+    Noted,
+    facts,
+    facts_of,
+    heading,
+    notice,
+    records_table,
+    remark,
+    table,
+)
+from apps.reviews.documents.evidence import Evidence
+from apps.reviews.documents.printing import Printing
+from apps.reviews.models import IssuedDocument
+
+ALARM_FIELDS = {"self": 1.4, "started_at": 2.7, "source": 2, "finding": 3.5, "status": 1.8, "response": 3}
+
+
+def records_of(case: Nonconformance) -> list[Record]:
+    """Return the case, and the records whose signatures and trail are part of its story."""
+    actions = list(case.actions.all())
+    return [
+        case,
+        *case.affected.select_related("batch__product"),
+        *Hold.of(case).select_related("batch__product"),
+        *case.lab_investigations.all(),
+        *actions,
+        *EffectivenessCheck.objects.filter(action__in=actions).select_related("action"),
+        *Evidence([case, *actions]).rows(Extension),
+    ]
+
+
+def report(case: Nonconformance, printing: Printing) -> Document:
+    evidence = Evidence(records_of(case))
+    blocks = [
+        notice(_("Interim report: the nonconformance is still open"), tone="warn") if case.is_open else None,
+        facts_of(
+            case,
+            *("number", "status", "risk", "category", "product", "origin", "owner", "due_on"),
+            *("follows", "source_system", "external_id"),
+        ),
+        heading(_("Report")),
+        facts_of(
+            case,
+            *("reported_by", "reported_at", "occurred_at", "noticed_at"),
+            *("type", "suspected_object", "reported_cause", "department"),
+        ),
+        facts_of(case, "description", "immediate_action", "imported_details", columns=1),
+        *([records_table(case.alarms.order_by("pk"), ALARM_FIELDS)] if case.alarms.exists() else []),
+        heading(_("Assessment and affected batches")),
+        facts_of(case, "assessment", columns=1),
+        records_table(
+            case.affected.all(),
+            {
+                "batch": 2.6,
+                "batch__status": 1.8,
+                "decision": 1.5,
+                "reason": 4,
+                "decided_by": 2.2,
+                "decided_on": 1.6,
+            },
+        )
+        if case.affected.exists()
+        else remark(_("No batch is affected.")),
+        *_investigation(case),
+        *_actions(case, evidence),
+        heading(_("Closure")),
+        facts_of(case, "ended_on", "closure", "justification", columns=1) or remark(_("Still open.")),
+        *evidence.comments_and_attachments(),
+        *evidence.signatures(),
+        *evidence.trail_table(),
+    ]
+    return Document(IssuedDocument.Kind.REPORT.label, f"{case.number}: {case.title}", blocks)
+
+
+def lab_investigation(failure: LabInvestigation) -> Iterator[Block | None]:
+    yield heading(f"{failure.number}: {failure.characteristic.name}, {failure.card}", 2)
+    yield facts_of(
+        failure, "reported", "limit__requirement", "status", "opened_at", "investigator", "concluded_on"
+    )
+    yield facts_of(
+        failure, "findings", "laboratory_cause", "retests_planned", "retest_plan", "conclusion", columns=1
+    )
+    if failure.retests.exists():
+        fields = {"measured_at": 3, "characteristic__name": 3, "value": 2, "verdict": 2, "analyst": 3}
+        yield remark(_("Retests:"))
+        yield records_table(failure.retests.order_by("pk"), fields)
+
+
+def _investigation(case: Nonconformance) -> Iterator[Block | None]:
+    yield heading(_("Investigation"))
+    yield facts_of(
+        case, "root_causes", "evidence", "other_batches", "human_error_note", "investigated_by", columns=1
+    ) or remark(_("No root cause is recorded."))
+    for failure in case.lab_investigations.order_by("pk"):
+        yield from lab_investigation(failure)
+    if links := RelatedCase.of(case).select_related("nonconformance", "other", "confirmed_by"):
+        others = [link.other if link.nonconformance == case else link.nonconformance for link in links]
+        yield heading(_("Related cases"), 2)
+        yield table(
+            {_("Nonconformance"): 5, _("Relation"): 2, _("Confirmed by"): 3},
+            (
+                [Noted(other, other.title), value_of(link, "kind"), link.confirmed_by]
+                for link, other in zip(links, others, strict=True)
+            ),
+        )
+
+
+def _actions(case: Nonconformance, evidence: Evidence) -> Iterator[Block | None]:
+    yield heading(_("Corrective and preventive actions"))
+    actions = case.actions.select_related("type", "owner", "done_by", "effectiveness")
+    if not actions:
+        yield remark(_("None."))
+    for action in actions:
+        yield heading(f"{action.number}: {action.type}", 2)
+        yield facts_of(action, "kind", "status", "owner", "due_on", "done_by", "done_on")
+        yield facts_of(action, "description", "evidence", columns=1)
+        yield from _effectiveness(action)
+    if extensions := evidence.rows(Extension):
+        yield heading(_("Extensions of due dates"), 2)
+        yield records_table(
+            extensions, {"subject": 2, "old_due_on": 1.6, "new_due_on": 1.8, "reason": 5, "status": 1.6}
+        )
+
+
+def _effectiveness(action: Action) -> Iterator[Block | None]:
+    if check := getattr(action, "effectiveness", None):
+        yield heading(check, 2)
+        yield facts_of(check, "status", "days", "ends_on", "decided_on")
+        yield facts_of(check, "criterion", "reason", columns=1)
+        if found := check.evidence:
+            rows = [[each[key] for key in ("of", "figure", "before", "after")] for each in found["figures"]]
+            yield table({_("Of"): 3, _("Figure"): 4, _("Before"): 2, _("After"): 2}, rows)
+            yield facts([(_("Recurrences"), found["recurrences"])], columns=1)
