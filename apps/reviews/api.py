@@ -26,7 +26,7 @@ class FlagSerializer(RecordSerializer):
 
 
 class IssuedDocumentSerializer(RecordSerializer):
-    sha256 = serializers.CharField(source="file_id")
+    sha256 = serializers.CharField(source="file.sha256")
     is_flagged = serializers.BooleanField(help_text="It can no longer be relied on. `flags` says why.")
     is_superseded = serializers.BooleanField(help_text="A later one was issued for the same record.")
     flags = FlagSerializer(many=True)

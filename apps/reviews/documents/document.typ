@@ -10,7 +10,7 @@
 // What a user typed. A line that begins in Arabic or Hebrew runs from the right.
 #let typed(words) = {
   // A long code would otherwise run over the next column.
-  show regex("[!-~]{24,}"): code => code.text.clusters().join(h(0pt))
+  show regex("[!-~\p{Latin}\p{Cyrillic}\p{Greek}]{24,}"): code => code.text.clusters().map(box).join()
   for line in words.split(regex("\r\n|\r|\n")) {
     set text(dir: rtl) if line.contains(regex("^\P{L}*[\p{Arabic}\p{Hebrew}]"))
     block(width: 100%, spacing: 0.62em, par(line))
@@ -28,7 +28,7 @@
   9pt,
   lang: data.language,
   font: (
-    "Noto Sans", "Noto Sans Arabic", "Noto Sans Devanagari", "Noto Sans Thai", "DejaVu Sans Mono", "Noto Sans CJK SC",
+    "Noto Sans", "Noto Sans Arabic", "Noto Sans Thai", "DejaVu Sans Mono", "Noto Sans CJK SC",
   ),
 )
 #set par(leading: 0.62em)
@@ -92,7 +92,7 @@
   {
     if data.site != "" { block(below: 1.2em, text(9.5pt, grey, weight: "semibold", data.site)) }
     block(below: 1em, text(19pt, ink, weight: "bold", data.title))
-    text(11pt, data.subject)
+    text(11pt, typed(data.subject))
   },
   {
     if data.example != "" { block(stroke: 0.8pt + tones.bad, inset: 4pt, text(tones.bad, weight: "bold", data.example)) }

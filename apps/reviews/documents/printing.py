@@ -22,7 +22,6 @@ TEMPLATE = Path(__file__).with_name("document.typ")
 FONT_PACKAGES = (
     "fontpkg_noto_sans",
     "fontpkg_noto_sans_arabic",
-    "fontpkg_noto_sans_devanagari",
     "fontpkg_noto_sans_thai",
     "noto_cjk_sans_otc",
 )

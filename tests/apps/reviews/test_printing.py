@@ -28,7 +28,7 @@ def pdf_of(*blocks, subject="Subject"):
         ("片剂边缘破损", "NotoSansCJK"),
         ("정제 파손", "NotoSansCJK"),
         ("أقراص مكسورة", "NotoSansArabic"),
-        ("टूटी गोलियाँ", "NotoSansDevanagari"),
+        ("टूटी गोलियाँ", "NotoSans"),
         ("ยาเม็ดแตก", "NotoSansThai"),
     ],
 )
