@@ -17,7 +17,9 @@ RECENT = 2000
 _RECENT_BY_TARGET = 300
 _WORTH_CASES = 1000
 _PERIODS = 8
+# The earliest control cases have too little history behind them to calibrate on.
 _WARM_UP = 0.3
+# With a smaller k, too few cases are ever a neighbour for their weights to mean anything.
 _LEAST_WITNESSES = 5
 
 
