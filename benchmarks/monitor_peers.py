@@ -95,11 +95,14 @@ def contrasts_by_forest(history: np.ndarray, trees: int = 30) -> Peer:
 
 
 def contrasts_by_svm(history: np.ndarray) -> Peer:
-    """The statistic is the window's mean distance from the boundary of a balanced RBF machine."""
+    """The statistic is the gap between the window's and the reference's mean scores in an RBF machine."""
     machine = SVC(class_weight={0: 1, 1: 10}, C=0.1)
-    return _contrast_peer(
-        history, lambda both, labels: float(machine.fit(both, labels).decision_function(both[100:]).mean())
-    )
+
+    def statistic_of(both: np.ndarray, labels: np.ndarray) -> float:
+        scores = machine.fit(both, labels).decision_function(both)
+        return float(scores[100:].mean() - scores[:100].mean())
+
+    return _contrast_peer(history, statistic_of)
 
 
 def delays(peer: Peer, limit: float, runs: list[np.ndarray], shift: np.ndarray) -> np.ndarray:

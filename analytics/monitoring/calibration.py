@@ -119,12 +119,13 @@ def calibrate(
     sites: int = 40,
     learned_from: int | None = None,
     hidden: float = 0,
+    margin: float = 1,
 ) -> Calibration:
     """Resample the held-out points singly and in blocks, take the higher limit, and stretch it for drift.
 
     `statistic_of` charts a stream made of the given row numbers. `held_out` is the statistic of the
     same rows in time order. `learned_from` is the history's length, where not all of it is held out.
-    `hidden` is for a statistic like (score − hidden)², whose score is normal.
+    `hidden` is for a statistic like (score − hidden)², whose score is normal. `margin` is the least stretch.
     """
     points = len(held_out)
     worth = learned_from or points
@@ -135,7 +136,7 @@ def calibrate(
         progress((site + 1) / sites)
     limits = [_limit_for(streams, arl0, hidden) for streams in simulated]
     streams = simulated[np.argmax(limits)]
-    floor, stretch = streams.min(), _stretch(held_out, streams)
+    floor, stretch = streams.min(), max(_stretch(held_out, streams), margin)
     factor = np.exp(1.645 * _spread(streams, arl0, worth))
     return Calibration(
         limit=float(floor + (max(limits) - floor) * stretch),

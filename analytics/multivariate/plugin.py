@@ -11,6 +11,7 @@ from analytics.contract import Figure, Fit, Parameters, Progress, Report, Series
 from analytics.monitoring.calibration import calibrate
 from analytics.monitoring.change_point import points_since_change
 from analytics.monitoring.covariance import blocks_of_time, fill_gaps, fit_whitener, inverse_root
+from analytics.monitoring.drift import unpredicted_drift
 from analytics.monitoring.multivariable import Arl0, Arrays, Charted, MultivariableMonitor, pack
 from analytics.monitoring.report import calibration_report, history_chart
 from analytics.monitoring.scaling import Scaling
@@ -91,6 +92,7 @@ class _DistanceMonitor(MultivariableMonitor):
             block=round(3 / weight),
             rng=np.random.default_rng(seed),
             progress=progress,
+            margin=unpredicted_drift(levels) if weight < 1 else 1,
         )
         if weight == 1:
             # Resampled single points never pass the history's largest, however long the simulation.

@@ -9,8 +9,8 @@ from scipy.special import ndtri
 from analytics.contract import Progress, State
 from analytics.monitoring.calibration import Calibration, calibrate
 from analytics.monitoring.change_point import points_since_change
+from analytics.monitoring.drift import seen_drift, shortness, unseen_drift
 from analytics.monitoring.multivariable import Arrays, Charted, pack, unpack
-from analytics.rtc.drift import seen_drift, shortness, unseen_drift
 from analytics.rtc.kernels import MOST_FEATURES, adaptive_contrasts
 from analytics.rtc.parameters import RTCParameters
 from analytics.rtc.residuals import CLIP, Predictor, cross_fit
@@ -107,7 +107,7 @@ class AdaptiveChart:
         features = ranking.features(residuals)
         contrast = Contrast.fit(features, parameters, rng)
         # The limit is found without the margins, or it would fall to cancel them.
-        short, locations = shortness(clipped, contrast.decays[-1]), features[:, : levels.shape[1]]
+        short, locations = shortness(clipped), features[:, : levels.shape[1]]
         drift = np.array([unseen_drift(clipped, locations, decay, short) for decay in contrast.decays])
         cautious = contrast.with_margin(drift * predictor.optimism(len(levels)))
         progress(0.3)

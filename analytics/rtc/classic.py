@@ -6,20 +6,24 @@ from analytics.contract import Progress, State
 from analytics.monitoring.calibration import Calibration, calibrate
 from analytics.monitoring.change_point import points_since_change
 from analytics.monitoring.covariance import fill_gaps, fit_whitener
+from analytics.monitoring.drift import unpredicted_drift
 from analytics.monitoring.multivariable import Arrays, Charted
 from analytics.rtc.kernels import classic_contrasts
 from analytics.rtc.parameters import RTCParameters
 
 _REFERENCE_POINTS = 100
 _WINDOW = 10
+_PRECISION = 2e-4
+_SIMULATED_PRECISION = 0.05
+"""The solver's last step. A limit from a simulation needs far less precision than a charted point."""
 
 
 def _contrast(
-    arrays: Arrays, levels: np.ndarray, ages: np.ndarray, coefficients: np.ndarray
+    arrays: Arrays, levels: np.ndarray, ages: np.ndarray, coefficients: np.ndarray, precision: float
 ) -> tuple[np.ndarray, np.ndarray]:
     found = np.zeros(len(ages)), np.zeros((len(ages), levels.shape[1]))
     reference, padding, penalty = arrays["reference"], arrays["padding"], arrays["penalty"][0]
-    classic_contrasts(reference, padding, levels, ages, penalty, coefficients, *found)
+    classic_contrasts(reference, padding, levels, ages, penalty, precision, coefficients, *found)
     return found
 
 
@@ -64,7 +68,7 @@ class ClassicChart:
         }
 
         def statistic_of(stream: np.ndarray, ages: np.ndarray) -> np.ndarray:
-            return _contrast(arrays, stream, ages, np.zeros(levels.shape[1] + 1))[0]
+            return _contrast(arrays, stream, ages, np.zeros(levels.shape[1] + 1), _SIMULATED_PRECISION)[0]
 
         in_order = np.minimum(ages[_REFERENCE_POINTS:], np.arange(1, len(outside) + 1))
         return arrays, calibrate(
@@ -75,6 +79,7 @@ class ClassicChart:
             rng=rng,
             progress=progress,
             sites=20,  # Its points cost up to ten times as much as the other charts'.
+            margin=unpredicted_drift(levels) ** 0.5,  # Its statistic grows as a shift does, not its square.
             learned_from=len(levels),
         )
 
@@ -83,7 +88,7 @@ class ClassicChart:
         memory = memory or {"levels": np.empty((0, variables)), "coefficients": np.zeros(variables + 1)}
         recent = np.vstack([memory["levels"], fill_gaps(levels, self.arrays["whitener"])])
         coefficients = memory["coefficients"].copy()
-        statistic, contributions = _contrast(self.arrays, recent, ages, coefficients)
+        statistic, contributions = _contrast(self.arrays, recent, ages, coefficients, _PRECISION)
         alarms, run_length = np.flatnonzero(statistic > self.limit), np.zeros(len(ages), dtype=int)
         rows, leading = alarms + len(recent) - len(ages), np.abs(contributions[alarms]).argmax(axis=1)
         run_length[alarms] = points_since_change(recent, rows, leading, ages[alarms], lags)

@@ -13,7 +13,7 @@ from numba import njit
 
 MOST_FEATURES = 12
 """The adaptive chart fits only so many of the best-scoring features, which bounds the cost of a point."""
-_ROUGH, _TIGHT = 0.5, 2e-4
+_ROUGH = 0.5
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
@@ -153,6 +153,7 @@ def classic_contrasts(
     levels: np.ndarray,
     ages: np.ndarray,
     penalty: float,
+    precision: float,
     coefficients: np.ndarray,
     statistic: np.ndarray,
     contributions: np.ndarray,
@@ -205,9 +206,9 @@ def classic_contrasts(
                     for i in range(points):
                         x[size, i] = every[j, i]
                     size += 1
-            if size == before and tolerance == _TIGHT:
+            if size == before and tolerance == precision:
                 break
-            tolerance = _TIGHT if (attempt and size == before) or size > variables else _ROUGH
+            tolerance = precision if (attempt and size == before) or size > variables else _ROUGH
             _lasso(x, size, beta, weights, penalty, tolerance, work)
         coefficients[0] = beta[0]
         for k in range(1, size):

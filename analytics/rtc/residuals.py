@@ -78,11 +78,12 @@ class Predictor:
     def optimism(self, points: int) -> float:
         """The factor by which new points' scores vary more than those of the history that scaled them.
 
-        The 3 is as in the variance of a prediction from a sample. Whitening adds to it, by as much as it
-        mixes the variables; the 20 was found by simulation.
+        The 3 is as in the variance of a prediction from a sample. Prediction adds to it, and whitening by
+        as much as it mixes the variables: their weights were found by simulation.
         """
         mixing = self.whitener * np.sqrt(self.variance)
-        return float(1 + (3 + 20 * (1 - (np.diag(mixing) ** 2).sum() / (mixing**2).sum())) / points)
+        mixed = 1 - (np.diag(mixing) ** 2).sum() / (mixing**2).sum()
+        return float(1 + (3 + 3 * self.transition.any(axis=1).mean() + 30 * mixed) / points)
 
     def residuals(
         self, levels: np.ndarray, fresh: np.ndarray, last: np.ndarray, doubt: np.ndarray

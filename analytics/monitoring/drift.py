@@ -1,4 +1,4 @@
-"""Turns down the features that drift by nature, so that they do not cost all the others a higher limit.
+"""Measures the slow drift in a history, and the margins that a chart needs for it.
 
 Every adjustment here grows smoothly from none, for independent points, with the drift seen in the history.
 """
@@ -24,13 +24,22 @@ def seen_drift(features: np.ndarray, decay: np.ndarray) -> np.ndarray:
     return 1 + excess * max(1 - by_chance / max(np.mean(excess**2), 1e-12), 0)
 
 
-def shortness(levels: np.ndarray, longest: np.ndarray) -> float:
+def shortness(levels: np.ndarray) -> float:
     """From 0 to 1: how short the history is beside the memory of its slowest variable."""
+    longest = 0.93 ** np.arange(60)
     slowest = _wander(levels, longest)[0].max()
     # A window cannot see a memory longer than itself, except by how nearly it is filled.
     filled = slowest * (longest**2).sum() / longest.sum() ** 2
     memory = slowest / (1 - min(filled, 0.9))
     return float(min(2.5 * max(memory - _SHORT_MEMORY, 0) / len(levels), 1) ** 2)
+
+
+def unpredicted_drift(levels: np.ndarray) -> float:
+    """A factor on the variance of a window of the levels as they are, which slow swings dominate.
+
+    It is about one standard error of the slowest swing's variance.
+    """
+    return 1 + 2 * shortness(levels) ** 0.5
 
 
 def unseen_drift(levels: np.ndarray, locations: np.ndarray, decay: np.ndarray, short: float) -> np.ndarray:
