@@ -13,6 +13,15 @@ class RecordSerializer(serializers.ModelSerializer[Any]):
     def get_extra_kwargs(self) -> dict[str, Any]:
         return {name: {"read_only": True} for name in self.Meta.fields}
 
+    def build_standard_field(self, field_name: str, model_field: Any) -> tuple[Any, dict[str, Any]]:
+        """Keep "" in the schema of a field that may be blank, which DRF forgets of a read-only one."""
+        field_class, options = super().build_standard_field(field_name, model_field)
+        if field_class is serializers.EmailField:
+            field_class = serializers.CharField
+        if "choices" in options and model_field.blank and not model_field.null:
+            options["choices"] = [*options["choices"], ("", "")]
+        return field_class, options
+
     def build_relational_field(self, field_name: str, relation_info: Any) -> tuple[Any, dict[str, Any]]:
         code_field = getattr(relation_info.related_model, "code_field", "id")
         options = {"read_only": True, "many": relation_info.to_many}
