@@ -107,6 +107,12 @@ def _summary(grader: Grader, sample: Sample, trial: Trial, mistakes: list[_Mista
             summary += (
                 f" It passed {passed.share:.0%} of the bad cards and failed {failed.share:.0%} of the good."
             )
+        if (flagged := trial.decided & (trial.scores < 0)).any():
+            is_bad = trial.codes != grader.good
+            summary += (
+                f" It was sure enough to flag {flagged.sum():,} of those cards as not good: "
+                f"{is_bad[flagged].mean():.0%} of them were bad, against {is_bad.mean():.0%} of all."
+            )
     return summary
 
 
@@ -194,6 +200,8 @@ def _score_chart(grader: Grader, trial: Trial) -> Chart:
         meaning = (
             f"Above 0 a card is graded “{grader.classes[grader.favoured]}”. The less overlap, the better."
         )
+        highest = max(share or 0 for trace in traces for share in trace.y)
+        traces.append(Trace(name="Threshold", x=[0.0, 0.0], y=[0, highest]))
     return Chart(
         title="Scores of the held-out cards",
         x_label="Score",

@@ -9,9 +9,11 @@ from apps.inspections.worksheets.storing import after_judging
 from apps.plugins.models import ModelVersion
 from apps.plugins.steps import register_subject
 from apps.plugins.subjects import SubjectType
+from apps.products.services.batches import after_changing
 from apps.records.workflow import Step, register
 
 after_judging.append(queueing.follow_results)
+after_changing.append(queueing.follow_batch)
 register_subject(
     SubjectType(GradingSetup, ("classifier", "selector"), training, on_approved=queueing.start_grading)
 )

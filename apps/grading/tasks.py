@@ -19,7 +19,7 @@ def sweep_grading() -> None:
     GradingJob.sweep(grade)
 
 
-@shared_task(every=60)
+@shared_task(every=300)
 def recheck_grades() -> None:
     from apps.grading.services.queueing import recheck_open_batches
 

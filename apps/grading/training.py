@@ -65,6 +65,13 @@ def training(setup: GradingSetup, run: FitRun) -> Training:
         needed = _("Cards with both are needed: widen the period, or import earlier results as history.")
         raise UnusableData(f"{left_out % counts} {needed}")
     classes, names = [labels.by_batch[card.batch] for card in cards], [column.name for column in columns]
+    remarks = Report(summary=left_out % counts if len(cards) < len(in_period) else "")
+    if "selection" in run.options:
+        caution = _(
+            "Its inputs were chosen by version %(selection)d, which had seen the held-out cards. "
+            "So these figures may flatter it: go by those of that version where they are worse."
+        )
+        remarks.warnings.append(caution % run.options)
     return Training(
         LabelledCards(names, values[has_values], classes, labels.good),
         _("%(count)d %(stage)s cards, %(first)s to %(last)s")
@@ -77,7 +84,7 @@ def training(setup: GradingSetup, run: FitRun) -> Training:
             "inputs": names,
             "_columns": [asdict(column) for column in columns],
         },
-        more_report=lambda model: Report(summary=left_out % counts if len(cards) < len(in_period) else ""),
+        more_report=lambda model: remarks,
     )
 
 

@@ -14,6 +14,7 @@ from apps.plugins import reports
 from apps.plugins.installed import Installed, installed
 from apps.plugins.models import FitRun, ModelVersion
 from apps.plugins.models.versions import BULKY
+from apps.plugins.panels import status_of
 from apps.plugins.services.loading import problem_with
 from apps.records.admin import RecordFilter
 from apps.records.display import Badge, Link
@@ -61,6 +62,9 @@ class ModelVersionAdmin(FitRequestAdmin):
     @admin.display(description=_("Version"))
     def name(self, version: ModelVersion) -> str:
         return str(version)
+
+    def value(self, record: Any, name: str) -> Any:
+        return status_of(record) if name == "status" else super().value(record, name)
 
     def rows(self, user: User) -> models.QuerySet[Any]:
         return super().rows(user).defer(*BULKY)

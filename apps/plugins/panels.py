@@ -6,11 +6,17 @@ from django.utils.translation import gettext as _
 from apps.plugins.models import FitRun, ModelVersion
 from apps.plugins.models.versions import BULKY
 from apps.plugins.services.loading import problem_with
-from apps.records.display import Link, value_of
+from apps.records.display import Badge, Link, value_of
 from apps.records.models import Record, User
 from apps.records.ui.panels import Panel
 
 SHOWN = 10
+
+
+def status_of(version: ModelVersion) -> Badge:
+    """A selector's result is stored as a candidate, but waits for nobody's approval."""
+    is_study = version.status == ModelVersion.Status.CANDIDATE and not version.can_be_approved
+    return Badge(_("Study")) if is_study else value_of(version, "status")
 
 
 def versions_panel(subject: Record, user: User) -> Panel | None:
@@ -22,7 +28,7 @@ def versions_panel(subject: Record, user: User) -> Panel | None:
     if current and current not in versions:
         versions.append(current)
     runs = list(FitRun.of(subject).reverse()[:SHOWN])
-    columns = ["status", "plugin_title", "learned_from", "fitted_at"]
+    columns = ["plugin_title", "learned_from", "fitted_at"]
     context = {
         "problem": current and problem_with(current),
         "is_without_model": versions and not current,
@@ -31,6 +37,7 @@ def versions_panel(subject: Record, user: User) -> Panel | None:
         "rows": [
             [
                 Link(_("Version %(number)d") % {"number": version.number}, version.get_absolute_url()),
+                status_of(version),
                 *(value_of(version, name) for name in columns),
             ]
             for version in versions

@@ -10,7 +10,7 @@ from apps.plugins.models import ModelVersion
 from apps.plugins.models.versions import BULKY
 from apps.plugins.parameters import title_of
 from apps.plugins.services.loading import problem_with
-from apps.records.display import Link
+from apps.records.display import Link, plain
 from apps.records.models import User
 from apps.records.ui.panels import Panel
 
@@ -82,8 +82,8 @@ def parameters_panel(version: ModelVersion, user: User) -> Panel | None:
 
 def _shortened(value: Any) -> Any:
     if isinstance(value, list) and len(value) > MAX_LISTED:
-        return [*value[:MAX_LISTED], _("and %(count)d more") % {"count": len(value) - MAX_LISTED}]
-    return value
+        value = [*value[:MAX_LISTED], _("and %(count)d more") % {"count": len(value) - MAX_LISTED}]
+    return plain(value) if isinstance(value, list) else value  # As text, a long one gets the page's width.
 
 
 def _number(value: float, sign: str = "") -> str:

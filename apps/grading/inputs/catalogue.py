@@ -7,14 +7,15 @@ from dataclasses import replace
 import numpy as np
 from django.utils.translation import gettext as _
 
-from apps.grading.inputs import results
-from apps.grading.inputs.columns import CARD, LOT, Column, Input
+from apps.grading.inputs import results, streams
+from apps.grading.inputs.columns import CARD, LOT, STREAM, Column, Input
 from apps.grading.models import GradingSetup
 from apps.products.models import Product, Stage
 
 SOURCES = {
     CARD: (results.card_inputs, results.read_cards),
     LOT: (results.lot_inputs, results.read_lots),
+    STREAM: (streams.stream_inputs, streams.read_streams),
 }
 
 
@@ -39,9 +40,9 @@ def leak(setup: GradingSetup, one: Input) -> str:
     column = one.column
     if column.source != CARD:
         return ""
-    if (column.of, column.part) == (setup.outcome_id, setup.outcome_stage):
+    if (column.of, column.stage) == (setup.outcome_id, setup.outcome_stage):
         return _("“%(input)s” defines the classes, so it cannot also be an input.") % {"input": one.name}
-    if is_later(column.part, setup.stage):
+    if is_later(column.stage, setup.stage):
         cause = _("“%(input)s” belongs to a later stage, so it is not known when this card is graded.")
         return cause % {"input": one.name}
     return ""
@@ -52,7 +53,7 @@ def usable_inputs(setup: GradingSetup) -> dict[str, Input]:
 
 
 def read_values(columns: Sequence[Column], batches: Sequence[int]) -> np.ndarray:
-    """Return a row for each batch, in a fixed number of queries. NaN is a missing value."""
+    """Return a row for each batch. NaN is a missing value."""
     ids, rows = np.unique(np.array(batches, dtype=np.int64), return_inverse=True)
     values = np.empty((len(batches), len(columns)))
     for source, (_offer, read) in SOURCES.items():

@@ -15,10 +15,9 @@ class Column:
 
     source: str
     name: str
-    of: int
-    """The id of a characteristic, or of a stream's variable."""
-    part: str
-    """A characteristic's stage, or the figure that sums up a variable."""
+    of: int | str
+    """The id of a characteristic, or the key of a stream's figure."""
+    stage: str = ""
     answer: str | None = None
     """Of a choice: the column is 1 for this answer, and 0 for another."""
 
@@ -28,7 +27,7 @@ class Column:
 
     @property
     def identity(self) -> list[Any]:
-        return [self.source, self.of, self.part, self.answer]
+        return [self.source, self.of, self.stage, self.answer]
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def read_cards(columns: Sequence[Column], batches: np.ndarray) -> np.ndarray:
     values = np.full((len(batches), len(columns)), np.nan)
     places = defaultdict(list)
     for place, column in enumerate(columns):
-        places[column.of, column.part].append(place)
+        places[column.of, column.stage].append(place)
     results = ReportableResult.objects.filter(
         card__batch__in=among(batches.tolist()), characteristic__in={column.of for column in columns}
     )

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from analytics import contract
 from apps.grading.inputs.catalogue import read_values
-from apps.grading.inputs.columns import Column
+from apps.grading.inputs.columns import STREAM, Column
 from apps.grading.models import Grade, GradingJob
 from apps.grading.services.queueing import JOB_SIZE, queue
 from apps.inspections.models import InspectionCard
@@ -23,6 +23,8 @@ from apps.records.services.background import only_one
 from apps.records.services.outgoing import notify
 
 Standing = Grade.Standing
+STREAM_JOB_SIZE = 25
+"""Summing up a stream reads every observation of each batch."""
 MAX_NOTICES = 10
 """For one job. Beyond it, one notice gives the count."""
 
@@ -33,6 +35,7 @@ class Graded:
     cards: list[InspectionCard]
     grades: list[Grade]
     """Unsaved, and only for the cards whose inputs or model are new."""
+    rest: dict[str, Any]
 
 
 def run_job(job_id: int) -> None:
@@ -42,17 +45,25 @@ def run_job(job_id: int) -> None:
             GradingJob.perform(job_id, _compute, _commit)
 
 
-def _compute(job: GradingJob) -> Graded:
-    version, found = ModelVersion.in_use(job.setup), job.setup.cards.select_related("batch__product")
+def _share(job: GradingJob, size: int) -> tuple[list[InspectionCard], dict[str, Any]]:
+    """Return the newest of the job's cards, and the fields of a job for the rest, if any remain."""
+    cards = job.setup.cards.select_related("batch__product").order_by("-pk")
     if job.backlog_below is None:
-        cards = list(found.filter(pk__in=job.cards).order_by("pk"))
-    else:
-        backlog = found.filter(is_complete=True, pk__lt=job.backlog_below)
-        cards = list(backlog.order_by("-pk")[:JOB_SIZE]) if version else []
+        ids = sorted(job.cards)
+        return list(cards.filter(pk__in=ids[-size:])), {"cards": ids[:-size]} if len(ids) > size else {}
+    found = list(cards.filter(is_complete=True, pk__lt=job.backlog_below)[:size])
+    return found, {"backlog_below": found[-1].pk} if len(found) == size else {}
+
+
+def _compute(job: GradingJob) -> Graded:
+    version = ModelVersion.in_use(job.setup)
+    columns = Column.all_of(version.settings) if version else []
+    is_quick = version and not any(column.source == STREAM for column in columns)
+    cards, rest = _share(job, JOB_SIZE if is_quick else STREAM_JOB_SIZE)
     if version is None:
-        return Graded(None, cards, [])
+        return Graded(None, cards, [], rest if job.backlog_below is None else {})
     complete = [card for card in cards if card.is_complete]
-    values = read_values(Column.all_of(version.settings), [card.batch_id for card in complete])
+    values = read_values(columns, [card.batch_id for card in complete])
     current = job.setup.grades.filter(card__in=complete, is_current=True, version=version)
     graded = dict(current.values_list("card", "values"))
     rows = _rows(values)
@@ -70,7 +81,7 @@ def _compute(job: GradingJob) -> Graded:
         )
         for index, answer in zip(new, answers, strict=True)
     ]
-    return Graded(version, cards, grades)
+    return Graded(version, cards, grades, rest)
 
 
 def _read(answer: contract.Grade, version: ModelVersion) -> dict[str, Any]:
@@ -97,8 +108,8 @@ def _commit(job: GradingJob, graded: Graded) -> None:
     setup.lock()  # As an approval does.
     if ModelVersion.in_use(setup) != version:
         return queue(setup.pk, cards=job.cards, backlog_below=job.backlog_below)
-    if job.backlog_below is not None and len(graded.cards) == JOB_SIZE:
-        queue(setup.pk, backlog_below=graded.cards[-1].pk)
+    if graded.rest:
+        queue(setup.pk, **graded.rest)
     outdated = [grade.card for grade in graded.grades] + [
         card for card in graded.cards if not card.is_complete
     ]

@@ -57,6 +57,10 @@ def follow_results(user: User, changed: list[InspectionCard]) -> None:
             queue(setup, cards=ids[start : start + JOB_SIZE])
 
 
+def follow_batch(user: User, batch: Batch) -> None:
+    follow_results(user, list(batch.cards.all()))
+
+
 def start_grading(user: User, version: ModelVersion) -> None:
     queue(version.record_id, backlog_below=ABOVE_EVERY_ID)
 
@@ -79,7 +83,7 @@ def retry(jobs: Any) -> None:
 
 @transaction.atomic
 def recheck_open_batches() -> None:
-    """Queue the latest batches that await release: their lots and their streams change without a result."""
+    """Queue the latest batches that await release, whose streams may have run on since they were graded."""
     GradingJob.objects.filter(status=Status.DONE).delete()
     idle = GradingSetup.objects.filter(_has_version(status=ModelVersion.Status.APPROVED), jobs=None)
     for setup in idle:

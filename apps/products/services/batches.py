@@ -22,6 +22,8 @@ PINNED = _("Pinned to another specification")
 
 after_pinning: list[Callable[[User, Batch], None]] = []
 """Called, under the batch's lock, once it is pinned to another version."""
+after_changing: list[Callable[[User, Batch], None]] = []
+"""Called in the same way once its details or its lots have changed."""
 
 
 @service(*REGISTRARS)
@@ -91,7 +93,10 @@ def change_batch(user: User, batch: Batch, *, lots: Sequence[Batch], reason: str
             {"lots": _("Only QA can take a lot off a batch, as that may remove what blocks its release.")}
         )
     batch.lots.set(lots)
-    return save(batch, **fields)
+    save(batch, **fields)
+    for follow in after_changing:
+        follow(user, batch)
+    return batch
 
 
 @service(Role.QA)

@@ -128,10 +128,29 @@ def test_a_lots_result_and_a_change_of_lots_both_reach_the_grade(works, plant, p
     with workers():
         works.lab.fill(lot, water="2.1")
     assert works.grade(card).label == LOW
-    change_batch(people.qa, card.batch, lots=[lots[0]], reason="The wrong lot was named.")
+    with workers():
+        change_batch(people.qa, card.batch, lots=[lots[0]], reason="The wrong lot was named.")
+    assert works.grade(card).label == FINE
+
+
+def test_a_streams_summary_is_an_input_and_data_that_comes_late_reaches_the_grade(works, press, workers):
+    for n, batch in enumerate(works.past(12)):
+        press.send([[10 + n % 2 * 20], [12 + n % 2 * 20 + n]], variables=["force"], batch=batch, judged=False)
+    setup = works.setup(**EARLY_WARNING, inputs=["stream:PRESS-1:force:mean"])
+    assert works.data(setup).values[:3].tolist() == [[11], [31.5], [12]]
+    works.approve(setup)
+    card = works.card("B1", "80")
+    press.send([[30], [40]], variables=["force"], batch=card.batch, judged=False)
     with workers():
         tasks.recheck_grades()
-    assert works.grade(card).label == FINE
+    assert (works.grade(card).label, works.grade(card).inputs) == (LOW, {"PRESS-1 force, mean": 35})
+
+
+def test_more_cards_than_one_job_takes_are_all_graded(works, version, workers, monkeypatch):
+    monkeypatch.setattr(grading, "JOB_SIZE", 5)
+    with workers():
+        works.past(11)
+    assert Grade.objects.count() == 24 + 11
 
 
 def test_qa_records_once_what_was_done(works, people, version):

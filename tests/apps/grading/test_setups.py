@@ -59,6 +59,7 @@ def test_a_selection_leads_to_a_classifier_on_its_inputs_alone(people, setup, wo
         run = setups.fit_on_selection(people.analyst, selection, plugin=plugin)
     run.refresh_from_db()
     assert (run.version.plugin, run.version.settings["inputs"]) == (plugin, ["Hardness (N)"])
+    assert "had seen the held-out cards" in run.version.report["warnings"][-1]
     with pytest.raises(Refused, match="not a selector's result"):
         setups.fit_on_selection(people.analyst, run.version, plugin=plugin)
 

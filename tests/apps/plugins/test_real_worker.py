@@ -21,17 +21,26 @@ people = People()
 people.qa, create_product(people.analyst, code="P1", name="Tablets")
 print(issue_token(people.analyst, account=people.analyst, name="test", scopes=["all"], days=1).secret)
 """
+GRADING = """
+from types import SimpleNamespace
+from apps.records.models import User
+from tests.apps.grading.conftest import Works
+from tests.plugins.plant import Plant
+people = SimpleNamespace(**User.objects.in_bulk(field_name="username"))
+works = Works(people, Plant(people), None, None)
+works.past()
+print(works.setup().get_absolute_url())
+"""
 
 
 @pytest.fixture(scope="module")
 def system(tmp_path_factory):
     site = tmp_path_factory.mktemp("site")
-    install_example(site)
     write_package(site, "probe", scripted=SCRIPTED, faulty="absent_module:Plugin")
     path = os.pathsep.join(map(str, [PROJECT, site]))
     env = {"DJANGO_SETTINGS_MODULE": "tests.apps.plugins.probe.settings", "PYTHONPATH": path}
     with RunningSystem("serve", env=env | {"QMS_WEB_PROCESSES": "1"}) as system:
-        system.session = requests.Session()
+        system.site, system.session = site, requests.Session()
         system.session.headers["Authorization"] = f"Bearer {system.python(SET_UP)}"
         yield system
 
@@ -55,6 +64,7 @@ def log_in(page, system, name):
     page.fill("[name=username]", name)
     page.fill("[name=password]", PASSWORD)
     page.press("[name=password]", "Enter")
+    page.wait_for_selector("text=Model versions")
 
 
 def test_the_api_names_a_wrong_parameter(system):
@@ -95,25 +105,42 @@ def test_the_progress_bar_moves_by_itself_and_leads_to_the_report(system, page, 
     assert "Few cards." in page.inner_text("main")
 
 
-def test_a_plugin_installed_with_pip_gets_its_form_is_fitted_and_approved_and_acts(system, page):
+def test_after_pip_install_and_a_restart_a_plugin_gets_its_form_is_approved_and_grades_a_card(system, page):
+    def get(path):
+        return system.session.get(f"{system.url}/api/v1/{path}")
+
+    setup = system.url + system.python(GRADING)
+    assert "nearest_centre" not in get("plugins/").text
+    install_example(system.site)
+    system.stop()
+    system.start()
+
     log_in(page, system, "analyst")
+    page.goto(setup)
     page.click("text=Fit a model")
     page.click("text=Nearest centre")
     page.get_by_label("Centre of a class").select_option("mean")
     page.get_by_role("button", name="Fit").click()
     report = page.get_attribute("text=Open the report", "href", timeout=120_000)
     log_in(page, system, "qa")
-    page.wait_for_selector("text=Model versions")
     page.goto(system.url + report)
     page.get_by_role("link", name="Approve").click()
     page.fill("[name=password]", PASSWORD)
     page.get_by_role("button", name="Sign").click()
     page.wait_for_selector("text=Signed: Model approved for use")
-    acted = system.python("""
-import numpy as np
-from apps.plugins.services.loading import ModelVersion, load_model
-from apps.products.models import Product
-model = load_model(ModelVersion.in_use(Product.objects.get()))
-print(model.key, model.parameters.centre, *(grade.label for grade in model.grade(np.array([[100, 5], [90, 5]]))))
-""")
-    assert acted == "nearest_centre mean good bad"
+
+    system.session.post(f"{system.url}/api/v1/batches/", json={"product": "TAB", "number": "B1"})
+    shared = {"product": "TAB", "batch": "B1", "measured_at": "2026-01-05T08:00:00Z"}
+    values = {"hardness": "101", "weight": "203"}
+    results = [
+        shared | {"external_id": test, "characteristic": test, "value": values[test]} for test in values
+    ]
+    assert system.session.post(f"{system.url}/api/v1/results/", json={"results": results}).status_code == 201
+    assert wait_until(lambda: get("grades/?batch=B1").json()["results"], 120), system.output
+    [grade] = get("grades/?batch=B1").json()["results"]
+    version = get(f"model-versions/{grade['version']}/").json()
+    assert (version["plugin"], version["parameters"]["centre"]) == ("nearest_centre", "mean")
+    assert (grade["label"], grade["contributions"][0]["input"]) == ("Dissolution below 85", "Hardness (N)")
+    page.click("text=Poor grades")
+    page.click("text=TAB B1")
+    page.wait_for_selector("canvas[width]")

@@ -14,6 +14,13 @@ document.addEventListener("submit", (event) => {
   setTimeout(() => delete event.target.dataset.sent, 10000);
 });
 
+// A lone point marks something, and must stand out. A level or upright line is a limit, and needs no points.
+function radiusOf({ style, x, y }) {
+  if (style === "points") return x.length === 1 ? 7 : 3;
+  const isLimit = x.length > 1 && [x, y].some((values) => new Set(values).size === 1);
+  return isLimit || x.length > 30 ? 0 : 3;
+}
+
 async function drawCharts(root) {
   const figures = root.querySelectorAll("figure.chart");
   if (!figures.length) return;
@@ -24,29 +31,35 @@ async function drawCharts(root) {
   for (const figure of figures) {
     const data = JSON.parse(figure.querySelector("script").textContent);
     const isCategorical = data.traces.some((trace) => typeof trace.x[0] === "string");
+    // Long names are easier to read beside their bars than slanted beneath them.
+    const isSideways = data.traces.every((trace) => trace.style === "bars" && trace.x.some((x) => x.length > 12));
+    const [along, across] = isSideways ? ["y", "x"] : ["x", "y"];
+    if (isSideways) figure.querySelector("div").style.height = `${6 + data.traces[0].x.length * (1 + data.traces.length / 2)}rem`;
     // Dashes and point shapes tell the series apart without colour.
     const datasets = data.traces.map((trace, index) => ({
       type: trace.style === "bars" ? "bar" : "line",
       label: trace.name,
-      data: trace.x.map((x, point) => ({ x, y: trace.y[point] })),
+      data: trace.x.map((x, point) => ({ [along]: x, [across]: trace.y[point] })),
       showLine: trace.style === "line",
       borderColor: colour(`--series-${(index % 5) + 1}`),
       backgroundColor: colour(`--series-${(index % 5) + 1}`),
       borderWidth: trace.style === "bars" ? 0 : 2,
       borderDash: [[], [6, 4], [2, 3]][index % 3],
       pointStyle: ["circle", "triangle", "rect", "rectRot", "cross"][index % 5],
-      pointRadius: trace.style === "points" || trace.x.length <= 30 ? 3 : 0,
+      pointRadius: radiusOf(trace),
+      order: trace.x.length === 1 ? -1 : 0,
     }));
     Chart.getChart(figure.querySelector("canvas"))?.destroy();
     new Chart(figure.querySelector("canvas"), {
       data: { datasets },
       options: {
         animation: false,
+        indexAxis: along,
         maintainAspectRatio: false,
-        plugins: { legend: { display: datasets.length > 1, labels: { usePointStyle: true } } },
+        plugins: { legend: { display: datasets.length > 1, labels: { usePointStyle: true, sort: (a, b) => a.datasetIndex - b.datasetIndex } } },
         scales: {
-          x: { type: isCategorical ? "category" : "linear", title: { display: true, text: data.x_label } },
-          y: { title: { display: true, text: data.y_label } },
+          [along]: { type: isCategorical ? "category" : "linear", title: { display: true, text: data.x_label } },
+          [across]: { title: { display: true, text: data.y_label } },
         },
         onClick: (event, [hit]) => hit && data.links && location.assign(data.links[hit.index]),
       },
