@@ -34,7 +34,7 @@ def boundary_chart(features: list[str], sample: Sample, chosen: list[int]) -> Ch
         cards = values[(sample.codes == code) & ~np.isnan(values).any(axis=1)]
         traces.append(_points(label, cards[:: len(cards) // _MOST_POINTS + 1]))
     traces.append(_points("Boundary", _crossings(rule, axes)))
-    rest = " The other chosen inputs separate the classes further." if len(chosen) > 2 else ""
+    rest = " The other chosen inputs are not shown." if len(chosen) > 2 else ""
     return Chart(
         title="The boundary",
         x_label=features[chosen[0]],

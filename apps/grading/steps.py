@@ -70,7 +70,9 @@ register(
         responses.respond_to_grade,
         forms.ResponseForm,
         help=_("This is a record only: it places no hold and changes no verdict."),
-        when=lambda grade, user: grade.is_current and not grade.response,
+        when=lambda grade, user: (
+            grade.is_current and grade.standing == Grade.Standing.POOR and not grade.response
+        ),
         primary=True,
     ),
 )

@@ -50,22 +50,17 @@ def training(setup: GradingSetup, run: FitRun) -> Training:
         raise UnusableData(cause % {"cards": len(cards), "inputs": len(columns)})
     values = read_values(columns, [card.batch for card in cards])
     has_values = ~np.isnan(values).all(axis=1)
-    counts = {
-        "stage": Stage(setup.stage).label.lower(),
-        "all": len(in_period),
-        "no_class": len(in_period) - len(cards),
-        "no_values": int((~has_values).sum()),
-    }
-    left_out = _(
-        "Of the %(all)d %(stage)s cards in the period, %(no_class)d have no class yet, "
-        "and %(no_values)d more have none of the inputs."
-    )
+    stage, lacking = Stage(setup.stage).label.lower(), []
+    if count := len(in_period) - len(cards):
+        lacking.append(_("Cards left out as they have no class yet: %(count)d.") % {"count": count})
+    if count := int((~has_values).sum()):
+        lacking.append(_("Cards left out as they have none of the inputs: %(count)d.") % {"count": count})
     cards = list(compress(cards, has_values))
     if not cards:
-        needed = _("Cards with both are needed: widen the period, or import earlier results as history.")
-        raise UnusableData(f"{left_out % counts} {needed}")
+        needed = _("There is no card to learn from. Widen the period, or import earlier results as history.")
+        raise UnusableData(" ".join([needed, *lacking]))
     classes, names = [labels.by_batch[card.batch] for card in cards], [column.name for column in columns]
-    remarks = Report(summary=left_out % counts if len(cards) < len(in_period) else "")
+    remarks = Report(summary=" ".join(lacking))
     if "selection" in run.options:
         caution = _(
             "Its inputs were chosen by version %(selection)d, which had seen the held-out cards. "
@@ -75,7 +70,7 @@ def training(setup: GradingSetup, run: FitRun) -> Training:
     return Training(
         LabelledCards(names, values[has_values], classes, labels.good),
         _("%(count)d %(stage)s cards, %(first)s to %(last)s")
-        % {"count": len(cards), "stage": counts["stage"], "first": cards[0].day, "last": cards[-1].day},
+        % {"count": len(cards), "stage": stage, "first": cards[0].day, "last": cards[-1].day},
         records={InspectionCard: [card.card for card in cards]},
         settings={
             "classes": sorted(set(classes)),

@@ -11,13 +11,14 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from analytics.contract import Chart, Trace
-from apps.grading.models import Grade, ReviewerGrade
+from apps.grading.models import Grade, GradingJob, ReviewerGrade
 from apps.inspections.admin.results import batch_filters
 from apps.inspections.models import InspectionCard
 from apps.plugins.models.versions import BULKY
 from apps.products.models import Batch
 from apps.records.display import Badge, Link
 from apps.records.models import User
+from apps.records.roles import Role
 from apps.records.ui.pages import Menu, Request, Section, page
 from apps.records.ui.panels import MAX_ROWS, Panel, panel, records_table, table
 from apps.records.ui.record_admin import RecordAdmin
@@ -35,7 +36,15 @@ def with_version(grades: models.QuerySet[Grade]) -> models.QuerySet[Grade]:
 
 
 def badge(grade: Grade) -> Badge:
-    return Badge(grade.label or grade.get_standing_display(), Grade.tones[grade.standing])
+    """A bare class, such as “fail”, could be taken for a verdict or a measured result."""
+    text = _("Predicted: %(label)s") % {"label": grade.label} if grade.label else grade.get_standing_display()
+    return Badge(text, Grade.tones[grade.standing])
+
+
+def main_reasons(grade: Grade) -> str:
+    """Name the inputs that did most to put the score on its side of zero."""
+    reasons = [each for each in grade.contributions if each.contribution * grade.score > 0]
+    return "\n".join(f"{name}: {part:+.2f}" for name, _value, part in reasons[:3])
 
 
 def follow_up(grade: Grade) -> Any:
@@ -107,6 +116,16 @@ def queue(request: Request) -> HttpResponse:
     return redirect(grades_url(awaits_qa="true"))
 
 
+@panel(Grade, -10)
+def ways_forward(grade: Grade, user: User) -> Panel | None:
+    if not (grade.awaits_qa and user.has_role(Role.QA)):
+        return None
+    batch = grade.card.batch
+    report = f"{reverse('admin:capa_nonconformance_add')}?{urlencode({'batches': batch.code})}"
+    links = [Link(_("Put the batch on hold"), batch.url("hold")), Link(_("Report a nonconformance"), report)]
+    return Panel(_("If it needs action"), "grading/figures_panel.html", help=ADVICE, links=links)
+
+
 @panel(Grade, 10)
 def contributions(grade: Grade, user: User) -> Panel:
     parts = grade.contributions
@@ -118,7 +137,7 @@ def contributions(grade: Grade, user: User) -> Panel:
         y=[part.contribution for part in largest],
     )
     ranges = grade.version.records.get(InspectionCard._meta.label_lower, [])
-    notes = [_("What each input added to the score. An input with no value is left out of it.")]
+    notes = [_("What each input added to the score. Those with the score's own sign speak for this grade.")]
     if any(first <= grade.card_id <= last for first, last in ranges):
         notes.append(_("The model learned from this very card, so this grade is no test of it."))
     return Panel(
@@ -147,7 +166,7 @@ def _grades_table(title: Any, grades: models.QuerySet[Grade], user: User, **more
                 badge(grade),
                 round(grade.score, 2),
                 _percent(grade.confidence),
-                "\n".join(f"{name}: {part:+.2f}" for name, _value, part in grade.contributions[:3] if part),
+                main_reasons(grade),
                 Link(
                     _("Version %(number)d") % {"number": grade.version.number},
                     grade.version.get_absolute_url(),
@@ -162,6 +181,17 @@ def _grades_table(title: Any, grades: models.QuerySet[Grade], user: User, **more
     )
 
 
+def _remarks(cards: list[int]) -> dict[str, Any]:
+    """A grade that could not be renewed must not pass for that of the latest results."""
+    failed = GradingJob.objects.filter(cards__overlap=cards).exclude(status="done").exclude(error="").first()
+    if failed is None:
+        return {"help": ADVICE}
+    return {
+        "help": _("The latest results could not be graded. %(error)s") % vars(failed),
+        "empty": _("None."),
+    }
+
+
 @panel(Grade, 20)
 def other_grades(grade: Grade, user: User) -> Panel | None:
     return _grades_table(_("Other grades of this card"), grade.card.grades.exclude(pk=grade.pk), user)
@@ -169,14 +199,14 @@ def other_grades(grade: Grade, user: User) -> Panel | None:
 
 @panel(InspectionCard, 5)
 def grades_of_card(card: InspectionCard, user: User) -> Panel | None:
-    return _grades_table(_("Grades"), card.grades.all(), user, help=ADVICE)
+    return _grades_table(_("Grades"), card.grades.all(), user, **_remarks([card.pk]))
 
 
 @panel(Batch, 11)
 def grades_of_batch(batch: Batch, user: User) -> Panel | None:
-    return _grades_table(
-        _("Grades"), Grade.objects.filter(card__batch=batch, is_current=True), user, help=ADVICE
-    )
+    cards = list(batch.cards.values_list("pk", flat=True))
+    current = Grade.objects.filter(card__in=cards, is_current=True)
+    return _grades_table(_("Grades"), current, user, **_remarks(cards))
 
 
 @admin.register(ReviewerGrade)

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from django.db.models.expressions import RawSQL
-
 CARD, LOT, STREAM = "card", "lot", "stream"
 
 
@@ -49,8 +47,3 @@ class Input:
         return [replace(self.column, name=f"{self.name}: {one}", answer=one) for one in answers] or [
             self.column
         ]
-
-
-def among(ids: Sequence[int]) -> RawSQL:
-    """For `__in`: one parameter and one query, however many ids there are."""
-    return RawSQL("SELECT unnest(%s::bigint[])", ["{" + ",".join(map(str, ids)) + "}"])

@@ -1,15 +1,16 @@
 """Inputs from the results of a batch, and from those of the lots that it consumed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from django.contrib.postgres.aggregates import ArrayAgg
+from django.db.models import BooleanField, Func, Value
 from django.utils.translation import gettext as _
 
-from apps.grading.inputs.columns import CARD, LOT, Column, Input, among
+from apps.grading.inputs.columns import CARD, LOT, Column, Input
 from apps.inspections.judging.values import read_number
-from apps.inspections.models import ReportableResult
+from apps.inspections.models import InspectionCard, ReportableResult
 from apps.products.models import Characteristic, Consumption, Limit, Product, Specification, Stage
 from apps.records.refusals import Refused
 
@@ -62,47 +63,60 @@ def answers_in(text: str, options: Sequence[str]) -> list[str]:
 def read_cards(columns: Sequence[Column], batches: np.ndarray) -> np.ndarray:
     """Return a row for each of the sorted batch ids. A below-limit value counts as its limit says."""
     values = np.full((len(batches), len(columns)), np.nan)
-    places = defaultdict(list)
-    for place, column in enumerate(columns):
-        places[column.of, column.stage].append(place)
-    results = ReportableResult.objects.filter(
-        card__batch__in=among(batches.tolist()), characteristic__in={column.of for column in columns}
-    )
-    test, of_batches = ("characteristic", "card__stage"), ArrayAgg("card__batch")
+    for stage in {column.stage for column in columns}:
+        places = defaultdict(list)
+        for place, column in enumerate(columns):
+            if column.stage == stage:
+                places[column.of].append(place)
+        # Joined here: just after an import Postgres takes both sides for tiny, and compares every pair of rows.
+        found = InspectionCard.objects.filter(_among("batch", batches), stage=stage).order_by("pk")
+        cards, owners = _pairs(found.values_list("pk", "batch"))
+        rows = np.searchsorted(batches, owners)
+        results = ReportableResult.objects.filter(_among("card", cards), characteristic__in=places)
 
-    numeric = results.exclude(number=None).values_list(*test)
-    for pk, stage, ids, numbers in numeric.annotate(ids=of_batches, numbers=ArrayAgg("number")):
-        for place in places[pk, stage]:
-            values[np.searchsorted(batches, ids), place] = numbers
+        numeric = results.exclude(number=None).values_list("characteristic")
+        for test, ids, numbers in numeric.annotate(ids=ArrayAgg("card"), numbers=ArrayAgg("number")):
+            for place in places[test]:
+                values[rows[np.searchsorted(cards, ids)], place] = numbers
 
-    about = ("text", "characteristic__options", "characteristic__unit")
-    texts = results.filter(number=None).values_list(*test, *about)
-    for pk, stage, text, options, unit, ids in texts.annotate(ids=of_batches):
-        for place in places[pk, stage]:
-            answer = columns[place].answer
-            numbers = (
-                _bounds(text, unit)
-                if answer is None
-                else [one == answer for one in answers_in(text, options)]
-            )
-            if numbers:
-                values[np.searchsorted(batches, ids), place] = np.mean(numbers)
+        about = ("characteristic", "text", "characteristic__options", "characteristic__unit")
+        texts = results.filter(number=None).values_list(*about)
+        for test, text, options, unit, ids in texts.annotate(ids=ArrayAgg("card")):
+            for place in places[test]:
+                answer = columns[place].answer
+                is_given = [one == answer for one in answers_in(text, options)]
+                if numbers := _numbers_in(text, unit) if answer is None else is_given:
+                    values[rows[np.searchsorted(cards, ids)], place] = np.mean(numbers)
     return values
 
 
-def _bounds(text: str, unit: str) -> list[float]:
-    """Count “>2.0” as 2.0, and an “ND” with no limit of detection as 0: as missing, both would pass for usual."""
+def _among(field: str, ids: np.ndarray) -> Func:
+    """Like `__in`, with one parameter: writing 100,000 of them takes longer than the query."""
+    array = Value("{" + ",".join(map(str, ids.tolist())) + "}")
+    template = "%(expressions)s::bigint[])"
+    return Func(field, array, arg_joiner=" = ANY (", template=template, output_field=BooleanField())
+
+
+def _pairs(ids: Iterable[tuple[int, int]]) -> np.ndarray:
+    return np.array(list(ids), dtype=np.int64).reshape(-1, 2).T
+
+
+def _numbers_in(text: str, unit: str) -> list[float]:
+    """Read a result that trends leave out, such as “>2.0” or an “ND” with no limit of detection.
+
+    Taken as missing, an extreme value would pass for a usual one.
+    """
     try:
         read = [read_number(each, unit, None, None) for each in text.split(", ")]
     except Refused:
         return []
-    return [float(each.number or 0) for each in read] if any(each.sign for each in read) else []
+    return [float(each.number or 0) for each in read]
 
 
 def read_lots(columns: Sequence[Column], batches: np.ndarray) -> np.ndarray:
     """Where a batch consumed several lots of one material, take the mean of those that have the result."""
-    links = Consumption.objects.filter(batch__in=among(batches.tolist())).order_by("lot")
-    users, used = np.array(links.values_list("batch", "lot"), dtype=np.int64).reshape(-1, 2).T
+    links = Consumption.objects.filter(_among("batch", batches)).order_by("lot")
+    users, used = _pairs(links.values_list("batch", "lot"))
     lots, lot_rows = np.unique(used, return_inverse=True)
     rows, values = np.searchsorted(batches, users), np.full((len(batches), len(columns)), np.nan)
     for place, of_lots in enumerate(read_cards(columns, lots).T):

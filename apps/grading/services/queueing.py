@@ -9,7 +9,6 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from apps.grading import tasks
-from apps.grading.inputs.columns import among
 from apps.grading.models import GradingJob, GradingSetup
 from apps.inspections.models import InspectionCard
 from apps.plugins.models import ModelVersion
@@ -43,10 +42,10 @@ def follow_results(user: User, changed: list[InspectionCard]) -> None:
     if not setups:
         return
     batches = {card.batch_id for card in changed}
-    users = Consumption.objects.filter(lot__in=among(list(batches))).values_list("batch", flat=True)
+    users = Consumption.objects.filter(lot__in=batches).values_list("batch", flat=True)
     affected = InspectionCard.objects.filter(
-        Q(is_complete=True) | Q(pk__in=among([card.pk for card in changed])),
-        batch__in=among([*batches.union(users)]),
+        Q(is_complete=True) | Q(pk__in=[card.pk for card in changed]),
+        batch__in=batches.union(users),
     )
     cards = defaultdict(list)
     for pk, product, stage in affected.values_list("pk", "batch__product", "stage"):

@@ -35,6 +35,7 @@ def test_the_held_out_figures_come_from_the_latest_cards():
     assert passed.interval == pytest.approx(100 * np.array(interval), abs=0.01)
     assert fitted.figures["Balanced accuracy"].value == 90
     assert "erred more on later cards" in fitted.warnings
+    assert "flag 40 of those cards as not good: 100% of them were bad, against 50%" in fitted.report.summary
     bad = fitted.charts["Scores of the held-out cards"]["bad"]
     assert sum(share for score, share in zip(bad.x, bad.y, strict=True) if score > 0) == pytest.approx(20)
 

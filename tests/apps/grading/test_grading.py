@@ -100,6 +100,13 @@ def test_a_correction_gives_a_new_grade_and_keeps_the_old(works, people, version
         respond_to_grade(people.qa, old, response="no_action", reason="Seen")
 
 
+def test_a_failure_that_stands_after_its_correction_is_graded_as_it_is_reported(works, version):
+    card = works.card("B1", "130")
+    works.correct(card, "hardness", "60")
+    assert works.lab.reportable(card.batch, "hardness").text == "130"
+    assert works.grade(card).inputs["Hardness (N)"] == 130
+
+
 def test_a_card_that_is_no_longer_complete_loses_its_grade(works, version, workers):
     card = works.card("B1", "130")
     with workers():
@@ -229,7 +236,8 @@ def test_a_faulty_plugin_loses_no_result_and_its_cards_are_graded_once_it_is_rep
         cards = [works.card("B1", "100"), works.card("B2", "60")]
     assert [(card.results.count(), works.grade(card)) for card in cards] == [(2, None)] * 2
     assert notices(people.qa, cause) == 1
-    assert cause in pages_as(people.qa).get(setup.get_absolute_url()).text
+    for record in (setup, cards[0], cards[0].batch):
+        assert cause in pages_as(people.qa).get(record.get_absolute_url()).text
     with workers():
         queueing.grade_again(people.qa, setup)
     assert [works.grade(card).label for card in cards] == [LOW, FINE]

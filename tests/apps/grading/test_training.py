@@ -116,7 +116,7 @@ def test_the_number_of_queries_does_not_grow_with_the_cards(works, setup):
 @pytest.mark.parametrize(
     ("rows", "needed"),
     [
-        ([{"hardness": 60}] * 3, "3 have no class yet"),
+        ([{"hardness": 60}] * 3, "no class yet: 3"),
         ([{"hardness": 60 + n, "dissolution": 90} for n in range(12)], "All cards are in one class"),
         ([{"hardness": 60 + n, "dissolution": 80 + n} for n in range(7)], "too few cards"),
     ],

@@ -16,7 +16,7 @@ document.addEventListener("submit", (event) => {
 
 // A lone point marks something, and must stand out. A level or upright line is a limit, and needs no points.
 function radiusOf({ style, x, y }) {
-  if (style === "points") return x.length === 1 ? 7 : 3;
+  if (style === "points") return x.length === 1 ? 7 : x.length > 200 ? 1.5 : 4;
   const isLimit = x.length > 1 && [x, y].some((values) => new Set(values).size === 1);
   return isLimit || x.length > 30 ? 0 : 3;
 }
@@ -42,8 +42,9 @@ async function drawCharts(root) {
       data: trace.x.map((x, point) => ({ [along]: x, [across]: trace.y[point] })),
       showLine: trace.style === "line",
       borderColor: colour(`--series-${(index % 5) + 1}`),
-      backgroundColor: colour(`--series-${(index % 5) + 1}`),
-      borderWidth: trace.style === "bars" ? 0 : 2,
+      // Hollow, so that one series' points do not hide another's.
+      backgroundColor: trace.style === "points" && trace.x.length > 30 ? "transparent" : colour(`--series-${(index % 5) + 1}`),
+      borderWidth: { bars: 0, points: 1, line: 2 }[trace.style],
       borderDash: [[], [6, 4], [2, 3]][index % 3],
       pointStyle: ["circle", "triangle", "rect", "rectRot", "cross"][index % 5],
       pointRadius: radiusOf(trace),
@@ -58,7 +59,11 @@ async function drawCharts(root) {
         maintainAspectRatio: false,
         plugins: { legend: { display: datasets.length > 1, labels: { usePointStyle: true, sort: (a, b) => a.datasetIndex - b.datasetIndex } } },
         scales: {
-          [along]: { type: isCategorical ? "category" : "linear", title: { display: true, text: data.x_label } },
+          [along]: {
+            type: isCategorical ? "category" : "linear",
+            title: { display: true, text: data.x_label },
+            ticks: data.traces.every((trace) => trace.x.every(Number.isInteger)) ? { precision: 0 } : {},
+          },
           [across]: { title: { display: true, text: data.y_label } },
         },
         onClick: (event, [hit]) => hit && data.links && location.assign(data.links[hit.index]),
