@@ -8,7 +8,6 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from django_filters.widgets import BooleanWidget
 
 from apps.capa import pages, panels  # noqa: F401 - they register themselves
 from apps.capa.forms import LIMIT_FIELDS
@@ -27,24 +26,12 @@ from apps.capa.models.nonconformance import STAGES
 from apps.capa.search import matching
 from apps.capa.services.training import teachable
 from apps.records.display import Badge, Link
+from apps.records.filtering import ConditionFilter
 from apps.records.models import User
 from apps.records.ui.pages import Menu, Section, guarded
 from apps.records.ui.record_admin import RecordAdmin
 
 List = ListEntry.List
-
-
-class ConditionFilter(django_filters.BooleanFilter):
-    """Keeps the rows that meet `condition(user)`, or those that do not."""
-
-    def __init__(self, label: Any, condition: Any) -> None:
-        super().__init__(label=label, widget=BooleanWidget)
-        self.condition = condition
-
-    def filter(self, rows: Any, value: bool | None) -> Any:
-        if value is None:
-            return rows
-        return (rows.filter if value else rows.exclude)(self.condition(self.parent.request.user))
 
 
 def _entry_filter(name: str, pick_list: ListEntry.List, path: str = "") -> tuple[str, django_filters.Filter]:
@@ -160,7 +147,6 @@ class NonconformanceAdmin(WorkAdmin):
 
 @admin.register(AffectedBatch)
 class AffectedBatchAdmin(RecordAdmin):
-    menu = Menu(Section.QUALITY, 40, _("Batch decisions"))
     about = _("A batch that is linked to a nonconformance is held until QA signs a decision on it.")
     columns = ["batch", "nonconformance", "nonconformance__title", "decision", "decided_by", "decided_on"]
     facts = [
@@ -217,7 +203,6 @@ class EffectivenessCheckAdmin(RecordAdmin):
 
 @admin.register(Extension)
 class ExtensionAdmin(RecordAdmin):
-    menu = Menu(Section.QUALITY, 50)
     columns = ["subject", "status", "old_due_on", "new_due_on", "requested_by", "reason"]
     facts = ["work", *columns[2:]]
     badges = ["status"]

@@ -42,7 +42,7 @@ def suggestion(request: Request, pk: int) -> HttpResponse:
     )
 
 
-@page("capa/reassign/", "capa_reassign", (Role.QA,), Menu(Section.QUALITY, 60, _("To reassign")))
+@page("capa/reassign/", "capa_reassign", (Role.QA,))
 def work_to_reassign(request: Request) -> HttpResponse:
     cases, actions = to_reassign()
     leavers = User.objects.filter(pk__in=cases.values("owner")) | User.objects.filter(

@@ -51,7 +51,6 @@ class ImportAdmin(RecordAdmin):
 
 @admin.register(SavedMapping)
 class SavedMappingAdmin(RecordAdmin):
-    menu = Menu(Section.SET_UP, 21)
     about = _("Save one from an import. It is proposed for the next file that has the same headers.")
     columns = facts = ["name", "kind", "is_retired"]
     filters = ["kind", "is_retired"]

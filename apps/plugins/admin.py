@@ -82,7 +82,6 @@ for order, maker in [
 
 @admin.register(FitRun)
 class FitRunAdmin(FitRequestAdmin):
-    menu = Menu(Section.MODELS, 70)
     about = _("Fits run one after another in the background, and never delay a verdict or an alarm.")
     columns = ["subject_name", "status", "plugin", "requested_at", "requested_by", "version", "error"]
     facts = ["subject_link", "plugin", "requested_at", "requested_by", "attempts", "version"]

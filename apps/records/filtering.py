@@ -1,12 +1,14 @@
 """The filters of a list, the same on its page and in the API."""
 
 from collections.abc import Iterable
+from datetime import date, datetime, time
 from typing import Any
 
 import django_filters
 from django import forms
 from django.contrib.admin.utils import get_fields_from_path
 from django.db import models
+from django.utils import timezone
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
@@ -44,12 +46,12 @@ def _filters(model: type[models.Model], name: str, path: str) -> dict[str, djang
     if isinstance(field, models.BooleanField):
         return {name: django_filters.BooleanFilter(widget=django_filters.widgets.BooleanWidget, **options)}
     if isinstance(field, models.DateField):
-        day = "date__" if isinstance(field, models.DateTimeField) else ""
+        kind = DayOfTimeFilter if isinstance(field, models.DateTimeField) else django_filters.DateFilter
         ends = [("after", "gte", _("%(label)s from")), ("before", "lte", _("%(label)s until"))]
         return {
-            f"{name}_{end}": django_filters.DateFilter(
+            f"{name}_{end}": kind(
                 **options | {"label": words % {"label": label}},
-                lookup_expr=day + lookup,
+                lookup_expr=lookup,
                 widget=forms.DateInput({"type": "date"}),
             )
             for end, lookup, words in ends
@@ -61,3 +63,24 @@ def _filters(model: type[models.Model], name: str, path: str) -> dict[str, djang
 
 class IntegerFilter(django_filters.NumberFilter):
     field_class = forms.IntegerField
+
+
+class DayOfTimeFilter(django_filters.DateFilter):
+    """Compares with the day's first or last moment. No index would serve a comparison of each row's date."""
+
+    def filter(self, rows: Any, day: date | None) -> Any:
+        edge = time.min if self.lookup_expr == "gte" else time.max
+        return super().filter(rows, day and timezone.make_aware(datetime.combine(day, edge)))
+
+
+class ConditionFilter(django_filters.BooleanFilter):
+    """Keeps the rows that meet `condition(user)`, or those that do not."""
+
+    def __init__(self, label: Any, condition: Any) -> None:
+        super().__init__(label=label, widget=django_filters.widgets.BooleanWidget)
+        self.condition = condition
+
+    def filter(self, rows: Any, value: bool | None) -> Any:
+        if value is None:
+            return rows
+        return (rows.filter if value else rows.exclude)(self.condition(self.parent.request.user))

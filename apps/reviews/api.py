@@ -16,6 +16,7 @@ from apps.records.rest.viewset import RecordViewSet
 from apps.records.roles import QUALITY_READERS, QUALITY_STAFF, Roles
 from apps.records.services.acting import require
 from apps.reviews import downloads
+from apps.reviews.dashboard import api  # noqa: F401 - it registers its own routes
 from apps.reviews.models import PACKAGE_READERS, Flag, IssuedDocument, ProductReview
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
-from django.db.models import Q
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -64,11 +65,22 @@ def within(field: str, first_day: date, last_day: date) -> Q:
 
 def product_trends(product: Product, first_day: date, last_day: date) -> list[Trend]:
     """Return a trend for each test and stage that has a reportable result on these days, in three queries."""
+    return _trends(product, within("measured_at", first_day, last_day))
+
+
+def latest_trends(product: Product, count: int) -> list[Trend]:
+    """Return the trends of each test's latest `count` results, at a cost that the older ones do not raise."""
+    latest = ReportableResult.objects.filter(characteristic=OuterRef("pk")).order_by("-measured_at")
+    ids = product.characteristics.values_list(ArraySubquery(latest.values("pk")[:count]), flat=True)
+    return _trends(product, Q(pk__in=[pk for of_test in ids for pk in of_test]))
+
+
+def _trends(product: Product, chosen: Q) -> list[Trend]:
     tests = {test.pk: test for test in product.characteristics.all()}
     limits = Limit.objects.filter(characteristic__in=tests).select_related("characteristic", "specification")
     limits_by_id = limits.in_bulk()
     rows = (
-        ReportableResult.objects.filter(within("measured_at", first_day, last_day), characteristic__in=tests)
+        ReportableResult.objects.filter(chosen, characteristic__in=tests)
         .order_by("measured_at", "card")
         .values_list(
             *("characteristic", "card__stage", "limit", "measured_at", "card__batch", "card__batch__number"),

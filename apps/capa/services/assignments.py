@@ -16,12 +16,12 @@ from apps.records.services.outgoing import notify
 from apps.records.services.signing import Proof, refuse_own_work, sign
 
 EXTENDED = _("Extension approved")
+UNOWNED = Q(owner__is_active=False) | (Q(owner=None) & ~Q(source_system=""))
 
 
 def to_reassign() -> tuple[QuerySet[Nonconformance], QuerySet[Action]]:
     """Return the open work whose owner has left, or that came from another system without one."""
-    is_unowned = Q(owner__is_active=False) | (Q(owner=None) & ~Q(source_system=""))
-    return Nonconformance.still_open().filter(is_unowned), Action.still_open().filter(is_unowned)
+    return Nonconformance.still_open().filter(UNOWNED), Action.still_open().filter(UNOWNED)
 
 
 @service(Role.QA)

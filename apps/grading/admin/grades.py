@@ -55,7 +55,7 @@ def follow_up(grade: Grade) -> Any:
 
 @admin.register(Grade)
 class GradeAdmin(RecordAdmin):
-    menu = Menu(Section.MODELS, 21)
+    menu = Menu(Section.LABORATORY, 50)
     about = _("A poor grade waits here until QA records what was done. A grade never changes a verdict.")
     columns = ["card", "setup__name", "given", "rounded_score", "sureness", "state", "graded_at"]
     facts = [
@@ -111,7 +111,7 @@ def _percent(confidence: float) -> str:
     return "> 99 %" if confidence > 0.99 else f"{100 * confidence:.0f} %"
 
 
-@page("grading/queue/", "grading_queue", Grade.readers, Menu(Section.LABORATORY, 25, _("Poor grades")))
+@page("grading/queue/", "grading_queue", Grade.readers)
 def queue(request: Request) -> HttpResponse:
     return redirect(grades_url(awaits_qa="true"))
 

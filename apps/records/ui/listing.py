@@ -64,13 +64,17 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
         is_narrowed=bool(search or filterset.form.has_changed()),
         is_filtered=filterset.form.has_changed(),
         headings=[_heading(admin.label(name), name, ordering, name in sortable) for name in admin.columns],
-        rows=[
-            [Link(plain(first or record), record.get_absolute_url()), *rest]
-            for record, (first, *rest) in zip(shown, admin.cells(shown), strict=True)
-        ],
+        rows=linked_rows(admin, shown),
         previous_page=page - 1,
         next_page=page + 1 if len(found) > size else None,
     )
+
+
+def linked_rows(admin: "RecordAdmin", records: list[Any]) -> list[list[Any]]:
+    return [
+        [Link(plain(first or record), record.get_absolute_url()), *rest]
+        for record, (first, *rest) in zip(records, admin.cells(records), strict=True)
+    ]
 
 
 def _every_row(admin: "RecordAdmin", rows: models.QuerySet[Any], more: list[str]) -> Iterator[list[Any]]:

@@ -72,6 +72,10 @@ class RecordAdmin(admin.ModelAdmin):
     def filterset(self) -> Any:
         return filterset_for(self.model, self.filters)
 
+    def add_filters(self, *filters: Any) -> None:
+        """Let a higher app filter this list by what only it knows. Call it from that app's `admin`."""
+        type(self).filters = [*self.filters, *filters]
+
     def rows(self, user: User) -> models.QuerySet[Any]:
         """Return what `user` may see. Extend it to annotate what the columns need."""
         return self.model.visible_to(user)

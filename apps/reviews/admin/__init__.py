@@ -1,3 +1,3 @@
-from apps.reviews.admin import documents, home
+"""Importing a module registers its pages."""
 
-__all__ = ["documents", "home"]
+from apps.reviews.admin import documents, filters, home, search, stories  # noqa: F401

@@ -1,0 +1,84 @@
+"""The filters that the dashboard's links need, added to other apps' lists and so to their endpoints."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q
+from django.utils.module_loading import autodiscover_modules
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Extension, Nonconformance
+from apps.capa.models.action import VERDICTS
+from apps.capa.models.nonconformance import STAGES
+from apps.capa.services.assignments import UNOWNED
+from apps.files.models import Import
+from apps.inspections.models import InspectionCard, LabInvestigation, Result
+from apps.plugins.models import ModelVersion
+from apps.products.models import Batch, Hold, Limit, Specification
+from apps.records.filtering import ConditionFilter
+from apps.records.models import Listed, Notice, User
+from apps.reviews.dashboard.selection import list_of
+
+autodiscover_modules("admin")  # The lists must be registered before they can be added to.
+
+
+def _add(model: type[Listed], name: str, label: Any, condition: Q | Callable[[User], Q]) -> None:
+    for_user = condition if callable(condition) else lambda user: condition
+    list_of(model).add_filters((name, ConditionFilter(label, for_user)))
+
+
+def _closable(user: User) -> Q:
+    open_actions = Action.still_open().filter(nonconformances=OuterRef("pk"))
+    undecided = AffectedBatch.waiting().filter(nonconformance=OuterRef("pk"))
+    is_minor = Q(status="assessed", risk="minor") & ~Q(origin="oos")
+    is_free = ~Exists(open_actions) & ~Exists(undecided)
+    return (Q(status="actions") | is_minor) & is_free & ~Q(investigated_by=user)
+
+
+def _reviewable(user: User) -> Q:
+    own = Result.objects.filter(card=OuterRef("pk"), sender=user, is_calculated=False)
+    since_review = own.filter(pk__gt=OuterRef("reviewed_through"))
+    is_own = Q(Exists(own), reviewed_through=None) | Exists(since_review)
+    return Q(status__in=["open", "changed"], is_complete=True) & ~is_own
+
+
+def _fully_reviewed(user: User) -> Q:
+    reviewed = InspectionCard.objects.filter(
+        batch=OuterRef(OuterRef("pk")), stage=OuterRef("stage"), status="reviewed"
+    )
+    unreviewed = Limit.objects.filter(~Exists(reviewed), specification=OuterRef("specification"))
+    holds = Hold.objects.filter(batch=OuterRef("pk"), lifted_at=None)
+    is_open = Q(status="in_progress", source_system="", specification__isnull=False)
+    return is_open & ~Exists(unreviewed) & ~Exists(holds)
+
+
+def _right_first_time(user: User) -> Q:
+    cases = AffectedBatch.objects.filter(batch=OuterRef("pk")).exclude(nonconformance__status="cancelled")
+    return Q(status="released") & ~Exists(cases)
+
+
+_TO_SIGN: dict[type[Listed], Callable[[User], Q]] = {
+    InspectionCard: _reviewable,
+    Batch: _fully_reviewed,
+    Nonconformance: _closable,
+    LabInvestigation: lambda user: Q(status="phase_2") | (Q(status="phase_1") & ~Q(findings="")),
+    EffectivenessCheck: lambda user: Q(status="due") & ~Q(action__done_by=user),
+    Extension: lambda user: Q(status="requested") & ~Q(requested_by=user),
+    Specification: lambda user: Q(status="draft") & ~Q(authors=user),
+    ModelVersion: lambda user: Q(status="candidate") & ~Q(kind="selector") & ~Q(requested_by=user),
+    Import: lambda user: Q(status="imported") & ~Q(history_from="") & ~Q(uploaded_by=user) & ~Q(run_by=user),
+}
+for _model, _condition in _TO_SIGN.items():
+    _add(_model, "to_sign", _("Waits for a signature, and is not my own work"), _condition)
+
+_add(Nonconformance, "cancelled", _("Cancelled"), Q(status="cancelled"))
+_add(Nonconformance, "reported_by_me", _("Reported by me"), lambda user: Q(reported_by=user))
+_add(Nonconformance, "has_risk", _("Risk assessed"), ~Q(risk=""))
+_add(Nonconformance, "to_investigate", _("Investigation not concluded"), Q(status__in=STAGES[:-1]))
+_add(Nonconformance, "to_reassign", _("To reassign"), Q(status__in=STAGES) & UNOWNED)
+_add(Action, "to_reassign", _("To reassign"), Q(status="open") & UNOWNED)
+_add(LabInvestigation, "to_check", _("Waits for laboratory checks"), Q(status="phase_1", findings=""))
+_add(EffectivenessCheck, "judged", _("Has a verdict"), Q(status__in=VERDICTS))
+_add(Batch, "right_first_time", _("Right first time"), _right_first_time)
+_add(Notice, "unread", _("Unread"), Q(read_at=None))
+list_of(EffectivenessCheck).add_filters("decided_on")

@@ -1,0 +1,52 @@
+from urllib.parse import urlencode
+
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.display import Link
+from apps.records.roles import PEOPLE
+from apps.records.ui.listing import ListOptions, linked_rows
+from apps.records.ui.pages import Menu, Request, Section, page, render_page
+from apps.records.ui.panels import Panel, table
+from apps.records.ui.record_admin import RecordAdmin
+from apps.reviews.search import LATEST, Found, exact_matches, matches, readable_lists
+
+
+@page("search/", "search", PEOPLE, Menu(Section.TODAY, 70, _("Search and all lists")))
+def search(request: Request) -> HttpResponse:
+    user, form = request.user, ListOptions({"search": request.GET.get("q", "")})
+    words = " ".join(form.cleaned_data["search"].split()) if form.is_valid() else ""
+    exact = exact_matches(user, words) if words else []
+    if len(exact) == 1:
+        return redirect(exact[0])
+    named = ([record, capfirst(record._meta.verbose_name)] for record in exact)
+    panels = [table(_("With exactly this number"), [_("Record"), _("Kind")], named)]
+    panels += [_panel(found, words) for found in matches(user, words)] if words else []
+    lists = [_list_link(each, words) for each in readable_lists(user) if each.search_fields or not words]
+    return render_page(
+        request,
+        "reviews/search.html",
+        _("Search: %(words)s") % {"words": words} if words else _("Search"),
+        query=words,
+        errors=form.errors.get("search"),
+        panels=list(filter(None, panels)),
+        lists=sorted(lists, key=str),
+        latest=LATEST,
+    )
+
+
+def _list_link(listing: RecordAdmin, words: str) -> Link:
+    link = listing.list_link()
+    return Link(link.text, f"{link.url}?{urlencode({'search': words})}") if words else link
+
+
+def _panel(found: Found, words: str) -> Panel | None:
+    listing, link = found.listing, _list_link(found.listing, words)
+    return table(
+        link.text,
+        [listing.label(name) for name in listing.columns],
+        linked_rows(listing, found.records),
+        links=[Link(_("All that match"), link.url)] if found.has_more else [],
+    )

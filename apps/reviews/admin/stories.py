@@ -1,0 +1,88 @@
+"""What the pages of a product and of a batch draw from several apps at once."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from analytics.contract import Chart, Trace
+from apps.capa.models import Action
+from apps.products.models import Batch, Product
+from apps.records.display import Badge
+from apps.records.models import User
+from apps.records.ui.panels import Panel, panel, records_table, table
+from apps.reviews.trends import Trend, latest_trends
+
+LATEST = 60
+CAPABLE, BARELY_CAPABLE = 1.33, 1.0
+
+
+@panel(Product, 25)
+def trends(product: Product, user: User) -> Panel | None:
+    found = latest_trends(product, LATEST)
+    columns = [
+        _("Test"),
+        _("Stage"),
+        _("Requirement"),
+        _("Batches"),
+        _("Failed"),
+        _("Out of trend"),
+        _("Mean"),
+    ]
+    summary = table(_("Capability"), [*columns, "Cpk", "Ppk", _("Capability")], map(_summary, found))
+    words = _(
+        "Each test's latest %(count)d results. Cpk and Ppk give the room between the mean and the nearer limit, "
+        "from the short-term and from the overall spread. A Ppk of 1.33 or more is usually taken as capable."
+    )
+    context = {"summary": summary, "charts": [_chart(trend) for trend in found if trend.values]}
+    title = _("Trends and capability")
+    return summary and Panel(title, "reviews/trends_panel.html", context, words % {"count": LATEST})
+
+
+def _summary(trend: Trend) -> list[Any]:
+    row = [trend.characteristic, trend.stage.label, trend.limit and trend.limit.requirement]
+    row += [len(trend.points), trend.failed, trend.out_of_trend]
+    if (found := trend.capability) is None:
+        return [*row, None, None, None, trend.why_no_capability]
+    if found.ppk >= CAPABLE:
+        verdict = Badge(_("Capable"), "good")
+    else:
+        verdict = (
+            Badge(_("Marginal"), "warn") if found.ppk >= BARELY_CAPABLE else Badge(_("Not capable"), "bad")
+        )
+    return [*row, f"{found.mean:.4g}", f"{found.cpk:.2f}", f"{found.ppk:.2f}", verdict]
+
+
+def _chart(trend: Trend) -> tuple[Chart, list[str]]:
+    """Draw each value with the limits that judged it, so that a change of specification shows as a step."""
+    test, points = trend.characteristic, trend.points
+    batches = [point.batch for point in points]
+    lines: dict[str, list[float | None]] = {_("Result"): [point.value for point in points]}
+    for name, end in ((_("Upper limit"), "upper"), (_("Lower limit"), "lower")):
+        bounds = [getattr(point.limit, end, "") for point in points]
+        if any(bounds):
+            lines[name] = [float(bound) if bound else None for bound in bounds]
+    chart = Chart(
+        title=f"{test.name}, {trend.stage.label.lower()}",
+        x_label=_("Batch"),
+        y_label=test.unit,
+        traces=[Trace(name=name, x=batches, y=values) for name, values in lines.items()],
+    )
+    return chart, [Batch(pk=point.batch_id).get_absolute_url() for point in points]
+
+
+@panel(Batch, 9)
+def actions_of_batch(batch: Batch, user: User) -> Panel | None:
+    actions = Action.objects.filter(nonconformances__affected__batch=batch).distinct()
+    return records_table(
+        _("Actions from its nonconformances"), actions, ["self", "type", "status", "owner", "due_on"]
+    )
+
+
+@panel(Batch, 72)
+def further_downstream(batch: Batch, user: User) -> Panel | None:
+    descendants = Batch.objects.filter(pk__in=[pk for _lot, pk in Batch.descendants([batch.pk])])
+    return records_table(
+        _("Went into, through other batches"),
+        descendants.exclude(lots=batch).order_by("pk"),
+        ["self", "status", "manufactured_on"],
+    )

@@ -1,0 +1,1 @@
+"""What the home page, the daily digest and the dashboard's endpoints show."""

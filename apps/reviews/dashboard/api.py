@@ -1,0 +1,78 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.response import Response
+
+from apps.records.models import Scope
+from apps.records.rest.routing import route
+from apps.records.roles import PEOPLE, QUALITY_STAFF, Roles
+from apps.reviews.dashboard.figures import current_figures
+from apps.reviews.dashboard.work import work_of
+
+
+class SelectionSerializer(serializers.Serializer[Any]):
+    page = serializers.CharField(source="url", help_text="The list of the records that were counted.")
+    filters = serializers.DictField(
+        child=serializers.CharField(), help_text="The same records in the API: give these to their list."
+    )
+
+
+class WaitingSerializer(serializers.Serializer[Any]):
+    key = serializers.CharField(source="queue.key")
+    group = serializers.CharField(help_text="`sign`, `do` or `watch`.")
+    title = serializers.CharField(source="queue.label")
+    count = serializers.IntegerField()
+    has_more = serializers.BooleanField(help_text="Counting stops at 99.")
+    records = SelectionSerializer(source="queue.selection")
+
+
+class WorkSerializer(serializers.Serializer[Any]):
+    queues = WaitingSerializer(many=True)
+
+
+class CountSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField(source="label", allow_blank=True)
+    count = serializers.IntegerField()
+    records = SelectionSerializer(source="selection")
+
+
+class ClosuresSerializer(CountSerializer):
+    median_days = serializers.FloatField(allow_null=True)
+
+
+class ShareSerializer(serializers.Serializer[Any]):
+    percent = serializers.FloatField(allow_null=True)
+    part = CountSerializer()
+    whole = CountSerializer()
+
+
+class QualityFiguresSerializer(serializers.Serializer[Any]):
+    first_day = serializers.DateField()
+    computed_at = serializers.DateTimeField()
+    reported = CountSerializer()
+    by_month = CountSerializer(many=True)
+    by_risk = CountSerializer(many=True)
+    by_cause = CountSerializer(many=True)
+    closed = ClosuresSerializer()
+    closed_by_month = ClosuresSerializer(many=True)
+    recurrence = ShareSerializer()
+    effective_actions = ShareSerializer()
+    right_first_time = ShareSerializer()
+
+
+@route("dashboard")
+class DashboardViewSet(viewsets.ViewSet):
+    def needs(self) -> tuple[Roles, Scope]:
+        return QUALITY_STAFF if self.action == "figures" else PEOPLE, Scope.READ
+
+    @extend_schema(summary="What waits for the caller", responses=WorkSerializer)
+    @action(detail=False)
+    def work(self, request: Any) -> Response:
+        return Response(WorkSerializer({"queues": work_of(request.user)}).data)
+
+    @extend_schema(summary="Quality figures of the last twelve months", responses=QualityFiguresSerializer)
+    @action(detail=False)
+    def figures(self, request: Any) -> Response:
+        return Response(QualityFiguresSerializer(current_figures()).data)

@@ -1,0 +1,45 @@
+"""One notice a day that tells each person what is due."""
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+
+from apps.records.models import User
+from apps.records.roles import WRITERS
+from apps.records.services.background import only_one
+from apps.records.services.outgoing import notify
+from apps.reviews.dashboard.work import Group, assignments_of, work_of
+from apps.reviews.trends import within
+
+MOST_NAMED = 20
+
+
+def send_digests() -> None:
+    """Tell everyone who has something due and has not been told today."""
+    today = timezone.localdate()
+    with only_one("digest") as is_ours:
+        for user in User.holding(*WRITERS) if is_ours else []:
+            # The digest is the only notice that is about no record.
+            was_told = user.notices.filter(within("at", today, today), record_table="").exists()
+            if not was_told and (lines := _what_is_due(user)):
+                with transaction.atomic():
+                    notify([user], [(None, "\n".join([_("Your work on %(day)s") % {"day": today}, *lines]))])
+
+
+def _what_is_due(user: User) -> list[str]:
+    lines = [
+        (
+            _("%(record)s was due on %(day)s: %(what)s")
+            if each.is_overdue
+            else _("%(record)s is due on %(day)s: %(what)s")
+        )
+        % {"record": each.record, "day": each.record.due_on, "what": Truncator(each.what).chars(80)}
+        for each in assignments_of(user, MOST_NAMED)
+        if each.is_due_soon
+    ]
+    waiting = [each for each in work_of(user) if each.count and each.group != Group.WATCH]
+    # Their own work is worth a mail only once some of it falls due.
+    if lines or any("mine" not in each.queue.selection.filters for each in waiting):
+        lines += [f"{each.queue.label}: {each.amount}" for each in waiting]
+    return lines

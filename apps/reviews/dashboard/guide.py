@@ -1,0 +1,80 @@
+"""The first steps on a new installation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from apps.files.models import Import
+from apps.inspections.models import InspectionCard
+from apps.products.models import Batch, Product, Specification
+from apps.records.models import User
+from apps.records.roles import Role, Roles
+
+STAFF = (Role.ANALYST, Role.QA)
+
+
+@dataclass(frozen=True)
+class FirstStep:
+    title: str
+    help: str
+    is_done: bool
+    roles: Roles
+    url: str
+
+    @property
+    def who(self) -> list[Any]:
+        return [role.label for role in self.roles]
+
+
+def first_steps(user: User) -> list[tuple[FirstStep, bool]]:
+    """Return each step and whether `user` can take it, until the site has its first card."""
+    if (
+        not user.has_role(Role.ADMINISTRATOR, *STAFF)
+        or InspectionCard.objects.exclude(status="history").exists()
+    ):
+        return []
+    product = Product.objects.first()
+    draft = Specification.objects.filter(status="draft").first()
+    batch = Batch.objects.filter(source_system="").last()
+    add_product = reverse("admin:products_product_add")
+    has_staff = all(User.holding(role).exists() for role in STAFF) and User.holding(*STAFF).count() > 1
+    steps = [
+        FirstStep(
+            _("Create the accounts"),
+            _("At least an analyst and someone in QA, because nobody approves their own work."),
+            has_staff,
+            (Role.ADMINISTRATOR,),
+            reverse("admin:records_user_add"),
+        ),
+        FirstStep(
+            _("Add a product"),
+            _("Then add its characteristics: what is tested, such as assay."),
+            product is not None,
+            STAFF,
+            add_product,
+        ),
+        FirstStep(
+            _("Draft and approve its specification"),
+            _("Draft it on the product's page and add the limits. Someone else in QA approves it."),
+            Specification.objects.filter(status="approved").exists(),
+            STAFF,
+            record.get_absolute_url() if (record := draft or product) else add_product,
+        ),
+        FirstStep(
+            _("Fill in the first inspection card"),
+            _("Register a batch, then enter its results on its page."),
+            False,
+            (Role.ANALYST,),
+            batch.get_absolute_url() if batch else reverse("admin:products_batch_add"),
+        ),
+        FirstStep(
+            _("Import your history"),
+            _("Optional. Earlier specifications, results and nonconformances give trends and suggestions."),
+            Import.objects.filter(status__in=["imported", "reconciled"]).exists(),
+            STAFF,
+            reverse("admin:files_import_add"),
+        ),
+    ]
+    return [(step, user.has_role(*step.roles)) for step in steps]

@@ -1,0 +1,146 @@
+"""What waits for a person, by their roles."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Extension, Nonconformance
+from apps.files.models import Import
+from apps.grading.models import Grade
+from apps.inspections.models import InspectionCard, LabInvestigation
+from apps.plugins.models import ModelVersion
+from apps.products.models import Batch, Specification
+from apps.records.models import Notice, SecurityEvent, User, WebhookDelivery
+from apps.records.roles import QUALITY_STAFF, WRITERS, Role, Roles
+from apps.reviews.dashboard.selection import Selection, select
+from apps.streams.models import Alarm
+
+MOST_COUNTED = 99
+"""A longer queue shows as “99+”, so that a backlog cannot slow the page."""
+SOON = timedelta(days=7)
+QA, ANALYST, ADMINISTRATOR = (Role.QA,), (Role.ANALYST,), (Role.ADMINISTRATOR,)
+
+MY_INVESTIGATIONS = select(Nonconformance, mine=True, to_investigate=True)
+MY_ACTIONS = select(Action, mine=True, status="open")
+UNREAD = select(Notice, unread=True)
+
+
+class Group(models.TextChoices):
+    SIGN = "sign", _("Waiting for my signature")
+    DO = "do", _("For me to do")
+    WATCH = "watch", _("To keep an eye on")
+
+
+@dataclass(frozen=True)
+class Queue:
+    key: str
+    label: Any
+    roles: Roles
+    selection: Selection
+    is_urgent: bool = False
+
+
+@dataclass(frozen=True)
+class Waiting:
+    group: Group
+    queue: Queue
+    count: int
+    has_more: bool
+
+    @property
+    def amount(self) -> str:
+        return f"{self.count}+" if self.has_more else str(self.count)
+
+
+def _to_sign() -> list[Queue]:
+    def unsigned(model: Any) -> Selection:
+        return select(model, to_sign=True)
+
+    return [
+        Queue("cards_to_review", _("Cards to review"), (*QA, *ANALYST), unsigned(InspectionCard)),
+        Queue("oos_to_decide", _("OOS investigations to decide"), QA, unsigned(LabInvestigation)),
+        Queue("batch_decisions", _("Affected batches to decide"), QA, select(AffectedBatch, waiting=True)),
+        Queue("batches_to_release", _("Batches to release or reject"), QA, unsigned(Batch)),
+        Queue("nonconformances_to_close", _("Nonconformances to close"), QA, unsigned(Nonconformance)),
+        Queue("checks_to_judge", _("Effectiveness checks to judge"), QA, unsigned(EffectivenessCheck)),
+        Queue("extensions_to_approve", _("Extensions to approve"), QA, unsigned(Extension)),
+        Queue("specifications_to_approve", _("Specifications to approve"), QA, unsigned(Specification)),
+        Queue("models_to_approve", _("Models to approve"), QA, unsigned(ModelVersion)),
+        Queue("imports_to_reconcile", _("Imports to reconcile"), QA, unsigned(Import)),
+    ]
+
+
+def _to_do() -> list[Queue]:
+    cases, actions = select(Nonconformance), select(Action)
+    unfinished = select(InspectionCard, status="open", verdict="incomplete")
+    return [
+        Queue("my_investigations", _("My investigations"), WRITERS, MY_INVESTIGATIONS),
+        Queue("my_actions", _("My actions"), WRITERS, MY_ACTIONS),
+        Queue("to_assess", _("Nonconformances to assess"), QA, cases.where(status="reported")),
+        Queue(
+            "oos_to_check", _("OOS results to check"), ANALYST, select(LabInvestigation, to_check=True), True
+        ),
+        Queue("cards_to_complete", _("Cards to complete"), ANALYST, unfinished),
+        Queue("poor_grades", _("Poor grades to answer"), QA, select(Grade, awaits_qa=True)),
+        Queue(
+            "nonconformances_to_reassign", _("Nonconformances to reassign"), QA, cases.where(to_reassign=True)
+        ),
+        Queue("actions_to_reassign", _("Actions to reassign"), QA, actions.where(to_reassign=True)),
+    ]
+
+
+def _to_watch() -> list[Queue]:
+    cases, staff = select(Nonconformance, open=True), QUALITY_STAFF
+    failed_logins = select(SecurityEvent, kind="failed_login", at_after=timezone.localdate() - SOON)
+    undelivered = select(WebhookDelivery, status="failed")
+    return [
+        Queue("open_alarms", _("Open alarms"), staff, select(Alarm, status="open"), True),
+        Queue("held_batches", _("Batches on hold or flagged"), staff, select(Batch, held=True), True),
+        Queue("critical", _("Open critical nonconformances"), staff, cases.where(risk="critical"), True),
+        Queue("overdue_investigations", _("Overdue investigations"), staff, cases.where(overdue=True), True),
+        Queue("overdue_actions", _("Overdue actions"), staff, select(Action, overdue=True), True),
+        Queue("candidate_models", _("Candidate models"), staff, select(ModelVersion, status="candidate")),
+        Queue(
+            "my_reports", _("My reports that are open"), (Role.REPORTER,), cases.where(reported_by_me=True)
+        ),
+        Queue("failed_logins", _("Failed logins in the last week"), ADMINISTRATOR, failed_logins),
+        Queue("failed_webhooks", _("Webhook deliveries given up"), ADMINISTRATOR, undelivered, True),
+    ]
+
+
+def work_of(user: User) -> list[Waiting]:
+    """Count each queue of the user's roles, the empty ones too."""
+    found = []
+    for group, queues in ((Group.SIGN, _to_sign()), (Group.DO, _to_do()), (Group.WATCH, _to_watch())):
+        for queue in queues:
+            if user.has_role(*queue.roles):
+                count = queue.selection.rows(user).values("pk")[: MOST_COUNTED + 1].count()
+                found.append(Waiting(group, queue, min(count, MOST_COUNTED), count > MOST_COUNTED))
+    return found
+
+
+@dataclass(frozen=True)
+class Assignment:
+    record: Nonconformance | Action
+    what: str
+
+    @property
+    def is_overdue(self) -> bool:
+        return bool(self.record.due_on and self.record.due_on < timezone.localdate())
+
+    @property
+    def is_due_soon(self) -> bool:
+        return bool(self.record.due_on and self.record.due_on <= timezone.localdate() + SOON)
+
+
+def assignments_of(user: User, most: int) -> list[Assignment]:
+    """Return the user's own investigations and actions that are due first."""
+    cases = MY_INVESTIGATIONS.rows(user).order_by("due_on", "pk")[:most]
+    actions = MY_ACTIONS.rows(user).order_by("due_on", "pk")[:most]
+    found = [Assignment(case, case.title) for case in cases]
+    found += [Assignment(action, action.description) for action in actions]
+    return sorted(found, key=lambda each: (each.record.due_on is None, each.record.due_on))[:most]

@@ -1,0 +1,185 @@
+import re
+from datetime import UTC, datetime, timedelta
+from html import unescape
+
+import pytest
+from django.utils import timezone
+
+from apps.capa.models import Nonconformance
+from apps.records.models import User
+from apps.reviews import tasks
+from apps.reviews.dashboard import figures, work
+from tests.busy_site import BusySite
+
+
+@pytest.fixture
+def site(people):
+    site = BusySite(people)
+    site.add_round()
+    return site
+
+
+def counts(user):
+    return {each.queue.key: each.count for each in work.work_of(user) if each.count}
+
+
+def tallies(data):
+    if isinstance(data, dict) and "records" in data:
+        yield data
+    elif isinstance(data, dict | list):
+        for part in data.values() if isinstance(data, dict) else data:
+            yield from tallies(part)
+
+
+def test_each_role_sees_its_work_and_every_figure_leads_to_just_its_records(site, people, pages_as, api_as):
+    watched = {"open_alarms": 1, "held_batches": 2, "critical": 1}
+    assert counts(people.auditor) == watched
+    assert counts(people.reporter) == {"my_actions": 1, "my_reports": 6}
+    assert counts(people.analyst) == watched | {"my_investigations": 2, "oos_to_check": 1}
+    assert counts(people.qa) == watched | {
+        "cards_to_review": 3,
+        "batch_decisions": 2,
+        "batches_to_release": 1,
+        "nonconformances_to_close": 3,
+        "checks_to_judge": 1,
+        "extensions_to_approve": 1,
+        "specifications_to_approve": 1,
+        "to_assess": 2,
+    }
+
+    api, pages = api_as(people.qa), pages_as(people.qa)
+    year = api.get("/api/v1/dashboard/figures/").json()
+    assert year["reported"]["count"] == year["by_month"][-1]["count"] == 10
+    risks = {each["name"]: each["count"] for each in year["by_risk"]}
+    assert risks == {"critical": 1, "major": 6, "minor": 1, "undetermined": 0, "": 2}
+    assert [(each["name"], each["count"]) for each in year["by_cause"]] == [("Equipment wear or failure", 6)]
+    assert year["recurrence"]["percent"] == 10
+    assert year["right_first_time"]["percent"] == pytest.approx(100 * 5 / 6)
+
+    home = unescape(pages.get("/admin/").text)
+    for tally in tallies([year, api.get("/api/v1/dashboard/work/").json()]):
+        url = tally["records"]["page"]
+        assert len(pages.get(url).context["rows"]) == tally["count"], url
+        assert not tally["count"] or f'href="{url}"' in home
+    listed = api.get("/api/v1/batches/", year["right_first_time"]["part"]["records"]["filters"])
+    assert len(listed.json()["results"]) == 5
+
+
+def test_the_year_is_cut_at_the_sites_midnight_and_leaves_out_what_was_cancelled(cases, people, settings):
+    settings.TIME_ZONE = "Asia/Tokyo"
+    start = datetime.combine(figures.current_figures().first_day, datetime.min.time(), UTC) - timedelta(
+        hours=9
+    )
+    for at in (start - timedelta(seconds=1), start):
+        Nonconformance.objects.filter(pk=cases.reported().pk).update(reported_at=at)
+    Nonconformance.objects.filter(pk=cases.reported().pk).update(status="cancelled")
+    found = figures.current_figures()
+    assert [month.count for month in found.by_month] == [1] + [0] * 11
+    assert found.by_month[0].selection.rows().count() == 1
+
+
+def test_time_to_close_is_the_median_of_whole_days(cases):
+    for days in (2, 4, 30):
+        case = cases.assessed("minor")
+        Nonconformance.objects.filter(pk=case.pk).update(reported_at=timezone.now() - timedelta(days))
+        cases.close(case, justification="Cosmetic")
+    found = figures.current_figures()
+    assert (found.closed.median_days, found.closed_by_month[-1].median_days) == (4, 4)
+
+
+def test_a_large_site_shows_kept_figures_and_says_when_they_were_counted(
+    cases, people, pages_as, monkeypatch
+):
+    monkeypatch.setattr(figures, "KEPT_FROM", 2)
+    for expected in (1, 2, 2):
+        cases.reported()
+        assert figures.current_figures().reported.count == expected
+    assert "Counted at" in pages_as(people.qa).get("/admin/").text
+    tasks.refresh_figures()
+    assert figures.current_figures().reported.count == 3
+
+
+def test_a_backlog_is_counted_only_so_far(cases, people, pages_as, monkeypatch):
+    monkeypatch.setattr(work, "MOST_COUNTED", 1)
+    cases.reported(), cases.reported()
+    assert "<strong>1+</strong> Nonconformances to assess" in pages_as(people.qa).get("/admin/").text
+
+
+def test_own_work_does_not_wait_for_ones_own_signature(cases, people):
+    cases.under_way(investigator=people.qa)
+    assert "nonconformances_to_close" not in counts(people.qa)
+    assert counts(people.qa2)["nonconformances_to_close"] == 1
+
+
+def test_the_work_of_someone_who_has_left_is_shown_to_qa(cases, people):
+    cases.action(cases.under_way())
+    User.objects.filter(username__in=["analyst", "reporter"]).update(is_active=False)
+    assert counts(people.qa) == {"nonconformances_to_reassign": 1, "actions_to_reassign": 1}
+
+
+def test_all_but_an_auditor_are_offered_a_report_and_only_quality_staff_the_trends(people, pages_as):
+    for name in ("reporter", "analyst", "qa", "auditor", "admin"):
+        text = pages_as(getattr(people, name)).get("/admin/").text
+        assert ("primary report" in text) == (name != "auditor")
+        assert ("The last twelve months" in text) == (name not in ("reporter", "admin"))
+
+
+def test_the_guide_leads_from_accounts_to_the_first_card_and_then_goes(people, plant, lab, pages_as):
+    def offered(user):
+        guide = pages_as(user).get("/admin/").context["guide"]
+        return [step.url for step, is_mine in guide if is_mine and not step.is_done]
+
+    assert offered(people.admin) == ["/admin/records/user/add/"]
+    assert offered(people.analyst)[0] == "/admin/products/product/add/"
+    draft = plant.draft()
+    assert offered(people.qa)[0] == draft.get_absolute_url()
+    assert offered(people.admin) == []
+    batch = plant.batch(plant.approve(draft).product)
+    assert offered(people.analyst) == [batch.get_absolute_url(), "/admin/files/import/add/"]
+    lab.fill(batch)
+    assert offered(people.analyst) == []
+
+
+def test_the_digest_comes_once_a_day_and_only_to_those_with_something_due(
+    cases, people, settings, mailoutbox, django_capture_on_commit_callbacks
+):
+    today = timezone.localdate()
+    case = cases.under_way()
+    soon = cases.action(case, due_on=today + timedelta(3))
+    cases.action(case, owner=people.analyst, due_on=today + timedelta(20))
+    settings.EMAIL_IS_CONFIGURED = True
+    with django_capture_on_commit_callbacks(execute=True):
+        tasks.send_digests()
+        tasks.send_digests()
+    (mail,) = mailoutbox
+    assert mail.to == [people.reporter.email]
+    assert f"{soon.number} is due on {soon.due_on}: Replace the punches." in mail.body
+
+    people.reporter.notices.update(at=timezone.now() - timedelta(1))
+    tasks.send_digests()
+    assert people.reporter.notices.filter(record_table="").count() == 2
+
+
+def test_a_products_page_draws_its_latest_results_against_their_limits(
+    plant, lab, people, pages_as, monkeypatch
+):
+    monkeypatch.setattr("apps.reviews.admin.stories.LATEST", 10)
+    product = plant.product()
+    for number, value in enumerate(["90.0", *["99.0", "101.0"] * 5]):
+        lab.send(plant.batch(product, f"B{number}"), "assay", value, measured_at=timezone.now())
+    page = pages_as(people.auditor).get(product.get_absolute_url())
+    (panel,) = (each for each in page.context["panels"] if each.title == "Trends and capability")
+    ((chart, _links),) = panel.context["charts"]
+    assert [trace.y for trace in chart.traces] == [[99, 101] * 5, [105] * 10, [95] * 10]
+    # Cpk = 5 / (3 × 2 / 1.128), and Ppk = 5 / (3 × √(10/9)).
+    assert re.search(r"<td>0\.94</td><td>1\.58</td>", page.text)
+
+
+def test_a_batchs_page_shows_its_actions_and_all_that_it_went_into(plant, cases, people, pages_as):
+    product = plant.product()
+    lot = plant.batch(product, "LOT")
+    far = plant.batch(product, "FAR", lots=[plant.batch(product, "NEAR", lots=[lot])])
+    action = cases.action(cases.under_way(batches=[lot]))
+    panels = {each.title: each for each in pages_as(people.qa).get(lot.get_absolute_url()).context["panels"]}
+    assert [row[0] for row in panels["Went into, through other batches"].context["rows"]] == [far]
+    assert [row[0] for row in panels["Actions from its nonconformances"].context["rows"]] == [action]

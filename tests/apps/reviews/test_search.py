@@ -1,0 +1,43 @@
+import pytest
+
+
+@pytest.fixture
+def search(pages_as):
+    return lambda user, words: pages_as(user).get("/admin/search/", {"q": words})
+
+
+def test_a_number_leads_straight_to_its_record(search, people, plant, cases):
+    batch, case = plant.batch(plant.product(), "b/001"), cases.under_way()
+    action = cases.action(case)
+    names = {f" {case.number.lower()} ": case, action.number: action, "para-500": batch.product}
+    for words, record in (names | {"B/001": batch, str(batch): batch}).items():
+        assert search(people.qa, words).url == record.get_absolute_url()
+
+
+def test_a_number_that_two_products_share_offers_both_batches(search, people, plant):
+    batches = [plant.batch(plant.product(code)) for code in ("ONE", "TWO")]
+    rows = search(people.qa, "B001").context["panels"][0].context["rows"]
+    assert {row[0] for row in rows} == set(batches)
+
+
+def test_words_find_records_of_several_kinds_and_stay_text(search, people, cases):
+    case, other = cases.under_way(title="<b>Punches</b> worn"), cases.reported("Torn foil", "It tore.")
+    action = cases.action(case)
+    text = search(people.qa, "<b>punches").text + search(people.qa, "punches").text
+    assert case.number in text and action.number in text
+    assert other.number not in text and "<b>" not in text
+
+
+def test_nothing_is_found_that_the_role_may_not_read(search, people, plant, cases):
+    batch, case = plant.batch(plant.product()), cases.reported()
+    for user, words in [
+        (people.reporter, batch.number),
+        (people.admin, case.number),
+        (people.admin, "chipped"),
+    ]:
+        assert search(user, words).context["panels"] == []
+
+
+@pytest.mark.parametrize("words", ["a\0b", "x" * 201, "'\"&|:*\\%", "Alarm " + "9" * 30, ""])
+def test_odd_input_gets_a_page(search, people, words):
+    assert search(people.qa, words).context["panels"] == []

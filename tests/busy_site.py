@@ -1,0 +1,76 @@
+"""A site with records of every kind, in rounds of ten nonconformances and a hundred results."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from apps.capa.services import assignments, effectiveness, related
+from apps.inspections.services.results import record_results
+from apps.inspections.submissions import Submission
+from apps.products.services.specifications import draft_specification
+from tests.plugins.cases import Cases
+from tests.plugins.lab import Lab
+from tests.plugins.people import proof
+from tests.plugins.plant import Plant
+from tests.plugins.process import Press
+
+TESTS = [f"test_{number}" for number in range(10)]
+LIMITS = [{"code": code, "unit": "%", "lower": "95.0", "upper": "105.0"} for code in TESTS]
+
+
+class BusySite:
+    def __init__(self, people):
+        self.people, self.rounds = people, 0
+        self.plant, self.lab, self.cases = Plant(people), Lab(people), Cases(people)
+        self.product = self.plant.product("TAB", LIMITS)
+        draft_specification(people.analyst, self.product, change="Tighter limits")
+        self.press = Press(people, silent_minutes=None)
+        self.press.run(300)
+        self.press.watch()
+
+    def add_round(self):
+        self.rounds += 1
+        self._nonconformances(self._batches())
+
+    def _batches(self):
+        """Six are released, one awaits release, one awaits review, one has failed and one is in an alarm."""
+        batches = [self.plant.batch(self.product, f"B{self.rounds}{number}") for number in range(10)]
+        results = [
+            Submission(
+                "TAB",
+                batch.number,
+                test,
+                "93.0" if (row, column) == (8, 0) else f"{98 + (row * 7 + column) % 5}.0",
+            )
+            for row, batch in enumerate(batches)
+            for column, test in enumerate(TESTS)
+        ]
+        record_results(self.people.analyst, results=results)
+        for batch in batches[:7]:
+            self.lab.review(batch)
+        for batch in batches[:6]:
+            self.lab.release(batch)
+        self.press.run(10, batches[9], force=30)
+        self.press.run(100)
+        return batches
+
+    def _nonconformances(self, batches):
+        cases, qa, today = self.cases, self.people.qa, timezone.localdate()
+        cases.reported("Torn foil", "The blister foil tore at the sealing station.", batches=[batches[5]])
+        cases.assessed("critical", title="Wrong label")
+        cases.assessed("minor", title="Late entry")
+        action = cases.action(cases.under_way(title="Sticking punches"), due_on=today + timedelta(2))
+        assignments.request_extension(action.owner, action, new_due_on=today + timedelta(9), reason="Parts")
+        first, *_others = (cases.closed() for _ in range(3))
+        for verdict in ("effective", None):
+            case = cases.under_way()
+            action = cases.action(case)
+            effectiveness.plan_check(qa, action, criterion="No chips", days=1, reason="Planned")
+            cases.complete(action)
+            check, later = type(action).objects.get(pk=action.pk).effectiveness, today + timedelta(5)
+            effectiveness.gather_evidence(qa, check, on=later)
+            if verdict:
+                effectiveness.judge_effectiveness(
+                    qa, check, verdict=verdict, reason="None seen", proof=proof(qa), on=later
+                )
+        related.link_case(qa, case, other=first, kind="recurrence")
