@@ -19,3 +19,4 @@ urlpatterns = [
 ]
 handler403 = "apps.records.ui.problems.forbidden"
 handler404 = "apps.records.ui.problems.not_found"
+handler500 = "apps.records.ui.problems.server_error"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any, ClassVar, Self, TypeVar
 
-from django.db import OperationalError, models, transaction
+from django.db import models, transaction
 from django.db.models import F, Q
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -12,6 +12,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.plugins.failures import explain
+from apps.records.outages import OUTAGES
 from apps.records.services.background import enqueue
 
 Result = TypeVar("Result")
@@ -57,6 +58,10 @@ class PendingWork(models.Model):
         return self.status in (self.Status.PENDING, self.Status.RUNNING)
 
     @classmethod
+    def unfinished(cls) -> models.QuerySet[Self]:
+        return cls._default_manager.filter(due_at__isnull=False)
+
+    @classmethod
     def perform(
         cls, pk: int, compute: Callable[[Self], Result], commit: Callable[[Self, Result], object]
     ) -> None:
@@ -75,7 +80,7 @@ class PendingWork(models.Model):
                     work.status, work.due_at = cls.Status.DONE, None
                     commit(work, result)
                     work.save()
-        except OperationalError:
+        except OUTAGES:
             raise  # A deadlock or a lost connection may pass, so the lease is left to run out.
         except Exception as error:
             work.fail(explain(error))

@@ -5,6 +5,7 @@ from drf_standardized_errors.handler import ExceptionHandler
 from rest_framework import exceptions
 from rest_framework.serializers import as_serializer_error
 
+from apps.records.outages import OUTAGES
 from apps.records.refusals import Conflict
 
 
@@ -21,3 +22,7 @@ class RefusalHandler(ExceptionHandler):
         if isinstance(exc, PermissionDenied):
             return exceptions.PermissionDenied(str(exc) or None)
         return super().convert_known_exceptions(exc)
+
+    def should_not_handle(self, exc: Exception) -> bool:
+        """Leave an outage to `problems.server_error`, which answers for the pages too."""
+        return isinstance(exc, OUTAGES) or super().should_not_handle(exc)

@@ -28,6 +28,7 @@ REFUSAL = {
     "409 conflict with what is stored, 413 too large, 429 too fast. Nothing was stored.",
     "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Errors"}}},
 }
+OUTAGE = REFUSAL | {"description": "The database is busy or out of reach. Send the same call again."}
 KEY = {
     "name": HEADER,
     "in": "header",
@@ -41,6 +42,7 @@ def add_common_parts(result: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
     for operations in result["paths"].values():
         for method, operation in operations.items():
             operation["responses"]["4XX"] = REFUSAL
+            operation["responses"]["503"] = OUTAGE
             if method == "post":
                 operation.setdefault("parameters", []).append(KEY)
     return result

@@ -1,18 +1,29 @@
 """Answers to a request that goes no further: a page, or under /api/ the API's error shape."""
 
+import sys
 from http import HTTPStatus
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
+from django.views import defaults
 
+from apps.records.outages import OUTAGES
 from apps.records.ui.pages import render_page
+
+RETRY_SECONDS = 2
+
+
+def _api_error(status: int, explanation: str) -> HttpResponse:
+    error = {"code": HTTPStatus(status).name.lower(), "detail": explanation, "attr": None}
+    kind = "client_error" if status < 500 else "server_error"
+    return JsonResponse({"type": kind, "errors": [error]}, status=status)
 
 
 def _problem(request: HttpRequest, status: int, title: str, explanation: str) -> HttpResponse:
     if request.path.startswith("/api/"):
-        error = {"code": HTTPStatus(status).name.lower(), "detail": explanation, "attr": None}
-        return JsonResponse({"type": "client_error", "errors": [error]}, status=status)
+        return _api_error(status, explanation)
     response = render_page(request, "records/problem.html", title, explanation=explanation)
     response.status_code = status
     return response
@@ -40,3 +51,21 @@ def too_large(request: HttpRequest, limit_mb: int) -> HttpResponse:
 
 def length_required(request: HttpRequest) -> HttpResponse:
     return _problem(request, 411, _("Length required"), _("Send a Content-Length, not a chunked body."))
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """Answer an outage with 503. Django calls this while it handles the error, be that a view's or a middleware's."""
+    if not isinstance(sys.exception(), OUTAGES):
+        return defaults.server_error(request)
+    # A connection can be lost between the commit and its confirmation, so "nothing was saved" could be untrue.
+    explanation = _(
+        "The database is busy or out of reach. Try again in a moment. "
+        "A change was saved either whole or not at all."
+    )
+    if request.path.startswith("/api/"):
+        response = _api_error(503, explanation)
+    else:
+        context = {"title": _("Try again"), "explanation": explanation}
+        response = HttpResponse(render_to_string("records/unavailable.html", context), status=503)
+    response["Retry-After"] = RETRY_SECONDS
+    return response

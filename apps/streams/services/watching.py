@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
-from django.db import OperationalError, models
+from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
@@ -17,6 +17,7 @@ from apps.plugins.services.loading import load_model
 from apps.products import trends
 from apps.products.models import Batch
 from apps.records.models import User
+from apps.records.outages import OUTAGES
 from apps.records.roles import Role
 from apps.records.services.acting import acting, system_user
 from apps.records.services.background import enqueue
@@ -63,7 +64,7 @@ def take_turn(pk: int) -> bool:
                 watch = watches.select_for_update(skip_locked=not is_lab, no_key=True).first()
                 if watch is None or not (_step(actor, watch) or watch.stream_id):
                     return False
-        except OperationalError:
+        except OUTAGES:
             raise  # A deadlock or a lost connection may pass, and the sweep comes soon.
         except Exception as error:
             _fail(actor, pk, explain(error))
