@@ -1,8 +1,10 @@
 """The services enqueue these tasks, so each task imports its service when it runs."""
 
 from celery import shared_task
+from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Suggestion
+from apps.records.health import WaitingWork, waiting_work
 
 
 @shared_task
@@ -26,3 +28,6 @@ def gather_due_evidence() -> None:
     from apps.capa.services.effectiveness import end_periods
 
     end_periods()
+
+
+waiting_work.append(WaitingWork("suggestions", _("Suggestions to make"), Suggestion.unfinished, "asked_at"))

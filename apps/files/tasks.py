@@ -1,10 +1,20 @@
+from datetime import timedelta
+from typing import Any
+
 from celery import shared_task
+from django.db import models
+from django.db.models import OuterRef, Subquery
+from django.utils.translation import gettext_lazy as _
 
 from apps.files.models import PENDING, Import
 from apps.files.services.running import run_pending
+from apps.records.health import WaitingWork, waiting_work
+from apps.records.models import AuditEntry
+
+TIME_LIMIT = timedelta(hours=4)
 
 
-@shared_task(queue="fits", time_limit=4 * 3600)
+@shared_task(queue="fits", time_limit=TIME_LIMIT.total_seconds())
 def run_import(pk: int) -> None:
     run_pending(pk)
 
@@ -14,3 +24,13 @@ def run_import(pk: int) -> None:
 def sweep_imports() -> None:
     for pk in Import.objects.filter(status__in=PENDING).order_by("pk").values_list("pk", flat=True):
         run_import.delay(pk)
+
+
+def _waiting_imports() -> models.QuerySet[Any]:
+    # Since its last change of status: a file can be uploaded days before it is started.
+    changes = AuditEntry.objects.filter(table_name=Import._meta.db_table, row_id=OuterRef("pk"))
+    since = Subquery(changes.filter(new__has_key="status").order_by("-id").values("at")[:1])
+    return Import.objects.filter(status__in=PENDING).annotate(since=since)
+
+
+waiting_work.append(WaitingWork("imports", _("Files to import"), _waiting_imports, "since", TIME_LIMIT))

@@ -1,8 +1,12 @@
+from datetime import timedelta
+
 from celery import Task, shared_task
 from django.conf import settings
+from django.utils.translation import gettext_lazy as _
 
 from apps.plugins.models import FitRun
 from apps.plugins.services.running import READING_LEASE, run_fit
+from apps.records.health import WaitingWork, waiting_work
 
 
 @shared_task(bind=True, queue="fits", time_limit=settings.FIT_SECONDS + 2 * READING_LEASE.total_seconds())
@@ -13,3 +17,8 @@ def fit(task: Task, run_id: int) -> None:
 @shared_task(every=15)
 def sweep_fits() -> None:
     FitRun.sweep(fit)
+
+
+# Long enough to wait for one fit and then to run.
+_PATIENCE = timedelta(seconds=2 * settings.FIT_SECONDS)
+waiting_work.append(WaitingWork("fits", _("Models to fit"), FitRun.unfinished, "requested_at", _PATIENCE))

@@ -1,10 +1,18 @@
 from datetime import timedelta
 
+from django.apps import apps
+from django.core.files.base import ContentFile
 from django.utils import timezone
 
-from apps.records import tasks
+from apps.capa.models import Suggestion
+from apps.files.services.preparing import upload_file
+from apps.files.services.running import start_import
+from apps.plugins.models import PendingWork
+from apps.plugins.services.fitting import request_fit
+from apps.records import health, tasks
 from apps.records.models import Heartbeat, Notice
 from apps.records.services.outgoing import notify
+from tests.apps.capa.past_cases import PAST_CASES
 
 
 def failing(client):
@@ -21,3 +29,32 @@ def test_health_names_a_silent_worker_and_overdue_work_but_stays_up(people, clie
     assert failing(client) == {"default_worker", "mail"}
     assert (client.get("/healthz").status_code, client.get("/healthz?strict").status_code) == (200, 503)
     assert pages_as(people.admin).get("/admin/status/").text.count("Needs attention") == 2
+
+
+def test_every_kind_of_pending_work_is_watched(db):
+    watched = {work.rows().model for work in health.waiting_work}
+    assert {model for model in apps.get_models() if issubclass(model, PendingWork)} <= watched
+    assert {"Import", "Watch", "WebhookDelivery", "Notice", "AuditEntry"} <= {m.__name__ for m in watched}
+
+
+def test_a_suggestion_a_fit_and_an_import_are_late_each_after_its_own_time(people, press, cases, monkeypatch):
+    press.run(300)
+    version = press.watch()
+    Suggestion.objects.create(nonconformance=cases.reported(), version=version)
+    request_fit(people.analyst, version.subject, plugin="hotelling_t2")
+    file = ContentFile(PAST_CASES.encode(), "cases.csv")
+    start_import(people.analyst, upload_file(people.analyst, kind="nonconformances", file=file))
+    now = timezone.now()
+
+    def late_after(minutes):
+        monkeypatch.setattr(timezone, "now", lambda: now + timedelta(minutes=minutes))
+        return {check.key for check in health.checks() if not check.is_ok} & {
+            "suggestions",
+            "fits",
+            "imports",
+        }
+
+    assert late_after(4) == set()
+    assert late_after(6) == {"suggestions"}
+    assert late_after(121) == {"suggestions", "fits"}
+    assert late_after(241) == {"suggestions", "fits", "imports"}
