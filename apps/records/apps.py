@@ -16,7 +16,7 @@ class RecordsConfig(AppConfig):
         post_migrate.connect(_create_cache_table, sender=self)
         post_migrate.connect(install_guards, sender=self)
         import_module("apps.records.services.logins")
-        autodiscover_modules("steps", "tasks")
+        autodiscover_modules("steps", "tasks", "verification")
 
 
 def _create_cache_table(using: str, **kwargs: Any) -> None:

@@ -1,10 +1,11 @@
 """Finds changes that were made around the product."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.db import connection
+from django.db.models import Exists, OuterRef
 
 from apps.records.models import Signature, StoredFile
 from apps.records.services.acting import snapshot
@@ -31,6 +32,9 @@ REPLAY = """
     SELECT id, finding FROM compared WHERE finding IS NOT NULL ORDER BY id
 """
 
+further_checks: list[Callable[[], Iterator[str]]] = []
+"""An app adds one for data that is not audited row by row."""
+
 
 def verify() -> list[str]:
     """Return what is wrong with the chain, the records, the signatures and the stored files."""
@@ -40,7 +44,8 @@ def verify() -> list[str]:
     except chain.ChainLost as lost:
         return [str(lost)]
     with snapshot():
-        return [*_chain(key, head), *_rows(), *_signatures(), *_files()]
+        further = (finding for check in further_checks for finding in check())
+        return [*_chain(key, head), *_rows(), *_signatures(), *_files(), *further]
 
 
 def _chain(key: bytes, head: chain.Link) -> Iterator[str]:
@@ -101,3 +106,10 @@ def _files() -> Iterator[str]:
     for stored in StoredFile.objects.iterator():
         if not stored.is_intact():
             yield f"The stored file {stored.sha256} no longer matches its hash."
+    for model in audited_models():
+        for field in model._meta.concrete_fields:
+            if field.related_model is StoredFile:
+                holders = model._default_manager.filter(**{f"{field.attname}__isnull": False})
+                kept = StoredFile.objects.filter(pk=OuterRef(field.attname))
+                for pk in holders.exclude(Exists(kept)).values_list("pk", flat=True):
+                    yield f"The file of the {model._meta.verbose_name} with id {pk} was removed."
