@@ -1,14 +1,18 @@
-"""Putting logins, failed logins and failed signings on the trail."""
+"""Putting logins, failed logins and failed signings on the trail, and reporting a lock."""
 
 from typing import Any
 
 from allauth.mfa.signals import authentication_failed, authenticator_added
+from axes.signals import user_locked_out
 from django.contrib.auth.signals import user_logged_in, user_login_failed
 from django.dispatch import receiver
 from django.http import HttpRequest
+from django.utils.translation import gettext as _
 
 from apps.records.models import SecurityEvent, User
+from apps.records.roles import Role
 from apps.records.services.acting import acting
+from apps.records.services.outgoing import notify
 
 Kind = SecurityEvent.Kind
 _KINDS = {
@@ -27,6 +31,15 @@ def _happened(signal: Any, request: HttpRequest, user: User, **kwargs: Any) -> N
 def _failed(credentials: dict[str, Any], request: HttpRequest | None = None, **kwargs: Any) -> None:
     kind = Kind.FAILED_SIGNING if getattr(request, "is_signing", False) else Kind.FAILED_LOGIN
     record_event(kind, User.objects.filter(username=credentials.get("username", "")).first(), request)
+
+
+@receiver(user_locked_out)
+def _locked(request: HttpRequest, username: str, **kwargs: Any) -> None:
+    # The signal also comes with each attempt on an account that is locked already. Those are not counted.
+    is_new = getattr(request, "axes_failures_since_start", None)
+    if is_new and (account := User.objects.filter(username=username).first()):
+        text = _("The account of %(name)s was locked after repeated wrong passwords.") % {"name": account}
+        notify(User.holding(Role.ADMINISTRATOR), [(account, text)])
 
 
 def record_event(kind: str, account: User | None, request: HttpRequest | None) -> None:

@@ -1,7 +1,9 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.core.exceptions import PermissionDenied
+from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
@@ -51,6 +53,32 @@ def test_five_wrong_passwords_lock_the_account_until_it_is_unlocked(people):
     accounts.unlock_account(people.admin, people.qa, reason="Confirmed by phone")
     assert log_in("qa", PASSWORD).status_code == 302
     assert SecurityEvent.objects.latest("id").kind == "login"
+
+
+def test_administrators_are_told_at_once_of_a_lock_and_only_once(people):
+    admin, name = people.admin, people.qa.username
+    for _ in range(4):
+        log_in(name, "wrong")
+    assert not admin.notices.exists()
+    for _ in range(3):
+        log_in(name, "wrong")
+    assert "Test qa was locked" in admin.notices.get().text
+
+
+@pytest.mark.parametrize("password", ["short one", "1234567890", "nightshift1"])
+def test_a_short_common_or_guessable_password_is_refused(people, password):
+    with pytest.raises(Refused, match=r"too short|too common|too similar"):
+        accounts.create_account(
+            people.admin, username="nightshift", full_name="X", roles=["qa"], password=password
+        )
+
+
+def test_an_idle_login_expires_after_thirty_minutes(people, pages_as):
+    pages = pages_as(people.qa)
+    Session.objects.update(expire_date=F("expire_date") - timedelta(minutes=29))
+    assert pages.get("/admin/").status_code == 200
+    Session.objects.update(expire_date=F("expire_date") - timedelta(minutes=31))
+    assert pages.get("/admin/").status_code == 302
 
 
 def test_failed_signings_are_recorded_and_lock_signing(people, rf):
