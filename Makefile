@@ -3,13 +3,16 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN = .venv/bin
 
-.PHONY: demo test install lint bench
+.PHONY: demo test faults install lint bench
 
 demo: install
 	@exec $(BIN)/python -m qms demo --port $(PORT)
 
 test: install
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+
+faults: install
+	QMS_FAULT_KILLS=50 $(BIN)/python -m pytest --capture=no tests/faults
 
 install: .venv/installed
 

@@ -1,7 +1,7 @@
 """docker-compose.yml's topology as plain processes, with that file's own commands and variables.
 
 Postgres listens on TCP and asks for passwords, Redis stands in for Valkey, and there are two web servers and
-two workers. `parts` holds each process, for a test to kill and `start_part` again.
+two workers. `parts` holds each process, for a test to `kill` and `start_part` again.
 """
 
 import re
@@ -11,6 +11,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import psutil
 import redis
 import yaml
 
@@ -39,7 +40,8 @@ class DatabaseServer(Postgres):
     def __init__(self, path, passwords):
         super().__init__(DataFolder(path), throwaway=True)
         self.passwords = passwords
-        self.settings |= {"listen_addresses": "127.0.0.1", "port": free_port(), "fsync": "on"}
+        self.settings |= {"listen_addresses": "127.0.0.1", "port": free_port()}
+        self.settings |= {"fsync": "on", "full_page_writes": "on"}
         self.folder.create()
         self.create_cluster()
         rules = "local all all trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
@@ -84,7 +86,18 @@ class ComposeSystem(RunningSystem):
             self.postgres.start()
             self.start_part("valkey")
 
+    def kill(self, name):
+        """End a part or "postgres", and every process under it, as `kill -9` does."""
+        process = self.postgres.process if name == "postgres" else self.parts[name]
+        for each in [process, *psutil.Process(process.pid).children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+        process.wait()
+
     def start_part(self, name):
+        if name == "postgres":
+            self.postgres.start()
+            return
         service = name.split()[0]
         program, *words = self.services[service]["command"]
         if service == "valkey":

@@ -16,9 +16,10 @@ class Receiver(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.server.received.append(
-            (dict(self.headers), self.rfile.read(int(self.headers["Content-Length"])))
-        )
+        length = int(self.headers["Content-Length"])
+        if len(body := self.rfile.read(length)) < length:
+            return  # The sender was killed.
+        self.server.received.append((dict(self.headers), body))
         self.send_response(self.server.status)
         self.send_header("Location", self.server.url)
         self.end_headers()

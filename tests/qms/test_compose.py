@@ -37,8 +37,7 @@ def test_the_running_parts_are_not_the_owner(system):
 
 
 def test_enqueueing_fails_while_the_broker_is_down_and_workers_resume_after(system):
-    system.parts["valkey"].kill()
-    system.parts["valkey"].wait()
+    system.kill("valkey")
     with pytest.raises(RuntimeError, match=r"kombu\.exceptions\.OperationalError"):
         runs_a_task(system)
     assert wait_until(lambda: "onnection" in system.output, 30)
