@@ -187,7 +187,8 @@ def _score_chart(grader: Grader, trial: Trial) -> Chart:
     edges = np.arange(np.floor(min(low, 0) / width), np.floor(max(high, 0) / width) + 2) * width
     middles = [significant(middle) for middle in edges[:-1] + width / 2]
     traces = []
-    for code, label in enumerate(grader.classes):
+    # The first trace is drawn in green.
+    for code, label in sorted(enumerate(grader.classes), key=lambda each: each[0] != grader.good):
         scores = np.clip(trial.scores[trial.codes == code], edges[0], edges[-1])
         if len(scores):
             shares = 100 * np.histogram(scores, edges)[0] / len(scores)

@@ -50,6 +50,8 @@ class DivergenceSelection(Selector):
         report = write_report(
             data.features, sample, selection, size, size_was_set=bool(parameters.n_features)
         )
+        for chart in report.charts:  # The first trace is drawn in green.
+            chart.traces.sort(key=lambda trace: trace.name != data.good)
         progress(1)
         return Fit(State({"selected": [data.features[i] for i in selection.path.features[:size]]}), report)
 

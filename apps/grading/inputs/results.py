@@ -67,7 +67,7 @@ def read_cards(columns: Sequence[Column], batches: np.ndarray) -> np.ndarray:
         places = defaultdict(list)
         for place, column in enumerate(columns):
             if column.stage == stage:
-                places[column.of].append(place)
+                places[int(column.of)].append(place)
         # Joined here: just after an import Postgres takes both sides for tiny, and compares every pair of rows.
         found = InspectionCard.objects.filter(_among("batch", batches), stage=stage).order_by("pk")
         cards, owners = _pairs(found.values_list("pk", "batch"))
@@ -97,8 +97,9 @@ def _among(field: str, ids: np.ndarray) -> Func:
     return Func(field, array, arg_joiner=" = ANY (", template=template, output_field=BooleanField())
 
 
-def _pairs(ids: Iterable[tuple[int, int]]) -> np.ndarray:
-    return np.array(list(ids), dtype=np.int64).reshape(-1, 2).T
+def _pairs(ids: Iterable[tuple[int, int]]) -> tuple[np.ndarray, np.ndarray]:
+    table = np.array(list(ids), dtype=np.int64).reshape(-1, 2)
+    return table[:, 0], table[:, 1]
 
 
 def _numbers_in(text: str, unit: str) -> list[float]:
@@ -118,7 +119,8 @@ def read_lots(columns: Sequence[Column], batches: np.ndarray) -> np.ndarray:
     links = Consumption.objects.filter(_among("batch", batches)).order_by("lot")
     users, used = _pairs(links.values_list("batch", "lot"))
     lots, lot_rows = np.unique(used, return_inverse=True)
-    rows, values = np.searchsorted(batches, users), np.full((len(batches), len(columns)), np.nan)
+    rows = np.searchsorted(batches, users)
+    values = np.full((len(batches), len(columns)), np.nan)
     for place, of_lots in enumerate(read_cards(columns, lots).T):
         found = of_lots[lot_rows]
         known = ~np.isnan(found)

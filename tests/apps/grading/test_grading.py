@@ -16,6 +16,7 @@ from apps.products.services.batches import change_batch
 from apps.records import health
 from apps.records.refusals import Conflict, Refused
 from apps.records.services.acting import acting
+from apps.records.trail.verification import verify
 from tests.apps.grading.conftest import EARLY_WARNING
 from tests.plugins.people import proof
 
@@ -166,7 +167,7 @@ def test_qa_records_once_what_was_done(works, people, version):
         with pytest.raises(Refused, match=cause):
             respond_to_grade(people.qa, grade, response=claim, reason="Seen")
     respond_to_grade(people.qa, grade, response="more_tests", reason="Dissolution is tested first.")
-    assert (waiting(), grade.responded_by) == ([], people.qa)
+    assert (waiting(), grade.responded_by, verify()) == ([], people.qa, [])
     with pytest.raises(Conflict, match="already recorded"):
         respond_to_grade(people.qa2, grade, response="no_action", reason="Seen")
     for change in ({"response": "no_action"}, {"score": 5}, {"label": FINE}):
