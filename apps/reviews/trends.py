@@ -108,7 +108,9 @@ def _trend(test: Characteristic, stage: Stage, points: list[Point]) -> Trend:
     limits = {point.limit for point in points if point.limit}
     limit = max(limits, key=lambda limit: limit.specification.version, default=None)
     values, found, why_not = _values(points), None, ""
-    if limit is None or not (limit.lower or limit.upper):
+    if limit and limit.rule in (Limit.Rule.DISSOLUTION, Limit.Rule.UNIFORMITY):
+        why_not = _("Judged in stages")
+    elif limit is None or not (limit.lower or limit.upper):
         why_not = _("No numeric limit")
     elif len(values) < FEWEST_FOR_CAPABILITY:
         why_not = _("Fewer than %(count)d values") % {"count": FEWEST_FOR_CAPABILITY}

@@ -84,7 +84,10 @@ class Story:
         while nearest := set(Batch.objects.filter(went_into__in=nearest).values_list("pk", flat=True)) - lots:
             lots |= nearest
         later = [batch_id for _lot, batch_id in Batch.descendants([self.batch.pk])]
-        for title, ids in ((_("Lots in it, at any remove"), lots), (_("Batches that it went into"), later)):
+        for title, ids in (
+            (_("Lots in it, and the lots in those"), lots),
+            (_("Batches that it went into"), later),
+        ):
             yield heading(title)
             yield records_table(Batch.objects.filter(pk__in=ids).order_by("pk"), BATCH_FIELDS)
 
@@ -119,7 +122,7 @@ class Story:
         )
         yield heading(_("Every value as it was entered"))
         yield table(
-            {_("Test"): 3, _("Entered"): 2, _("Verdict"): 1.8, _("Measured"): 3, _("Remarks"): 3.6},
+            {_("Test"): 3, _("Entered"): 2, _("Verdict"): 1.8, _("Measured"): 3.3, _("Remarks"): 3.6},
             (
                 [
                     Noted(

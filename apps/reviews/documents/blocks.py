@@ -64,7 +64,7 @@ def facts_of(record: models.Model, *paths: str, columns: int = 2) -> Block | Non
 
 def table(columns: Mapping[Any, float], rows: Iterable[Sequence[Any]], empty: Any = None) -> Block:
     """Lay out rows under `columns`, which gives each heading its share of the width."""
-    cells = [[_cell(value) for value in row] for row in rows]
+    cells = [[_cell(value) for _heading, value in zip(columns, row, strict=True)] for row in rows]
     if not cells:
         return remark(empty or _("None."))
     headings = [plain(name) for name in columns]

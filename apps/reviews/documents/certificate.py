@@ -100,7 +100,7 @@ def batch_facts(batch: Batch, *more: tuple[Any, Any]) -> Block | None:
 
 
 def result_tables(sheets: list[Worksheet]) -> Iterator[Block]:
-    columns = {_("Test"): 3, _("Method"): 2.5, _("Requirement"): 2.7, _("Result"): 2.9, _("Tested"): 1.6}
+    columns = {_("Test"): 3, _("Method"): 2.5, _("Requirement"): 3.2, _("Result"): 2.7, _("Tested"): 1.6}
     for sheet in sheets:
         yield heading(_("Results: %(stage)s testing") % {"stage": Stage(sheet.stage).label.lower()})
         yield table(columns | {_("Verdict"): 1.8}, map(_row, _certified(sheet)))

@@ -44,13 +44,12 @@
     let numbers = data.page.replace("%(page)s", str(here().page())).replace("%(pages)s", str(counter(page).final().first()))
     let marks = (data.example, data.watermark).filter(mark => mark != "").join(" · ")
     grid(
-      columns: (1fr, auto, auto), column-gutter: 2em, stroke: (top: rule), inset: (top: 5pt),
+      columns: (1fr, auto, auto), stroke: (top: rule), inset: (x, _) => (top: 5pt, left: x * 1em),
       data.printed, text(tones.bad, weight: "bold", marks), numbers,
     )
   },
   background: if data.watermark != "" { rotate(-40deg, text(84pt, luma(235), weight: "bold", data.watermark)) },
 )
-#set heading(numbering: none)
 #show heading: set text(ink)
 #show heading.where(level: 1): set text(11.5pt)
 #show heading.where(level: 1): set block(above: 1.6em, below: 0.75em)
@@ -87,8 +86,8 @@
 )
 
 #grid(
-  columns: (1fr, auto), column-gutter: 1em, align: (left + bottom, right + bottom),
-  stroke: (bottom: 1.2pt + ink), inset: (bottom: 9pt),
+  columns: (1fr, auto), align: (left + bottom, right + bottom),
+  stroke: (bottom: 1.2pt + ink), inset: (x, _) => (bottom: 9pt, left: x * 1em),
   {
     if data.site != "" { block(below: 1.2em, text(9.5pt, grey, weight: "semibold", data.site)) }
     block(below: 1em, text(19pt, ink, weight: "bold", data.title))

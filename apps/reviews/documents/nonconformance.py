@@ -94,7 +94,7 @@ def lab_investigation(failure: LabInvestigation) -> Iterator[Block | None]:
         failure, "findings", "laboratory_cause", "retests_planned", "retest_plan", "conclusion", columns=1
     )
     if failure.retests.exists():
-        fields = {"measured_at": 3, "characteristic__name": 3, "value": 2, "verdict": 2, "analyst": 3}
+        fields = {"measured_at": 3, "characteristic": 3, "value": 2, "verdict": 2, "analyst": 3}
         yield remark(_("Retests:"))
         yield records_table(failure.retests.order_by("pk"), fields)
 

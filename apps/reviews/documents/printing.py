@@ -46,14 +46,14 @@ def as_pdf(document: Document, printing: Printing) -> bytes:
     content = {
         "title": plain(document.title),
         "subject": document.subject,
-        "number": printing.number or _("Not issued"),
+        "number": printing.number or _("Uncontrolled copy"),
         "site": settings.SITE_NAME,
         "example": _("Example data") if settings.IS_DEMO else "",
         "watermark": plain(document.watermark),
         "printed": _("Printed %(time)s by %(name)s")
         % {"time": plain(printing.at), "name": printing.user.full_name},
         "page": _("Page %(page)s of %(pages)s"),
-        "language": get_language().partition("-")[0],
+        "language": (get_language() or settings.LANGUAGE_CODE).partition("-")[0],
         "blocks": [block for block in document.blocks if block],
     }
     try:

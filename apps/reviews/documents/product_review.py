@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from statistics import fmean, stdev
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconformance
-from apps.inspections.models import LabInvestigation
+from apps.inspections.models import LabInvestigation, ReportableResult
 from apps.products.models import Batch, Specification
 from apps.records.display import Badge, label_of, labelled
 from apps.reviews.documents.blocks import (
@@ -42,16 +42,15 @@ class Period:
 
     def __init__(self, review: ProductReview) -> None:
         product, days = review.product, (review.first_day, review.last_day)
-        undated = Q(manufactured_on=None) & (
-            Q(decided_on__range=days)
-            | Q(pk__in=product.batches.filter(within("cards__reportables__measured_at", *days)))
-        )
+        # Beside an OR, Postgres may rescan an IN list for every row. EXISTS is a look-up by index.
+        tested = ReportableResult.objects.filter(within("measured_at", *days), card__batch=OuterRef("pk"))
+        undated = Q(manufactured_on=None) & (Q(decided_on__range=days) | Exists(tested))
         self.batches = product.batches.filter(Q(manufactured_on__range=days) | undated)
         self.failures = LabInvestigation.objects.filter(
             within("opened_at", *days), card__batch__product=product
         )
-        linked = AffectedBatch.objects.filter(batch__product=product).values("nonconformance")
-        cases = Nonconformance.objects.filter(Q(product=product) | Q(pk__in=linked))
+        linked = AffectedBatch.objects.filter(batch__product=product, nonconformance=OuterRef("pk"))
+        cases = Nonconformance.objects.filter(Q(product=product) | Exists(linked))
         self.cases = cases.filter(within("reported_at", *days))
         of_product = Action.objects.filter(nonconformances__in=cases)
         self.actions = Action.objects.filter(
@@ -150,6 +149,10 @@ def _trends(trends: list[Trend]) -> Iterator[Block | None]:
         )
 
 
+def _figure(value: float) -> str:
+    return f"{value:.4g}" if abs(value) < 1000 else f"{value:.1f}"
+
+
 def _trend_row(trend: Trend) -> list[Any]:
     values, found = trend.values, trend.capability
     ppk = Noted("", trend.why_no_capability)
@@ -163,9 +166,9 @@ def _trend_row(trend: Trend) -> list[Any]:
     return [
         Noted(name_of(trend), trend.limit and trend.limit.requirement),
         len(trend.points),
-        f"{fmean(values):.5g}" if values else None,
+        _figure(fmean(values)) if values else None,
         f"{stdev(values):.3g}" if len(values) > 1 else None,
-        f"{min(values):.5g} – {max(values):.5g}" if values else None,
+        f"{_figure(min(values))} – {_figure(max(values))}" if values else None,
         Badge(trend.failed, "bad" if trend.failed else "plain"),
         trend.out_of_trend,
         found and f"{found.cpk:.2f}",
@@ -179,7 +182,7 @@ def _failures(period: Period) -> Iterator[Block]:
     fields = {
         "number": 2,
         "card__batch__number": 2,
-        "characteristic__name": 2.4,
+        "characteristic": 3,
         "reported": 2.4,
         "status": 2,
     }
