@@ -185,10 +185,11 @@ def documents(request: Request) -> HttpResponse:
     user, words = request.user, request.GET.get("search", "").replace("\0", "").strip()[:MAX_SEARCH_LENGTH]
 
     def found(model: Any, **unless_searching: Any) -> Any:
-        rows = model.visible_to(user).select_related(*model.named_with or [None])
         model_admin: Any = admin.site.get_model_admin(model)
+        rows = model_admin.rows(user).select_related(*model.named_with or [None])
         return (model_admin.search(rows, words) if words else rows.filter(**unless_searching)).order_by("-pk")
 
+    batches: Any = admin.site.get_model_admin(Batch)
     nothing = _("Nothing matches.") if words else _("None yet.")
     reviews = found(ProductReview).select_related("product")[:LATEST]
     panels = [
@@ -196,7 +197,7 @@ def documents(request: Request) -> HttpResponse:
             _("Certificates of analysis"),
             [_("Batch"), _("Status"), _("Files")],
             (
-                [batch, value_of(batch, "status"), _batch_files(batch, user)]
+                [batch, batches.hold(batch) or value_of(batch, "status"), _batch_files(batch, user)]
                 for batch in found(Batch, status=Batch.Status.RELEASED, product__kind=Product.Kind.PRODUCT)[
                     :LATEST
                 ]

@@ -158,3 +158,12 @@ def test_postgres_refuses_to_change_or_remove_an_issued_document(certificate):
     for attempt in (lambda: documents.update(subject="Another"), documents.delete):
         with pytest.raises(DatabaseError), transaction.atomic():
             attempt()
+
+
+def test_the_list_of_certificates_does_not_show_a_flagged_batch_as_plainly_released(
+    released, lab, people, pages_as
+):
+    pages = pages_as(people.auditor)
+    assert "Flagged" not in pages.get(reverse("admin:documents")).text
+    lab.sign(hold_batch, released, reason="Complaint")
+    assert "Flagged" in pages.get(reverse("admin:documents")).text
