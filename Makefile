@@ -3,7 +3,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN = .venv/bin
 
-.PHONY: demo test faults install lint bench
+.PHONY: demo test faults qualify install lint bench
 
 demo: install
 	@exec $(BIN)/python -m qms demo --port $(PORT)
@@ -12,7 +12,10 @@ test: install
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
 
 faults: install
-	QMS_FAULT_KILLS=50 $(BIN)/python -m pytest --capture=no tests/faults
+	FAULT_KILLS=50 $(BIN)/python -m pytest --capture=no tests/faults
+
+qualify: install
+	$(BIN)/python -m tests.qualification.report
 
 install: .venv/installed
 

@@ -86,13 +86,16 @@ class ComposeSystem(RunningSystem):
             self.postgres.start()
             self.start_part("valkey")
 
+    def processes_of(self, name):
+        """The process of a part or of "postgres", and every one under it."""
+        process = psutil.Process(self._process(name).pid)
+        return [process, *process.children(recursive=True)]
+
     def kill(self, name):
-        """End a part or "postgres", and every process under it, as `kill -9` does."""
-        process = self.postgres.process if name == "postgres" else self.parts[name]
-        for each in [process, *psutil.Process(process.pid).children(recursive=True)]:
+        for process in self.processes_of(name):
             with suppress(psutil.NoSuchProcess):
-                each.kill()
-        process.wait()
+                process.kill()
+        self._process(name).wait()
 
     def start_part(self, name):
         if name == "postgres":
@@ -124,6 +127,9 @@ class ComposeSystem(RunningSystem):
 
     def sql(self):
         return self.postgres.connect(RECORDS_DATABASE)
+
+    def _process(self, name):
+        return self.postgres.process if name == "postgres" else self.parts[name]
 
     def _variables(self, service):
         return {

@@ -1,4 +1,4 @@
-"""Clients write while the compose topology's parts are killed in turn. QMS_FAULT_KILLS says how often."""
+"""Clients write while the compose topology's parts are killed in turn. FAULT_KILLS says how often."""
 
 import json
 import os
@@ -19,8 +19,8 @@ from tests.running_system import is_healthy
 
 pytestmark = pytest.mark.xdist_group("compose")
 
-IS_LONG = "QMS_FAULT_KILLS" in os.environ
-KILLS = int(os.environ.get("QMS_FAULT_KILLS", 4))
+IS_LONG = "FAULT_KILLS" in os.environ
+KILLS = int(os.environ.get("FAULT_KILLS", 4))
 VICTIMS = ("web", "worker", "valkey", "postgres", "web 2", "worker 2", "valkey", "postgres")
 STREAMS = ("PRESS-1", "PRESS-2")
 WAITING = """

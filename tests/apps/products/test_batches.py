@@ -1,3 +1,5 @@
+from datetime import date
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import DatabaseError, transaction
@@ -35,6 +37,16 @@ def test_a_lab_system_registers_a_batch_once(plant, people, api_as):
     assert (made.status_code, made.json()["number"], made.json()["lots"]) == (201, "007", [lot.code])
     assert api.post("/api/v1/batches/", {"product": "PARA-500", "number": " 007"}).status_code == 400
     assert api.get("/api/v1/batches/para-500:24~007/").json()["held"] is False
+
+
+def test_the_batch_record_must_be_reviewed_and_the_batch_within_its_life(plant, people):
+    last_day = date(2040, 1, 31)
+    batch = plant.batch(plant.product(), expires_on=last_day)
+    with pytest.raises(Refused, match="review of the batch record"):
+        release.release_batch(people.qa, batch, record_reviewed=False, proof=proof(people.qa))
+    with pytest.raises(Refused, match="expired on 2040-01-31"):
+        release_as(people.qa, batch, on=date(2040, 2, 1))
+    assert release_as(people.qa, batch, on=last_day).status == "released"
 
 
 def test_release_needs_every_lot_released(chain, people):
