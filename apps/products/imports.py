@@ -1,8 +1,10 @@
 """Importing specifications: one row for each limit."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from itertools import chain
 from typing import Any
 
@@ -63,6 +65,8 @@ CHOICES: dict[str, Any] = {
     "below_limit": Limit.BelowLimit,
 }
 LISTS = ("options", "aliases", "accepted")
+NUMBERS = {column.name for column in ABOUT_THE_LIMIT if column.type == NUMBER}
+_FIGURE = re.compile(r"-?[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,2})?")
 
 
 def load(job: Job, chunks: Iterator[list[Row]]) -> None:
@@ -108,10 +112,10 @@ def _load_version(job: Job, rows: list[Row]) -> None:
                 job.user, draft, characteristic=_characteristic(job, product, given), **fields
             )
             job.count(_("limits added"))
+    if job.is_history:  # A faulty one too, or the next version would be refused for waiting behind a draft.
+        specifications.keep_as_history(job.user, draft, effective_on=first.get("effective_on"))
     if len(job.problems) == problems:
         check_complete(list(draft.limits.select_related("characteristic")))
-        if job.is_history:
-            specifications.keep_as_history(job.user, draft, effective_on=first.get("effective_on"))
         job.count(_("specifications added") if job.is_history else _("drafts awaiting approval"))
 
 
@@ -121,6 +125,9 @@ def _given(row: Row) -> dict[str, Any]:
         given[name] = choice_named(CHOICES[name], given[name], name)
     for name in given.keys() & LISTS:
         given[name] = [item.strip() for item in given[name].split("|") if item.strip()]
+    for name in given.keys() & NUMBERS:
+        if _FIGURE.fullmatch(given[name]):
+            given[name] = f"{Decimal(given[name]):f}"  # 9.50E+01 is 95.0, with its one decimal.
     return given
 
 

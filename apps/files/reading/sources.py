@@ -14,7 +14,11 @@ from apps.files.reading.cells import Rows, Unreadable
 
 MAX_LINE_LENGTH = 1 << 20
 DELIMITERS = ",;\t|"
-LIKELY_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+WESTERN = "cp1252"
+CODE_PAGES = [WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "cp1257", "cp932"]
+LIKELY_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", *CODE_PAGES]
+SAMPLE_WORDS = 2000
+_SPACED = bytes.maketrans(DELIMITERS.encode(), b" " * len(DELIMITERS))
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,39 @@ def sources(path: Path, encoding: str = "") -> list[Source]:
 
 
 def _encoding_of(path: Path) -> str:
-    with path.open("rb") as file:
-        blocks = iter(lambda: file.read(1 << 16) + file.readline(MAX_LINE_LENGTH), b"")
-        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    encoding = chardet.detect(sample, max_bytes=1 << 21, include_encodings=LIKELY_ENCODINGS)["encoding"]
-    if encoding is None:
+    sample = _telling_words(path)
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=LIKELY_ENCODINGS)
+    best, *others = guesses
+    if (name := best["encoding"]) is None:
         raise Unreadable(_("This is not a CSV, TSV or Excel file."))
-    return encoding
+    if name.startswith("utf"):
+        return name
+    text, western = sample.decode(name, "replace"), sample.decode(WESTERN, "replace")
+    if text == western:
+        return WESTERN
+    # A word or two can be Hélène as well as Hélčne. Only a clear lead settles it.
+    rivals = [each for each in others if sample.decode(each["encoding"] or name, "replace") != text]
+    if best["confidence"] >= max([0.01, *(3 * rival["confidence"] for rival in rivals)]):
+        return name
+    one, other = next(
+        pair for pair in zip(western.split(" "), text.split(" "), strict=True) if len({*pair}) > 1
+    )
+    cause = _("The encoding is in doubt: “%(one)s” may be “%(other)s”. Set it, or save the file as UTF-8.")
+    raise Unreadable(cause % {"one": one[:60], "other": other[:60]})
+
+
+def _telling_words(path: Path) -> bytes:
+    """Return the words that are not ASCII. Among a table's codes and numbers, a detector overlooks them."""
+    words: dict[bytes, None] = {}
+    with path.open("rb") as file:
+        while len(words) < SAMPLE_WORDS and (block := file.read(1 << 16) + file.readline(MAX_LINE_LENGTH)):
+            if b"\0" in block:
+                return block  # UTF-16, or no text at all.
+            if not block.isascii():
+                words |= dict.fromkeys(
+                    word for word in block.translate(_SPACED).split() if not word.isascii()
+                )
+    return b" ".join(words)
 
 
 def _text_rows(path: Path, encoding: str, delimiter: str) -> Rows:

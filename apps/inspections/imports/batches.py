@@ -1,14 +1,17 @@
 """The batches that a results file describes: their dates, and for history their dispositions and lots."""
 
+from copy import copy
+from datetime import date
 from typing import Any
 
 from django.db.models.functions import Upper
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.files.kinds import Job, Row, choice_named
 from apps.inspections.imports.spool import RowsByBatch
 from apps.products.models import Batch, Consumption, Product
-from apps.products.services.batches import register_batches
+from apps.products.services.batches import register_batches, versions_of_their_time
 from apps.records.display import plain
 from apps.records.refusals import Refused
 from apps.records.services.acting import save
@@ -29,24 +32,35 @@ def add_batches(job: Job, batches: RowsByBatch) -> None:
     """Register the unknown ones, where the import may, and check what the file says of the others."""
     products = _products({rows[0].values["product"] for rows in batches.values()})
     known = Batch.objects.select_related("product").in_bulk(batches, field_name="code")
+    tested_on = _first_tested(batches) if job.is_history else {}
+    untested = Batch.objects.filter(code__in=known, cards=None).exclude(source_system="")
+    to_pin = set(untested.values_list("code", flat=True)) if job.is_history else set()
     new = []
     for code, rows in batches.items():
         line, names = rows[0].line, rows[0].values
         facts, product = _facts(job, rows), products.get(names["product"].upper())
         try:
             if code in known:
-                _reconcile(job, known[code], facts)
+                _reconcile(job, known[code], facts, tested_on if code in to_pin else None)
             elif product and (job.is_history or job.options.get("register_batches")):
                 fields = {FACTS[column]: value for column, value in facts.items()}
                 new.append(_checked(job, product, names["batch"], **fields))
         except Refused as refusal:
             for field, causes in refusal.message_dict.items():
                 job.refuse(line, "batch" if field == "number" else field, " ".join(causes))
-    register_batches(job.user, batches=new)
+    register_batches(job.user, batches=new, tested_on=tested_on)
     job.count(_("batches added"), len(new))
     for status in (Batch.Status.RELEASED, Batch.Status.REJECTED):
         if count := sum(batch.status == status for batch in new):
             job.count(_("batches added as “%(status)s”") % {"status": status.label}, count)
+
+
+def _first_tested(batches: RowsByBatch) -> dict[str, date]:
+    times = {
+        code: [row.values["measured_at"] for row in rows if "measured_at" in row.values]
+        for code, rows in batches.items()
+    }
+    return {code: timezone.localdate(min(some)) for code, some in times.items() if some}
 
 
 def _checked(job: Job, product: Product, number: str, **fields: Any) -> Batch:
@@ -78,8 +92,11 @@ def _facts(job: Job, rows: list[Row]) -> dict[str, Any]:
     return facts
 
 
-def _reconcile(job: Job, batch: Batch, facts: dict[str, Any]) -> None:
-    """Fill in what is not known yet, as of a lot that an earlier file only named. Nothing known is changed."""
+def _reconcile(job: Job, batch: Batch, facts: dict[str, Any], tested_on: dict[str, date] | None) -> None:
+    """Fill in what is not known yet, as of a lot that an earlier file only named. Nothing known is changed.
+
+    History that nothing has judged yet comes with `tested_on`: only now may its time, and so its version, be known.
+    """
     if job.is_history and not batch.is_history:
         return  # Its rows are refused with the results.
     changes = {column: value for column, value in facts.items() if value != getattr(batch, FACTS[column])}
@@ -88,9 +105,16 @@ def _reconcile(job: Job, batch: Batch, facts: dict[str, Any]) -> None:
         if batch.is_locked or stored not in (None, "", Batch.Status.IN_PROGRESS):
             cause = _("%(batch)s is stored with “%(value)s” here, which an import does not change.")
             raise Refused({column: cause % {"batch": batch, "value": plain(stored)}})
-    if changes:
+    fields = {FACTS[column]: value for column, value in changes.items()}
+    if tested_on is not None and not batch.is_locked:
+        dated = copy(batch)
+        vars(dated).update(fields)
+        (version,) = versions_of_their_time([dated], tested_on)
+        if version and version.pk != batch.specification_id:
+            fields["specification"] = version
+    if fields:
         batch.lock()
-        save(batch, **{FACTS[column]: value for column, value in changes.items()})
+        save(batch, **fields)
 
 
 def add_lots(job: Job, batches: RowsByBatch) -> None:

@@ -22,11 +22,11 @@ from apps.records.refusals import Refused
 
 MAX_PER_TEST = 1000
 FROM_CONTENT = "file:"
-"""Begins an id that was made from a row's content. Such a row is the same whoever imports it."""
+"""Begins an id that was made from a row's content. Such a row is the same whoever imports it, as history is."""
 _USED_IDS = f"""
     SELECT sent, id FROM json_array_elements_text(%s) AS sent, LATERAL (
         SELECT id FROM inspections_result WHERE external_id = sent AND external_id <> '' AND source_system = %s
-            AND (sender_id = %s OR starts_with(external_id, '{FROM_CONTENT}')) OFFSET 0
+            AND (sender_id = %s OR source_system <> '' OR starts_with(external_id, '{FROM_CONTENT}')) OFFSET 0
     ) AS used ORDER BY id
 """
 
@@ -166,7 +166,7 @@ class Intake:
         sent = self.earlier[row.external_id or ""]
         same_test = [entry for entry in sent if entry in line.entries and entry]
         for entry in reversed(same_test):
-            if _is_same(row, entry):
+            if not _difference(row, entry):
                 # The same correction once more may be a late repeat, or a wish to go back to its value.
                 if not (row.corrects == row.external_id and entry.is_superseded):
                     return entry
@@ -178,10 +178,12 @@ class Intake:
         if not same_test:
             cause = _("“%(id)s” already names a result of another batch or test.")
             raise Unfit("external_id", cause % {"id": row.external_id}, True)
+        field, before = _difference(row, same_test[-1]) or ("value", same_test[-1].text)
         cause = _(
-            "“%(id)s” was sent before with other content (%(value)s). To change it, send `corrects` and a `reason`."
+            "“%(id)s” was sent before with “%(before)s” here. To change it, send `corrects` and a `reason`. "
+            "Another measurement needs an id of its own."
         )
-        raise Unfit("value", cause % {"id": row.external_id, "value": same_test[-1].text}, True)
+        raise Unfit(field, cause % {"id": row.external_id, "before": before}, True)
 
     def _named(self, name: str | int, line: Line, field: str) -> Entry:
         named = [entry for entry in line.entries if entry.external_id == name]
@@ -209,24 +211,25 @@ class Intake:
         line.put(entry, wrong.determination, wrong.replicate)
 
 
-def _is_same(row: Submission, entry: Entry) -> bool:
-    """What a repeat leaves out does not make it different."""
+def _difference(row: Submission, entry: Entry) -> tuple[str, object] | None:
+    """Return the first field that differs, with what is stored. What a repeat leaves out does not differ."""
+    if row.value != entry.text:
+        return "value", entry.text
     if row.corrects:
         wrong = entry.corrects
-        if (
-            not wrong
-            or str(row.corrects) not in (wrong.external_id, str(wrong.id))
-            or row.reason != entry.reason
-        ):
-            return False
-    return (
-        row.value == entry.text
-        and row.measured_at in (None, entry.measured_at)
-        and entry.determination.criteria.slot(row.replicate) in (None, entry.replicate)
-        and (row.sample or entry.sample) == entry.sample
-        and (row.method or entry.method) == entry.method
-        and (row.analyst or entry.analyst) == entry.analyst
-    )
+        if not wrong or str(row.corrects) not in (wrong.external_id, str(wrong.id)):
+            return "corrects", wrong.external_id or wrong.id if wrong else ""
+        if row.reason != entry.reason:
+            return "reason", entry.reason
+    # The same value at another time may be a second unit under a reused id, which must not vanish.
+    if row.measured_at not in (None, entry.measured_at):
+        return "measured_at", entry.measured_at.isoformat()
+    if entry.determination.criteria.slot(row.replicate) not in (None, entry.replicate):
+        return "replicate", entry.replicate
+    for name in ("sample", "method", "analyst"):
+        if getattr(row, name) not in (None, "", getattr(entry, name)):
+            return name, getattr(entry, name)
+    return None
 
 
 def _locked_batches(codes: list[str]) -> dict[str, Batch]:

@@ -1,7 +1,7 @@
 """Registering batches, their lots and their specification."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -48,31 +48,47 @@ def create_batch(
 
 
 @service(*REGISTRARS)
-def register_batches(user: User, *, batches: Sequence[Batch]) -> dict[str, Batch]:
+def register_batches(
+    user: User, *, batches: Sequence[Batch], tested_on: Mapping[str, date] | None = None
+) -> dict[str, Batch]:
     """Store those of these unsaved batches that do not exist yet, and return them all by code.
 
-    History, which has a `source_system`, keeps its status and takes the version in force when it was made.
+    History, which has a `source_system`, keeps its status and takes the version of its time.
     """
     wanted = {Batch.code_for(batch.product.code, batch.number): batch for batch in reversed(batches)}
     found = Batch.objects.select_related("product").in_bulk(wanted, field_name="code")
     new = {code: wanted[code] for code in sorted(wanted.keys() - found.keys())}
     if not new:
         return found
-    products = {batch.product for batch in new.values()}
-    in_force = effective_specifications(products)
-    versions = defaultdict(list)
-    usable = [Specification.Status.APPROVED, Specification.Status.HISTORY]
-    for version in Specification.objects.filter(product__in=products, status__in=usable).order_by("version"):
-        versions[version.product_id].append(version)
+    in_force = effective_specifications({batch.product for batch in new.values()})
     for code, batch in new.items():
         batch.code, batch.number = code, batch.number.strip()
         batch.clean_fields(exclude=["product", "specification"])
-        if batch.is_history:
-            batch.specification = _version_of_its_time(versions[batch.product_id], batch.manufactured_on)
-        else:
+        if not batch.is_history:
             batch.specification, batch.status = in_force.get(batch.product_id), Batch.Status.IN_PROGRESS
+    history = [batch for batch in new.values() if batch.is_history]
+    for batch, version in zip(history, versions_of_their_time(history, tested_on or {}), strict=True):
+        batch.specification = version
     Batch.objects.bulk_create(new.values(), ignore_conflicts=True)
     return found | Batch.objects.select_related("product").in_bulk(new, field_name="code")
+
+
+def versions_of_their_time(
+    batches: Sequence[Batch], tested_on: Mapping[str, date]
+) -> list[Specification | None]:
+    """Return the version in force when each was made; failing that, first tested (by its code) or decided."""
+    versions = defaultdict(list)
+    for version in Specification.objects.filter(
+        product__in={batch.product_id for batch in batches},
+        status__in=[Specification.Status.APPROVED, Specification.Status.HISTORY],
+    ).order_by("version"):
+        versions[version.product_id].append(version)
+    return [
+        _version_of_its_time(
+            versions[batch.product_id], batch.manufactured_on or tested_on.get(batch.code) or batch.decided_on
+        )
+        for batch in batches
+    ]
 
 
 def _version_of_its_time(versions: list[Specification], day: date | None) -> Specification | None:

@@ -123,8 +123,34 @@ def test_one_accent_at_the_end_of_a_long_file_is_read_right(encoding):
     assert read(text.encode(encoding))[-1]["note"] == "Müller – 5 µm"
 
 
-def test_another_code_page_is_an_option():
-    assert read("batch,note\n1,Šarže č. 5\n".encode("cp1250"), encoding="cp1250")[0]["note"] == "Šarže č. 5"
+@pytest.mark.parametrize(
+    ("encoding", "note"),
+    [
+        ("cp1252", "Problème d'étiquetage à la réception"),
+        ("cp1250", "Šarže č. 5"),
+        ("cp1250", "Łukasz Wałęsa"),
+        ("cp1251", "Иванов"),
+        ("cp1253", "Παπαδόπουλος"),
+        ("cp1254", "Yılmaz Şahin ölçüm değeri"),
+        ("cp932", "錠剤に割れ"),
+    ],
+)
+def test_a_windows_code_page_is_told_from_a_few_words_far_down(encoding, note):
+    text = "batch,note\r\n" + f"1,{'x' * 200}\r\n" * 400 + f"2,{note}\r\n"
+    assert read(text.encode(encoding))[-1]["note"] == note
+
+
+@pytest.mark.parametrize("note", ["25 °C ± 2", "°C", "5 µm", "Müller", "Café"])
+def test_a_sign_or_an_accent_alone_is_western(note):
+    assert read(f"batch,note\n1,{note}\n".encode("cp1252"))[0]["note"] == note
+
+
+def test_a_code_page_in_doubt_is_asked_for():
+    content = "batch,note\n1,Hélène\n".encode("cp1252")
+    with pytest.raises(Refusal, match="“Hélène” may be “Hélčne”"):
+        read(content)
+    assert read(content, encoding="cp1252")[0]["note"] == "Hélène"
+    assert read(content, encoding="cp1250")[0]["note"] == "Hélčne"
 
 
 @pytest.mark.parametrize(

@@ -109,6 +109,13 @@ def test_an_id_sent_with_other_content_is_a_conflict(post, plant, batch, change)
     assert Result.objects.count() == 1
 
 
+def test_the_same_value_at_another_time_is_a_conflict_that_names_the_time(post):
+    first = answers(post(row()))
+    assert answers(post(row(measured_at="2026-03-01T11:00:00+01:00"))) == first
+    later = post(row(measured_at="2026-03-01T10:05:00Z"))
+    assert "2026-03-01T10:00:00" in faults(later, 409)["results.0.measured_at"]
+
+
 def test_ids_belong_to_their_sender(post, people, api_as):
     answers(post(row()))
     answers(

@@ -185,3 +185,32 @@ def test_the_real_tablet_laboratory_file_is_imported_as_it_is(run, reference_dat
     assert dict(InspectionCard.objects.values_list("batch__number", "verdict")) == expected
     assert len(expected) == 1005
     assert not Nonconformance.objects.exists()
+
+
+VERSIONS = "product,effective_on,test,upper\nP1,2020-01-01,water,4.0\nP1,2022-01-01,water,3.0\n"
+
+
+def test_history_without_a_date_of_manufacture_is_judged_as_when_it_was_first_tested(run):
+    run(VERSIONS, *HISTORY, kind="specifications")
+    run("product,batch,date,water\nP1,OLD,2021-06-01,3.5\nP1,NEW,2023-06-01,3.5\n", *HISTORY)
+    assert by_place(Result.objects, "verdict") == [("NEW", "water", "fail"), ("OLD", "water", "pass")]
+
+
+def test_a_lot_that_an_earlier_file_only_named_is_judged_by_the_version_of_its_time(run, plant):
+    plant.product()
+    run(VERSIONS, *HISTORY, kind="specifications")
+    run("product,batch,lots,assay\nPARA-500,H1,P1:MADE|P1:TESTED,99\n", *HISTORY)
+    run(
+        "product,batch,manufactured,date,disposition,water\n"
+        "P1,MADE,2021-12-30,2022-01-05,released,3.5\nP1,TESTED,,2021-06-01,,3.5\n",
+        *HISTORY,
+    )
+    assert set(Result.objects.values_list("verdict", flat=True)) == {"pass"}
+
+
+def test_history_that_a_second_person_imports_again_is_not_doubled(run, plant):
+    plant.product()
+    export = "external_id,product,batch,characteristic,value\nR1,PARA-500,H1,assay,99\n"
+    run(export, *HISTORY)
+    run(export + "R2,PARA-500,H2,assay,98\n", *HISTORY, user="qa")
+    assert stored() == [("H1", "assay", 1, "99"), ("H2", "assay", 1, "98")]

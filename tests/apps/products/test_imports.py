@@ -66,3 +66,20 @@ def test_history_judges_old_batches_by_the_version_of_their_time_and_no_live_one
         "3.0",
     ]
     assert plant.batch(product).specification is None
+
+
+def test_a_limit_with_an_exponent_keeps_its_decimals(import_limits):
+    import_limits("product,test,lower,upper,lod\nP1,assay,9.50E+01,1.050E+02,5E-03\n")
+    limit = Specification.objects.get().limits.get()
+    assert (limit.lower, limit.upper, limit.lod) == ("95.0", "105.0", "0.005")
+
+
+def test_a_bad_version_of_history_is_not_blamed_on_the_next(import_limits):
+    with pytest.raises(CommandError) as refusal:
+        import_limits(
+            "product,effective_on,test,upper\nP1,2020-01-01,water,low\nP1,2022-01-01,water,3.0\n",
+            *["--history", "Paper"],
+        )
+    (problem,) = str(refusal.value).splitlines()[1:]
+    assert "row 2, column upper" in problem
+    assert not Specification.objects.exists()
