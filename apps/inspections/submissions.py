@@ -5,25 +5,18 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, NamedTuple
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter, ValidationError, with_config
 
 from apps.records.refusals import Conflict, Refused
+from apps.records.times import aware_time
 
 EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 FURTHEST_AHEAD = timedelta(days=366)
 
 
 def check_time(given: Any) -> datetime:
-    try:
-        time = given if isinstance(given, datetime) else datetime.fromisoformat(given)
-    except (TypeError, ValueError):
-        raise ValueError(_("Write the time as in 2027-03-31T14:05:00+02:00.")) from None
-    if time.tzinfo is None:
-        time = timezone.make_aware(time)
-        if time.utcoffset() != time.replace(fold=1).utcoffset():
-            raise ValueError(_("The clocks changed at this local time. Give its offset from UTC."))
+    time = aware_time(given)
     if not EARLIEST <= time <= datetime.now(UTC) + FURTHEST_AHEAD:
         raise ValueError(_("Check the year."))
     return time

@@ -5,7 +5,6 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -120,10 +119,9 @@ class StreamViewSet(RecordViewSet):
     serializer_class = StreamSerializer
 
     def get_queryset(self) -> Any:
-        is_for_observations = (
-            self.action in ("observations", "send_observations") if hasattr(self, "action") else False
-        )
-        return Stream.objects.select_related("product") if is_for_observations else super().get_queryset()
+        if getattr(self, "action", "") in ("observations", "send_observations"):
+            return Stream.objects.select_related("product")
+        return super().get_queryset()
 
     @extend_schema(
         summary="The latest observations, oldest first",
@@ -143,7 +141,9 @@ class StreamViewSet(RecordViewSet):
             span = stream.spans.filter(batch=batch).first()
             first, last = (span.first_at, span.last_at) if span else (as_time(0), as_time(0))
             since, until = max(since or first, first), min(until or last, last)
-        rows = latest(stream, range(len(variables)), asked["limit"], since, until, batch and batch.pk)
+        rows = latest(
+            stream, range(len(variables)), asked["limit"], since, until, batch.pk if batch else None
+        )
         values = np.where(np.isnan(rows.readings), None, rows.readings)  # type: ignore[call-overload]
         for variable in stream.variables.filter(kind=Variable.Kind.CATEGORY, position__lt=len(variables)):
             codes = values[:, variable.position]
@@ -165,8 +165,9 @@ class StreamViewSet(RecordViewSet):
     def send_observations(self, request: Request, code: str) -> Response:
         stream, body = self.get_object(), _checked(DeliveredSerializer, request.data)
         is_dry_run = body.pop("dry_run") | _checked(DryRunOption, request.query_params)["dry_run"]
+        body["batch"] = _batch(stream, body.get("batch"))
         with transaction.atomic():
-            receipt = deliver(self.user, stream, **body | {"batch": _batch(stream, body.get("batch"))})
+            receipt = deliver(self.user, stream, **body)
             transaction.set_rollback(is_dry_run)
         return Response(vars(receipt), status.HTTP_200_OK if is_dry_run else status.HTTP_201_CREATED)
 

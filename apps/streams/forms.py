@@ -13,7 +13,7 @@ from apps.streams.models import Monitor, Stream, Variable
 RUNNING = ["running_variable", "running_above", "settling_seconds"]
 STREAM_FIELDS = ["name", "product", "equipment", "silent_minutes"]
 GOOD_PERIOD = ["good_from", "good_until"]
-PREPARATION = ["variables", *RUNNING, "averaging_seconds", "centring_minutes"]
+PREPARATION = ["variables", "leave_out", *RUNNING, "averaging_seconds", "centring_minutes"]
 ALARMS = ["false_alarm_every", "false_alarm_unit", "raises_nonconformance"]
 
 
@@ -54,7 +54,7 @@ class VariablesField(forms.JSONField):
     def prepare_value(self, value: Any) -> Any:
         return value
 
-    def to_python(self, value: Any) -> list[dict[str, Any]]:
+    def to_python(self, value: Any) -> Any:
         try:
             given = json.loads(value or "[]")
         except (ValueError, RecursionError):
@@ -69,8 +69,8 @@ class VariablesField(forms.JSONField):
             words = _("Variable %(number)d, %(field)s: %(why)s.")
             places = [(*error["loc"], "", error["msg"]) for error in invalid.errors()[:20]]
             raise Refused(
-                [words % {"number": at[0] + 1, "field": at[1], "why": at[-1]} for at in places]
-            ) from None  # type: ignore[operator]
+                [words % {"number": int(at[0]) + 1, "field": at[1], "why": at[-1]} for at in places]
+            ) from None
 
 
 def _from_line(line: str) -> dict[str, str]:

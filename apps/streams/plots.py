@@ -165,7 +165,7 @@ def contributions(watch: Watch, start: int, end: int) -> Json:
     ]
     batch = Batch.objects.select_related("product").filter(pk=rows.batch_id[0]).first()
     verdict = _("within the limits") if np.isnan(readings[points.ALARM]) else _("in alarm")
-    facts = [plain(as_time(rows.at[0])), batch and _("batch %(batch)s") % {"batch": batch}, verdict]
+    facts = [plain(as_time(rows.at[0])), _("batch %(batch)s") % {"batch": batch} if batch else "", verdict]
     if rows.is_history[0]:
         facts.append(_("history or from before the approval, so it raised nothing"))
     return {"at": rows.at[0] / SECOND, "title": ", ".join(filter(None, facts)), "shares": shares}

@@ -20,6 +20,15 @@ def _alarms(batch: Batch) -> Iterator[Blocker]:
         yield Blocker(
             watch.error or _("Its process data is still being judged."), watch.monitor or watch.stream
         )
+    stopped = Watch.objects.filter(is_active=True, monitor__characteristic__product=batch.product_id).exclude(
+        error=""
+    )
+    for watch in stopped.select_related("monitor"):
+        yield Blocker(watch.error, watch.monitor)
+    monitored = Watch.objects.filter(is_active=True).exclude(monitor=None).values("stream")
+    for span in batch.spans.filter(stream__in=monitored, late__gt=F("count") / 10).select_related("stream"):
+        words = _("%(late)d of its %(count)d observations came late, so no monitor judged them.")
+        yield Blocker(words % vars(span), span.stream, can_be_justified=True)
     for link in (
         AffectedBatch.objects.filter(batch=batch, is_cleared=False).select_related("alarm").order_by("alarm")
     ):

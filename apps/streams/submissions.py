@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from analytics.monitoring.series import LARGEST
 from apps.files.kinds import header_key
 from apps.records.refusals import Refused
+from apps.records.times import aware_time
 from apps.streams.models import Stream, Variable
 from apps.streams.storage.copying import EPOCH, as_micros
 
@@ -24,13 +25,9 @@ AHEAD = timedelta(days=1)
 
 def time_of(given: Any, now: datetime) -> int:
     try:
-        time = given if isinstance(given, datetime) else datetime.fromisoformat(given)
-    except (TypeError, ValueError):
-        raise Refused(_("Give a time such as 2026-03-01T08:00:00Z.")) from None
-    if time.tzinfo is None:
-        time = timezone.make_aware(time)
-        if time.utcoffset() != time.replace(fold=1).utcoffset():
-            raise Refused(_("The clocks changed at this local time. Add its offset, such as +01:00."))
+        time = aware_time(given)
+    except ValueError as fault:
+        raise Refused(str(fault)) from None
     if not EPOCH <= time <= now + AHEAD:
         raise Refused(_("This time is before 1970, or over a day ahead. Check the sender's clock."))
     return as_micros(time)

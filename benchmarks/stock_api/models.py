@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 
@@ -13,3 +14,11 @@ class PlainResult(models.Model):
 
     def __str__(self) -> str:
         return self.external_id
+
+
+class PlainObservation(models.Model):
+    at = models.DateTimeField()
+    readings = ArrayField(models.FloatField(null=True))
+
+    def __str__(self) -> str:
+        return str(self.at)

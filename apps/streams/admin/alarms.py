@@ -54,7 +54,8 @@ class AlarmAdmin(RecordAdmin):
     badges = ["kind_badge", "status", "going_on"]
     related = ["stream", "monitor"]
     filters = [
-        *["stream", "status", "kind", ("monitor", "monitor__id"), "started_at"],
+        *["stream", "status", "kind", "started_at"],
+        ("monitor", "monitor__id"),
         (
             "batch",
             django_filters.CharFilter("batches__number", "iexact", label=_("Batch number"), distinct=True),
@@ -89,7 +90,7 @@ class AlarmAdmin(RecordAdmin):
 def alarm_chart(alarm: Alarm, user: User) -> Panel:
     source = alarm.monitor or alarm.stream
     assert source
-    watches = Watch.objects.filter(version=alarm.version_id) if alarm.kind == Alarm.Kind.EXCURSION else []
+    watches = Watch.objects.filter(version=alarm.version_id) if alarm.kind == Alarm.Kind.EXCURSION else None
     names = [each["name"] for each in alarm.variables[:3]]
     return chart_panel(
         source, watches=watches, variables=names, period=surroundings(alarm), at=alarm.started_at

@@ -1,15 +1,20 @@
 """The live chart: its panel, and the two addresses that its script reads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import pairwise
+from statistics import median_high
 from typing import Any
 
 from django import forms
+from django.db import models
+from django.db.models import F
 from django.http import HttpResponse, JsonResponse
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from apps.plugins.models import ModelVersion
 from apps.products.models import Characteristic, Stage
 from apps.records.roles import QUALITY_STAFF
 from apps.records.ui.pages import Request, page
@@ -18,52 +23,40 @@ from apps.streams import plots
 from apps.streams.models import Alarm, BatchSpan, Monitor, Observation, Stream, Watch
 from apps.streams.storage.thinning import MAX_POSITIONS
 
+FIRST_TRACES = 3
 AROUND_AN_ALARM = 300
-"""Observations on either side."""
+"""In observations."""
 LAST_SECOND = 2**33
 
 
 def chart_panel(
     source: Stream | Monitor | Characteristic,
     *,
-    watches: Iterable[Watch] | None = None,
+    watches: models.QuerySet[Watch] | None = None,
     variables: Sequence[str] = (),
     period: tuple[datetime, datetime] | None = None,
     at: datetime | None = None,
 ) -> Panel:
-    """Chart a source, with the control chart of one of `watches`: by default those in use."""
-    stream = source if isinstance(source, Stream) else getattr(source, "stream", None)
-    test = source if isinstance(source, Characteristic) else getattr(source, "characteristic", None)
-    if watches is None:
-        watches = Watch.objects.filter(is_active=True, monitor__in=(stream or test).monitors.all()).order_by(
-            "id"
-        )  # type: ignore[union-attr]
-    if hasattr(watches, "values_list"):
-        watches = watches.values_list(
-            "pk", "version__subject_name", "version__number", "version__settings__variables"
-        )
-    charts = [
-        {
-            "id": pk,
-            "label": _("%(name)s, version %(number)d") % {"name": name, "number": number},
-            "watches": watched,
-        }
-        for pk, name, number, watched in watches
-    ]  # type: ignore[misc]
-    names = list(stream.variables.values_list("name", flat=True)) if stream else []
-    if stream and not variables:
-        alarm = stream.alarms.exclude(variables=[]).last()
-        named = [each["name"] for each in alarm.variables] if alarm else []
-        variables = list(dict.fromkeys([*named, *(charts[0]["watches"] if charts else names)]))[:3]
-    query = (
-        {"stream": stream.pk}
-        if stream
-        else {"characteristic": test.pk, "stage": getattr(source, "stage", "")}
-    )  # type: ignore[union-attr]
+    """Chart a source, with the control chart of one of `watches`, and explain the point of the time `at`."""
+    measured = (source.stream or source.characteristic) if isinstance(source, Monitor) else source
+    assert measured
+    versions = ModelVersion.objects.filter(watch__in=Watch.objects.none() if watches is None else watches)
+    charts = versions.order_by("-id").values(
+        "watch", "subject_name", "number", watched=F("settings__variables")
+    )
+    names: list[str] = []
+    if isinstance(measured, Stream):
+        names = list(measured.variables.values_list("name", flat=True))
+        if not variables:
+            alarm = measured.alarms.exclude(variables=[]).last()
+            named = [each["name"] for each in alarm.variables] if alarm else []
+            variables = list(dict.fromkeys([*named, *(charts[0]["watched"] if charts else names)]))[
+                :FIRST_TRACES
+            ]
     options = {
         "chartUrl": reverse("admin:streams_chart"),
         "pointUrl": reverse("admin:streams_point"),
-        "query": query,
+        "query": {measured._meta.model_name: measured.pk, "stage": getattr(source, "stage", "")},
         "variables": variables,
         "period": period and [time.timestamp() for time in period],
         "at": at and at.timestamp(),
@@ -76,19 +69,15 @@ def chart_panel(
 
 
 def surroundings(alarm: Alarm) -> tuple[datetime, datetime] | None:
-    """Return a period that shows the alarm and what came before it."""
+    """Return a period that shows the alarm and what came before it, at the stream's usual pace."""
     if not alarm.stream_id:
         return None
-    times = Observation.objects.filter(owner_id=alarm.stream_id).values_list("at", flat=True)
-    before = times.filter(at__lt=alarm.changed_at).order_by("-at")[:AROUND_AN_ALARM]
-    after = times.filter(at__gt=alarm.last_at).order_by("at")[: AROUND_AN_ALARM // 3]
-    # A campaign that ended months ago would squeeze the alarm into one column.
-    near = [alarm.changed_at, *before, alarm.last_at, *after]
+    times = Observation.objects.filter(owner_id=alarm.stream_id, at__lte=alarm.last_at).order_by("-at")
+    pauses = [later - earlier for later, earlier in pairwise(times.values_list("at", flat=True)[:100])]
     reach = max(
-        sorted(abs(time - alarm.changed_at) for time in near[: len(before) + 1])[:20][-1] * 30,
-        timedelta(seconds=1),
+        AROUND_AN_ALARM * median_high(pauses or [timedelta()]), (alarm.last_at - alarm.changed_at) / 2
     )
-    return max(min(near), alarm.changed_at - reach), min(max(near), alarm.last_at + reach)
+    return alarm.changed_at - reach, alarm.last_at + reach / 3
 
 
 def batch_url(span: BatchSpan) -> str:

@@ -10,7 +10,7 @@ from apps.records.ui.panels import MAX_ROWS, Panel, panel, records_table, table
 from apps.streams.admin.alarms import alarms_table
 from apps.streams.admin.charts import batch_url, chart_panel
 from apps.streams.admin.monitors import monitors_table
-from apps.streams.models import Alarm, Monitor
+from apps.streams.models import Alarm, Monitor, Watch
 from apps.streams.summaries import FIGURES, numbers_of, of_span
 
 MAX_SUMMED_READINGS = 2_000_000
@@ -45,7 +45,9 @@ def process_data(batch: Batch, user: User) -> Panel | None:
 
 @panel(Characteristic, 10)
 def results_chart(test: Characteristic, user: User) -> Panel | None:
-    return None if test.kind == Characteristic.Kind.CHOICE else chart_panel(test)
+    if test.kind == Characteristic.Kind.CHOICE:
+        return None
+    return chart_panel(test, watches=Watch.objects.filter(is_active=True, monitor__characteristic=test))
 
 
 @panel(Characteristic, 20)

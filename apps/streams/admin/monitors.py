@@ -1,5 +1,6 @@
 from typing import Any
 
+import numpy as np
 from django.contrib import admin
 from django.db import models
 from django.db.models import OuterRef, Subquery
@@ -81,12 +82,15 @@ class MonitorAdmin(RecordAdmin):
     @admin.display(description=_("Variables"))
     def watched(self, monitor: Monitor) -> Any:
         names = [variable.name for variable in monitor.variables.all()]
-        return monitor.stream and (name_some(names, [True] * len(names), 30) or _("All that suit"))  # type: ignore[arg-type]
+        listed = name_some(names, np.ones(len(names), bool), 30)
+        if listed and monitor.leave_out:
+            return _("All that suit, except %(names)s") % {"names": listed}
+        return monitor.stream and (listed or _("All that suit"))
 
 
 @panel(Monitor, 25)
 def monitor_chart(monitor: Monitor, user: User) -> Panel:
-    return chart_panel(monitor, watches=monitor.watches.order_by("-id"))
+    return chart_panel(monitor, watches=monitor.watches.all())
 
 
 @panel(Monitor, 30)

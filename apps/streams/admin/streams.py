@@ -75,7 +75,7 @@ class StreamAdmin(RecordAdmin):
 @panel(Stream, -30)
 def stream_chart(stream: Stream, user: User) -> Panel | None:
     if stream.count:
-        return chart_panel(stream)
+        return chart_panel(stream, watches=stream.watches.filter(is_active=True))
     address = f"{reverse('admin:files_import_add')}?kind=observations"
     return table(
         _("Chart"),
@@ -135,9 +135,7 @@ class VariableAdmin(RecordAdmin):
 
 @panel(Variable, 10)
 def variable_chart(variable: Variable, user: User) -> Panel | None:
-    return (
-        chart_panel(variable.stream, variables=[variable.name], watches=[]) if variable.stream.count else None
-    )
+    return chart_panel(variable.stream, variables=[variable.name]) if variable.stream.count else None
 
 
 @admin.register(Delivery)

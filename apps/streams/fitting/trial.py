@@ -1,29 +1,28 @@
 """The part of a candidate's report that says which alarms it would have raised on past data."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
 from django.utils.translation import gettext as _
 
 from analytics import contract
-from analytics.contract import Figure, Report, Table
+from analytics.contract import Chart, Figure, Report, Table
 from analytics.monitoring.report import history_chart
 from apps.products.models import Batch
 from apps.records.display import plain
 from apps.streams.capability import capability_table
+from apps.streams.fitting.good_period import GoodPeriod, past_rows
 from apps.streams.judging import points
 from apps.streams.judging.episodes import Episode
 from apps.streams.judging.judges import Past, judge
-from apps.streams.judging.recipe import Recipe
 from apps.streams.models import Alarm, Monitor
 from apps.streams.models.alarm import in_words
-from apps.streams.sources import StreamSource, lab_rows
 from apps.streams.storage.copying import as_time
-from apps.streams.storage.rows import Rows, latest
+from apps.streams.storage.rows import Rows
 
-MAX_READINGS = 25_000_000
 STEP = 10_000
-MAX_LISTED = 200
+MAX_ALARMS_LISTED, MAX_VARIABLES_LISTED = 200, 15
 TOO_OFTEN = 10
 """Per cent of the later points in alarm."""
 
@@ -31,76 +30,78 @@ TOO_OFTEN = 10
 @dataclass(frozen=True)
 class Trial:
     monitor: Monitor
-    recipe: Recipe
-    categories: dict[str, list[str]]
-    good_from: int
-    good_until: int
+    period: GoodPeriod
     learned: Rows
-    warnings: list[str]
+    pace: dict[str, float]
+    """Points in a day and in a batch."""
 
 
 def trial_report(trial: Trial, model: contract.Monitor) -> Report:
-    rows, past = _past_rows(trial), Past()
-    episodes: dict[tuple[str, int], Episode] = {}
-    times, lines = [], []
-    for start in range(0, len(rows), STEP):
-        judged = judge(rows[start : start + STEP], model, trial.recipe, trial.categories, past)
-        for episode in judged.episodes:
-            earlier = episodes.get(key := (episode.kind, episode.ordinal), episode)
-            episodes[key] = replace(episode, batch_ids=sorted({*earlier.batch_ids, *episode.batch_ids}))
-        times.append(judged.points.at)
-        lines.append(judged.points.readings[:, points.LINES])
-    at, drawn = np.concatenate(times), np.vstack(lines)
-    alarms = sorted(episodes.values(), key=lambda episode: episode.started_at)
-    later = sum(episode.started_at > trial.good_until for episode in alarms)
-    is_later = (at > trial.good_until) & ~np.isnan(drawn[:, points.STATISTIC])
-    share = float(100 * np.mean(~np.isnan(drawn[is_later, points.ALARM]))) if is_later.any() else None
-    counts = {"since": plain(as_time(rows.at[0])), "count": len(alarms), "later": later}
-    chart = history_chart(
-        _("On past data"), *(drawn[:, line] for line in (points.STATISTIC, points.UPPER)), _lower(drawn)
+    period = trial.period
+    rows, _is_all = past_rows(trial.monitor, period.recipe, as_time(period.rows.at[0]), None)
+    alarms, at, readings = _replay(replace(rows, is_history=np.zeros(len(rows), bool)), period, model)
+    good_until = period.rows.at[-1]
+    later = readings[(at > good_until) & ~np.isnan(readings[:, points.STATISTIC])]
+    in_alarm = later[~np.isnan(later[:, points.ALARM])]
+    share = 100 * len(in_alarm) / len(later) if len(later) else None
+    after = sum(alarm.started_at > good_until for alarm in alarms)
+    summary = _(
+        "Alarms that it would have raised since %(since)s: %(count)d, of which %(after)d after the good period."
     )
-    chart.help = _("The good period ends at point %(number)d.") % {"number": np.sum(at <= trial.good_until)}
     return Report(
-        summary=_(
-            "Alarms that it would have raised since %(since)s: %(count)d, of which %(later)d after the good period."
-        )
-        % counts,
-        warnings=[*trial.warnings, *_warnings(trial, share)],
+        summary=summary % {"since": plain(as_time(rows.at[0])), "count": len(alarms), "after": after},
+        warnings=[*period.warnings, *_warnings(trial, share)],
         figures=[
-            Figure(name=_("Alarms in the good period"), value=len(alarms) - later),
-            Figure(name=_("Alarms after it"), value=None if share is None else later),
+            *_false_alarms(trial, getattr(model.parameters, "arl0", None)),
+            Figure(name=_("Alarms in the good period"), value=len(alarms) - after),
+            Figure(name=_("Alarms after it"), value=None if share is None else after),
             Figure(
-                name=_("Later points in alarm"),
-                value=share,
-                unit="%",
-                help=_("After the good period, so not learned from."),
+                name=_("Later points in alarm"), value=share, unit="%", help=_("It did not learn from them.")
             ),
         ],
         tables=[
             _alarm_table(alarms),
-            capability_table(trial.monitor, trial.recipe.variables, trial.learned.readings),
+            _variables_table(in_alarm, period.recipe.columns),
+            capability_table(trial.monitor, period.recipe.variables, trial.learned.readings),
         ],
-        charts=[chart],
+        charts=[_chart(readings, int(np.sum(at <= good_until)))],
     )
 
 
-def _lower(drawn: np.ndarray) -> np.ndarray | None:
-    return None if np.isnan(drawn[:, points.LOWER]).all() else drawn[:, points.LOWER]
+def _replay(
+    rows: Rows, period: GoodPeriod, model: contract.Monitor
+) -> tuple[list[Episode], np.ndarray, np.ndarray]:
+    """Return the alarms, and the points' times and readings."""
+    past, times, readings = Past(), [], []
+    episodes: dict[tuple[str, int], Episode] = {}
+    for start in range(0, len(rows), STEP):
+        judged = judge(rows[start : start + STEP], model, period.recipe, period.categories, past)
+        for episode in judged.episodes:
+            earlier = episodes.get(key := (episode.kind, episode.ordinal), episode)
+            episodes[key] = replace(episode, batch_ids=sorted({*earlier.batch_ids, *episode.batch_ids}))
+        times.append(judged.points.at)
+        readings.append(judged.points.readings[:, : points.COLUMNS[0] + 1].copy())
+    return (
+        sorted(episodes.values(), key=lambda each: each.started_at),
+        np.concatenate(times),
+        np.vstack(readings),
+    )
 
 
-def _past_rows(trial: Trial) -> Rows:
-    """Return what came since the good period began, or as much of its end as one fit can read."""
-    if stream := trial.monitor.stream:
-        source = StreamSource(stream)
-        positions = source.positions(trial.recipe.inputs)
-        rows = latest(
-            stream, positions, MAX_READINGS // max(max(positions) + 1, 10), as_time(trial.good_from)
+def _false_alarms(trial: Trial, arl0: float | None) -> list[Figure]:
+    names = {
+        Monitor.Unit.DAYS: _("Days between false alarms"),
+        Monitor.Unit.BATCHES: _("Batches between false alarms"),
+    }
+    return [
+        Figure(
+            name=name,
+            value=float(f"{arl0 / trial.pace[unit]:.3g}"),
+            help=_("The target, at the good period's pace."),
         )
-    else:
-        rows = lab_rows(trial.monitor)
-        rows = rows[np.argsort(rows.at, kind="stable")]
-        rows = rows[rows.at >= trial.good_from]
-    return replace(rows, is_history=np.zeros(len(rows), bool))
+        for unit, name in names.items()
+        if arl0 and unit in trial.pace
+    ]
 
 
 def _warnings(trial: Trial, share: float | None) -> list[str]:
@@ -109,14 +110,14 @@ def _warnings(trial: Trial, share: float | None) -> list[str]:
         found.append(_("No data follows the good period, so it has been tried only on what it learned from."))
     elif share > TOO_OFTEN:
         words = _(
-            "%(share).0f%% of the later points would be in alarm. Either the process has changed, or the good "
-            "period does not show all that is normal: try a longer or later one, or centring each batch."
+            "%(share).0f%% of the later points would be in alarm, and a table below says which variables moved. "
+            "If those changes are harmless, choose a longer or later good period, or leave the variables out."
         )
         found.append(words % {"share": share})
     stream = trial.monitor.stream
     if (
         stream
-        and trial.recipe.centring_points
+        and trial.period.recipe.centring_points
         and not stream.variables.exclude(lower=None, upper=None).exists()
     ):
         found.append(
@@ -125,13 +126,17 @@ def _warnings(trial: Trial, share: float | None) -> list[str]:
     return found
 
 
+def _chart(readings: np.ndarray, good_points: int) -> Chart:
+    statistic, upper, lower = readings[:, [points.STATISTIC, points.UPPER, points.LOWER]].T
+    chart = history_chart(_("On past data"), statistic, upper, None if np.isnan(lower).all() else lower)
+    chart.help = _("The good period ends at point %(number)d.") % {"number": good_points}
+    return chart
+
+
 def _alarm_table(alarms: list[Episode]) -> Table:
-    listed = alarms[-MAX_LISTED:]
-    numbers = dict(
-        Batch.objects.filter(pk__in=[pk for each in listed for pk in each.batch_ids]).values_list(
-            "pk", "number"
-        )
-    )
+    listed = alarms[-MAX_ALARMS_LISTED:]
+    batches = Batch.objects.filter(pk__in={pk for each in listed for pk in each.batch_ids})
+    numbers = dict(batches.values_list("pk", "number"))
     return Table(
         title=_("Alarms that it would have raised"),
         columns=[_("Began"), _("Kind"), _("Variables"), _("Points in alarm"), _("Batches")],
@@ -145,7 +150,16 @@ def _alarm_table(alarms: list[Episode]) -> Table:
             ]
             for each in listed
         ],
-        help=_("The latest %(count)d are listed.") % {"count": MAX_LISTED}
-        if len(alarms) > MAX_LISTED
-        else "",
+        help=_("The latest %(count)d are listed.") % {"count": len(listed)} if listed != alarms else "",
+    )
+
+
+def _variables_table(in_alarm: np.ndarray, columns: list[tuple[str, str]]) -> Table:
+    leading = Counter(columns[int(column)][0] for column in in_alarm[:, points.COLUMNS[0]])
+    return Table(
+        title=_("Variables behind the later alarms"),
+        columns=[_("Variable"), _("Points in alarm at which it moved most")],
+        rows=[[name, count] for name, count in leading.most_common(MAX_VARIABLES_LISTED)]
+        if len(columns) > 1
+        else [],
     )

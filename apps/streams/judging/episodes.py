@@ -32,7 +32,7 @@ class Episode:
 class Signals:
     """Which rows are in alarm, and why."""
 
-    alarm: np.ndarray
+    alarm: Any
     contributions: np.ndarray
     causes: Sequence[str]
     run_length: np.ndarray
@@ -47,6 +47,7 @@ class Episodes:
     least_share: float = 0
     """A variable is named if it has contributed more than this share of what the first has."""
     undirected: Sequence[str] = ()
+    affects_batches_since_the_change: bool = True
 
     def follow(self, rows: Rows, signals: Signals, memory: Memory) -> list[Episode]:
         """Return each episode that these rows begin, prolong or end. History raises none."""
@@ -66,7 +67,8 @@ class Episodes:
                 memory.update(ordinal=memory.get("ordinal", 0) + 1, weights=0.0, balance=0.0)
                 at, cause = int(times[first]), signals.causes[part[0]]
                 episode = Episode(self.kind, memory["ordinal"], cause, at, int(times[changed]), at)
-                episode.batch_ids = batches[changed:first].tolist()
+                if self.affects_batches_since_the_change:
+                    episode.batch_ids = batches[changed:first].tolist()
             elif going_on:
                 episode = Episode(**going_on)
             else:
@@ -90,7 +92,8 @@ class Episodes:
         for name, added in (("weights", np.abs(contributions)), ("balance", contributions)):
             added[0] += memory[name]
             memory[name] = np.cumsum(added, axis=0)[-1].tolist()  # In order, unlike `sum`.
-        weights, named = np.array(memory["weights"]), {}
+        weights = np.array(memory["weights"])
+        named: dict[str, str | None] = {}
         for column in np.argsort(-weights, kind="stable").tolist():
             if weights[column] > self.least_share * weights.max():
                 name, direction = self.names[column], "up" if memory["balance"][column] >= 0 else "down"

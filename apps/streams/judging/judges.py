@@ -63,7 +63,14 @@ def judge(
     if result.companion:
         past.own["companion"] = result.companion.name
     names, calm = [name for name, _title in recipe.columns], recipe.calm_points_that_end_an_excursion
-    excursions = Episodes(Kind.EXCURSION, names, calm, LEAST_SHARE, list(recipe.categories))
+    excursions = Episodes(
+        Kind.EXCURSION,
+        names,
+        calm,
+        LEAST_SHARE,
+        list(recipe.categories),
+        recipe.affects_batches_since_the_change,
+    )
     signals = Signals(np.asarray(result.alarm, bool), result.contributions, result.causes, result.run_length)
     episodes += excursions.follow(prepared.points, signals, past.part("excursions"))
     return Judged(episodes, replace(prepared.points, readings=points.readings_of(result)))
@@ -89,7 +96,7 @@ def judge_limits(
     readings = rows.readings[:, : len(variables)]
     beyond = (readings > upper).astype(np.int8) - (readings < lower)
     memory = past.part("limits")
-    if np.ndim(memory.get("weights")):  # Variables may have been added since the episode began.
+    if np.ndim(memory.get("weights", 0)):  # Variables may have been added since the episode began.
         for name in ("weights", "balance"):
             memory[name] += [0.0] * (len(variables) - len(memory[name]))
     causes = [_("A value is outside its variable's limits")] * len(rows)

@@ -21,6 +21,8 @@ class Recipe(Condition):
     stuck_after_repeats: list[int | None] = []
     """For each variable; None for one that may rest, such as a set point."""
     calm_points_that_end_an_excursion: int = 30
+    affects_batches_since_the_change: bool = True
+    """Otherwise only those of the points in alarm: each lab result speaks for its own batch."""
 
     @property
     def inputs(self) -> list[str]:

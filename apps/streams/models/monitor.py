@@ -51,6 +51,7 @@ class Monitor(RunningCondition, Record):
         related_name="+",
         help_text=_("Tick none to watch them all, except counters and those that are mostly missing."),
     )
+    leave_out = models.BooleanField(_("watch all but the variables ticked"), default=False)
     averaging_seconds = models.PositiveIntegerField(
         _("averaging interval in seconds"),
         default=0,
@@ -104,6 +105,12 @@ class Monitor(RunningCondition, Record):
 
     def __str__(self) -> str:
         return self.name
+
+    def watchable(self) -> models.QuerySet[Variable]:
+        """Return the variables that the ticks allow."""
+        if self.variables.exists() and not self.leave_out:
+            return self.variables.all()
+        return Variable.objects.filter(stream=self.stream_id).exclude(pk__in=self.variables.all())
 
     @property
     def tolerable_false_alarms(self) -> str:

@@ -67,13 +67,13 @@ def _case_for(alarm: Alarm, note: str, at: datetime | None) -> Nonconformance:
     told = _(
         "%(alarm)s, %(source)s. %(finding)s. %(cause)s. It began at %(started)s, after a change at about %(changed)s."
     )
-    characteristic = alarm.monitor and alarm.monitor.characteristic
+    measured = alarm.stream or (alarm.monitor.characteristic if alarm.monitor else None)
     noticed_at = at or timezone.now()
     return Nonconformance(
         origin=Nonconformance.Origin.ALARM,
         title=f"{alarm.source}. {alarm.finding}",
         description=f"{note}\n\n{told % facts}".strip(),
-        product=characteristic.product if characteristic else alarm.stream and alarm.stream.product,
+        product=measured.product if measured else None,
         occurred_at=min(alarm.changed_at, noticed_at),
         noticed_at=noticed_at,
     )

@@ -15,7 +15,6 @@ from apps.plugins.models import ModelVersion
 from apps.plugins.models.versions import BULKY
 from apps.plugins.services.loading import load_model
 from apps.products import trends
-from apps.products.models import Batch
 from apps.records.models import User
 from apps.records.outages import OUTAGES
 from apps.records.roles import Role
@@ -119,7 +118,6 @@ def _judge_results(actor: User, watch: Watch, monitor: Monitor, past: Past) -> N
     rows = replace(rows, is_history=rows.is_history | (rows.number <= watch.live_after))
     judged = judge(rows, load_model(version), Recipe.model_validate(version.settings), {}, past)
     flagged = rows[~np.isnan(judged.points.readings[:, points.ALARM]) & ~rows.is_history]
-    Batch.lock_all({*flagged.batch_id.tolist(), *(pk for each in judged.episodes for pk in each.batch_ids)})
     if len(flagged):
         trends.flag_out_of_trend(flagged.number.tolist())
     _keep(actor, watch, judged)

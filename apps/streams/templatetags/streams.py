@@ -10,4 +10,4 @@ register = template.Library()
 
 @register.simple_tag
 def period_picker(source: Stream | Monitor | Characteristic) -> Panel:
-    return chart_panel(source, watches=[])
+    return chart_panel(source)

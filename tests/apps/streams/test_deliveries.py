@@ -6,6 +6,7 @@ from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
 
 from apps.records.models import AuditEntry, Scope
+from apps.records.trail.verification import verify
 from apps.streams.models import Delivery, Observation
 from apps.streams.services.streams import add_variables
 from tests.plugins.process import NAMES, Press
@@ -93,8 +94,8 @@ def test_an_observation_cannot_be_moved_to_another_batch_by_sending_it_again(lim
         ({"variables": ["froce"]}, "variables.0", "no variable “froce”"),
         ({"variables": ["force", "Force"]}, "variables.1", "twice"),
         ({"variables": []}, "variables", "at least one"),
-        ({"times": [T1, "yesterday"]}, "times.1", "Give a time"),
-        ({"times": [T1, 1772352000]}, "times.1", "Give a time"),
+        ({"times": [T1, "yesterday"]}, "times.1", "Write the time"),
+        ({"times": [T1, 1772352000]}, "times.1", "Write the time"),
         ({"times": [T1, "2099-01-01T00:00:00Z"]}, "times.1", "sender's clock"),
         ({"times": [T1, "0001-01-01T00:00:00+05:00"]}, "times.1", "sender's clock"),
         ({"times": [], "values": []}, "times", "Send 1 to"),
@@ -130,6 +131,21 @@ def test_a_delivery_is_one_audit_entry_and_observations_cannot_be_changed(press,
     for statement in ("UPDATE streams_observation SET batch_id = 1", "DELETE FROM streams_observation"):
         with pytest.raises(DatabaseError), transaction.atomic(), connection.cursor() as cursor:
             cursor.execute(statement)
+
+
+def test_verify_finds_observations_that_were_changed_removed_or_added(superuser_sql, people):
+    press = Press(people)
+    press.send([[1], [None]], variables=["fill"])
+    add_variables(people.analyst, press.stream, variables=[{"name": "more"}])
+    press.run(300), press.run(5), press.run(5)
+    assert verify() == []
+    superuser_sql.execute("UPDATE streams_observation SET readings[2] = 20 WHERE number = 100")
+    superuser_sql.execute("UPDATE streams_observation SET number = 999 WHERE number = 305")
+    assert verify() == [
+        "The observations of delivery 2 to PRESS-1 were changed.",
+        "The observations of delivery 3 to PRESS-1 were changed.",
+        "PRESS-1 has observations that no delivery brought.",
+    ]
 
 
 def test_the_same_delivery_several_times_at_once_is_stored_once(transactional_db, people, api_as):

@@ -30,6 +30,24 @@ def test_a_false_alarm_rate_is_turned_into_points_at_the_pace_of_the_good_period
     assert version.parameters["arl0"] == pytest.approx(points, rel=0.005)
 
 
+def test_the_months_between_two_campaigns_are_not_counted_as_days(press):
+    press.run(500)
+    press.sent += 60 * 8640
+    press.run(500)
+    assert fitted(press, false_alarm_every=1, false_alarm_unit="days").parameters["arl0"] == pytest.approx(
+        8640, rel=0.03
+    )
+
+
+def test_standstills_without_a_running_condition_are_pointed_out(press):
+    values = press.values(400)
+    values[50:80, 0] = values[200:240, 0] = 0
+    press.send(values)
+    assert any("rest at 0 for long stretches: speed." in each for each in fitted(press).report["warnings"])
+    version = fitted(press, variables=[press.variable("speed")], leave_out=True)
+    assert version.settings["variables"] == NAMES[1:]
+
+
 def test_the_rate_is_not_asked_for_twice(press, people, pages_as):
     monitor = press.monitor()
     assert "parameter-arl0" not in pages_as(people.analyst).get(monitor.url("fit"), {"plugin": "rtc_lr"}).text
@@ -44,6 +62,7 @@ def test_the_report_lists_the_alarms_that_it_would_have_raised_and_raises_none(p
     assert table_of(version, "Alarms that it would have raised") == [
         ["2026-03-01 01:06:40 UTC", "Excursion", "weight down", 10, ""]
     ]
+    assert table_of(version, "Variables behind the later alarms") == [["weight", 10]]
     assert not Alarm.objects.exists()
 
 

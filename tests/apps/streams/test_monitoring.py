@@ -5,6 +5,7 @@ import pytest
 from django.utils import timezone
 
 from apps.plugins.services.fitting import fit_now
+from apps.products.services.release import review
 from apps.records import health
 from apps.records.models import Event, Notice
 from apps.streams.models import Alarm, Point, Stream, Watch
@@ -126,6 +127,15 @@ def test_limits_need_no_monitor_and_apply_only_in_steady_running(press, people):
     add_variables(people.analyst, press.stream, variables=[{"name": "new", "upper": 1}])
     press.send([[100, 2]], variables=["speed", "new"])
     assert (findings(), Alarm.objects.get().points) == (["Outside limits: force down, new up"], 3)
+
+
+def test_a_batch_that_came_late_needs_a_justification(press, plant):
+    press.run(300)
+    press.watch()
+    batch = plant.batch(plant.product())
+    press.send(press.values(1), times=[START], batch=batch)
+    (blocker,) = dict(review(batch))["No alarm that QA has not cleared"]
+    assert blocker.can_be_justified and "1 of its 1 observations came late" in blocker.text
 
 
 def test_a_missing_variable_does_not_blind_the_chart_and_is_reported_in_the_end(press):

@@ -11,7 +11,7 @@
   const goodPeriod = "picks" in root.dataset ? ["from", "until"].map((end) => document.getElementById(`id_good_${end}`)) : [];
   const linked = location.hash.match(/^#(\d+)-(\d+)$/)?.slice(1).map(Number);
   let { variables, period = null } = options;
-  let shown = null, canvases = [], marked = null, asked = 0, isWaiting = false, isDragging = false;
+  let shown = null, canvases = [], marked = null, asked = 0, restsUntil = 0, isDragging = false;
   period = linked ?? period;
   if (goodPeriod.length) length.value = "0";
 
@@ -35,7 +35,8 @@
     const query = new URLSearchParams({ ...options.query, watch: watch.value, ...(period ? { start: period[0], end: period[1] } : { length: length.value }) });
     variables.forEach((name) => query.append("variable", name));
     if (ifChanged && shown?.revision) query.set("seen", shown.revision);
-    isWaiting = true;
+    const began = Date.now();
+    restsUntil = Infinity;
     try {
       const chart = await get(options.chartUrl, query);
       if (chart && mine === asked && !(ifChanged && isDragging)) draw((shown = chart));
@@ -43,7 +44,7 @@
     } catch {
       part(".failure").hidden = false;
     }
-    isWaiting = false;
+    restsUntil = Date.now() + 10 * (Date.now() - began); // A long period is asked for less often.
   }
 
   function shades() {
@@ -118,6 +119,6 @@
   root.addEventListener("pointerdown", () => (isDragging = true));
   for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => (isDragging = false));
   addEventListener("resize", () => canvases.forEach((canvas) => canvas.setSize({ width: root.clientWidth, height: canvas.height })));
-  setInterval(() => options.query.stream && !period && !isWaiting && !document.hidden && load({ ifChanged: true }), POLL_MS);
+  setInterval(() => options.query.stream && !period && Date.now() > restsUntil && !document.hidden && load({ ifChanged: true }), POLL_MS);
   load().then(() => options.at && watch.value && explain(options.at, options.at, { follow: false }));
 })(document.querySelector(".live-chart"));

@@ -1,0 +1,67 @@
+from datetime import timedelta
+
+import numpy as np
+import pytest
+
+from apps.plugins.services.fitting import fit_now
+from apps.streams.models import Alarm
+from apps.streams.services.monitors import add_lab_monitor
+from tests.plugins.process import START, approved
+
+
+@pytest.fixture
+def assay(plant, lab, django_capture_on_commit_callbacks):
+    product = plant.product()
+
+    def send(value):
+        count = product.batches.count()
+        batch = plant.batch(product, f"B{count}")
+        with django_capture_on_commit_callbacks(execute=True):
+            lab.send(batch, "assay", f"{value:.1f}", measured_at=START + timedelta(days=count))
+        return batch
+
+    send.characteristic = product.characteristics.get(code="assay")
+    return send
+
+
+def test_a_passing_result_far_from_the_trend_is_flagged_and_blocks_its_own_batch_alone(
+    assay, people, lab, pages_as
+):
+    values = np.random.default_rng(0).normal(100, 0.5, 25).round(1)
+    earlier = [assay(value) for value in values]
+    monitor = add_lab_monitor(people.analyst, assay.characteristic, name="Assay")
+    version = approved(people, fit_now(people.analyst, monitor, plugin="ewma"))
+    usual, high = assay(100.5), assay(104.5)
+    results = [lab.reportable(batch, "assay") for batch in (earlier[-1], usual, high)]
+    assert [(result.verdict, result.is_out_of_trend) for result in results] == [
+        ("pass", False),
+        ("pass", False),
+        ("pass", True),
+    ]
+    alarm = Alarm.objects.get()
+    assert (alarm.finding, list(alarm.batches.all())) == ("Excursion: assay up", [high])
+    assert f"{alarm}: Excursion: assay up" in lab.blockers(high)
+
+    (row,) = next(table["rows"] for table in version.report["tables"] if table["title"] == "Capability")
+    assert row[5] == pytest.approx(10 / (6 * np.abs(np.diff(values)).mean() / 1.128), abs=0.01)
+    client = pages_as(people.auditor)
+    for record in (monitor, alarm, assay.characteristic):
+        assert "live-chart" in client.get(record.get_absolute_url()).text
+    asked = {"characteristic": assay.characteristic.pk, "watch": version.watch.pk}
+    control, trace = client.get("/admin/streams/chart/", asked).json()["plots"]
+    assert (trace["highest"], trace["limits"]) == ([*values, 100.5, 104.5], [95, 105])
+    assert [value is not None for value in control["inAlarm"][1][-2:]] == [False, True]
+
+
+def test_a_lab_monitor_is_set_up_and_changed_on_its_pages(assay, people, pages_as, api_as):
+    pages, analyst = pages_as(people.analyst), api_as(people.analyst)
+    assert pages.get(assay.characteristic.url("add-monitor")).status_code == 200
+    made = analyst.post(f"/api/v1/characteristics/{assay.characteristic.pk}/add-monitor/", {}).data
+    changed = analyst.post(
+        f"/api/v1/monitors/{made['id']}/edit/", {"false_alarm_every": 100, "reason": "Fewer"}
+    ).data
+    assert (changed["stage"], changed["false_alarm_every"], changed["false_alarm_unit"]) == (
+        "release",
+        100,
+        "batches",
+    )

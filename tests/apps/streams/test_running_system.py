@@ -1,0 +1,93 @@
+"""A monitor on a real system: set up in a browser, judged by a worker, and surviving that worker's death."""
+
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from benchmarks.stream_client import StreamClient, seconds_until
+from tests.plugins.people import PASSWORD
+
+
+@pytest.fixture(scope="module")
+def client(served_system):
+    return StreamClient(served_system)
+
+
+def log_in(page, name, url):
+    page.context.clear_cookies()
+    page.goto(url)
+    page.fill("[name=username]", name)
+    page.fill("[name=password]", PASSWORD)
+    page.press("[name=password]", "Enter")
+
+
+def test_an_analyst_picks_the_good_period_qa_approves_and_the_chart_shows_the_next_alarm(
+    served_system, client, page
+):
+    def press(name):
+        page.click(f".button:text-is('{name}'), button:text-is('{name}')")
+
+    client.add_stream("SEEN", 5)
+    client.send("SEEN", 1100)
+    client.send("SEEN", 20, shift=-10)
+    client.send("SEEN", 80)
+    page.set_default_timeout(120_000)
+    log_in(page, "process_analyst", f"{served_system.url}/admin/streams/stream/?q=SEEN")
+    page.click("td a:text-is('SEEN')")
+    stream_url = page.url
+    press("Set up a monitor")
+    plot = page.wait_for_selector(".u-over").bounding_box()
+    page.mouse.move(plot["x"] + plot["width"] * 0.12, plot["y"] + 30)
+    page.mouse.down()
+    page.mouse.move(plot["x"] + plot["width"] * 0.73, plot["y"] + 30, steps=3)
+    page.mouse.up()
+    assert [page.input_value(f"#id_good_{end}") for end in ("from", "until")] == [
+        "2025-01-01T00:02",
+        "2025-01-01T00:15",
+    ]
+    press("Save")
+    press("Fit a model")
+    page.click("a:has-text('Hotelling')")
+    press("Fit")
+    press("Open the report")
+    page.wait_for_selector("td:text-is('v1 down')")
+
+    log_in(page, "process_qa", page.url)
+    press("Approve")
+    page.fill("[name=password]", PASSWORD)
+    press("Sign")
+    page.goto(stream_url)
+    page.wait_for_selector(".controls .u-over")
+    client.send("SEEN", 10, shift=10)
+    page.wait_for_selector(".marks a:has-text('Excursion: v1 up')")
+    control = page.locator(".controls .u-over")
+    control.click(position={"x": control.bounding_box()["width"] - 2, "y": 50})
+    page.wait_for_selector(".point:has(h3:has-text('in alarm')) tr:first-child:has-text('v1 ↑')")
+    page.wait_for_selector(".traces figure:first-child figcaption:has-text('v1')")
+
+
+def test_a_worker_killed_in_the_middle_of_a_step_raises_each_alarm_once(served_system, client):
+    client.add_stream("KILLED", 5)
+    client.send("KILLED", 300)
+    client.watch("KILLED", "hotelling_t2")
+    client.wait_until_judged()
+    waiting = "SELECT FROM pg_locks WHERE NOT granted AND relation = 'records_event'::regclass"
+    with served_system.sql() as sql:
+        with sql.transaction():
+            sql.execute(
+                "LOCK records_event"
+            )  # The worker gets this far with its points and its alarm written.
+            client.send("KILLED", 10, shift=10)
+            seconds_until(lambda: sql.execute(waiting).rowcount)
+            workers = [each for each in served_system.processes() if "default" in each.cmdline()[-2:]]
+            assert workers
+            for worker in workers:
+                with suppress(psutil.NoSuchProcess):
+                    worker.kill()
+        assert client.alarms("KILLED") == []
+        client.send("KILLED", 10, shift=10)
+        client.wait_until_judged()
+    assert [(alarm["points"], alarm["variables"][0]["name"]) for alarm in client.alarms("KILLED")] == [
+        (20, "v1")
+    ]
