@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks.stream_client import StreamClient
 from tests.running_system import RunningSystem
 
-ROUNDS, ROWS, VARIABLES = 5, 10_000, 50
+ROUNDS, ROWS, VARIABLES = 3, 5000, 50
 COPY = "COPY stock_api_plainobservation (at, readings) FROM STDIN (FORMAT BINARY)"
 
 

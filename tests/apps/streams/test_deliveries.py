@@ -141,9 +141,10 @@ def test_verify_finds_observations_that_were_changed_removed_or_added(superuser_
     assert verify() == []
     superuser_sql.execute("UPDATE streams_observation SET readings[2] = 20 WHERE number = 100")
     superuser_sql.execute("UPDATE streams_observation SET number = 999 WHERE number = 305")
+    second = Delivery.objects.get(stored=300).pk
     assert verify() == [
-        "The observations of delivery 2 to PRESS-1 were changed.",
-        "The observations of delivery 3 to PRESS-1 were changed.",
+        f"The observations of delivery {second} to PRESS-1 were changed.",
+        f"The observations of delivery {second + 1} to PRESS-1 were changed.",
         "PRESS-1 has observations that no delivery brought.",
     ]
 

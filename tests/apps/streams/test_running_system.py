@@ -14,6 +14,13 @@ def client(served_system):
     return StreamClient(served_system)
 
 
+def pool_processes(system):
+    """Celery's own children. The web server's are told from them by their listening socket."""
+    children = psutil.Process(system.process.pid).children()
+    parents = [each for each in children if each.name() != "postgres" and not each.net_connections("tcp")]
+    return [worker for parent in parents for worker in parent.children()]
+
+
 def log_in(page, name, url):
     page.context.clear_cookies()
     page.goto(url)
@@ -80,7 +87,7 @@ def test_a_worker_killed_in_the_middle_of_a_step_raises_each_alarm_once(served_s
             )  # The worker gets this far with its points and its alarm written.
             client.send("KILLED", 10, shift=10)
             seconds_until(lambda: sql.execute(waiting).rowcount)
-            workers = [each for each in served_system.processes() if "default" in each.cmdline()[-2:]]
+            workers = pool_processes(served_system)
             assert workers
             for worker in workers:
                 with suppress(psutil.NoSuchProcess):
