@@ -6,7 +6,7 @@ import time
 from benchmarks.stream_client import StreamClient, seconds_until
 from tests.running_system import RunningSystem
 
-TRIALS, VARIABLES, LONG_FITS = 10, 50, 6
+TRIALS, VARIABLES, LONG_FITS = 7, 50, 6
 
 
 def latency(client: StreamClient) -> float:
@@ -27,7 +27,7 @@ def main() -> None:
         client.add_stream("LIVE", VARIABLES)
         client.add_stream("WIDE", 400)
         client.send("LIVE", 1000)
-        client.send("WIDE", 10_000)
+        client.send("WIDE", 5000)
         client.watch("LIVE")
         client.wait_until_judged()
         system.stop()

@@ -95,6 +95,6 @@ class StreamClient:
         self.system.python(APPROVE.format(version=self.call(fit)["version"]))
 
     def wait_until_judged(self) -> None:
-        behind = "SELECT FROM streams_watch, streams_stream s WHERE s.id = stream_id AND is_active AND position < s.count"
+        behind = "SELECT FROM streams_watch, streams_stream s WHERE s.id = stream_id AND position < s.count"
         with self.system.sql() as sql:
             seconds_until(lambda: not sql.execute(behind).rowcount)

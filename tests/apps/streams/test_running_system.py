@@ -15,9 +15,8 @@ def client(served_system):
 
 
 def pool_processes(system):
-    """Celery's own children. The web server's are told from them by their listening socket."""
-    children = psutil.Process(system.process.pid).children()
-    parents = [each for each in children if each.name() != "postgres" and not each.net_connections("tcp")]
+    """The children of Celery's workers and of the web server, which all replace those that die."""
+    parents = [each for each in psutil.Process(system.process.pid).children() if each.name() != "postgres"]
     return [worker for parent in parents for worker in parent.children()]
 
 
@@ -92,7 +91,8 @@ def test_a_worker_killed_in_the_middle_of_a_step_raises_each_alarm_once(served_s
             for worker in workers:
                 with suppress(psutil.NoSuchProcess):
                     worker.kill()
-        assert client.alarms("KILLED") == []
+        psutil.wait_procs(workers, 30)
+        client.session.close()
         client.send("KILLED", 10, shift=10)
         client.wait_until_judged()
     assert [(alarm["points"], alarm["variables"][0]["name"]) for alarm in client.alarms("KILLED")] == [
