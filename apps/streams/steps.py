@@ -5,7 +5,7 @@ from apps.plugins.subjects import SubjectType
 from apps.products.models import Characteristic
 from apps.records.forms import ReasonForm
 from apps.records.workflow import Step, register
-from apps.streams import forms, integrity, release, summaries  # noqa: F401  # The last three fill registries.
+from apps.streams import forms, release, summaries  # noqa: F401  # The last two fill registries.
 from apps.streams.fitting.training import suits, training
 from apps.streams.models import Alarm, Monitor, Stream, Variable
 from apps.streams.services import alarms, monitors, streams

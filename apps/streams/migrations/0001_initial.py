@@ -182,7 +182,6 @@ class Migration(migrations.Migration):
                 ('first_at', models.DateTimeField(verbose_name='from')),
                 ('last_at', models.DateTimeField(verbose_name='until')),
                 ('last_number', models.BigIntegerField(verbose_name='number of its last observation')),
-                ('width', models.PositiveSmallIntegerField(verbose_name='variables')),
                 ('sha256', models.CharField(max_length=64, verbose_name='SHA-256 of the observations')),
                 ('sender', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL, verbose_name='sent by')),
                 ('stream', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='deliveries', to='streams.stream', verbose_name='stream')),

@@ -198,7 +198,6 @@ class Delivery(Record):
     first_at = models.DateTimeField(_("from"))
     last_at = models.DateTimeField(_("until"))
     last_number = models.BigIntegerField(_("number of its last observation"))
-    width = models.PositiveSmallIntegerField(_("variables"))
     sha256 = models.CharField(_("SHA-256 of the observations"), max_length=64)
 
     append_only = True

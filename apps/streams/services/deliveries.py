@@ -1,5 +1,6 @@
 """Taking in observations."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -16,7 +17,6 @@ from apps.records.models import User
 from apps.records.refusals import Conflict
 from apps.records.roles import Role
 from apps.records.services.acting import service
-from apps.streams.integrity import fingerprint
 from apps.streams.models import Delivery, Stream
 from apps.streams.services.watching import wake
 from apps.streams.storage.copying import as_micros, as_time, copy_out
@@ -98,8 +98,7 @@ def store(user: User, stream: Stream, rows: Rows, source: str = "") -> Receipt:
         first_at=first_at,
         last_at=last_at,
         last_number=stream.count,
-        width=rows.readings.shape[1],
-        sha256=fingerprint(rows),
+        sha256=fingerprint(rows, digests),
     )
     wake(stream.watches.filter(is_active=True))
     return receipt
@@ -117,6 +116,10 @@ def digests_of(readings: np.ndarray) -> np.ndarray:
         bits ^= bits >> np.uint64(shift)
         bits *= np.uint64(factor)
     return bits.sum(axis=1, where=~np.isnan(readings)).view(np.int64)
+
+
+def fingerprint(rows: Rows, digests: np.ndarray) -> str:
+    return hashlib.sha256(np.column_stack([rows.at, rows.batch_id, digests]).astype(">i8")).hexdigest()
 
 
 def _new(stream: Stream, rows: Rows, digests: np.ndarray) -> np.ndarray:

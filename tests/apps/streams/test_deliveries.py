@@ -6,7 +6,6 @@ from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
 
 from apps.records.models import AuditEntry, Scope
-from apps.records.trail.verification import verify
 from apps.streams.models import Delivery, Observation
 from apps.streams.services.streams import add_variables
 from tests.plugins.process import NAMES, Press
@@ -131,22 +130,6 @@ def test_a_delivery_is_one_audit_entry_and_observations_cannot_be_changed(press,
     for statement in ("UPDATE streams_observation SET batch_id = 1", "DELETE FROM streams_observation"):
         with pytest.raises(DatabaseError), transaction.atomic(), connection.cursor() as cursor:
             cursor.execute(statement)
-
-
-def test_verify_finds_observations_that_were_changed_removed_or_added(superuser_sql, people):
-    press = Press(people)
-    press.send([[1], [None]], variables=["fill"])
-    add_variables(people.analyst, press.stream, variables=[{"name": "more"}])
-    press.run(300), press.run(5), press.run(5)
-    assert verify() == []
-    superuser_sql.execute("UPDATE streams_observation SET readings[2] = 20 WHERE number = 100")
-    superuser_sql.execute("UPDATE streams_observation SET number = 999 WHERE number = 305")
-    second = Delivery.objects.get(stored=300).pk
-    assert verify() == [
-        f"The observations of delivery {second} to PRESS-1 were changed.",
-        f"The observations of delivery {second + 1} to PRESS-1 were changed.",
-        "PRESS-1 has observations that no delivery brought.",
-    ]
 
 
 def test_the_same_delivery_several_times_at_once_is_stored_once(transactional_db, people, api_as):
