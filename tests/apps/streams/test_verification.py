@@ -4,7 +4,7 @@ from apps.records.trail.verification import verify
 from apps.streams import verification
 from apps.streams.services.streams import add_variables
 
-CHANGED = "Observations of delivery 2 to PRESS-1 were changed or removed."
+CHANGED = "Observations of delivery {} to PRESS-1 were changed or removed."
 ADD = """INSERT INTO streams_observation (owner_id, number, at, batch_id, is_late, is_history, readings, digest)
     SELECT owner_id, 99, at, 0, false, false, readings, 1 FROM streams_observation WHERE number = 1"""
 
@@ -28,4 +28,4 @@ def test_verify_finds_an_observation_changed_around_the_product(
     add_variables(people.analyst, press.stream, variables=[{"name": "later"}])
     assert verify() == []
     superuser_sql.execute(statement)
-    assert verify() == [finding]
+    assert verify() == [finding.format(press.stream.deliveries.get(stored=4).pk)]
