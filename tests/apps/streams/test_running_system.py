@@ -7,6 +7,8 @@ import pytest
 
 from benchmarks.stream_client import StreamClient, seconds_until
 from tests.plugins.people import PASSWORD
+from tests.qms.probe.watching import alive
+from tests.running_system import is_healthy
 
 
 @pytest.fixture(scope="module")
@@ -14,10 +16,9 @@ def client(served_system):
     return StreamClient(served_system)
 
 
-def pool_processes(system):
-    """The children of Celery's workers and of the web server, which all replace those that die."""
-    parents = [each for each in psutil.Process(system.process.pid).children() if each.name() != "postgres"]
-    return [worker for parent in parents for worker in parent.children()]
+def all_but_the_database(system):
+    """The workers, the scheduler and the web server. The supervisor starts each again."""
+    return [process for process in system.processes() if process.name() != "postgres"]
 
 
 def log_in(page, name, url):
@@ -86,12 +87,12 @@ def test_a_worker_killed_in_the_middle_of_a_step_raises_each_alarm_once(served_s
             )  # The worker gets this far with its points and its alarm written.
             client.send("KILLED", 10, shift=10)
             seconds_until(lambda: sql.execute(waiting).rowcount)
-            workers = pool_processes(served_system)
+            workers = all_but_the_database(served_system)
             assert workers
             for worker in workers:
                 with suppress(psutil.NoSuchProcess):
                     worker.kill()
-        psutil.wait_procs(workers, 30)
+        seconds_until(lambda: not alive(workers) and is_healthy(served_system.url))
         client.session.close()
         client.send("KILLED", 10, shift=10)
         client.wait_until_judged()
