@@ -119,7 +119,7 @@ def digests_of(readings: np.ndarray) -> np.ndarray:
 
 
 def fingerprint(rows: Rows, digests: np.ndarray) -> str:
-    return hashlib.sha256(np.column_stack([rows.at, rows.batch_id, digests]).astype(">i8")).hexdigest()
+    return hashlib.sha256(np.column_stack([rows.at, rows.batch_id, digests]).astype(">i8").data).hexdigest()
 
 
 def _new(stream: Stream, rows: Rows, digests: np.ndarray) -> np.ndarray:
