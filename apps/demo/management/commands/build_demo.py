@@ -19,18 +19,15 @@ class Command(BaseCommand):
             raise CommandError("Example data goes only into a demo's data folder. Run `qms demo`.")
         if not needs_first_run():
             return
-        from apps.demo import (  # A restart need not load the generators.
-            monitoring,
-            nonconformances,
-            production,
-        )
+        # Imported here, so that a restart need not load the generators.
+        from apps.demo import documents, monitoring, nonconformances, production
         from apps.demo.plant import Plant
 
         self.stdout.write("Generating the example plant…")
         # All or nothing, so that an interrupted start begins again.
         with transaction.atomic():
             plant = Plant(SEED)
-            for part in (production, nonconformances, monitoring):
+            for part in (production, nonconformances, monitoring, documents):
                 part.schedule(plant)
             plant.calendar.play()
             credentials = settings.DATA_DIR / DEMO_CREDENTIALS
