@@ -65,6 +65,7 @@ def _press(plant: Plant) -> Story:
         name="Tablet press 1",
         product=tablets,
         equipment="Rotary press 1",
+        silent_minutes=None,  # Nothing feeds it after the example data.
         variables=[{"name": name, "unit": unit} for name, (unit, *_rest) in PRESS.items()],
     )
     readings = _readings(np.random.default_rng(plant.random.getrandbits(32)))
@@ -77,7 +78,7 @@ def _press(plant: Plant) -> Story:
         stream,
         name="Compression",
         good_until=times[GOOD_MINUTES],
-        false_alarm_every=1,
+        false_alarm_every=7,
         false_alarm_unit="days",
     )
     plant.put_into_use(monitor, "rtc_lr")
