@@ -8,16 +8,9 @@ from threadpoolctl import threadpool_limits
 
 from analytics import FisherDiscriminant
 from analytics.discriminant.plugin import FisherClassifier, QuadraticClassifier
-from benchmarks.grading_trials import (
-    PluginFit,
-    Split,
-    print_growth,
-    print_heading,
-    print_row,
-    splits,
-    try_out,
-)
+from benchmarks.grading_trials import PluginFit, Split, print_growth, splits, try_out
 from benchmarks.labelled_sets import SETS
+from benchmarks.tables import print_heading, print_row
 
 REPEATS = 10
 

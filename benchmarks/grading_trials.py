@@ -10,6 +10,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from analytics.contract import LabelledCards, Plugin
+from benchmarks.tables import print_heading, print_row
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -46,16 +47,6 @@ def try_out(model: BaseEstimator, values: np.ndarray, labels: np.ndarray, folds:
         seconds.append(fit_seconds(fitted, values[training], labels[training]))
         accuracies.append(100 * balanced_accuracy_score(labels[test], fitted.predict(values[test])))
     return Trial(np.array(accuracies), float(np.mean(seconds)))
-
-
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def print_heading(title: str, *columns: str) -> None:
-    print(f"\n### {title}\n")
-    print_row(*columns)
-    print_row(*["---"] * len(columns))
 
 
 def print_growth(fits: dict[str, BaseEstimator]) -> None:

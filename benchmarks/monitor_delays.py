@@ -8,7 +8,6 @@ import numpy as np
 
 from analytics.multivariate.plugin import HotellingMonitor, MEWMAMonitor
 from analytics.rtc.plugin import RTCLRMonitor
-from benchmarks.grading_trials import print_heading, print_row
 from benchmarks.monitor_peers import (
     IN_CONTROL,
     LONGEST_DELAY,
@@ -21,6 +20,7 @@ from benchmarks.monitor_peers import (
     plugin_peer,
 )
 from benchmarks.monitor_processes import PROCESSES
+from benchmarks.tables import print_heading, print_row
 
 rtc = partial(plugin_peer, RTCLRMonitor)
 # Each chart's maker, the fresh points that fix its limit, and its runs for each shift and history.

@@ -7,8 +7,8 @@ import numpy as np
 
 from analytics.monitoring.calibration import mean_run_length
 from analytics.rtc.estimator import RTCMonitor
-from benchmarks.grading_trials import print_heading, print_row
 from benchmarks.monitor_processes import PROCESSES
+from benchmarks.tables import print_heading, print_row
 
 FRESH_POINTS = 12_000
 

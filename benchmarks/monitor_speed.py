@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from analytics.rtc.estimator import RTCMonitor
-from benchmarks.grading_trials import print_heading, print_row
+from benchmarks.tables import print_heading, print_row
 
 LABELS = np.repeat([0, 1], [100, 10])
 

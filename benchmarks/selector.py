@@ -13,8 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from analytics import DivergenceSelector
 from analytics.divergence.plugin import DivergenceSelection
-from benchmarks.grading_trials import PluginFit, print_growth, print_heading, print_row, splits, try_out
+from benchmarks.grading_trials import PluginFit, print_growth, splits, try_out
 from benchmarks.labelled_sets import SETS
+from benchmarks.tables import print_heading, print_row
 
 # Features to choose, and repeats of five folds. The peer's time sets both.
 PLAN = {
