@@ -85,7 +85,7 @@ register(
         forms.ReleaseForm,
         signs=release.RELEASED,
         when=_undecided,
-        primary=True,
+        primary=lambda batch: not any(blockers for _condition, blockers in release.review(batch)),
     ),
     Step(
         "hold",

@@ -1,5 +1,6 @@
 """`{% show value %}` for any value, and `{% chart data %}`."""
 
+from datetime import date
 from typing import Any
 
 from django import template
@@ -28,6 +29,8 @@ def show(context: Any, value: Any) -> str:
             return format_html('<a href="{}">{}</a>', value.url, show(context, value.text))
         case Listed() if admin.site.is_registered(type(value)) and user.has_role(*value.readers):
             return format_html('<a href="{}">{}</a>', value.get_absolute_url(), value)
+        case date():
+            return format_html('<time>{}</time>', plain(value))
         case list() | tuple() if value:
             return format_html_join(", ", "{}", ((show(context, item),) for item in value))
     return linebreaksbr(plain(value) or "—", autoescape=True)

@@ -38,6 +38,11 @@ class Section(models.TextChoices):
     SET_UP = "set_up", _("Set-up")
 
 
+SELDOM_USED = (Section.MODELS, Section.SET_UP)
+LONG_MENU = 20
+"""A menu of more items starts with the seldom used sections folded."""
+
+
 @dataclass(frozen=True)
 class Menu:
     section: Section
@@ -91,7 +96,8 @@ def download(file: StoredFile, name: str, content_type: str = "application/octet
     return StreamingHttpResponse(file.pieces(), content_type=content_type, headers=headers)
 
 
-def menu_for(request: Request) -> list[tuple[Any, list[dict[str, Any]]]]:
+def menu_for(request: Request) -> list[tuple[Any, list[dict[str, Any]], bool]]:
+    """Return each section's title, its links, and whether it starts open."""
     items = sorted(
         (item for item in menu_items if request.user.has_role(*item.roles)), key=lambda item: item.menu.order
     )
@@ -100,7 +106,12 @@ def menu_for(request: Request) -> list[tuple[Any, list[dict[str, Any]]]]:
     sections: dict[Section, list[dict[str, Any]]] = {section: [] for section in Section}
     for item, url in zip(items, urls, strict=True):
         sections[item.menu.section].append({"title": item.title, "url": url, "is_here": url == here})
-    return [(section.label, links) for section, links in sections.items() if links]
+    folded = SELDOM_USED if len(items) > LONG_MENU else ()
+    return [
+        (section.label, links, section not in folded or any(link["is_here"] for link in links))
+        for section, links in sections.items()
+        if links
+    ]
 
 
 def frame(request: Any) -> dict[str, Any]:

@@ -24,6 +24,8 @@ from apps.records.ui.panels import Panel, panels_of
 from apps.records.ui.step_page import step_page
 
 TIMELINE_LENGTH = 40
+MOST_BUTTONS = 3
+"""Further steps go under “More”."""
 
 
 class RecordAdmin(admin.ModelAdmin):
@@ -113,6 +115,7 @@ class RecordAdmin(admin.ModelAdmin):
     def record_page(self, request: Request, pk: int) -> HttpResponse:
         record, user = self.find(request.user, pk), request.user
         steps = sorted(workflow.offered(self.model, record, user), key=_prominence)
+        linked = [(step, record.url(step.name)) for step in steps]
         trail = f"{reverse('admin:records_auditentry_changelist')}?record={self.opts.db_table}:{pk}"
         return render_page(
             request,
@@ -121,7 +124,8 @@ class RecordAdmin(admin.ModelAdmin):
             crumbs=[self.list_link()],
             record=record,
             badges=[badge for name in self.badges if (badge := self.value(record, name))],
-            steps=[(step, record.url(step.name)) for step in steps],
+            steps=linked[:MOST_BUTTONS],
+            more_steps=linked[MOST_BUTTONS:],
             panels=self.panels(record, user),
             timeline=timeline(record, TIMELINE_LENGTH) if isinstance(record, Record) else [],
             timeline_length=TIMELINE_LENGTH,

@@ -6,6 +6,16 @@ document.querySelector(".menu-toggle")?.addEventListener("click", (event) => {
   event.target.setAttribute("aria-expanded", document.getElementById("menu").classList.toggle("open"));
 });
 
+function closeDropdowns(except) {
+  for (const dropdown of document.querySelectorAll(".dropdown[open]")) dropdown.open = dropdown.contains(except);
+}
+document.addEventListener("click", (event) => closeDropdowns(event.target));
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape") return;
+  event.target.closest(".dropdown")?.querySelector("summary").focus();
+  closeDropdowns(null);
+});
+
 // A second tap on a slow connection must not file the same record twice.
 document.addEventListener("submit", (event) => {
   if (event.target.method !== "post" || event.defaultPrevented) return;
