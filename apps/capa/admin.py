@@ -78,16 +78,12 @@ class WorkAdmin(RecordAdmin):
 @admin.register(Nonconformance)
 class NonconformanceAdmin(WorkAdmin):
     menu = Menu(Section.QUALITY, 10)
-    columns = [
-        "number",
-        "title",
-        "status",
-        "risk",
-        "category",
-        "product__code",
-        "owner",
-        "reported_at",
-        "due",
+    columns = ["number", "title", "status", "risk", "category", "owner", "reported_at", "due"]
+    shortcuts = [
+        (_("Open"), "open=true"),
+        (_("To assess"), "status=reported"),
+        (_("Mine"), "mine=true&open=true"),
+        (_("Overdue"), "overdue=true"),
     ]
     facts = [
         *(
@@ -127,9 +123,6 @@ class NonconformanceAdmin(WorkAdmin):
     def search(self, rows: models.QuerySet[Any], words: str) -> models.QuerySet[Any]:
         return matching(rows, words)
 
-    def label(self, name: str) -> str:
-        return super().label(name.removesuffix("__code"))
-
     @admin.display(description=_("Origin"))
     def opened_by(self, case: Nonconformance) -> str:
         return case.get_origin_display()  # Not as a badge: `reported` is a status too.
@@ -168,6 +161,11 @@ class ActionAdmin(WorkAdmin):
     menu = Menu(Section.QUALITY, 20)
     about = _("An action is planned on the page of its nonconformance.")
     columns = ["number", "type", "kind", "status", "owner", "due", "nonconformances"]
+    shortcuts = [
+        (_("Open"), "status=open"),
+        (_("Mine"), "mine=true&status=open"),
+        (_("Overdue"), "overdue=true"),
+    ]
     facts = [
         *("type", "kind", "description", "nonconformances", "owner", "due_on"),
         *("done_by", "done_on", "evidence", "source_system"),
@@ -189,6 +187,11 @@ class EffectivenessCheckAdmin(RecordAdmin):
         "The period starts when the action is done. At its end the evidence is gathered, and QA is told."
     )
     columns = ["action", "action__type", "status", "ends_on", "criterion"]
+    shortcuts = [
+        (_("Awaiting a verdict"), "status=due"),
+        (_("Running"), "status=running"),
+        (_("Ineffective"), "status=ineffective"),
+    ]
     facts = [
         *("action", "action__type", "action__description", "action__done_on", "criterion", "days", "ends_on"),
         *("characteristic", "stream", "decided_on", "reason", "follow_up"),

@@ -147,7 +147,7 @@ register(
     *OF_ALL_WORK,
     Step(
         "cancel",
-        _("Cancel"),
+        _("Cancel the nonconformance"),
         closing.cancel_nonconformance,
         ReasonForm,
         help=_("For a duplicate, or a report made in error. The record stays."),
@@ -237,7 +237,7 @@ register(
     ),
     Step("plan-check", _("Plan the check"), effectiveness.plan_check, forms.ChangeOfCheckForm, when=_is_open),
     *OF_ALL_WORK,
-    Step("cancel", _("Cancel"), actions.cancel_action, ReasonForm, when=_is_open),
+    Step("cancel", _("Cancel the action"), actions.cancel_action, ReasonForm, when=_is_open),
 )
 register(
     EffectivenessCheck,

@@ -30,7 +30,7 @@ class ProductAdmin(RecordAdmin):
     ordering = ["code"]
 
 
-@panel(Product, 10)
+@panel(Product, 30)
 def versions(product: Product, user: User) -> Panel | None:
     return records_table(
         _("Specifications"),
@@ -40,7 +40,7 @@ def versions(product: Product, user: User) -> Panel | None:
     )
 
 
-@panel(Product, 20)
+@panel(Product, 31)
 def characteristics(product: Product, user: User) -> Panel | None:
     return records_table(
         _("Characteristics"),
@@ -127,6 +127,12 @@ class LimitAdmin(RecordAdmin):
 class BatchAdmin(RecordAdmin):
     menu = Menu(Section.LABORATORY, 10)
     columns = ["number", "product", "status", "hold", "manufactured_on", "expires_on"]
+    shortcuts = [
+        (_("Not yet released"), f"status={Batch.Status.IN_PROGRESS}"),
+        (_("On hold or flagged"), "held=true"),
+        (_("Released"), f"status={Batch.Status.RELEASED}"),
+        (_("Rejected"), f"status={Batch.Status.REJECTED}"),
+    ]
     facts = [
         *["product", "number", "specification", "manufactured_on", "expires_on"],
         *["quantity", "decided_on", "source_system"],

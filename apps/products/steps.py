@@ -77,7 +77,6 @@ register(
 register(
     Batch,
     Step("add", _("Register a batch"), batches.create_batch, forms.NewBatchForm, scope=Scope.BATCHES),
-    Step("edit", _("Edit"), batches.change_batch, forms.BatchForm, when=_unlocked, scope=Scope.BATCHES),
     Step(
         "release",
         _("Release"),
@@ -105,6 +104,7 @@ register(
         signs=release.REJECTED,
         when=lambda batch, user: batch.status != Batch.Status.REJECTED and not batch.is_history,
     ),
+    Step("edit", _("Edit"), batches.change_batch, forms.BatchForm, when=_unlocked, scope=Scope.BATCHES),
     Step(
         "withdraw-release",
         _("Withdraw the release"),

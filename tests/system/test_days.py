@@ -74,7 +74,10 @@ def test_a_reporter_on_a_phone_reports_and_is_warned_of_a_duplicate(visitor):
     reporter = visitor("reporter")
     reporter.page.set_viewport_size(PHONE)
     assert not {"Batches", "Audit trail", "Accounts"} & set(reporter.menu)
-    report = {"Title": f"Torn foil {MARKUP}", "What happened": f"Blister foil torn on line 2. Фольга 破损 {MARKUP}"}
+    report = {
+        "Title": f"Torn foil {MARKUP}",
+        "What happened": f"Blister foil torn on line 2. Фольга 破损 {MARKUP}",
+    }
     reporter.follow("Report a nonconformance")
     photo = {"name": "foil.txt", "mimeType": "text/plain", "buffer": b"torn"}
     reporter.field("Photos or files").set_input_files(photo)
@@ -94,7 +97,7 @@ def test_a_reporter_on_a_phone_reports_and_is_warned_of_a_duplicate(visitor):
 def test_a_failing_result_goes_round_the_loop_to_rejection_and_a_proven_action(visitor, demo_system):
     analyst, qa, qa2 = map(visitor, ("analyst", "qa", "qa2"))
     batch, batch_page = register_and_test(analyst, assay="89.94")
-    expect(analyst.row("Assay")).to_contain_text(re.compile(r"89\.9\b.*Fail", re.DOTALL))
+    expect(analyst.row("Assay").get_by_role("cell")).to_contain_text([re.compile(r"^89\.9$"), "Fail"])
 
     analyst.open_queue("OOS results to check")
     analyst.leave_by(analyst.row(batch).get_by_role("link").first.click)
@@ -230,7 +233,13 @@ def test_an_auditor_follows_figures_to_records_and_is_offered_no_step(visitor):
         assert any("trail" in name for name in package.namelist())
     auditor.follow("Open in the audit trail")
     assert b"Demo" in auditor.download("CSV")
-    for listing in ("Products and materials", "Specifications", "Nonconformances", "Streams", "Model versions"):
+    for listing in (
+        "Products and materials",
+        "Specifications",
+        "Nonconformances",
+        "Streams",
+        "Model versions",
+    ):
         auditor.choose(listing)
         auditor.leave_by(auditor.main.locator("tbody a").first.click)
         assert auditor.offered == []

@@ -82,6 +82,7 @@ def _labels(case: Nonconformance, target: Target, answer: contract.Suggestion, c
         {
             "text": _in_words(target, label),
             "confidence": f"{min(confidence, 0.99):.0%}",
+            "percent": round(confidence * 100),
             "is_recommended": label in answer.recommended,
             "is_effective": label in answer.effective,
             "url": can_use and f"{case.url(step)}?{urlencode({field: label})}",

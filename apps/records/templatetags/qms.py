@@ -1,5 +1,6 @@
 """`{% show value %}` for any value, and `{% chart data %}`."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
@@ -30,10 +31,18 @@ def show(context: Any, value: Any) -> str:
         case Listed() if admin.site.is_registered(type(value)) and user.has_role(*value.readers):
             return format_html('<a href="{}">{}</a>', value.get_absolute_url(), value)
         case date():
-            return format_html('<time>{}</time>', plain(value))
+            return format_html("<time>{}</time>", plain(value))
         case list() | tuple() if value:
-            return format_html_join(", ", "{}", ((show(context, item),) for item in value))
+            separator = " " if isinstance(value[0], Badge) else ", "
+            return format_html_join(separator, "{}", ((show(context, item),) for item in value))
     return linebreaksbr(plain(value) or "—", autoescape=True)
+
+
+@register.simple_tag
+def filled_columns(columns: Sequence[Any], rows: Sequence[Sequence[Any]]) -> list[list[Any]]:
+    """Return the headings and then the rows, without the columns that are empty throughout."""
+    filled = {place for row in rows for place, value in enumerate(row) if value not in (None, "", [])}
+    return [[value for place, value in enumerate(row) if place in filled] for row in (columns, *rows)]
 
 
 @register.simple_tag

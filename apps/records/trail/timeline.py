@@ -11,11 +11,13 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from apps.records.display import labelled, plain
-from apps.records.models import AuditEntry, Listed, User
+from apps.records.models import AuditEntry, Listed, Signature, User
 from apps.records.models.base import models_by_table
 
 Names = dict[tuple[type[models.Model], Any], str]
 BOOKKEEPING = {"id", "record_table", "record_id"}
+BRIEF = 200
+"""A timeline shows a change of more characters only when it is opened."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Moment:
     reason: str
     is_change: bool
 
+    @property
+    def is_brief_change(self) -> bool:
+        return self.is_change and all(len(str(change)) <= BRIEF for change in self.changes)
+
 
 def timeline(record: Listed, limit: int | None = None) -> list[Moment]:
     """Tell what happened to `record` and its parts, newest first."""
@@ -50,7 +56,7 @@ def tell(entries: Iterable[AuditEntry]) -> list[Moment]:
     """Put entries into words, with one query for each kind of record that they mention."""
     entries = list(entries)
     names = _names(entries)
-    actors = User.objects.filter(username__in={entry.actor for entry in entries})
+    actors = User.objects.filter(username__in={entry.actor for entry in entries}, is_system=False)
     people = dict(actors.values_list("username", "full_name"))
     return [
         Moment(
@@ -105,6 +111,8 @@ def _headline(entry: AuditEntry, names: Names) -> str:
     model = models_by_table().get(entry.table_name)
     if model is None:
         return f"{entry.get_operation_display()} {entry.table_name} {entry.row_id}"
+    if model is Signature:
+        return f"{_('Signed')}: {(entry.new or {}).get('meaning', '')}"
     kind = _("link") if model._meta.auto_created else model._meta.verbose_name
     return f"{entry.get_operation_display()} {kind} {names.get((model, entry.row_id), '')[:80]}".strip()
 

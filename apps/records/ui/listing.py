@@ -62,12 +62,29 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
         filters=filterset.form,
         search=search,
         is_narrowed=bool(search or filterset.form.has_changed()),
-        is_filtered=filterset.form.has_changed(),
+        applied=_applied(filterset.form, request),
+        shortcuts=[(label, query, query == request.GET.urlencode()) for label, query in admin.shortcuts],
         headings=[_heading(admin.label(name), name, ordering, name in sortable) for name in admin.columns],
         rows=linked_rows(admin, shown),
         previous_page=page - 1,
         next_page=page + 1 if len(found) > size else None,
     )
+
+
+def _applied(filters: forms.Form, request: Request) -> list[Link]:
+    """Return each filter in force in words, as a link to the list without it."""
+    links = []
+    for field in filters.visible_fields():
+        value = filters.cleaned_data.get(field.name)
+        if value not in (None, ""):
+            if isinstance(value, str) and isinstance(field.field, forms.ChoiceField):
+                value = dict(field.field.choices).get(value, value)  # type: ignore[arg-type]
+            others = request.GET.copy()
+            for name in (field.name, "page"):
+                others.pop(name, None)
+            text = field.label if value is True else f"{field.label}: {plain(value)}"
+            links.append(Link(text, f"?{others.urlencode()}"))
+    return links
 
 
 def linked_rows(admin: "RecordAdmin", records: list[Any]) -> list[list[Any]]:

@@ -41,6 +41,8 @@ class RecordAdmin(admin.ModelAdmin):
     badges: ClassVar[Sequence[str]] = ()
     """What stands beside the record's title, such as its status."""
     filters: ClassVar[Filters] = ()
+    shortcuts: ClassVar[Sequence[tuple[Any, str]]] = ()
+    """Tabs above the list: a label, and the filters as a query string."""
     related: ClassVar[Sequence[str]] = ()
     """Relations that methods and properties among the columns follow."""
     ordering = ["-id"]

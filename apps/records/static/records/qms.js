@@ -24,11 +24,15 @@ document.addEventListener("submit", (event) => {
   setTimeout(() => delete event.target.dataset.sent, 10000);
 });
 
-// A lone point marks something, and must stand out. A level or upright line is a limit, and needs no points.
+// A level or upright line is a limit.
+function isLimit({ style, x, y }) {
+  return style === "line" && x.length > 1 && [x, y].some((values) => new Set(values).size === 1);
+}
+
+// A lone point marks something, and must stand out. A limit needs no points.
 function radiusOf({ style, x, y }) {
   if (style === "points") return x.length === 1 ? 7 : x.length > 200 ? 1.5 : 4;
-  const isLimit = x.length > 1 && [x, y].some((values) => new Set(values).size === 1);
-  return isLimit || x.length > 30 ? 0 : 3;
+  return isLimit({ style, x, y }) || x.length > 30 ? 0 : 3;
 }
 
 async function drawCharts(root) {
@@ -56,6 +60,7 @@ async function drawCharts(root) {
       backgroundColor: trace.style === "points" && trace.x.length > 30 ? "transparent" : colour(`--series-${(index % 5) + 1}`),
       borderWidth: { bars: 0, points: 1, line: 2 }[trace.style],
       borderDash: [[], [6, 4], [2, 3]][index % 3],
+      maxBarThickness: 48,
       pointStyle: ["circle", "triangle", "rect", "rectRot", "cross"][index % 5],
       pointRadius: radiusOf(trace),
       order: trace.x.length === 1 ? -1 : 0,
@@ -67,14 +72,16 @@ async function drawCharts(root) {
         animation: false,
         indexAxis: along,
         maintainAspectRatio: false,
-        plugins: { legend: { display: datasets.length > 1, labels: { usePointStyle: true, sort: (a, b) => a.datasetIndex - b.datasetIndex } } },
+        plugins: { legend: { display: datasets.length > 1, labels: { usePointStyle: true, boxHeight: 7, sort: (a, b) => a.datasetIndex - b.datasetIndex } } },
         scales: {
           [along]: {
             type: isCategorical ? "category" : "linear",
+            grid: { display: !isCategorical },
             title: { display: true, text: data.x_label },
             ticks: data.traces.every((trace) => trace.x.every(Number.isInteger)) ? { precision: 0 } : {},
           },
-          [across]: { title: { display: true, text: data.y_label } },
+          // The margin keeps a limit off the frame, where it would not be seen.
+          [across]: { grace: data.traces.some(isLimit) ? "5%" : 0, title: { display: true, text: data.y_label } },
         },
         onClick: (event, [hit]) => hit && data.links && location.assign(data.links[hit.index]),
       },
