@@ -28,6 +28,7 @@ from apps.capa.services.training import teachable
 from apps.records.display import Badge, Link
 from apps.records.filtering import ConditionFilter
 from apps.records.models import User
+from apps.records.roles import OVERSEERS
 from apps.records.ui.pages import Menu, Section, guarded
 from apps.records.ui.record_admin import RecordAdmin
 
@@ -218,7 +219,7 @@ class ExtensionAdmin(RecordAdmin):
 
 @admin.register(ListEntry)
 class ListEntryAdmin(RecordAdmin):
-    menu = Menu(Section.SET_UP, 60)
+    menu = Menu(Section.SET_UP, 60, roles=OVERSEERS)
     about = _("What the forms of nonconformances and actions offer. QA and administrators can change it.")
     columns = ["label", "pick_list", "is_offered"]
     facts = [*columns, "is_human_error"]
@@ -240,7 +241,7 @@ class SingleRecordAdmin(RecordAdmin):
 
 @admin.register(TimeLimits)
 class TimeLimitsAdmin(SingleRecordAdmin):
-    menu = Menu(Section.SET_UP, 61)
+    menu = Menu(Section.SET_UP, 61, roles=OVERSEERS)
     facts = LIMIT_FIELDS
 
 

@@ -111,4 +111,4 @@ def _full(figure: Figure | None) -> str:
 def _change(new: Figure | None, old: Figure | None) -> str:
     if not (new and old) or new.value is None or old.value is None or new.unit != old.unit:
         return ""
-    return _("None") if new.value == old.value else _number(new.value - old.value, "+")
+    return _("No change") if new.value == old.value else _number(float(f"{new.value - old.value:.3g}"), "+")

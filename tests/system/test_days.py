@@ -100,7 +100,7 @@ def test_a_failing_result_goes_round_the_loop_to_rejection_and_a_proven_action(v
     expect(analyst.row("Assay").get_by_role("cell")).to_contain_text([re.compile(r"^89\.9$"), "Fail"])
 
     analyst.open_queue("OOS results to check")
-    analyst.leave_by(analyst.row(batch).get_by_role("link").first.click)
+    analyst.open_first(batch)
     laboratory_page = analyst.page.url
     analyst.follow("Record the laboratory checks")
     analyst.save({"Laboratory checks": f"Standards, dilutions and integration are in order. {MARKUP}"})
@@ -110,7 +110,7 @@ def test_a_failing_result_goes_round_the_loop_to_rejection_and_a_proven_action(v
     expect(qa.panel("Conditions of release")).to_contain_text("Blocks")
     qa.follow("Release")
     qa.submit("Sign", {"I have reviewed the batch record": True, "Your password": qa.password})
-    expect(qa.main.get_by_role("alert")).to_contain_text("hold")
+    expect(qa.main.get_by_role("alert")).to_contain_text("Hold on")
     expect(qa.field("I have reviewed the batch record")).to_be_checked()
 
     qa.follow(re.compile(r"^NC-\d"), qa.panel("Nonconformances"))
@@ -138,7 +138,7 @@ def test_a_failing_result_goes_round_the_loop_to_rejection_and_a_proven_action(v
     analyst.follow("Conclude the investigation")
     analyst.submit("Confirm")
     analyst.follow("Plan an action")
-    analyst.field("Type").select_option(index=1)
+    analyst.field("Action type").select_option(index=1)
     analyst.save({"What is to be done": f"Replace the load cell. {MARKUP}", "Owner": "analyst"})
     action = number_of(analyst)
     analyst.follow("Complete")
@@ -166,7 +166,7 @@ def test_a_failing_result_goes_round_the_loop_to_rejection_and_a_proven_action(v
 
     demo_system.python(END_THE_PERIOD.format(action=action))
     qa.open_queue("Effectiveness checks to judge")
-    qa.leave_by(qa.row(action).get_by_role("link").first.click)
+    qa.open_first(action)
     qa.follow("Give the verdict")
     qa.sign({"Effective": True, "Reason": "The cause did not recur."})
     expect(qa.heading).to_contain_text("Effective")
@@ -192,7 +192,7 @@ def test_qa_releases_a_passing_batch_by_keyboard_alone_and_issues_its_certificat
     expect(analyst.heading).to_contain_text("Pass")
     assert "Review" not in analyst.offered
     qa.open_queue("Cards to review")
-    qa.leave_by(qa.row(batch).get_by_role("link").first.click)
+    qa.open_first(batch)
     qa.follow("Review")
     qa.sign()
 
@@ -227,7 +227,7 @@ def test_an_auditor_follows_figures_to_records_and_is_offered_no_step(visitor):
     held = auditor.main.get_by_role("link", name="Batches on hold or flagged").locator("strong").inner_text()
     auditor.open_queue("Batches on hold or flagged")
     expect(auditor.main.locator("tbody tr")).to_have_count(int(held))
-    auditor.leave_by(auditor.main.locator("tbody a").first.click)
+    auditor.open_first()
     assert auditor.offered == []
     with zipfile.ZipFile(io.BytesIO(auditor.download("Package for an inspector"))) as package:
         assert any("trail" in name for name in package.namelist())
@@ -241,7 +241,7 @@ def test_an_auditor_follows_figures_to_records_and_is_offered_no_step(visitor):
         "Model versions",
     ):
         auditor.choose(listing)
-        auditor.leave_by(auditor.main.locator("tbody a").first.click)
+        auditor.open_first()
         assert auditor.offered == []
     auditor.choose("Certificates and reports")
     assert "Certificate of analysis" in text_of(auditor.download("Certificate of analysis"))

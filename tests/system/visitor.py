@@ -15,10 +15,11 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 
 def serious_findings(page, **options):
-    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False, **options})
+    options |= {"resultTypes": ["violations"], "preload": False}
+    violations = page.evaluate("async (options) => (await axe.run(options)).violations", options)
     return [
         f"{violation['id']}: {node['html'][:200]} {node['failureSummary']}"
-        for violation in found.response["violations"]
+        for violation in violations
         if violation["impact"] in ("serious", "critical")
         for node in violation["nodes"][:3]
     ]
@@ -26,6 +27,7 @@ def serious_findings(page, **options):
 
 def faults_of(page):
     """Examine a page as it is, in light, and then in dark on a phone."""
+    page.evaluate(Axe().axe_script)
     size, faults = page.viewport_size, serious_findings(page)
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size(PHONE)
@@ -38,7 +40,8 @@ def faults_of(page):
 
 
 class Visitor:
-    def __init__(self, browser, system, name, problems, examined):
+    def __init__(self, browser, system, name, problems, examined=None):
+        """`examined` is the set of kinds of page that need no second look. Without it, none is examined."""
         self.page, self.system, self.name = watched_page(browser, problems), system, name
         self.problems, self.examined = problems, examined
         self.password = system.users[name]["password"]
@@ -57,7 +60,7 @@ class Visitor:
         if self.main.locator("img[src=x]").count():
             self.problems.append(f"{path}: typed text became markup.")
         kind = (path, self.name) if path == "/admin/" else re.sub(r"\d+", "N", path)
-        if kind not in self.examined:
+        if self.examined is not None and kind not in self.examined:
             self.examined.add(kind)
             self.examine()
 
@@ -89,6 +92,10 @@ class Visitor:
     def open_queue(self, label):
         self.go("/")
         self.follow(re.compile(rf"^\d+\+? {label}$"))
+
+    def open_first(self, containing=""):
+        """Open a list's first record, or the first whose row holds some text."""
+        self.leave_by(self.main.locator("tbody tr", has_text=containing).get_by_role("link").first.click)
 
     def search(self, words):
         box = self.page.get_by_label("Search all records")

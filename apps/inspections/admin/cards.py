@@ -132,7 +132,7 @@ def assessments(card: InspectionCard, user: User) -> Panel | None:
     )
 
 
-@panel(Batch, 10)
+@panel(Batch, 6)
 def cards(batch: Batch, user: User) -> Panel | None:
     sheets = read_sheets(batch) or read_sheets(batch, usual_stage(batch))
     return table(

@@ -1,5 +1,6 @@
 """`{% show value %}` for any value, and `{% chart data %}`."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
@@ -15,6 +16,8 @@ from apps.records.display import Badge, Link, plain
 from apps.records.models import Listed
 
 register = template.Library()
+CODE = re.compile(r"[A-Z]+-[A-Z0-9-]{1,16}( [A-Za-z0-9-]{1,12})?")
+"""A record's number or a batch's code, which a narrow column must not break at its hyphens."""
 
 
 @register.simple_tag(takes_context=True)
@@ -27,15 +30,21 @@ def show(context: Any, value: Any) -> str:
         case Badge():
             return format_html('<span class="badge {}">{}</span>', value.tone, value.text)
         case Link():
-            return format_html('<a href="{}">{}</a>', value.url, show(context, value.text))
+            return _link(value.url, show(context, value.text))
         case Listed() if admin.site.is_registered(type(value)) and user.has_role(*value.readers):
-            return format_html('<a href="{}">{}</a>', value.get_absolute_url(), value)
+            return _link(value.get_absolute_url(), str(value))
         case date():
             return format_html("<time>{}</time>", plain(value))
         case list() | tuple() if value:
             separator = " " if isinstance(value[0], Badge) else ", "
             return format_html_join(separator, "{}", ((show(context, item),) for item in value))
     return linebreaksbr(plain(value) or "—", autoescape=True)
+
+
+def _link(url: str, text: str) -> str:
+    if CODE.fullmatch(text):
+        return format_html('<a class="code" href="{}">{}</a>', url, text)
+    return format_html('<a href="{}">{}</a>', url, text)
 
 
 @register.simple_tag

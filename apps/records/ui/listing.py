@@ -11,6 +11,8 @@ from django.db import models
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 from django.utils.text import slugify
+from django.utils.translation import gettext as _
+from django_filters.widgets import BooleanWidget
 
 from apps.records import workflow
 from apps.records.display import Link, plain
@@ -59,7 +61,7 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
             (step, reverse(f"admin:{admin.url_name(step.name)}"))
             for step in workflow.offered(admin.model, None, request.user)
         ],
-        filters=filterset.form,
+        filters=_in_plain_words(filterset.form),
         search=search,
         is_narrowed=bool(search or filterset.form.has_changed()),
         applied=_applied(filterset.form, request),
@@ -69,6 +71,16 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
         previous_page=page - 1,
         next_page=page + 1 if len(found) > size else None,
     )
+
+
+def _in_plain_words(filters: forms.Form) -> forms.Form:
+    """Call the absence of a choice “Any”, where the library has “Unknown” or a row of dashes."""
+    for field in filters.fields.values():
+        if isinstance(field.widget, BooleanWidget):
+            field.widget.choices = [("", _("Any")), ("true", _("Yes")), ("false", _("No"))]
+        elif getattr(field, "empty_label", None):
+            field.empty_label = _("Any")  # type: ignore[attr-defined]
+    return filters
 
 
 def _applied(filters: forms.Form, request: Request) -> list[Link]:

@@ -48,6 +48,8 @@ class Menu:
     section: Section
     order: int = 50
     title: Any = None
+    roles: Roles | None = None
+    """Narrows a list's place in the menu to those whose work it is. Its other readers find it by search."""
 
 
 @dataclass(frozen=True)

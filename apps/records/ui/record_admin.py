@@ -54,7 +54,9 @@ class RecordAdmin(admin.ModelAdmin):
         if self.menu:
             title = self.menu.title or capfirst(self.opts.verbose_name_plural)
             menu_items.append(
-                MenuItem(self.menu, title, f"admin:{self.url_name('changelist')}", model.readers)
+                MenuItem(
+                    self.menu, title, f"admin:{self.url_name('changelist')}", self.menu.roles or model.readers
+                )
             )
 
     def url_name(self, view: str) -> str:

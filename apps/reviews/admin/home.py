@@ -60,7 +60,7 @@ def _notices(user: User) -> Panel | None:
         _("Unread notices"),
         [_("Notice"), _("Time")],
         (
-            [Link(Truncator(notice.text).chars(160), notice.get_absolute_url()), notice.at]
+            [Link(Truncator(notice.text.partition("\n")[0]).chars(160), notice.get_absolute_url()), notice.at]
             for notice in UNREAD.rows(user).order_by("-id")[:SHOWN]
         ),
         links=[Link(_("All unread"), UNREAD.url)],
