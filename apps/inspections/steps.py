@@ -79,6 +79,7 @@ register(
         investigations.record_findings,
         forms.FindingsForm,
         when=_open,
+        primary=lambda investigation: not investigation.findings,
     ),
     Step(
         "accept-typing-mistake",
@@ -112,6 +113,7 @@ register(
         when=lambda investigation, user: (
             investigation.status == Status.PHASE_1 and bool(investigation.findings)
         ),
+        primary=lambda investigation: not investigation.laboratory_cause,
     ),
     Step(
         "plan-retests",

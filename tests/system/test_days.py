@@ -127,7 +127,12 @@ def test_a_failing_result_goes_round_the_loop_to_rejection_and_a_proven_action(v
     qa.follow("Begin Phase II")
     qa.sign()
     qa.follow("Conclude")
-    qa.sign({re.compile("^Confirmed"): True, "Conclusion": "The batch record shows a short charge."})
+    qa.sign(
+        {
+            "Confirmed: the batch does not meet the limit": True,
+            "Conclusion": "The batch record shows a short charge.",
+        }
+    )
     expect(qa.heading).to_contain_text("Confirmed")
 
     analyst.open_queue("My investigations")
@@ -150,7 +155,7 @@ def test_a_failing_result_goes_round_the_loop_to_rejection_and_a_proven_action(v
     expect(qa2.main.get_by_role("alert")).to_contain_text("Decide on the batch")
     expect(qa2.field("Justification")).to_have_value("All done.")
     qa2.follow("Decide", qa2.panel("Affected batches"))
-    qa2.sign({re.compile("^Reject"): True, "Reason": "The assay is confirmed below its limit."})
+    qa2.sign({"Reject": True, "Reason": "The assay is confirmed below its limit."})
     qa2.open_queue("Nonconformances to close")
     qa2.follow(case)
     qa2.follow("Close")

@@ -103,7 +103,7 @@ class Visitor:
         self.leave_by(lambda: box.press("Enter"))
 
     def field(self, label):
-        return self.main.get_by_label(label, exact=isinstance(label, str))
+        return self.main.get_by_label(label, exact=True)
 
     def fill(self, values):
         for label, value in values.items():

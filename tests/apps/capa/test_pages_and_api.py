@@ -123,7 +123,14 @@ def test_a_page_offers_only_the_steps_that_this_user_may_take(cases, people, pag
         "link-batches",
         "link-case",
     }
-    assert steps(people.qa) - steps(people.analyst) == {"assess", "close", "send-back", "reassign", "cancel"}
+    assert steps(people.qa) - steps(people.analyst) == {
+        "assess",
+        "close",
+        "send-back",
+        "reassign",
+        "cancel",
+        "issue-report",
+    }
 
 
 def test_every_page_and_step_opens(cases, people, plant, pages_as):
