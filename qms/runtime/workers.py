@@ -2,6 +2,9 @@
 
 import logging
 import os
+import signal
+import threading
+import time
 import warnings
 from typing import Any
 
@@ -11,6 +14,7 @@ from celery.exceptions import SecurityWarning
 from django.conf import settings
 
 from qms.celery import app, periodic_schedule
+from qms.runtime.supervisor import SECONDS_TO_STOP
 
 
 @signals.setup_logging.connect
@@ -27,6 +31,7 @@ def run_worker(queue: str) -> None:
         # Only workers listen: a web process that never read its notifications would hold them up for ever.
         app.conf.broker_transport_options["use_notify"] = True
         _release_messages(queue)
+        signals.worker_ready.connect(_end_with_any_child)
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     worker = app.Worker(
         hostname=f"{queue}@{os.uname().nodename}",
@@ -39,6 +44,25 @@ def run_worker(queue: str) -> None:
     )
     worker.start()
     raise SystemExit(worker.exitcode)
+
+
+def _end_with_any_child(sender: Any, **_: Any) -> None:
+    """Have the worker started afresh when one of its processes dies.
+
+    On this broker the pool's processes share a lock on their queue. One that is killed while idle takes the
+    lock with it, and the rest then wait for ever.
+    """
+    pool = sender.pool
+    children = pool.info["processes"]
+
+    def watch() -> None:
+        while pool.info["processes"] == children:
+            time.sleep(1)
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(SECONDS_TO_STOP)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _release_messages(queue: str) -> None:

@@ -76,11 +76,22 @@ def test_a_second_start_on_the_folder_is_refused(system):
 
 
 def test_every_child_is_restarted_after_a_crash(system):
+    assert wait_until(lambda: len(psutil.Process(system.process.pid).children()) == 5, 60)
+    restarts = system.output.count("starting it again")
     children = psutil.Process(system.process.pid).children()
     assert len(children) == 5  # Postgres, the web server, two workers and the scheduler.
     for child in children:
         child.kill()
-    assert wait_until(lambda: system.output.count("starting it again") == 5 and is_healthy(system.url), 90)
+    assert wait_until(
+        lambda: system.output.count("starting it again") >= restarts + 5 and is_healthy(system.url), 90
+    )
+    assert runs_a_task(system)
+
+
+def test_the_workers_carry_on_after_their_idle_processes_are_killed(system):
+    for part in psutil.Process(system.process.pid).children():
+        for child in part.children() if part.name() != "postgres" else ():
+            child.kill()
     assert runs_a_task(system)
 
 
