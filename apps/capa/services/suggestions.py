@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
+from functools import cache
 from typing import Any
 
 from django.db import transaction
@@ -26,12 +27,24 @@ Outcome = SuggestionOutcome.Outcome
 PER_TASK = 50
 
 
+@cache
+def _id_in_use() -> Any:
+    """Built once, as every report runs it."""
+    return (
+        ModelVersion.of(Advisor(pk=1))
+        .filter(status=ModelVersion.Status.APPROVED)
+        .values_list("pk", flat=True)
+    )
+
+
 def queue_suggestions(cases: Iterable[Nonconformance], version: ModelVersion | None = None) -> None:
     """Ask the version in use about each case. Without one, its approval will ask about every open case."""
-    version = version or Advisor.version_in_use()
-    if version is None:
+    version_id = version.pk if version else next(iter(_id_in_use().all()), None)
+    if version_id is None:
         return
-    rows = Suggestion.objects.bulk_create(Suggestion(nonconformance=case, version=version) for case in cases)
+    rows = Suggestion.objects.bulk_create(
+        Suggestion(nonconformance=case, version_id=version_id) for case in cases
+    )
     for start in range(0, len(rows), PER_TASK):
         enqueue(tasks.suggest, *(row.pk for row in rows[start : start + PER_TASK]))
 

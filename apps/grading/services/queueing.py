@@ -1,6 +1,7 @@
 """Deciding which cards to grade, and when."""
 
 from collections import defaultdict
+from functools import cache
 from typing import Any
 
 from django.db import transaction
@@ -33,12 +34,18 @@ def _has_version(**conditions: Any) -> Exists:
     return Exists(versions.filter(**conditions))
 
 
+@cache
+def _setups_with_a_version() -> Any:
+    """Built once, as every result runs it."""
+    return GradingSetup.objects.filter(_has_version()).values_list("pk", "product", "stage")
+
+
 def follow_results(user: User, changed: list[InspectionCard]) -> None:
     """Queue the cards of these cards' batches, and of the batches that consumed them.
 
     A mere candidate counts too: its approval may commit before this change does, and then not see it.
     """
-    setups = list(GradingSetup.objects.filter(_has_version()).values_list("pk", "product", "stage"))
+    setups = list(_setups_with_a_version().all())
     if not setups:
         return
     batches = {card.batch_id for card in changed}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from django.db import connection
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -16,6 +17,11 @@ from apps.records.services.signing import Proof, sign
 
 HELD = _("Batch put on hold")
 LIFTED = _("Hold lifted")
+# Each batch's status and standing holds at once, as every failing result waits for them.
+_STATE = """
+    SELECT status, batch.id, lot_id, record_table, record_id FROM products_batch AS batch
+    LEFT JOIN products_hold ON batch_id = batch.id AND lifted_at IS NULL WHERE batch.id = ANY (%s)
+"""
 
 on_release_in_doubt: list[Callable[[list[tuple[Batch, str]]], None]] = []
 """Called, under their locks, with each released batch that is flagged, withdrawn or rejected, and why."""
@@ -38,7 +44,10 @@ def place_holds(
         downstream[origin].append(later)
     everything = ids.union(*downstream.values())
     key = ("batch_id", "lot_id", "record_table", "record_id")
-    standing = set(Hold.objects.filter(batch__in=everything, lifted_at=None).values_list(*key))
+    with connection.cursor() as cursor:
+        cursor.execute(_STATE, [list(everything)])
+        state = cursor.fetchall()
+    standing = {tuple(hold) for _status, *hold in state}
     holds = []
     for batch, cause, reason in causes:
         affected = [(batch_id, batch.pk) for batch_id in downstream[batch.pk]]
@@ -48,9 +57,11 @@ def place_holds(
                 standing.add(identity)
                 holds.append(Hold(**dict(zip(key, identity, strict=True)), reason=reason, placed_by=user))
     Hold.objects.bulk_create(holds)
-    released = (
-        Batch.objects.filter(status=Batch.Status.RELEASED).select_related("product").in_bulk(everything)
-    )
+    if released := {batch_id for status, batch_id, *_hold in state if status == Batch.Status.RELEASED}:
+        _flag(Batch.objects.select_related("product").in_bulk(released), holds)
+
+
+def _flag(released: dict[int, Batch], holds: list[Hold]) -> None:
     text = _("Released batch %(batch)s is flagged: %(reason)s")
     flags = [(released[hold.batch_id], hold.reason) for hold in holds if hold.batch_id in released]
     notify(User.holding(Role.QA), [(batch, text % {"batch": batch, "reason": why}) for batch, why in flags])

@@ -38,7 +38,10 @@ def mark_notices_read(user: User) -> None:
 def publish(kind: Event.Kind, happenings: Iterable[dict[str, Any]]) -> None:
     """Record one event for each dictionary, which names its records by their codes, and queue its webhooks."""
     events = Event.objects.bulk_create(Event(kind=kind, data=data) for data in happenings)
-    webhooks = Webhook.objects.filter(is_active=True, kinds__contains=[kind])
+    # Building this query would cost a failing result more than running it.
+    webhooks = Webhook.objects.raw(
+        "SELECT id FROM records_webhook WHERE is_active AND %s = ANY (kinds)", [kind]
+    )
     if WebhookDelivery.objects.bulk_create(
         WebhookDelivery(webhook=webhook, event=event) for event in events for webhook in webhooks
     ):
