@@ -96,6 +96,7 @@ _ANSWERS = inline_serializer("Answers", {"results": AnswerSerializer(many=True)}
 @route("results")
 class ResultViewSet(RecordViewSet):
     serializer_class = ResultSerializer
+    changed_by = {LabInvestigation.invalidated.through._meta.db_table: "result_id"}
 
     @extend_schema(
         summary="Send results",

@@ -25,6 +25,18 @@ def content_policy(get_response: Handler) -> Handler:
     return add_header
 
 
+def no_redirected_writes(get_response: Handler) -> Handler:
+    """Refuse a POST that lacks its last slash or HTTPS. A client would follow with a GET, and take the 200 for success."""
+
+    def check(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if response.status_code == 301 and request.method == "POST" and request.path.startswith("/api/"):
+            return problems.wrong_address(request, response["Location"])
+        return response
+
+    return check
+
+
 def idle_logout(get_response: Handler) -> Handler:
     """Renew a login on each page that a person opens. A page that refreshes itself does not count."""
 

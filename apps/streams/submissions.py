@@ -65,7 +65,8 @@ class Coder:
             return None
         if type(given) not in (str, int) or len(text) > MAX_CATEGORY_LENGTH or not text.isprintable():
             raise Refused(
-                _("Give a category as text of at most %(limit)d characters.") % {"limit": MAX_CATEGORY_LENGTH}
+                _("Give a category as plain text on one line, of at most %(limit)d characters.")
+                % {"limit": MAX_CATEGORY_LENGTH}
             )
         if text not in self.codes and len(self.codes) >= MAX_CATEGORIES:
             raise Refused(_("A variable has at most %(limit)d categories.") % {"limit": MAX_CATEGORIES})

@@ -24,7 +24,11 @@ CORRECTED, INVALIDATED = Badge(_("Corrected"), "plain"), Badge(_("Invalidated"),
 
 
 def batch_filters(path: str) -> list[Any]:
-    number = django_filters.CharFilter(f"{path}__number", "iexact", label=_("Batch number"))
+    def by_number_or_code(rows: Any, name: str, text: str) -> Any:
+        named = Batch.objects.filter(Q(number__iexact=text) | Q(code=text.upper().replace("/", "~")))
+        return rows.filter(**{f"{path}__in": named})
+
+    number = django_filters.CharFilter(method=by_number_or_code, label=_("Batch number"))
     return [f"{path}__product", ("batch", number)]
 
 

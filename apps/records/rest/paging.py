@@ -6,6 +6,8 @@ from django import forms
 from django.core import signing
 from django.db import models
 from django.db.models import Max, Q
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
 from django.utils.translation import gettext_lazy as _
 from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
@@ -64,7 +66,7 @@ class Paging(BasePagination):
         self.url = request.build_absolute_uri()
         size = asked["limit"] or PAGE_SIZE
         if asked["changed_since"] is not None:
-            return self._changes(queryset, asked["changed_since"], size)
+            return self._changes(queryset, asked["changed_since"], size, getattr(view, "changed_by", {}))
         return self._page(queryset, asked["ordering"] or "-id", asked["cursor"], size)
 
     def _page(self, rows: Any, ordering: str, cursor: str, size: int) -> list[Any]:
@@ -84,7 +86,7 @@ class Paging(BasePagination):
             self.links["next"] = replace_query_param(self.url, "cursor", cursor)
         return page[:size]
 
-    def _changes(self, rows: Any, since: int, size: int) -> list[Any]:
+    def _changes(self, rows: Any, since: int, size: int, links: dict[str, str]) -> list[Any]:
         # Read first: positions are given out in order, so every one up to the head is already visible.
         head = AuditEntry.objects.aggregate(head=Max("position"))["head"] or 0
         if since > head:
@@ -96,8 +98,12 @@ class Paging(BasePagination):
         if rows.model is AuditEntry:
             changes = list(entries.values_list("position", "id")[:size])
         else:
-            changed = models.Case(models.When(table_name=table, then="row_id"), default="owner_id")
-            entries = entries.filter(Q(table_name=table) | Q(owner_table=table))
+            linked = [
+                models.When(table_name=link, then=Cast(KT(f"new__{column}"), models.BigIntegerField()))
+                for link, column in links.items()
+            ]
+            changed = models.Case(models.When(table_name=table, then="row_id"), *linked, default="owner_id")
+            entries = entries.filter(Q(table_name__in=[table, *links]) | Q(owner_table=table))
             changes = list(entries.values_list("position", changed)[:size])
         self.links["position"] = head
         if len(changes) == size:

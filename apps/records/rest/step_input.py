@@ -89,6 +89,9 @@ def cleaned_input(form_class: type[StepForm], request: Request, record: Any) -> 
         if present is not None:
             data.setlist(name, [str(item) for item in (present if isinstance(present, list) else [present])])
     form = form_class(data, request.FILES, record=record, user=request.user)  # type: ignore[arg-type]
+    for field in form.fields.values():
+        if isinstance(field, forms.ModelChoiceField):  # A program has no list of choices before it.
+            field.error_messages["invalid_choice"] = _("“%(value)s” is unknown, or cannot be used here.")
     if not form.is_valid():
         raise Refused(form.errors.as_data())
     return form.cleaned_data

@@ -47,6 +47,8 @@ class RecordViewSet(viewsets.ReadOnlyModelViewSet[Any]):
     lookup_value_regex = "[^/]+"
     related: ClassVar[list[str]] = []
     """Relations that the serializer's methods and properties follow."""
+    changed_by: ClassVar[dict[str, str]] = {}
+    """Other tables whose new rows change what the serializer shows, each with the column that names the record."""
 
     @classmethod
     def model(cls) -> Any:

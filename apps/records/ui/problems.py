@@ -53,6 +53,11 @@ def length_required(request: HttpRequest) -> HttpResponse:
     return _problem(request, 411, _("Length required"), _("Send a Content-Length, not a chunked body."))
 
 
+def wrong_address(request: HttpRequest, address: str) -> HttpResponse:
+    explanation = _("Nothing was stored. Send this to %(address)s.") % {"address": address}
+    return _problem(request, 404, _("Not found"), explanation)
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
     """Answer an outage with 503. Django calls this while it handles the error, be that a view's or a middleware's."""
     if not isinstance(sys.exception(), OUTAGES):

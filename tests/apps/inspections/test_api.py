@@ -279,3 +279,21 @@ def test_a_release_that_races_a_failing_result_is_refused_or_flagged(plant, lab)
         assert batch.standing_holds.count() == 1
         flags = Notice.objects.filter(text__startswith=f"Released batch {batch} is flagged")
         assert flags.exists() == (batch.status == "released")
+
+
+def test_a_post_without_its_last_slash_is_refused_and_not_turned_into_a_get(lims, batch):
+    answer = lims.post(URL.rstrip("/"), {"results": [row()]})
+    assert answer.status_code == 404
+    assert URL in answer.json()["errors"][0]["detail"]
+
+
+def test_an_unknown_code_is_quoted_in_its_refusal(people, api_as):
+    answer = api_as(people.lims).post("/api/v1/batches/", {"product": "PARA-50", "number": "1"})
+    assert "“PARA-50” is unknown" in faults(answer)["product"]
+
+
+@pytest.mark.parametrize("name", ["b/2", "PARA-500:B~2"])
+def test_results_are_found_by_a_batch_s_number_or_code(post, lims, plant, batch, name):
+    plant.batch(batch.product, "B/2")
+    answers(post(row(), row("R2", batch="B/2")))
+    assert [found["external_id"] for found in lims.get(URL, {"batch": name}).json()["results"]] == ["R2"]

@@ -9,6 +9,7 @@ from apps.inspections.models import LabInvestigation, Result
 from apps.inspections.services import cards
 from apps.inspections.services import investigations as steps
 from apps.records.refusals import Refused
+from apps.records.trail.chain import seal
 from apps.records.trail.verification import verify
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES, MEAN, pin_new_version
 from tests.plugins.people import proof
@@ -261,3 +262,13 @@ def test_after_an_inconclusive_extra_qa_can_report_the_planned_result(lab, batch
     lab.conclude(lab.phase_two(lab.failures(batch)[0]), "inconclusive")
     lab.sign(cards.assess_results, card, reason="Not repeated", designated=card.results.get(value="99.5"))
     assert (lab.reportable(batch, "assay").text, card.verdict) == ("99.5", "fail")
+
+
+def test_a_client_that_follows_changes_learns_of_an_invalidation(lab, failure, people, api_as):
+    api = api_as(people.lims)
+    seal()
+    position = api.get("/api/v1/results/?changed_since=0").json()["position"]
+    lab.invalidate(failure)
+    seal()
+    changed = api.get(f"/api/v1/results/?changed_since={position}").json()["results"]
+    assert [(result["value"], result["invalidated"]) for result in changed] == [("94.0", True)]
