@@ -66,6 +66,7 @@ CHOICES: dict[str, Any] = {
 }
 LISTS = ("options", "aliases", "accepted")
 NUMBERS = {column.name for column in ABOUT_THE_LIMIT if column.type == NUMBER}
+_INCLUSIVE = {"lower": re.compile(r"^(≥|>=|NLT)\s*"), "upper": re.compile(r"^(≤|<=|NMT)\s*")}
 _FIGURE = re.compile(r"-?[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,2})?")
 
 
@@ -101,8 +102,7 @@ def _load_version(job: Job, rows: list[Row]) -> None:
         )
         product = catalogue.create_product(job.user, code=first["product"], name=name, kind=kind)
         job.count(_("products added"))
-    change = _("Imported by %(number)s.") % {"number": job.number}
-    draft = specifications.draft_specification(job.user, product, change=change, copy=False)
+    draft = specifications.draft_specification(job.user, product, change=_change(job), copy=False)
     problems = len(job.problems)
     for row in rows:
         with _reporting(job, row.line):
@@ -119,12 +119,18 @@ def _load_version(job: Job, rows: list[Row]) -> None:
         job.count(_("specifications added") if job.is_history else _("drafts awaiting approval"))
 
 
+def _change(job: Job) -> str:
+    return _("Imported by %(number)s.") % {"number": job.number}
+
+
 def _given(row: Row) -> dict[str, Any]:
     given = {name: value for name, value in row.values.items() if value is not None}
     for name in given.keys() & CHOICES:
         given[name] = choice_named(CHOICES[name], given[name], name)
     for name in given.keys() & LISTS:
         given[name] = [item.strip() for item in given[name].split("|") if item.strip()]
+    for name in given.keys() & _INCLUSIVE:
+        given[name] = _INCLUSIVE[name].sub("", given[name]) or given[name]
     for name in given.keys() & NUMBERS:
         if _FIGURE.fullmatch(given[name]):
             given[name] = f"{Decimal(given[name]):f}"  # 9.50E+01 is 95.0, with its one decimal.
@@ -140,6 +146,14 @@ def _characteristic(job: Job, product: Product, given: dict[str, Any]) -> Charac
                 raise Refused(
                     {name: _("%(test)s has “%(value)s”.") % {"test": known, "value": getattr(known, name)}}
                 )
+        answers = {option.casefold() for option in known.options}
+        more = {
+            "aliases": [name for name in given.get("aliases", ()) if name.casefold() not in known.known_as],
+            "options": [name for name in given.get("options", ()) if name.casefold() not in answers],
+        }
+        if fields := {name: [*getattr(known, name), *new] for name, new in more.items() if new}:
+            job.count(_("characteristics given more names or answers"))
+            return catalogue.change_characteristic(job.user, known, reason=_change(job), **fields)
         return known
     kind = Characteristic.Kind
     implied = kind.CALCULATED if "formula" in given else kind.CHOICE if "options" in given else kind.NUMERIC

@@ -26,7 +26,7 @@ def content_policy(get_response: Handler) -> Handler:
 
 
 def no_redirected_writes(get_response: Handler) -> Handler:
-    """Refuse a POST that lacks its last slash or HTTPS. A client would follow with a GET, and take the 200 for success."""
+    """Refuse a POST that lacks its last slash or HTTPS. A client would follow with a GET, and see a 200."""
 
     def check(request: HttpRequest) -> HttpResponse:
         response = get_response(request)

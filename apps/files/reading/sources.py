@@ -1,6 +1,7 @@
 """A file's rows of cells, in each way that it might be meant: by each delimiter, or from each sheet."""
 
 import csv
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +19,7 @@ WESTERN = "cp1252"
 CODE_PAGES = [WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "cp1257", "cp932"]
 LIKELY_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", *CODE_PAGES]
 SAMPLE_WORDS = 2000
+_UTF_8_AS_WESTERN = re.compile("[A-Za-z]{0,30}[ÂÃ][\xa1-\xbf][a-z]{0,30}")
 _SPACED = bytes.maketrans(DELIMITERS.encode(), b" " * len(DELIMITERS))
 
 
@@ -49,6 +51,11 @@ def _encoding_of(path: Path) -> str:
         return name
     text, western = sample.decode(name, "replace"), sample.decode(WESTERN, "replace")
     if text == western:
+        if garbled := _UTF_8_AS_WESTERN.search(western):
+            cause = _(
+                "“%(word)s” is UTF-8, and other words are not. Were two files joined? Import each by itself."
+            )
+            raise Unreadable(cause % {"word": garbled[0].encode(WESTERN).decode()})
         return WESTERN
     # A word or two can be Hélène as well as Hélčne. Only a clear lead settles it.
     rivals = [each for each in others if sample.decode(each["encoding"] or name, "replace") != text]

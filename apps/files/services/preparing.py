@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from apps.files.kinds import Kind, Problem, header_key, kinds
 from apps.files.mapping import Mapping, ReadingForm, find_header
-from apps.files.models import IMPORTERS, Import, SavedMapping, Status
+from apps.files.models import IMPORTERS, LOADED, Import, SavedMapping, Status
 from apps.files.reading.cells import Unreadable, quoted
 from apps.files.reading.reader import open_table
 from apps.records.models import StoredFile, User
@@ -49,7 +49,7 @@ def upload_file(
         kind=kind,
         name=Path(file.name or "file").name[-255:],
         file=StoredFile.store(file),
-        history_from=history_from.strip(),
+        history_from=_as_named_before(history_from),
         uploaded_by=user,
     )
     return _map(record, Mapping(columns or {}, values or {}), saved_mapping)
@@ -60,7 +60,7 @@ def correct_mapping(
     user: User, record: Import, *, columns: dict[str, list[str]], values: dict[str, str], history_from: str
 ) -> Import:
     require_open(user, record)
-    record.history_from = history_from
+    record.history_from = _as_named_before(history_from)
     return _map(record, Mapping(columns, values))
 
 
@@ -124,6 +124,12 @@ def on_disk(file: StoredFile) -> Iterator[Path]:
         copy.writelines(file.pieces())
         copy.flush()
         yield Path(copy.name)
+
+
+def _as_named_before(system: str) -> str:
+    """History is unique within its system, so “old lims” must not become a second “Old LIMS”."""
+    earlier = Import.objects.filter(history_from__iexact=system.strip(), status__in=LOADED).order_by("pk")
+    return earlier.values_list("history_from", flat=True).first() or system.strip()
 
 
 def _map(record: Import, mapping: Mapping, saved: SavedMapping | None = None) -> Import:

@@ -33,6 +33,8 @@ class ResultLoader:
         self.columns = {
             index: name for index, name in enumerate(job.further) if not name.lower().startswith(LOT_COLUMN)
         }
+        self.tests: dict[str, list[Characteristic]] = {}
+        self.codes: dict[tuple[str, str], str] = {}
         self.meanings: dict[str, dict[int, dict[str, Any] | None]] = {}
         """For each product, the fields that each further column's header gives."""
         self.reported: set[tuple[str, str]] = set()
@@ -104,18 +106,30 @@ class ResultLoader:
 
     def _meanings(self, product: str) -> dict[int, dict[str, Any] | None]:
         if product not in self.meanings:
-            tests = list(Characteristic.objects.filter(product__code__iexact=product))
+            tests = self._tests(product)
             self.meanings[product] = {
                 index: _meaning(header, tests) for index, header in self.columns.items()
             }
         return self.meanings[product]
+
+    def _tests(self, product: str) -> list[Characteristic]:
+        if product not in self.tests:
+            self.tests[product] = list(Characteristic.objects.filter(product__code__iexact=product))
+        return self.tests[product]
+
+    def _code(self, product: str, name: str) -> str:
+        """A row is the same under any of its test's names."""
+        if (product, name) not in self.codes:
+            codes = (test.code for test in self._tests(product.upper()) if name.casefold() in test.known_as)
+            self.codes[product, name] = next(codes, name).casefold()
+        return self.codes[product, name]
 
     def _id_from_content(self, batch: str, fields: dict[str, Any]) -> str:
         """Equal rows, such as two units with one value, are told apart by their order in the file."""
         if batch != self.last_batch:
             self.last_batch, self.occurrences = batch, Counter()
         time = fields.get("measured_at")
-        test = fields.get("characteristic", "").casefold()
+        test = self._code(fields["product"], fields.get("characteristic", ""))
         content = repr([batch, test, time and time.astimezone(UTC).isoformat(), *map(fields.get, _CONTENT)])
         self.occurrences[content] += 1
         return (

@@ -75,7 +75,9 @@ def cleaned_input(form_class: type[StepForm], request: Request, record: Any) -> 
     errors: dict[str, Any] = {}
     for name in request.data.keys() - request.FILES.keys() - {"revision"}:
         field = blank.fields.get(name)
-        value = request.data.getlist(name) if isinstance(request.data, MultiValueDict) else request.data[name]
+        value = request.data[name]
+        if isinstance(request.data, MultiValueDict) and not isinstance(field, forms.JSONField):
+            value = request.data.getlist(name)
         try:
             if field is None:
                 raise Refused(_("There is no such field."), code="unknown")

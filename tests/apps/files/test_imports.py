@@ -203,3 +203,8 @@ def test_neither_a_service_nor_sql_changes_a_finished_import(upload, people, cha
         preparing.correct_mapping(people.qa, record, columns={}, values={}, history_from="")
     with pytest.raises(DatabaseError, match="Cannot update"), transaction.atomic(), acting(people.qa):
         Import.objects.update(**change)
+
+
+def test_another_system_keeps_the_name_under_which_it_was_first_imported(upload):
+    imported(upload(history_from="Old LIMS"))
+    assert upload(history_from=" old lims").history_from == "Old LIMS"

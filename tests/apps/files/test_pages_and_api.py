@@ -113,3 +113,10 @@ def test_a_malformed_upload_is_a_400(people, api_as, remarks, body):
         "/api/v1/imports/", {"kind": "remarks", "file": file()} | body, "multipart"
     )
     assert answer.status_code == 400
+
+
+def test_an_upload_may_bring_its_mapping_as_json_in_the_form(people, api_as, remarks):
+    mapping = {"columns": {"Note": ["text"], "Shift": []}, "values": {"room": "B"}}
+    body = {"kind": "remarks", "file": file()} | {name: json.dumps(part) for name, part in mapping.items()}
+    answer = api_as(people.qa).post("/api/v1/imports/", body, format="multipart").json()
+    assert {name: answer[name] for name in mapping} == mapping

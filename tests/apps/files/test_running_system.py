@@ -68,6 +68,23 @@ def test_history_is_uploaded_mapped_imported_by_the_worker_and_reconciled(system
         )
         assert [(lower or None, upper) for lower, upper in limits] == [("95.0", "105.0"), (None, "0.50")]
 
+    page.goto(f"{system.url}/admin/files/import/add/")
+    page.select_option("[name=kind]", "results")
+    results = "Product;Batch;Assay (%);Water\nIMP-1;007;105,05;<0,05\n"
+    page.set_input_files(
+        "[name=file]", {"name": "old.csv", "mimeType": "", "buffer": results.encode("utf-16")}
+    )
+    page.fill("[name=history_from]", "Old LIMS")
+    press("Upload and preview")
+    press("Import")
+    press("Start")
+    page.wait_for_selector(".badge:text-is('Awaits reconciliation')")
+    with system.sql() as database:
+        judged = database.execute(
+            "SELECT reported, verdict FROM inspections_result WHERE source_system = 'Old LIMS' ORDER BY id"
+        )
+        assert judged.fetchall() == [("105.1", "fail"), ("<0.05", "pass")]
+
 
 def test_qms_import_exits_with_an_error_on_a_refusal(system, tmp_path):
     (tmp_path / "limits.csv").write_text("product;characteristic;upper\nIMP-2;weight;1,234\n")

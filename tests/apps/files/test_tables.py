@@ -145,6 +145,11 @@ def test_a_sign_or_an_accent_alone_is_western(note):
     assert read(f"batch,note\n1,{note}\n".encode("cp1252"))[0]["note"] == note
 
 
+def test_utf_8_joined_to_a_code_page_is_refused_and_not_garbled():
+    with pytest.raises(Refusal, match="“Müller” is UTF-8"):
+        read("batch,note\n1,Müller saw Größe\n".encode() + "2,Müller again\n".encode("cp1252"))
+
+
 def test_a_code_page_in_doubt_is_asked_for():
     content = "batch,note\n1,Hélène\n".encode("cp1252")
     with pytest.raises(Refusal, match="“Hélène” may be “Hélčne”"):

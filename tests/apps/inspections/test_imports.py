@@ -60,7 +60,7 @@ def test_long_and_wide_files_give_the_same_results_and_live_failures_hold(run, p
         ("007", "water", 1, "<0.05"),
     ]
     assert batch.standing_holds.get().record == Nonconformance.objects.get()
-    long = "product,batch,test,replicate,result\nPARA-500,007,assay,1,94.0\nPARA-500,007,water,,<0.05\n"
+    long = "product,batch,test,replicate,result\nPARA-500,007,assay,1,94.0\nPARA-500,007,LOD,,<0.05\n"
     assert "results already stored: 2" in run(long)
     assert len(stored()) == 3
 

@@ -83,3 +83,17 @@ def test_a_bad_version_of_history_is_not_blamed_on_the_next(import_limits):
     (problem,) = str(refusal.value).splitlines()[1:]
     assert "row 2, column upper" in problem
     assert not Specification.objects.exists()
+
+
+def test_a_limit_may_carry_the_sign_of_its_own_column_only(import_limits):
+    for lower, upper in (("≤ 95.0", "105.0"), ("95.0", "<105.0"), ("95.0", "NMT")):
+        with pytest.raises(CommandError, match="plain number"):
+            import_limits(f"product,test,lower,upper\nP1,assay,{lower},{upper}\n")
+    import_limits("product,test,lower,upper\nP1,assay,≥ 95.0,NMT 105.0\n")
+    assert Specification.objects.get().limits.get().requirement == "95.0–105.0"
+
+
+def test_new_names_of_a_known_test_are_kept(import_limits, plant):
+    product = plant.product()
+    import_limits("product,test,lower,aliases\nPARA-500,assay,95.0,Gehalt|ASSAY\n")
+    assert product.characteristics.get(code="assay").aliases[-1] == "Gehalt"
