@@ -27,6 +27,7 @@ def home(request: Request) -> HttpResponse:
         "reviews/home.html",
         _("Home"),
         may_report=user.has_role(*WRITERS),
+        has_leavers=any(each.count for each in work if "to_reassign" in each.queue.selection.filters),
         guide=first_steps(user),
         groups=[
             # That there is no alarm is news. That there is nothing to sign needs saying only once.
