@@ -33,6 +33,7 @@ from apps.records.ui.pages import Menu, Section, guarded
 from apps.records.ui.record_admin import RecordAdmin
 
 List = ListEntry.List
+MOST_COUNTED = 1000
 
 
 def _entry_filter(name: str, pick_list: ListEntry.List, path: str = "") -> tuple[str, django_filters.Filter]:
@@ -258,5 +259,6 @@ class AdvisorAdmin(SingleRecordAdmin):
         )
 
     @admin.display(description=_("Closed cases to learn from"))
-    def closed_cases(self, advisor: Advisor) -> int:
-        return teachable().count()
+    def closed_cases(self, advisor: Advisor) -> str:
+        count = teachable()[: MOST_COUNTED + 1].count()
+        return f"{MOST_COUNTED:,}+" if count > MOST_COUNTED else str(count)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Q, Subquery
+from django.db.models import Q
 
 from apps.capa.models import Action, Nonconformance
 from apps.grading.models import Grade
@@ -16,7 +16,7 @@ from apps.records.ui.columns import with_relations
 from apps.streams.models import Alarm
 
 SHOWN = 8
-LATEST = 5000
+LATEST = 2000
 """Where no index serves a list's search, this many of its newest records are read. The list searches them all."""
 FIRST = [Nonconformance, Batch, Product, Action]
 INDEXED = (Nonconformance, Result)
@@ -68,8 +68,7 @@ def matches(user: User, words: str) -> Iterator[Found]:
             continue
         rows = listing.rows(user)
         if listing.model not in INDEXED:
-            newest = listing.model.objects.order_by("-pk").values("pk")[:1]
-            rows = rows.filter(pk__gt=Subquery(newest) - LATEST)
+            rows = rows.filter(pk__in=listing.model.objects.order_by("-pk").values("pk")[:LATEST])
         rows = with_relations(listing.search(rows, words), [*listing.columns, *listing.related])
         if records := list(rows.order_by("-pk")[: SHOWN + 1]):
             yield Found(listing, records[:SHOWN], len(records) > SHOWN)

@@ -6,7 +6,8 @@ from typing import Any
 import django_filters
 from django.contrib import admin
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models.lookups import IsNull
 from django.utils.translation import gettext_lazy as _
 
 from apps.inspections.models import InspectionCard, LabInvestigation, Result, Verdict
@@ -73,11 +74,9 @@ class ResultAdmin(RecordAdmin):
     def rows(self, user: User) -> models.QuerySet[Any]:
         invalidations = LabInvestigation.invalidated.through.objects.filter(result=OuterRef("pk"))
         corrections = Result.objects.filter(corrects=OuterRef("pk"))
-        return (
-            super()
-            .rows(user)
-            .annotate(is_invalidated=Exists(invalidations), is_corrected=Exists(corrections))
-        )
+        # Asked row by row. With EXISTS, Postgres reads every result first.
+        is_corrected = IsNull(Subquery(corrections.values("pk")[:1]), False)
+        return super().rows(user).annotate(is_invalidated=Exists(invalidations), is_corrected=is_corrected)
 
     def search(self, rows: models.QuerySet[Any], words: str) -> models.QuerySet[Any]:
         """Find a batch's number or a sender's id, whole: both have an index."""

@@ -49,7 +49,9 @@ class Moment:
 
 def timeline(record: Listed, limit: int | None = None) -> list[Moment]:
     """Tell what happened to `record` and its parts, newest first."""
-    return tell(AuditEntry.of(record._meta.db_table, record.pk).order_by("-id")[:limit])
+    # Sorted by the bare id, Postgres may walk back through the whole trail to find an old record's entries.
+    newest_first = (models.F("id") + 0).desc()
+    return tell(AuditEntry.of(record._meta.db_table, record.pk).order_by(newest_first)[:limit])
 
 
 def tell(entries: Iterable[AuditEntry]) -> list[Moment]:

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import BigIntegerField, Exists, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import IsNull
 from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
 
@@ -37,9 +39,12 @@ def _closable(user: User) -> Q:
 
 def _reviewable(user: User) -> Q:
     own = Result.objects.filter(card=OuterRef("pk"), sender=user, is_calculated=False)
-    since_review = own.filter(pk__gt=OuterRef("reviewed_through"))
-    is_own = Q(Exists(own), reviewed_through=None) | Exists(since_review)
-    return Q(status__in=["open", "changed"], is_complete=True) & ~is_own
+    since_review = own.filter(
+        pk__gt=Coalesce(OuterRef("reviewed_through"), 0, output_field=BigIntegerField())
+    )
+    # Asked card by card. With NOT EXISTS, Postgres reads every result first.
+    is_not_own = IsNull(Subquery(since_review.values("pk")[:1]), True)
+    return Q(is_not_own, status__in=["open", "changed"], is_complete=True)
 
 
 def _fully_reviewed(user: User) -> Q:
