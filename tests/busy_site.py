@@ -8,6 +8,7 @@ from apps.capa.services import assignments, effectiveness, related
 from apps.inspections.services.results import record_results
 from apps.inspections.submissions import Submission
 from apps.products.services.specifications import draft_specification
+from apps.reviews.services.product_reviews import start_review
 from tests.plugins.cases import Cases
 from tests.plugins.lab import Lab
 from tests.plugins.people import proof
@@ -24,6 +25,8 @@ class BusySite:
         self.plant, self.lab, self.cases = Plant(people), Lab(people), Cases(people)
         self.product = self.plant.product("TAB", LIMITS)
         draft_specification(people.analyst, self.product, change="Tighter limits")
+        today = timezone.localdate()
+        start_review(people.qa, product=self.product, first_day=today - timedelta(365), last_day=today)
         self.press = Press(people, silent_minutes=None)
         self.press.run(300)
         self.press.watch()
