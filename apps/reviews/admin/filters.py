@@ -59,7 +59,7 @@ def _fully_reviewed(user: User) -> Q:
 
 def _right_first_time(user: User) -> Q:
     cases = AffectedBatch.objects.filter(batch=OuterRef("pk")).exclude(nonconformance__status="cancelled")
-    return Q(status="released") & ~Exists(cases)
+    return Q(~Exists(cases), status="released")
 
 
 _TO_SIGN: dict[type[Listed], Callable[[User], Q]] = {
