@@ -37,8 +37,8 @@ def charts_of(figures: Figures) -> list[LinkedChart]:
             labels=[str(risks.get(risk.label, _("Not assessed"))) for risk in figures.by_risk],
         ),
         _bars(
-            _("Root causes (Pareto)"),
-            _("Root cause, with the cumulative share"),
+            _("Root causes (Pareto), with their cumulative share"),
+            _("Cause"),
             cases,
             causes,
             labels=pareto,
