@@ -128,6 +128,12 @@ class ComposeSystem(RunningSystem):
     def sql(self):
         return self.postgres.connect(RECORDS_DATABASE)
 
+    def every_worker_listens(self):
+        """Whether each has asked the present broker for a task."""
+        with redis.from_url(self.env["CELERY_BROKER_URL"]) as client:
+            listening = [each for each in client.client_list() if each["cmd"] == "brpop"]
+        return len(listening) == len([name for name in PARTS if name.startswith(("worker", "fits"))])
+
     def _process(self, name):
         return self.postgres.process if name == "postgres" else self.parts[name]
 

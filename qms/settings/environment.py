@@ -150,7 +150,12 @@ if BROKER_IS_EMBEDDED:
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 else:
     CELERY_BROKER_URL = _broker_url
-    CELERY_BROKER_TRANSPORT_OPTIONS |= {"socket_connect_timeout": 1, "socket_timeout": 3}
+    CELERY_BROKER_TRANSPORT_OPTIONS |= {
+        "socket_connect_timeout": 1,
+        "socket_timeout": 3,
+        # An acknowledgement that fails in an outage would keep its place in the prefetch, and so stall the worker.
+        "ack_emulation": False,
+    }
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
 WEB_PROCESSES = env.int("QMS_WEB_PROCESSES", 2)

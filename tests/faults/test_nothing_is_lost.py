@@ -21,7 +21,7 @@ pytestmark = pytest.mark.xdist_group("compose")
 
 IS_LONG = "FAULT_KILLS" in os.environ
 KILLS = int(os.environ.get("FAULT_KILLS", 4))
-VICTIMS = ("web", "worker", "valkey", "postgres", "web 2", "worker 2", "valkey", "postgres")
+VICTIMS = ("worker", "web", "valkey", "postgres", "worker 2", "web 2", "valkey", "postgres")
 STREAMS = ("PRESS-1", "PRESS-2")
 WAITING = """
     SELECT 'suggestions' FROM capa_suggestion WHERE due_at IS NOT NULL
@@ -97,12 +97,18 @@ def write_while_parts_are_killed(system, clients):
                 system.kill(victim)
                 time.sleep(chance.uniform(0.5, 2))
                 system.start_part(victim)
-                assert wait_until(lambda: all(map(is_healthy, system.urls)), 300), system.output[-5000:]
+                if not victim.startswith("worker"):  # A worker starts up while the web server has its turn.
+                    wait_for_every_part(system)
             let_each_client_write()
         finally:
             stop.set()
     for run in running:
         run.result()
+
+
+def wait_for_every_part(system):
+    assert wait_until(lambda: all(map(is_healthy, system.urls)), 300), system.output[-5000:]
+    assert wait_until(system.every_worker_listens, 300), system.output[-5000:]
 
 
 def wait_for_the_workers(system):
