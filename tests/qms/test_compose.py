@@ -37,12 +37,17 @@ def test_the_running_parts_are_not_the_owner(system):
 
 
 def test_enqueueing_fails_while_the_broker_is_down_and_workers_resume_after(system):
+    # A busy worker, with its next task already fetched, does not notice the outage until it takes that one up.
+    enqueue(system, "stay_busy.delay(); mark.apply_async(['fetched'], queue='fits')")
+    marked_by(system, "busy")
     system.kill("valkey")
+    (system.data_dir / "busy.mark").unlink()
     with pytest.raises(RuntimeError, match=r"kombu\.exceptions\.OperationalError"):
         runs_a_task(system)
     assert wait_until(lambda: "onnection" in system.output, 30)
     system.start_part("valkey")
 
+    assert wait_until(system.every_worker_listens, 90)
     assert runs_a_task(system)
     assert wait_until(lambda: all(map(is_healthy, system.urls)), 90)
     assert not [password for password in system.passwords.values() if password in system.output]

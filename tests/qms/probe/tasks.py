@@ -5,6 +5,8 @@ from celery import shared_task
 from django.conf import settings
 from django.db import connection
 
+from qms.runtime.processes import wait_until
+
 
 @shared_task
 def mark(name):
@@ -21,3 +23,10 @@ def daily():
 def hang(name):
     mark(name)
     time.sleep(600)
+
+
+@shared_task(queue="fits")
+def stay_busy():
+    """Until the test removes the mark."""
+    mark("busy")
+    wait_until(lambda: not (settings.DATA_DIR / "busy.mark").exists(), 120)
