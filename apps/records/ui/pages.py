@@ -104,7 +104,8 @@ def menu_for(request: Request) -> list[tuple[Any, list[dict[str, Any]], bool]]:
         (item for item in menu_items if request.user.has_role(*item.roles)), key=lambda item: item.menu.order
     )
     urls = [reverse(item.url_name) for item in items]
-    here = max((url for url in urls if request.path.startswith(url)), key=len, default=None)
+    above = [url for url in urls if request.path.startswith(url) and url != reverse("admin:index")]
+    here = max(above, key=len, default=request.path)
     sections: dict[Section, list[dict[str, Any]]] = {section: [] for section in Section}
     for item, url in zip(items, urls, strict=True):
         sections[item.menu.section].append({"title": item.title, "url": url, "is_here": url == here})

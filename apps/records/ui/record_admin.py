@@ -25,7 +25,7 @@ from apps.records.ui.step_page import step_page
 
 TIMELINE_LENGTH = 40
 MOST_BUTTONS = 3
-"""Further steps go under “More”."""
+"""Further steps go under “More”, if there are at least two."""
 
 
 class RecordAdmin(admin.ModelAdmin):
@@ -120,6 +120,7 @@ class RecordAdmin(admin.ModelAdmin):
         record, user = self.find(request.user, pk), request.user
         steps = sorted(workflow.offered(self.model, record, user), key=_prominence)
         linked = [(step, record.url(step.name)) for step in steps]
+        buttons = MOST_BUTTONS if len(steps) > MOST_BUTTONS + 1 else len(steps)
         trail = f"{reverse('admin:records_auditentry_changelist')}?record={self.opts.db_table}:{pk}"
         return render_page(
             request,
@@ -128,8 +129,8 @@ class RecordAdmin(admin.ModelAdmin):
             crumbs=[self.list_link()],
             record=record,
             badges=[badge for name in self.badges if (badge := self.value(record, name))],
-            steps=linked[:MOST_BUTTONS],
-            more_steps=linked[MOST_BUTTONS:],
+            steps=linked[:buttons],
+            more_steps=linked[buttons:],
             panels=self.panels(record, user),
             timeline=timeline(record, TIMELINE_LENGTH) if isinstance(record, Record) else [],
             timeline_length=TIMELINE_LENGTH,
