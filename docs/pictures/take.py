@@ -8,7 +8,7 @@ from tests.browser import chromium
 from tests.running_system import RunningSystem
 from tests.system.visitor import PHONE, Visitor
 
-WIDTH = 1280
+WIDTH = 1366
 
 
 def take(visitor: Visitor, name: str, height: int, width: int = WIDTH) -> None:
@@ -21,22 +21,22 @@ def take(visitor: Visitor, name: str, height: int, width: int = WIDTH) -> None:
 def main() -> None:
     with RunningSystem("demo", data_dir=next(iter(sys.argv[1:]), None)) as system, chromium() as browser:
         qa, analyst = (Visitor(browser, system, name, problems=[]).log_in() for name in ("qa", "analyst"))
-        take(qa, "home", 1000)
+        take(qa, "home", 1400)
         qa.open_queue("Nonconformances to assess")
         qa.open_first()
-        take(qa, "nonconformance", 1000)
+        take(qa, "nonconformance", 1280)
         qa.open_queue("Batches on hold or flagged")
         qa.open_first()
-        take(qa, "batch", 760)
+        take(qa, "batch", 820)
         qa.open_queue("Effectiveness checks to judge")
         qa.open_first()
-        take(qa, "effectiveness", 600)
+        take(qa, "effectiveness", 780)
         analyst.go("/admin/products/batch/?product=PARA-500")
         analyst.open_first()
         analyst.follow(re.compile("^Enter release"))
-        take(analyst, "card", 760)
+        take(analyst, "card", 850)
         analyst.choose("Report one")
-        take(analyst, "report", 600, PHONE["width"])
+        take(analyst, "report", 700, PHONE["width"])
 
 
 if __name__ == "__main__":

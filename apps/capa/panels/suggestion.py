@@ -27,8 +27,18 @@ FORM_FIELDS = {
 
 
 @panel(Nonconformance, 10)
-def suggestion(case: Nonconformance, user: User) -> Panel | None:
-    if not sees_every_case(user) or not (case.is_open or case.suggestions.exists()):
+def suggestion_to_use(case: Nonconformance, user: User) -> Panel | None:
+    return _suggestion(case, user) if case.is_open else None
+
+
+@panel(Nonconformance, 80)
+def suggestion_on_record(case: Nonconformance, user: User) -> Panel | None:
+    """Once a case has ended, what people decided comes first."""
+    return _suggestion(case, user) if not case.is_open and case.suggestions.exists() else None
+
+
+def _suggestion(case: Nonconformance, user: User) -> Panel | None:
+    if not sees_every_case(user):
         return None
     links = workflow.links(case, user, "suggest")
     return Panel(_("Suggestion"), "capa/suggestion.html", suggestion_context(case, user), links=links)

@@ -59,9 +59,9 @@ def _due(assignment: Assignment) -> Any:
 def _notices(user: User) -> Panel | None:
     return table(
         _("Unread notices"),
-        [_("Notice"), _("Time")],
+        [_("Latest first")],
         (
-            [Link(Truncator(notice.text.partition("\n")[0]).chars(160), notice.get_absolute_url()), notice.at]
+            [Link(Truncator(notice.text.partition("\n")[0]).chars(160), notice.get_absolute_url())]
             for notice in UNREAD.rows(user).order_by("-id")[:SHOWN]
         ),
         links=[Link(_("All unread"), UNREAD.url)],
