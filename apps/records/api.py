@@ -26,7 +26,16 @@ from apps.records.ui.pages import download
 class AccountSerializer(RecordSerializer):
     class Meta:
         model = User
-        fields = ["username", "full_name", "email", "roles", "is_active", "is_system"]
+        fields = [
+            "username",
+            "full_name",
+            "email",
+            "roles",
+            "is_active",
+            "is_system",
+            "last_login",
+            "must_change_password",
+        ]
 
 
 @route("accounts")

@@ -47,7 +47,16 @@ class StreamSerializer(RecordSerializer):
 
     class Meta:
         model = Stream
-        fields = ["code", *forms.STREAM_FIELDS, "variables", *forms.RUNNING, "count", "first_at", "last_at"]
+        fields = [
+            "code",
+            *forms.STREAM_FIELDS,
+            "variables",
+            *forms.RUNNING,
+            "count",
+            "first_at",
+            "last_at",
+            "heard_at",
+        ]
 
 
 class ObservationsSerializer(serializers.Serializer[Any]):

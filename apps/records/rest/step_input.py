@@ -25,12 +25,18 @@ SCHEMAS: list[tuple[type[forms.Field], dict[str, Any]]] = [
 ]
 
 
-def body_schema(form: StepForm) -> dict[str, Any]:
+def body_schema(form: StepForm, *, on_record: bool = False) -> dict[str, Any]:
     """Describe the body, by media type. A field with an `api_schema` attribute describes itself."""
     schema: dict[str, Any] = {
         "type": "object",
         "properties": {name: field_schema(field) for name, field in form.fields.items()},
+        "additionalProperties": False,
     }
+    if on_record:
+        schema["properties"]["revision"] = {
+            "type": "integer",
+            "description": "As in the record's `history/`.",
+        }
     if required := [name for name, field in form.fields.items() if field.required and field.initial is None]:
         schema["required"] = required
     needs_file = any(isinstance(form.fields[name], forms.FileField) for name in required)
@@ -56,6 +62,8 @@ def field_schema(field: Any) -> dict[str, Any]:
             and schema.get("format") != "binary"
         ):
             schema[keyword] = bound
+    if field.required and schema["type"] == "string":
+        schema["minLength"] = 1
     if _takes_many(field):
         schema = {"type": "array", "items": schema}
     description = f"{field.label or ''}. {field.help_text}".strip(". ")

@@ -87,7 +87,7 @@ class RecordViewSet(viewsets.ReadOnlyModelViewSet[Any]):
 
     def answer(self, record: Listed, code: int = status.HTTP_200_OK) -> Response:
         """Answer with a record as its own view set gives it."""
-        viewset = viewsets_by_model[type(record)](request=self.request, format_kwarg=None)
+        viewset = viewsets_by_model[type(record)](request=self.request, format_kwarg=None, action="retrieve")
         stored = viewset.get_queryset().get(pk=record.pk)
         # What only the service's own instance knows, such as a new token's secret, is kept.
         vars(stored).update(
@@ -144,7 +144,7 @@ def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
     return extend_schema(
         summary=step.label,
         description=step.help or step.label,
-        request=body_schema(step.form()),
+        request=body_schema(step.form(), on_record=step.on_record),
         responses={code: viewsets_by_model[answered].serializer_class} if has_answer else {204: None},
     )(handler)
 

@@ -102,6 +102,14 @@ def test_the_api_gives_a_subjects_versions_with_their_figures(people, subject, f
     assert api.get(f"/api/v1/model-versions/{version.pk}/").json()["report"]["warnings"] == ["Few cards."]
 
 
+def test_a_step_on_a_version_answers_with_the_version(people, subject, fit, api_as):
+    version = fit()
+    answer = api_as(people.qa).post(
+        f"/api/v1/model-versions/{version.pk}/discard/", {"reason": "Too few cards"}
+    )
+    assert (answer.status_code, answer.json()["status"]) == (200, "discarded")
+
+
 def test_lists_take_as_many_queries_for_many_versions_as_for_one(people, subject, fit, pages_as):
     client = pages_as(people.qa)
     addresses = ["/admin/plugins/modelversion/", "/admin/plugins/fitrun/", subject.get_absolute_url()]
