@@ -1,5 +1,6 @@
 """Every route, with every role and with none, against the tables in this folder."""
 
+import logging
 import tomllib
 from pathlib import Path
 
@@ -46,7 +47,10 @@ def test_no_list_has_a_bulk_action_or_djangos_own_editing_views():
 
 
 @pytest.mark.parametrize("role", sorted(GROUPS["anyone"]))
-def test_a_role_reaches_what_the_table_allows_and_nothing_else(role, people, pages_as, api_as):
+def test_a_role_reaches_what_the_table_allows_and_nothing_else(role, people, pages_as, api_as, caplog):
+    caplog.set_level(
+        logging.ERROR, "django.request"
+    )  # Logging each refusal's traceback would take most of the time.
     user = None if role == "nobody" else getattr(people, role)
     api = api_as(user) if user else Client()
     pages = pages_as(user) if role in PEOPLE else api

@@ -23,7 +23,9 @@ def served_system():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keep each system's tests in one xdist process, so that it starts once."""
+    """Keep each system's tests, and each module's, in one xdist process, so that their fixtures start once."""
     for item in items:
         if name := next((name for name in SHARED_SYSTEMS if name in item.fixturenames), None):
             item.add_marker(pytest.mark.xdist_group(name))
+        elif not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.module.__name__))

@@ -73,7 +73,9 @@ def test_a_table_that_settles_its_own_notation_is_always_read_right(table, style
         *table,
         {"batch": "007", "value": "98.0", "measured_at": datetime(2026, 3, 25, tzinfo=UTC), "note": "x"},
     ]
-    assert read(saved(table, style)) == table
+    # Letters at random are no language, so nothing in them settles a code page.
+    stated = {"encoding": "cp1252"} if style["encoding"] == "cp1252" else {}
+    assert read(saved(table, style), **stated) == table
 
 
 @seeded
@@ -82,7 +84,9 @@ def test_any_table_is_read_right_or_refused_as_ambiguous(table, style):
     try:
         assert read(saved(table, style)) == table
     except Refusal as refusal:
-        assert all(problem.row and "may be" in problem.cause for problem in refusal.args)
+        for problem in refusal.args:
+            assert "may be" in problem.cause
+            assert problem.row or (style["encoding"] == "cp1252" and "encoding" in problem.cause)
 
 
 @seeded

@@ -20,7 +20,7 @@ def failing(client):
 
 
 def test_health_names_a_silent_worker_and_overdue_work_but_stays_up(people, client, pages_as):
-    tasks.heartbeat(), tasks.fits_heartbeat()
+    tasks.heartbeat(), tasks.fits_heartbeat(), tasks.seal_trail()
     assert client.get("/healthz?strict").json()["status"] == "ok"
     long_ago = timezone.now() - timedelta(minutes=10)
     Heartbeat.objects.update(at=long_ago)
