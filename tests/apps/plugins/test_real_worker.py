@@ -64,7 +64,7 @@ def log_in(page, system, name):
     page.fill("[name=username]", name)
     page.fill("[name=password]", PASSWORD)
     page.press("[name=password]", "Enter")
-    page.wait_for_selector("text=Model versions")
+    page.wait_for_selector("main >> text=Model versions")
 
 
 def test_the_api_names_a_wrong_parameter(system):
