@@ -205,3 +205,7 @@ class ScoreForm(StepForm):
         if len(batches := self.cleaned_data["batch"]) > 1:
             raise Refused(_("Name one batch."))
         return next(iter(batches), None)
+
+
+class CardScoreForm(StepForm):
+    model, model_fields = ChecklistScore, ["design"]

@@ -61,6 +61,20 @@ register(
         ),
         only_adds=True,
     ),
+    Step(
+        "score",
+        _("Score as a checklist"),
+        checklists.score_card,
+        forms.CardScoreForm,
+        help=_(
+            "The card's choices that have passing answers are the checks. They fill the design's levels in "
+            "the order of the specification. The score changes no verdict."
+        ),
+        when=lambda card, user: (
+            card.is_complete and ChecklistDesign.objects.exists() and checklists.checks_of(card).count() > 1
+        ),
+        only_adds=True,
+    ),
 )
 register(
     Grade,

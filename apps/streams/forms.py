@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.products.models import Characteristic, Stage
 from apps.records.forms import ReasonForm, StepForm, text_area
 from apps.records.refusals import Refused
-from apps.streams.models import Monitor, Stream, Variable
+from apps.streams.models import Alarm, Monitor, Stream, Variable
 
 RUNNING = ["running_variable", "running_above", "settling_seconds"]
 STREAM_FIELDS = ["name", "product", "equipment", "silent_minutes"]
@@ -139,6 +139,16 @@ class MonitorForm(ReasonForm):
         _offer_variables(self, self.record and self.record.stream)
         if self.record and not self.record.stream:
             self.fields = {name: field for name, field in self.fields.items() if name not in PREPARATION}
+
+
+class BaselineForm(ReasonForm):
+    model, model_fields = Monitor, GOOD_PERIOD
+
+    def prepare(self) -> None:
+        self.fields["good_from"].required = True
+        self.fields["good_from"].help_text = _("Since when the process has run as it now should.")
+        alarm = self.record and Alarm.lasting().filter(monitor=self.record).first()
+        self.initial = {"good_from": alarm.started_at} if alarm else {}
 
 
 class AcknowledgementForm(StepForm):

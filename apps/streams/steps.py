@@ -1,5 +1,6 @@
 from django.utils.translation import gettext_lazy as _
 
+from apps.plugins.models import ModelVersion
 from apps.plugins.steps import register_subject
 from apps.plugins.subjects import SubjectType
 from apps.products.models import Characteristic
@@ -76,6 +77,18 @@ register(
         monitors.change_monitor,
         forms.MonitorForm,
         help=_("The version in use stays as it was approved. Fit again to get a candidate with this set-up."),
+        template=SET_UP,
+    ),
+    Step(
+        "new-baseline",
+        _("Fit a new baseline"),
+        monitors.fit_new_baseline,
+        forms.BaselineForm,
+        help=_(
+            "For a process that has changed for good, and is acceptable as it now runs. The same method learns "
+            "from a new good period. The version in use goes on until QA approves the candidate."
+        ),
+        when=lambda monitor, user: ModelVersion.in_use(monitor) is not None,
         template=SET_UP,
     ),
 )

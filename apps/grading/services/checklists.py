@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from itertools import islice
 from typing import Any
 
+from django.db import models
 from django.utils.translation import gettext as _
 
 from analytics.contract import UnusableData
 from analytics.discriminant.card_design import design_card
 from apps.grading.models import ChecklistDesign, ChecklistScore
-from apps.products.models import Batch
+from apps.inspections.models import InspectionCard, ReportableResult, Verdict
+from apps.products.models import Batch, Characteristic
 from apps.records.models import User
 from apps.records.refusals import Refused
 from apps.records.roles import Role
@@ -81,3 +84,27 @@ def score_checklist(
         text = _("%(batch)s missed the pass mark. %(score)s.") % {"batch": batch, "score": scored}
         notify(User.holding(Role.QA).exclude(pk=user.pk), [(scored, text)])
     return scored
+
+
+@service(Role.ANALYST, Role.QA)
+def score_card(user: User, card: InspectionCard, *, design: ChecklistDesign) -> ChecklistScore:
+    """Score a card's recorded checks. They fill the design's levels in the order of the specification."""
+    Batch.lock_all([card.batch_id])
+    if not InspectionCard.objects.get(pk=card.pk).is_complete:
+        raise Refused(_("This card is not complete yet."))
+    checks = list(checks_of(card))
+    if len(checks) != sum(design.checks):
+        cause = _("This design has %(designed)d checks, and the card has %(found)d.")
+        raise Refused({"design": cause % {"designed": sum(design.checks), "found": len(checks)}})
+    if unclear := [check for check in checks if check.verdict not in (Verdict.PASS, Verdict.FAIL)]:
+        raise Refused(_("“%(check)s” has neither passed nor failed.") % {"check": unclear[0]})
+    passes = (check.verdict == Verdict.PASS for check in checks)
+    passed = [sum(islice(passes, count)) for count in design.checks]
+    item = _("%(stage)s card") % {"stage": card.get_stage_display()}
+    return score_checklist(user, design, passed=passed, batch=card.batch, item=item)
+
+
+def checks_of(card: InspectionCard) -> models.QuerySet[ReportableResult]:
+    """Return the card's choices that have passing answers."""
+    choices = card.reportables.filter(characteristic__kind=Characteristic.Kind.CHOICE)
+    return choices.filter(limit__accepted__len__gt=0).order_by("limit")

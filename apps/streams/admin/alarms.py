@@ -11,6 +11,7 @@ from apps.records.models import User
 from apps.records.ui.pages import Menu, Section
 from apps.records.ui.panels import Panel, panel, table
 from apps.records.ui.record_admin import RecordAdmin
+from apps.records.workflow import links
 from apps.streams.admin.charts import chart_panel, surroundings
 from apps.streams.models import Alarm, Watch
 from apps.streams.models.alarm import in_words
@@ -18,7 +19,7 @@ from apps.streams.models.alarm import in_words
 SHOWN = 10
 
 
-def alarms_table(alarms: models.QuerySet[Alarm], *links: Link, most: int = SHOWN) -> Panel | None:
+def alarms_table(alarms: models.QuerySet[Alarm], *more: Link, most: int = SHOWN) -> Panel | None:
     return table(
         _("Alarms"),
         [_("Alarm"), _("Began"), _("Finding"), _("Status")],
@@ -26,7 +27,25 @@ def alarms_table(alarms: models.QuerySet[Alarm], *links: Link, most: int = SHOWN
             [alarm, alarm.started_at, alarm.finding, value_of(alarm, "status")]
             for alarm in alarms.order_by("-id")[:most]
         ),
-        links=links,
+        links=more,
+    )
+
+
+def lasting_panel(user: User, **chosen: Any) -> Panel | None:
+    """Lead from an excursion that does not end to a new baseline."""
+    found = Alarm.lasting().filter(**chosen).select_related("monitor").order_by("id")
+    return table(
+        _("A change that lasts"),
+        [_("Alarm"), _("Began"), _("Points in alarm"), _("If it is the new normal")],
+        (
+            [alarm, alarm.started_at, alarm.points, next(iter(links(monitor, user, "new-baseline")), None)]
+            for alarm in found
+            if (monitor := alarm.monitor)
+        ),
+        help=_(
+            "While this goes on, a smaller change can hide behind it. "
+            "Put the process right or, if it is acceptable as it now runs, fit a new baseline."
+        ),
     )
 
 
@@ -84,6 +103,11 @@ class AlarmAdmin(RecordAdmin):
     @admin.display(description=_("Going on"))
     def going_on(self, alarm: Alarm) -> Any:
         return None if alarm.ended_at else Badge(_("Still going on"), "warn")
+
+
+@panel(Alarm, -10)
+def lasting_alarm(alarm: Alarm, user: User) -> Panel | None:
+    return lasting_panel(user, pk=alarm.pk)
 
 
 @panel(Alarm, 10)

@@ -12,7 +12,7 @@ from apps.records.models import User
 from apps.records.ui.pages import Menu, Section
 from apps.records.ui.panels import Panel, panel, table
 from apps.records.ui.record_admin import RecordAdmin
-from apps.streams.admin.alarms import alarms_table
+from apps.streams.admin.alarms import alarms_table, lasting_panel
 from apps.streams.admin.charts import chart_panel
 from apps.streams.capability import capability_table
 from apps.streams.models import Monitor, Watch
@@ -86,6 +86,11 @@ class MonitorAdmin(RecordAdmin):
         if listed and monitor.leave_out:
             return _("All that suit, except %(names)s") % {"names": listed}
         return monitor.stream and (listed or _("All that suit"))
+
+
+@panel(Monitor, -10)
+def lasting_on_monitor(monitor: Monitor, user: User) -> Panel | None:
+    return lasting_panel(user, monitor=monitor)
 
 
 @panel(Monitor, 25)

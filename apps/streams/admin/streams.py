@@ -12,7 +12,7 @@ from apps.records.models import User
 from apps.records.ui.pages import Menu, Section
 from apps.records.ui.panels import Panel, panel, records_table, table
 from apps.records.ui.record_admin import RecordAdmin
-from apps.streams.admin.alarms import alarms_table
+from apps.streams.admin.alarms import alarms_table, lasting_panel
 from apps.streams.admin.charts import chart_panel
 from apps.streams.admin.monitors import monitors_table
 from apps.streams.models import Alarm, Delivery, Stream, Variable, Watch
@@ -70,6 +70,11 @@ class StreamAdmin(RecordAdmin):
         if stream.open_alarms:
             return Badge(_("Open alarms: %(count)d") % {"count": stream.open_alarms}, "bad")
         return Badge(_("No open alarm"), "good") if stream.is_monitored else Badge(_("No monitor in use"))
+
+
+@panel(Stream, -40)
+def lasting_on_stream(stream: Stream, user: User) -> Panel | None:
+    return lasting_panel(user, stream=stream)
 
 
 @panel(Stream, -30)

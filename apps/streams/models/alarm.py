@@ -1,5 +1,7 @@
 """Alarms, and the batches that they keep from release."""
 
+from typing import Self
+
 import pgtrigger
 from django.db import models
 from django.db.models import Q
@@ -16,6 +18,8 @@ from apps.streams.models.monitor import Monitor
 from apps.streams.models.stream import Stream
 
 DIRECTIONS = {"up": _("%(name)s up"), "down": _("%(name)s down")}
+LASTING_POINTS, LASTING_RESULTS = 200, 20
+"""An excursion of this length may be the new normal, and is long enough to learn from."""
 
 
 class Alarm(Record):
@@ -103,6 +107,12 @@ class Alarm(Record):
     @property
     def source(self) -> Stream | Monitor | None:
         return self.stream or self.monitor
+
+    @classmethod
+    def lasting(cls) -> models.QuerySet[Self]:
+        """Return the excursions that have gone on for so long that a new baseline is worth a thought."""
+        is_long = Q(points__gte=LASTING_POINTS) | Q(stream=None, points__gte=LASTING_RESULTS)
+        return cls.objects.filter(is_long, kind=cls.Kind.EXCURSION, ended_at=None)
 
     def lock(self) -> None:
         Batch.lock_all(self.affected.values_list("batch", flat=True))

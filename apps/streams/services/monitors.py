@@ -1,11 +1,14 @@
 """Setting up monitors, and what follows when one of their versions comes into use or leaves it."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from django.utils.translation import gettext as _
 
-from apps.plugins.models import ModelVersion
+from apps.plugins.models import FitRun, ModelVersion
+from apps.plugins.services.fitting import request_fit
+from apps.plugins.subjects import type_of
 from apps.products.models import Characteristic, Stage
 from apps.records.models import User
 from apps.records.refusals import Refused
@@ -39,6 +42,19 @@ def change_monitor(
     user: User, monitor: Monitor, *, reason: str, variables: Sequence[Variable] | None = None, **fields: Any
 ) -> Monitor:
     return _set_up(monitor, list(monitor.variables.all()) if variables is None else variables, fields)
+
+
+@service(*KEEPERS)
+def fit_new_baseline(
+    user: User, monitor: Monitor, *, good_from: datetime, good_until: datetime | None = None, reason: str
+) -> FitRun:
+    """Move the good period, and ask for a candidate with the method and parameters of the version in use."""
+    if not (version := ModelVersion.in_use(monitor)):
+        raise Refused(_("No version is in use. Change the set-up, and fit a model."))
+    save(monitor, good_from=good_from, good_until=good_until)
+    decided = type_of(monitor).decides(monitor)
+    parameters = {name: value for name, value in version.parameters.items() if name not in decided}
+    return request_fit(user, monitor, plugin=version.plugin, parameters=parameters, seed=version.seed)
 
 
 def _set_up(monitor: Monitor, variables: Sequence[Variable], fields: dict[str, Any]) -> Monitor:

@@ -13,10 +13,13 @@ from apps.records.roles import Role
 from apps.records.services.outgoing import notify, publish
 from apps.streams.judging.episodes import Episode
 from apps.streams.models import AffectedBatch, Alarm, Watch
+from apps.streams.models.alarm import in_words
 from apps.streams.services.alarms import open_cases
 from apps.streams.storage.copying import as_time
 
 MAX_NOTICES = 10
+SETTLED_POINTS = 30
+"""In an alarm's first points its variables still change, which is no news while it is open."""
 _GROWING = ["status", "last_at", "ended_at", "points", "variables"]
 
 
@@ -32,7 +35,7 @@ def record_episodes(actor: User, watch: Watch, episodes: Sequence[Episode]) -> N
         known.get(key) or _new_alarm(watch, key, each) for key, each in zip(keys, episodes, strict=True)
     ]
     new = [alarm for alarm in alarms if alarm.pk is None]
-    reopened = [alarm for alarm, episode in zip(alarms, episodes, strict=True) if _update(alarm, episode)]
+    changes = [(alarm, _update(alarm, episode)) for alarm, episode in zip(alarms, episodes, strict=True)]
     Alarm.objects.bulk_create(sorted(new, key=lambda alarm: alarm.started_at))
     for alarm in known.values():
         alarm.save(update_fields=_GROWING)
@@ -45,7 +48,7 @@ def record_episodes(actor: User, watch: Watch, episodes: Sequence[Episode]) -> N
     if watch.monitor and watch.monitor.raises_nonconformance:
         open_cases(actor, [(alarm, affected[alarm]) for alarm in new if alarm.kind == Alarm.Kind.EXCURSION])
     publish(Event.Kind.ALARM_RAISED, [_event(alarm, affected[alarm]) for alarm in new])
-    _tell(watch, new + reopened)
+    _tell(watch, [(alarm, _news(alarm)) for alarm in new] + [change for change in changes if change[1]])
 
 
 def _new_alarm(watch: Watch, key: str, episode: Episode) -> Alarm:
@@ -61,16 +64,21 @@ def _new_alarm(watch: Watch, key: str, episode: Episode) -> Alarm:
     )
 
 
-def _update(alarm: Alarm, episode: Episode) -> bool:
-    """Return whether it opens again: nobody has answered for a variable, or for points, that they did not see."""
-    names, named = ({each["name"] for each in listed} for listed in (episode.variables, alarm.variables))
-    reopens = (alarm.status != Alarm.Status.OPEN and not names <= named) or (
+def _update(alarm: Alarm, episode: Episode) -> str:
+    """Return any news. It opens again where nobody has answered for a variable, or for points, that are new."""
+    named = {each["name"] for each in alarm.variables}
+    joined = [each for each in episode.variables if each["name"] not in named]
+    is_settled = alarm.points >= SETTLED_POINTS
+    reopens = (alarm.status != Alarm.Status.OPEN and bool(joined)) or (
         alarm.status == Alarm.Status.CLEARED and bool(episode.batch_ids)
     )
     alarm.status = Alarm.Status.OPEN if reopens else alarm.status
     alarm.last_at, alarm.points, alarm.variables = as_time(episode.last_at), episode.points, episode.variables
     alarm.ended_at = None if episode.ended_at is None else as_time(episode.ended_at)
-    return reopens
+    if joined and (reopens or is_settled):
+        words = _("%(alarm)s, %(source)s. Now also: %(variables)s")
+        return words % {"alarm": alarm, "source": alarm.source, "variables": in_words(joined)}
+    return _news(alarm) if reopens else ""
 
 
 def _link(actor: User, affected: dict[Alarm, list[Batch]]) -> None:
@@ -92,8 +100,8 @@ def _news(alarm: Alarm) -> str:
     return f"{alarm}, {alarm.source}. {alarm.finding}"
 
 
-def _tell(watch: Watch, alarms: list[Alarm]) -> None:
-    news: list[tuple[Any, str]] = [(alarm, _news(alarm)) for alarm in alarms[:MAX_NOTICES]]
+def _tell(watch: Watch, alarms: list[tuple[Any, str]]) -> None:
+    news = alarms[:MAX_NOTICES]
     if more := len(alarms[MAX_NOTICES:]):
         news.append(
             (

@@ -66,3 +66,23 @@ def test_a_checklist_is_scored_shown_on_its_batch_and_fixes_its_design(people, p
     assert api.post(f"{DESIGNS}{design.pk}/edit/", {"good_quality": 5}).status_code == 400
     with pytest.raises(DatabaseError, match="cannot change"), acting(qa):
         ChecklistDesign.objects.update(pass_mark=1)
+
+
+def test_a_cards_recorded_checks_fill_the_levels_in_the_order_of_the_specification(
+    people, plant, lab, api_as, pages_as
+):
+    check = {"kind": "choice", "options": ["Yes", "No"], "accepted": ["Yes"]}
+    limits = [{"code": "mass", "lower": "1"}, *({"code": code, **check} for code in "edcba")]
+    batch, api = plant.batch(plant.product("KIT", limits)), api_as(people.analyst)
+    design = api.post(DESIGNS, {"name": "Kit", "checks": [3, 2], "difficulties": [2, 4]}).json()
+
+    def score(design):
+        return api.post(f"/api/v1/cards/{card.pk}/score/", {"design": design["id"]})
+
+    card = lab.fill(batch, a="No", b="Yes", c="Yes", d="Yes")
+    assert "not complete" in score(design).text
+    lab.fill(batch, e="Yes", mass="2")
+    assert "100 checks, and the card has 5" in score(api.post(DESIGNS, EVEN).json()).text
+    assert card.url("score") in pages_as(people.analyst).get(card.get_absolute_url()).text
+    scored = score(design).json()
+    assert (scored["passed"], scored["score"]) == ([3, 1], pytest.approx(100 - design["weights"][1]))

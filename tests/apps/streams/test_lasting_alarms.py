@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from apps.plugins.models import FitRun
+from apps.records.models import Notice
+from apps.streams.judging.episodes import Episodes, Signals
+from apps.streams.models import Alarm
+from apps.streams.services.alarms import acknowledge_alarm
+from apps.streams.storage.rows import Rows
+from tests.plugins.people import take_step
+from tests.plugins.process import approved
+
+
+@pytest.fixture
+def version(press):
+    press.run(300)
+    version = press.watch()
+    press.run(400, force=12)
+    return version
+
+
+@pytest.mark.parametrize("is_answered", [False, True])
+def test_a_second_fault_in_a_long_alarm_is_named_and_told_once(press, version, people, is_answered):
+    if is_answered:
+        acknowledge_alarm(people.analyst, Alarm.objects.get(), reason="New punches")
+    for _ in range(3):
+        press.run(6, force=12, fill=-12)
+    alarm = Alarm.objects.get()
+    assert (alarm.status, alarm.finding) == ("open", "Excursion: force up, fill down")
+    _first, second = Notice.of(alarm).filter(recipient=people.qa).order_by("pk")
+    assert second.text.endswith("Now also: fill down")
+
+
+@pytest.mark.parametrize("cuts", [[], [503], [1, 300, 309, 505, 509, 510]])
+def test_ten_points_in_a_row_name_a_variable_and_nine_do_not_in_any_split(cuts):
+    contributions, memory = np.tile([1.0, 0, 0], (530, 1)), {}
+    contributions[300:309, 1], contributions[320:329, 1], contributions[500:510, 2] = 1, 1, -1
+    for part in np.split(np.arange(530), cuts):
+        signals = Signals(part >= 0, contributions[part], [""] * len(part), np.ones(len(part), int))
+        (episode,) = Episodes("excursion", "abc", 30, 0.2).follow(
+            Rows.of(part, contributions[part]), signals, memory
+        )
+    assert episode.variables == [{"name": "a", "direction": "up"}, {"name": "c", "direction": "down"}]
+
+
+def test_a_lasting_alarm_leads_to_a_new_baseline_which_sees_a_small_change_again(
+    press, version, people, pages_as, django_capture_on_commit_callbacks
+):
+    alarm, monitor, pages = Alarm.objects.get(), version.subject, pages_as(people.analyst)
+    for record in (alarm, monitor, press.stream):
+        assert monitor.url("new-baseline") in pages.get(record.get_absolute_url()).text
+    start = f"{alarm.started_at:%Y-%m-%dT%H:%M}"
+    assert f'value="{start}"' in pages.get(monitor.url("new-baseline")).text
+    with django_capture_on_commit_callbacks(execute=True):
+        take_step(pages, monitor, "new-baseline", good_from=start, reason="New punches")
+    successor = approved(people, FitRun.objects.latest("pk").version)
+    assert successor.plugin == version.plugin
+    assert "A change that lasts" not in pages.get(press.stream.get_absolute_url()).text
+    press.run(50, force=12)
+    assert Alarm.objects.count() == 1
+    press.run(5, force=12, weight=9)
+    assert Alarm.objects.latest("pk").finding == "Excursion: weight up"
