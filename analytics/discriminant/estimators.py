@@ -38,6 +38,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
         values, labels = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
         if labels.dtype.kind == "f":  # Only these can be a measurement given by mistake.
             check_classification_targets(labels)
+        if labels.dtype == object and any(label is None for label in labels):
+            raise UnusableData("A card has no class. Leave out those whose class is not known.")
         sample = Sample.of(values, labels)
         self.classes_ = sample.classes
         return sample

@@ -30,7 +30,7 @@ register(
         forms.NewMonitorForm,
         help=NEXT,
         template=SET_UP,
-        primary=True,
+        primary=lambda stream: not stream.monitors.exists(),
         only_adds=True,
     ),
     Step(

@@ -32,16 +32,15 @@ def alarms_table(alarms: models.QuerySet[Alarm], *more: Link, most: int = SHOWN)
 
 
 def lasting_panel(user: User, **chosen: Any) -> Panel | None:
-    """Lead from an excursion that does not end to a new baseline."""
-    found = Alarm.lasting().filter(**chosen).select_related("monitor").order_by("id")
+    """Lead from the oldest excursion that does not end to a new baseline."""
+    found = Alarm.lasting().filter(**chosen).select_related("monitor").order_by("id")[:1]
     return table(
         _("A change that lasts"),
-        [_("Alarm"), _("Began"), _("Points in alarm"), _("If it is the new normal")],
-        (
-            [alarm, alarm.started_at, alarm.points, next(iter(links(monitor, user, "new-baseline")), None)]
-            for alarm in found
-            if (monitor := alarm.monitor)
-        ),
+        [_("Alarm"), _("Points in alarm"), _("Since")],
+        ([alarm, alarm.points, alarm.started_at] for alarm in found),
+        links=[
+            link for alarm in found if alarm.monitor for link in links(alarm.monitor, user, "new-baseline")
+        ],
         help=_(
             "While this goes on, a smaller change can hide behind it. "
             "Put the process right or, if it is acceptable as it now runs, fit a new baseline."

@@ -123,6 +123,13 @@ def _warnings(trial: Trial, share: float | None) -> list[str]:
         found.append(
             _("Centring hides a wrong set point, and no variable of the stream has limits. Give them some.")
         )
+    if stream and trial.monitor.running_variable and not stream.running_variable:
+        found.append(
+            _(
+                "The stream has no running condition of its own, so its limits, its silence alarm and its "
+                "batches' figures take a standstill for running. Edit the stream to give it this one."
+            )
+        )
     return found
 
 

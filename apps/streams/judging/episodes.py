@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from apps.streams.judging.joining import joining
 from apps.streams.judging.preparing import Memory
 from apps.streams.storage.rows import Rows
 
 LOOK_BACK = 500
 """The farthest, in points, that a change point can lie before its alarm."""
-LASTING = 10
-"""A variable that stands out at so many points in alarm in a row is named, however long the episode has been."""
 
 
 @dataclass
@@ -67,7 +66,7 @@ class Episodes:
                 first = offset + part[0]
                 changed = max(first + 1 - int(np.clip(signals.run_length[part[0]], 1, LOOK_BACK)), 0)
                 memory.update(ordinal=memory.get("ordinal", 0) + 1, weights=0.0, balance=0.0)
-                memory.update(streaks=0, lasting=0)
+                memory.pop("joining", None)
                 at, cause = int(times[first]), signals.causes[part[0]]
                 episode = Episode(self.kind, memory["ordinal"], cause, at, int(times[changed]), at)
                 if self.affects_batches_since_the_change:
@@ -92,7 +91,9 @@ class Episodes:
         episode.last_at = max(episode.last_at, int(rows.at.max()))
         episode.batch_ids = sorted({*episode.batch_ids, *np.unique(rows.batch_id).tolist()} - {0})
         contributions = np.nan_to_num(contributions.astype(float), posinf=1e100, neginf=-1e100)
-        lasting = self._lasting(contributions, memory)
+        joined = np.zeros(len(self.names))
+        if self.least_share:  # Otherwise the sums name all that has contributed.
+            joined = joining(rows.readings, contributions, self.least_share, memory.setdefault("joining", {}))
         for name, added in (("weights", np.abs(contributions)), ("balance", contributions)):
             added[0] += memory[name]
             memory[name] = np.cumsum(added, axis=0)[-1].tolist()  # In order, unlike `sum`.
@@ -100,26 +101,8 @@ class Episodes:
         named: dict[str, str | None] = {}
         for column in np.argsort(-weights, kind="stable").tolist():
             is_major = weights[column] > self.least_share * weights.max()
-            if is_major or lasting[column]:
-                sign = memory["balance"][column] if is_major else lasting[column]
+            if is_major or joined[column]:
+                sign = memory["balance"][column] if is_major else joined[column]
                 name, direction = self.names[column], "up" if sign >= 0 else "down"
                 named.setdefault(name, None if name in self.undirected else direction)
         episode.variables = [{"name": name, "direction": direction} for name, direction in named.items()]
-
-    def _lasting(self, contributions: np.ndarray, memory: Memory) -> np.ndarray:
-        """Return the sign that each column had when it last stood out for `LASTING` points, or 0.
-
-        By the sums alone, a second fault would be named only after a good part of the first one's time.
-        """
-        sizes = np.abs(contributions)
-        if not self.least_share:
-            return np.zeros(sizes.shape[1])  # The sums name everything that has contributed.
-        stands_out = sizes > self.least_share * sizes.max(axis=1, keepdims=True)
-        count = np.arange(1, len(sizes) + 1)[:, None]
-        broken = np.where(stands_out, -np.array(memory.get("streaks", 0)), count)
-        streaks = count - np.maximum.accumulate(broken)
-        latest = np.where(streaks >= LASTING, count, 0).max(axis=0)
-        signs = np.sign(contributions[latest - 1, np.arange(len(latest))])
-        lasting = np.where(latest, signs, memory.get("lasting", 0))
-        memory.update(streaks=streaks[-1].tolist(), lasting=lasting.tolist())
-        return lasting

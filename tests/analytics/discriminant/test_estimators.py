@@ -125,3 +125,9 @@ def test_steel_plates_are_graded_as_well_as_by_scikit_learn(reference_data):
         for model in (FisherDiscriminant(), LinearDiscriminantAnalysis(priors=np.full(7, 1 / 7)))
     )
     assert ours >= peer - 0.005
+
+
+@pytest.mark.parametrize("estimator", [FisherDiscriminant, DivergenceSelector])
+def test_a_card_without_a_class_is_refused_in_words(estimator):
+    with pytest.raises(UnusableData, match="has no class"):
+        estimator().fit(np.eye(5), ["good", "bad", None, "good", "bad"])

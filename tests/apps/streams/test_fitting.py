@@ -5,7 +5,7 @@ from apps.plugins.services.fitting import fit_now
 from apps.plugins.subjects import plugins_for
 from apps.records.refusals import Refused
 from apps.streams.models import Alarm
-from apps.streams.services.streams import change_variable
+from apps.streams.services.streams import change_stream, change_variable
 from tests.plugins.process import INTERVAL, NAMES, START
 
 
@@ -110,3 +110,15 @@ def test_the_methods_offered_suit_the_number_of_variables(press):
 
     assert keys() == {"rtc_lr", "hotelling_t2", "mewma"}
     assert {"i_mr", "cusum", "p_chart"} <= keys(variables=[press.variable("force")]) - {"rtc_lr"}
+
+
+def test_a_running_condition_that_the_stream_lacks_is_pointed_out(press, people):
+    def is_warned():
+        version = fitted(press, **running)
+        return any("no running condition of its own" in each for each in version.report["warnings"])
+
+    running = {"running_variable": press.variable("speed")}
+    press.run(300)
+    assert is_warned()
+    change_stream(people.analyst, press.stream, **running, reason="Set-up")
+    assert not is_warned()

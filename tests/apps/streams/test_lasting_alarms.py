@@ -4,6 +4,7 @@ import pytest
 from apps.plugins.models import FitRun
 from apps.records.models import Notice
 from apps.streams.judging.episodes import Episodes, Signals
+from apps.streams.judging.judges import Past
 from apps.streams.models import Alarm
 from apps.streams.services.alarms import acknowledge_alarm
 from apps.streams.storage.rows import Rows
@@ -38,9 +39,25 @@ def test_ten_points_in_a_row_name_a_variable_and_nine_do_not_in_any_split(cuts):
     for part in np.split(np.arange(530), cuts):
         signals = Signals(part >= 0, contributions[part], [""] * len(part), np.ones(len(part), int))
         (episode,) = Episodes("excursion", "abc", 30, 0.2).follow(
-            Rows.of(part, contributions[part]), signals, memory
+            Rows.of(part, np.zeros((len(part), 3))), signals, memory
         )
     assert episode.variables == [{"name": "a", "direction": "up"}, {"name": "c", "direction": "down"}]
+
+
+@pytest.mark.parametrize("cuts", [[], [3, 17, 205], range(1, 230)])
+def test_a_shift_that_the_contributions_hide_is_named_and_a_spike_or_a_gap_is_not(cuts):
+    readings, past = np.random.default_rng(0).normal(1e9, size=(230, 4)), Past()
+    readings[200:, 1] -= 6
+    readings[100:103, 2], readings[:15, 3], readings[150:190, 3] = np.inf, np.nan, np.nan
+    readings[120:123, 2] += 100
+    for part in np.split(np.arange(230), cuts):
+        contributions = np.tile([1.0, 0, 0, 0], (len(part), 1))
+        signals = Signals(part >= 0, contributions, [""] * len(part), np.ones(len(part), int))
+        (episode,) = Episodes("excursion", "abcd", 30, 0.2).follow(
+            Rows.of(part, readings[part]), signals, past.own
+        )
+        past = Past.from_bytes(past.to_bytes())
+    assert episode.variables == [{"name": "a", "direction": "up"}, {"name": "b", "direction": "down"}]
 
 
 def test_a_lasting_alarm_leads_to_a_new_baseline_which_sees_a_small_change_again(
