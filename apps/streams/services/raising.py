@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.utils import timezone
+from django.db.models import F
 from django.utils.translation import gettext as _
 
 from apps.products.models import Batch
@@ -126,5 +126,5 @@ def _event(alarm: Alarm, batches: list[Batch]) -> dict[str, Any]:
 
 
 def end_alarms_of(watch: Watch) -> None:
-    """Nothing will judge their points any more. They still wait for QA."""
-    Alarm.objects.filter(version=watch.version_id, ended_at=None).update(ended_at=timezone.now())
+    """Nothing will judge their points any more, so they end with their last one. They still wait for QA."""
+    Alarm.objects.filter(version=watch.version_id, ended_at=None).update(ended_at=F("last_at"))

@@ -74,6 +74,6 @@ def test_a_lasting_alarm_leads_to_a_new_baseline_which_sees_a_small_change_again
     assert successor.plugin == version.plugin
     assert "A change that lasts" not in pages.get(press.stream.get_absolute_url()).text
     press.run(50, force=12)
-    assert Alarm.objects.count() == 1
+    assert Alarm.objects.get().ended_at == alarm.last_at
     press.run(5, force=12, weight=9)
     assert Alarm.objects.latest("pk").finding == "Excursion: weight up"
