@@ -10,8 +10,8 @@ from typing import Any
 
 from django.core.files.base import ContentFile
 
-from apps.capa.models import Action, Advisor, Nonconformance
-from apps.capa.services import actions, batches, closing, effectiveness, flow, reporting, suggestions
+from apps.capa.models import Action, Advisor, Nonconformance, RelatedCase
+from apps.capa.services import actions, batches, closing, effectiveness, flow, related, reporting, suggestions
 from apps.demo.calendar import Story
 from apps.demo.plant import DAYS, Plant, read
 from apps.files.services.preparing import upload_file
@@ -26,6 +26,7 @@ WITH_A_CHECK = 0.3
 WORKS = 0.8
 MISLABELLED = 0.06
 WATCH_DAYS = 45
+RECURS_WITHIN = timedelta(days=90)
 Incident = dict[str, Any]
 
 
@@ -135,6 +136,10 @@ def handled(plant: Plant, case: Nonconformance, incident: Incident, decision: st
         * any(c.is_human_error for c in causes),
         on=calendar.day,
     )
+    lately = (case.reported_at - RECURS_WITHIN, case.reported_at)
+    alike = Nonconformance.objects.filter(title=case.title, reported_at__range=lately, source_system="")
+    if earlier := alike.exclude(pk=case.pk).last():
+        related.link_case(owner, case, other=earlier, kind=RelatedCase.Kind.RECURRENCE)
     flow.conclude_investigation(owner, case)
     for link in case.undecided if decision else ():
         reason = "The failure is confirmed."
