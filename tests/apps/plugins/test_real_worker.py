@@ -141,6 +141,7 @@ def test_after_pip_install_and_a_restart_a_plugin_gets_its_form_is_approved_and_
     version = get(f"model-versions/{grade['version']}/").json()
     assert (version["plugin"], version["parameters"]["centre"]) == ("nearest_centre", "mean")
     assert (grade["label"], grade["contributions"][0]["input"]) == ("Dissolution below 85", "Hardness (N)")
+    page.goto(system.url)
     page.click("text=Poor grades")
     page.click("text=TAB B1")
     page.wait_for_selector("canvas[width]")
