@@ -84,7 +84,7 @@ class Migration(migrations.Migration):
                 ('is_active', models.BooleanField(default=True, verbose_name='active')),
                 ('is_system', models.BooleanField(default=False, verbose_name='system account')),
                 ('must_change_password', models.BooleanField(default=False, verbose_name='must change password')),
-                ('password_mark', models.GeneratedField(db_persist=True, expression=django.db.models.functions.text.MD5('password'), output_field=models.CharField(max_length=32), verbose_name='password mark')),
+                ('password_mark', models.GeneratedField(db_persist=True, expression=django.db.models.functions.text.MD5('password'), output_field=models.CharField(max_length=32), verbose_name='password')),
             ],
             options={
                 'verbose_name': 'account',

@@ -31,7 +31,7 @@ class User(AbstractBaseUser, Record):
     must_change_password = models.BooleanField(_("must change password"), default=False)
     # The trail shows that a password changed without holding anything that could be cracked.
     password_mark = models.GeneratedField(
-        verbose_name=_("password mark"),
+        verbose_name=_("password"),
         expression=MD5("password"),
         output_field=models.CharField(max_length=32),
         db_persist=True,

@@ -122,6 +122,8 @@ def _headline(entry: AuditEntry, names: Names) -> str:
 def _value(field: Any, value: Any, names: Names) -> str:
     if value is None:
         return ""
+    if field.name == "password_mark":
+        return _("(hidden)")
     if field.is_relation:
         return names.get((field.related_model, value), str(value))
     if isinstance(field, models.DateField):

@@ -88,9 +88,10 @@ def _evidence(record: Record) -> list[Panel | None]:
             [_("Comment"), _("By"), _("Time")],
             ([row.text, str(row.user), row.at] for row in Comment.of(record).select_related("user")),
         ),
-        table(
-            _("Signatures"),
-            [_("Meaning"), _("Signed by"), _("Time"), _("Reason")],
-            Signature.of(record).values_list("meaning", "full_name", "at", "reason"),
-        ),
+        signatures_table(Signature.of(record)),
     ]
+
+
+def signatures_table(signatures: models.QuerySet[Signature]) -> Panel | None:
+    columns = [_("Meaning"), _("Signed by"), _("Time"), _("Reason")]
+    return table(_("Signatures"), columns, signatures.values_list("meaning", "full_name", "at", "reason"))

@@ -17,11 +17,11 @@ from apps.capa.models import Nonconformance
 from apps.products.models import Batch, Product
 from apps.records import workflow
 from apps.records.display import Link, value_of
-from apps.records.models import Record, User
+from apps.records.models import Record, Signature, User
 from apps.records.roles import QUALITY_STAFF, Role, Roles
 from apps.records.ui.listing import MAX_SEARCH_LENGTH
 from apps.records.ui.pages import Menu, Request, Section, page, render_page
-from apps.records.ui.panels import MAX_ROWS, Panel, panel, records_table, table
+from apps.records.ui.panels import MAX_ROWS, Panel, panel, records_table, signatures_table, table
 from apps.records.ui.record_admin import RecordAdmin
 from apps.reviews import downloads
 from apps.reviews.documents.product_review import Period
@@ -104,6 +104,12 @@ class IssuedDocumentAdmin(RecordAdmin):
 def flags(document: IssuedDocument, user: User) -> Panel | None:
     advice = _("Tell whoever received it. Once the cause is settled, issue a new one.")
     return records_table(_("Why it is flagged"), document.flags.all(), ["at", "reason"], help=advice)
+
+
+@panel(IssuedDocument)
+def signature_of_issue(document: IssuedDocument, user: User) -> Panel | None:
+    """The signature is on the batch or the review, and names the document's number."""
+    return signatures_table(Signature.of(document.record).filter(reason=document.number))
 
 
 @admin.register(ProductReview)
