@@ -59,7 +59,7 @@ class Site:
         page.goto(f"{self.system.url}/admin/plugins/modelversion/{candidate['id']}/approve/")
         page.get_by_label("Your password").fill(PASSWORD)
         page.get_by_role("button", name="Sign").click()
-        expect(page.get_by_text("Signed: Model approved for use")).to_be_visible(timeout=60_000)
+        expect(page.locator(".message.success")).to_contain_text("Model approved for use", timeout=60_000)
 
 
 @pytest.fixture

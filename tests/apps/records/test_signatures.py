@@ -35,8 +35,9 @@ def test_verify_finds_a_signature_moved_to_another_record(superuser_sql, plant):
     plant.product()
     draft = plant.draft("OTHER")
     assert verify() == []
-    superuser_sql.execute("UPDATE records_signature SET record_id = %s", [draft.pk])
-    assert "The signature with id 1 had its record_id changed without an audit entry." in verify()
+    move = "UPDATE records_signature SET record_id = %s RETURNING id"
+    (moved,) = superuser_sql.execute(move, [draft.pk]).fetchone()
+    assert f"The signature with id {moved} had its record_id changed without an audit entry." in verify()
 
 
 def test_an_auditor_filters_and_exports_the_trail_with_its_signatures(plant, people, pages_as):

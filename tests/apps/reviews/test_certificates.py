@@ -41,6 +41,7 @@ def test_a_certificate_shows_dates_methods_limits_results_and_signatures(
         assert expected in text
     assert re.search(r"Printed \d{4}-\d\d-\d\d \d\d:\d\d:\d\d JST by Test qa2", text)
     assert not re.search("DRAFT|PREVIEW|Example data", text)
+    assert "Certificate of analysis issued" in pages_as(people.auditor).get(document.get_absolute_url()).text
     assert verify() == []
 
 
