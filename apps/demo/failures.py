@@ -82,11 +82,11 @@ def _confirmed(plant: Plant, investigation: LabInvestigation, true_value: str) -
 
 
 SCRIPT = {
-    ("PARA-500", -74): Failure("impurity_total", "0.612", _confirmed),
-    ("PARA-500", -61): Failure("assay", "89.95", _mistyped),
-    ("PARA-500", -37): Failure("assay", "93.71", _laboratory_error),
-    ("PARA-500", -20): Failure("impurity_total", "0.547", _confirmed),
-    ("PARA-500", -3): Failure("impurity_total", "0.583", _unexplained),
-    ("CETI-SYR", -6): Failure("ph", "5.71", _confirmed),
+    ("PARA-500", -62): Failure("impurity_total", "0.612", _confirmed),
+    ("PARA-500", -50): Failure("assay", "89.95", _mistyped),
+    ("PARA-500", -31): Failure("assay", "93.71", _laboratory_error),
+    ("PARA-500", -17): Failure("impurity_total", "0.547", _confirmed),
+    ("PARA-500", -2): Failure("impurity_total", "0.583", _unexplained),
+    ("CETI-SYR", -4): Failure("ph", "5.71", _confirmed),
 }
 """By product and batch, counted back from the latest."""

@@ -19,8 +19,8 @@ from apps.files.services.reconciling import reconcile_import
 from apps.files.services.running import import_now
 from apps.records.services.signing import Proof
 
-EARLIER_REPORTS, REPORTS = 300, 90
-LIVE_DAYS = 180
+EARLIER_REPORTS, REPORTS = 320, 60
+LIVE_DAYS = 160
 """Older cases come in as history from another system, as they would at a real site."""
 WITH_A_CHECK = 0.3
 WORKS = 0.8

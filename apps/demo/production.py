@@ -13,7 +13,7 @@ from apps.products.forms import CHARACTERISTIC_FIELDS, LIMIT_FIELDS
 from apps.products.models import Batch, Stage
 from apps.products.services import batches, catalogue, release, specifications
 
-DAYS_BETWEEN_BATCHES = {"PARA-API": 45, "PARA-500": 9, "IBU-200": 45, "CETI-SYR": 60}
+DAYS_BETWEEN_BATCHES = {"PARA-API": 60, "PARA-500": 11, "IBU-200": 60, "CETI-SYR": 90}
 LEAD = 12
 """The first lot of active ingredient is released before the first tablets are made."""
 
