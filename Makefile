@@ -3,13 +3,16 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN = .venv/bin
 
-.PHONY: demo test faults qualify install lint bench
+.PHONY: demo test test-long faults qualify install lint bench
 
 demo: install
 	@exec $(BIN)/python -m qms demo --port $(PORT)
 
 test: install
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup -m "not long"
+
+test-long: install
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup -m long
 
 faults: install
 	FAULT_KILLS=50 $(BIN)/python -m pytest --capture=no tests/faults

@@ -5,6 +5,16 @@ import pytest
 from tests.running_system import RunningSystem
 
 SHARED_SYSTEMS = ("demo_system", "served_system")
+LONG = (
+    "faults/",
+    "system/",
+    "apps/demo/",
+    "qms/test_backup",
+    "qms/test_compose",
+    "qms/test_serving",
+    "apps/plugins/test_real_worker",
+)
+"""The tests that generate the demo, or stop and start whole systems. `make test-long` runs them."""
 
 
 @pytest.fixture(scope="session")
@@ -25,6 +35,8 @@ def served_system():
 def pytest_collection_modifyitems(items):
     """Keep each system's tests, and each module's, in one xdist process, so that their fixtures start once."""
     for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(LONG):
+            item.add_marker(pytest.mark.long)
         if name := next((name for name in SHARED_SYSTEMS if name in item.fixturenames), None):
             item.add_marker(pytest.mark.xdist_group(name))
         elif not item.get_closest_marker("xdist_group"):
