@@ -13,8 +13,9 @@ LONG = (
     "qms/test_compose",
     "qms/test_serving",
     "apps/plugins/test_real_worker",
+    "apps/capa/test_running_system.py::test_the_first_category",
 )
-"""The tests that generate the demo, or stop and start whole systems. `make test-long` runs them."""
+"""The tests that generate the demo, stop and start whole systems, or take minutes. `make test-long` runs them."""
 
 
 @pytest.fixture(scope="session")

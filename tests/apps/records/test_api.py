@@ -122,5 +122,5 @@ def test_exported_text_stays_text(people, pages_as):
     exported = [row["Name"] for row in csv.DictReader(io.StringIO(text))]
     assert exported == ["'=1+1", "'+cmd", "'-2+3", "'@SUM(A1)", "-0.5", "Парацетамол"]
     workbook = io.BytesIO(pages.get("/admin/products/product/?export=xlsx").getvalue())
-    rows = CalamineWorkbook.from_filelike(workbook, load_merged_cells=False).get_sheet_by_index(0).to_python()
+    rows = CalamineWorkbook.from_filelike(workbook).get_sheet_by_index(0).to_python()
     assert [row[1] for row in rows] == ["Name", *names]
