@@ -1,6 +1,7 @@
 """The base of every step's form. One form checks a page's input and the API's."""
 
 import csv
+from datetime import datetime, timedelta
 from typing import Any, ClassVar
 
 from django import forms
@@ -90,6 +91,12 @@ def _current(record: models.Model, name: str) -> Any:
     return list(value.all()) if isinstance(value, models.Manager) else value
 
 
+def _check_time(time: datetime) -> None:
+    # Python takes offsets of up to a day, which Postgres refuses.
+    if not 1900 <= time.year <= 2200 or abs(time.utcoffset() or timedelta()) > timedelta(hours=15):
+        raise forms.ValidationError(_("Check the year, and the offset from UTC."))
+
+
 def _adapt(field: forms.Field) -> None:
     """Name related records by their codes, and use the browser's own controls."""
     if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
@@ -97,6 +104,8 @@ def _adapt(field: forms.Field) -> None:
         field.to_field_name = field.to_field_name or getattr(model, "code_field", None)
         if getattr(model, "named_with", ()):
             field.queryset = field.queryset.select_related(*model.named_with)
+    if isinstance(field, forms.DateTimeField):
+        field.validators = [*field.validators, _check_time]
     widget = type(field.widget)
     if widget is forms.SelectMultiple:
         field.widget = forms.CheckboxSelectMultiple(choices=field.widget.choices)

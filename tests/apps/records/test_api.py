@@ -124,3 +124,10 @@ def test_exported_text_stays_text(people, pages_as):
     workbook = io.BytesIO(pages.get("/admin/products/product/?export=xlsx").getvalue())
     rows = CalamineWorkbook.from_filelike(workbook).get_sheet_by_index(0).to_python()
     assert [row[1] for row in rows] == ["Name", *names]
+
+
+@pytest.mark.parametrize("time", ["2026-01-12T17:36:12+21:25", "0050-01-12T17:36:12Z"])
+def test_a_time_that_no_clock_shows_is_refused(people, api_as, time):
+    report = {"title": "Leak", "description": "A leak.", "occurred_at": time}
+    refused = api_as(people.qa).post("/api/v1/nonconformances/", report)
+    assert (refused.status_code, refused.json()["errors"][0]["attr"]) == (400, "occurred_at")
