@@ -59,7 +59,8 @@ def runs_of(rows: Rows, condition: Condition, memory: Memory) -> Runs:
     begins &= is_running
     number = _carried_on(memory.get("run", 0) + np.cumsum(begins), begins, memory, "run", 0)
     started = _carried_on(rows.at, begins, memory, "started", 0)
-    elapsed = rows.at - started - round(condition.settling_seconds * SECOND)
+    # Lab results come in the order of their entry, so one can be older than the start.
+    elapsed = np.maximum(rows.at - started, 0) - round(condition.settling_seconds * SECOND)
     return Runs(is_running & (elapsed >= 0), number, elapsed)
 
 

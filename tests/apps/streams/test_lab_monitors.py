@@ -13,11 +13,11 @@ from tests.plugins.process import START, approved
 def assay(plant, lab, django_capture_on_commit_callbacks):
     product = plant.product()
 
-    def send(value):
+    def send(value, day=None):
         count = product.batches.count()
         batch = plant.batch(product, f"B{count}")
         with django_capture_on_commit_callbacks(execute=True):
-            lab.send(batch, "assay", f"{value:.1f}", measured_at=START + timedelta(days=count))
+            lab.send(batch, "assay", f"{value:.1f}", measured_at=START + timedelta(days=day or count))
         return batch
 
     send.characteristic = product.characteristics.get(code="assay")
@@ -51,6 +51,17 @@ def test_a_passing_result_far_from_the_trend_is_flagged_and_blocks_its_own_batch
     control, trace = client.get("/admin/streams/chart/", asked).json()["plots"]
     assert (trace["highest"], trace["limits"]) == ([*values, 100.5, 104.5], [95, 105])
     assert [value is not None for value in control["inAlarm"][1][-2:]] == [False, True]
+
+
+def test_a_result_measured_before_all_the_others_is_judged_like_any(assay, people, lab):
+    for value in np.random.default_rng(0).normal(100, 0.5, 12):
+        assay(value)
+    monitor = add_lab_monitor(people.analyst, assay.characteristic, name="Assay")
+    approved(people, fit_now(people.analyst, monitor, plugin="i_mr"))
+    backdated = assay(104.5, day=-30)
+    assert monitor.watches.get().error == ""
+    assert lab.reportable(backdated, "assay").is_out_of_trend
+    assert list(Alarm.objects.get().batches.all()) == [backdated]
 
 
 def test_a_lab_monitor_is_set_up_and_changed_on_its_pages(assay, people, pages_as, api_as):
