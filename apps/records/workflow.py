@@ -66,7 +66,7 @@ class Step:
             return self.service(user, **values)
         with transaction.atomic():
             if seen is not None:
-                record.lock()
+                record.lock_for(values)
                 if revision(record) != seen:
                     raise Conflict(
                         _(

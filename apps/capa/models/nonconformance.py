@@ -260,5 +260,9 @@ class Nonconformance(Record):
         return list(self.actions.only("pk"))
 
     def lock(self) -> None:
-        Batch.lock_all(self.affected.values_list("batch_id", flat=True))
+        self.lock_for({})
+
+    def lock_for(self, arguments: dict[str, Any]) -> None:
+        further = [batch.pk for batch in arguments.get("batches", ())]
+        Batch.lock_all([*self.affected.values_list("batch_id", flat=True), *further])
         super().lock()

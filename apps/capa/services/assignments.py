@@ -6,8 +6,9 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.models import Action, Extension, Nonconformance
+from apps.capa.models import Action, AffectedBatch, Extension, Nonconformance
 from apps.capa.services.changes import Work, assign, require_open, require_text, require_worker
+from apps.products.models import Batch
 from apps.records.models import User
 from apps.records.refusals import Refused
 from apps.records.roles import PEOPLE, Role
@@ -36,6 +37,10 @@ def hand_over(user: User, account: User, *, owner: User, reason: str) -> User:
     """Give all of an account's open work to one person."""
     if owner == account:
         raise Refused({"owner": _("Choose someone else.")})
+    linked = AffectedBatch.objects.filter(
+        nonconformance__in=Nonconformance.still_open().filter(owner=account)
+    )
+    Batch.lock_all(linked.values_list("batch", flat=True))
     for model in (Nonconformance, Action):
         for work in model.still_open().filter(owner=account).order_by("pk"):
             reassign(user, work, owner=owner, reason=reason)

@@ -89,8 +89,7 @@ def score_checklist(
 @service(Role.ANALYST, Role.QA)
 def score_card(user: User, card: InspectionCard, *, design: ChecklistDesign) -> ChecklistScore:
     """Score a card's recorded checks. They fill the design's levels in the order of the specification."""
-    Batch.lock_all([card.batch_id])
-    if not InspectionCard.objects.get(pk=card.pk).is_complete:
+    if not card.is_complete:
         raise Refused(_("This card is not complete yet."))
     checks = list(checks_of(card))
     if len(checks) != sum(design.checks):

@@ -122,7 +122,10 @@ class Batch(Record):
         return super().signed_content() | {"lots": content_of(self.consumptions.all())}
 
     def lock(self) -> None:
-        self.lock_all([self.pk])
+        self.lock_for({})
+
+    def lock_for(self, arguments: dict[str, Any]) -> None:
+        self.lock_all([self.pk, *(lot.pk for lot in arguments.get("lots", ()))])
         self.refresh_from_db()
 
     @staticmethod

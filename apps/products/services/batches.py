@@ -100,7 +100,6 @@ def _version_of_its_time(versions: list[Specification], day: date | None) -> Spe
 @service(*REGISTRARS)
 def change_batch(user: User, batch: Batch, *, lots: Sequence[Batch], reason: str, **fields: Any) -> Batch:
     refuse_if_locked(batch)
-    Batch.lock_all(lot.pk for lot in lots)
     downstream = {batch.pk, *(later for _lot, later in Batch.descendants([batch.pk]))}
     if circular := [lot for lot in lots if lot.pk in downstream]:
         raise Refused({"lots": _("%(lot)s is made from this batch.") % {"lot": circular[0]}})

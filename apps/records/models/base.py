@@ -48,6 +48,10 @@ class Listed(models.Model):
         """Hold this row until the transaction ends, and read it again."""
         self.refresh_from_db(from_queryset=type(self)._default_manager.select_for_update(no_key=True))
 
+    def lock_for(self, arguments: dict[str, Any]) -> None:
+        """Lock for a service. Override it where the service's keyword arguments name batches, which come first."""
+        self.lock()
+
 
 class Record(Listed):
     """A row whose every change Postgres writes to the audit trail, and which it refuses to delete."""

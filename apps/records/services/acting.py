@@ -75,7 +75,7 @@ def service(*roles: Role) -> Callable[[Service[P, R]], Service[P, R]]:
             require(user, *roles)
             with acting(user, str(kwargs.get("reason") or "")):
                 if args and isinstance(args[0], Listed):
-                    args[0].lock()
+                    args[0].lock_for(kwargs)
                 return function(user, *args, **kwargs)
 
         run.roles = roles  # type: ignore[attr-defined]
