@@ -45,6 +45,15 @@ class ReportableValues:
             cursor.execute(_POINTS, [characteristic.pk, str(stage), after, limit])
             return [trends.Point(*row) for row in cursor.fetchall()]
 
+    def latest(
+        self, characteristic: Characteristic, stage: str, count: int, period: trends.Period | None
+    ) -> list[trends.Value]:
+        results = characteristic.reportables.filter(card__stage=stage, number__isnull=False)
+        results = results.filter(measured_at__range=period) if period else results
+        return list(
+            results.order_by("-measured_at", "-card_id").values_list("measured_at", "number")[:count]
+        )[::-1]
+
     @transaction.atomic
     def flag(self, cursors: Collection[int]) -> None:
         Batch.lock_all(TrendPoint.objects.filter(pk__in=cursors).values_list("card__batch", flat=True))

@@ -6,6 +6,9 @@ from typing import NamedTuple, Protocol
 
 from apps.products.models import Characteristic
 
+Period = tuple[datetime, datetime]
+Value = tuple[datetime, float]
+
 
 class Point(NamedTuple):
     at: datetime
@@ -19,6 +22,10 @@ class Source(Protocol):
     def points(
         self, characteristic: Characteristic, stage: str, after: int, limit: int | None
     ) -> list[Point]: ...
+
+    def latest(
+        self, characteristic: Characteristic, stage: str, count: int, period: Period | None
+    ) -> list[Value]: ...
 
     def flag(self, cursors: Collection[int]) -> None: ...
 
@@ -34,6 +41,13 @@ def points(
 ) -> list[Point]:
     """Return the values at that stage after a cursor, in its order. A corrected value comes again, as a new point."""
     return [point for source in sources for point in source.points(characteristic, stage, after, limit)]
+
+
+def latest(
+    characteristic: Characteristic, stage: str, count: int, period: Period | None = None
+) -> list[Value]:
+    """Return the last `count` values to be measured, oldest first. Unlike `points`, it reads only those."""
+    return [value for source in sources for value in source.latest(characteristic, stage, count, period)]
 
 
 def flag_out_of_trend(cursors: Collection[int]) -> None:

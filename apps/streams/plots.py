@@ -17,7 +17,7 @@ from apps.streams.judging import points
 from apps.streams.judging.judges import Past
 from apps.streams.judging.recipe import Recipe
 from apps.streams.models import Alarm, Monitor, Observation, Stream, Watch
-from apps.streams.sources import lab_rows
+from apps.streams.sources import MOST_RESULTS_SHOWN, latest_lab_rows
 from apps.streams.storage.copying import SECOND, as_micros, as_time
 from apps.streams.storage.rows import select
 from apps.streams.storage.thinning import Envelope, envelope, thinned
@@ -81,14 +81,18 @@ def of_stream(stream: Stream, names: Sequence[str], watch: Watch | None, view: V
 def of_results(test: Characteristic, stage: str, watch: Watch | None, view: View) -> Json:
     stages = [stage] if stage else sorted(set(test.limits.values_list("stage", flat=True)))
     monitors = [Monitor(characteristic=test, stage=each) for each in stages]
-    found = [(monitor, rows) for monitor in monitors if len(rows := lab_rows(monitor))]
+    period = None if view.start is None or view.end is None else (as_time(view.start), as_time(view.end))
+    found = [(each, rows) for each in monitors if len(rows := latest_lab_rows(each, period)) or period]
     if not found:
         return {"plots": []}
-    times = np.concatenate([rows.at for _monitor, rows in found])
-    start, end = view.within(int(times.min()), int(times.max()), int(times.min()))
+    times = [int(at) for _each, rows in found for at in (*rows.at[:1], *rows.at[-1:])]
+    first, last = min(times, default=0), max(times, default=0)
+    start, end = view.within(first, last, first)
     plots = _control_charts(watch, start, end)
     for monitor, rows in found:
         title = ", ".join(filter(None, [test.name, test.unit, str(Stage(monitor.stage).label)]))
+        if len(rows) == MOST_RESULTS_SHOWN and rows.at[0] >= start:
+            title += " " + _("(only the latest %(count)d results of the period)") % {"count": len(rows)}
         limits = [limit and float(limit) for limit in limits_of(monitor).get(test.code, ())]
         plots.append(_plot(title, thinned(rows, start, end), 0, limits=limits))
     return _chart(

@@ -12,6 +12,8 @@ from apps.streams.models import Monitor, Stream
 from apps.streams.storage.copying import as_micros
 from apps.streams.storage.rows import Rows
 
+MOST_RESULTS_SHOWN = 5000
+
 
 class StreamSource:
     def __init__(self, stream: Stream) -> None:
@@ -27,6 +29,15 @@ def condition_of(record: Stream | Monitor) -> Condition:
         running_variable=record.running_variable.name if record.running_variable else None,
         running_above=record.running_above,
         settling_seconds=record.settling_seconds,
+    )
+
+
+def latest_lab_rows(monitor: Monitor, period: trends.Period | None = None) -> Rows:
+    """Return what a page shows of the reportable values, in the order of time."""
+    assert monitor.characteristic
+    found = trends.latest(monitor.characteristic, monitor.stage, MOST_RESULTS_SHOWN, period)
+    return Rows.of(
+        [as_micros(at) for at, _value in found], np.reshape([value for _at, value in found], (-1, 1))
     )
 
 

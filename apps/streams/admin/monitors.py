@@ -16,7 +16,7 @@ from apps.streams.admin.alarms import alarms_table, lasting_panel
 from apps.streams.admin.charts import chart_panel
 from apps.streams.capability import capability_table
 from apps.streams.models import Monitor, Watch
-from apps.streams.sources import lab_rows
+from apps.streams.sources import latest_lab_rows
 
 
 def with_state(monitors: models.QuerySet[Monitor]) -> models.QuerySet[Any]:
@@ -107,8 +107,7 @@ def monitor_alarms(monitor: Monitor, user: User) -> Panel | None:
 def capability_of_results(monitor: Monitor, user: User) -> Panel | None:
     if not monitor.characteristic:
         return None
-    rows = lab_rows(monitor)
-    found = capability_table(
-        monitor, [monitor.characteristic.code], rows.readings[rows.at.argsort(kind="stable")]
-    )
-    return table(_("Capability, over all batches"), found.columns, found.rows, help=found.help)
+    rows = latest_lab_rows(monitor)
+    found = capability_table(monitor, [monitor.characteristic.code], rows.readings)
+    title = _("Capability, over the latest %(count)d batches") % {"count": len(rows)}
+    return table(title, found.columns, found.rows, help=found.help)

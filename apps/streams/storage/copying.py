@@ -70,7 +70,8 @@ def copy_out(query: str, parameters: Sequence[Any] | Mapping[str, Any], kinds: M
     with (
         connection.cursor() as cursor,
         connection.wrap_database_errors,
-        cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT BINARY)", parameters) as copy,
+        # With DEBUG on, Django's own wrapper takes no parameters.
+        cursor.cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT BINARY)", parameters) as copy,
     ):
         for piece in copy:
             content += piece

@@ -76,3 +76,23 @@ def test_a_lab_monitor_is_set_up_and_changed_on_its_pages(assay, people, pages_a
         100,
         "batches",
     )
+
+
+def test_a_chart_of_too_many_results_says_so_and_reaches_the_earlier_ones(
+    assay, people, pages_as, monkeypatch
+):
+    for module in ("sources", "plots"):
+        monkeypatch.setattr(f"apps.streams.{module}.MOST_RESULTS_SHOWN", 3)
+    for value in (96, 97, 98, 99, 100):
+        assay(value)
+
+    def trace(**period):
+        asked = {"characteristic": assay.characteristic.pk, **period}
+        (plot,) = pages_as(people.qa).get("/admin/streams/chart/", asked).json()["plots"]
+        return plot["highest"], "only the latest 3" in plot["title"]
+
+    start, day = START.timestamp(), 86400
+    assert trace(length=0) == ([98, 99, 100], True)
+    assert trace(length=day) == ([99, 100], False)
+    assert trace(start=start, end=start + day) == ([96, 97], False)
+    assert trace(start=start - 9 * day, end=start - day) == ([], False)
