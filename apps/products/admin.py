@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
 from apps.products.models import Batch, Characteristic, Hold, Limit, Product, Specification
-from apps.products.services.release import review
+from apps.products.services.release import review_for_page
 from apps.records.display import Badge, Link
 from apps.records.models import User
 from apps.records.ui.pages import Menu, Section
@@ -171,7 +171,7 @@ def release_review(batch: Batch, user: User) -> Panel | None:
     if batch.is_locked or batch.is_history:
         return None
     rows: list[list[Any]] = []
-    for title, blockers in review(batch):
+    for title, blockers in review_for_page(batch):
         rows += [
             [
                 title,

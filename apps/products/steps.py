@@ -84,7 +84,7 @@ register(
         forms.ReleaseForm,
         signs=release.RELEASED,
         when=_undecided,
-        primary=lambda batch: not any(blockers for _condition, blockers in release.review(batch)),
+        primary=lambda batch: not any(blockers for _condition, blockers in release.review_for_page(batch)),
     ),
     Step(
         "hold",

@@ -56,6 +56,13 @@ def review(batch: Batch) -> list[tuple[Any, list[Blocker]]]:
     return [(title, list(condition(batch))) for _order, title, condition in _conditions]
 
 
+def review_for_page(batch: Batch) -> list[tuple[Any, list[Blocker]]]:
+    """Work the review out once for all parts of a page. No decision may rest on it, as it is never renewed."""
+    if "_review" not in vars(batch):
+        vars(batch)["_review"] = review(batch)
+    return vars(batch)["_review"]
+
+
 @release_condition(_("An approved specification"), 0)
 def _specification(batch: Batch) -> Iterator[Blocker]:
     if batch.is_history:
