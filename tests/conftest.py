@@ -5,6 +5,7 @@ pytest_plugins = [
     "tests.plugins.pages",
     "tests.plugins.people",
     "tests.plugins.receiver",
+    "tests.plugins.mailbox",
     "tests.plugins.plant",
     "tests.plugins.lab",
     "tests.plugins.cases",

@@ -1,9 +1,6 @@
-import email
-import email.policy
 from datetime import timedelta
 
 import pytest
-from aiosmtpd.controller import Controller
 from django.db import transaction
 from django.utils import timezone
 from standardwebhooks import Webhook as Verifier
@@ -16,7 +13,6 @@ from apps.records.services.outgoing import notify, publish
 from apps.records.webhooks import targets
 from apps.records.webhooks.sending import deliver_due
 from tests.plugins.people import proof, take_step
-from tests.running_system import free_port
 
 
 @pytest.fixture
@@ -102,25 +98,13 @@ def test_an_unfit_target_is_refused_when_it_is_set(people, address):
         webhooks.add_webhook(people.admin, name="x", address=address, kinds=["batch.disposed"])
 
 
-class Mailbox(list):
-    async def handle_DATA(self, server, session, envelope):
-        self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-        return "250 OK"
-
-
-def test_a_notice_waits_for_the_mail_server_and_is_sent_once_as_text(people, settings):
-    settings.EMAIL_IS_CONFIGURED, settings.EMAIL_BACKEND = True, "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", free_port()
+def test_a_notice_waits_for_the_mail_server_and_is_sent_once_as_text(people, mailbox):
     notify([people.qa], [(None, "Утечка <b>\r\nBcc: other@plant.example")])
     with pytest.raises(ConnectionRefusedError):
         mail.send_unsent()
-    server = Controller(mailbox := Mailbox(), hostname="127.0.0.1", port=settings.EMAIL_PORT)
-    server.start()
-    try:
+    with mailbox.listening():
         mail.send_unsent()
         mail.send_unsent()
-    finally:
-        server.stop()
     (message,) = mailbox
     assert (message["To"], message["Subject"], message["Bcc"]) == (
         "qa@plant.example",

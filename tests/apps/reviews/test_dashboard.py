@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from apps.capa.models import Nonconformance
-from apps.records.models import User
+from apps.records.models import Notice, User
 from apps.reviews import tasks
 from apps.reviews.dashboard import figures, work
 from tests.busy_site import BusySite
@@ -141,19 +141,19 @@ def test_the_guide_leads_from_accounts_to_the_first_card_and_then_goes(people, p
 
 
 def test_the_digest_comes_once_a_day_and_only_to_those_with_something_due(
-    cases, people, settings, mailoutbox, django_capture_on_commit_callbacks
+    cases, people, mailbox, django_capture_on_commit_callbacks
 ):
     today = timezone.localdate()
     case = cases.under_way()
     soon = cases.action(case, due_on=today + timedelta(3))
     cases.action(case, owner=people.analyst, due_on=today + timedelta(20))
-    settings.EMAIL_IS_CONFIGURED = True
-    with django_capture_on_commit_callbacks(execute=True):
+    Notice.objects.update(awaits_mail=False)  # Those of the assignments.
+    with mailbox.listening(), django_capture_on_commit_callbacks(execute=True):
         tasks.send_digests()
         tasks.send_digests()
-    (mail,) = mailoutbox
-    assert mail.to == [people.reporter.email]
-    assert f"{soon.number} is due on {soon.due_on}: Replace the punches." in mail.body
+    (mail,) = mailbox
+    assert (mail["To"], mail["Subject"]) == (people.reporter.email, f"[QMS] Your work on {today}")
+    assert f"{soon.number} is due on {soon.due_on}: Replace the punches." in mail.get_content()
 
     people.reporter.notices.update(at=timezone.now() - timedelta(1))
     tasks.send_digests()
