@@ -14,6 +14,7 @@ from apps.products.models import Product
 from apps.records.display import Badge
 from apps.records.models import Attached, Record, StoredFile, User
 from apps.records.roles import QUALITY_STAFF, Role
+from apps.records.trigrams import word_indexes
 
 PACKAGE_READERS = (Role.QA, Role.AUDITOR)
 
@@ -53,6 +54,7 @@ class IssuedDocument(Attached, Record):
     class Meta(Attached.Meta):
         verbose_name = _("issued document")
         verbose_name_plural = _("issued documents")
+        indexes = [*Attached.Meta.indexes, *word_indexes("document", "number", "subject")]
 
     def __str__(self) -> str:
         return self.number

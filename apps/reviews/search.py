@@ -1,25 +1,26 @@
 """Finding any record that a person may read, by its number, its batch or its words."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from apps.capa.models import Action, Nonconformance
 from apps.grading.models import Grade
-from apps.inspections.models import InspectionCard, Result
+from apps.inspections.models import InspectionCard
 from apps.products.models import Batch, Product
+from apps.records import trigrams
 from apps.records.models import Listed, Notice, User
 from apps.records.ui.columns import with_relations
 from apps.streams.models import Alarm
 
 SHOWN = 8
-LATEST = 2000
-"""Where no index serves a list's search, this many of its newest records are read. The list searches them all."""
+LATEST = 300
+"""A common word fills the page from so many of the newest records. The index would first find all that hold it."""
 FIRST = [Nonconformance, Batch, Product, Action]
-INDEXED = (Nonconformance, Result)
 LEFT_OUT = (Notice, InspectionCard, Grade)
 """They would only repeat the record, or the batch, that they are about."""
 
@@ -66,9 +67,26 @@ def matches(user: User, words: str) -> Iterator[Found]:
     for listing in readable_lists(user):
         if not listing.search_fields or listing.model in LEFT_OUT:
             continue
-        rows = listing.rows(user)
-        if listing.model not in INDEXED:
-            rows = rows.filter(pk__in=listing.model.objects.order_by("-pk").values("pk")[:LATEST])
-        rows = with_relations(listing.search(rows, words), [*listing.columns, *listing.related])
-        if records := list(rows.order_by("-pk")[: SHOWN + 1]):
+        if records := newest_matches(listing, listing.rows(user), words, SHOWN + 1):
             yield Found(listing, records[:SHOWN], len(records) > SHOWN)
+
+
+def newest_matches(listing: Any, rows: QuerySet[Any], words: str, count: int) -> list[Any]:
+    """Return the start of what the list's own search finds among `rows`, without reading a large table through."""
+    model, found = listing.model, listing.search(rows, words).order_by("-pk")
+    if trigrams.has_word_indexes(model):
+        latest = model.objects.order_by("-pk").values_list("pk", flat=True)[:LATEST]
+        ids = found.filter(pk__in=latest).values_list("pk", flat=True)[:count]
+        if len(ids) < count:
+            ids = found.filter(*_narrowing(listing, words)).values_list("pk", flat=True)[:count]
+        found = rows.filter(pk__in=list(ids)).order_by("-pk")
+    return list(with_relations(found, [*listing.columns, *listing.related])[:count])
+
+
+def _narrowing(listing: Any, words: str) -> Iterator[Q]:
+    rows = listing.model.objects.order_by().values("pk")
+    for word in re.split(r"""[\s"'\\]+""", words):  # The list's search reads quotes as marks of a phrase.
+        if len(word) >= trigrams.LENGTH:
+            # Across a join, no index would serve an OR.
+            first, *others = (rows.filter(trigrams.may_hold(path, word)) for path in listing.search_fields)
+            yield Q(pk__in=first.union(*others, all=True))

@@ -15,6 +15,7 @@ from apps.capa.models.site import DAYS, ListEntry, pick
 from apps.products.models import Characteristic
 from apps.records.models import Attached, Record, User
 from apps.records.roles import EVERYONE, WRITERS
+from apps.records.trigrams import word_indexes
 
 VERDICTS = ("effective", "ineffective", "inconclusive")
 
@@ -56,7 +57,10 @@ class Action(Record):
         verbose_name = _("action")
         verbose_name_plural = _("actions")
         ordering = ["id"]
-        indexes = [models.Index(fields=["due_on"], condition=Q(status="open"), name="action_open")]
+        indexes = [
+            models.Index(fields=["due_on"], condition=Q(status="open"), name="action_open"),
+            *word_indexes("action", "number", "description"),
+        ]
         triggers = [
             _locked_unless("open"),
             pgtrigger.Trigger(

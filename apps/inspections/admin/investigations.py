@@ -54,7 +54,7 @@ class LabInvestigationAdmin(RecordAdmin):
         by_test_code(),
         *["card__stage", "status", "is_typing_mistake", "opened_at"],
     ]
-    search_fields = ["number", "card__batch__code", "laboratory_cause"]
+    search_fields = ["number", "card__batch__code", "findings", "laboratory_cause"]
 
     @admin.display(description=_("Test"))
     def test(self, investigation: LabInvestigation) -> str:

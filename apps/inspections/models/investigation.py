@@ -14,6 +14,7 @@ from apps.inspections.models.result import Result
 from apps.products.models import Characteristic, Limit
 from apps.records.models import Record, User
 from apps.records.roles import Role
+from apps.records.trigrams import word_indexes
 
 
 def _text(label: Any, help_text: Any = "") -> models.TextField:
@@ -102,6 +103,7 @@ class LabInvestigation(Record):
     class Meta:
         verbose_name = _("OOS investigation")
         verbose_name_plural = _("OOS log")
+        indexes = word_indexes("oos", "number", "findings", "laboratory_cause")
         constraints = [
             models.UniqueConstraint(
                 fields=["card", "characteristic", "determination"],

@@ -13,6 +13,7 @@ from apps.products.models.product import Product
 from apps.products.models.specification import Specification
 from apps.records.models import Attached, Record, User, content_of
 from apps.records.roles import Role
+from apps.records.trigrams import word_indexes
 
 _WITH_DESCENDANTS = """
     WITH RECURSIVE family (origin, id) AS (
@@ -64,6 +65,7 @@ class Batch(Record):
         verbose_name_plural = _("batches")
         indexes = [
             models.Index(Upper("number"), name="batch_number"),
+            *word_indexes("batch", "code"),
             models.Index(
                 fields=["id"], condition=Q(status="in_progress", source_system=""), name="batch_open"
             ),

@@ -122,7 +122,7 @@ class ProductReviewAdmin(RecordAdmin):
     facts = ["product", "period", "authors", *ProductReview.SECTIONS]
     badges = ["status"]
     filters = ["product", "status", "last_day"]
-    search_fields = ["number", "product__code", "product__name"]
+    search_fields = ["number", "product__code", "product__name", *ProductReview.SECTIONS]
 
     @admin.display(description=_("File"))
     def pdf(self, review: ProductReview) -> Link:

@@ -11,7 +11,7 @@ from apps.records.ui.listing import ListOptions, linked_rows
 from apps.records.ui.pages import Menu, Request, Section, page, render_page
 from apps.records.ui.panels import Panel, table
 from apps.records.ui.record_admin import RecordAdmin
-from apps.reviews.search import LATEST, Found, exact_matches, matches, readable_lists
+from apps.reviews.search import Found, exact_matches, matches, readable_lists
 
 
 @page("search/", "search", PEOPLE, Menu(Section.TODAY, 70, _("Search and all lists")))
@@ -33,7 +33,6 @@ def search(request: Request) -> HttpResponse:
         errors=form.errors.get("search"),
         panels=list(filter(None, panels)),
         lists=sorted(lists, key=str),
-        latest=LATEST,
     )
 
 

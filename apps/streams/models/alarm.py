@@ -14,6 +14,7 @@ from apps.plugins.models import ModelVersion
 from apps.products.models import Batch
 from apps.records.models import Record, content_of
 from apps.records.roles import Role
+from apps.records.trigrams import word_indexes
 from apps.streams.models.monitor import Monitor
 from apps.streams.models.stream import Stream
 
@@ -79,6 +80,7 @@ class Alarm(Record):
         indexes = [
             models.Index(fields=["id"], condition=Q(status="open"), name="alarm_open"),
             models.Index(fields=["stream"], condition=Q(ended_at=None), name="alarm_going_on"),
+            *word_indexes("alarm", "variables", "response"),
         ]
         triggers = [
             pgtrigger.ReadOnly(

@@ -41,3 +41,23 @@ def test_nothing_is_found_that_the_role_may_not_read(search, people, plant, case
 @pytest.mark.parametrize("words", ["a\0b", "x" * 201, "'\"&|:*\\%", "Alarm " + "9" * 30, ""])
 def test_odd_input_gets_a_page(search, people, words):
     assert search(people.qa, words).context["panels"] == []
+
+
+@pytest.mark.parametrize(
+    "words", ["unche", "STRAßE öl", "更换冲头", "冲头", '"worn punches"', "o'ring 5%_\\x"]
+)
+def test_words_find_a_record_however_old_it_is(search, people, cases, monkeypatch, words):
+    monkeypatch.setattr("apps.reviews.search.LATEST", 1)
+    case = cases.under_way()
+    old = cases.action(case, description="Öl, Straße: worn punches. 请更换冲头。The O'ring, 5%_\\x")
+    other = cases.action(case, description="Retrain the packers.")
+    text = search(people.qa, words).text
+    assert old.number in text and other.number not in text
+
+
+def test_part_of_a_batch_number_finds_an_old_batch_and_its_failure(search, people, plant, lab, monkeypatch):
+    monkeypatch.setattr("apps.reviews.search.LATEST", 0)
+    batch = plant.batch(plant.product(), "24X1077")
+    lab.send(batch, "assay", "90.0")
+    text = search(people.qa, "x107").text
+    assert batch.get_absolute_url() in text and lab.failures(batch)[0].number in text
