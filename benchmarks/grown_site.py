@@ -1,94 +1,141 @@
-"""A large site, made by copying a small one's rows in SQL with the triggers off."""
+"""A large site, made by copying one round of a small one's rows in SQL with the triggers off."""
 
-from datetime import timedelta
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import psycopg
 from django.apps import apps
+from django.core.files.base import ContentFile
 from django.db import models
 
+from apps.capa.models import Advisor
+from apps.files.services.preparing import upload_file
+from apps.files.services.running import import_now
+from apps.plugins.services.fitting import fit_now
+from apps.plugins.services.versions import approve_version
 from apps.records.models import Attached, AuditEntry
-from apps.streams.submissions import MAX_OBSERVATIONS
-from tests.busy_site import BusySite
-from tests.plugins.people import People
+from apps.records.services.acting import acting
+from apps.streams.services.deliveries import store
+from apps.streams.storage.copying import SECOND, as_micros
+from apps.streams.storage.rows import Rows
+from tests.apps.capa.past_cases import PAST_CASES
+from tests.busy_site import FullSite
+from tests.plugins.people import People, proof
 
 GROWING = """
     products.Batch products.Hold capa.Nonconformance capa.Nonconformance_root_causes capa.Nonconformance_actions
-    capa.Action capa.EffectivenessCheck capa.Extension capa.AffectedBatch capa.RelatedCase
-    inspections.InspectionCard inspections.Result inspections.ReportableResult inspections.LabInvestigation
-    streams.Alarm streams.AffectedBatch records.Signature records.Notice records.SecurityEvent records.AuditEntry
+    capa.Action capa.EffectivenessCheck capa.Extension capa.AffectedBatch capa.RelatedCase capa.Suggestion
+    capa.SuggestionOutcome inspections.InspectionCard inspections.Result inspections.ReportableResult
+    inspections.LabInvestigation streams.Alarm streams.AffectedBatch streams.BatchSpan
+    grading.Grade grading.ReviewerGrade files.Import reviews.IssuedDocument
+    records.Signature records.Notice records.SecurityEvent records.AuditEntry
 """
-CASES_IN_A_ROUND, OBSERVATIONS_FOR_A_CASE = 10, 100
-DAYS = 730
-"""Every size spans the same two years, so a page that reads a fixed period still meets ten times the rows."""
+CASES_IN_A_ROUND, OBSERVATIONS_FOR_A_CASE, DELIVERED_AT_ONCE = 10, 100, 10_000
+DAYS, DAYS_APART = 730, 451
+"""Every size is spread evenly over the same two years, so a fixed period still holds ten times the rows."""
+TABLE_OF = {"record_id": "record_table", "row_id": "table_name", "owner_id": "owner_table"}
 
 
 class GrownSite:
-    def __init__(self, sql: psycopg.Connection[Any]) -> None:
-        self.sql, self.people, self.rounds = sql, People(), 1
-        site = BusySite(self.people)
+    def __init__(self, people: People, most_cases: int) -> None:
+        site = FullSite(people)
+        _add_advisor(people)
+        self.press, self.rounds = site.press, 1
+        self.models = {model._meta.db_table: model for model in map(apps.get_model, GROWING.split())}
+        self.before = self._last_ids()
         site.add_round()
-        self.press = site.press
-        self.models = [apps.get_model(label) for label in GROWING.split()]
-        self.last_ids = {
-            model._meta.db_table: model.objects.aggregate(last=models.Max("pk", default=0))["last"]
-            for model in self.models
-        }
-        sql.execute("SET session_replication_role = replica")
+        self.last = self._last_ids()
+        self.most_rounds = most_cases // CASES_IN_A_ROUND
 
-    def keep_ids_free(self, cases: int) -> None:
-        """Move the sequences past the ids that the copies will take."""
-        for table, last in self.last_ids.items():
-            beyond = last * cases // CASES_IN_A_ROUND + 1
-            self.sql.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, beyond])
+    def _last_ids(self) -> dict[str, int]:
+        last = models.Max("pk", default=0)
+        return {table: model.objects.aggregate(last=last)["last"] for table, model in self.models.items()}
 
-    def grow_to(self, cases: int) -> None:
-        rounds = cases // CASES_IN_A_ROUND
-        for model in self.models:
-            self._copy(model, self.rounds, rounds - 1)
+    def grow_to(self, cases: int, superuser: psycopg.Connection[Any]) -> None:
+        superuser.execute("SET session_replication_role = replica; SET maintenance_work_mem = '1GB'")
+        if self.rounds == 1:
+            for table, last in self.last.items():  # What is added in the usual way comes after all copies.
+                beyond = last * self.most_rounds + 1
+                superuser.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, beyond])
+        with ThreadPoolExecutor(1) as beside:
+            copying = beside.submit(self._copy_rounds, cases // CASES_IN_A_ROUND, superuser)
+            self._observe(cases * OBSERVATIONS_FOR_A_CASE)
+            copying.result()
+        superuser.execute("VACUUM ANALYZE")
+
+    def _copy_rounds(self, rounds: int, sql: psycopg.Connection[Any]) -> None:
+        for table, model in self.models.items():
+            fields = [field for field in model._meta.concrete_fields if not field.generated]
+            about = "table_name" if model is AuditEntry else issubclass(model, Attached) and "record_table"
+            with _without_indexes(table, sql):
+                sql.execute(
+                    f"""
+                    WITH round AS MATERIALIZED (
+                        SELECT * FROM {table} WHERE id > {self.before[table]} AND id <= {self.last[table]}
+                        {f"AND {about} IN {tuple(self.models)}" if about else ""} ORDER BY id
+                    )
+                    INSERT INTO {table} ({", ".join(f'"{field.column}"' for field in fields)})
+                    SELECT copied.* FROM generate_series({self.rounds}, {rounds - 1}) AS copy,
+                        LATERAL (SELECT {", ".join(map(self._in_copy, fields))} FROM round OFFSET 0) AS copied
+                    """
+                )
         self.rounds = rounds
-        self._observe(cases * OBSERVATIONS_FOR_A_CASE)
-        self.sql.execute("VACUUM ANALYZE")
-
-    def _copy(self, model: Any, first: int, last: int) -> None:
-        table = model._meta.db_table
-        fields = [field for field in model._meta.concrete_fields if not field.generated]
-        about = (
-            "table_name" if model is AuditEntry else "record_table" if issubclass(model, Attached) else None
-        )
-        self.sql.execute(
-            f"""
-            INSERT INTO {table} ({", ".join(f'"{field.column}"' for field in fields)})
-            SELECT {", ".join(map(self._in_copy, fields))}
-            FROM generate_series({first}, {last}) AS copy, {table}
-            WHERE id <= {self.last_ids[table]} {f"AND {about} IN {tuple(self.last_ids)}" if about else ""}
-            """
-        )
 
     def _in_copy(self, field: Any) -> str:
         """Return the SQL for a column's value in the round that is numbered `copy`."""
         column, table = f'"{field.column}"', field.model._meta.db_table
         target = field.related_model._meta.db_table if field.is_relation else field.primary_key and table
-        if target in self.last_ids:
-            return f"{column} + copy * {self.last_ids[target]}"
-        if kind := {"record_id": "record_table", "row_id": "table_name", "owner_id": "owner_table"}.get(
-            field.name
-        ):
-            strides = " ".join(f"WHEN '{name}' THEN {last}" for name, last in self.last_ids.items())
-            return f"{column} + copy * CASE {kind} {strides} ELSE 0 END"
+        if target in self.models:
+            return self._moved(column, target)
+        if kind := TABLE_OF.get(field.name):
+            choices = " ".join(f"WHEN '{name}' THEN {self._moved(column, name)}" for name in self.models)
+            return f"CASE {kind} {choices} ELSE {column} END"
         if field.name == "position":
-            return f"id + copy * {self.last_ids[table]}"
+            return self._moved("id", table)
         if isinstance(field, models.DateField):
-            return f"{column} - mod(copy, {DAYS}) * interval '1 day'"
+            return f"{column} - mod(copy * {DAYS_APART}, {DAYS}) * interval '1 day'"
         if isinstance(field, models.CharField) and (field.unique or field.name == "number"):
             return f"{column} || '-' || copy"
         return column
+
+    def _moved(self, column: str, table: str) -> str:
+        return f"{column} + copy * {self.last[table]} * ({column} > {self.before[table]})::int"
 
     def _observe(self, total: int) -> None:
         """Deliver as a machine would, once a second, so that the summaries for long periods are kept too."""
         stream = self.press.stream
         stream.refresh_from_db()
-        while (count := min(total - stream.count, MAX_OBSERVATIONS)) > 0:
-            times = [stream.last_at + timedelta(0, second) for second in range(1, count + 1)]
-            self.press.send(self.press.values(count), times=times, judged=False, is_history=True)
-            stream.refresh_from_db()
+        stream.watches.update(is_active=False)  # Judging them would take longer than all the rest.
+        sender = self.press.people.lims
+        while (count := min(total - stream.count, DELIVERED_AT_ONCE)) > 0:
+            times = as_micros(stream.last_at) + SECOND * np.arange(1, count + 1)
+            with acting(sender):
+                store(sender, stream, Rows.of(times, self.press.values(count), is_history=True))
+        stream.watches.update(is_active=True)
+
+
+def _add_advisor(people: People) -> None:
+    file = ContentFile(PAST_CASES.encode(), "cases.csv")
+    import_now(
+        people.analyst, upload_file(people.analyst, kind="nonconformances", file=file, history_from="old")
+    )
+    version = fit_now(people.analyst, Advisor.current(), plugin="iterative_knn")
+    approve_version(people.qa, version, proof=proof(people.qa))
+
+
+@contextmanager
+def _without_indexes(table: str, sql: psycopg.Connection[Any]) -> Iterator[None]:
+    """Building an index anew is quicker than adding millions of rows to it."""
+    indexes = sql.execute(
+        "SELECT indexrelid::regclass::text, pg_get_indexdef(indexrelid) FROM pg_index "
+        "WHERE indrelid = %s::regclass AND NOT indisunique",
+        [table],
+    ).fetchall()
+    for name, _definition in indexes:
+        sql.execute(f"DROP INDEX {name}")
+    yield
+    for _name, definition in indexes:
+        sql.execute(definition)

@@ -1,4 +1,4 @@
-"""Every page and list endpoint on a large site, beside the same site at a tenth of its size.
+"""Every page, list endpoint, document and export on a large site, beside the same site at a tenth of its size.
 
 The time is the processor's, in Django and Postgres together, which other work on the machine hardly changes.
 It is read from /proc, so this needs Linux.
@@ -12,42 +12,95 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import django
 from django.conf import settings
-from django.db import connection
+from django.db import connection, connections
 
+from benchmarks.tables import print_heading, print_row
 from qms.runtime.folder import RECORDS_DATABASE, DataFolder
 from qms.runtime.postgres import Postgres
 from qms.runtime.schema import migrate
 
-REPEATS, GUIDE_MS, MOST_GROWTH, SHOWN = 3, 300, 2, 10
-LINEAR = "reviews_productreview_change"
-"""A review counts all the records of its period, so it may grow with them."""
-Times = dict[str, float]
+GUIDE_MS, SHOWN = 300, 8
+DOUBLE, LINEAR = 2, 12
+"""The most that a time may grow. Sorting ten times the rows takes a little over ten times as long."""
+TRIES, MOST_TRIES, LONG_MS = 2, 6, 2000
+TENTH = "tenth"
+Job = Callable[[], Any]
+
+
+class Timing(NamedTuple):
+    name: str
+    small: float
+    large: float
+
+    @property
+    def growth(self) -> float:
+        return self.large / self.small
 
 
 @contextmanager
-def database() -> Iterator[Any]:
-    """Set Django up on a new embedded database, and yield a superuser's connection to it."""
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+def running_postgres() -> Iterator[Postgres]:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tests.settings")
     django.setup()
     settings.ALLOWED_HOSTS = ["testserver"]
     server = Postgres(DataFolder(settings.DATA_DIR))
     # Parallel workers would use time that is not counted. The rest only hurries the filling.
-    server.settings |= {"max_parallel_workers_per_gather": 0, "fsync": "off", "max_wal_size": "4GB"}
+    server.settings |= {"max_parallel_workers_per_gather": 0, "autovacuum": "off", "max_wal_size": "4GB"}
+    server.settings |= {
+        "fsync": "off",
+        "full_page_writes": "off",
+        "wal_level": "minimal",
+        "max_wal_senders": 0,
+    }
     try:
         server.start()
-        migrate()
-        with server.connect(RECORDS_DATABASE) as sql:
-            yield sql
+        yield server
     finally:
-        connection.close()
+        connections.close_all()
         server.stop()
 
 
-def milliseconds(job: Callable[[], Any]) -> float:
+def build(server: Postgres, size: int) -> dict[str, Any]:
+    """Fill the site, keep a copy of it at a tenth of its size, and return a logged-in client for each account."""
+    from django.test import Client
+
+    from apps.records.services.tokens import issue_token
+    from apps.reviews.dashboard.figures import refresh_figures
+    from benchmarks.grown_site import GrownSite
+    from tests.every_page import PEOPLE
+    from tests.plugins.people import People
+
+    migrate()
+    people, clients = People(), {}
+    for name in PEOPLE:
+        user = getattr(people, name)
+        token = issue_token(user, account=user, name="benchmark", scopes=["read"], days=1)
+        clients[name] = Client(headers={"Authorization": f"Bearer {token.secret}"})
+        clients[name].force_login(user, "django.contrib.auth.backends.ModelBackend")
+    site = GrownSite(people, size)
+    for cases in (size // 10, size):
+        with server.connect(RECORDS_DATABASE) as superuser:
+            site.grow_to(cases, superuser)
+        refresh_figures()
+        if cases < size:
+            connections.close_all()
+            with server.connect() as superuser:
+                superuser.execute(f"CREATE DATABASE {TENTH} TEMPLATE {RECORDS_DATABASE}")
+    return clients
+
+
+def both_sites() -> list[Any]:
+    small = connections["default"].copy()
+    small.settings_dict["NAME"] = TENTH
+    return [small, connections["default"]]
+
+
+def milliseconds(site: Any, job: Job) -> float:
+    connections["default"] = site
+    site.ensure_connection()
     backend = Path(f"/proc/{connection.connection.info.backend_pid}/schedstat")
 
     def used() -> int:
@@ -58,53 +111,35 @@ def milliseconds(job: Callable[[], Any]) -> float:
     return (used() - start) / 1e6
 
 
-def openers(people: Any) -> dict[str, Callable[[], None]]:
-    from django.test import Client
-
-    from apps.records.services.tokens import issue_token
-    from apps.reviews.dashboard.figures import current_figures
-    from tests.every_page import every_page
-
-    pages, year = every_page(people), current_figures()
-    behind = {
-        "month": year.by_month[5],
-        "cause": year.by_cause[0],
-        "closed": year.closed_by_month[5],
-        "recurrence": year.recurrence.part,
-        "effective": year.effective_actions.part,
-        "right first time": year.right_first_time.part,
-    }
-    pages |= {f"figure {name}": (people.qa, tally.selection.url) for name, tally in behind.items()}
-    clients = {}
-    for user in {user for user, _url in pages.values()}:
-        token = issue_token(user, account=user, name="benchmark", scopes=["read"], days=1)
-        clients[user] = Client(headers={"Authorization": f"Bearer {token.secret}"})
-        clients[user].force_login(user, "django.contrib.auth.backends.ModelBackend")
-
-    def open_page(user: Any, url: str) -> None:
-        assert clients[user].get(url, follow=True).status_code == 200, url
-
-    return {name: partial(open_page, *page) for name, page in pages.items()}
+def measure(sites: list[Any], name: str, job: Job, most_growth: float) -> Timing:
+    """Take turns between the sites and keep the best of each. Noise only adds, so a miss is tried further."""
+    best = Timing(name, float("inf"), float("inf"))
+    for tried in range(1, MOST_TRIES + 1):
+        small, large = (milliseconds(site, job) for site in sites)
+        best = Timing(name, min(small, best.small), min(large, best.large))
+        if best.growth <= most_growth and (tried >= TRIES or best.large > LONG_MS):
+            break
+    return best
 
 
-def measure(pages: dict[str, Callable[[], None]]) -> Times:
-    return {name: min(milliseconds(job) for _ in range(REPEATS)) for name, job in pages.items()}
+def fetch(client: Any, url: str) -> None:
+    response = client.get(url, follow=True)
+    assert response.status_code == 200, url
+    for _piece in response:
+        pass
 
 
-def report(small: Times, large: Times, size: int) -> None:
-    growth = {name: large[name] / small[name] for name in large}
-    missed = {name for name in large if growth[name] > MOST_GROWTH or large[name] > GUIDE_MS}
-    if growth[LINEAR] <= 10:
-        missed.discard(LINEAR)
-    worst = {name for by in (large, growth) for name in sorted(by, key=by.__getitem__)[-SHOWN:]}
-    print(f"| Slowest, and most grown | {size // 10:,} | {size:,} | Ratio | |\n|---|---|---|---|---|")
-    for name in sorted(missed | worst, key=large.__getitem__, reverse=True):
-        times = f"{small[name]:.0f} ms | {large[name]:.0f} ms | {growth[name]:.1f}×"
-        print(f"| {name} | {times} | {'missed' if name in missed else ''} |")
-    medians = " | ".join(f"{statistics.median(times.values()):.0f} ms" for times in (small, large))
-    print(
-        f"| Median of {len(large)} | {medians} | {statistics.median(growth.values()):.1f}× | {len(missed)} missed |"
-    )
+def report(title: str, timings: list[Timing], most_growth: float, size: int) -> None:
+    missed = [each for each in timings if each.growth > most_growth]
+    slowest = sorted(timings, key=lambda each: -each.large)
+    shown = {*missed, *slowest[:SHOWN], max(timings, key=lambda each: each.growth)}
+    print_heading(title, "The slowest, and the most grown", f"{size // 10:,}", f"{size:,}", "Ratio")
+    middle = (statistics.median(times) for times in list(zip(*timings, strict=True))[1:])
+    for each in [*filter(shown.__contains__, slowest), Timing(f"Median of {len(timings)}", *middle)]:
+        print_row(each.name, f"{each.small:,.0f} ms", f"{each.large:,.0f} ms", f"{each.growth:.1f}×")
+    names = ", ".join(each.name for each in missed) or "none"
+    over = sum(each.large > GUIDE_MS for each in timings)
+    print(f"\nOf {len(timings)}, {over} take over {GUIDE_MS} ms. More than {most_growth}× the time: {names}.")
 
 
 def main() -> None:
@@ -112,21 +147,21 @@ def main() -> None:
     sizes = "Nonconformances. Each comes with 10 results and 100 observations."
     parser.add_argument("size", type=int, nargs="?", default=100_000, help=sizes)
     size = parser.parse_args().size
-    with database() as sql:
-        from apps.reviews.dashboard.figures import refresh_figures
-        from benchmarks.grown_site import GrownSite
+    with running_postgres() as server:
+        from benchmarks.page_groups import exports, pages, printed, reviews
 
-        site = GrownSite(sql)
-        site.keep_ids_free(size)
-        pages, times, counting = openers(site.people), [], []
-        for cases in (size // 10, size):
-            site.grow_to(cases)
-            counting.append(milliseconds(refresh_figures))
-            times.append(measure(pages))
-    report(times[0], times[1], size)
-    print(
-        f"\nThe background count of the home page's trends took {counting[0]:.0f} and {counting[1]:.0f} ms."
-    )
+        clients, sites = build(server, size), both_sites()
+        for title, group, most_growth in (
+            ("Pages and list endpoints", pages, DOUBLE),
+            ("Documents of one record", printed, DOUBLE),
+            ("The review of a year", reviews, LINEAR),
+            ("Exports", exports, LINEAR),
+        ):
+            timings = [
+                measure(sites, name, partial(fetch, clients[user.username], url), most_growth)
+                for name, (user, url) in group().items()
+            ]
+            report(title, timings, most_growth, size)
 
 
 if __name__ == "__main__":

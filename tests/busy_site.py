@@ -1,14 +1,22 @@
 """A site with records of every kind, in rounds of ten nonconformances and a hundred results."""
 
+from contextlib import nullcontext
 from datetime import timedelta
 
+from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from apps.capa.services import assignments, effectiveness, related
+from apps.files.services.preparing import upload_file
+from apps.grading.models import Grade, ReviewerGrade
 from apps.inspections.services.results import record_results
 from apps.inspections.submissions import Submission
 from apps.products.services.specifications import draft_specification
+from apps.records.services.acting import acting
+from apps.reviews.services import issuing
 from apps.reviews.services.product_reviews import start_review
+from apps.streams.services.monitors import add_lab_monitor
+from tests.apps.grading.conftest import Works
 from tests.plugins.cases import Cases
 from tests.plugins.lab import Lab
 from tests.plugins.people import proof
@@ -33,7 +41,9 @@ class BusySite:
 
     def add_round(self):
         self.rounds += 1
-        self._nonconformances(self._batches())
+        batches = self._batches()
+        self._nonconformances(batches)
+        return batches
 
     def _batches(self):
         """Six are released, one awaits release, one awaits review, one has failed and one is in an alarm."""
@@ -77,3 +87,34 @@ class BusySite:
                     qa, check, verdict=verdict, reason="None seen", proof=proof(qa), on=later
                 )
         related.link_case(qa, case, other=first, kind="recurrence")
+
+
+class FullSite(BusySite):
+    """It also has a lab monitor, grades, imports and issued documents."""
+
+    def __init__(self, people):
+        super().__init__(people)
+        add_lab_monitor(people.analyst, self.product.characteristics.earliest("pk"), name="Trend")
+        works = Works(people, self.plant, self.lab, nullcontext, code="GRADED")
+        works.past()
+        self.setup = works.setup()
+        self.version = works.approve(self.setup)
+
+    def add_round(self):
+        batches = super().add_round()
+        self._grades_and_documents(batches)
+        upload_file(self.people.analyst, kind="results", file=ContentFile(b"batch\nB1\n", "results.csv"))
+
+    def _grades_and_documents(self, batches):
+        """These are put in as rows, since grading and printing them would take most of a round's time."""
+        qa, model = self.people.qa, {"setup": self.setup, "version": self.version}
+        model |= {"score": 1, "confidence": 0.9, "values": [60, 200], "parts": [0.9, 0.1]}
+        with acting(qa):
+            for batch in batches:
+                is_poor = batch == batches[7]
+                standing = "poor" if is_poor else "good"
+                card = batch.cards.get()
+                Grade.objects.create(card=card, label=standing, standing=standing, awaits_qa=is_poor, **model)
+            ReviewerGrade.objects.create(card=card, grade="good", given_by=qa)
+            for batch in batches[1:6]:
+                issuing.store("certificate", batch, issuing.new_printing(qa, "COA"), b"%PDF")

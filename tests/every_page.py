@@ -12,11 +12,12 @@ from apps.streams.models import Stream
 PEOPLE = ("qa", "analyst", "admin", "reporter", "auditor")
 NOT_PAGES = ("streams_chart", "streams_point", "capa_duplicates", "second_factor")
 """These answer another page's script or form, or lead on."""
+STATE = ("status", "stage", "source_system")
 ASKED = {"nonconformances-similar": "?text=chipped+edges"}
 
 
 def every_page(people):
-    """Return `{name: (account, address)}`. A record's pages are those of one of the oldest of its kind."""
+    """Return `{name: (account, address)}`. A record's pages are those of the oldest of its kind in each state."""
     users = [getattr(people, name) for name in PEOPLE]
     pages = {f"home, as {user.username}": (user, reverse("admin:index")) for user in users}
     for listing in admin.site._registry.values():
@@ -24,16 +25,15 @@ def every_page(people):
     for route in routes:
         if not route.pattern.converters and route.name not in ("index", *NOT_PAGES):
             pages[route.name] = people.qa, reverse(f"admin:{route.name}")
-    for words in ("chipped tablets", "foil", "nowhere", "B10"):
+    for words in ("chipped tablets", "foil", "nowhere", "B10", "B13-7", "replace nowhere"):
         pages[f"search for {words}"] = people.qa, f"{reverse('admin:search')}?q={words}"
     batch = Batch.objects.filter(status="in_progress").earliest("pk")
     pages["enter_results"] = people.analyst, reverse("admin:enter_results", args=[batch.pk, "release"])
     charts = {"stream": Stream.objects.get(), "characteristic": Characteristic.objects.earliest("pk")}
     for kind, source in charts.items():
-        pages[f"chart of a {kind}"] = (
-            people.qa,
-            f"{reverse('admin:streams_chart')}?{kind}={source.pk}&length=0",
-        )
+        chart = f"{reverse('admin:streams_chart')}?{kind}={source.pk}&variable=force"
+        pages[f"chart of a {kind}"] = people.qa, chart
+        pages[f"whole chart of a {kind}"] = people.qa, f"{chart}&length=0"
     for user in users[:4]:
         pages |= {f"queue {each.queue.key}": (user, each.queue.selection.url) for each in work_of(user)}
     return pages | _endpoints(users)
@@ -42,10 +42,11 @@ def every_page(people):
 def _of_model(listing, users):
     model = listing.model
     reader = next(user for user in users if user.has_role(*model.readers))
-    records = list(model.visible_to(reader).order_by("pk")[:10])
+    records = list(model.visible_to(reader).order_by("pk")[:100])
     pages = {listing.url_name("changelist"): (reader, listing.list_link().url)}
-    if records:
-        pages[listing.url_name("change")] = reader, records[0].url("change")
+    for record in records:
+        state = filter(None, (getattr(record, name, "") for name in STATE))
+        pages.setdefault(" ".join([listing.url_name("change"), *state]), (reader, record.url("change")))
     for step in workflow.steps_of(model):
         name, takers = listing.url_name(step.name), [user for user in users if user.has_role(*step.roles)]
         if not step.on_record:

@@ -33,9 +33,9 @@ FIRST_DAY = date(2025, 1, 1)
 
 
 class Works:
-    def __init__(self, people, plant, lab, workers):
+    def __init__(self, people, plant, lab, workers, code="TAB"):
         self.people, self.plant, self.lab, self.workers = people, plant, lab, workers
-        self.product = plant.product("TAB", LIMITS)
+        self.product = plant.product(code, LIMITS)
 
     def history(self, *rows, product=None):
         """Import a batch for each dictionary of results, one a day unless it gives its `day`."""

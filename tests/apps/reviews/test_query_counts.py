@@ -1,12 +1,12 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from tests.busy_site import BusySite
+from tests.busy_site import FullSite
 from tests.every_page import every_page
 
 
 def test_no_page_or_list_endpoint_makes_more_queries_as_records_grow(people, pages_as, api_as, monkeypatch):
-    site = BusySite(people)
+    site = FullSite(people)
     site.add_round()
     site.add_round()  # Now every case has one like it.
     pages = {name: page for name, page in every_page(people).items() if not name.startswith("queue")}
@@ -26,7 +26,7 @@ def test_no_page_or_list_endpoint_makes_more_queries_as_records_grow(people, pag
         short.setattr("apps.records.rest.paging.PAGE_SIZE", 10)
         before = queries()
     # The trail looks up names once for each kind of record on its page.
-    before["records_auditentry_changelist"] += 10
+    before["records_auditentry_changelist"] += 15
     site.add_round()
     assert len(before) > 100
     assert {name: (before[name], count) for name, count in queries().items() if count > before[name]} == {}

@@ -1,0 +1,80 @@
+"""What `pages` opens, as `{name: (account, address)}`."""
+
+from datetime import timedelta
+from types import SimpleNamespace
+from urllib.parse import urlencode
+
+from django.contrib import admin
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.capa.models import Nonconformance
+from apps.products.models import Batch
+from apps.records.models import User
+from apps.reviews.dashboard.figures import current_figures
+from apps.reviews.models import IssuedDocument, ProductReview
+from tests.every_page import PEOPLE, every_page
+
+Pages = dict[str, tuple[User, str]]
+EXPORTED_DAYS = 14
+
+
+def _people() -> SimpleNamespace:
+    return SimpleNamespace(**User.objects.in_bulk(PEOPLE, field_name="username"))
+
+
+def _as_qa(addresses: dict[str, str]) -> Pages:
+    qa = _people().qa
+    return {name: (qa, url) for name, url in addresses.items()}
+
+
+def pages() -> Pages:
+    year = current_figures()
+    behind = {
+        "month": year.by_month[5],
+        "cause": year.by_cause[0],
+        "closed": year.closed_by_month[5],
+        "recurrence": year.recurrence.part,
+        "effective": year.effective_actions.part,
+        "right first time": year.right_first_time.part,
+    }
+    found = every_page(_people())
+    del found["reviews_productreview_change draft"]  # It is among the `reviews`.
+    return found | _as_qa({f"figure {name}": tally.selection.url for name, tally in behind.items()})
+
+
+def printed() -> Pages:
+    live = Batch.objects.filter(source_system="")
+    records = {
+        "certificate": live.filter(status="released", holds=None).exclude(
+            pk__in=IssuedDocument.objects.values("record_id")
+        ),
+        "issued_document_file": IssuedDocument.objects.all(),
+        "nonconformance_report": Nonconformance.objects.filter(status="closed", source_system=""),
+        "batch_package": live.filter(alarms__isnull=False),
+    }
+    return _as_qa(
+        {name: reverse(f"admin:{name}", args=[rows.earliest("pk").pk]) for name, rows in records.items()}
+    )
+
+
+def reviews() -> Pages:
+    review = ProductReview.objects.get()
+    pdf = reverse("admin:product_review", args=[review.pk])
+    return _as_qa({"Its page": review.get_absolute_url(), "Its PDF": pdf})
+
+
+def exports() -> Pages:
+    """Export each list as CSV, and one for Excel too. Where a list can be narrowed to some days, it is."""
+    today, users, found = timezone.localdate(), vars(_people()), {}
+    days = {"after": today - timedelta(EXPORTED_DAYS), "before": today}
+    for model, listing in admin.site._registry.items():
+        reader = next(users[name] for name in PEOPLE if users[name].has_role(*model.readers))
+        dates = [
+            name.removesuffix("_after") for name in listing.filterset.base_filters if name.endswith("_after")
+        ]
+        period = {f"{date}_{end}": day for date in dates[-1:] for end, day in days.items()}
+        for file_type in ("csv", "xlsx") if model is Nonconformance else ("csv",):
+            name = f"{model._meta.verbose_name_plural}, {f'{EXPORTED_DAYS} days' if period else 'all'}, {file_type}"
+            found[name] = reader, f"{listing.list_link().url}?{urlencode(period | {'export': file_type})}"
+    return found
