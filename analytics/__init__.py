@@ -5,12 +5,13 @@ from typing import Any
 
 # Loaded on first use, so that the web server starts without scikit-learn and numba.
 _HOMES = {
-    "DivergenceSelector": "analytics.divergence",
-    "FisherDiscriminant": "analytics.discriminant",
-    "IterativeKNN": "analytics.knn",
-    "RTCMonitor": "analytics.rtc",
+    "DivergenceSelector": "analytics.divergence.estimator",
+    "FisherDiscriminant": "analytics.discriminant.estimators",
+    "IterativeKNN": "analytics.knn.estimator",
+    "QuadraticDiscriminant": "analytics.discriminant.estimators",
+    "RTCMonitor": "analytics.rtc.estimator",
 }
-__all__ = ["DivergenceSelector", "FisherDiscriminant", "IterativeKNN", "RTCMonitor"]
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from analytics.knn import IterativeKNN
+from analytics import IterativeKNN
 from analytics.knn.evaluation import Outcome
 from benchmarks.advisor_cases import Case, generate_cases, read_recalls
 from benchmarks.advisor_peers import default_knn, tuned_svc

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from analytics.knn import IterativeKNN
+from analytics import IterativeKNN
 from benchmarks.advisor import print_table
 from benchmarks.advisor_cases import Case, read_recalls
 from benchmarks.reference_data import FOLDER

@@ -9,7 +9,8 @@ from analytics.contract import Chart, Figure, Report, Table, Trace
 from analytics.discriminant.error_rates import Confusion, Rate
 from analytics.discriminant.grading import Grader
 from analytics.discriminant.sample import Sample
-from analytics.discriminant.weights import significant, weight_chart, weight_tables
+from analytics.discriminant.weights import weight_chart, weight_tables
+from analytics.wording import significant
 
 _BINS = 24
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from analytics.contract import LabelledCards, UnusableData
+from analytics.wording import listed
 
 MAX_CLASSES = 30
 MAX_FEATURES = 2000
@@ -93,12 +94,12 @@ class Sample:
             for label, count in zip(self.classes, self.counts, strict=True)
             if count < _RARE
         ]
-        names, used = np.array(features), self.gain > 0
+        used = self.gain > 0
         if not used.all():
-            warnings.append(f"Left out, as constant or nearly always missing: {listed(names[~used])}.")
+            warnings.append(f"Left out, as constant or nearly always missing: {listed(features, ~used)}.")
         if (gappy := used & (np.isnan(self.values).mean(axis=0) > 0.2)).any():
             warnings.append(
-                f"Missing from over a fifth of the cards: {listed(names[gappy])}. "
+                f"Missing from over a fifth of the cards: {listed(features, gappy)}. "
                 "A card is judged on the values that it has."
             )
         if used.sum() > self.counts.min():
@@ -116,11 +117,6 @@ def standardise(values: np.ndarray, centre: np.ndarray, gain: np.ndarray) -> np.
         raise UnusableData(f"The model was fitted on {len(centre)} inputs, and each card needs as many.")
     _check_size(values)
     return np.clip((values - centre) * gain, -_LARGEST, _LARGEST)
-
-
-def listed(names: Sequence[str] | np.ndarray, most: int = 10) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
 
 
 def _check_size(values: np.ndarray) -> None:

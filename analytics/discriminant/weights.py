@@ -6,12 +6,9 @@ from analytics.contract import Chart, Table, Trace
 from analytics.discriminant.grading import Grader
 from analytics.discriminant.moments import Moments
 from analytics.discriminant.sample import Sample
+from analytics.wording import significant
 
 _CHARTED = 15
-
-
-def significant(number: float, digits: int = 4) -> float:
-    return float(f"{number:.{digits}g}")
 
 
 def weight_tables(grader: Grader, sample: Sample) -> list[Table]:

@@ -6,7 +6,7 @@ from analytics.contract import Chart, Trace
 from analytics.discriminant.fitting import fit_quadratic
 from analytics.discriminant.rule import Rule, probabilities
 from analytics.discriminant.sample import Sample
-from analytics.discriminant.weights import significant
+from analytics.wording import significant
 
 _GRID = 120
 _MOST_POINTS = 200

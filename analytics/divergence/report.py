@@ -3,12 +3,12 @@
 import numpy as np
 
 from analytics.contract import Chart, Figure, Report, Table, Trace
-from analytics.discriminant.sample import Sample, listed
-from analytics.discriminant.weights import significant
+from analytics.discriminant.sample import Sample
 from analytics.divergence.boundary import boundary_chart
 from analytics.divergence.normality import MIN_VALUES, normality
 from analytics.divergence.search import saturated
 from analytics.divergence.selection import Selection
+from analytics.wording import listed, significant
 
 _SIGNIFICANCE = 0.01
 _DIVERGENCE = (
@@ -69,7 +69,7 @@ def _summary(names: list[str], selection: Selection, size_was_set: bool) -> str:
     else:
         opening = f"No set reached {gate}. The best one found is"
     return (
-        f"{opening}: {listed(names, len(names))}. Its held-out error is {selection.errors[last]:.1%}, "
+        f"{opening}: {', '.join(names)}. Its held-out error is {selection.errors[last]:.1%}, "
         f"{'within' if passed else 'above'} {gate}. Its divergence is {divergence:,.1f}, "
         f"which {'reaches' if reached else 'does not reach'} {threshold}."
     )

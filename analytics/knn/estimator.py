@@ -1,5 +1,6 @@
 """The estimator: fit on past cases, suggest for new ones."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Self
 
@@ -70,7 +71,7 @@ class IterativeKNN(BaseEstimator):
         Under `effective` and `ineffective`, a case may list those of its `actions` that proved so.
         """
         settings, cases = self._settings(), _as_cases(records)
-        self._check_names()
+        self._check_names(cases)
         answers = {name: Answers.read(cases, name) for name in self.targets}
         answers = {name: each for name, each in answers.items() if each.labelled.sum() >= MIN_ANSWERS}
         if not answers:
@@ -133,7 +134,7 @@ class IterativeKNN(BaseEstimator):
     def _features(self) -> list[str]:
         return [*self.text, *self.categorical, *self.numeric]
 
-    def _check_names(self) -> None:
+    def _check_names(self, cases: list[Record]) -> None:
         for kind in ("text", "categorical", "numeric", "targets"):
             if isinstance(getattr(self, kind), str):
                 raise TypeError(f"{kind} must be a list of names, not one string.")
@@ -141,6 +142,11 @@ class IterativeKNN(BaseEstimator):
             raise ValueError("Name at least one target, and one text, categorical or numeric field.")
         if both := sorted(set(self.targets) & set(self._features())):
             raise ValueError(f"A target cannot also be a feature: {', '.join(both)}.")
+        absent = [
+            name for name in (*self._features(), *self.targets) if all(name not in case for case in cases)
+        ]
+        if cases and absent:  # Not an error, since a missing key is also a way to say "not known".
+            warnings.warn(f"No case has the field {', '.join(absent)}. Check the spelling.", stacklevel=3)
 
 
 def _unanswered() -> Suggestion:

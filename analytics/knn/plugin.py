@@ -1,5 +1,6 @@
 """The advisor as a plugin. The numerics load on use, so that its form costs the web server nothing."""
 
+import warnings
 from typing import Any
 
 from analytics.contract import Advice, Advisor, CaseHistory, Fit, Neighbour, Progress, State, UnusableData
@@ -32,9 +33,12 @@ class IterativeKNNAdvisor(Advisor):
         if len(data.cases) < MIN_CASES:
             raise UnusableData(f"The advisor needs {MIN_CASES} closed cases, and has {len(data.cases)}.")
         knn = IterativeKNN(data.text, data.categorical, data.numeric, data.targets, **parameters.model_dump())
-        knn.fit(data.cases)
-        progress(0.5)
-        return Fit(to_state(knn), write_report(knn, list(data.cases), lambda done: progress(0.5 + done / 2)))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "No case has the field")  # The report says what went unused.
+            knn.fit(data.cases)
+            progress(0.5)
+            report = write_report(knn, list(data.cases), lambda done: progress(0.5 + done / 2))
+        return Fit(to_state(knn), report)
 
     def advise(self, case: dict[str, Any], confirmed: dict[str, list[str]]) -> Advice:
         [targets] = self._knn.suggest([case], [confirmed])

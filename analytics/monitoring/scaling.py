@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from analytics.contract import UnusableData
-from analytics.monitoring.series import name_some
+from analytics.wording import listed
 
 CONSTANT_MOVED = "A variable that was constant has changed"
 _FARTHEST = 1e6
@@ -62,4 +62,4 @@ class Scaling:
     def warnings(self, names: list[str]) -> list[str]:
         if self.varying.all():
             return []
-        return [f"Constant in this period: {name_some(names, ~self.varying)}. Any change in them will alarm."]
+        return [f"Constant in this period: {listed(names, ~self.varying)}. Any change in them will alarm."]

@@ -6,18 +6,12 @@ from itertools import pairwise
 import numpy as np
 
 from analytics.contract import Series, UnusableData
+from analytics.wording import listed
 
 MAX_VARIABLES = 1000
 MAX_HISTORY_VALUES = 20_000_000
 LARGEST = 1e100
 """Live values are held within this, so that their squares stay finite."""
-
-
-def name_some(names: Sequence[str], chosen: np.ndarray, most: int = 10) -> str:
-    """List the names where `chosen` is true, for a message."""
-    listed = [names[i] for i in np.flatnonzero(chosen).tolist()]
-    rest = f" and {len(listed) - most} more" if len(listed) > most else ""
-    return ", ".join(listed[:most]) + rest
 
 
 def values_of(series: Series, variables: Sequence[str]) -> np.ndarray:
@@ -31,7 +25,7 @@ def values_of(series: Series, variables: Sequence[str]) -> np.ndarray:
         differing = np.array([name not in series.variables[i : i + 1] for i, name in enumerate(variables)])
         raise UnusableData(
             "The variables must be those that the monitor was fitted on, in the same order. "
-            f"Absent or out of place: {name_some(variables, differing)}."
+            f"Absent or out of place: {listed(variables, differing)}."
         )
     return np.clip(values, -LARGEST, LARGEST)
 
@@ -63,10 +57,10 @@ def history_of(series: Series, points: int, values_each: int) -> np.ndarray:
             "needed. Choose a longer period or a shorter averaging interval."
         )
     if (infinite := (np.abs(values) >= LARGEST).any(axis=0)).any():
-        raise UnusableData(f"The history has infinite values in {name_some(names, infinite)}.")
+        raise UnusableData(f"The history has infinite values in {listed(names, infinite)}.")
     if (sparse := seen.sum(axis=0) < values_each).any():
         raise UnusableData(
-            f"Too many values are missing in {name_some(names, sparse)}: each variable needs at least "
+            f"Too many values are missing in {listed(names, sparse)}: each variable needs at least "
             f"{values_each}. Leave those variables out, or choose another period."
         )
     return values

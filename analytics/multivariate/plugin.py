@@ -114,9 +114,8 @@ class _DistanceMonitor(MultivariableMonitor):
         adjusted = np.matvec(whitener.T, averages) / np.linalg.norm(whitener, axis=0)
         contributions = adjusted * np.abs(adjusted) / smoothed_variance(weight, ages)[:, None]
         recent = np.vstack([memory.get("recent", levels[:0]), whitened[:, :-1]])
-        alarms, run_length = np.flatnonzero(statistic > self.limit), np.zeros(len(ages), dtype=int)
-        rows, leading = alarms + len(recent) - len(ages), np.abs(contributions[alarms]).argmax(axis=1)
-        run_length[alarms] = points_since_change(recent, rows, leading, ages[alarms], look_back)
+        leading = np.abs(contributions).argmax(axis=1)
+        run_length = points_since_change(recent, statistic > self.limit, leading, ages, look_back)
         return Charted(statistic, contributions, run_length, kept | {"recent": recent[-look_back:]})
 
 

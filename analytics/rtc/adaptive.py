@@ -140,10 +140,8 @@ class AdaptiveChart:
         statistic, windows, fitted, shares = self.contrast.run(features, ages)
         contributions = self._contributions(statistic, windows, fitted, shares, recent, ages)
 
-        alarms, run_length = np.flatnonzero(statistic > self.limit), np.zeros(len(ages), dtype=int)
-        leading = fitted[alarms, np.abs(shares[alarms]).argmax(axis=1)]
-        rows = alarms + len(features) - len(ages)
-        run_length[alarms] = points_since_change(features, rows, leading, ages[alarms], lags)
+        leading = fitted[np.arange(len(ages)), np.abs(shares).argmax(axis=1)]
+        run_length = points_since_change(features, statistic > self.limit, leading, ages, lags)
         beyond = np.abs(levels) > self.bounds
         gross = np.zeros_like(levels)
         gross[beyond] = np.sign(levels[beyond]) * (1 + np.log(np.abs(levels / self.bounds)[beyond]))

@@ -89,8 +89,7 @@ class ClassicChart:
         recent = np.vstack([memory["levels"], fill_gaps(levels, self.arrays["whitener"])])
         coefficients = memory["coefficients"].copy()
         statistic, contributions = _contrast(self.arrays, recent, ages, coefficients, _PRECISION)
-        alarms, run_length = np.flatnonzero(statistic > self.limit), np.zeros(len(ages), dtype=int)
-        rows, leading = alarms + len(recent) - len(ages), np.abs(contributions[alarms]).argmax(axis=1)
-        run_length[alarms] = points_since_change(recent, rows, leading, ages[alarms], lags)
+        leading = np.abs(contributions).argmax(axis=1)
+        run_length = points_since_change(recent, statistic > self.limit, leading, ages, lags)
         kept = {"levels": recent[-lags:], "coefficients": coefficients}
         return Charted(statistic, contributions, run_length, kept)

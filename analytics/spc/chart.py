@@ -23,6 +23,7 @@ from analytics.monitoring.calibration import mean_run_length
 from analytics.monitoring.multivariable import Arrays
 from analytics.monitoring.report import history_chart
 from analytics.monitoring.series import history_of, restarts_of, stretches_of, values_of
+from analytics.wording import significant
 
 _LEAST_SUBGROUPS = 10
 _ADVISED_SUBGROUPS = 25
@@ -179,7 +180,7 @@ class SubgroupChart(Monitor):
         low, typical, high = sorted(self._simulated_run_length(error, seed) for error in (-1.645, 0, 1.645))
         if typical < _SIMULATED_SUBGROUPS * self.size / 20:
             low, typical, high = (
-                float(f"{min(each, _SIMULATED_SUBGROUPS * self.size):.2g}") for each in (low, typical, high)
+                significant(min(each, _SIMULATED_SUBGROUPS * self.size), 2) for each in (low, typical, high)
             )
             summary += (
                 f" While the process stays as it was, expect a false alarm about every {typical:,.0f} points."

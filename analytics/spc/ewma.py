@@ -47,11 +47,8 @@ class EWMAChart(NormalChart):
         statistic, reach = self.centre + average, self.width * sigma
         upper, lower = self.centre + reach, self.centre - reach
         alarm = (statistic > upper) | (statistic < lower)
-        recent, at = np.append(memory.get("recent", []), new), np.flatnonzero(alarm)
-        run_length = np.zeros(len(new), dtype=int)
-        run_length[at] = points_since_change(
-            recent[:, None], at + len(recent) - len(new), np.zeros_like(at), ages[at], _LOOK_BACK
-        )
+        recent = np.append(memory.get("recent", []), new)
+        run_length = points_since_change(recent[:, None], alarm, np.zeros(len(new), int), ages, _LOOK_BACK)
         causes = np.where(alarm, "The moving average is beyond a control limit", "")
         kept = {"average": average[-1:], "age": ages[-1:], "recent": recent[-_LOOK_BACK:]}
         return Plotted(statistic, upper, lower, average / sigma, run_length, causes, kept)

@@ -88,17 +88,9 @@ class NonconformanceAdmin(WorkAdmin):
         (_("Overdue"), "overdue=true"),
     ]
     facts = [
-        *(
-            "description",
-            "opened_by",
-            "follows",
-            "reported_by",
-            "reported_at",
-            "occurred_at",
-            "noticed_at",
-        ),
-        *("product", "type", "suspected_object", "reported_cause", "department", "immediate_action"),
-        *("owner", "due_on", "source_system", "external_id", "imported_details"),
+        *("description", "opened_by", "follows", "reported_by", "reported_at", "occurred_at", "noticed_at"),
+        *("product", "type", "suspected_object", "reported_cause", "department", "immediate_action", "owner"),
+        *("due_on", "source_system", "external_id", "imported_details"),
     ]
     badges = ["status", "risk", "lateness", "recurrence", "history"]
     filters = [

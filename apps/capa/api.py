@@ -41,28 +41,10 @@ class NonconformanceSerializer(RecordSerializer):
     class Meta:
         model = models.Nonconformance
         fields = [
-            *(
-                "number",
-                "status",
-                "origin",
-                "owner",
-                "due_on",
-                *REPORT_FIELDS,
-                "batches",
-                "reported_by",
-                "reported_at",
-            ),
-            *(
-                "category",
-                "risk",
-                "assessment",
-                "root_causes",
-                "evidence",
-                "other_batches",
-                "human_error_note",
-            ),
-            *("investigated_by", "actions", "closure", "justification", "ended_on", "follows", "recurrence"),
-            *("source_system", "external_id", "imported_details"),
+            *("number", "status", "origin", "owner", "due_on", *REPORT_FIELDS, "batches", "reported_by"),
+            *("reported_at", "category", "risk", "assessment", "root_causes", "evidence", "other_batches"),
+            *("human_error_note", "investigated_by", "actions", "closure", "justification", "ended_on"),
+            *("follows", "recurrence", "source_system", "external_id", "imported_details"),
         ]
 
     def get_batches(self, case: models.Nonconformance) -> list[str]:

@@ -31,11 +31,8 @@ REPORT_FIELDS = [
     *("type", "suspected_object", "reported_cause", "department"),
 ]
 LIMIT_FIELDS = [
-    "investigation_days",
-    "critical_action_days",
-    "major_action_days",
-    "minor_action_days",
-    "check_days",
+    *("investigation_days", "critical_action_days"),
+    *("major_action_days", "minor_action_days", "check_days"),
 ]
 
 

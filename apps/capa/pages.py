@@ -2,7 +2,6 @@
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.forms import LikenessForm
@@ -57,7 +56,7 @@ def work_to_reassign(request: Request) -> HttpResponse:
                 for account in leavers
             ),
             empty=_("No deactivated account has open work."),
-            links=[Link(_("All nonconformances"), reverse("admin:capa_nonconformance_changelist"))],
+            links=[Link(_("All nonconformances"), Nonconformance.list_url())],
         ),
         records_table(
             _("Nonconformances"), cases.order_by("due_on"), ["self", "title", "status", "owner", "due_on"]

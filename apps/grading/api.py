@@ -85,17 +85,8 @@ class ChecklistDesignSerializer(RecordSerializer):
     class Meta:
         model = ChecklistDesign
         fields = [
-            *(
-                "id",
-                "name",
-                "checks",
-                "difficulties",
-                "correlations",
-                "good_quality",
-                "bad_quality",
-                "weights",
-            ),
-            *("pass_mark", "good_score", "bad_score", "distance", "error_probability", "warnings"),
+            *("id", "name", "checks", "difficulties", "correlations", "good_quality", "bad_quality"),
+            *("weights", "pass_mark", "good_score", "bad_score", "distance", "error_probability", "warnings"),
         ]
 
 

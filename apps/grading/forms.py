@@ -7,13 +7,14 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from analytics.discriminant.card_design import MAX_LEVELS
+from apps.capa.forms import NumberField
 from apps.capa.models import Nonconformance
 from apps.grading.inputs.catalogue import usable_inputs
 from apps.grading.models import ChecklistDesign, ChecklistScore, Grade, GradingSetup, ReviewerGrade
 from apps.grading.services.setups import ASKED_FOR, CLASS_FIELDS, classifiers_for, possible_outcomes
 from apps.products.fields import BatchesField
 from apps.products.models import Batch, Product, Stage
-from apps.records.forms import ListField, StepForm, text_area
+from apps.records.forms import ListField, ReasonForm, StepForm, text_area
 from apps.records.refusals import Refused
 
 FIRST_QUESTIONS = ["product", "stage", "classes"]
@@ -96,9 +97,8 @@ class NewSetupForm(SetupForm):
         products.queryset = Product.objects.order_by("-kind", "code")
 
 
-class ChangeSetupForm(SetupForm):
+class ChangeSetupForm(SetupForm, ReasonForm):
     model_fields = _DETAILS
-    reason = text_area(_("Reason"), help_text=_("Kept in the audit trail."))
 
     def prepare(self) -> None:
         super().prepare()
@@ -127,13 +127,11 @@ class ResponseForm(StepForm):
     response = forms.ChoiceField(
         label=_("What was done"), choices=Grade.Response.choices, widget=forms.RadioSelect
     )
-    nonconformance = forms.ModelChoiceField(
+    nonconformance = NumberField(
         Nonconformance.objects.all(),
         label=_("Nonconformance"),
         required=False,
-        widget=forms.TextInput,
         help_text=_("Its number, where there is one."),
-        error_messages={"invalid_choice": _("There is no nonconformance with this number.")},
     )
     reason = text_area(_("Why"), help_text=_("What you looked at, and what you found."))
 

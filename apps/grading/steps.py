@@ -45,7 +45,7 @@ register(
         _("Fit a classifier on these inputs"),
         setups.fit_on_selection,
         forms.SelectionForm,
-        when=lambda version, user: False,  # The selection's panel has a button for each classifier.
+        in_panel=True,
         only_adds=True,
     ),
 )

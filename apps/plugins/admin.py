@@ -2,8 +2,6 @@ from collections import Counter
 from typing import Any
 from urllib.parse import urlsplit
 
-import django_filters
-from django import forms
 from django.contrib import admin
 from django.db import models
 from django.http import HttpResponse
@@ -16,8 +14,8 @@ from apps.plugins.models import FitRun, ModelVersion
 from apps.plugins.models.versions import BULKY
 from apps.plugins.panels import status_of
 from apps.plugins.services.loading import problem_with
-from apps.records.admin import RecordFilter
 from apps.records.display import Badge, Link
+from apps.records.filtering import RecordFilter
 from apps.records.models import User
 from apps.records.roles import QUALITY_STAFF, Role
 from apps.records.ui.pages import Menu, Request, Section, page, render_page
@@ -25,15 +23,7 @@ from apps.records.ui.panels import Panel, panel, table
 from apps.records.ui.record_admin import RecordAdmin
 
 PLUGIN_READERS = (*QUALITY_STAFF, Role.ADMINISTRATOR)
-
-
-def _of_subject(rows: models.QuerySet[Any], name: str, value: str) -> models.QuerySet[Any]:
-    record_table, _colon, record_id = value.partition(":")
-    return rows.filter(record_table=record_table, record_id=record_id)
-
-
-def _subject_filter() -> tuple[str, django_filters.Filter]:
-    return "subject", RecordFilter(regex=r"^\w+:\d{1,18}$", method=_of_subject, widget=forms.HiddenInput)
+BY_SUBJECT = "subject", RecordFilter(lambda rows, table, pk: rows.filter(record_table=table, record_id=pk))
 
 
 class FitRequestAdmin(RecordAdmin):
@@ -57,7 +47,7 @@ class ModelVersionAdmin(FitRequestAdmin):
         *("fitted_at", "approved_at", "retired_at", "state_hash"),
     ]
     badges = ["status"]
-    filters = ["status", "kind", "plugin", "is_automatic", "fitted_at", _subject_filter()]
+    filters = ["status", "kind", "plugin", "is_automatic", "fitted_at", BY_SUBJECT]
 
     @admin.display(description=_("Version"))
     def name(self, version: ModelVersion) -> str:
@@ -86,7 +76,7 @@ class FitRunAdmin(FitRequestAdmin):
     columns = ["subject_name", "status", "plugin", "requested_at", "requested_by", "version", "error"]
     facts = ["subject_link", "plugin", "requested_at", "requested_by", "attempts", "version"]
     badges = ["status"]
-    filters = ["status", "plugin", "is_automatic", _subject_filter()]
+    filters = ["status", "plugin", "is_automatic", BY_SUBJECT]
 
     def rows(self, user: User) -> models.QuerySet[Any]:
         return super().rows(user).select_related("version").defer(*(f"version__{name}" for name in BULKY))

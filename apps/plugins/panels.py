@@ -1,6 +1,5 @@
 """What a subject's page shows of its models."""
 
-from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from apps.plugins.models import FitRun, ModelVersion
@@ -44,8 +43,6 @@ def versions_panel(subject: Record, user: User) -> Panel | None:
         ],
         "empty": _("No model has been fitted yet."),
     }
-    everything = (
-        f"{reverse('admin:plugins_modelversion_changelist')}?subject={subject._meta.db_table}:{subject.pk}"
-    )
+    everything = ModelVersion.list_url(subject=f"{subject._meta.db_table}:{subject.pk}")
     links = [Link(_("All versions"), everything)] if runs else []
     return Panel(_("Model versions"), "plugins/versions_panel.html", context, links=links)

@@ -5,6 +5,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from analytics.contract import Figure, Parameters, Report
+from analytics.wording import significant
 from apps.plugins.installed import installed
 from apps.plugins.models import ModelVersion
 from apps.plugins.models.versions import BULKY
@@ -111,4 +112,4 @@ def _full(figure: Figure | None) -> str:
 def _change(new: Figure | None, old: Figure | None) -> str:
     if not (new and old) or new.value is None or old.value is None or new.unit != old.unit:
         return ""
-    return _("No change") if new.value == old.value else _number(float(f"{new.value - old.value:.3g}"), "+")
+    return _("No change") if new.value == old.value else _number(significant(new.value - old.value, 3), "+")

@@ -1,11 +1,9 @@
 from typing import Any
-from urllib.parse import urlencode
 
 import django_filters
 from django.contrib import admin
 from django.db import models
 from django.db.models import Exists, OuterRef
-from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
@@ -52,10 +50,7 @@ def characteristics(product: Product, user: User) -> Panel | None:
 
 @panel(Product, 80)
 def latest_batches(product: Product, user: User) -> Panel | None:
-    everything = Link(
-        _("All batches"),
-        f"{reverse('admin:products_batch_changelist')}?{urlencode({'product': product.code})}",
-    )
+    everything = Link(_("All batches"), Batch.list_url(product=product.code))
     return records_table(
         _("Latest batches"), product.batches.order_by("-id")[:10], BATCH_COLUMNS, links=[everything]
     )

@@ -3,14 +3,12 @@ from importlib import import_module
 from typing import Any
 
 import django_filters
-from django import forms
 from django.contrib import admin
-from django.db import models
-from django.urls import reverse
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from apps.records.display import Badge, Link
+from apps.records.filtering import RecordFilter
 from apps.records.models import AuditEntry, Notice, SecurityEvent, Token, User, Webhook, WebhookDelivery
 from apps.records.trail.guards import audited_models
 from apps.records.trail.timeline import tell
@@ -71,7 +69,7 @@ class WebhookAdmin(RecordAdmin):
 
 @panel(Webhook)
 def latest_deliveries(webhook: Webhook, user: User) -> Panel | None:
-    log = Link(_("Whole log"), f"{reverse('admin:records_webhookdelivery_changelist')}?webhook={webhook.pk}")
+    log = Link(_("Whole log"), WebhookDelivery.list_url(webhook=webhook.pk))
     return records_table(
         _("Latest deliveries"),
         webhook.deliveries.order_by("-id")[:20],
@@ -86,15 +84,6 @@ class WebhookDeliveryAdmin(RecordAdmin):
     columns = ["event__at", "webhook", "event", "status", "failures", "due_at"]
     facts = [*columns, "event__data", "message_id", "log"]
     filters = ["webhook", "status"]
-
-
-def _of_record(entries: models.QuerySet[AuditEntry], name: str, value: str) -> models.QuerySet[AuditEntry]:
-    table, _colon, row_id = value.partition(":")
-    return entries & AuditEntry.of(table, int(row_id))
-
-
-class RecordFilter(django_filters.CharFilter):
-    field_class = forms.RegexField
 
 
 def _kinds_of_record() -> list[tuple[str, str]]:
@@ -118,7 +107,7 @@ class AuditEntryAdmin(RecordAdmin):
         ),
         "operation",
         "at",
-        ("record", RecordFilter(regex=r"^\w+:\d{1,18}$", method=_of_record, widget=forms.HiddenInput)),
+        ("record", RecordFilter(lambda entries, table, row_id: entries & AuditEntry.of(table, row_id))),
     ]
 
     def cells(self, records: Sequence[AuditEntry]) -> list[list[Any]]:

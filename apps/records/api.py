@@ -27,13 +27,7 @@ class AccountSerializer(RecordSerializer):
     class Meta:
         model = User
         fields = [
-            "username",
-            "full_name",
-            "email",
-            "roles",
-            "is_active",
-            "is_system",
-            "last_login",
+            *("username", "full_name", "email", "roles", "is_active", "is_system", "last_login"),
             "must_change_password",
         ]
 
@@ -84,16 +78,8 @@ class AuditEntrySerializer(RecordSerializer):
     class Meta:
         model = AuditEntry
         fields = [
-            "id",
-            "position",
-            "at",
-            "actor",
-            "reason",
-            "operation",
-            "table_name",
-            "row_id",
-            "old",
-            "new",
+            *("id", "position", "at", "actor", "reason"),
+            *("operation", "table_name", "row_id", "old", "new"),
         ]
 
 

@@ -84,3 +84,17 @@ class ConditionFilter(django_filters.BooleanFilter):
         if value is None:
             return rows
         return (rows.filter if value else rows.exclude)(self.condition(self.parent.request.user))
+
+
+class RecordFilter(django_filters.CharFilter):
+    """Takes a record of any kind as `TABLE:ID`, and keeps `narrow(rows, table, id)`. Only links set it."""
+
+    field_class = forms.RegexField
+
+    def __init__(self, narrow: Any) -> None:
+        super().__init__(regex=r"^\w+:\d{1,18}$", widget=forms.HiddenInput)
+        self.narrow = narrow
+
+    def filter(self, rows: Any, value: str) -> Any:
+        table, _colon, row_id = value.partition(":")
+        return self.narrow(rows, table, int(row_id)) if value else rows

@@ -48,13 +48,7 @@ class StreamSerializer(RecordSerializer):
     class Meta:
         model = Stream
         fields = [
-            "code",
-            *forms.STREAM_FIELDS,
-            "variables",
-            *forms.RUNNING,
-            "count",
-            "first_at",
-            "last_at",
+            *("code", *forms.STREAM_FIELDS, "variables", *forms.RUNNING, "count", "first_at", "last_at"),
             "heard_at",
         ]
 
@@ -186,18 +180,8 @@ class DeliverySerializer(RecordSerializer):
     class Meta:
         model = Delivery
         fields = [
-            "id",
-            "stream",
-            "sender",
-            "received_at",
-            "source",
-            "is_history",
-            "stored",
-            "repeated",
-            "late",
-            "first_at",
-            "last_at",
-            "sha256",
+            *("id", "stream", "sender", "received_at", "source", "is_history", "stored", "repeated", "late"),
+            *("first_at", "last_at", "sha256"),
         ]
 
 
@@ -233,17 +217,9 @@ class AlarmSerializer(RecordSerializer):
     class Meta:
         model = Alarm
         fields = [
-            *["id", "kind", "status", "stream", "monitor", "version", "variables", "cause", "batches"],
-            *[
-                "raised_at",
-                "started_at",
-                "changed_at",
-                "last_at",
-                "ended_at",
-                "points",
-                "response",
-                "nonconformance",
-            ],
+            *("id", "kind", "status", "stream", "monitor", "version", "variables", "cause", "batches"),
+            *("raised_at", "started_at", "changed_at", "last_at", "ended_at", "points", "response"),
+            "nonconformance",
         ]
 
 

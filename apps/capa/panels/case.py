@@ -105,10 +105,7 @@ def extensions(work: Nonconformance | Action, user: User) -> Panel | None:
 @panel(Batch, 9)
 def nonconformances_of_batch(batch: Batch, user: User) -> Panel | None:
     fields = [
-        "nonconformance",
-        "nonconformance__title",
-        "nonconformance__status",
-        "nonconformance__risk",
+        *("nonconformance", "nonconformance__title", "nonconformance__status", "nonconformance__risk"),
         "decision",
     ]
     return records_table(_("Nonconformances"), batch.affected_by.all(), fields)

@@ -37,9 +37,9 @@ def _id_in_use() -> Any:
     )
 
 
-def queue_suggestions(cases: Iterable[Nonconformance], version: ModelVersion | None = None) -> None:
+def queue_suggestions(cases: Iterable[Nonconformance]) -> None:
     """Ask the version in use about each case. Without one, its approval will ask about every open case."""
-    version_id = version.pk if version else next(iter(_id_in_use().all()), None)
+    version_id = next(iter(_id_in_use().all()), None)
     if version_id is None:
         return
     rows = Suggestion.objects.bulk_create(
@@ -50,7 +50,7 @@ def queue_suggestions(cases: Iterable[Nonconformance], version: ModelVersion | N
 
 
 def suggest_for_open_cases(user: User, version: ModelVersion) -> None:
-    queue_suggestions(Nonconformance.still_open().only("pk").order_by("-pk"), version)
+    queue_suggestions(Nonconformance.still_open().only("pk").order_by("-pk"))
 
 
 @transaction.atomic

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.contrib import admin
 from django.db import models
-from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from apps.grading.models import ChecklistDesign, ChecklistScore
@@ -108,7 +107,7 @@ def _latest(scores: models.QuerySet[ChecklistScore], user: User, **more: Any) ->
 
 @panel(ChecklistDesign, 10)
 def scores_of_design(design: ChecklistDesign, user: User) -> Panel | None:
-    everything = f"{reverse('admin:grading_checklistscore_changelist')}?design={design.pk}"
+    everything = ChecklistScore.list_url(design=design.pk)
     return _latest(design.scores.all(), user, links=[Link(_("All of them"), everything)])
 
 

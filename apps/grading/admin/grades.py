@@ -1,16 +1,13 @@
 """Grades: QA's queue, a grade's own page, and their place on a card and a batch."""
 
 from typing import Any
-from urllib.parse import urlencode
 
 from django.contrib import admin
 from django.db import models
-from django.http import HttpResponse
-from django.shortcuts import redirect
-from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from analytics.contract import Chart, Trace
+from apps.capa.models import Nonconformance
 from apps.grading.models import Grade, GradingJob, ReviewerGrade
 from apps.inspections.admin.results import batch_filters
 from apps.inspections.models import InspectionCard
@@ -19,16 +16,12 @@ from apps.products.models import Batch
 from apps.records.display import Badge, Link
 from apps.records.models import User
 from apps.records.roles import Role
-from apps.records.ui.pages import Menu, Request, Section, page
+from apps.records.ui.pages import Menu, Section
 from apps.records.ui.panels import MAX_ROWS, Panel, panel, records_table, table
 from apps.records.ui.record_admin import RecordAdmin
 
 ADVICE = _("A grade is a model's advice. It never changes a verdict, and does not block release.")
 CHARTED = 10
-
-
-def grades_url(**filters: Any) -> str:
-    return f"{reverse('admin:grading_grade_changelist')}?{urlencode(filters)}"
 
 
 def with_version(grades: models.QuerySet[Grade]) -> models.QuerySet[Grade]:
@@ -59,17 +52,8 @@ class GradeAdmin(RecordAdmin):
     about = _("A poor grade waits here until QA records what was done. A grade never changes a verdict.")
     columns = ["card", "setup__name", "given", "rounded_score", "sureness", "state", "graded_at"]
     facts = [
-        *(
-            "card",
-            "card__batch",
-            "card__verdict",
-            "setup",
-            "version",
-            "rounded_score",
-            "sureness",
-            "graded_at",
-        ),
-        *("response", "response_note", "nonconformance", "responded_by", "responded_at"),
+        *("card", "card__batch", "card__verdict", "setup", "version", "rounded_score", "sureness"),
+        *("graded_at", "response", "response_note", "nonconformance", "responded_by", "responded_at"),
     ]
     badges = ["given", "state"]
     filters = [
@@ -111,17 +95,12 @@ def _percent(confidence: float) -> str:
     return "> 99 %" if confidence > 0.99 else f"{100 * confidence:.0f} %"
 
 
-@page("grading/queue/", "grading_queue", Grade.readers)
-def queue(request: Request) -> HttpResponse:
-    return redirect(grades_url(awaits_qa="true"))
-
-
 @panel(Grade, -10)
 def ways_forward(grade: Grade, user: User) -> Panel | None:
     if not (grade.awaits_qa and user.has_role(Role.QA)):
         return None
     batch = grade.card.batch
-    report = f"{reverse('admin:capa_nonconformance_add')}?{urlencode({'batches': batch.code})}"
+    report = Nonconformance.list_url("add", batches=batch.code)
     links = [Link(_("Put the batch on hold"), batch.url("hold")), Link(_("Report a nonconformance"), report)]
     return Panel(_("If it needs action"), "grading/figures_panel.html", help=ADVICE, links=links)
 

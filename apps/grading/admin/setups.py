@@ -3,14 +3,11 @@
 from collections import Counter
 from itertools import groupby
 from typing import Any
-from urllib.parse import urlencode
 
 from django.contrib import admin
 from django.db.models import Count, Q
-from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from apps.grading.admin.grades import grades_url
 from apps.grading.classes import labels_of
 from apps.grading.inputs.catalogue import inputs_of
 from apps.grading.models import Grade, GradingJob, GradingSetup
@@ -34,14 +31,7 @@ class SetupAdmin(RecordAdmin):
     )
     columns = ["name", "product", "stage", "classes"]
     facts = [
-        "product",
-        "stage",
-        "classes",
-        "predicted",
-        "lower",
-        "upper",
-        "good_answer",
-        "starts_on",
+        *("product", "stage", "classes", "predicted", "lower", "upper", "good_answer", "starts_on"),
         "ends_on",
     ]
     filters = ["product", "stage", "classes"]
@@ -69,8 +59,8 @@ def grades_given(setup: GradingSetup, user: User) -> Panel | None:
         )
     if not messages and not any(counts.values()):
         return None
-    figures = [(_("Waiting for QA"), counts["waiting"], grades_url(setup=setup.pk, awaits_qa="true"))] + [
-        (label, counts[standing], grades_url(setup=setup.pk, standing=standing, is_current="true"))
+    figures = [(_("Waiting for QA"), counts["waiting"], Grade.list_url(setup=setup.pk, awaits_qa="true"))] + [
+        (label, counts[standing], Grade.list_url(setup=setup.pk, standing=standing, is_current="true"))
         for standing, label in Grade.Standing.choices
         if counts[standing]
     ]
@@ -119,7 +109,7 @@ def selection(version: ModelVersion, user: User) -> Panel | None:
 def setups_of_product(product: Product, user: User) -> Panel | None:
     if not user.has_role(*GradingSetup.readers):
         return None
-    add = f"{reverse('admin:grading_gradingsetup_add')}?{urlencode({'product': product.code})}"
+    add = GradingSetup.list_url("add", product=product.code)
     return records_table(
         _("Grading"),
         GradingSetup.objects.filter(product=product).order_by("pk"),

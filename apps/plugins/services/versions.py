@@ -5,8 +5,7 @@ from datetime import datetime
 
 from django.db.models import ProtectedError
 from django.utils import timezone
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy as _
 
 from apps.plugins.failures import PluginFailure
 from apps.plugins.models import ModelVersion
@@ -18,8 +17,8 @@ from apps.records.roles import Role
 from apps.records.services.acting import service
 from apps.records.services.signing import Proof, refuse_own_work, sign
 
-APPROVED = gettext_lazy("Model approved for use")
-RETIRED = gettext_lazy("Model taken out of use")
+APPROVED = _("Model approved for use")
+RETIRED = _("Model taken out of use")
 Status = ModelVersion.Status
 
 
@@ -48,7 +47,7 @@ def approve_version(
     version.status, version.approved_at = Status.APPROVED, at
     version.save(update_fields=["status", "approved_at"])
     type_of(subject).on_approved(user, version)
-    sign(user, version, str(APPROVED), proof, reason)
+    sign(user, version, APPROVED, proof, reason)
     return version
 
 
@@ -59,7 +58,7 @@ def retire_version(user: User, version: ModelVersion, *, reason: str, proof: Pro
         raise Refused(_("%(version)s is not in use.") % {"version": version})
     version.subject.lock()
     _retire(user, version, timezone.now())
-    sign(user, version, str(RETIRED), proof, reason)
+    sign(user, version, RETIRED, proof, reason)
     return version
 
 

@@ -2,6 +2,7 @@
 
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
+from urllib.parse import urlencode
 
 from django.apps import apps
 from django.db import models
@@ -34,6 +35,12 @@ class Listed(models.Model):
     def url(self, view: str) -> str:
         """Return the address of one of this row's pages or steps."""
         return reverse(f"admin:{self._meta.app_label}_{self._meta.model_name}_{view}", args=[self.pk])
+
+    @classmethod
+    def list_url(cls, view: str = "changelist", /, **query: Any) -> str:
+        """Return the address of the list with these filters, or of one of its steps with these fields filled in."""
+        path = reverse(f"admin:{cls._meta.app_label}_{cls._meta.model_name}_{view}")
+        return f"{path}?{urlencode(query)}" if query else path
 
     @classmethod
     def visible_to(cls, user: "User") -> models.QuerySet[Self]:

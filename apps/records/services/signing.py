@@ -80,5 +80,5 @@ def canonical(content: Any) -> str:
     return json.dumps(content, cls=DjangoJSONEncoder, sort_keys=True, separators=(",", ":"))
 
 
-def digest_of(snapshot: str) -> str:
-    return hashlib.sha256(snapshot.encode()).hexdigest()
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

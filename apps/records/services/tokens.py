@@ -1,6 +1,5 @@
 """API tokens. Only a hash of each is stored."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -12,6 +11,7 @@ from apps.records.models import Token, User
 from apps.records.refusals import Refused
 from apps.records.roles import PEOPLE, Role
 from apps.records.services.acting import save, service
+from apps.records.services.signing import digest_of
 
 
 @service(*PEOPLE)
@@ -21,7 +21,7 @@ def issue_token(user: User, *, account: User, name: str, scopes: list[str], days
     if not (account == user or for_lab_system):
         raise PermissionDenied(_("People make their own tokens. An administrator makes a lab system's."))
     secret = f"qms_{secrets.token_urlsafe(32)}"
-    token = Token(user=account, name=name, scopes=scopes, digest=_digest(secret))
+    token = Token(user=account, name=name, scopes=scopes, digest=digest_of(secret))
     return save(token, expires_at=timezone.now() + timedelta(days=days), secret=secret)
 
 
@@ -39,9 +39,5 @@ def may_revoke(token: Token, user: User) -> bool:
 
 
 def usable_token(secret: str) -> Token | None:
-    token = Token.objects.select_related("user").filter(digest=_digest(secret)).first()
+    token = Token.objects.select_related("user").filter(digest=digest_of(secret)).first()
     return token if token and token.is_usable and token.user.is_active else None
-
-
-def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()

@@ -8,7 +8,7 @@ from django.contrib import admin
 from django.db import models
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
@@ -109,7 +109,7 @@ class RecordAdmin(admin.ModelAdmin):
         return get_object_or_404(with_relations(self.rows(user), [*self.facts, *self.related]), pk=pk)
 
     def list_link(self) -> Link:
-        return Link(capfirst(self.opts.verbose_name_plural), reverse(f"admin:{self.url_name('changelist')}"))
+        return Link(capfirst(self.opts.verbose_name_plural), self.model.list_url())
 
     def panels(self, record: Listed, user: User) -> list[Panel]:
         facts = [(self.label(name), self.value(record, name)) for name in self.facts]
@@ -121,7 +121,7 @@ class RecordAdmin(admin.ModelAdmin):
         steps = sorted(workflow.offered(self.model, record, user), key=_prominence)
         linked = [(step, record.url(step.name)) for step in steps]
         buttons = MOST_BUTTONS if len(steps) > MOST_BUTTONS + 1 else len(steps)
-        trail = f"{reverse('admin:records_auditentry_changelist')}?record={self.opts.db_table}:{pk}"
+        trail = AuditEntry.list_url(record=f"{self.opts.db_table}:{pk}")
         return render_page(
             request,
             "records/record.html",

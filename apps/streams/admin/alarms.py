@@ -56,18 +56,8 @@ class AlarmAdmin(RecordAdmin):
     )
     columns = ["name", "started_at", "source", "finding", "batches", "status"]
     facts = [
-        *[
-            "responsible",
-            "cause",
-            "stream",
-            "monitor",
-            "version",
-            "changed_at",
-            "started_at",
-            "last_at",
-            "ended_at",
-        ],
-        *["points", "raised_at", "response", "nonconformance"],
+        *("responsible", "cause", "stream", "monitor", "version", "changed_at", "started_at", "last_at"),
+        *("ended_at", "points", "raised_at", "response", "nonconformance"),
     ]
     badges = ["kind_badge", "status", "going_on"]
     related = ["stream", "monitor"]

@@ -1,12 +1,11 @@
 from typing import Any
 
-import numpy as np
 from django.contrib import admin
 from django.db import models
 from django.db.models import OuterRef, Subquery
 from django.utils.translation import gettext_lazy as _
 
-from analytics.monitoring.series import name_some
+from analytics.wording import listed
 from apps.records.display import Badge
 from apps.records.models import User
 from apps.records.ui.pages import Menu, Section
@@ -46,23 +45,9 @@ class MonitorAdmin(RecordAdmin):
     )
     columns = ["name", "stream", "characteristic", "method", "state"]
     facts = [
-        *[
-            "failure",
-            "stream",
-            "characteristic",
-            "stage",
-            "good_from",
-            "good_until",
-            "watched",
-            "running_condition",
-        ],
-        *[
-            "settling_seconds",
-            "averaging_seconds",
-            "centring_minutes",
-            "tolerable_false_alarms",
-            "raises_nonconformance",
-        ],
+        *("failure", "stream", "characteristic", "stage", "good_from", "good_until", "watched"),
+        *("running_condition", "settling_seconds", "averaging_seconds", "centring_minutes"),
+        *("tolerable_false_alarms", "raises_nonconformance"),
     ]
     badges = ["state"]
     filters = ["stream", ("product", "characteristic__product")]
@@ -81,11 +66,10 @@ class MonitorAdmin(RecordAdmin):
 
     @admin.display(description=_("Variables"))
     def watched(self, monitor: Monitor) -> Any:
-        names = [variable.name for variable in monitor.variables.all()]
-        listed = name_some(names, np.ones(len(names), bool), 30)
-        if listed and monitor.leave_out:
-            return _("All that suit, except %(names)s") % {"names": listed}
-        return monitor.stream and (listed or _("All that suit"))
+        names = listed((variable.name for variable in monitor.variables.all()), most=30)
+        if names and monitor.leave_out:
+            return _("All that suit, except %(names)s") % {"names": names}
+        return monitor.stream and (names or _("All that suit"))
 
 
 @panel(Monitor, -10)

@@ -1,5 +1,4 @@
 from typing import Any
-from urllib.parse import urlencode
 
 from django.contrib import admin
 from django.db import models
@@ -7,6 +6,7 @@ from django.db.models import Count, Exists, OuterRef, Q
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from apps.files.models import Import
 from apps.records.display import Badge, Link
 from apps.records.models import User
 from apps.records.ui.pages import Menu, Section
@@ -20,10 +20,6 @@ from apps.streams.models import Alarm, Delivery, Stream, Variable, Watch
 SHOWN_VARIABLES = 60
 
 
-def list_link(text: Any, model: type[models.Model], **filters: Any) -> Link:
-    return Link(text, f"{reverse(f'admin:streams_{model._meta.model_name}_changelist')}?{urlencode(filters)}")
-
-
 @admin.register(Stream)
 class StreamAdmin(RecordAdmin):
     menu = Menu(Section.PROCESS, 20)
@@ -32,15 +28,8 @@ class StreamAdmin(RecordAdmin):
     )
     columns = ["code", "name", "product", "equipment", "last_at", "state"]
     facts = [
-        "product",
-        "equipment",
-        "observations",
-        "first_at",
-        "last_at",
-        "heard_at",
-        "running_condition",
-        "settling_seconds",
-        "silent_minutes",
+        *("product", "equipment", "observations", "first_at", "last_at", "heard_at", "running_condition"),
+        *("settling_seconds", "silent_minutes"),
     ]
     badges = ["state"]
     filters = ["product"]
@@ -81,20 +70,19 @@ def lasting_on_stream(stream: Stream, user: User) -> Panel | None:
 def stream_chart(stream: Stream, user: User) -> Panel | None:
     if stream.count:
         return chart_panel(stream, watches=stream.watches.filter(is_active=True))
-    address = f"{reverse('admin:files_import_add')}?kind=observations"
     return table(
         _("Chart"),
         [],
         [],
         _("No observations yet. Import a file, or have a system send them to %(address)s.")
         % {"address": reverse("api:streams-observations", args=[stream.code])},
-        links=[Link(_("Import a file"), address)],
+        links=[Link(_("Import a file"), Import.list_url("add", kind="observations"))],
     )
 
 
 @panel(Stream, -20)
 def stream_alarms(stream: Stream, user: User) -> Panel | None:
-    return alarms_table(stream.alarms.all(), list_link(_("All alarms"), Alarm, stream=stream.code))
+    return alarms_table(stream.alarms.all(), Link(_("All alarms"), Alarm.list_url(stream=stream.code)))
 
 
 @panel(Stream, -10)
@@ -104,18 +92,13 @@ def stream_monitors(stream: Stream, user: User) -> Panel | None:
 
 @panel(Stream, 20)
 def stream_variables(stream: Stream, user: User) -> Panel | None:
+    everything = _("All %(count)d variables") % {"count": stream.variables.count()}
     return records_table(
         _("Variables"),
         stream.variables.all()[:SHOWN_VARIABLES],
         ["self", "kind", "unit", "lower", "upper"],
         empty=_("None yet. Add them, or let an import do so."),
-        links=[
-            list_link(
-                _("All %(count)d variables") % {"count": stream.variables.count()},
-                Variable,
-                stream=stream.code,
-            )
-        ],
+        links=[Link(everything, Variable.list_url(stream=stream.code))],
     )
 
 
@@ -125,7 +108,7 @@ def stream_deliveries(stream: Stream, user: User) -> Panel | None:
         _("Latest deliveries"),
         stream.deliveries.order_by("-last_number")[:5],
         ["self", "received_at", "sender", "stored", "late"],
-        links=[list_link(_("All deliveries"), Delivery, stream=stream.code)],
+        links=[Link(_("All deliveries"), Delivery.list_url(stream=stream.code))],
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from django.utils.translation import gettext as _
 
 from analytics.contract import UnusableData
-from analytics.monitoring.series import name_some
+from analytics.wording import listed
 from apps.records.display import plain
 from apps.streams.judging.preparing import runs_of
 from apps.streams.judging.recipe import Recipe
@@ -132,7 +132,7 @@ def _suitable(settled: Rows, variables: list[Variable], monitor: Monitor) -> tup
             "and a settling time. The monitor then sees much smaller changes."
         )
         notes.append((_rests_at_zero(readings) & is_number & ~is_counter, advice))
-    warnings = [words % {"names": name_some(names, which)} for which, words in notes if which.any()]
+    warnings = [words % {"names": listed(names, which)} for which, words in notes if which.any()]
     if is_unsuitable.all():
         raise UnusableData(" ".join([_("No variable is left to watch."), *warnings]))
     return np.flatnonzero(~is_unsuitable).tolist(), warnings

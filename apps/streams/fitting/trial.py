@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from analytics import contract
 from analytics.contract import Chart, Figure, Report, Table
 from analytics.monitoring.report import history_chart
+from analytics.wording import significant
 from apps.products.models import Batch
 from apps.records.display import plain
 from apps.streams.capability import capability_table
@@ -96,7 +97,7 @@ def _false_alarms(trial: Trial, arl0: float | None) -> list[Figure]:
     return [
         Figure(
             name=name,
-            value=float(f"{arl0 / trial.pace[unit]:.3g}"),
+            value=significant(arl0 / trial.pace[unit], 3),
             help=_("The target, at the good period's pace."),
         )
         for unit, name in names.items()

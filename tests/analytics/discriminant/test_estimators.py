@@ -5,9 +5,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from analytics import DivergenceSelector, FisherDiscriminant
+from analytics import DivergenceSelector, FisherDiscriminant, QuadraticDiscriminant
 from analytics.contract import UnusableData
-from analytics.discriminant import QuadraticDiscriminant
 from benchmarks.labelled_sets import steel_plates
 from tests.analytics.cards import normal_cards
 

@@ -246,11 +246,16 @@ def test_a_target_that_no_case_has_is_undecided():
     assert suggestion["category"].recommended == ["labelling"]
 
 
+def test_a_misspelt_field_or_target_is_named_in_a_warning():
+    with pytest.warns(UserWarning, match="No case has the field lnie, rsik"):
+        IterativeKNN(["text"], ["lnie"], targets=["category", "rsik"]).fit(ten_cases(line="1", risk="minor"))
+
+
 @pytest.mark.parametrize(
     ("arguments", "cases", "error", "message"),
     [
         ({}, [], UnusableData, "At least 3 cases"),
-        ({"text": ["missing"]}, ten_cases(), UnusableData, "No case has a value for any of: missing"),
+        ({"text": ["note"]}, ten_cases(note=""), UnusableData, "No case has a value for any of: note"),
         ({}, ten_cases(text="?!"), UnusableData, "No case has a value"),
         ({"numeric": ["n"]}, ten_cases(n="many"), UnusableData, "“n” must be a number, not “many”"),
         ({"numeric": ["n"]}, ten_cases(n="inf"), UnusableData, "finite"),

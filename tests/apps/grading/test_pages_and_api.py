@@ -1,7 +1,7 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from apps.grading.models import GradingSetup
+from apps.grading.models import Grade, GradingSetup
 from apps.plugins.models import ModelVersion
 from apps.plugins.services.fitting import fit_now
 from tests.apps.grading.conftest import EARLY_WARNING
@@ -64,9 +64,9 @@ def test_a_poor_grade_shows_on_its_card_its_batch_and_the_queue_until_qa_answers
         assert all(
             text in page for text in ("Dissolution below 85", "Waits for QA", version.get_absolute_url())
         )
-    assert "TAB B1" in pages.get("/admin/grading/queue/", follow=True).text
+    assert "TAB B1" in pages.get(Grade.list_url(awaits_qa="true")).text
     take_step(pages, grade, "respond", response="disagreed", reason="The press was set harder on purpose.")
-    assert "TAB B1" not in pages.get("/admin/grading/queue/", follow=True).text
+    assert "TAB B1" not in pages.get(Grade.list_url(awaits_qa="true")).text
     assert "The grade is wrong" in pages.get(card.get_absolute_url()).text
 
 
