@@ -1,6 +1,6 @@
 """The Celery app.
 
-A task runs on the `default` queue unless it says `queue="fits"`, and is periodic if it says `every=SECONDS`.
+A task runs on the `default` queue unless it says `is_long=True`, and is periodic if it says `every=SECONDS`.
 """
 
 import os
@@ -14,11 +14,17 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "qms.settings")
 
 QUEUES = ("default", "fits")
 
+
+def _route(name: str, *_: Any, **__: Any) -> str:
+    return "fits" if getattr(app.tasks.get(name), "is_long", False) else "default"
+
+
 app = Celery("qms")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.add_defaults(
     {
         "task_default_queue": "default",
+        "task_routes": [_route],
         "task_ignore_result": True,
         "task_publish_retry": False,
         # A task that needs longer states its own `time_limit`.

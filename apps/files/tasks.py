@@ -14,13 +14,13 @@ from apps.records.models import AuditEntry
 TIME_LIMIT = timedelta(hours=4)
 
 
-@shared_task(queue="fits", time_limit=TIME_LIMIT.total_seconds())
+@shared_task(is_long=True, time_limit=TIME_LIMIT.total_seconds())
 def run_import(pk: int) -> None:
     run_pending(pk)
 
 
 # On the same queue, so that it adds no copies while that queue's worker is busy.
-@shared_task(queue="fits", every=60)
+@shared_task(is_long=True, every=60)
 def sweep_imports() -> None:
     for pk in Import.objects.filter(status__in=PENDING).order_by("pk").values_list("pk", flat=True):
         run_import.delay(pk)

@@ -9,7 +9,7 @@ from apps.plugins.services.running import READING_LEASE, run_fit
 from apps.records.health import WaitingWork, waiting_work
 
 
-@shared_task(bind=True, queue="fits", time_limit=settings.FIT_SECONDS + 2 * READING_LEASE.total_seconds())
+@shared_task(bind=True, is_long=True, time_limit=settings.FIT_SECONDS + 2 * READING_LEASE.total_seconds())
 def fit(task: Task, run_id: int) -> None:
     run_fit(run_id, isolated=not task.request.is_eager)
 

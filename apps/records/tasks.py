@@ -37,7 +37,7 @@ def heartbeat(queue: str = "default") -> None:
     Heartbeat(queue=queue, at=timezone.now()).save()
 
 
-@shared_task(every=10, queue="fits")
+@shared_task(every=10, is_long=True)
 def fits_heartbeat() -> None:
     heartbeat("fits")
 

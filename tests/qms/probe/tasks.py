@@ -19,13 +19,13 @@ def daily():
     mark("daily")
 
 
-@shared_task(queue="fits")
+@shared_task(is_long=True)
 def hang(name):
     mark(name)
     time.sleep(600)
 
 
-@shared_task(queue="fits")
+@shared_task(is_long=True)
 def stay_busy():
     """Until the test removes the mark."""
     mark("busy")
