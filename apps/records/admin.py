@@ -25,7 +25,7 @@ class UserAdmin(RecordAdmin):
     menu = Menu(Section.SET_UP, 70)
     about = _("Accounts are deactivated, never deleted, and a user name is never given out again.")
     columns = ["username", "full_name", "roles", "is_active", "last_login"]
-    facts = [*columns, "email", "must_change_password"]
+    facts = [*columns, "email", "must_change_password", "password_changed_on", "unconfirmed_reset_by"]
     filters = ["is_active", "is_system"]
     search_fields = ["username", "full_name", "email"]
     ordering = ["is_system", "username"]

@@ -21,7 +21,8 @@ def _first_password(*, required: bool) -> forms.CharField:
     return forms.CharField(
         label=_("Temporary password"),
         help_text=_(
-            "At least 10 characters. Its owner must change it before signing. A lab system has none."
+            "At least 10 characters; a lab system has none. Before the account can sign, its owner must "
+            "change this, and QA or another administrator must confirm that they did."
         ),
         required=required,
         strip=False,
@@ -98,6 +99,18 @@ register(
         accounts.reset_password,
         PasswordResetForm,
         when=_another_person,
+    ),
+    Step(
+        "confirm",
+        _("Confirm the owner"),
+        accounts.confirm_account,
+        help=_(
+            "First ask this person, face to face or by telephone, whether they chose the present password "
+            "themselves. The account can then sign."
+        ),
+        signs=accounts.CONFIRMED,
+        when=lambda account, user: accounts.may_confirm(account, user) and not account.must_change_password,
+        primary=True,
     ),
     Step(
         "unlock",

@@ -103,8 +103,9 @@ DEFAULT_FROM_EMAIL = SERVER_EMAIL = env.str("QMS_FROM_EMAIL", "") or f"qms@{_sit
 if EMAIL_IS_CONFIGURED:
     globals().update(env.email_url_config(_email_url))
 
-# Single sign-on and the second factor
+# Passwords, single sign-on and the second factor
 
+PASSWORD_DAYS = 0 if IS_DEMO else env.int("QMS_PASSWORD_DAYS", 180)
 OIDC_APPS = []
 if env.str("QMS_OIDC_ISSUER", "") and not IS_DEMO:
     OIDC_APPS.append(

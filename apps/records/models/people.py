@@ -2,12 +2,14 @@
 
 from typing import Self
 
+from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import MD5, Lower, Now
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.records.models.base import Record
@@ -29,6 +31,15 @@ class User(AbstractBaseUser, Record):
     is_active = models.BooleanField(_("active"), default=True)
     is_system = models.BooleanField(_("system account"), default=False)
     must_change_password = models.BooleanField(_("must change password"), default=False)
+    password_changed_on = models.DateField(_("password changed"), default=timezone.localdate)
+    unconfirmed_reset_by = models.ForeignKey(
+        "self",
+        models.PROTECT,
+        verbose_name=_("awaits confirmation, after a password set by"),
+        null=True,
+        blank=True,
+        related_name="+",
+    )
     # The trail shows that a password changed without holding anything that could be cracked.
     password_mark = models.GeneratedField(
         verbose_name=_("password"),
@@ -66,6 +77,21 @@ class User(AbstractBaseUser, Record):
     def is_staff(self) -> bool:
         """Whether the account may log in to the pages. Django's admin asks by this name."""
         return self.has_role(*PEOPLE)
+
+    @property
+    def is_signer(self) -> bool:
+        return self.has_role(Role.ANALYST, Role.QA, Role.ADMINISTRATOR)
+
+    @property
+    def signing_obstacle(self) -> str:
+        """Why the password cannot sign now. Empty if it can."""
+        if self.must_change_password:
+            return gettext("An administrator set your password. Change it before you sign.")
+        if self.unconfirmed_reset_by_id:
+            return gettext("You can sign once QA, or another administrator, has confirmed your account.")
+        if 0 < settings.PASSWORD_DAYS < (timezone.localdate() - self.password_changed_on).days:
+            return gettext("Your password has expired. Change it before you sign.")
+        return ""
 
     @classmethod
     def holding(cls, *roles: Role) -> models.QuerySet["User"]:

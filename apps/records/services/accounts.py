@@ -8,11 +8,17 @@ from axes.handlers.proxy import AxesProxyHandler
 from django.contrib.auth.password_validation import validate_password
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from apps.records.models import SecurityEvent, User
 from apps.records.refusals import Refused
 from apps.records.roles import PEOPLE, Role
 from apps.records.services.acting import acting, save, service, system_user
+from apps.records.services.outgoing import notify
+from apps.records.services.signing import Proof, sign
+
+CONFIRMERS = (Role.QA, Role.ADMINISTRATOR)
+CONFIRMED = gettext_lazy("Account confirmed as its owner's")
 
 
 @service(Role.ADMINISTRATOR)
@@ -26,7 +32,7 @@ def create_account(
             raise Refused({"password": _("A lab system uses a token, not a password.")})
         account.set_unusable_password()
     else:
-        _set_password(account, password, must_change=True)
+        _set_temporary_password(user, account, password)
     return save(account)
 
 
@@ -57,7 +63,7 @@ def reset_password(user: User, account: User, *, password: str, reason: str) -> 
     if not account.is_staff:
         raise Refused(_("Only an active person's account has a password."))
     unlock_account(user, account, reason=reason)
-    _set_password(account, password, must_change=True)
+    _set_temporary_password(user, account, password)
     return save(account)
 
 
@@ -82,8 +88,27 @@ def change_own_password(user: User, *, password: str) -> User:
     user.lock()
     if user.check_password(password):
         raise Refused({"password": _("The new password must differ from the old one.")})
-    _set_password(user, password, must_change=False)
-    return save(user)
+    _set_password(user, password)
+    if user.must_change_password and user.unconfirmed_reset_by and user.is_signer:
+        confirmers = [each for each in User.holding(*CONFIRMERS) if may_confirm(user, each)]
+        notify(confirmers, [(user, _("The account of %(name)s awaits confirmation.") % {"name": user})])
+    return save(user, must_change_password=False)
+
+
+def may_confirm(account: User, user: User) -> bool:
+    return account.unconfirmed_reset_by_id not in (None, user.pk) and account != user and account.is_active
+
+
+@service(*CONFIRMERS)
+def confirm_account(user: User, account: User, *, proof: Proof) -> User:
+    """Whoever set a temporary password could have changed it too. So a second person vouches for the owner."""
+    if not may_confirm(account, user):
+        raise Refused(_("A second person confirms an account, after an administrator has set its password."))
+    if account.must_change_password:
+        raise Refused(_("Its owner must first change the temporary password."))
+    save(account, unconfirmed_reset_by=None)
+    sign(user, account, CONFIRMED, proof)
+    return account
 
 
 def needs_first_run() -> bool:
@@ -109,13 +134,20 @@ def _set_roles(account: User, roles: list[str]) -> None:
     account.roles = sorted(set(roles))
 
 
-def _set_password(account: User, password: str, *, must_change: bool) -> None:
+def _set_temporary_password(user: User, account: User, password: str) -> None:
+    _set_password(account, password)
+    account.must_change_password = True
+    # At the first run there is nobody yet who could confirm.
+    account.unconfirmed_reset_by = None if user.is_system else user
+
+
+def _set_password(account: User, password: str) -> None:
     try:
         validate_password(password, account)
     except Refused as refusal:
         raise Refused({"password": refusal.messages}) from refusal
     account.set_password(password)
-    account.must_change_password = must_change
+    account.password_changed_on = timezone.localdate()
 
 
 def _refuse_unless_changeable(account: User) -> None:

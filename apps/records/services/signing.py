@@ -26,8 +26,8 @@ class Proof:
 
 def prove_identity(request: HttpRequest, user: User, password: str) -> Proof:
     """Check the password. Call it outside any transaction, or a refusal rolls back its own evidence."""
-    if user.must_change_password:
-        raise Refused(_("An administrator set your password. Change it before you sign."))
+    if user.signing_obstacle:
+        raise Refused(user.signing_obstacle)
     credentials = {"username": user.username}
     request.is_signing = True  # type: ignore[attr-defined]
     if authenticate(request, password=password, **credentials) != user:

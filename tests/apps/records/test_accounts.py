@@ -3,11 +3,12 @@ from datetime import timedelta
 import pytest
 from django.contrib.sessions.models import Session
 from django.core.exceptions import PermissionDenied
+from django.core.management import CommandError, call_command
 from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
-from apps.records.models import SecurityEvent, Token, User
+from apps.records.models import Notice, SecurityEvent, Token, User
 from apps.records.refusals import Refused
 from apps.records.services import accounts, tokens
 from apps.records.services.signing import prove_identity
@@ -90,14 +91,63 @@ def test_failed_signings_are_recorded_and_lock_signing(people, rf):
         prove_identity(rf.post("/"), people.qa, PASSWORD)
 
 
+def change_password(pages, old, new):
+    typed = {"old_password": old, "password": new, "repeated": new}
+    assert pages.post("/admin/password/", typed).status_code == 302
+
+
+def refusal_to_sign(user, rf, password=PASSWORD):
+    user.refresh_from_db()
+    try:
+        prove_identity(rf.post("/"), user, password)
+    except Refused as refusal:
+        return str(refusal)
+    return ""
+
+
 def test_a_password_set_by_an_administrator_must_be_changed_before_signing(people, pages_as, rf):
     accounts.reset_password(people.admin, people.qa, password="temporary words", reason="Forgotten")
-    with pytest.raises(Refused, match="Change it"):
-        prove_identity(rf.post("/"), people.qa, "temporary words")
-    typed = {"old_password": "temporary words", "password": PASSWORD, "repeated": PASSWORD}
-    assert pages_as(people.qa).post("/admin/password/", typed).status_code == 302
-    people.qa.refresh_from_db()
-    assert prove_identity(rf.post("/"), people.qa, PASSWORD).user_id == people.qa.pk
+    assert "Change it" in refusal_to_sign(people.qa, rf, "temporary words")
+    assert "must first change" in take_step(pages_as(people.qa2), people.qa, "confirm").text
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_an_administrator_alone_cannot_come_to_sign_as_another(people, pages_as, rf, is_new):
+    admin, second, words = people.admin, people.qa2, "temporary words"
+    if is_new:
+        owner = accounts.create_account(admin, username="new", full_name="New", roles=["qa"], password=words)
+    else:
+        owner = accounts.reset_password(admin, people.qa, password=words, reason="Forgotten")
+    change_password(pages := pages_as(owner), words, PASSWORD)
+    assert "has confirmed your account" in pages.get("/admin/").text
+    assert "A second person confirms" in take_step(pages_as(admin), owner, "confirm").text
+    assert take_step(pages, owner, "confirm").status_code == 200
+    assert "has confirmed your account" in refusal_to_sign(owner, rf)
+    assert [notice.recipient for notice in Notice.objects.all()] == [second]
+
+    assert take_step(pages_as(second), owner, "confirm").status_code == 302
+    assert refusal_to_sign(owner, rf) == ""
+    assert "Account confirmed" in pages_as(people.auditor).get(owner.get_absolute_url()).text
+
+
+def test_the_servers_operator_can_confirm_when_nobody_else_can(people, pages_as, rf):
+    accounts.reset_password(people.admin, people.qa, password="temporary words", reason="Forgotten")
+    with pytest.raises(CommandError, match="No account"):
+        call_command("confirm_account", "qa", reason="Too early")
+    change_password(pages_as(people.qa), "temporary words", PASSWORD)
+    call_command("confirm_account", "qa", reason="Both approvers forgot")
+    assert refusal_to_sign(people.qa, rf) == ""
+    assert "Both approvers forgot" in pages_as(people.admin).get(people.qa.get_absolute_url()).text
+
+
+def test_an_old_password_signs_nothing_until_it_is_changed(people, pages_as, rf):
+    qa, today = people.qa, timezone.localdate()
+    User.objects.update(password_changed_on=today - timedelta(days=180))
+    assert refusal_to_sign(qa, rf) == ""
+    User.objects.update(password_changed_on=today - timedelta(days=181))
+    assert "has expired" in refusal_to_sign(qa, rf)
+    change_password(pages_as(qa), PASSWORD, "some other words")
+    assert refusal_to_sign(qa, rf, "some other words") == ""
 
 
 def test_a_token_works_only_within_its_scope_and_life(people, api_as):
