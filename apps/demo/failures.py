@@ -15,6 +15,7 @@ from apps.records.services.signing import Proof
 
 CHECKED = "Calculations, standards, system suitability and the preparation were checked."
 PROCESS_FAULT = {
+    "titles": ["A confirmed failure"],
     "category": "Out-of-specification result",
     "risks": ["major", "critical"],
     "causes": ["Process design"],

@@ -4,8 +4,10 @@ from datetime import timedelta
 
 import numpy as np
 from django.utils import timezone
-from scipy.signal import lfilter
 
+from analytics.contract import Series
+from analytics.rtc.parameters import RTCParameters
+from analytics.rtc.plugin import RTCLRMonitor
 from apps.demo.calendar import Story
 from apps.demo.plant import DAYS, Plant
 from apps.grading.services.checklists import create_design
@@ -33,6 +35,12 @@ MEMORY = 0.3
 def schedule(plant: Plant) -> None:
     plant.calendar.begin(_laboratory_models(plant), plant.calendar.after(DAYS - 30))
     plant.calendar.begin(_press(plant), plant.calendar.after(DAYS - 1))
+
+
+def compile_monitor() -> None:
+    """Fill numba's cache, so that the press's own fit need not wait for the compiler."""
+    history = Series(variables=list(PRESS), values=_readings(np.random.default_rng(0))[:100])
+    RTCLRMonitor.fit(history, RTCParameters(), 0, lambda done: None)
 
 
 def _laboratory_models(plant: Plant) -> Story:
@@ -95,6 +103,8 @@ def _readings(random: np.random.Generator) -> np.ndarray:
     shocks = random.normal(size=(count, 1)) * loadings + random.normal(size=(count, len(PRESS))) * np.sqrt(
         1 - loadings**2
     )
-    standard = lfilter([np.sqrt(1 - MEMORY**2)], [1, -MEMORY], shocks, axis=0)
+    standard = shocks * np.sqrt(1 - MEMORY**2)
+    for minute in range(1, count):
+        standard[minute] += MEMORY * standard[minute - 1]
     standard[STICKING, list(PRESS).index("ejection_force")] += 3
     return np.round(means + deviations * standard, 3)

@@ -26,7 +26,6 @@ WITH_A_CHECK = 0.3
 WORKS = 0.8
 MISLABELLED = 0.06
 WATCH_DAYS = 45
-RECURS_WITHIN = timedelta(days=90)
 Incident = dict[str, Any]
 
 
@@ -119,10 +118,14 @@ def handled(plant: Plant, case: Nonconformance, incident: Incident, decision: st
     _await_suggestion(case)
     category = plant.entry("category", incident["category"])
     flow.assess(assessor, case, category=category, risk=risk, owner=owner, on=calendar.day)
+    kind = incident["titles"][0]
+    if earlier := plant.unsolved.pop(kind, None):
+        related.link_case(assessor, case, other=earlier, kind=RelatedCase.Kind.RECURRENCE)
     yield calendar.after(random.randint(3, 34))
     if risk == Nonconformance.Risk.MINOR and random.random() < 0.6:
         justification = "Corrected on the spot, with no effect on product."
         closing.close_nonconformance(closer, case, justification=justification, **plant.signed(closer))
+        plant.unsolved[kind] = case
         return
     causes = [plant.entry("root_cause", label) for label in incident["causes"][: random.randint(1, 2)]]
     _await_suggestion(case)
@@ -136,10 +139,6 @@ def handled(plant: Plant, case: Nonconformance, incident: Incident, decision: st
         * any(c.is_human_error for c in causes),
         on=calendar.day,
     )
-    lately = (case.reported_at - RECURS_WITHIN, case.reported_at)
-    alike = Nonconformance.objects.filter(title=case.title, reported_at__range=lately, source_system="")
-    if earlier := alike.exclude(pk=case.pk).last():
-        related.link_case(owner, case, other=earlier, kind=RelatedCase.Kind.RECURRENCE)
     flow.conclude_investigation(owner, case)
     for link in case.undecided if decision else ():
         reason = "The failure is confirmed."
@@ -152,6 +151,8 @@ def handled(plant: Plant, case: Nonconformance, incident: Incident, decision: st
         action.owner, action, evidence="Done, and recorded in the logbook.", on=calendar.day
     )
     closing.close_nonconformance(closer, case, **plant.signed(closer))
+    if not works:
+        plant.unsolved[kind] = case
     if hasattr(action, "effectiveness"):
         yield calendar.after(WATCH_DAYS + random.randint(2, 20))
         verdict, reason = (

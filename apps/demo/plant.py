@@ -2,18 +2,20 @@
 
 import secrets
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from random import Random
 from typing import Any
 
-from apps.capa.models import ListEntry
+from django.contrib.auth.hashers import make_password
+
+from apps.capa.models import ListEntry, Nonconformance
 from apps.demo.calendar import Calendar
 from apps.plugins.services.fitting import fit_now
 from apps.plugins.services.versions import approve_version
 from apps.products.models import Product
 from apps.records.models import Record, Scope, User
 from apps.records.roles import Role
-from apps.records.services.accounts import create_account
 from apps.records.services.acting import acting, save, system_user
 from apps.records.services.signing import Proof
 from apps.records.services.tokens import issue_token
@@ -40,6 +42,8 @@ class Plant:
         self.users: dict[str, User] = {}
         self.states: dict[int, dict[str, float]] = {}
         """The true quality of each batch, by its id."""
+        self.unsolved: dict[str, Nonconformance] = {}
+        """The last case of each kind of incident whose cause was left in place."""
         for name in ACCOUNTS:
             self._add_account(name)
         self.analyst, self.qa, self.qa2 = (self.users[name] for name in ("analyst", "qa", "qa2"))
@@ -47,11 +51,10 @@ class Plant:
 
     def _add_account(self, name: str) -> None:
         full_name, role = ACCOUNTS[name]
-        is_person, maker = role != Role.LAB_SYSTEM, system_user("demo")
-        password = secrets.token_urlsafe(12) if is_person else ""
-        user = create_account(maker, username=name, full_name=full_name, roles=[role], password=password)
-        with acting(maker):
-            self.users[name] = save(user, must_change_password=False)
+        is_person = role != Role.LAB_SYSTEM
+        with acting(system_user("demo")):
+            user = save(User(username=name, full_name=full_name, roles=[role], password=make_password(None)))
+        self.users[name] = user
         token = issue_token(
             user if is_person else self.users["admin"],
             account=user,
@@ -59,7 +62,16 @@ class Plant:
             scopes=[Scope.ALL] if is_person else list(LAB_SCOPES),
             days=365,
         )
-        self.credentials[name] = {"password": password or None, "token": token.secret}
+        self.credentials[name] = {
+            "password": secrets.token_urlsafe(12) if is_person else None,
+            "token": token.secret,
+        }
+
+    def set_passwords(self, hashes: Iterable[str]) -> None:
+        """Take the hash of each password in `credentials`, in their order."""
+        with acting(system_user("demo")):
+            for user, password in zip(self.users.values(), hashes, strict=True):
+                save(user, password=password)
 
     def entry(self, pick_list: str, label: str) -> ListEntry:
         return self._entries[pick_list, label]

@@ -1,6 +1,5 @@
 """The web server."""
 
-import gc
 import http.client
 import logging
 import os
@@ -107,6 +106,4 @@ class WebServer(BaseApplication):
             self.cfg.set(name, value)
 
     def load(self) -> Any:
-        # At the default of 700 objects, collecting garbage takes a quarter of a bulk request's time.
-        gc.set_threshold(50_000)
         return get_wsgi_application()

@@ -37,6 +37,7 @@ def test_the_demo_has_two_years_of_work_and_verifies(demo_system):
     assert {batch["status"] for batch in batches} == {"in_progress", "released", "rejected"}
     assert Counter(case["status"] for case in cases)["closed"] > 300
     assert len({case["description"] for case in cases}) > 250
+    assert sum(case["recurrence"] for case in cases) > 3
     assert "Intact" in demo_system.run("verify").stdout
 
 

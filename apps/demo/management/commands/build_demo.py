@@ -1,12 +1,17 @@
 import json
+import signal
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.hashers import make_password
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
 from apps.records.services.accounts import needs_first_run
 from qms.runtime.folder import DEMO_CREDENTIALS
+from qms.runtime.processes import die_with_parent
 
 SEED = 1
 
@@ -24,12 +29,17 @@ class Command(BaseCommand):
         from apps.demo.plant import Plant
 
         self.stdout.write("Generating the example plant…")
+        second_core = ProcessPoolExecutor(1, get_context("fork"), die_with_parent, (signal.SIGKILL,))
         # All or nothing, so that an interrupted start begins again.
-        with transaction.atomic():
+        with second_core, transaction.atomic():
+            compiled = second_core.submit(monitoring.compile_monitor)
             plant = Plant(SEED)
+            hashes = second_core.map(make_password, [each["password"] for each in plant.credentials.values()])
             for part in (production, nonconformances, monitoring, documents):
                 part.schedule(plant)
             plant.calendar.play()
+            plant.set_passwords(hashes)
+            compiled.result()
             credentials = settings.DATA_DIR / DEMO_CREDENTIALS
             credentials.touch(mode=0o600)
             credentials.write_text(json.dumps({"users": plant.credentials}, indent=2))
