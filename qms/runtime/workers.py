@@ -56,11 +56,12 @@ def _end_with_any_child(sender: Any, **_: Any) -> None:
     children = pool.info["processes"]
 
     def watch() -> None:
-        while pool.info["processes"] == children:
+        while pool.active and pool.info["processes"] == children:
             time.sleep(1)
-        os.kill(os.getpid(), signal.SIGTERM)
-        time.sleep(SECONDS_TO_STOP)
-        os._exit(1)
+        if pool.active:  # Otherwise the worker is stopping already.
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(SECONDS_TO_STOP)
+            os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
 
