@@ -3,18 +3,21 @@
 import statistics
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
+from tempfile import TemporaryDirectory
 
 import psutil
 
+from benchmarks.tables import print_heading, print_row
 from tests.qms.probe.watching import WITH_PROBE
-from tests.running_system import RunningSystem
+from tests.running_system import RunningSystem, cpu_seconds, total
 
 IDLE_SECONDS = 20
 ROUND_TRIPS = """
 import time
 from django.conf import settings
+from benchmarks.tables import print_heading, print_row
 from tests.qms.probe.tasks import mark
 
 for number in range(100):
@@ -32,29 +35,31 @@ def seconds(job: Callable[[], object]) -> str:
     return f"{time.perf_counter() - start:.1f} s"
 
 
-def total(system: RunningSystem, measure: Callable[[psutil.Process], float]) -> float:
-    amounts = []
-    for process in (psutil.Process(system.process.pid), *system.processes()):
-        with suppress(psutil.NoSuchProcess):
-            amounts.append(measure(process))
-    return sum(amounts)
+def processes(system: RunningSystem) -> list[psutil.Process]:
+    return [psutil.Process(system.process.pid), *system.processes()]
 
 
 def idle_cpu(system: RunningSystem) -> str:
-    def used(process: psutil.Process) -> float:
-        return sum(process.cpu_times()[:4])  # Its own, and that of its children that have ended.
-
     time.sleep(10)  # Every periodic task runs once at the start.
-    before = total(system, used)
+    before = cpu_seconds(processes(system))
     time.sleep(IDLE_SECONDS)
-    return f"{(total(system, used) - before) / IDLE_SECONDS:.1%} of one core"
+    return f"{(cpu_seconds(processes(system)) - before) / IDLE_SECONDS:.1%} of one core"
+
+
+def first_demo_start() -> str:
+    """With nothing compiled by numba yet, as after an installation."""
+    with (
+        TemporaryDirectory() as cache,
+        closing(RunningSystem("demo", env={"NUMBA_CACHE_DIR": cache})) as demo,
+    ):
+        return seconds(demo.start)
 
 
 def main() -> None:
     with closing(RunningSystem(env=WITH_PROBE)) as system, closing(RunningSystem()) as copy:
         backup = system.scratch / "backup.zip"
         rows = {"First start": seconds(system.start), "CPU when idle": idle_cpu(system)}
-        memory = total(system, lambda process: process.memory_full_info().pss)
+        memory = total(processes(system), lambda process: process.memory_full_info().pss)
         rows["Memory when idle, Postgres included (PSS)"] = f"{memory / 2**20:.0f} MiB"
         round_trip = statistics.median(map(float, system.python(ROUND_TRIPS).split()))
         rows["From enqueueing a task to its result, median of 100"] = f"{round_trip * 1000:.0f} ms"
@@ -62,9 +67,10 @@ def main() -> None:
         rows["Stop"] = seconds(system.stop)
         rows["Later start"] = seconds(system.start)
         rows["Restore and verify"] = seconds(partial(copy.run, "restore", backup))
-    print("| `qms serve`, empty | |\n|---|---|")
-    for name, figure in rows.items():
-        print(f"| {name} | {figure} |")
+    rows["First start of `qms demo`"] = first_demo_start()
+    print_heading("`qms serve`, empty", "Measure", "Figure")
+    for row in rows.items():
+        print_row(*row)
 
 
 if __name__ == "__main__":

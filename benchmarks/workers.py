@@ -1,107 +1,104 @@
 """How monitoring's throughput grows with workers, and what 1,000 streams would need, on the compose topology."""
 
+import statistics
 import time
-from contextlib import suppress
+from typing import Any
 
 import psutil
 
 from benchmarks.stream_client import APPROVE, StreamClient, seconds_until
+from benchmarks.tables import print_heading, print_row
 from tests.compose_system import ComposeSystem
+from tests.running_system import cpu_seconds
 
 STREAMS = [f"S{index}" for index in range(8)]
-VARIABLES, BACKLOG, ROUNDS = 20, 5000, 20
+VARIABLES, BACKLOG, REPEATS, ROUNDS = 20, 10_000, 3, 20
+WORKERS = (1, 2, 4)
 PLANT = 1000
 PARTS = {"Web": "web", "Workers": "worker", "Postgres": "postgres", "Broker": "valkey"}
+BEHIND = "SELECT FROM streams_watch, streams_stream s WHERE s.id = stream_id AND position < s.count"
 
 
-def cpu_seconds(system: ComposeSystem, part: str) -> float:
-    used = 0.0
-    for process in system.processes_of(part):
-        with suppress(psutil.NoSuchProcess):
-            used += sum(process.cpu_times()[:4])  # Its own, and that of its children that have ended.
-    return used
-
-
-def bytes_stored(system: ComposeSystem) -> int:
-    with system.sql() as sql:
-        return sql.execute("SELECT pg_database_size(current_database())").fetchone()[0]
-
-
-def monitor_each_stream(client: StreamClient) -> None:
-    for code in STREAMS:
-        client.add_stream(code, VARIABLES)
-        client.send(code, 1000)
-    fits = [client.start_fit(code) for code in STREAMS]
-    seconds_until(lambda: time.sleep(1) or client.call(fits[-1])["version"], patience=900)
-    client.system.python("".join(APPROVE.format(version=client.call(fit)["version"]) for fit in fits))
-
-
-def deliver_and_wait(client: StreamClient, rows: int, rounds: int) -> None:
-    for _ in range(rounds):
+class MonitoredPlant:
+    def __init__(self, system: ComposeSystem, sql: Any) -> None:
+        self.system, self.sql, self.client = system, sql, StreamClient(system)
         for code in STREAMS:
-            client.send(code, rows)
-        client.wait_until_judged()
+            self.client.add_stream(code, VARIABLES)
+        self.deliver(1000)
+        fits = [self.client.start_fit(code) for code in STREAMS]
+        seconds_until(
+            lambda: time.sleep(1) or all(self.client.call(fit)["version"] for fit in fits[::-1]), 900
+        )
+        system.python("".join(APPROVE.format(version=self.client.call(fit)["version"]) for fit in fits))
 
-
-def use_workers(system: ComposeSystem, client: StreamClient, count: int) -> None:
-    system.kill("worker")
-    system.overrides["QMS_WORKER_PROCESSES"] = str(count)
-    system.start_part("worker")
-    deliver_and_wait(client, 10, 4 * count)  # So that each process has loaded the models.
-
-
-def clear_backlog(system: ComposeSystem, client: StreamClient) -> tuple[float, float]:
-    """Return the seconds that the workers took, and the CPU seconds that they and Postgres used."""
-    workers = system.processes_of("worker")
-    for process in workers:
-        process.suspend()
-    try:
+    def deliver(self, rows: int) -> None:
         for code in STREAMS:
-            client.send(code, BACKLOG)
-        before = cpu_seconds(system, "worker") + cpu_seconds(system, "postgres")
-    finally:
-        for process in workers:
-            process.resume()
-    start = time.perf_counter()
-    client.wait_until_judged()
-    seconds = time.perf_counter() - start
-    return seconds, cpu_seconds(system, "worker") + cpu_seconds(system, "postgres") - before
+            self.client.send(code, rows)
 
+    def deliver_and_wait(self, rows: int, rounds: int = 1) -> None:
+        for _ in range(rounds):
+            self.deliver(rows)
+            seconds_until(lambda: not self.sql.execute(BEHIND).rowcount)
 
-def estimate(system: ComposeSystem, client: StreamClient, rows: int) -> str:
-    """Measure deliveries of `rows`, and scale them to a plant whose streams each observe once a second."""
-    before, size = {part: cpu_seconds(system, part) for part in PARTS.values()}, bytes_stored(system)
-    deliver_and_wait(client, rows, ROUNDS)
-    deliveries = ROUNDS * len(STREAMS)
-    each = [(cpu_seconds(system, part) - used) / deliveries for part, used in before.items()]
-    growth, pace = (bytes_stored(system) - size) / deliveries, PLANT / rows
-    cells = " | ".join(f"{seconds * 1000:.1f} ms" for seconds in each)
-    return f"| {rows} s | {cells} | {sum(each) * pace:.1f} | {growth * pace * 86_400 / 1e9:.0f} GB |"
+    def cpu(self, part: str) -> float:
+        """Leave out the connection on which this benchmark watches."""
+        processes = self.system.processes_of(part)
+        return cpu_seconds(each for each in processes if each.pid != self.sql.info.backend_pid)
+
+    def bytes_stored(self) -> int:
+        return self.sql.execute("SELECT pg_database_size(current_database())").fetchone()[0]
+
+    def use_workers(self, count: int) -> None:
+        self.system.kill("worker")
+        self.system.overrides["QMS_WORKER_PROCESSES"] = str(count)
+        self.system.start_part("worker")
+        self.deliver_and_wait(10, rounds=3 * count)  # So that each process has loaded the models.
+
+    def clear_backlog(self) -> tuple[float, float]:
+        """Return the observations judged a second, and per second of the workers' and Postgres's CPU."""
+        with self.sql.transaction():
+            self.sql.execute(
+                "SELECT FROM streams_watch FOR NO KEY UPDATE"
+            )  # Workers pass over a locked watch.
+            self.deliver(BACKLOG)
+            before = self.cpu("worker") + self.cpu("postgres")
+        start = time.perf_counter()
+        self.deliver_and_wait(1)  # A delivery wakes them.
+        seconds, cpu = time.perf_counter() - start, self.cpu("worker") + self.cpu("postgres") - before
+        return BACKLOG * len(STREAMS) / seconds, BACKLOG * len(STREAMS) / cpu
+
+    def estimate(self, rows: int) -> list[str]:
+        """Measure deliveries of `rows`, and scale them to a plant whose streams each observe once a second."""
+        before, size = {part: self.cpu(part) for part in PARTS.values()}, self.bytes_stored()
+        self.deliver_and_wait(rows, ROUNDS)
+        deliveries = ROUNDS * len(STREAMS)
+        each = [(self.cpu(part) - used) / deliveries for part, used in before.items()]
+        growth, pace = (self.bytes_stored() - size) / deliveries, PLANT / rows
+        costs = [f"{seconds * 1000:.0f} ms" for seconds in each]
+        return [*costs, f"{sum(each) * pace:.1f}", f"{growth * pace * 86_400 / 1e9:.0f} GB"]
 
 
 def main() -> None:
-    with ComposeSystem() as system:
-        for spare in ("web 2", "worker 2"):
-            system.kill(spare)
-        client = StreamClient(system)
-        monitor_each_stream(client)
-        print(
-            f"{len(STREAMS)} streams of {VARIABLES} variables under RTC-LR, on {psutil.cpu_count()} cores.\n"
+    with ComposeSystem(parts=("web", "worker", "fits", "scheduler")) as system, system.sql() as sql:
+        plant, rates = MonitoredPlant(system, sql), []
+        print_heading(
+            f"A backlog in {len(STREAMS)} streams of {VARIABLES} variables under RTC-LR, "
+            f"on {psutil.cpu_count()} cores, median of {REPEATS}",
+            *("Worker processes", "Observations judged a second", "Against one", "Per second of CPU"),
         )
-        print("| Worker processes | Observations judged a second | Per second of CPU | Cores used |")
-        print("|---|---|---|---|")
-        for count in (4, 2, 1):
-            use_workers(system, client, count)
-            (seconds, cpu), judged = clear_backlog(system, client), BACKLOG * len(STREAMS)
-            print(
-                f"| {count} | {judged / seconds:,.0f} | {judged / cpu:,.0f} | {cpu / seconds:.1f} |",
-                flush=True,
-            )
-        print(f"\nCPU for one delivery, and an estimate for {PLANT:,} streams.\n")
-        print(f"| A delivery every | {' | '.join(PARTS)} | Busy cores, estimated | Disk a day, estimated |")
-        print("|---" * (len(PARTS) + 3) + "|")
+        for count in WORKERS:
+            plant.use_workers(count)
+            runs = [plant.clear_backlog() for _ in range(REPEATS)]
+            rate, per_cpu = map(statistics.median, zip(*runs, strict=True))
+            rates.append(rate)
+            print_row(count, f"{rate:,.0f}", f"{rate / rates[0]:.2f}×", f"{per_cpu:,.0f}")
+        plant.use_workers(1)
+        print_heading(
+            f"CPU for one delivery, and an estimate for {PLANT:,} streams",
+            *("A delivery every", *PARTS, "Busy cores, estimated", "Disk a day, estimated"),
+        )
         for rows in (10, 60):
-            print(estimate(system, client, rows))
+            print_row(f"{rows} s", *plant.estimate(rows))
 
 
 if __name__ == "__main__":

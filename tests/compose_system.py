@@ -61,13 +61,14 @@ class DatabaseServer(Postgres):
 
 
 class ComposeSystem(RunningSystem):
-    def __init__(self, *, env=None):
+    def __init__(self, *, env=None, parts=PARTS):
         super().__init__()
+        self.part_names = parts
         self.passwords = {name: f"p{secrets.token_hex(12)}" for name in PASSWORDS}
         self.services = compose_services(self.passwords | {"QMS_SITE_URL": self.url})
         self.postgres = DatabaseServer(self.scratch / "server", self.passwords)
         self.ports = {"web": self.port, "web 2": free_port(), "valkey": free_port()}
-        self.urls = [self.url, f"http://127.0.0.1:{self.ports['web 2']}"]
+        self.urls = [f"http://127.0.0.1:{self.ports[name]}" for name in parts if name.startswith("web")]
         self.overrides = {"QMS_DATA_DIR": str(self.data_dir), "QMS_WEB_PROCESSES": "1"} | (env or {})
         self.env = self._variables("setup")
         self.parts = {}
@@ -75,7 +76,7 @@ class ComposeSystem(RunningSystem):
     def start(self, timeout=120):
         self.start_servers()
         self.log.write_text(self.run(*self.services["setup"]["command"][1:]).stdout)
-        for name in PARTS:
+        for name in self.part_names:
             self.start_part(name)
         if not wait_until(lambda: all(map(is_healthy, self.urls)), timeout):
             raise RuntimeError(f"The system did not become ready:\n{self.output}")
@@ -132,7 +133,7 @@ class ComposeSystem(RunningSystem):
         """Whether each has asked the present broker for a task."""
         with redis.from_url(self.env["CELERY_BROKER_URL"]) as client:
             listening = [each for each in client.client_list() if each["cmd"] == "brpop"]
-        return len(listening) == len([name for name in PARTS if name.startswith(("worker", "fits"))])
+        return len(listening) == sum(name.startswith(("worker", "fits")) for name in self.part_names)
 
     def _process(self, name):
         return self.postgres.process if name == "postgres" else self.parts[name]

@@ -61,6 +61,19 @@ def is_healthy(url):
     return False
 
 
+def total(processes, measure):
+    amounts = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            amounts.append(measure(process))
+    return sum(amounts)
+
+
+def cpu_seconds(processes):
+    """Their own, and that of their children that have ended."""
+    return total(processes, lambda process: sum(process.cpu_times()[:4]))
+
+
 class RunningSystem:
     """`qms serve` or `qms demo` on a free port and, unless one is given, a temporary data folder."""
 
