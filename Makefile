@@ -9,16 +9,16 @@ demo: install
 	@exec $(BIN)/python -m qms demo --port $(PORT)
 
 test: install
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup -m "not long"
+	$(BIN)/python -m pytest --numprocesses 2 -m "not long"
 
 test-long: install
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup -m long
+	$(BIN)/python -m pytest --numprocesses 2 -m long
 
 faults: install
 	FAULT_KILLS=50 $(BIN)/python -m pytest --capture=no tests/faults
 
 qualify: install
-	$(BIN)/python -m tests.qualification.report
+	$(BIN)/python -m tests.qualification.report $(TESTS)
 
 install: .venv/installed
 
@@ -26,6 +26,7 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements.txt
+	$(BIN)/python -m compileall -q analytics apps qms
 	@touch $@
 
 lint: install

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from django.contrib import admin
+from django.http import HttpResponse
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
@@ -19,12 +20,16 @@ TABLE = {
 
 
 def routes(patterns=None, namespace=""):
-    """Yield each route's name and its arguments. Roles are checked first, so the record need not exist."""
+    """Yield each route's name, arguments and view. Roles are checked first, so the record need not exist."""
     for entry in get_resolver().url_patterns if patterns is None else patterns:
         if isinstance(entry, URLResolver):
             yield from routes(entry.url_patterns, f"{entry.namespace}:" if entry.namespace else namespace)
         else:
-            yield f"{namespace}{entry.name}", dict.fromkeys(entry.pattern.regex.groupindex, "0")
+            yield (
+                f"{namespace}{entry.name}",
+                dict.fromkeys(entry.pattern.regex.groupindex, "0"),
+                entry.callback,
+            )
 
 
 def named(roles):
@@ -38,37 +43,48 @@ def is_let_in(response):
 
 
 def test_every_route_is_in_the_table_and_the_table_has_no_others():
-    assert {name for name, _ in routes()} == set(TABLE)
+    assert {name for name, *_ in routes()} == set(TABLE)
 
 
 def test_no_list_has_a_bulk_action_or_djangos_own_editing_views():
-    assert not [name for name, _ in routes() if name.endswith(("_delete", "_history"))]
+    assert not [name for name, *_ in routes() if name.endswith(("_delete", "_history"))]
     assert not [model for model, model_admin in admin.site._registry.items() if model_admin.actions]
 
 
+@pytest.fixture
+def quick_answers(caplog, monkeypatch):
+    """Only the status counts here. Logging and drawing each refusal, and the schema, would take most of the time."""
+    caplog.set_level(logging.ERROR, "django.request")
+    monkeypatch.setattr("apps.records.ui.problems.render_page", lambda *page, **context: HttpResponse())
+    monkeypatch.setattr("drf_spectacular.generators.SchemaGenerator.get_schema", lambda *_, **__: {})
+
+
+def test_an_endpoint_has_just_the_methods_that_the_table_gives_it():
+    for name, _arguments, view in routes():
+        if isinstance(TABLE[name], dict):
+            actions = getattr(view, "actions", None)
+            handled = actions or {
+                method for method in view.cls.http_method_names if hasattr(view.cls, method)
+            }
+            assert set(handled) - {"head", "options"} == set(TABLE[name]), name
+
+
 @pytest.mark.parametrize("role", sorted(GROUPS["anyone"]))
-def test_a_role_reaches_what_the_table_allows_and_nothing_else(role, people, pages_as, api_as, caplog):
-    caplog.set_level(
-        logging.ERROR, "django.request"
-    )  # Logging each refusal's traceback would take most of the time.
+def test_a_role_reaches_what_the_table_allows_and_nothing_else(role, people, pages_as, api_as, quick_answers):
     user = None if role == "nobody" else getattr(people, role)
     api = api_as(user) if user else Client()
     pages = pages_as(user) if role in PEOPLE else api
     wrong = []
-    for name, arguments in routes():
+    for name, arguments, _view in routes():
+        client = api if name.startswith(("api", "schema")) else pages
+        url, rule = reverse(name, kwargs=arguments), TABLE[name]
         if name == "admin:logout":
             client = pages_as(user) if role in PEOPLE else api
-            is_in = client.post(reverse(name)).get("Location") == reverse("admin:login")
-            wrong += [name] * (is_in != (role in named(TABLE[name])))
-            continue
-        client, url, rule = (
-            api if name.startswith(("api", "schema")) else pages,
-            reverse(name, kwargs=arguments),
-            TABLE[name],
-        )
-        if isinstance(rule, dict):
-            for method in ("get", "post", "put", "patch", "delete"):
-                if is_let_in(getattr(client, method)(url)) != (role in named(rule.get(method, ""))):
+            if (client.post(url).get("Location") == reverse("admin:login")) != (role in named(rule)):
+                wrong.append(name)
+        elif isinstance(rule, dict):
+            for method, roles in rule.items():
+                if is_let_in(getattr(client, method)(url)) != (role in named(roles)):
                     wrong.append(f"{method} {name}")
         elif any(is_let_in(send(url)) for send in (client.get, client.post)) != (role in named(rule)):
             wrong.append(name)

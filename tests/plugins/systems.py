@@ -32,13 +32,20 @@ def served_system():
         yield system
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     """Keep each system's tests, and each module's, in one xdist process, so that their fixtures start once."""
     for item in items:
-        if item.nodeid.removeprefix("tests/").startswith(LONG):
+        if _is_long(item):
             item.add_marker(pytest.mark.long)
         if name := next((name for name in SHARED_SYSTEMS if name in item.fixturenames), None):
             item.add_marker(pytest.mark.xdist_group(name))
         elif not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.module.__name__))
+    yield
+    # Running systems take longest, so they go first and the short tests fill in. pytest-django put them last.
+    items.sort(key=lambda item: not _is_long(item) and "running_system" not in item.nodeid)
+
+
+def _is_long(item):
+    return item.nodeid.removeprefix("tests/").startswith(LONG)

@@ -1,4 +1,7 @@
-"""`make qualify`: runs the tests that docs/validation.md names, and writes a dated report."""
+"""`make qualify`: runs the tests that docs/validation.md names, and writes a dated report.
+
+Given paths, it runs those instead: `tests` is the whole suite.
+"""
 
 import platform
 import subprocess
@@ -32,13 +35,13 @@ def run(project, tests, options):
     return outcomes, status
 
 
-def qualify(project, options=()):
+def qualify(project, options=(), paths=()):
     """Return the report, and whether every test that it names ran and passed."""
     started, wanted = datetime.now(UTC), requirements(project)
     facts = {"Started": f"{started:%Y-%m-%d %H:%M:%S} UTC", **what_is_tested(project)}
     named = sorted({test for requirement in wanted for test in requirement.tests})
     present = [test for test in named if exists(project, test)]
-    outcomes, status = run(project, present, options)
+    outcomes, status = run(project, paths or present, options)
 
     def told(test):
         counted = ", ".join(f"{count} {outcome}" for outcome, count in sorted(outcomes[test].items()))
@@ -89,7 +92,7 @@ def what_is_tested(project):
 
 def main():
     file = PROJECT / "test-results" / f"qualification-{datetime.now(UTC):%Y-%m-%dT%H%M%SZ}.md"
-    report, is_passed = qualify(PROJECT, ["--numprocesses", "2", "--dist", "loadgroup"])
+    report, is_passed = qualify(PROJECT, ["--numprocesses=2"], sys.argv[1:])
     file.parent.mkdir(exist_ok=True)
     file.write_text(report, encoding="utf-8")
     print(f"{'Passed' if is_passed else 'NOT PASSED'}: {file}")

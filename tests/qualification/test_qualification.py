@@ -64,3 +64,7 @@ def test_a_failed_skipped_or_missing_test_is_not_a_pass(tmp_path, monkeypatch):
     for names, passes in (("`test_good`", True), ("`test_skips`", False)):
         (tmp_path / DOCUMENT).write_text(f"### Only\n- `test_sample.py`: {names}\n")
         assert qualify(tmp_path)[1] is passes
+    (tmp_path / DOCUMENT).write_text("### Only\n- `test_sample.py`: `test_good`\n")
+    report, is_passed = qualify(tmp_path, paths=["test_sample.py"])
+    assert "## Only: passed" in report
+    assert not is_passed  # The tests that it does not name count as well, once they are run.

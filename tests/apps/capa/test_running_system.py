@@ -64,6 +64,7 @@ class Site:
 
 @pytest.fixture
 def site():
+    """One of its own, where the advisor has learned from nothing else."""
     with RunningSystem("serve") as system:
         yield Site(system)
 
@@ -90,8 +91,10 @@ def test_the_first_category_is_right_for_62_percent_of_later_recalls(reference_d
     assert right / len(recalls) >= 0.62
 
 
-def test_someone_on_a_phone_reports_sees_the_suggestion_and_is_warned_of_a_duplicate(site, page, tmp_path):
-    history = tmp_path / "legacy.csv"
+def test_someone_on_a_phone_reports_sees_the_suggestion_and_is_warned_of_a_duplicate(
+    served_system, page, tmp_path
+):
+    site, history = Site(served_system), tmp_path / "legacy.csv"
     history.write_text(PAST_CASES)
     site.learn_from(page, history)
     page.set_viewport_size({"width": 390, "height": 844})
