@@ -40,7 +40,7 @@ def schedule(plant: Plant) -> None:
 def compile_monitor() -> None:
     """Fill numba's cache, so that the press's own fit need not wait for the compiler."""
     history = Series(variables=list(PRESS), values=_readings(np.random.default_rng(0))[:100])
-    RTCLRMonitor.fit(history, RTCParameters(), 0, lambda done: None)
+    RTCLRMonitor.fit(history, RTCParameters.model_validate({}), 0, lambda done: None)
 
 
 def _laboratory_models(plant: Plant) -> Story:
