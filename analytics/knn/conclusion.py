@@ -1,4 +1,4 @@
-"""Put the suggestions and their evidence into a few sentences."""
+"""Put the suggestions and their evidence into a few sentences, one to a line."""
 
 from analytics.contract import Neighbour, Suggestion
 
@@ -24,7 +24,7 @@ def write_conclusion(
             sentences.append(
                 f"Not recommended, as ineffective in similar cases: {_listed(suggestion.ineffective)}."
             )
-    return " ".join(sentences)
+    return "\n".join(sentences)
 
 
 def _answer(suggestion: Suggestion) -> str:

@@ -30,6 +30,7 @@ from apps.records.filtering import ConditionFilter
 from apps.records.models import User
 from apps.records.roles import OVERSEERS
 from apps.records.ui.pages import Menu, Section, guarded
+from apps.records.ui.panels import Panel, panel
 from apps.records.ui.record_admin import RecordAdmin
 
 List = ListEntry.List
@@ -200,6 +201,9 @@ class EffectivenessCheckAdmin(RecordAdmin):
 
 @admin.register(Extension)
 class ExtensionAdmin(RecordAdmin):
+    about = _(
+        "Requests for more time. One is made on the page of a nonconformance or an action, and QA decides."
+    )
     columns = ["subject", "status", "old_due_on", "new_due_on", "requested_by", "reason"]
     facts = ["work", *columns[2:]]
     badges = ["status"]
@@ -221,10 +225,25 @@ class ListEntryAdmin(RecordAdmin):
     ordering = ["pick_list", "label"]
 
 
+@panel(ListEntry)
+def uses(entry: ListEntry, user: User) -> Panel | None:
+    if entry.pick_list == List.ACTION_TYPE:
+        url = Action.list_url(type=entry.label)
+    elif entry.pick_list in (List.CATEGORY, List.ROOT_CAUSE, List.DEPARTMENT):
+        url = Nonconformance.list_url(**{entry.pick_list: entry.label})
+    else:
+        return None
+    link = Link(_("The records that have this entry"), url)
+    return Panel(_("Where it is used"), "records/table_panel.html", links=[link])
+
+
 class SingleRecordAdmin(RecordAdmin):
     """A table of one row needs no list."""
 
     columns = ["id"]
+
+    def crumbs(self, record: Any) -> list[Any]:
+        return []
 
     def get_urls(self) -> list[URLPattern]:
         listing, *others = super().get_urls()

@@ -1,3 +1,4 @@
+from itertools import chain
 from typing import Any
 
 from django import forms
@@ -89,18 +90,7 @@ class ReportForm(CaseForm):
     )
     attachments = FilesField(label=_("Photos or files"), required=False, max_length=255)
     field_order = ["title", "description", "attachments", "product", "batches"]
-
-    @property
-    def up_front(self) -> list[Any]:
-        return self.visible_fields()[:2]
-
-    @property
-    def folded(self) -> list[Any]:
-        return self.visible_fields()[3:]
-
-    @property
-    def is_unfolded(self) -> bool:
-        return any(field.errors or field.value() for field in self.folded)
+    folded, fold_summary = [*REPORT_FIELDS[2:], "batches"], _("Product, batches and more")
 
 
 class CorrectionForm(CaseForm, ReasonForm):
@@ -120,6 +110,9 @@ class AssessmentForm(CaseForm):
     def prepare(self) -> None:
         super().prepare()
         self.fields["category"].required = self.fields["risk"].required = True
+        self.fields["risk"].help_text = _(
+            "It sets the time allowed for actions. Only a minor case can close without an investigation."
+        )
         if self.record:
             self.initial["owner"] = (
                 self.record.owner if self.record.owner and self.record.owner.is_staff else None
@@ -203,6 +196,9 @@ class ActionForm(CheckPlanForm):
 
     def prepare(self) -> None:
         super().prepare()
+        self.fields["kind"].help_text = _(
+            "A corrective action removes the cause of what happened; a preventive one, of what could happen."
+        )
         if self.record:
             latest = self.initial["due_on"] = latest_due_date(self.record)
             self.fields["due_on"].help_text = _("At this risk, by %(day)s at the latest.") % {"day": latest}
@@ -220,7 +216,9 @@ class ChangeOfCheckForm(CheckPlanForm, ReasonForm):
 
 
 class SharedActionForm(StepForm):
-    action = NumberField(Action.objects.all(), label=_("Action"), help_text=_("Its number."))
+    action = NumberField(
+        Action.objects.all(), label=_("Action"), help_text=_("Its number, such as CAPA-2026-0012.")
+    )
 
 
 class CompletionForm(StepForm):
@@ -248,7 +246,9 @@ class OwnerForm(ReasonForm):
 
 class OtherCaseForm(StepForm):
     other = NumberField(
-        Nonconformance.objects.all(), label=_("Other nonconformance"), help_text=_("Its number.")
+        Nonconformance.objects.all(),
+        label=_("Other nonconformance"),
+        help_text=_("Its number, such as NC-2026-0012."),
     )
     field_order = ["other"]
 
@@ -262,7 +262,12 @@ class LinkForm(OtherCaseForm):
 
 
 class UnlinkForm(OtherCaseForm, ReasonForm):
-    pass
+    def prepare(self) -> None:
+        super().prepare()
+        if self.record and self.user:
+            pairs = RelatedCase.of(self.record).values_list("nonconformance", "other")
+            linked = Nonconformance.visible_to(self.user).filter(pk__in={*chain(*pairs)} - {self.record.pk})
+            self.fields["other"] = forms.ModelChoiceField(linked, label=self.fields["other"].label)
 
 
 class NewEntryForm(StepForm):

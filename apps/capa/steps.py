@@ -143,7 +143,14 @@ register(
         when=lambda case, user: case.status == Status.REPORTED and reporting.may_correct(case, user),
         scope=Scope.NONCONFORMANCES,
     ),
-    Step("send-back", _("Send back"), flow.send_back, ReasonForm, when=_at(*STAGES[1:])),
+    Step(
+        "send-back",
+        _("Send back"),
+        flow.send_back,
+        ReasonForm,
+        help=_("The case returns to the stage before this one."),
+        when=_at(*STAGES[1:]),
+    ),
     *OF_ALL_WORK,
     Step(
         "cancel",
@@ -279,7 +286,11 @@ register(
 register(
     User,
     Step(
-        "hand-over", _("Hand over its open work"), assignments.hand_over, forms.OwnerForm, when=_has_open_work
+        "hand-over",
+        _("Hand over their open work"),
+        assignments.hand_over,
+        forms.OwnerForm,
+        when=_has_open_work,
     ),
 )
 register(

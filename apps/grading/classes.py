@@ -89,9 +89,9 @@ def _sides(setup: GradingSetup) -> tuple[str, str]:
     if setup.lower and setup.upper:
         within, beyond = _("%(test)s within %(lower)s–%(upper)s"), _("%(test)s outside %(lower)s–%(upper)s")
     elif setup.lower:
-        within, beyond = _("%(test)s %(lower)s or more"), _("%(test)s below %(lower)s")
+        within, beyond = _("%(test)s at least %(lower)s"), _("%(test)s below %(lower)s")
     else:
-        within, beyond = _("%(test)s %(upper)s or less"), _("%(test)s above %(upper)s")
+        within, beyond = _("%(test)s at most %(upper)s"), _("%(test)s above %(upper)s")
     words = {"test": setup.outcome and setup.outcome.name, "lower": setup.lower, "upper": setup.upper}
     return within % words, beyond % words
 

@@ -46,6 +46,7 @@ class ModelVersionAdmin(FitRequestAdmin):
         *("subject_link", "plugin_title", "plugin_version", "learned_from", "seed", "requested_by"),
         *("fitted_at", "approved_at", "retired_at", "state_hash"),
     ]
+    shortcuts = [(_("Candidates"), "status=candidate"), (_("In use"), "status=approved")]
     badges = ["status"]
     filters = ["status", "kind", "plugin", "is_automatic", "fitted_at", BY_SUBJECT]
 
@@ -73,10 +74,15 @@ for order, maker in [
 @admin.register(FitRun)
 class FitRunAdmin(FitRequestAdmin):
     about = _("Fits run one after another in the background, and never delay a verdict or an alarm.")
-    columns = ["subject_name", "status", "plugin", "requested_at", "requested_by", "version", "error"]
-    facts = ["subject_link", "plugin", "requested_at", "requested_by", "attempts", "version"]
+    columns = ["subject_name", "status", "method", "requested_at", "requested_by", "version", "error"]
+    facts = ["subject_link", "method", "requested_at", "requested_by", "attempts", "version"]
     badges = ["status"]
     filters = ["status", "plugin", "is_automatic", BY_SUBJECT]
+
+    @admin.display(description=_("Method"))
+    def method(self, run: FitRun) -> str:
+        entry = installed().get(run.plugin)
+        return entry.plugin.title if entry and entry.plugin else run.plugin
 
     def rows(self, user: User) -> models.QuerySet[Any]:
         return super().rows(user).select_related("version").defer(*(f"version__{name}" for name in BULKY))

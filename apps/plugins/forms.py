@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
-from django.utils.html import escape
 from django.utils.translation import gettext_lazy as _
 from pydantic_core import to_jsonable_python
 
@@ -59,7 +58,7 @@ def _field(schema: dict[str, Any], definitions: dict[str, Any], title: str) -> f
     is_optional = len(others) < len(alternatives)
     common: dict[str, Any] = {
         "label": title,
-        "help_text": escape(schema.get("description", "")),
+        "help_text": schema.get("description", ""),
         "initial": schema.get("default"),
         "required": not is_optional,
     }
@@ -123,6 +122,9 @@ class FitForm(StepForm):
         for name in type_of(self.record).decides(self.record):
             form.fields.pop(name, None)
         return form
+
+    def tuning(self) -> list[forms.BoundField]:
+        return [*(self.parameters_form or ()), self["seed"]]
 
     def clean_parameters(self) -> dict[str, Any]:
         if "parameters" not in self.data and (form := self.parameters_form):

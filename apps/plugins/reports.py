@@ -36,7 +36,10 @@ def figures_panel(version: ModelVersion, user: User) -> Panel | None:
     current = ModelVersion.in_use(version.subject) if version.can_be_approved else None
     if current is None:
         context = {"figures": [(each, _amount(each), _interval(each)) for each in figures]}
-        return Panel(_("Held-out figures"), "plugins/figures_panel.html", context) if figures else None
+        meaning = _("How it did on data that was kept out of its fit. Brackets give the likely range.")
+        return (
+            Panel(_("Held-out figures"), "plugins/figures_panel.html", context, meaning) if figures else None
+        )
     ours = {figure.name: figure for figure in figures}
     theirs = {figure.name: figure for figure in Report.model_validate(current.report).figures}
     in_use = _("In use: version %(number)d") % {"number": current.number}
@@ -75,7 +78,11 @@ def parameters_panel(version: ModelVersion, user: User) -> Panel | None:
     shown = {name: value for name, value in version.settings.items() if not name.startswith("_")}
     values = {**version.parameters, **shown}
     order = [*(name for name in model.model_fields if name in values), *values]
-    facts = [(title_of(model, name), _shortened(values[name])) for name in dict.fromkeys(order)]
+    facts = [
+        (title_of(model, name), _shortened(values[name]))
+        for name in dict.fromkeys(order)
+        if values[name] not in (None, [], {})
+    ]
     return (
         Panel(_("Parameters and settings"), "records/facts_panel.html", {"facts": facts}) if facts else None
     )
@@ -87,18 +94,20 @@ def _shortened(value: Any) -> Any:
     return plain(value) if isinstance(value, list) else value  # As text, a long one gets the page's width.
 
 
-def _number(value: float, sign: str = "") -> str:
+def _number(value: float, unit: str, sign: str = "") -> str:
+    if unit == "%" and abs(value) >= 1:
+        value = round(value, 1)
     return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{value:{sign}.4g}"
 
 
 def _amount(figure: Figure) -> str:
-    return "—" if figure.value is None else f"{_number(figure.value)} {figure.unit}".strip()
+    return "—" if figure.value is None else f"{_number(figure.value, figure.unit)} {figure.unit}".strip()
 
 
 def _interval(figure: Figure) -> str:
     if figure.interval is None:
         return ""
-    low, high = map(_number, figure.interval)
+    low, high = (_number(bound, figure.unit) for bound in figure.interval)
     return _("(%(low)s to %(high)s)") % {"low": low, "high": high}
 
 
@@ -112,4 +121,6 @@ def _full(figure: Figure | None) -> str:
 def _change(new: Figure | None, old: Figure | None) -> str:
     if not (new and old) or new.value is None or old.value is None or new.unit != old.unit:
         return ""
-    return _("No change") if new.value == old.value else _number(significant(new.value - old.value, 3), "+")
+    if new.value == old.value:
+        return _("No change")
+    return _number(significant(new.value - old.value, 3), new.unit, "+")

@@ -1,14 +1,17 @@
 from typing import Any
+from urllib.parse import urlencode
 
 import django_filters
 from django.contrib import admin
 from django.db import models
 from django.db.models import Exists, OuterRef
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
 from apps.products.models import Batch, Characteristic, Hold, Limit, Product, Specification
 from apps.products.services.release import review_for_page
+from apps.records import workflow
 from apps.records.display import Badge, Link
 from apps.records.models import User
 from apps.records.ui.pages import Menu, Section
@@ -21,6 +24,7 @@ BATCH_COLUMNS = ["self", "status", "manufactured_on"]
 @admin.register(Product)
 class ProductAdmin(RecordAdmin):
     menu = Menu(Section.LABORATORY, 60)
+    about = _("Each one's page has its trends, specifications and batches.")
     columns = ["code", "name", "kind"]
     facts = [*columns, "description"]
     filters = ["kind"]
@@ -50,14 +54,16 @@ def characteristics(product: Product, user: User) -> Panel | None:
 
 @panel(Product, 80)
 def latest_batches(product: Product, user: User) -> Panel | None:
-    everything = Link(_("All batches"), Batch.list_url(product=product.code))
-    return records_table(
-        _("Latest batches"), product.batches.order_by("-id")[:10], BATCH_COLUMNS, links=[everything]
-    )
+    adding = f"{reverse('admin:products_batch_add')}?{urlencode({'product': product.code})}"
+    links = [Link(_("All batches"), Batch.list_url(product=product.code))]
+    links += [Link(step.label, adding) for step in workflow.offered(Batch, None, user)]
+    latest = product.batches.order_by("-id")[:10]
+    return records_table(_("Latest batches"), latest, BATCH_COLUMNS, empty=_("None yet."), links=links)
 
 
 @admin.register(Characteristic)
 class CharacteristicAdmin(RecordAdmin):
+    about = _("What is tested, such as assay. One is added on its product's page.")
     columns = ["name", "product", "code", "kind", "unit"]
     facts = [*columns, "options", "aliases"]
     filters = ["product", "code", "kind"]
@@ -89,6 +95,12 @@ def limits(specification: Specification, user: User) -> Panel | None:
             for limit in specification.limits.select_related("characteristic")
         ),
         empty=_("None yet."),
+        help=""
+        if specification.is_locked
+        else _(
+            "Open a limit to edit it. The draft applies once someone in QA who did not write it approves it."
+        ),
+        links=workflow.links(specification.product, user, "draft-specification"),
     )
 
 
@@ -113,6 +125,7 @@ def _how_judged(limit: Limit) -> str:
 
 @admin.register(Limit)
 class LimitAdmin(RecordAdmin):
+    about = _("The lines of every specification. They are added and edited while it is a draft.")
     columns = ["characteristic", "specification", "stage", "requirement"]
     facts = [*columns, "method", "alert_lower", "alert_upper", "rule", "replicates", "lod", "loq", "formula"]
     filters = [("product", "specification__product"), ("specification", "specification__id"), "stage"]
@@ -200,6 +213,8 @@ def went_into(batch: Batch, user: User) -> Panel | None:
 
 @admin.register(Hold)
 class HoldAdmin(RecordAdmin):
+    about = _("A hold blocks a batch's release until QA lifts it. On a released batch it shows as a flag.")
+    shortcuts = [(_("Standing"), "standing=true")]
     columns = ["placed_at", "batch", "reason", "lifted_at"]
     facts = ["batch", "reason", "cause", "lot", "placed_by", "placed_at", "lifted_at"]
     filters = [

@@ -36,6 +36,8 @@ class DraftForm(StepForm):
 
 class NewLimitForm(StepForm):
     model, model_fields = Limit, LIMIT_FIELDS
+    folded = LIMIT_FIELDS[LIMIT_FIELDS.index("alert_lower") :]
+    fold_summary = _("Alert limits, replicates, dissolution, uniformity, LOD, LOQ and formulas")
 
     def prepare(self) -> None:
         if self.record:

@@ -28,24 +28,28 @@ def _has_a_newer_specification(batch: Batch, user: User) -> bool:
 register(
     Product,
     Step("add", _("Add a product or material"), catalogue.create_product, forms.NewProductForm),
-    Step("edit", _("Edit"), catalogue.change_product, forms.ProductForm),
     Step(
         "add-characteristic",
         _("Add a characteristic"),
         catalogue.add_characteristic,
         forms.NewCharacteristicForm,
+        help=_("A characteristic is anything that is tested. Its limits come later, in a specification."),
         only_adds=True,
+        repeats=True,
     ),
     Step(
         "draft-specification",
         _("Draft a specification"),
         specifications.draft_specification,
         forms.DraftForm,
-        help=_("The new version starts as a copy of the latest one."),
+        help=_(
+            "A new version starts as a copy of the latest one, if there is one. You then add or edit its limits."
+        ),
         when=lambda product, user: (
             not product.specifications.filter(status=Specification.Status.DRAFT).exists()
         ),
     ),
+    Step("edit", _("Edit"), catalogue.change_product, forms.ProductForm),
 )
 register(Characteristic, Step("edit", _("Edit"), catalogue.change_characteristic, forms.CharacteristicForm))
 register(
@@ -56,7 +60,9 @@ register(
         specifications.add_limit,
         forms.NewLimitForm,
         when=_unlocked,
+        primary=lambda draft: not draft.limits.exists(),
         only_adds=True,
+        repeats=True,
     ),
     Step(
         "approve",
@@ -110,6 +116,7 @@ register(
         _("Withdraw the release"),
         release.withdraw_release,
         ReasonForm,
+        help=_("Its certificate is flagged, and every batch that it went into is held or flagged."),
         signs=release.WITHDRAWN,
         when=lambda batch, user: batch.status == Batch.Status.RELEASED and not batch.is_history,
     ),

@@ -9,7 +9,17 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.records.display import Badge, Link
 from apps.records.filtering import RecordFilter
-from apps.records.models import AuditEntry, Notice, SecurityEvent, Token, User, Webhook, WebhookDelivery
+from apps.records.models import (
+    AuditEntry,
+    Listed,
+    Notice,
+    SecurityEvent,
+    Token,
+    User,
+    Webhook,
+    WebhookDelivery,
+)
+from apps.records.models.base import models_by_table
 from apps.records.trail.guards import audited_models
 from apps.records.trail.timeline import tell
 from apps.records.ui.pages import Menu, Section
@@ -42,6 +52,7 @@ class TokenAdmin(RecordAdmin):
 @admin.register(SecurityEvent)
 class SecurityEventAdmin(RecordAdmin):
     menu = Menu(Section.OVERSIGHT, 85)
+    about = _("Logins, wrong passwords and locked accounts, each with the address that it came from.")
     columns = facts = ["at", "kind", "username", "address"]
     filters = ["kind", "username", "at"]
 
@@ -49,7 +60,9 @@ class SecurityEventAdmin(RecordAdmin):
 @admin.register(Notice)
 class NoticeAdmin(RecordAdmin):
     menu = Menu(Section.TODAY, 60)
+    about = _("What you were told, by e-mail too where the site has a mail server. Each leads to its record.")
     columns = facts = ["text", "at", "is_new"]
+    shortcuts = [(_("Unread"), "unread=true")]
     search_fields = ["text"]
 
     @admin.display(description=_("State"))
@@ -81,6 +94,7 @@ def latest_deliveries(webhook: Webhook, user: User) -> Panel | None:
 
 @admin.register(WebhookDelivery)
 class WebhookDeliveryAdmin(RecordAdmin):
+    about = _("Each event that was sent to another system. One that fails is tried again.")
     columns = ["event__at", "webhook", "event", "status", "failures", "due_at"]
     facts = [*columns, "event__data", "message_id", "log"]
     filters = ["webhook", "status"]
@@ -119,4 +133,15 @@ class AuditEntryAdmin(RecordAdmin):
 
 @panel(AuditEntry)
 def entry_in_words(entry: AuditEntry, user: User) -> Panel:
-    return Panel(_("What happened"), "records/timeline_panel.html", {"timeline": tell([entry])})
+    places = [(entry.table_name, entry.row_id), (entry.owner_table, entry.owner_id)]
+    found = [(models_by_table().get(table), pk) for table, pk in places]
+    links = [
+        Link(_("Open the %(kind)s") % {"kind": model._meta.verbose_name}, record.get_absolute_url())
+        for model, pk in found
+        if model
+        and issubclass(model, Listed)
+        and admin.site.is_registered(model)
+        and user.has_role(*model.readers)
+        for record in model.visible_to(user).filter(pk=pk)
+    ]
+    return Panel(_("What happened"), "records/timeline_panel.html", {"timeline": tell([entry])}, links=links)

@@ -23,6 +23,9 @@ class StepForm(forms.Form):
     model: ClassVar[Any] = None
     model_fields: ClassVar[list[str]] = []
     """Fields of `model` to ask for, ahead of those that the form declares."""
+    folded: ClassVar[list[str]] = []
+    """Fields that most people leave as they are. They stand under `fold_summary`."""
+    fold_summary: ClassVar[Any] = ""
     required_css_class = "required"
 
     def __init__(self, *args: Any, record: Any = None, user: User | None = None, **kwargs: Any) -> None:
@@ -40,6 +43,9 @@ class StepForm(forms.Form):
 
     def prepare(self) -> None:
         """Fit the fields to `self.record` and `self.user`."""
+
+    def folded_fields(self) -> list[forms.BoundField]:
+        return [field for field in self.visible_fields() if field.name in self.folded]
 
 
 def text_area(label: Any, *, required: bool = True, help_text: Any = "") -> forms.CharField:
@@ -97,6 +103,14 @@ def _check_time(time: datetime) -> None:
         raise forms.ValidationError(_("Check the year, and the offset from UTC."))
 
 
+def _name_the_blank(field: Any) -> None:
+    blank = _("Choose…") if field.required else "—"
+    if getattr(field, "empty_label", None):
+        field.empty_label = blank
+    elif type(field) is forms.TypedChoiceField:
+        field.choices = [(value, blank if value == "" else label) for value, label in field.widget.choices]
+
+
 def _adapt(field: forms.Field) -> None:
     """Name related records by their codes, and use the browser's own controls."""
     if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
@@ -104,6 +118,7 @@ def _adapt(field: forms.Field) -> None:
         field.to_field_name = field.to_field_name or getattr(model, "code_field", None)
         if getattr(model, "named_with", ()):
             field.queryset = field.queryset.select_related(*model.named_with)
+    _name_the_blank(field)
     if isinstance(field, forms.DateTimeField):
         field.validators = [*field.validators, _check_time]
     widget = type(field.widget)

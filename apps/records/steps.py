@@ -30,15 +30,22 @@ def _first_password(*, required: bool) -> forms.CharField:
     )
 
 
-class NewAccountForm(StepForm):
+class RolesForm(StepForm):
+    def prepare(self) -> None:
+        self.fields["roles"].required = self.record is None
+        self.fields["roles"].help_text = _(
+            "A reporter reports nonconformances. An analyst also enters results and drafts specifications. "
+            "QA assesses, approves and releases. An auditor only reads. A lab system is a program that uses the API. "
+            "An administrator manages accounts."
+        )
+
+
+class NewAccountForm(RolesForm):
     model, model_fields = User, ["username", "full_name", "email", "roles"]
     password = _first_password(required=False)
 
-    def prepare(self) -> None:
-        self.fields["roles"].required = True
 
-
-class AccountForm(ReasonForm):
+class AccountForm(RolesForm, ReasonForm):
     model, model_fields = User, ["full_name", "email", "roles"]
 
 

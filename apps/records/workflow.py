@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from apps.records.display import Link
-from apps.records.forms import StepForm
+from apps.records.forms import ReasonForm, StepForm
 from apps.records.models import AuditEntry, Listed, Scope, User
 from apps.records.refusals import Conflict
 from apps.records.roles import Roles
@@ -46,6 +46,8 @@ class Step:
     """Narrows the roles that the service admits."""
     only_adds: bool = False
     """Whether it may go ahead although the record has changed since its page was opened."""
+    repeats: bool = False
+    """Whether it adds one of many lines. It then leads back to the record, or to the same form."""
 
     def __post_init__(self) -> None:
         if self.name == CREATE:
@@ -54,6 +56,10 @@ class Step:
     @property
     def roles(self) -> Roles:
         return self.only_for or self.service.roles  # type: ignore[attr-defined]
+
+    @property
+    def asks_only_why(self) -> bool:
+        return self.form is ReasonForm
 
     @property
     def guards_staleness(self) -> bool:

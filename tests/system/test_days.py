@@ -184,7 +184,8 @@ def test_a_failing_result_goes_round_the_loop_to_rejection_and_a_proven_action(v
         section.fill(f"The process is in control. {MARKUP}")
     qa.save()
     assert "Approve and issue" not in qa.offered
-    qa2.go(qa.page.url)
+    qa2.open_queue("Quality reviews to approve")
+    qa2.open_first(PRODUCT)
     qa2.follow("Approve and issue")
     qa2.sign()
     review = text_of(qa2.download("Product quality review (PDF)"))
@@ -263,7 +264,7 @@ def test_an_administrator_adds_and_deactivates_an_account_and_sees_no_quality_wo
     admin.save(account | {"Temporary password": secrets.token_urlsafe(12)})
     expect(admin.heading).to_contain_text(MARKUP)
     admin.follow("Deactivate")
-    admin.save({"Reason": "The placement has ended."})
+    admin.submit("Deactivate", {"Reason": "The placement has ended."})
     expect(admin.panel("Timeline")).to_contain_text("The placement has ended.")
     assert "Edit" not in admin.offered
     admin.choose("System status")

@@ -158,6 +158,17 @@ class EffectivenessCheck(Record):
         return gettext("Effectiveness of %(action)s") % {"action": self.action}
 
     @classmethod
+    def in_words(cls, field: str, value: Any) -> Any:
+        if field != "evidence" or not value:
+            return value
+        figure = gettext("%(of)s. %(figure)s: %(before)s before, %(after)s after.")
+        lines = [gettext("Before the action: %(before)s. After it: %(after)s.") % value]
+        lines += [figure % {name: text or "—" for name, text in each.items()} for each in value["figures"]]
+        if value["recurrences"]:
+            lines.append(gettext("Recurrences: %(numbers)s.") % {"numbers": ", ".join(value["recurrences"])})
+        return "\n".join(lines)
+
+    @classmethod
     def visible_to(cls, user: User) -> models.QuerySet[Self]:
         checks = super().visible_to(user)
         return checks if sees_every_case(user) else checks.filter(action__in=Action.visible_to(user))

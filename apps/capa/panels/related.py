@@ -35,7 +35,7 @@ def related_cases(case: Nonconformance, user: User) -> Panel | None:
     for each in found:
         kind, guess = _guess(case, each, each.case.pk in with_same_cause)
         confirm = f"{case.url('link-case')}?{urlencode({'other': each.case.number, 'kind': kind})}"
-        rows.append([*_about(each.case), guess, Link(_("Confirm a link"), confirm) if steps else None])
+        rows.append([*_about(each.case), guess, Link(_("Confirm"), confirm) if steps else None])
     return table(
         _("Related cases"),
         [_("Case"), _("Title"), _("Status"), _("Relation"), _("Link")],

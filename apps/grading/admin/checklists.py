@@ -41,7 +41,7 @@ def weights(design: ChecklistDesign, user: User) -> Panel:
         (_("A good product scores"), f"{design.good_score:.1f}"),
         (_("A bad product scores"), f"{design.bad_score:.1f}"),
         (_("Chance of each mistake"), f"{100 * design.error_probability:.2g} %"),
-        (_("Mahalanobis distance"), f"{design.distance:.2f}"),
+        (_("Good from bad, in standard deviations (Mahalanobis)"), f"{design.distance:.2f}"),
     ]
     levels = enumerate(zip(design.checks, design.difficulties, design.weights, strict=True), 1)
     return Panel(

@@ -49,8 +49,12 @@ def follow_up(grade: Grade) -> Any:
 @admin.register(Grade)
 class GradeAdmin(RecordAdmin):
     menu = Menu(Section.LABORATORY, 50)
-    about = _("A poor grade waits here until QA records what was done. A grade never changes a verdict.")
-    columns = ["card", "setup__name", "given", "rounded_score", "sureness", "state", "graded_at"]
+    about = _(
+        "A grade is a model's early opinion of a card, and never changes a verdict. "
+        "A poor one waits here until QA records what was done."
+    )
+    shortcuts = [(_("Waiting for QA"), "awaits_qa=true")]
+    columns = ["card", "setup__name", "given", "sureness", "state", "graded_at"]
     facts = [
         *("card", "card__batch", "card__verdict", "setup", "version", "rounded_score", "sureness"),
         *("graded_at", "response", "response_note", "nonconformance", "responded_by", "responded_at"),
@@ -116,7 +120,12 @@ def contributions(grade: Grade, user: User) -> Panel:
         y=[part.contribution for part in largest],
     )
     ranges = grade.version.records.get(InspectionCard._meta.label_lower, [])
-    notes = [_("What each input added to the score. Those with the score's own sign speak for this grade.")]
+    notes = [
+        _(
+            "The further the score is from 0, the surer the grade. "
+            "The bars show what each input added to it. Those with its own sign speak for this grade."
+        )
+    ]
     if any(first <= grade.card_id <= last for first, last in ranges):
         notes.append(_("The model learned from this very card, so this grade is no test of it."))
     return Panel(

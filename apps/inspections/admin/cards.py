@@ -35,6 +35,7 @@ class CardAdmin(RecordAdmin):
         "A card holds a batch's results at one stage. To begin one, open the batch and enter its results."
     )
     columns = ["batch", "stage", "verdict", "status", "reviewed_by", "reviewed_on"]
+    shortcuts = [(_("Ready for review"), "awaits_review=true"), (_("Failed"), "verdict=fail")]
     facts = ["batch", "stage", "batch__specification", "reviewed_by", "reviewed_on"]
     badges = ["verdict", "status"]
     filters = [
@@ -59,6 +60,7 @@ class ReportableResultAdmin(RecordAdmin):
         "card__stage",
         "characteristic",
         "text",
+        "characteristic__unit",
         "verdict",
         "is_out_of_trend",
     ]

@@ -21,7 +21,8 @@ SUMMARY = ["self", "characteristic", "reported", "status", "conclusion"]
 @admin.register(LabInvestigation)
 class LabInvestigationAdmin(RecordAdmin):
     menu = Menu(Section.LABORATORY, 40)
-    about = _("Every result that was out of specification, those that were invalidated too.")
+    about = _("Every result that was out of specification (OOS), those that were invalidated too.")
+    shortcuts = [(_("In Phase I"), "status=phase_1"), (_("In Phase II"), "status=phase_2")]
     columns = [
         *[
             "number",

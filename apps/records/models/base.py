@@ -83,6 +83,11 @@ class Record(Listed):
         """Whether `signed_content` must still equal what the latest signature holds."""
         return False
 
+    @classmethod
+    def in_words(cls, field: str, value: Any) -> Any:
+        """Return what the timeline shows for a field's value. Extend it for one that holds a structure."""
+        return value
+
     def signed_content(self) -> dict[str, Any]:
         """Return what a signature vouches for. Extend it with `content_of` the record's parts."""
         return content_of(type(self)._default_manager.filter(pk=self.pk))[0]

@@ -1,11 +1,11 @@
 """`{% show value %}` for any value, and `{% chart data %}`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Any
 
-from django import template
+from django import forms, template
 from django.contrib import admin
 from django.template.defaultfilters import linebreaksbr
 from django.utils.html import format_html, format_html_join, json_script
@@ -18,6 +18,8 @@ from apps.records.models import Listed
 register = template.Library()
 CODE = re.compile(r"[A-Z]+-[A-Z0-9-]{1,16}( [A-Za-z0-9-]{1,12})?")
 """A record's number or a batch's code, which a narrow column must not break at its hyphens."""
+SHORT, LONG = 14, 28
+"""A link of up to `SHORT` characters is never broken. A text of more than `LONG` needs room, or may be broken."""
 
 
 @register.simple_tag(takes_context=True)
@@ -28,7 +30,8 @@ def show(context: Any, value: Any) -> str:
         case SafeString():
             return value
         case Badge():
-            return format_html('<span class="badge {}">{}</span>', value.tone, value.text)
+            style = f"{value.tone} long" if is_long(str(value)) else value.tone
+            return format_html('<span class="badge {}">{}</span>', style, value.text)
         case Link():
             return _link(value.url, show(context, value.text))
         case Listed() if admin.site.is_registered(type(value)) and user.has_role(*value.readers):
@@ -42,9 +45,27 @@ def show(context: Any, value: Any) -> str:
 
 
 def _link(url: str, text: str) -> str:
-    if CODE.fullmatch(text):
+    if len(text) <= SHORT or CODE.fullmatch(text):
         return format_html('<a class="code" href="{}">{}</a>', url, text)
     return format_html('<a href="{}">{}</a>', url, text)
+
+
+@register.filter
+def is_long(value: Any) -> bool:
+    return isinstance(value, str) and len(value) > LONG
+
+
+@register.filter
+def need_attention(fields: Iterable[forms.BoundField]) -> bool:
+    """Whether any field is refused, must still be filled in, or differs from its default."""
+    return any(
+        field.errors or (field.field.required and field.value() in (None, "")) or _is_changed(field)
+        for field in fields
+    )
+
+
+def _is_changed(field: forms.BoundField) -> bool:
+    return bool(field.value()) and field.field.has_changed(field.field.initial, field.value())
 
 
 @register.simple_tag

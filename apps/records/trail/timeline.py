@@ -11,7 +11,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from apps.records.display import labelled, plain
-from apps.records.models import AuditEntry, Listed, Signature, User
+from apps.records.models import AuditEntry, Listed, Record, Signature, StoredFile, User
 from apps.records.models.base import models_by_table
 
 Names = dict[tuple[type[models.Model], Any], str]
@@ -63,11 +63,11 @@ def tell(entries: Iterable[AuditEntry]) -> list[Moment]:
     return [
         Moment(
             at=entry.at,
-            who=f"{people[entry.actor]} ({entry.actor})" if entry.actor in people else entry.actor,
+            who=_who(entry.actor, people),
             what=_headline(entry, names),
             changes=[
                 Change(
-                    str(capfirst(field.verbose_name)),
+                    _label(field),
                     _value(field, (entry.old or {}).get(field.column), names),
                     _value(field, (entry.new or {}).get(field.column), names),
                     is_replacement=entry.operation == AuditEntry.Operation.UPDATE,
@@ -79,6 +79,18 @@ def tell(entries: Iterable[AuditEntry]) -> list[Moment]:
         )
         for entry in entries
     ]
+
+
+def _who(actor: str, people: dict[str, str]) -> str:
+    if actor.startswith("system:"):
+        return _("System (%(task)s)") % {"task": actor.removeprefix("system:")}
+    return f"{people[actor]} ({actor})" if actor in people else actor
+
+
+def _label(field: Any) -> str:
+    """The columns of a link table have no names of their own."""
+    named = field.related_model._meta if field.model._meta.auto_created else field
+    return str(capfirst(named.verbose_name))
 
 
 def _fields(entry: AuditEntry) -> Iterator[Any]:
@@ -102,9 +114,12 @@ def _names(entries: list[AuditEntry]) -> Names:
                 wanted[field.related_model].update(side[field.column] for side in sides if side)
     names: Names = {}
     for model, ids in wanted.items():
-        if model and issubclass(model, Listed):
-            rows = model._default_manager.filter(pk__in=ids - {None})
-            for row in rows.select_related(*model.named_with) if model.named_with else rows:
+        if model and model is not StoredFile and not model._meta.auto_created:
+            rows, related = (
+                model._default_manager.filter(pk__in=ids - {None}),
+                getattr(model, "named_with", ()),
+            )
+            for row in rows.select_related(*related) if related else rows:
                 names[model, row.pk] = str(row)
     return names
 
@@ -115,8 +130,23 @@ def _headline(entry: AuditEntry, names: Names) -> str:
         return f"{entry.get_operation_display()} {entry.table_name} {entry.row_id}"
     if model is Signature:
         return f"{_('Signed')}: {(entry.new or {}).get('meaning', '')}"
-    kind = _("link") if model._meta.auto_created else model._meta.verbose_name
-    return f"{entry.get_operation_display()} {kind} {names.get((model, entry.row_id), '')[:80]}".strip()
+    if model._meta.auto_created:
+        return _link_headline(entry, model, names)
+    kind, name = str(model._meta.verbose_name), names.get((model, entry.row_id), "")[:80]
+    # “Hold on P1” already says what it is.
+    if name.lower().split()[:1] == kind.lower().split()[:1]:
+        return f"{entry.get_operation_display()} {kind.split()[0]} {name.partition(' ')[2]}".strip()
+    return f"{entry.get_operation_display()} {kind} {name}".strip()
+
+
+def _link_headline(entry: AuditEntry, link: Any, names: Names) -> str:
+    """Tell a row of a link table as a change to the list that it stands for."""
+    field = next(
+        each for each in link._meta.auto_created._meta.many_to_many if each.remote_field.through is link
+    )
+    item = names.get((field.related_model, (entry.new or entry.old or {}).get(field.m2m_reverse_name())), "")
+    words = _("Added to %(list)s: %(item)s") if entry.new else _("Removed from %(list)s: %(item)s")
+    return words % {"list": field.verbose_name, "item": item}
 
 
 def _value(field: Any, value: Any, names: Names) -> str:
@@ -128,4 +158,6 @@ def _value(field: Any, value: Any, names: Names) -> str:
         return names.get((field.related_model, value), str(value))
     if isinstance(field, models.DateField):
         value = field.to_python(value)
+    if issubclass(field.model, Record):
+        value = field.model.in_words(field.name, value)
     return plain(labelled(field, value))

@@ -111,10 +111,18 @@ class RecordAdmin(admin.ModelAdmin):
     def list_link(self) -> Link:
         return Link(capfirst(self.opts.verbose_name_plural), self.model.list_url())
 
-    def panels(self, record: Listed, user: User) -> list[Panel]:
+    def crumbs(self, record: Listed) -> list[Any]:
+        """Lead up from a part to its record, and from any other record to its list."""
+        whole = getattr(record, "part_of", "")
+        return [getattr(record, whole) if whole and not self.menu else self.list_link()]
+
+    def details(self, record: Listed) -> Panel:
         facts = [(self.label(name), self.value(record, name)) for name in self.facts]
         filled = [(label, value) for label, value in facts if value not in (None, "", [], {})]
-        return panels_of(record, user, Panel(_("Details"), "records/facts_panel.html", {"facts": filled}))
+        return Panel(_("Details"), "records/facts_panel.html", {"facts": filled})
+
+    def panels(self, record: Listed, user: User) -> list[Panel]:
+        return panels_of(record, user, self.details(record))
 
     def record_page(self, request: Request, pk: int) -> HttpResponse:
         record, user = self.find(request.user, pk), request.user
@@ -126,7 +134,7 @@ class RecordAdmin(admin.ModelAdmin):
             request,
             "records/record.html",
             str(record),
-            crumbs=[self.list_link()],
+            crumbs=self.crumbs(record),
             record=record,
             badges=[badge for name in self.badges if (badge := self.value(record, name))],
             steps=linked[:buttons],

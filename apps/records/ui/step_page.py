@@ -11,9 +11,10 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from apps.records import workflow
-from apps.records.models import Listed
+from apps.records.models import Listed, User
 from apps.records.services.signing import prove_identity
 from apps.records.ui.pages import Request, render_page
+from apps.records.ui.panels import Panel
 
 if TYPE_CHECKING:
     from apps.records.ui.record_admin import RecordAdmin
@@ -49,15 +50,23 @@ def step_page(
         request,
         step.template,
         step.label,
-        crumbs=[admin.list_link(), record] if record else [admin.list_link()],
+        crumbs=[*admin.crumbs(record), record] if record else [admin.list_link()],
         step=step,
         form=form,
         record=record,
         revision=revision,
         back=record.get_absolute_url() if record else admin.list_link().url,
-        # A signer sees what they sign, and whoever was refused sees how the record stands now.
-        panels=admin.panels(record, request.user) if record and (step.signs or form.errors) else [],
+        panels=_beside(admin, step, form, record, request.user) if record else [],
     )
+
+
+def _beside(
+    admin: "RecordAdmin", step: workflow.Step, form: forms.Form, record: Listed, user: User
+) -> list[Panel]:
+    """Whoever signs, confirms or was refused sees the whole record as it stands. Others see its details."""
+    if step.signs or form.errors or not form.fields:
+        return admin.panels(record, user)
+    return [] if step.name == "edit" else [admin.details(record)]
 
 
 def _take(
@@ -68,6 +77,9 @@ def _take(
     result = step.take(request.user, record, values, seen=_seen(request) if step.guards_staleness else None)
     if step.respond:
         return step.respond(request, result)
+    if step.repeats and record:
+        messages.success(request, _("Added: %(record)s.") % {"record": result})
+        return redirect(request.path if "again" in request.POST else record)
     done = _("Signed: %(step)s.") % {"step": step.signs} if step.signs else _("Saved.")
     messages.success(request, done)
     has_page = isinstance(result, Listed) and django_admin.site.is_registered(type(result))

@@ -54,6 +54,7 @@ class AlarmAdmin(RecordAdmin):
     about = _(
         "One excursion is one alarm. A batch that it affects cannot be released until QA has cleared it."
     )
+    shortcuts = [(_("Open"), "status=open"), (_("Acknowledged"), "status=acknowledged")]
     columns = ["name", "started_at", "source", "finding", "batches", "status"]
     facts = [
         *("responsible", "cause", "stream", "monitor", "version", "changed_at", "started_at", "last_at"),

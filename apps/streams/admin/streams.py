@@ -114,6 +114,7 @@ def stream_deliveries(stream: Stream, user: User) -> Panel | None:
 
 @admin.register(Variable)
 class VariableAdmin(RecordAdmin):
+    about = _("What the sensors of each stream measure. Open one to see its chart, or to give it limits.")
     columns = ["name", "stream", "kind", "unit", "lower", "upper"]
     facts = [*columns[1:], "categories"]
     filters = ["stream", "kind"]

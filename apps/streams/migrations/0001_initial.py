@@ -48,7 +48,7 @@ class Migration(migrations.Migration):
                 ('started_at', models.DateTimeField(db_index=True, verbose_name='began')),
                 ('changed_at', models.DateTimeField(verbose_name='estimated change point')),
                 ('last_at', models.DateTimeField(verbose_name='last point in alarm')),
-                ('ended_at', models.DateTimeField(blank=True, null=True, verbose_name='over')),
+                ('ended_at', models.DateTimeField(blank=True, null=True, verbose_name='ended')),
                 ('points', models.BigIntegerField(default=0, verbose_name='points in alarm')),
                 ('cause', models.TextField(verbose_name='why it alarmed')),
                 ('variables', models.JSONField(blank=True, default=list, verbose_name='variables')),

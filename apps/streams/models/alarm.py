@@ -1,6 +1,6 @@
 """Alarms, and the batches that they keep from release."""
 
-from typing import Self
+from typing import Any, Self
 
 import pgtrigger
 from django.db import models
@@ -52,7 +52,7 @@ class Alarm(Record):
     started_at = models.DateTimeField(_("began"), db_index=True)
     changed_at = models.DateTimeField(_("estimated change point"))
     last_at = models.DateTimeField(_("last point in alarm"))
-    ended_at = models.DateTimeField(_("over"), null=True, blank=True)
+    ended_at = models.DateTimeField(_("ended"), null=True, blank=True)
     points = models.BigIntegerField(_("points in alarm"), default=0)
     cause = models.TextField(_("why it alarmed"))
     variables = models.JSONField(_("variables"), default=list, blank=True)
@@ -109,6 +109,10 @@ class Alarm(Record):
     @property
     def source(self) -> Stream | Monitor | None:
         return self.stream or self.monitor
+
+    @classmethod
+    def in_words(cls, field: str, value: Any) -> Any:
+        return in_words(value, most=len(value)) if field == "variables" else value
 
     @classmethod
     def lasting(cls) -> models.QuerySet[Self]:

@@ -20,7 +20,7 @@ from apps.records.trail.verification import verify
 from tests.apps.grading.conftest import EARLY_WARNING
 from tests.plugins.people import proof
 
-LOW, FINE = "Dissolution below 85", "Dissolution 85 or more"
+LOW, FINE = "Dissolution below 85", "Dissolution at least 85"
 
 
 def waiting():

@@ -15,7 +15,7 @@ from apps.records.services.acting import acting
 from tests.apps.grading.conftest import EARLY_WARNING
 
 NAN = np.nan
-LOW, FINE = "Dissolution below 85", "Dissolution 85 or more"
+LOW, FINE = "Dissolution below 85", "Dissolution at least 85"
 
 
 def test_cards_come_in_the_order_of_manufacture_and_only_from_the_period(works):

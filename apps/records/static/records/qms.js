@@ -61,7 +61,7 @@ async function drawCharts(root) {
       borderWidth: { bars: 0, points: 1, line: 2 }[trace.style],
       borderDash: [[], [6, 4], [2, 3]][index % 3],
       maxBarThickness: 48,
-      pointStyle: ["circle", "triangle", "rect", "rectRot", "cross"][index % 5],
+      pointStyle: isLimit(trace) ? "line" : ["circle", "triangle", "rect", "rectRot", "cross"][index % 5],
       pointRadius: radiusOf(trace),
       order: trace.x.length === 1 ? -1 : 0,
     }));
