@@ -133,7 +133,13 @@ def problems(record: Import, user: User) -> Panel | None:
 def counts(record: Import, user: User) -> Panel | None:
     title = _("What an import would do") if record.is_dry_run else _("Counts")
     rows = [(capfirst(what), count) for what, count in sorted(record.counts.items())]
-    return table(title, [_("What"), _("Count")], rows and [(_("Rows in the file"), record.rows), *rows])
+    waiting = _("Next, someone in QA who did not import it compares these with the other system, and signs.")
+    return table(
+        title,
+        [_("What"), _("Count")],
+        rows and [(_("Rows in the file"), record.rows), *rows],
+        help=waiting if record.awaits_reconciliation else "",
+    )
 
 
 @panel(Import, 10)
@@ -164,6 +170,7 @@ def saved_columns(mapping: SavedMapping, user: User) -> Panel | None:
 def constants(record: Mapped, user: User) -> Panel | None:
     fields = kinds[record.kind].options.base_fields | ReadingForm.base_fields
     rows = (
-        [getattr(fields.get(name), "label", None) or name, value] for name, value in record.values.items()
+        [getattr(fields.get(name), "label", None) or name, {"True": True, "False": False}.get(value, value)]
+        for name, value in record.values.items()
     )
     return table(_("Constants and options"), [_("Name"), _("Value")], rows)

@@ -14,6 +14,10 @@ from apps.records.forms import StepForm
 IGNORE, AS_DATA = "-", "+"
 
 
+def _in_words(column: str) -> str:
+    return column.replace("_", " ").capitalize()
+
+
 class Then(TextChoices):
     PREVIEW = "preview"
     DRY_RUN = "dry_run"
@@ -89,7 +93,7 @@ class MappingForm(StepForm):
         self.options = self.kind.options(user=self.user).fields
         self.constants = {
             column.name: forms.CharField(
-                label=column.name, help_text=column.help, max_length=1000, required=False
+                label=_in_words(column.name), help_text=column.help, max_length=1000, required=False
             )
             for column in self.kind.columns
             if column.name not in self.options
@@ -114,7 +118,7 @@ class MappingForm(StepForm):
             choices.append((AS_DATA, _("As %(what)s") % {"what": self.kind.further.name}))
             first, fixed = (AS_DATA, ["", *fixed]) if own_name else (first, fixed)
             self._add(f"name_{place}", _("Name of %(header)s"), header, own_name or header)
-        fields = [(name, name) for name in names]
+        fields = [(name, _in_words(name)) for name in names]
         self._add(f"to_{place}", _("Import %(header)s as"), header, first, [*choices, *fields])
         self._add(
             f"also_{place}", _("Also import %(header)s as"), header, "".join(fixed[1:2]), [("", "—"), *fields]

@@ -25,6 +25,10 @@ def _may_run(record: Import, user: User) -> bool:
     return _may_change(record, user) and bool(record.preview)
 
 
+def _is_unsettled(record: Import) -> bool:
+    return bool(record.problems or record.plan.faults)
+
+
 UPLOAD = Step(
     "add",
     _("Import a file"),
@@ -39,6 +43,7 @@ MAP = Step(
     preparing.correct_mapping,
     forms.MappingForm,
     when=_may_change,
+    primary=_is_unsettled,
     template="files/mapping.html",
 )
 
@@ -60,7 +65,7 @@ register(
         running.start_import,
         help=_("Imports every row or, if any has a problem, none. It cannot be undone."),
         when=_may_run,
-        primary=True,
+        primary=lambda record: not _is_unsettled(record),
         template="files/start.html",
     ),
     Step(

@@ -41,7 +41,7 @@ def versions_panel(subject: Record, user: User) -> Panel | None:
             ]
             for version in versions
         ],
-        "empty": _("No model has been fitted yet."),
+        "empty": _("None yet. Fit a model, read its report, and have QA approve it."),
     }
     everything = ModelVersion.list_url(subject=f"{subject._meta.db_table}:{subject.pk}")
     links = [Link(_("All versions"), everything)] if runs else []

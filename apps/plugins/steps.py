@@ -16,6 +16,7 @@ FIT = Step(
     request_fit,
     FitForm,
     help=_("The fit runs in the background and makes a candidate. Nothing changes until QA approves it."),
+    primary=lambda subject: not ModelVersion.of(subject).exists(),
     template="plugins/fit.html",
     only_adds=True,
 )

@@ -34,6 +34,7 @@ register(
         catalogue.add_characteristic,
         forms.NewCharacteristicForm,
         help=_("A characteristic is anything that is tested. Its limits come later, in a specification."),
+        primary=lambda product: not product.characteristics.exists(),
         only_adds=True,
         repeats=True,
     ),

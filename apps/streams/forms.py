@@ -113,6 +113,7 @@ class VariableForm(ReasonForm):
 
 class NewMonitorForm(StepForm):
     model, model_fields = Monitor, ["name", *GOOD_PERIOD, *PREPARATION, *ALARMS]
+    folded, fold_summary = PREPARATION[2:], _("Stops, averaging, and set points that differ between batches")
 
     def prepare(self) -> None:
         _offer_variables(self, stream := self.record)
@@ -134,6 +135,7 @@ class NewLabMonitorForm(StepForm):
 
 class MonitorForm(ReasonForm):
     model, model_fields = Monitor, NewMonitorForm.model_fields
+    folded, fold_summary = NewMonitorForm.folded, NewMonitorForm.fold_summary
 
     def prepare(self) -> None:
         _offer_variables(self, self.record and self.record.stream)

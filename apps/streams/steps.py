@@ -30,7 +30,7 @@ register(
         forms.NewMonitorForm,
         help=NEXT,
         template=SET_UP,
-        primary=lambda stream: not stream.monitors.exists(),
+        primary=lambda stream: bool(stream.count) and not stream.monitors.exists(),
         only_adds=True,
     ),
     Step(

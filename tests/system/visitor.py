@@ -128,7 +128,7 @@ class Visitor:
         self.expect_no_refusal()
 
     def expect_no_refusal(self):
-        assert not self.main.locator("[role=alert], .errorlist").all_inner_texts()
+        assert not self.main.locator("[role=alert]:visible, .errorlist").all_inner_texts()
 
     def download(self, name, within=None):
         with self.page.expect_download() as download:

@@ -106,6 +106,9 @@ def reportable_results(card: InspectionCard, user: User) -> Panel | None:
         [_("Test"), _("Requirement"), _("Result"), _("Verdict")],
         [summary(line, line.criteria.characteristic_id in flagged) for line in read_sheet(card).all_lines()],
         empty=_("None yet."),
+        help=_("Once it is complete, someone who entered none of it signs its review.")
+        if card.status == InspectionCard.Status.OPEN
+        else "",
         links=[entry_link(card.batch, card.stage, _("Enter results"))] if user.has_role(*SENDERS) else [],
     )
 
@@ -134,7 +137,7 @@ def assessments(card: InspectionCard, user: User) -> Panel | None:
     )
 
 
-@panel(Batch, 6)
+@panel(Batch, 4)
 def cards(batch: Batch, user: User) -> Panel | None:
     sheets = read_sheets(batch) or read_sheets(batch, usual_stage(batch))
     return table(

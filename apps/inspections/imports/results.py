@@ -68,7 +68,7 @@ class ResultLoader:
             return
         counts = {
             _("results added"): sum(answer.is_new for answer in answers),
-            _("of them failing"): sum(answer.is_new and answer.verdict == FAIL for answer in answers),
+            _("results added that fail"): sum(answer.is_new and answer.verdict == FAIL for answer in answers),
             _("results already stored"): sum(bool(answer.id) and not answer.is_new for answer in answers),
             _("blanks"): sum(answer.id is None for answer in answers),
         }

@@ -63,8 +63,8 @@ def step_page(
 def _beside(
     admin: "RecordAdmin", step: workflow.Step, form: forms.Form, record: Listed, user: User
 ) -> list[Panel]:
-    """Whoever signs, confirms or was refused sees the whole record as it stands. Others see its details."""
-    if step.signs or form.errors or not form.fields:
+    """Whoever signs, confirms, adds lines or was refused sees the whole record. Others see its details."""
+    if step.signs or step.repeats or form.errors or not form.fields:
         return admin.panels(record, user)
     return [] if step.name == "edit" else [admin.details(record)]
 
@@ -77,11 +77,10 @@ def _take(
     result = step.take(request.user, record, values, seen=_seen(request) if step.guards_staleness else None)
     if step.respond:
         return step.respond(request, result)
-    if step.repeats and record:
-        messages.success(request, _("Added: %(record)s.") % {"record": result})
-        return redirect(request.path if "again" in request.POST else record)
     done = _("Signed: %(step)s.") % {"step": step.signs} if step.signs else _("Saved.")
     messages.success(request, done)
+    if step.repeats and record:
+        return redirect(request.path if "again" in request.POST else record)
     has_page = isinstance(result, Listed) and django_admin.site.is_registered(type(result))
     return redirect(result if has_page else record or admin.list_link().url)
 

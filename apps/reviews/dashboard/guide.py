@@ -29,21 +29,20 @@ class FirstStep:
 
 
 def first_steps(user: User) -> list[tuple[FirstStep, bool]]:
-    """Return each step and whether `user` can take it, until the site has its first card."""
-    if (
-        not user.has_role(Role.ADMINISTRATOR, *STAFF)
-        or InspectionCard.objects.exclude(status="history").exists()
-    ):
+    """Return each step and whether `user` can take it, until the site has released its first batch."""
+    batches = Batch.objects.filter(source_system="")
+    if not user.has_role(Role.ADMINISTRATOR, *STAFF) or batches.filter(status="released").exists():
         return []
     product = Product.objects.first()
     draft = Specification.objects.filter(status="draft").first()
-    batch = Batch.objects.filter(source_system="").last()
+    batch = batches.last()
+    to_batch = batch.get_absolute_url() if batch else reverse("admin:products_batch_add")
     add_product = reverse("admin:products_product_add")
     has_staff = all(User.holding(role).exists() for role in STAFF) and User.holding(*STAFF).count() > 1
     steps = [
         FirstStep(
-            _("Create the accounts"),
-            _("At least an analyst and someone in QA, because nobody approves their own work."),
+            _("Add an analyst's account"),
+            _("An analyst enters results, and QA approves. Nobody approves their own work."),
             has_staff,
             (Role.ADMINISTRATOR,),
             reverse("admin:records_user_add"),
@@ -65,9 +64,9 @@ def first_steps(user: User) -> list[tuple[FirstStep, bool]]:
         FirstStep(
             _("Fill in the first inspection card"),
             _("Register a batch, then enter its results on its page."),
-            False,
+            InspectionCard.objects.exclude(status="history").exists(),
             (Role.ANALYST,),
-            batch.get_absolute_url() if batch else reverse("admin:products_batch_add"),
+            to_batch,
         ),
         FirstStep(
             _("Import your history"),
@@ -75,6 +74,13 @@ def first_steps(user: User) -> list[tuple[FirstStep, bool]]:
             Import.objects.filter(status__in=["imported", "reconciled"]).exists(),
             STAFF,
             reverse("admin:files_import_add"),
+        ),
+        FirstStep(
+            _("Release the first batch"),
+            _("Review its cards, then sign the release on its page. This guide then goes."),
+            False,
+            (Role.QA,),
+            to_batch,
         ),
     ]
     return [(step, user.has_role(*step.roles)) for step in steps]

@@ -92,13 +92,12 @@ def stream_monitors(stream: Stream, user: User) -> Panel | None:
 
 @panel(Stream, 20)
 def stream_variables(stream: Stream, user: User) -> Panel | None:
-    everything = _("All %(count)d variables") % {"count": stream.variables.count()}
     return records_table(
         _("Variables"),
         stream.variables.all()[:SHOWN_VARIABLES],
         ["self", "kind", "unit", "lower", "upper"],
         empty=_("None yet. Add them, or let an import do so."),
-        links=[Link(everything, Variable.list_url(stream=stream.code))],
+        links=[Link(_("All variables"), Variable.list_url(stream=stream.code))],
     )
 
 

@@ -143,6 +143,8 @@ def test_the_product_counts_recurrences_of_the_cause_in_the_period_alone(check, 
     assert [(each["before"], each["after"]) for each in check.evidence["figures"]] == [("2", "2"), ("0", "1")]
     assert people.qa.notices.filter(text__contains="awaits a verdict").count() == 1
     assert last_day.number in pages_as(people.qa).get(check.url("judge")).text
+    told = pages_as(people.qa).get(check.get_absolute_url()).text
+    assert "or marked as a recurrence: 2 before, 2 after.<br>" in told
 
 
 def test_higher_apps_supply_the_figures_before_and_after(cases, people, plant, monkeypatch):

@@ -124,7 +124,7 @@ def test_all_but_an_auditor_are_offered_a_report_and_only_quality_staff_the_tren
         assert ("The last twelve months" in text) == (name not in ("reporter", "admin"))
 
 
-def test_the_guide_leads_from_accounts_to_the_first_card_and_then_goes(people, plant, lab, pages_as):
+def test_the_guide_leads_from_accounts_to_the_first_release_and_then_goes(people, plant, lab, pages_as):
     def offered(user):
         guide = pages_as(user).get("/admin/").context["guide"]
         return [step.url for step, is_mine in guide if is_mine and not step.is_done]
@@ -137,6 +137,10 @@ def test_the_guide_leads_from_accounts_to_the_first_card_and_then_goes(people, p
     batch = plant.batch(plant.approve(draft).product)
     assert offered(people.analyst) == [batch.get_absolute_url(), "/admin/files/import/add/"]
     lab.fill(batch)
+    assert offered(people.analyst) == ["/admin/files/import/add/"]
+    assert offered(people.qa)[-1] == batch.get_absolute_url()
+    lab.review(batch)
+    lab.release(batch)
     assert offered(people.analyst) == []
 
 
