@@ -2,30 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple
 
 from django.utils.translation import gettext as _
 from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter, ValidationError, with_config
 
 from apps.records.refusals import Conflict, Refused
-from apps.records.times import aware_time
-
-EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
-FURTHEST_AHEAD = timedelta(days=366)
-
-
-def check_time(given: Any) -> datetime:
-    time = aware_time(given)
-    if not EARLIEST <= time <= datetime.now(UTC) + FURTHEST_AHEAD:
-        raise ValueError(_("Check the year."))
-    return time
-
+from apps.records.times import plausible_time
 
 _NO_NUL = r"^[^\x00]*$"
 Text = Annotated[str, Field(max_length=200, pattern=_NO_NUL)]
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=_NO_NUL)]
-Time = Annotated[datetime, PlainValidator(check_time, json_schema_input_type=datetime)]
+Time = Annotated[datetime, PlainValidator(plausible_time, json_schema_input_type=datetime)]
 Id = Annotated[int, Field(strict=True)]
 
 

@@ -1,7 +1,7 @@
 """The base of every step's form. One form checks a page's input and the API's."""
 
 import csv
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, ClassVar
 
 from django import forms
@@ -12,6 +12,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from apps.records.models import User
+from apps.records.times import plausible_time
 
 
 class StepForm(forms.Form):
@@ -97,10 +98,11 @@ def _current(record: models.Model, name: str) -> Any:
     return list(value.all()) if isinstance(value, models.Manager) else value
 
 
-def _check_time(time: datetime) -> None:
-    # Python takes offsets of up to a day, which Postgres refuses.
-    if not 1900 <= time.year <= 2200 or abs(time.utcoffset() or timedelta()) > timedelta(hours=15):
-        raise forms.ValidationError(_("Check the year, and the offset from UTC."))
+def check_time(time: datetime) -> None:
+    try:
+        plausible_time(time)
+    except ValueError as error:
+        raise forms.ValidationError(str(error)) from None
 
 
 def _name_the_blank(field: Any) -> None:
@@ -120,7 +122,7 @@ def _adapt(field: forms.Field) -> None:
             field.queryset = field.queryset.select_related(*model.named_with)
     _name_the_blank(field)
     if isinstance(field, forms.DateTimeField):
-        field.validators = [*field.validators, _check_time]
+        field.validators = [*field.validators, check_time]
     widget = type(field.widget)
     if widget is forms.SelectMultiple:
         field.widget = forms.CheckboxSelectMultiple(choices=field.widget.choices)

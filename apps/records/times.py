@@ -1,10 +1,26 @@
 """Times as other systems send them."""
 
-from datetime import datetime
+import time as clock
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
+
+EARLIEST = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
+FURTHEST_AHEAD = timedelta(days=366).total_seconds()
+WIDEST_OFFSET = timedelta(hours=15)
+"""Python takes offsets of up to a day, which Postgres refuses."""
+
+
+def plausible_time(given: Any) -> datetime:
+    """Read as `aware_time` does, and refuse what can only be a slip."""
+    time = aware_time(given)
+    if not EARLIEST <= time.timestamp() <= clock.time() + FURTHEST_AHEAD:
+        raise ValueError(_("Check the year."))
+    if time.tzinfo is not UTC and abs(time.utcoffset() or timedelta()) > WIDEST_OFFSET:
+        raise ValueError(_("Check the offset from UTC."))
+    return time
 
 
 def aware_time(given: Any) -> datetime:

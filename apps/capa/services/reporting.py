@@ -20,6 +20,7 @@ from apps.records.roles import WRITERS, Role
 from apps.records.services.acting import service
 from apps.records.services.evidence import attach_file
 from apps.records.services.numbers import next_numbers
+from apps.records.tables import insert_all
 
 PREFIX = "NC"
 EARLIEST_YEAR = 1900
@@ -46,7 +47,7 @@ def open_nonconformances(
         if case.product_id is None and len({batch.product_id for batch in batches}) == 1:
             case.product = batches[0].product
         case.terms = search_terms(case, batches)
-    cases = Nonconformance.objects.bulk_create(case for case, _batches in reports)
+    cases = insert_all(case for case, _batches in reports)
     hold_batches(user, [(case, batch) for case, batches in reports for batch in batches])
     announce(cases, None)
     queue_suggestions(cases)
@@ -55,10 +56,11 @@ def open_nonconformances(
 
 def as_title(text: str, width: int = 200) -> str:
     """Shorten at a word's end, or anywhere in a script that has no spaces."""
+    text = " ".join(text.split())
+    if len(text) <= width:
+        return text
     short = shorten(text, width, placeholder="…")
-    return (
-        short if len(short) > width // 2 or len(text) <= width else " ".join(text.split())[: width - 1] + "…"
-    )
+    return short if len(short) > width // 2 else text[: width - 1] + "…"
 
 
 @service(*WRITERS)

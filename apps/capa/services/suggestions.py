@@ -22,6 +22,7 @@ from apps.plugins.services.loading import load_model
 from apps.records.models import User
 from apps.records.services.acting import service
 from apps.records.services.background import enqueue
+from apps.records.tables import insert_all
 
 Outcome = SuggestionOutcome.Outcome
 PER_TASK = 50
@@ -42,9 +43,7 @@ def queue_suggestions(cases: Iterable[Nonconformance]) -> None:
     version_id = next(iter(_id_in_use().all()), None)
     if version_id is None:
         return
-    rows = Suggestion.objects.bulk_create(
-        Suggestion(nonconformance=case, version_id=version_id) for case in cases
-    )
+    rows = insert_all(Suggestion(nonconformance=case, version_id=version_id) for case in cases)
     for start in range(0, len(rows), PER_TASK):
         enqueue(tasks.suggest, *(row.pk for row in rows[start : start + PER_TASK]))
 

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.inspections.admin.cards import summary
 from apps.inspections.models import CardVerdict
 from apps.inspections.services.results import enter_results
-from apps.inspections.submissions import ResultsRefused, Submission, check_time
+from apps.inspections.submissions import ResultsRefused, Submission
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.loading import read_sheets
 from apps.inspections.worksheets.worksheet import Worksheet
@@ -45,12 +45,6 @@ class CardForm(StepForm):
                 self.fields[name] = _box(line, replicate)
         tests = sheet.batch.product.characteristics.exclude(kind="calculated").values_list("code", "name")
         self.fields["extra_test"].choices = [("", "—"), *tests]  # type: ignore[attr-defined]
-
-    def clean_measured_at(self) -> Any:
-        try:
-            return self.cleaned_data["measured_at"] and check_time(self.cleaned_data["measured_at"])
-        except ValueError as error:
-            raise Refused(str(error)) from None
 
     def clean(self) -> None:
         if self.cleaned_data.get("extra_value") and not self.cleaned_data.get("extra_test"):

@@ -16,6 +16,7 @@ from apps.products.models import Stage
 from apps.records.models import Event, User
 from apps.records.services.numbers import next_numbers
 from apps.records.services.outgoing import publish
+from apps.records.tables import insert_all
 
 PREFIX = "OOS"
 
@@ -89,7 +90,7 @@ def store_investigations(sheets: Collection[Worksheet]) -> None:
     if followed:
         LabInvestigation.objects.bulk_update(followed, ["latest_result"])
     if new:
-        LabInvestigation.objects.bulk_create(new)
+        insert_all(new)
         publish(Event.Kind.RESULT_FAILED, events)
 
 

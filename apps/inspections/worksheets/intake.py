@@ -14,11 +14,12 @@ from apps.inspections.submissions import Fault, Submission
 from apps.inspections.worksheets.entries import Entry
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.loading import Worksheets, usual_stage
-from apps.inspections.worksheets.tables import records_with, select
+from apps.inspections.worksheets.standards import Standard
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Batch, Product
 from apps.records.models import User
 from apps.records.refusals import Refused
+from apps.records.tables import records_with, select
 
 MAX_PER_TEST = 1000
 FROM_CONTENT = "file:"
@@ -49,7 +50,7 @@ class Intake:
         found = _locked_batches(list(codes.values()))
         self.batches = {names: found.get(code) for names, code in codes.items()}
         self.sheets = Worksheets(found.values())
-        self.tests: dict[tuple[int, int | None, str, str | None], tuple[int, str]] = {}
+        self.tests: dict[tuple[Standard, str, str | None], tuple[int, str]] = {}
         self.earlier = self._earlier({row.external_id for row in submissions.values() if row.external_id})
         self.touched: dict[Worksheet, None] = {}
         self.taken: dict[int, Entry | None] = {}
@@ -77,7 +78,7 @@ class Intake:
             raise self._unknown(row)
         if self.source_system and not batch.source_system:
             raise Unfit("batch", _("%(batch)s is a live batch, and takes no history.") % {"batch": batch})
-        key = (batch.product_id, batch.specification_id, row.characteristic, row.stage)
+        key = (self.sheets.standards[batch.id], row.characteristic, row.stage)
         if key not in self.tests:
             self.tests[key] = self._test_named(batch, row)
         characteristic_id, stage = self.tests[key]
@@ -145,7 +146,7 @@ class Intake:
         return Unfit("batch", _("%(product)s has no batch “%(batch)s”. Register it first.") % names)
 
     def _test_named(self, batch: Batch, row: Submission) -> tuple[int, str]:
-        standard = self.sheets.standard(batch)
+        standard = self.sheets.standards[batch.id]
         characteristic = standard.named.get(row.characteristic.casefold())
         details = {"product": batch.product.code, "test": row.characteristic}
         if characteristic is None:

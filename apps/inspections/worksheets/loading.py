@@ -8,10 +8,10 @@ from apps.inspections.judging.criteria import Criteria
 from apps.inspections.models import InspectionCard, LabInvestigation
 from apps.inspections.worksheets.entries import Determination, Entry
 from apps.inspections.worksheets.line import Line
-from apps.inspections.worksheets.standards import Standard, standards
-from apps.inspections.worksheets.tables import records_with, select
+from apps.inspections.worksheets.standards import standards_of
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Batch, Product, Stage
+from apps.records.tables import records_with, select
 
 _RESULTS = """
     SELECT card_id, characteristic_id, determination, purpose, plan_id, unit, value,
@@ -31,30 +31,25 @@ class Worksheets:
 
     def __init__(self, batches: Iterable[Batch]) -> None:
         self.batches = {batch.pk: batch for batch in batches}
-        self._standards = standards(
-            {(batch.product_id, batch.specification_id) for batch in self.batches.values()}
-        )
+        self.standards = standards_of(self.batches.values())
         self.sheets: dict[tuple[int, str], Worksheet] = {}
         self.entries: dict[int, Entry] = {}
         """The stored results, by id."""
         if cards := records_with(InspectionCard, "batch_id", self.batches):
             self._fill(cards)
 
-    def standard(self, batch: Batch) -> Standard:
-        return self._standards[batch.product_id, batch.specification_id]
-
     def sheet(self, batch: Batch, stage: str) -> Worksheet:
         """Return a card's worksheet, which is blank if the card does not exist yet."""
-        sheet = self.sheets.get((batch.pk, stage))
+        sheet = self.sheets.get((batch.id, stage))
         if sheet is None:
-            required = self.standard(batch).stages.get(stage, {})
-            sheet = self.sheets[batch.pk, stage] = Worksheet(batch, stage, required)
+            required = self.standards[batch.id].stages.get(stage, {})
+            sheet = self.sheets[batch.id, stage] = Worksheet(batch, stage, required)
         return sheet
 
     def line(self, sheet: Worksheet, characteristic_id: int) -> Line:
         return sheet.lines.get(characteristic_id) or sheet.line(
             sheet.required.get(characteristic_id)
-            or Criteria(self.standard(sheet.batch).characteristics[characteristic_id])
+            or Criteria(self.standards[sheet.batch.id].characteristics[characteristic_id])
         )
 
     def _fill(self, cards: dict[int, InspectionCard]) -> None:
@@ -89,7 +84,7 @@ class Worksheets:
 def read_sheets(batch: Batch, *stages: str) -> list[Worksheet]:
     """Return how these stages of a batch stand; by default all that it needs or has a card for."""
     sheets = Worksheets([batch])
-    present = {*sheets.standard(batch).stages, *(stage for _batch, stage in sheets.sheets)}
+    present = {*sheets.standards[batch.id].stages, *(stage for _batch, stage in sheets.sheets)}
     found = [sheets.sheet(batch, stage) for stage in stages or [s for s in Stage.values if s in present]]
     for sheet in found:
         sheet.judge()

@@ -1,16 +1,13 @@
 """The characteristics of a product and the criteria of one of its specification versions."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Iterable
 from functools import lru_cache
 from graphlib import TopologicalSorter
 
 from apps.inspections.judging.criteria import Criteria
-from apps.inspections.worksheets.tables import select
-from apps.products.models import Characteristic, Limit, Stage
-
-Key = tuple[int, int | None]
-"""The ids of a product and a specification."""
+from apps.products.models import Batch, Characteristic, Limit, Stage
+from apps.records.tables import select
 
 _DEFINITIONS = """
     SELECT product, specification,
@@ -39,13 +36,13 @@ class Standard:
 _standard = lru_cache(maxsize=256)(Standard)
 
 
-def standards(keys: Collection[Key]) -> dict[Key, Standard]:
-    rows = select(
-        _DEFINITIONS, [product for product, _ in keys], [specification for _, specification in keys]
-    )
-    return {
-        (product, specification): _standard(*definitions) for product, specification, *definitions in rows
-    }
+def standards_of(batches: Iterable[Batch]) -> dict[int, Standard]:
+    """Return each batch's standard, by its id."""
+    keys = {batch.id: (batch.product_id, batch.specification_id) for batch in batches}
+    wanted = list(set(keys.values()))
+    rows = select(_DEFINITIONS, [product for product, _ in wanted], [version for _, version in wanted])
+    found = {(product, version): _standard(*definitions) for product, version, *definitions in rows}
+    return {pk: found[key] for pk, key in keys.items()}
 
 
 def _inputs_first(tests: dict[str, Criteria]) -> dict[int, Criteria]:

@@ -13,13 +13,13 @@ from apps.inspections.models import InspectionCard, ReportableResult, Result
 from apps.inspections.worksheets.entries import Entry
 from apps.inspections.worksheets.failures import open_nonconformances_for, store_investigations
 from apps.inspections.worksheets.line import Reportable
-from apps.inspections.worksheets.tables import copy_rows, draw_ids, values_with
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products import trends
 from apps.products.models import Batch
 from apps.records.models import User
 from apps.records.roles import Role
 from apps.records.services.outgoing import notify
+from apps.records.tables import copy_rows, draw_ids, insert_all, values_with
 
 Status = InspectionCard.Status
 Stored = dict[int, dict[int, tuple[Reportable, bool]]]
@@ -105,13 +105,7 @@ def _stored_reportables(card_ids: list[int]) -> Stored:
 
 
 def _store_cards(new: list[InspectionCard], altered: list[InspectionCard]) -> None:
-    for card, pk in zip(new, draw_ids(InspectionCard, len(new)), strict=True):
-        card.pk = pk
-    if new:
-        rows = (
-            (card.pk, card.batch_id, card.stage, card.status, card.verdict, card.is_complete) for card in new
-        )
-        copy_rows(InspectionCard, ("id", "batch", "stage", "status", "verdict", "is_complete"), rows)
+    insert_all(new)
     if altered:
         columns = [
             [getattr(card, name) for card in altered] for name in ("id", "status", "verdict", "is_complete")

@@ -27,7 +27,7 @@ class Worksheet:
     @property
     def card_id(self) -> int:
         assert self.card
-        return self.card.pk
+        return self.card.id
 
     @property
     def has_news(self) -> bool:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from django.db import connection
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -14,6 +13,7 @@ from apps.records.roles import Role
 from apps.records.services.acting import save, service
 from apps.records.services.outgoing import notify
 from apps.records.services.signing import Proof, sign
+from apps.records.tables import insert_all, select
 
 HELD = _("Batch put on hold")
 LIFTED = _("Hold lifted")
@@ -44,9 +44,7 @@ def place_holds(
         downstream[origin].append(later)
     everything = ids.union(*downstream.values())
     key = ("batch_id", "lot_id", "record_table", "record_id")
-    with connection.cursor() as cursor:
-        cursor.execute(_STATE, [list(everything)])
-        state = cursor.fetchall()
+    state = select(_STATE, list(everything))
     standing = {tuple(hold) for _status, *hold in state}
     holds = []
     for batch, cause, reason in causes:
@@ -56,7 +54,7 @@ def place_holds(
             if identity not in standing or isinstance(cause, Batch):
                 standing.add(identity)
                 holds.append(Hold(**dict(zip(key, identity, strict=True)), reason=reason, placed_by=user))
-    Hold.objects.bulk_create(holds)
+    insert_all(holds)
     if released := {batch_id for status, batch_id, *_hold in state if status == Batch.Status.RELEASED}:
         _flag(Batch.objects.select_related("product").in_bulk(released), holds)
 

@@ -7,10 +7,11 @@ from django.conf import settings
 from django.utils import timezone
 
 from apps.records import tasks
-from apps.records.models import Event, Listed, Notice, User, Webhook, WebhookDelivery
+from apps.records.models import Event, Listed, Notice, User, WebhookDelivery
 from apps.records.roles import PEOPLE
 from apps.records.services.acting import service
 from apps.records.services.background import enqueue
+from apps.records.tables import insert_all, select
 
 
 def notify(recipients: Iterable[User], news: Iterable[tuple[Listed | None, str]]) -> None:
@@ -37,12 +38,7 @@ def mark_notices_read(user: User) -> None:
 
 def publish(kind: Event.Kind, happenings: Iterable[dict[str, Any]]) -> None:
     """Record one event for each dictionary, which names its records by their codes, and queue its webhooks."""
-    events = Event.objects.bulk_create(Event(kind=kind, data=data) for data in happenings)
-    # Building this query would cost a failing result more than running it.
-    webhooks = Webhook.objects.raw(
-        "SELECT id FROM records_webhook WHERE is_active AND %s = ANY (kinds)", [kind]
-    )
-    if WebhookDelivery.objects.bulk_create(
-        WebhookDelivery(webhook=webhook, event=event) for event in events for webhook in webhooks
-    ):
+    events = insert_all(Event(kind=kind, data=data) for data in happenings)
+    webhooks = select("SELECT id FROM records_webhook WHERE is_active AND %s = ANY (kinds)", kind)
+    if insert_all(WebhookDelivery(webhook_id=pk, event=event) for event in events for (pk,) in webhooks):
         enqueue(tasks.deliver_webhooks)

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection, models
+from pydantic_core import to_json
 
 M = TypeVar("M", bound=models.Model)
+_lazy_text = DjangoJSONEncoder().default
 
 
 def select(statement: str, *parameters: Any) -> list[Any]:
@@ -41,6 +44,31 @@ def records_with(model: type[M], column: str, ids: Iterable[int]) -> dict[int, M
     names = tuple(field.attname for field in model._meta.concrete_fields)
     records = (model.from_db(connection.alias, names, row) for row in values_with(model, names, column, ids))
     return {record.pk: record for record in records}
+
+
+def insert_all(records: Iterable[M]) -> list[M]:
+    """Store new records and give them their ids, as `bulk_create` does in thrice the time.
+
+    Each value must be of its column's own type. A column with a default in the database always gets that.
+    """
+    records = list(records)
+    if records:
+        names, statement = _insertion(type(records[0]))
+        for record in records:  # As `save` does: take the ids of related records that were stored since.
+            record._prepare_related_fields_for_save("insert_all")  # type: ignore[attr-defined]
+        rows = to_json([{name: row[name] for name in names} for row in map(vars, records)], fallback=_lazy_text)
+        for record, (pk,) in zip(records, select(statement, rows.decode()), strict=True):
+            record.pk, record._state.adding, record._state.db = pk, False, connection.alias
+    return records
+
+
+@cache
+def _insertion(model: type[models.Model]) -> tuple[tuple[str, ...], str]:
+    fields = model._meta.concrete_fields
+    names = tuple(field.attname for field in fields if not (field.primary_key or field.has_db_default()))
+    table, columns = model._meta.db_table, _columns(model, names)[0]
+    rows = f"SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"
+    return names, f"INSERT INTO {table} ({columns}) {rows} RETURNING id"
 
 
 def draw_ids(model: type[models.Model], count: int) -> list[int]:
