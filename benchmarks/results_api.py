@@ -12,7 +12,7 @@ import requests
 
 from tests.running_system import RunningSystem
 
-ROUNDS, BATCHES, TESTS, FAILING, SINGLES = 3, 500, 10, 0.02, 200
+ROUNDS, BATCHES, TESTS, FAILING, SINGLES = 5, 500, 10, 0.02, 200
 SET_UP = f"""
 from apps.products.models import Batch
 from apps.products.services.batches import register_batches
@@ -86,8 +86,8 @@ def main() -> None:
     with RunningSystem(env={"DJANGO_SETTINGS_MODULE": "benchmarks.stock_api.settings"}) as system:
         client = Client(system)
         bulk = []
-        for size in [BATCHES // 10, *[BATCHES] * ROUNDS]:  # The first warms up.
-            rows = results(batches, size, chance)
+        for _ in range(1 + ROUNDS):  # The first warms up.
+            rows = results(batches, BATCHES, chance)
             client.wait_until_idle()
             bulk.append((client.stock(rows), client.stock(rows, "atomic/"), client.ours(rows)))
         client.wait_until_idle()

@@ -56,7 +56,9 @@ def insert_all(records: Iterable[M]) -> list[M]:
         names, statement = _insertion(type(records[0]))
         for record in records:  # As `save` does: take the ids of related records that were stored since.
             record._prepare_related_fields_for_save("insert_all")  # type: ignore[attr-defined]
-        rows = to_json([{name: row[name] for name in names} for row in map(vars, records)], fallback=_lazy_text)
+        rows = to_json(
+            [{name: row[name] for name in names} for row in map(vars, records)], fallback=_lazy_text
+        )
         for record, (pk,) in zip(records, select(statement, rows.decode()), strict=True):
             record.pk, record._state.adding, record._state.db = pk, False, connection.alias
     return records
