@@ -11,26 +11,11 @@ import requests
 from tests.running_system import RunningSystem
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
-ACCOUNT = """
-from apps.records.models import User
-from apps.records.services.accounts import create_account
-from apps.records.services.acting import acting, system_user
-from apps.records.services.tokens import issue_token
-from tests.plugins.people import PASSWORD
-for name, role in (("process_qa", "qa"), ("process_analyst", "analyst")):
-    details = {"username": name, "full_name": name, "email": "", "roles": [role], "password": PASSWORD}
-    user = create_account(system_user("tests"), **details)
-    with acting("tests"):
-        User.objects.filter(pk=user.pk).update(must_change_password=False)
-user.refresh_from_db()
-print(issue_token(user, account=user, name="streams", scopes=["all"], days=1).secret)
-"""
 APPROVE = """
 from apps.plugins.models import ModelVersion
 from apps.plugins.services.versions import approve_version
-from apps.records.models import User
-from tests.plugins.people import proof
-qa = User.objects.get(username="process_qa")
+from tests.plugins.people import People, proof
+qa = People().qa
 approve_version(qa, ModelVersion.objects.get(pk={version}), proof=proof(qa))
 """
 
@@ -49,7 +34,7 @@ class StreamClient:
 
     def __init__(self, system: RunningSystem) -> None:
         self.system, self.session, self.chance = system, requests.Session(), np.random.default_rng(0)
-        self.session.headers["Authorization"] = f"Bearer {system.python(ACCOUNT)}"
+        self.session.headers["Authorization"] = f"Bearer {system.tokens('analyst')['analyst']}"
         self.names: dict[str, list[str]] = {}
         self.sent: dict[str, int] = {}
 

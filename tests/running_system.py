@@ -151,6 +151,14 @@ class RunningSystem:
         """Run code with Django set up on this system, and return what it printed."""
         return self.run("manage", "shell", "--no-imports", "--command", code).stdout.strip()
 
+    def tokens(self, *names):
+        """Return a token for each of the tests' usual accounts, making those that are missing."""
+        printed = self.python(
+            "from tests.plugins.people import People; people = People(); "
+            f"print(*(people.token(getattr(people, name)) for name in {names}))"
+        )
+        return dict(zip(names, printed.split(), strict=True))
+
     def sql(self):
         """A superuser's connection to the running embedded database."""
         return Postgres(DataFolder(self.data_dir)).connect(RECORDS_DATABASE)

@@ -19,11 +19,11 @@ def die_with_parent(by: signal.Signals) -> None:
 
 
 def wait_until(condition: Callable[[], object], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while not condition():
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - start) > seconds:
             return False
-        time.sleep(0.05)
+        time.sleep(min(0.05 + waited / 20, 0.5))  # Asking often would slow down what is waited for.
     return True
 
 

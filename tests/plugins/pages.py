@@ -2,7 +2,22 @@
 
 import pytest
 
+from tests.plugins.people import PASSWORD
 from tests.plugins.prerequisites import missing
+
+
+def log_in(page, name, url):
+    """Open `url` as one of the tests' usual accounts."""
+    page.context.clear_cookies()
+    page.goto(url)
+    page.fill("[name=username]", name)
+    page.fill("[name=password]", PASSWORD)
+    with page.expect_navigation():
+        page.press("[name=password]", "Enter")
+
+
+def click(page, name):
+    page.click(f".button:text-is('{name}'), button:text-is('{name}')")
 
 
 @pytest.fixture(scope="module")

@@ -30,6 +30,11 @@ class People:
     def __getattr__(self, name):
         if name not in ROLES:
             raise AttributeError(name)
+        account = User.objects.filter(username=name).first() or self._create(name)
+        setattr(self, name, account)
+        return account
+
+    def _create(self, name):
         account = create_account(
             system_user("tests"),
             username=name,
@@ -40,8 +45,11 @@ class People:
         )
         User.objects.filter(pk=account.pk).update(must_change_password=False)
         account.refresh_from_db()
-        setattr(self, name, account)
         return account
+
+    def token(self, user, scopes=(Scope.ALL,)):
+        maker = user if user.is_staff else self.admin
+        return issue_token(maker, account=user, name="test", scopes=list(scopes), days=1).secret
 
 
 def proof(user):
@@ -72,9 +80,7 @@ def pages_as():
 @pytest.fixture
 def api_as(people):
     def authorise(user, scopes=(Scope.ALL,)):
-        maker = user if user.is_staff else people.admin
-        token = issue_token(maker, account=user, name="test", scopes=list(scopes), days=1)
-        client = APIClient(headers={"Authorization": f"Bearer {token.secret}"})
+        client = APIClient(headers={"Authorization": f"Bearer {people.token(user, scopes)}"})
         client.default_format = "json"
         return client
 

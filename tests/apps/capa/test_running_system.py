@@ -1,7 +1,6 @@
 """The whole loop against `qms serve`, with its real worker and a real browser."""
 
 import csv
-import json
 
 import pytest
 import requests
@@ -9,25 +8,14 @@ from playwright.sync_api import expect
 
 from qms.runtime.processes import wait_until
 from tests.apps.capa.past_cases import PAST_CASES
+from tests.plugins.pages import log_in
 from tests.plugins.people import PASSWORD
 from tests.running_system import RunningSystem
-
-ACCOUNTS = f"""
-import json
-from apps.records.services import accounts, acting, tokens
-installer, secrets = acting.system_user("tests"), {{}}
-for role in ("reporter", "analyst", "qa"):
-    user = accounts.create_account(installer, username=role, full_name=role, roles=[role], password={PASSWORD!r})
-    with acting.acting(installer):
-        acting.save(user, must_change_password=False)
-    secrets[role] = tokens.issue_token(user, account=user, name="test", scopes=["all"], days=1).secret
-print(json.dumps(secrets))
-"""
 
 
 class Site:
     def __init__(self, system):
-        self.system, self.tokens = system, json.loads(system.python(ACCOUNTS).splitlines()[-1])
+        self.system, self.tokens = system, system.tokens("reporter", "analyst", "qa")
 
     def call(self, role, path, body=None):
         answer = requests.request(
@@ -40,14 +28,6 @@ class Site:
         assert answer.ok, answer.text
         return answer.json()
 
-    def log_in(self, page, role):
-        page.context.clear_cookies()
-        page.goto(self.system.url)
-        page.locator("[name=username]").fill(role)
-        page.locator("[name=password]").fill(PASSWORD)
-        page.locator("[name=password]").press("Enter")
-        page.wait_for_url("**/admin/")
-
     def learn_from(self, page, file, *options):
         """Import history, wait for the candidate that the worker fits by itself, and sign its approval."""
         self.system.run(
@@ -55,8 +35,7 @@ class Site:
         )
         assert wait_until(lambda: self.call("qa", "fits/")["results"][0]["status"] in ("done", "failed"), 600)
         [candidate] = self.call("qa", "model-versions/?status=candidate")["results"]
-        self.log_in(page, "qa")
-        page.goto(f"{self.system.url}/admin/plugins/modelversion/{candidate['id']}/approve/")
+        log_in(page, "qa", f"{self.system.url}/admin/plugins/modelversion/{candidate['id']}/approve/")
         page.get_by_label("Your password").fill(PASSWORD)
         page.get_by_role("button", name="Sign").click()
         expect(page.locator(".message.success")).to_contain_text("Model approved for use", timeout=60_000)
@@ -98,7 +77,7 @@ def test_someone_on_a_phone_reports_sees_the_suggestion_and_is_warned_of_a_dupli
     history.write_text(PAST_CASES)
     site.learn_from(page, history)
     page.set_viewport_size({"width": 390, "height": 844})
-    site.log_in(page, "reporter")
+    log_in(page, "reporter", site.system.url)
 
     def write_report():
         page.get_by_role("button", name="Menu").click()

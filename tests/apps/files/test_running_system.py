@@ -2,63 +2,44 @@
 
 import pytest
 
+from tests.plugins.pages import click, log_in
 from tests.plugins.people import PASSWORD
 
-ACCOUNTS = f"""
-from apps.records.models import User
-from apps.records.services.accounts import create_account
-from apps.records.services.acting import acting, system_user
-for name in ("importer", "reconciler"):
-    create_account(system_user("tests"), username=name, full_name=name, email="", roles=["qa"], password="{PASSWORD}")
-with acting("tests"):
-    User.objects.filter(username="reconciler").update(must_change_password=False)
-"""
 LIMITS = "Grenzwerte 2026\n\nProduct;Prüfung;Min;Max;Unit;Visum\nIMP-1;assay;95,0;105,0;%;ab\nIMP-1;water;-;0,50;%;ab\n"
 
 
 @pytest.fixture(scope="module")
 def system(served_system):
-    served_system.python(ACCOUNTS)
+    served_system.tokens("qa", "qa2")
     return served_system
 
 
-def open_as(page, name, url):
-    page.context.clear_cookies()
-    page.goto(url)
-    page.fill("[name=username]", name)
-    page.fill("[name=password]", PASSWORD)
-    page.press("[name=password]", "Enter")
-
-
 def test_history_is_uploaded_mapped_imported_by_the_worker_and_reconciled(system, page):
-    def press(name):
-        page.click(f".button:text-is('{name}'), button:text-is('{name}')")
-
     page.set_default_timeout(120_000)
-    open_as(page, "importer", f"{system.url}/admin/files/import/add/")
+    log_in(page, "qa", f"{system.url}/admin/files/import/add/")
     page.select_option("[name=kind]", "specifications")
     page.set_input_files(
         "[name=file]", {"name": "limits.csv", "mimeType": "", "buffer": LIMITS.encode("cp1252")}
     )
     page.fill("[name=history_from]", "Old LIMS")
-    press("Upload and preview")
-    press("Dry run")
-    press("Start")
+    click(page, "Upload and preview")
+    click(page, "Dry run")
+    click(page, "Start")
     page.wait_for_selector("td:has-text('which holds “ab”, is not recognised')")
 
-    press("Correct the mapping")
+    click(page, "Correct the mapping")
     page.get_by_label("Import Prüfung as", exact=True).select_option("characteristic")
     page.get_by_label("Import Visum as", exact=True).select_option(label="Ignore")
-    press("Save")
-    press("Import")
-    press("Start")
+    click(page, "Save")
+    click(page, "Import")
+    click(page, "Start")
     page.wait_for_selector(".badge:text-is('Awaits reconciliation')")
 
-    open_as(page, "reconciler", page.url)
-    press("Reconcile the counts")
+    log_in(page, "qa2", page.url)
+    click(page, "Reconcile the counts")
     page.fill("[name=rows_in_source]", "2")
     page.fill("[name=password]", PASSWORD)
-    press("Sign")
+    click(page, "Sign")
     page.wait_for_selector(".badge:text-is('Reconciled')")
     with system.sql() as database:
         limits = database.execute(
@@ -75,9 +56,9 @@ def test_history_is_uploaded_mapped_imported_by_the_worker_and_reconciled(system
         "[name=file]", {"name": "old.csv", "mimeType": "", "buffer": results.encode("utf-16")}
     )
     page.fill("[name=history_from]", "Old LIMS")
-    press("Upload and preview")
-    press("Import")
-    press("Start")
+    click(page, "Upload and preview")
+    click(page, "Import")
+    click(page, "Start")
     page.wait_for_selector(".badge:text-is('Awaits reconciliation')")
     with system.sql() as database:
         judged = database.execute(
@@ -88,7 +69,7 @@ def test_history_is_uploaded_mapped_imported_by_the_worker_and_reconciled(system
 
 def test_qms_import_exits_with_an_error_on_a_refusal(system, tmp_path):
     (tmp_path / "limits.csv").write_text("product;characteristic;upper\nIMP-2;weight;1,234\n")
-    command = ["import", "specifications", tmp_path / "limits.csv", "--user", "importer"]
+    command = ["import", "specifications", tmp_path / "limits.csv", "--user", "qa"]
     refused = system.run(*command, check=False)
     assert refused.returncode == 1
     assert "row 2, column upper: “1,234” may be 1.234 or 1234" in refused.stderr

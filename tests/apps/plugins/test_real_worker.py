@@ -8,6 +8,7 @@ import requests
 from qms.runtime.processes import wait_until
 from tests.apps.plugins.probe.packages import SCRIPTED, write_package
 from tests.example_plugin import install_example
+from tests.plugins.pages import log_in
 from tests.plugins.people import PASSWORD
 from tests.qms.probe.watching import alive
 from tests.running_system import PROJECT, RunningSystem
@@ -15,18 +16,16 @@ from tests.running_system import PROJECT, RunningSystem
 pytestmark = pytest.mark.xdist_group("plugins")
 SET_UP = """
 from apps.products.services.catalogue import create_product
-from apps.records.services.tokens import issue_token
 from tests.plugins.people import People
 people = People()
 people.qa, create_product(people.analyst, code="P1", name="Tablets")
-print(issue_token(people.analyst, account=people.analyst, name="test", scopes=["all"], days=1).secret)
+print(people.token(people.analyst))
 """
 GRADING = """
-from types import SimpleNamespace
-from apps.records.models import User
 from tests.apps.grading.conftest import Works
+from tests.plugins.people import People
 from tests.plugins.plant import Plant
-people = SimpleNamespace(**User.objects.in_bulk(field_name="username"))
+people = People()
 works = Works(people, Plant(people), None, None)
 works.past()
 print(works.setup().get_absolute_url())
@@ -58,12 +57,8 @@ def wait_for(system, run, **wanted):
     return read()
 
 
-def log_in(page, system, name):
-    page.context.clear_cookies()
-    page.goto(f"{system.url}/admin/login/?next=/admin/products/product/1/")
-    page.fill("[name=username]", name)
-    page.fill("[name=password]", PASSWORD)
-    page.press("[name=password]", "Enter")
+def open_product(page, system, name):
+    log_in(page, name, f"{system.url}/admin/products/product/1/")
     page.wait_for_selector("main >> text=Model versions")
 
 
@@ -93,7 +88,7 @@ def test_a_fit_whose_worker_is_killed_is_taken_up_again(system, tmp_path):
 
 
 def test_the_progress_bar_moves_by_itself_and_leads_to_the_report(system, page, tmp_path):
-    log_in(page, system, "analyst")
+    open_product(page, system, "analyst")
     page.click("text=Fit a model")
     page.click("text=Scripted")
     page.get_by_text("Parameters, if").click()
@@ -116,7 +111,7 @@ def test_after_pip_install_and_a_restart_a_plugin_gets_its_form_is_approved_and_
     system.stop()
     system.start()
 
-    log_in(page, system, "analyst")
+    open_product(page, system, "analyst")
     page.goto(setup)
     page.click("text=Fit a model")
     page.click("text=Nearest centre")
@@ -124,7 +119,7 @@ def test_after_pip_install_and_a_restart_a_plugin_gets_its_form_is_approved_and_
     page.get_by_label("Centre of a class").select_option("mean")
     page.get_by_role("button", name="Fit").click()
     report = page.get_attribute("text=Open the report", "href", timeout=120_000)
-    log_in(page, system, "qa")
+    open_product(page, system, "qa")
     page.goto(system.url + report)
     page.get_by_role("link", name="Approve").click()
     page.fill("[name=password]", PASSWORD)

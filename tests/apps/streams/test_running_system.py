@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from benchmarks.stream_client import StreamClient, seconds_until
+from tests.plugins.pages import click, log_in
 from tests.plugins.people import PASSWORD
 from tests.qms.probe.watching import alive
 from tests.running_system import is_healthy
@@ -13,6 +14,7 @@ from tests.running_system import is_healthy
 
 @pytest.fixture(scope="module")
 def client(served_system):
+    served_system.tokens("qa")
     return StreamClient(served_system)
 
 
@@ -21,29 +23,18 @@ def all_but_the_database(system):
     return [process for process in system.processes() if process.name() != "postgres"]
 
 
-def log_in(page, name, url):
-    page.context.clear_cookies()
-    page.goto(url)
-    page.fill("[name=username]", name)
-    page.fill("[name=password]", PASSWORD)
-    page.press("[name=password]", "Enter")
-
-
 def test_an_analyst_picks_the_good_period_qa_approves_and_the_chart_shows_the_next_alarm(
     served_system, client, page
 ):
-    def press(name):
-        page.click(f".button:text-is('{name}'), button:text-is('{name}')")
-
     client.add_stream("SEEN", 5)
     client.send("SEEN", 1100)
     client.send("SEEN", 20, shift=-10)
     client.send("SEEN", 80)
     page.set_default_timeout(120_000)
-    log_in(page, "process_analyst", f"{served_system.url}/admin/streams/stream/?q=SEEN")
+    log_in(page, "analyst", f"{served_system.url}/admin/streams/stream/?q=SEEN")
     page.click("td a:text-is('SEEN')")
     stream_url = page.url
-    press("Set up a monitor")
+    click(page, "Set up a monitor")
     plot = page.wait_for_selector(".u-over").bounding_box()
     page.mouse.move(plot["x"] + plot["width"] * 0.12, plot["y"] + 30)
     page.mouse.down()
@@ -53,17 +44,17 @@ def test_an_analyst_picks_the_good_period_qa_approves_and_the_chart_shows_the_ne
         "2025-01-01T00:02",
         "2025-01-01T00:15",
     ]
-    press("Save")
-    press("Fit a model")
+    click(page, "Save")
+    click(page, "Fit a model")
     page.click("a:has-text('Hotelling')")
-    press("Fit")
-    press("Open the report")
+    click(page, "Fit")
+    click(page, "Open the report")
     page.wait_for_selector("td:text-is('v1 down')")
 
-    log_in(page, "process_qa", page.url)
-    press("Approve")
+    log_in(page, "qa", page.url)
+    click(page, "Approve")
     page.fill("[name=password]", PASSWORD)
-    press("Sign")
+    click(page, "Sign")
     page.goto(stream_url)
     page.wait_for_selector(".controls .u-over")
     client.send("SEEN", 10, shift=10)
