@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from analytics import IterativeKNN
 from analytics.knn.evaluation import Outcome
 from benchmarks.advisor_cases import Case, generate_cases, read_recalls
 from benchmarks.advisor_peers import default_knn, tuned_svc
-from benchmarks.reference_data import FOLDER
+from benchmarks.processor import on_all_cores
+from benchmarks.reference_data import FOLDER, skip_without_them
+from benchmarks.tables import print_heading, print_row
 
 CATEGORY, RISK, CAUSE = "defect_category", "risk_class", "root_cause_family"
 TARGETS = {"drug": [CATEGORY, RISK], "device": [CAUSE]}
@@ -39,28 +42,26 @@ def advise(recalls: Recalls, confirm: bool = False, **changes: Any) -> dict[str,
     return outcomes
 
 
-def print_table(title: str, columns: list[str], rows: dict[str, list[str]]) -> None:
-    print(f"| {title} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
-    for name, cells in rows.items():
-        print(f"| {name} | {' | '.join(cells)} |")
-    print(flush=True)
+def ask_peer(recalls: Recalls, *fields: str) -> dict[str, Outcome]:
+    """Ask the tuned LinearSVC about these fields or, without any, the default kNN."""
+    return {
+        target: tuned_svc(*recalls[name], target, list(fields), balanced=target == RISK)
+        if fields
+        else default_knn(*recalls[name], target)
+        for name, targets in TARGETS.items()
+        for target in targets
+    }
 
 
 def print_accuracy(title: str, results: dict[str, dict[str, Outcome]]) -> None:
-    def cells(outcomes: dict[str, Outcome]) -> list[str]:
+    print_heading(title, "", *COLUMNS)
+    for name, outcomes in results.items():
         ranks = [
-            f"{100 * outcomes[name].right.mean():.1f} / {100 * outcomes[name].among_three.mean():.1f}"
-            if name in outcomes
-            else ""
-            for name in (CATEGORY, CAUSE)
+            f"{100 * each.right.mean():.1f} / {100 * each.among_three.mean():.1f}" if each else ""
+            for each in map(outcomes.get, (CATEGORY, CAUSE))
         ]
-        return [
-            *ranks,
-            f"{100 * outcomes[RISK].macro_f1():.1f}",
-            f"{100 * outcomes[CATEGORY].confident_half():.1f}",
-        ]
-
-    print_table(title, COLUMNS, {name: cells(outcomes) for name, outcomes in results.items()})
+        others = outcomes[RISK].macro_f1(), outcomes[CATEGORY].confident_half()
+        print_row(name, *ranks, *(f"{100 * share:.1f}" for share in others))
 
 
 def chance_calibration_error(outcome: Outcome) -> float:
@@ -102,55 +103,52 @@ def mislabelled(share: float, seed: int) -> list[float]:
 
 
 def main() -> None:
+    skip_without_them()
     recalls = {
         name: (read_recalls(FOLDER, f"{name}-train"), read_recalls(FOLDER, f"{name}-test"))
         for name in TARGETS
     }
-    tasks = [(target, *recalls[name]) for name, targets in TARGETS.items() for target in targets]
-    peers = {"Default TF-IDF kNN, description": {t: default_knn(train, test, t) for t, train, test in tasks}}
-    for fields in (["description"], ["description", "product"]):
-        peers[f"Tuned LinearSVC, {' and '.join(fields)}"] = {
-            t: tuned_svc(train, test, t, fields, balanced=t == RISK) for t, train, test in tasks
-        }
-    whole = advise(recalls)
+    both, drug = partial(advise, recalls), partial(advise, {"drug": recalls["drug"]})
+    peers = {
+        "Default TF-IDF kNN, description": partial(ask_peer, recalls),
+        "Tuned LinearSVC, description": partial(ask_peer, recalls, "description"),
+        "Tuned LinearSVC, description and product": partial(ask_peer, recalls, "description", "product"),
+    }
     ours = {
-        "Advisor, description": advise(recalls, text=["description"], categorical=[], numeric=[]),
-        "Advisor, description and product": advise(recalls, categorical=[], numeric=[]),
-        "Advisor, all fields": whole,
+        "Advisor, description": partial(both, text=["description"], categorical=[], numeric=[]),
+        "Advisor, description and product": partial(both, categorical=[], numeric=[]),
+        "Advisor, all fields": both,
     }
-    print_accuracy("Right, %", peers | ours)
-    order = (CATEGORY, CAUSE, RISK)
-    errors = {name: [each[t].calibration_error() for t in order] for name, each in ours.items()}
-    errors["Chance alone, for all fields"] = [chance_calibration_error(whole[t]) for t in order]
-    print_table(
-        "Calibration error, points",
-        ["Drug category", "Device cause", "Drug risk"],
-        {name: [f"{100 * error:.1f}" for error in each] for name, each in errors.items()},
-    )
-
-    drug = {"drug": recalls["drug"]}
     parts = {
-        "Nothing": whole,
-        "Class scores": advise(recalls, class_scores=False),
-        "Field weights": advise(recalls, field_weights=False),
-        "Case weights": advise(recalls, case_weights=False),
-        "The choice of k (k = 1)": advise(recalls, max_k=1),
-        "Chaining": advise(drug, max_added_features=0),
-        "Balancing": advise(drug, balance=False),
-        "Nothing, and the category is confirmed": advise(drug, confirm=True),
+        "Class scores": partial(both, class_scores=False),
+        "Field weights": partial(both, field_weights=False),
+        "Case weights": partial(both, case_weights=False),
+        "The choice of k (k = 1)": partial(both, max_k=1),
+        "Chaining": partial(drug, max_added_features=0),
+        "Balancing": partial(drug, balance=False),
+        "Nothing, and the category is confirmed": partial(drug, confirm=True),
     }
-    print_accuracy("Left out", parts)
+    calls = peers | ours | parts
+    found = dict(zip(calls, on_all_cores(calls.values()), strict=True))
+    whole = found["Advisor, all fields"]
+    print_accuracy("Right, %", {name: found[name] for name in peers | ours})
 
-    rows = {}
-    for share in (0.1, 0.2, 0.4):
-        means = np.mean([mislabelled(share, seed) for seed in range(5)], axis=0)
-        pairs = means.reshape(3, 2)
-        rows[f"{share:.0%}"] = [
-            *(f"{100 * a:.1f} / {100 * b:.1f}" for a, b in pairs[:2]),
-            "{:.2f} / {:.2f}".format(*pairs[2]),
-        ]
+    order = (CATEGORY, CAUSE, RISK)
+    print_heading("Calibration error, points", "", "Drug category", "Device cause", "Drug risk")
+    for name in ours:
+        print_row(name, *(f"{100 * found[name][t].calibration_error():.1f}" for t in order))
+    print_row(
+        "Chance alone, for all fields", *(f"{100 * chance_calibration_error(whole[t]):.1f}" for t in order)
+    )
+    print_accuracy("Left out", {"Nothing": whole} | {name: found[name] for name in parts})
+
     columns = ["Vote of 5: plain / weighted", "Advisor: plain / weighted", "Mean weight: sound / mislabelled"]
-    print_table("Mislabelled", columns, rows)
+    print_heading("With mistakes in the history", "Mislabelled", *columns)
+    for share in (0.1, 0.2, 0.4):
+        means = np.mean(on_all_cores(partial(mislabelled, share, seed) for seed in range(5)), axis=0)
+        *accuracies, weights = means.reshape(3, 2)
+        cells = (f"{100 * plain:.1f} / {100 * weighted:.1f}" for plain, weighted in accuracies)
+        print_row(f"{share:.0%}", *cells, "{:.2f} / {:.2f}".format(*weights))
 
 
 if __name__ == "__main__":

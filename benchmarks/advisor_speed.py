@@ -2,18 +2,17 @@
 
 import random
 import resource
-import time
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import threadpool_limits
 
 from analytics import IterativeKNN
-from benchmarks.advisor import print_table
 from benchmarks.advisor_cases import Case, read_recalls
-from benchmarks.reference_data import FOLDER
+from benchmarks.processor import cpu_seconds
+from benchmarks.reference_data import FOLDER, skip_without_them
+from benchmarks.tables import print_heading, print_row
 
 TARGET = "root_cause_family"
 
@@ -32,38 +31,31 @@ def enlarge(cases: list[Case], count: int) -> list[Case]:
     return made
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
 def main() -> None:
+    skip_without_them()
+    threadpool_limits(1)
     cases = enlarge(read_recalls(FOLDER, "device-train"), 100_000)
     knn = IterativeKNN(["description", "product"], ["firm", "specialty"], ["quantity"], [TARGET])
-    small = seconds(partial(knn.fit, cases[:10_000]))
-    large = seconds(partial(knn.fit, cases))
+    small = cpu_seconds(knn.fit, cases[:10_000])
+    large = cpu_seconds(knn.fit, cases)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
     scales = list(zip(knn.history_.indexes, np.sqrt(knn.targets_[TARGET].worth), strict=True))
     stored = sparse.hstack([index.vectors() * scale for index, scale in scales], format="csr")
     search = NearestNeighbors(n_neighbors=knn.k_[TARGET], metric="cosine", algorithm="brute").fit(stored)
     times = []
-    for case in read_recalls(FOLDER, "device-test")[:30]:
+    for case in read_recalls(FOLDER, "device-test")[:15]:
         vector = sparse.hstack([index.encode([case])[0] * scale for index, scale in scales], format="csr")
-        times.append((seconds(partial(knn.suggest, [case])), seconds(partial(search.kneighbors, vector))))
+        times.append((cpu_seconds(knn.suggest, [case]), cpu_seconds(search.kneighbors, vector)))
     ours, theirs = 1000 * np.median(times, axis=0)
 
-    rows = {
-        "Fitting 10,000 / 100,000 cases": [
-            f"{small:.1f} s / {large:.1f} s: {large / small:.1f} times as long"
-        ],
-        "Peak memory of the process": [f"{peak:.2f} GB"],
-        "One suggestion / scikit-learn's search alone": [
-            f"{ours:.0f} ms / {theirs:.0f} ms: {theirs / ours:.1f} times as fast"
-        ],
-    }
-    print_table("CPU time", ["Measured"], rows)
+    print_heading("On one thread", "CPU time", "Measured")
+    print_row(
+        "Fitting 10,000 / 100,000 cases", f"{small:.1f} s / {large:.1f} s: {large / small:.1f} times as long"
+    )
+    print_row("Peak memory of the process", f"{peak:.2f} GB")
+    search_times = f"{ours:.0f} ms / {theirs:.0f} ms: {theirs / ours:.1f} times as fast"
+    print_row("One suggestion / scikit-learn's search alone", search_times)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import statistics
 import time
 
 from benchmarks.stream_client import StreamClient, seconds_until
+from benchmarks.tables import print_heading, print_row
 from tests.running_system import RunningSystem
 
 TRIALS, VARIABLES, LONG_FITS = 7, 50, 6
@@ -43,11 +44,9 @@ def main() -> None:
         for fit in reversed(fits):
             client.session.post(f"{system.url}/api/v1/{fit}stop/", json={})
 
-    print(
-        f"| POST to alarm, RTC-LR on {VARIABLES} variables | Trials | Median | Slowest |\n|---|---|---|---|"
-    )
+    print_heading(f"POST to alarm, RTC-LR on {VARIABLES} variables", "When", "Trials", "Median", "Slowest")
     for name, seconds in timed.items():
-        print(f"| {name} | {len(seconds)} | {statistics.median(seconds):.2f} s | {max(seconds):.2f} s |")
+        print_row(name, len(seconds), f"{statistics.median(seconds):.2f} s", f"{max(seconds):.2f} s")
 
 
 if __name__ == "__main__":

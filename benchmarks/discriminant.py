@@ -10,6 +10,7 @@ from analytics import FisherDiscriminant
 from analytics.discriminant.plugin import FisherClassifier, QuadraticClassifier
 from benchmarks.grading_trials import PluginFit, Split, print_growth, splits, try_out
 from benchmarks.labelled_sets import SETS
+from benchmarks.reference_data import skip_without_them
 from benchmarks.tables import print_heading, print_row
 
 REPEATS = 10
@@ -37,6 +38,7 @@ def compare(name: str, values: np.ndarray, labels: np.ndarray, folds: list[Split
 
 
 def main() -> None:
+    skip_without_them()
     columns = "Data", "Inputs", "Cards in the smallest class", "Ours, %", "scikit-learn, %", "Lead"
     sets = {name: load() for name, load in SETS.items()}
     with threadpool_limits(1):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import psutil
 
+from benchmarks.tables import print_heading, print_row
 from tests.running_system import RunningSystem
 
 SIZES = (1_000, 10_000, 100_000)
@@ -52,9 +53,7 @@ def measure() -> None:
     from tests.plugins.plant import Plant
 
     people, cursor = People(), connection.cursor()
-    cursor.execute(
-        "SET max_parallel_workers_per_gather = 0"
-    )  # So that one process has all the database's time.
+    cursor.execute("SET max_parallel_workers_per_gather = 0")  # One process then has all the database's time.
     backend = psutil.Process(connection.connection.info.backend_pid)
 
     def seconds(job: Callable[..., object], *arguments: object) -> float:
@@ -76,9 +75,8 @@ def measure() -> None:
         ):
             run_job(job.pk)
 
-    print(
-        "| Cards | Reading a fit's data, s | Counting the classes, s | Grading, ms a card |\n|---|---|---|---|"
-    )
+    columns = "Cards", "Reading a fit's data, s", "Counting the classes, s", "Grading, ms a card"
+    print_heading("Processor time, Postgres's included", *columns)
     for size in SIZES:
         material = product(f"M{size}", size // BATCHES_PER_LOT, incoming=LOT_TESTS)
         tablets = product(f"T{size}", size, in_process=OWN_TESTS, release=1)
@@ -90,7 +88,7 @@ def measure() -> None:
         version = fit_now(people.analyst, setup, plugin="fisher_discriminant")
         approve_version(people.qa, version, proof=proof(people.qa))
         grading = 1000 * seconds(grade_some, setup) / setup.grades.count()
-        print(f"| {size:,} | {reading:.2f} | {counting:.2f} | {grading:.2f} |", flush=True)
+        print_row(f"{size:,}", *(f"{each:.2f}" for each in (reading, counting, grading)))
 
 
 def main() -> None:

@@ -1,8 +1,8 @@
 """Side-by-side trials of classifiers, for the discriminant's and the selector's benchmarks."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -10,6 +10,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from analytics.contract import LabelledCards, Plugin
+from benchmarks.processor import cpu_seconds, on_all_cores
 from benchmarks.tables import print_heading, print_row
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -25,8 +26,6 @@ class Trial:
     def lead_over(self, peer: "Trial") -> str:
         """Return the mean lead, with a standard error that allows for overlap (Nadeau and Bengio's)."""
         leads = self.accuracies - peer.accuracies
-        if len(leads) == 1:
-            return f"{leads[0]:+.1f}"
         return f"{leads.mean():+.1f} ± {np.sqrt(leads.var(ddof=1) * (1 / len(leads) + 1 / 4)):.1f}"
 
 
@@ -34,19 +33,26 @@ def splits(labels: np.ndarray, repeats: int) -> list[Split]:
     return list(RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=0).split(labels, labels))
 
 
-def fit_seconds(model: BaseEstimator, values: np.ndarray, labels: np.ndarray) -> float:
-    start = time.process_time()
-    model.fit(values, labels)
-    return time.process_time() - start
+def _try_fold(
+    model: BaseEstimator, values: np.ndarray, labels: np.ndarray, fold: Split
+) -> tuple[float, float]:
+    fitted, (training, test) = clone(model), fold
+    seconds = cpu_seconds(fitted.fit, values[training], labels[training])
+    return 100 * balanced_accuracy_score(labels[test], fitted.predict(values[test])), seconds
 
 
-def try_out(model: BaseEstimator, values: np.ndarray, labels: np.ndarray, folds: Sequence[Split]) -> Trial:
-    accuracies, seconds = [], []
-    for training, test in folds:
-        fitted = clone(model)
-        seconds.append(fit_seconds(fitted, values[training], labels[training]))
-        accuracies.append(100 * balanced_accuracy_score(labels[test], fitted.predict(values[test])))
-    return Trial(np.array(accuracies), float(np.mean(seconds)))
+def try_out(
+    model: BaseEstimator,
+    values: np.ndarray,
+    labels: np.ndarray,
+    folds: Sequence[Split],
+    timed: int | None = None,
+) -> Trial:
+    """Time the first `timed` folds, by default all, with the machine to themselves. The rest share it."""
+    calls = [partial(_try_fold, model, values, labels, fold) for fold in folds]
+    alone = np.array([call() for call in calls[:timed]])
+    shared = on_all_cores(calls[timed:]) if timed else []
+    return Trial(np.vstack([alone, *shared])[:, 0], float(alone[:, 1].mean()))
 
 
 def print_growth(fits: dict[str, BaseEstimator]) -> None:
@@ -57,7 +63,7 @@ def print_growth(fits: dict[str, BaseEstimator]) -> None:
         values = rng.normal(size=(cards, 30)) + np.outer(bad, 1 / np.arange(1, 31))
         values[rng.random(values.shape) < 0.02] = np.nan
         labels = np.where(bad, "bad", "good")
-        best = [min(fit_seconds(model, values, labels) for _ in range(2)) for model in fits.values()]
+        best = [min(cpu_seconds(model.fit, values, labels) for _ in range(2)) for model in fits.values()]
         print_row(f"{cards:,}", *(f"{1000 * seconds:,.0f}" for seconds in best))
 
 

@@ -20,6 +20,7 @@ from benchmarks.monitor_peers import (
     plugin_peer,
 )
 from benchmarks.monitor_processes import PROCESSES
+from benchmarks.processor import on_all_cores
 from benchmarks.tables import print_heading, print_row
 
 rtc = partial(plugin_peer, RTCLRMonitor)
@@ -44,22 +45,30 @@ SETTINGS: dict[str, list[dict[str, float]]] = {
 }
 
 
+def _on_one_history(kind: str, variables: int, chart: Budgeted, seed: int) -> list[np.ndarray]:
+    rng, process, (make, points, count) = np.random.default_rng([2, seed]), PROCESSES[kind], chart
+    history, in_control = process(rng, 1000, variables), process(rng, 40_000, variables)
+    runs = [process(rng, IN_CONTROL + LONGEST_DELAY, variables) for _ in range(count)]
+    peer = make(history)
+    limit = peer.limit_on(in_control[:points])
+    return [
+        delays(peer, limit, runs, size * (np.arange(variables) < moved)) for size, moved in SHIFTS.values()
+    ]
+
+
 def measure(
     kind: str, variables: int, charts: dict[str, Budgeted], histories: int
 ) -> dict[str, list[np.ndarray]]:
     """Each chart's `delays` for each shift. All the charts see the same points."""
+    cases = [
+        (name, seed) for seed in range(histories) for name in charts if not (seed and name in SLOW_CHARTS)
+    ]
+    results = on_all_cores(
+        partial(_on_one_history, kind, variables, charts[name], seed) for name, seed in cases
+    )
     found = defaultdict(list)
-    for seed in range(histories):
-        rng, process = np.random.default_rng([2, seed]), PROCESSES[kind]
-        history, in_control = process(rng, 1000, variables), process(rng, 40_000, variables)
-        runs = [process(rng, IN_CONTROL + LONGEST_DELAY, variables) for _ in range(150)]
-        for name, (make, points, count) in charts.items():
-            if seed and name in SLOW_CHARTS:
-                continue
-            peer = make(history)
-            limit = peer.limit_on(in_control[:points])
-            shifts = (size * (np.arange(variables) < moved) for size, moved in SHIFTS.values())
-            found[name].append([delays(peer, limit, runs[:count], shift) for shift in shifts])
+    for (name, _seed), result in zip(cases, results, strict=True):
+        found[name].append(result)
     return {name: [np.vstack(parts) for parts in zip(*each, strict=True)] for name, each in found.items()}
 
 

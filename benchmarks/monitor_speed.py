@@ -1,15 +1,15 @@
 """The RTC-LR solver's accuracy, and its time for a point beside a scikit-learn refit."""
 
-import time
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from analytics.rtc.estimator import RTCMonitor
+from benchmarks.processor import cpu_seconds
 from benchmarks.tables import print_heading, print_row
 
 LABELS = np.repeat([0, 1], [100, 10])
@@ -46,13 +46,8 @@ def _refit(problems: list[np.ndarray]) -> None:
         LogisticRegression(l1_ratio=1, solver="liblinear").fit(points, LABELS).decision_function(points[100:])
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
 def main() -> None:
+    threadpool_limits(1)
     rng, errors = np.random.default_rng(0), {}
     for design in ("classic", "adaptive"):  # Compile before anything is timed.
         RTCMonitor(design).fit(rng.normal(size=(150, 2)))
@@ -68,9 +63,9 @@ def main() -> None:
         problems = classic_problems(history, values[:69])
         for design in designs:
             chart = RTCMonitor(design, random_state=0)
-            fit = _seconds(partial(chart.fit, history))
+            fit = cpu_seconds(chart.fit, history)
             works = partial(chart.monitor, values), partial(_refit, problems), partial(chart.monitor, shifted)
-            rounds = np.median([[_seconds(work) for work in works] for _ in range(5)], axis=0)
+            rounds = np.median([[cpu_seconds(work) for work in works] for _ in range(5)], axis=0)
             ours, theirs, alarmed = 1e6 * rounds / [len(values), len(problems), len(values)]
             cells = f"{fit:.1f}", f"{ours:.1f}", f"{theirs:,.0f}", f"{theirs / ours:.0f}", f"{alarmed:.1f}"
             print_row(variables, design, *cells)

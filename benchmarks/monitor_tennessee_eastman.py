@@ -7,7 +7,7 @@ import numpy as np
 from analytics.multivariate.plugin import HotellingMonitor, MEWMAMonitor
 from analytics.rtc.plugin import RTCLRMonitor
 from benchmarks.monitor_peers import Peer, plugin_peer
-from benchmarks.reference_data import FOLDER
+from benchmarks.reference_data import FOLDER, skip_without_them
 from benchmarks.tables import print_heading, print_row
 
 FAULTS = (1, 2, 4, 5, 6, 7, 8, 10, 11)
@@ -23,9 +23,7 @@ def _percent_in_alarm(peer: Peer, values: np.ndarray, start: int = 0) -> float:
 
 
 def main() -> None:
-    if not FOLDER.is_dir():
-        print("The public data sets are absent: set QMS_REFERENCE_DATA to their folder.")
-        return
+    skip_without_them()
     history, normal = read(FOLDER, "normal-train"), read(FOLDER, "normal-test")
     faults = [read(FOLDER, f"fault-{fault:02}") for fault in FAULTS]
     columns = (

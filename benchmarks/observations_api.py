@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from benchmarks.stream_client import StreamClient
+from benchmarks.tables import print_heading, print_row
 from tests.running_system import RunningSystem
 
 ROUNDS, ROWS, VARIABLES = 3, 5000, 50
@@ -67,18 +68,14 @@ def main() -> None:
         "Bare binary COPY by psycopg, no HTTP",
         "The same from ready-made bytes",
     ]
-    print(
-        f"| {ROWS:,} rows of {VARIABLES} variables, median of {ROUNDS} | Rows a second | This API's ratio | Range |"
-    )
-    print("|---|---|---|---|")
+    title = f"{ROWS:,} rows of {VARIABLES} variables, median of {ROUNDS}"
+    print_heading(title, "Way in", "Rows a second", "This API is", "Range")
     ours, *_others = columns = list(zip(*rounds[1:], strict=True))
     for name, seconds in zip(names, columns, strict=True):
         ratios = [theirs / mine for theirs, mine in zip(seconds, ours, strict=True)]
         median = statistics.median(seconds)
-        print(
-            f"| {name} | {ROWS / median:,.0f} | {median / statistics.median(ours):.2f}× "
-            f"| {min(ratios):.2f}–{max(ratios):.2f}× |"
-        )
+        ratio, spread = median / statistics.median(ours), f"{min(ratios):.2f}–{max(ratios):.2f}×"
+        print_row(name, f"{ROWS / median:,.0f}", f"{ratio:.2f}×", spread)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from analytics import DivergenceSelector
 from analytics.divergence.plugin import DivergenceSelection
 from benchmarks.grading_trials import PluginFit, print_growth, splits, try_out
 from benchmarks.labelled_sets import SETS
+from benchmarks.reference_data import skip_without_them
 from benchmarks.tables import print_heading, print_row
 
 # Features to choose, and repeats of five folds. The peer's time sets both.
@@ -35,6 +36,7 @@ def wrapper_search(features: int, classes: int) -> Pipeline:
 
 
 def main() -> None:
+    skip_without_them()
     with threadpool_limits(1):
         print_heading(
             "Balanced accuracy and time to fit",
@@ -45,7 +47,8 @@ def main() -> None:
             values, labels = SETS[name]()
             folds = splits(labels, repeats)
             ours = try_out(DivergenceSelector(features), values, labels, folds)
-            peer = try_out(wrapper_search(features, len(set(labels))), values, labels, folds)
+            # It makes the same number of fits on every fold, so one fold gives its time.
+            peer = try_out(wrapper_search(features, len(set(labels))), values, labels, folds, timed=1)
             free = try_out(DivergenceSelector(), values, labels, folds)
             print_row(
                 *(name, features, len(folds)),
