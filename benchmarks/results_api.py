@@ -10,13 +10,13 @@ from typing import Any
 
 import requests
 
+from benchmarks.tables import print_heading, print_row
 from tests.running_system import RunningSystem
 
 ROUNDS, BATCHES, TESTS, FAILING, SINGLES = 5, 500, 10, 0.02, 200
 SET_UP = f"""
 from apps.products.models import Batch
 from apps.products.services.batches import register_batches
-from apps.records.services.tokens import issue_token
 from tests.plugins.people import People
 from tests.plugins.plant import Plant
 
@@ -25,7 +25,7 @@ limits = [{{"code": f"test_{{n}}", "unit": "%", "lower": "95.0", "upper": "105.0
 product = Plant(people).product("BENCH", limits)
 numbers = range({(ROUNDS + 2) * BATCHES + 3 * SINGLES})
 register_batches(people.lims, batches=[Batch(product=product, number=f"B{{n}}") for n in numbers])
-print(issue_token(people.admin, account=people.lims, name="bench", scopes=["results"], days=1).secret)
+print(people.token(people.lims, ["results"]))
 """
 Row = dict[str, str]
 
@@ -104,20 +104,18 @@ def main() -> None:
         }
 
     size = BATCHES * TESTS
-    print(f"| {size:,} results a request, median of {ROUNDS} | Stock | This API | Ratio | Range |")
-    print("|---|---|---|---|---|")
+    title = f"{size:,} results a request, median of {ROUNDS}"
+    print_heading(title, "Rows a second", "Stock", "This API", "Ratio", "Range")
     *baselines, own = zip(*bulk[1:], strict=True)
-    for name, times in zip(("stock as it is", "stock in one transaction"), baselines, strict=True):
+    for name, times in zip(("Stock as it is", "Stock in one transaction"), baselines, strict=True):
         stock, ours = statistics.median(times), statistics.median(own)
         ratios = [theirs / mine for theirs, mine in zip(times, own, strict=True)]
-        print(
-            f"| Rows a second, {name} | {size / stock:,.0f} | {size / ours:,.0f} | {stock / ours:.1f}× "
-            f"| {min(ratios):.1f}–{max(ratios):.1f}× |"
-        )
-    print("\n| One result a request, median | Stock | This API | Ratio |\n|---|---|---|---|")
+        spread = f"{min(ratios):.1f}–{max(ratios):.1f}×"
+        print_row(name, f"{size / stock:,.0f}", f"{size / ours:,.0f}", f"{stock / ours:.1f}×", spread)
+    print_heading("One result a request, median", "Result", "Stock", "This API", "Ratio")
     for name, pairs in singles.items():
         stock, ours = map(statistics.median, zip(*pairs, strict=True))
-        print(f"| {name} | {stock * 1000:.1f} ms | {ours * 1000:.1f} ms | {ours / stock:.1f}× |")
+        print_row(name, f"{stock * 1000:.1f} ms", f"{ours * 1000:.1f} ms", f"{ours / stock:.1f}×")
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def records_with(model: type[M], column: str, ids: Iterable[int]) -> dict[int, M
 
 
 def insert_all(records: Iterable[M]) -> list[M]:
-    """Store new records and give them their ids, as `bulk_create` does in thrice the time.
+    """Store new records and give them their ids, as `bulk_create` does more slowly.
 
     Each value must be of its column's own type. A column with a default in the database always gets that.
     """
