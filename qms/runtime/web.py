@@ -1,7 +1,7 @@
 """The web server."""
 
-import http.client
 import gc
+import http.client
 import logging
 import os
 import signal
