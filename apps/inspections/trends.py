@@ -1,7 +1,7 @@
 """Reportable results over time: for monitors, and as the evidence of an effectiveness check."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, cast
 
 from django.db import connection, transaction
 from django.db.models import Avg, Count, Max, Min, Q, StdDev
@@ -50,9 +50,8 @@ class ReportableValues:
     ) -> list[trends.Value]:
         results = characteristic.reportables.filter(card__stage=stage, number__isnull=False)
         results = results.filter(measured_at__range=period) if period else results
-        return list(
-            results.order_by("-measured_at", "-card_id").values_list("measured_at", "number")[:count]
-        )[::-1]
+        newest = results.order_by("-measured_at", "-card_id").values_list("measured_at", "number")[:count]
+        return cast(list[trends.Value], list(newest)[::-1])
 
     @transaction.atomic
     def flag(self, cursors: Collection[int]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.lookups import DataContains
-from django.db.models import Func, Q, TextField, Value
+from django.db.models import Func, Index, Q, TextField, Value
 from django.db.models.functions import Cast, Substr, Upper
 
 LENGTH = 3
@@ -25,7 +25,7 @@ class Trigrams(Func):
         return f"string_to_array({joined}, ' ')", tuple(parameters) * LENGTH
 
 
-def word_indexes(prefix: str, *fields: str) -> list[GinIndex]:
+def word_indexes(prefix: str, *fields: str) -> list[Index]:
     """Give these to a model that grows large, for its own `search_fields`."""
     return [GinIndex(Trigrams(field), name=f"{prefix}_{field}_words"[:30]) for field in fields]
 
@@ -37,5 +37,5 @@ def has_word_indexes(model: Any) -> bool:
 def may_hold(path: str, word: str) -> Q:
     """Match every row whose field holds `word`, of at least `LENGTH` characters, and few others."""
     trigrams = (Substr(Upper(Value(word)), start + 1, LENGTH) for start in range(len(word) - LENGTH + 1))
-    sought = Func(*trigrams, template="ARRAY[%(expressions)s]", output_field=Trigrams.output_field)
+    sought = Func(*trigrams, template="ARRAY[%(expressions)s]", output_field=ArrayField(TextField()))
     return Q(DataContains(Trigrams(path), sought))
