@@ -117,6 +117,7 @@ class TextSerializer(serializers.Serializer[Any]):
 @route("nonconformances")
 class NonconformanceViewSet(RecordViewSet):
     serializer_class = NonconformanceSerializer
+    parameters = {"similar": TextSerializer}
     related = ["affected__batch"]
 
     def needs(self) -> tuple[Roles, Scope]:

@@ -4,7 +4,7 @@ from typing import Any
 from django.http.response import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_field, extend_schema_serializer
-from rest_framework import serializers, viewsets
+from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -16,6 +16,7 @@ from apps.files.models import IMPORTERS, PENDING, Import, SavedMapping, Status
 from apps.files.services.preparing import upload_file
 from apps.files.services.running import start_import
 from apps.records.models import Scope, User
+from apps.records.rest.endpoint import Endpoint
 from apps.records.rest.routing import route
 from apps.records.rest.serializers import RecordSerializer
 from apps.records.rest.viewset import RecordViewSet, step_handler
@@ -147,7 +148,7 @@ class ImportKindsSerializer(serializers.Serializer[Any]):
 
 
 @route("import-kinds")
-class ImportKindViewSet(viewsets.ViewSet):
+class ImportKindViewSet(Endpoint):
     def needs(self) -> tuple[Roles, Scope]:
         return Import.readers, Scope.READ
 

@@ -19,6 +19,7 @@ from apps.inspections.services.results import SENDERS, record_results
 from apps.inspections.submissions import ONE, Fault, read_submissions
 from apps.records.models import Scope
 from apps.records.refusals import Refused
+from apps.records.rest.endpoint import DryRunOption
 from apps.records.rest.routing import route
 from apps.records.rest.serializers import RecordSerializer
 from apps.records.rest.viewset import RecordViewSet, writes
@@ -96,6 +97,7 @@ _ANSWERS = inline_serializer("Answers", {"results": AnswerSerializer(many=True)}
 @route("results")
 class ResultViewSet(RecordViewSet):
     serializer_class = ResultSerializer
+    parameters = {"create": DryRunOption}
     changed_by = {LabInvestigation.invalidated.through._meta.db_table: "result_id"}
 
     @extend_schema(

@@ -15,6 +15,7 @@ from apps.plugins.serializers import (
     PluginSerializer,
 )
 from apps.records.models import Scope
+from apps.records.rest.endpoint import Endpoint
 from apps.records.rest.paging import Paging
 from apps.records.rest.routing import route
 from apps.records.rest.viewset import RecordViewSet
@@ -47,7 +48,7 @@ class WholeList(Paging):
 
 
 @route("plugins")
-class PluginViewSet(viewsets.GenericViewSet[Any]):
+class PluginViewSet(Endpoint, viewsets.GenericViewSet[Any]):
     serializer_class = PluginSerializer
     pagination_class = WholeList
 

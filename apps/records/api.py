@@ -3,7 +3,7 @@ from typing import Any
 from django.http.response import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework import serializers, viewsets
+from rest_framework import serializers
 
 from apps.records.models import (
     AuditEntry,
@@ -15,6 +15,7 @@ from apps.records.models import (
     Webhook,
     WebhookDelivery,
 )
+from apps.records.rest.endpoint import Endpoint
 from apps.records.rest.routing import route
 from apps.records.rest.serializers import RecordSerializer
 from apps.records.rest.viewset import RecordViewSet
@@ -115,7 +116,7 @@ class WebhookDeliveryViewSet(RecordViewSet):
 
 
 @route("attachments")
-class AttachmentViewSet(viewsets.ViewSet):
+class AttachmentViewSet(Endpoint):
     lookup_value_regex = "[0-9]{1,18}"
 
     def needs(self) -> tuple[Roles, Scope]:

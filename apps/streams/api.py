@@ -13,6 +13,7 @@ from apps.products.models import Batch
 from apps.products.services.batches import find_batches
 from apps.records.models import Scope
 from apps.records.refusals import Refused
+from apps.records.rest.endpoint import DryRunOption
 from apps.records.rest.routing import route
 from apps.records.rest.serializers import RecordSerializer
 from apps.records.rest.viewset import RecordViewSet, writes
@@ -101,10 +102,6 @@ class ObservationFilters(serializers.Serializer[Any]):
     batch = serializers.CharField(required=False, max_length=130)
 
 
-class DryRunOption(serializers.Serializer[Any]):
-    dry_run = serializers.BooleanField(default=False)
-
-
 def _checked(serializer: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
     checking = serializer(data=data)
     checking.is_valid(raise_exception=True)
@@ -121,6 +118,7 @@ def _batch(stream: Stream, name: str | None) -> Batch | None:
 @route("streams")
 class StreamViewSet(RecordViewSet):
     serializer_class = StreamSerializer
+    parameters = {"observations": ObservationFilters, "send_observations": DryRunOption}
 
     def get_queryset(self) -> Any:
         if getattr(self, "action", "") in ("observations", "send_observations"):

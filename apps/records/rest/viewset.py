@@ -1,5 +1,6 @@
 """A model's endpoints: its list, its records, and each of its unsigned steps."""
 
+from collections.abc import Collection
 from functools import wraps
 from typing import Any, ClassVar
 
@@ -20,6 +21,8 @@ from rest_framework.response import Response
 from apps.records import workflow
 from apps.records.models import Attachment, Comment, Listed, Scope, Signature, User
 from apps.records.refusals import Refused
+from apps.records.rest.endpoint import Endpoint
+from apps.records.rest.paging import PageOptions
 from apps.records.rest.repeats import once
 from apps.records.rest.serializers import HistorySerializer, RecordSerializer
 from apps.records.rest.step_input import body_schema, cleaned_input
@@ -39,7 +42,7 @@ class Search(SearchFilter):
         return view.admin.search(queryset, words) if words else queryset
 
 
-class RecordViewSet(viewsets.ReadOnlyModelViewSet[Any]):
+class RecordViewSet(Endpoint, viewsets.ReadOnlyModelViewSet[Any]):
     """Takes its filters, search and visible rows from the model's `RecordAdmin`."""
 
     serializer_class: type[RecordSerializer]
@@ -65,6 +68,11 @@ class RecordViewSet(viewsets.ReadOnlyModelViewSet[Any]):
     @property
     def filterset_class(self) -> Any:
         return self.admin.filterset
+
+    def known_parameters(self) -> Collection[str]:
+        if self.action != "list":
+            return super().known_parameters()
+        return [*self.filterset_class.base_filters, "search", *PageOptions.base_fields]
 
     def needs(self) -> tuple[Roles, Scope]:
         """Return the roles and the token scope that this call needs. A method marked `@writes` names its own."""

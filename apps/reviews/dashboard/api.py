@@ -1,11 +1,12 @@
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers, viewsets
+from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.response import Response
 
 from apps.records.models import Scope
+from apps.records.rest.endpoint import Endpoint
 from apps.records.rest.routing import route
 from apps.records.roles import PEOPLE, QUALITY_STAFF, Roles
 from apps.reviews.dashboard.figures import current_figures
@@ -63,7 +64,7 @@ class QualityFiguresSerializer(serializers.Serializer[Any]):
 
 
 @route("dashboard")
-class DashboardViewSet(viewsets.ViewSet):
+class DashboardViewSet(Endpoint):
     def needs(self) -> tuple[Roles, Scope]:
         return QUALITY_STAFF if self.action == "figures" else PEOPLE, Scope.READ
 

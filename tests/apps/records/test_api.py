@@ -1,8 +1,8 @@
 import csv
 import io
 
+import openpyxl
 import pytest
-from python_calamine import CalamineWorkbook
 
 from apps.products.models import Product
 from apps.products.services import catalogue
@@ -122,8 +122,25 @@ def test_exported_text_stays_text(people, pages_as):
     exported = [row["Name"] for row in csv.DictReader(io.StringIO(text))]
     assert exported == ["'=1+1", "'+cmd", "'-2+3", "'@SUM(A1)", "-0.5", "Парацетамол"]
     workbook = io.BytesIO(pages.get("/admin/products/product/?export=xlsx").getvalue())
-    rows = CalamineWorkbook.from_filelike(workbook).get_sheet_by_index(0).to_python()
-    assert [row[1] for row in rows] == ["Name", *names]
+    cells = openpyxl.load_workbook(workbook).active["B"]
+    assert [(cell.value, cell.data_type) for cell in cells] == [(name, "s") for name in ("Name", *names)]
+
+
+@pytest.mark.parametrize(
+    ("call", "name", "detail"),
+    [
+        ("GET results/?bacth=B1", "bacth", "“bacth”. This call takes: batch, "),
+        ("GET products/?search=a&search=b", "search", "only once"),
+        ("GET streams/PRESS-1/observations/?from=2026", "from", "batch, limit, since, until"),
+        ("GET import-kinds/?limit=1", "limit", "takes: none"),
+        ("POST products/?dry_run=true", "dry_run", "takes: none"),
+    ],
+)
+def test_a_parameter_that_would_be_ignored_is_refused(people, api_as, call, name, detail):
+    method, address = call.split()
+    answer = api_as(people.qa).generic(method, f"/api/v1/{address}")
+    [error] = answer.json()["errors"]
+    assert (answer.status_code, error["attr"], detail in error["detail"]) == (400, name, True)
 
 
 @pytest.mark.parametrize("time", ["2026-01-12T17:36:12+21:25", "0050-01-12T17:36:12Z"])
