@@ -6,6 +6,7 @@ x-environment: &environment
   CELERY_BROKER_URL: redis://:${QMS_BROKER_PASSWORD:?see docs/deployment.md}@valkey:6379/0
   QMS_SITE_URL: ${QMS_SITE_URL:-http://127.0.0.1:8000}
   QMS_TIME_ZONE: ${QMS_TIME_ZONE:-UTC}
+  QMS_CODE_PAGE: ${QMS_CODE_PAGE:-cp1252}
 
 x-part: &part
   build: .

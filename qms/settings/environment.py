@@ -86,6 +86,7 @@ if _site.scheme == "https":
 USE_TZ = True
 SITE_NAME = "Example plant" if IS_DEMO else env.str("QMS_SITE_NAME", "")
 TIME_ZONE = env.str("QMS_TIME_ZONE", "") or "UTC"
+CODE_PAGE = env.str("QMS_CODE_PAGE", "") or "cp1252"
 
 # Static files are served from the installed packages, so there is no `collectstatic` step.
 

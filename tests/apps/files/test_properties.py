@@ -73,9 +73,7 @@ def test_a_table_that_settles_its_own_notation_is_always_read_right(table, style
         *table,
         {"batch": "007", "value": "98.0", "measured_at": datetime(2026, 3, 25, tzinfo=UTC), "note": "x"},
     ]
-    # Letters at random are no language, so nothing in them settles a code page.
-    stated = {"encoding": "cp1252"} if style["encoding"] == "cp1252" else {}
-    assert read(saved(table, style), **stated) == table
+    assert read(saved(table, style)) == table
 
 
 @seeded
@@ -86,7 +84,7 @@ def test_any_table_is_read_right_or_refused_as_ambiguous(table, style):
     except Refusal as refusal:
         for problem in refusal.args:
             assert "may be" in problem.cause
-            assert problem.row or (style["encoding"] == "cp1252" and "encoding" in problem.cause)
+            assert problem.row
 
 
 @seeded
