@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from benchmarks.tables import print_heading, print_row
 from tests.running_system import QMS, RunningSystem, environment
 
 START = datetime(2024, 1, 1)
@@ -71,14 +72,12 @@ def main() -> None:
     with RunningSystem("serve") as system:
         system.python(SET_UP.format(sizes=sizes.observations))
         run_import(system, "specifications", limits, TESTS, "--history", "LIMS")
-        print(
-            "| Kind | Rows | Seconds | The command's CPU seconds | Peak memory, MiB |\n|---|--:|--:|--:|--:|"
-        )
+        print_heading("Importing a file", "Kind", "Rows", "Seconds", "CPU seconds", "Peak memory, MiB")
         cases = [("observations", observations, n, "--set", f"stream=S{n}") for n in sizes.observations]
         cases += [("results", results, n, "--history", "LIMS") for n in sizes.results]
         for kind, lines, size, *options in cases:
             seconds, cpu, memory = run_import(system, kind, lines, size, *options)
-            print(f"| {kind} | {size:,} | {seconds:.1f} | {cpu:.1f} | {memory:.0f} |", flush=True)
+            print_row(kind, f"{size:,}", f"{seconds:.1f}", f"{cpu:.1f}", f"{memory:.0f}")
 
 
 if __name__ == "__main__":

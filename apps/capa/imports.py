@@ -9,6 +9,7 @@ from apps.capa.importing.rows import CaseReader
 from apps.capa.services.reporting import open_nonconformances
 from apps.capa.services.training import learn_again
 from apps.files.kinds import Column, Job, Kind, Row, Type, register
+from apps.files.overlap import OverlapOptions
 from apps.records.roles import Role
 
 SEVERAL = _("Several are separated by ; or |.")
@@ -18,8 +19,13 @@ REPORT = [
         aliases=["id", "identifier", "event id", "number", "reference", "deviation number"],
         help=_("Its identifier in the other system. One that was imported before is not added again."),
     ),
-    Column("title", aliases=["summary", "subject"], help=_("By default the beginning of the description.")),
-    Column("description", aliases=["what happened", "details"], required=True),
+    Column(
+        "title",
+        aliases=["summary", "subject"],
+        holds_any_words=True,
+        help=_("By default the beginning of the description."),
+    ),
+    Column("description", aliases=["what happened", "details"], required=True, holds_any_words=True),
     Column(
         "reported_at",
         Type.TIME,
@@ -100,6 +106,7 @@ register(
         (Role.ANALYST, Role.QA),
         [*REPORT, *HANDLING],
         load,
+        OverlapOptions,
         further=Column("detail", help=_("Kept with the case as text, under its header.")),
         help=_("One row for each case. Live rows are reported anew, and hold their batches."),
     )

@@ -11,11 +11,13 @@ register(Kind("audits", _("Audits"), (Role.QA,), [Column("code", required=True)]
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from django.core.exceptions import NON_FIELD_ERRORS
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -53,6 +55,8 @@ class Column:
     required: bool = False
     """Whether every row must have a value, from the file or from a constant."""
     help: Any = ""
+    holds_any_words: bool = False
+    """Whether `Total` or `Printed on…` may be its value. Elsewhere such words mark a row that is no record."""
 
 
 class Row(NamedTuple):
@@ -94,6 +98,8 @@ class Job:
     """The fixed columns that are given once for the whole file, as they were typed."""
     further: list[str] = field(default_factory=list)
     """The names of the further columns. The loader must take or refuse each: none may be dropped."""
+    units: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """For a column of values, each unit that its header or a row of units states. The loader must check them."""
     counts: Counter[str] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)
 
@@ -106,6 +112,17 @@ class Job:
         self.problems.append(Problem(line, self.headers.get(column, column), str(cause)))
         if len(self.problems) >= MAX_PROBLEMS:
             raise TooManyProblems
+
+    @contextmanager
+    def refusing(self, line: int | None, column: str = "") -> Iterator[None]:
+        """Report a `Refused` from the block, under the fields that it names or else under `column`."""
+        try:
+            yield
+        except Refused as refusal:
+            for name, errors in refusal.update_error_dict({}).items():
+                self.refuse(
+                    line, column if name == NON_FIELD_ERRORS else name, " ".join(Refused(errors).messages)
+                )
 
     def count(self, what: Any, number: int = 1) -> None:
         """Add to a count that the import shows and QA reconciles, such as `results added`."""

@@ -10,6 +10,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from apps.files.kinds import Column, Kind, Type, header_key
+from apps.files.reading.units import without_unit
 from apps.records.forms import StepForm
 
 FROM_THE_FILE = ("", _("Tell from the file"))
@@ -44,7 +45,7 @@ class ReadingForm(StepForm):
         required=False,
         help_text=_("Set it if letters with accents look wrong."),
         choices=[
-            FROM_THE_FILE,
+            ("", _("Unicode, or the site's code page")),
             ("utf-8", "UTF-8"),
             ("utf-16", "UTF-16"),
             ("cp1252", _("Windows, Western European")),
@@ -130,11 +131,13 @@ def plan_for(kind: Kind, mapping: Mapping, headers: Sequence[str], unnamed: Coll
         elif targets:
             plan.faults.append((name, _("The mapping names this column, but the file has none.")))
     said, keys = dict(plan.targets), {header: header_key(header) for header in headers}
+    unitless = {header: header_key(without_unit(header)) for header in headers}
     for column in kind.columns:
         if not plan.sources(column.name):
             # A column that a person gave to another field also keeps its own, if that is required.
             keeps_own = column.required and column.name not in constants
-            free = {h: key for h, key in keys.items() if h not in said or (said[h] and keeps_own)}
+            names = unitless if column.type == Type.DECIMAL_TEXT else keys
+            free = {h: key for h, key in names.items() if h not in said or (said[h] and keeps_own)}
             for header in _recognise(column, free, fields):
                 plan.targets[header] = [*plan.targets.get(header, []), column.name]
     if kind.further:

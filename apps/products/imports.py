@@ -3,18 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from decimal import Decimal
 from itertools import chain
 from typing import Any
 
-from django.core.exceptions import NON_FIELD_ERRORS
 from django.utils.translation import gettext_lazy as _
 
 from apps.files.kinds import Column, Job, Kind, Row, Type, choice_named, register
+from apps.files.reading.units import is_unit
 from apps.products.models import Characteristic, Limit, Product, Stage
 from apps.products.services import catalogue, specifications
 from apps.products.services.limit_rules import check_complete
+from apps.products.units import check_unit, one_unit
 from apps.records.refusals import Refused
 
 NUMBER = Type.DECIMAL_TEXT
@@ -31,9 +31,13 @@ ABOUT_THE_TEST = [
         "effective_on", Type.DATE, ["effective", "effective from"], help=_("For history: one version a date.")
     ),
     Column(
-        "characteristic", aliases=["test", "code"], required=True, help=_("Its code. A new one is added.")
+        "characteristic",
+        aliases=["test", "code"],
+        required=True,
+        holds_any_words=True,
+        help=_("Its code. A new one is added."),
     ),
-    Column("name", aliases=["characteristic name", "test name"]),
+    Column("name", aliases=["characteristic name", "test name"], holds_any_words=True),
     Column("kind", help=_("numeric, choice or calculated. By default it follows from the other columns.")),
     Column("unit", aliases=["units"]),
     Column("options", aliases=["answers"], help=_("A choice's possible answers, separated by |.")),
@@ -65,9 +69,9 @@ CHOICES: dict[str, Any] = {
     "below_limit": Limit.BelowLimit,
 }
 LISTS = ("options", "aliases", "accepted")
-NUMBERS = {column.name for column in ABOUT_THE_LIMIT if column.type == NUMBER}
+NUMBERS = [column.name for column in ABOUT_THE_LIMIT if column.type == NUMBER]
 _INCLUSIVE = {"lower": re.compile(r"^(≥|>=|NLT)\s*"), "upper": re.compile(r"^(≤|<=|NMT)\s*")}
-_FIGURE = re.compile(r"-?[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,2})?")
+_FIGURE = re.compile(r"(-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]{1,2})?)\s*([^0-9.].*)?")
 
 
 def load(job: Job, chunks: Iterator[list[Row]]) -> None:
@@ -76,20 +80,8 @@ def load(job: Job, chunks: Iterator[list[Row]]) -> None:
         effective_on = row.values["effective_on"] if job.is_history else None
         versions[row.values["product"].upper(), effective_on].append(row)
     for key in sorted(versions, key=lambda key: (key[0], str(key[1] or ""))):
-        with _reporting(job, versions[key][0].line):
+        with job.refusing(versions[key][0].line):
             _load_version(job, versions[key])
-
-
-@contextmanager
-def _reporting(job: Job, line: int) -> Iterator[None]:
-    try:
-        yield
-    except Refused as refusal:
-        errors: dict[str, Any] = refusal.update_error_dict({})
-        for column, messages in errors.items():
-            job.refuse(
-                line, "" if column == NON_FIELD_ERRORS else column, " ".join(Refused(messages).messages)
-            )
 
 
 def _load_version(job: Job, rows: list[Row]) -> None:
@@ -105,12 +97,14 @@ def _load_version(job: Job, rows: list[Row]) -> None:
     draft = specifications.draft_specification(job.user, product, change=_change(job), copy=False)
     problems = len(job.problems)
     for row in rows:
-        with _reporting(job, row.line):
+        with job.refusing(row.line):
             given = _given(row)
+            code = given["characteristic"].casefold()
+            known = next((one for one in product.characteristics.all() if code in one.known_as), None)
+            _read_figures(job, given, known)
+            test = _checked(job, known, given) if known else _added(job, product, given)
             fields = {column.name: given[column.name] for column in ABOUT_THE_LIMIT if column.name in given}
-            specifications.add_limit(
-                job.user, draft, characteristic=_characteristic(job, product, given), **fields
-            )
+            specifications.add_limit(job.user, draft, characteristic=test, **fields)
             job.count(_("limits added"))
     if job.is_history:  # A faulty one too, or the next version would be refused for waiting behind a draft.
         specifications.keep_as_history(job.user, draft, effective_on=first.get("effective_on"))
@@ -131,30 +125,43 @@ def _given(row: Row) -> dict[str, Any]:
         given[name] = [item.strip() for item in given[name].split("|") if item.strip()]
     for name in given.keys() & _INCLUSIVE:
         given[name] = _INCLUSIVE[name].sub("", given[name]) or given[name]
-    for name in given.keys() & NUMBERS:
-        if _FIGURE.fullmatch(given[name]):
-            given[name] = f"{Decimal(given[name]):f}"  # 9.50E+01 is 95.0, with its one decimal.
     return given
 
 
-def _characteristic(job: Job, product: Product, given: dict[str, Any]) -> Characteristic:
+def _read_figures(job: Job, given: dict[str, Any], known: Characteristic | None) -> None:
+    """Move the unit of a limit such as `0.5 %` to the row's own, with which it must agree."""
+    own = given.get("unit") or (known.unit if known else "")
+    for name in NUMBERS:
+        figure = _FIGURE.fullmatch(given.get(name, ""))
+        # In a lower limit, “min” is as likely a minimum as minutes.
+        if figure and (
+            figure[2] in (None, own) or (is_unit(figure[2]) and (name, figure[2]) != ("lower", "min"))
+        ):
+            given[name] = f"{Decimal(figure[1]):f}"  # 9.50E+01 is 95.0, with its one decimal.
+            try:
+                given["unit"] = one_unit([given.get("unit"), figure[2], *job.units[name]])
+                check_unit(given["unit"], known.unit if known else given["unit"])
+            except Refused as refusal:
+                raise Refused({name: refusal}) from refusal
+
+
+def _checked(job: Job, known: Characteristic, given: dict[str, Any]) -> Characteristic:
+    if given.get("kind", known.kind) != known.kind:
+        raise Refused({"kind": _("%(test)s has “%(value)s”.") % {"test": known, "value": known.kind}})
+    check_unit(given.get("unit", ""), known.unit)
+    answers = {option.casefold() for option in known.options}
+    more = {
+        "aliases": [name for name in given.get("aliases", ()) if name.casefold() not in known.known_as],
+        "options": [name for name in given.get("options", ()) if name.casefold() not in answers],
+    }
+    if fields := {name: [*getattr(known, name), *new] for name, new in more.items() if new}:
+        job.count(_("characteristics given more names or answers"))
+        return catalogue.change_characteristic(job.user, known, reason=_change(job), **fields)
+    return known
+
+
+def _added(job: Job, product: Product, given: dict[str, Any]) -> Characteristic:
     code = given["characteristic"]
-    known = next((one for one in product.characteristics.all() if code.casefold() in one.known_as), None)
-    if known:
-        for name in ("kind", "unit"):
-            if given.get(name, getattr(known, name)) != getattr(known, name):
-                raise Refused(
-                    {name: _("%(test)s has “%(value)s”.") % {"test": known, "value": getattr(known, name)}}
-                )
-        answers = {option.casefold() for option in known.options}
-        more = {
-            "aliases": [name for name in given.get("aliases", ()) if name.casefold() not in known.known_as],
-            "options": [name for name in given.get("options", ()) if name.casefold() not in answers],
-        }
-        if fields := {name: [*getattr(known, name), *new] for name, new in more.items() if new}:
-            job.count(_("characteristics given more names or answers"))
-            return catalogue.change_characteristic(job.user, known, reason=_change(job), **fields)
-        return known
     kind = Characteristic.Kind
     implied = kind.CALCULATED if "formula" in given else kind.CHOICE if "options" in given else kind.NUMERIC
     fields = {name: given[name] for name in ("name", "kind", "unit", "options", "aliases") if name in given}

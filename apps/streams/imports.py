@@ -12,8 +12,10 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.files.kinds import Column, Job, Kind, Row, Type, header_key, register
 from apps.files.models import IMPORTERS
+from apps.files.reading.units import is_unit, split_header, without_unit
 from apps.products.models import Batch, Product
 from apps.products.services.batches import find_batches, register_batches
+from apps.products.units import check_unit, one_unit
 from apps.records.forms import ListField, StepForm
 from apps.records.refusals import Refused
 from apps.streams.models import Stream, Variable
@@ -99,6 +101,11 @@ def _stream(job: Job, code: str) -> Stream:
     return create_stream(job.user, code=code, name=code, silent_minutes=None)
 
 
+def _named(header: str, variables: dict[str, Variable]) -> Variable | None:
+    """Find a variable by its name, which may be followed by a unit: `Force (kN)`."""
+    return variables.get(header_key(header)) or variables.get(header_key(without_unit(header)))
+
+
 class Loader:
     """Passes the rows through a temporary table, so that a file in any order is stored in the order of time."""
 
@@ -114,29 +121,40 @@ class Loader:
             )
 
     def _variables(self) -> list[Variable]:
-        job, known = self.job, set(map(header_key, self.stream.variables.values_list("name", flat=True)))
-        unknown = [name for name in job.further if header_key(name) not in known]
+        job, known = self.job, self._by_key()
+        unknown = [name for name in job.further if not _named(name, known)]
         if known and not job.options["add_variables"]:
+            cause = _("The stream has no such variable. Ignore the column, map it, or let the import add it.")
             for name in unknown:
-                job.refuse(
-                    None,
-                    name,
-                    _(
-                        "The stream has no such variable. Ignore the column, map it, or let the import add it."
-                    ),
-                )
+                job.refuse(None, name, cause)
         elif unknown:
             texts = set(map(header_key, job.options["categories"]))
             new = [
-                {"name": name, "kind": "category" if header_key(name) in texts else "number"}
+                {
+                    "name": name,
+                    "kind": "category" if header_key(name) in texts else "number",
+                    "unit": self._unit(name),
+                }
                 for name in unknown
             ]
             add_variables(job.user, self.stream, variables=new)
             job.count(_("variables added"), len(new))
-        by_key = {header_key(variable.name): variable for variable in self.stream.variables.all()}
-        if len(set(map(header_key, job.further))) < len(job.further):
+        known = self._by_key()
+        variables = {name: variable for name in job.further if (variable := _named(name, known))}
+        for name, variable in variables.items():
+            if variable.unit:
+                with job.refusing(None, name):
+                    check_unit(self._unit(name), variable.unit)
+        if len(set(variables.values())) < len(variables):
             job.refuse(None, "", _("Two columns give the same variable. Ignore one."))
-        return [] if job.problems else [by_key[header_key(name)] for name in job.further]
+        return [] if job.problems else list(variables.values())
+
+    def _by_key(self) -> dict[str, Variable]:
+        return {header_key(variable.name): variable for variable in self.stream.variables.all()}
+
+    def _unit(self, name: str) -> str:
+        unit = split_header(name)[1]
+        return one_unit([*self.job.units[name], unit if is_unit(unit) else None])
 
     def _each(self, rows: list[Row], column: str, cells: Any, read: Any) -> list[Any]:
         """Read a column. A cell at fault is reported, and gives 0."""

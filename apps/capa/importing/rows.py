@@ -5,14 +5,17 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.core.exceptions import NON_FIELD_ERRORS
+from django.db.models import Max
 from django.utils.translation import gettext as _
 
+from apps.capa.importing.overlap import stored_cases, traits_of
 from apps.capa.models import Action, EffectivenessCheck, ListEntry, Nonconformance
 from apps.capa.models.action import VERDICTS
 from apps.capa.services.reporting import as_title, check_times
 from apps.capa.services.site import new_entry
 from apps.files.kinds import Job, Row, choice_named, header_key
+from apps.files.overlap import Overlap
+from apps.files.services.running import wait_for_others
 from apps.products.models import Batch, Product
 from apps.products.services.batches import find_batches
 from apps.records.display import plain
@@ -63,6 +66,9 @@ class CaseReader:
         self.people = _by_names(User.holding(*PEOPLE), "username", "email", "full_name")
         self.entries = {(entry.pick_list, entry.label.lower()): entry for entry in ListEntry.objects.all()}
         self.identifiers: set[str] = set()
+        wait_for_others("nonconformances from files")
+        self.last_before = Nonconformance.objects.aggregate(last=Max("pk"))["last"] or 0
+        self.overlap = Overlap(job)
 
     def read(self, rows: list[Row]) -> list[ImportedCase]:
         """Return the rows that are new and sound, and report the others to the job."""
@@ -71,14 +77,22 @@ class CaseReader:
         stored = dict(known.exclude(external_id="").values_list("external_id", "description"))
         found = []
         for row in rows:
-            try:
+            with self.job.refusing(row.line):
                 if self._is_new(row.values, stored):
                     found.append(self._case(row))
-            except Refused as refusal:
-                for name, errors in refusal.update_error_dict({}).items():
-                    column = "" if name == NON_FIELD_ERRORS else name
-                    self.job.refuse(row.line, column, " ".join(Refused(errors).messages))
-        return found
+        traits = [traits_of(self.job, each.case, each.batches) for each in found]
+        repeats = self._overlap(rows).repeats(traits, [(each.line, "") for each in found])
+        if repeats:
+            self.job.count(_("already there, and left as they are"), len(repeats))
+        return [each for index, each in enumerate(found) if index not in repeats]
+
+    def _overlap(self, rows: list[Row]) -> Overlap:
+        """Look at each stored case once, so that it stands for one row of the whole file."""
+        descriptions = {row.values["description"] for row in rows}
+        self.overlap.add(
+            stored_cases(self.job, descriptions - self.overlap.unpaired.keys(), self.last_before)
+        )
+        return self.overlap
 
     def _is_new(self, values: dict[str, Any], stored: dict[str, str]) -> bool:
         if not (identifier := values["external_id"]):

@@ -21,6 +21,8 @@ class Stored(NamedTuple):
 
     text: str
     is_date: bool = False
+    unit: str = ""
+    """What its format shows after it."""
 
     def __str__(self) -> str:
         return self.text

@@ -34,6 +34,8 @@ class Numbers:
     separators: set[str] = field(default_factory=set)
     """What it uses between thousands beyond doubt, as in 1,234.5 or 1,234,567."""
     mark: str = ""
+    units: set[str] = field(default_factory=set)
+    """What a workbook shows after the plain numbers that were read."""
 
     def survey(self, cells: Iterable[Cell]) -> None:
         for cell in cells:
@@ -57,7 +59,7 @@ class Numbers:
         text = content(cell)
         if text is None or isinstance(cell, Stored):
             _refuse_date(cell)
-            return text
+            return f"{text} {cell.unit}" if isinstance(cell, Stored) and cell.unit else text
         if not (value := _VALUE.fullmatch(text)):
             return text
         return f"{value['bound'] or ''}{self._figure(value)}{value['unit'] or ''}"
@@ -65,6 +67,8 @@ class Numbers:
     def number(self, cell: Cell) -> float | None:
         if isinstance(cell, str) and (plain := _PLAIN.fullmatch(cell)) and (self.mark == "." or not plain[1]):
             return float(cell)
+        if isinstance(cell, Stored) and cell.unit:
+            self.units.add(cell.unit)
         figure = self._bare_figure(cell)
         if figure is not None and not math.isfinite(float(figure)):
             raise Unreadable(_("“%(text)s” is too large.") % quoted(cell))

@@ -17,8 +17,10 @@ from apps.files.kinds import Column, Job, Kind, Row, Type
 from apps.files.mapping import Mapping, ReadingForm, plan_for
 from apps.files.reading.cells import Cell, Unreadable, quoted, read_text, trimmed
 from apps.files.reading.dates import ORDERS, Dates
+from apps.files.reading.margins import Margins
 from apps.files.reading.numbers import Numbers
 from apps.files.reading.table import Table, find_table
+from apps.files.reading.units import is_unit, split_header
 
 CHUNK_ROWS = 5000
 CHUNK_CELLS = 250_000
@@ -83,6 +85,7 @@ class Reader(ExitStack):
         self.table, self.kind, self.job, self.progress = table, kind, job, progress
         self.reading, self.constants = _reading(mapping), mapping.constants(kind)
         self.plan = plan_for(kind, mapping, table.headers, table.unnamed)
+        self.margins = Margins(table, kind, self.plan)
         self.row_count = 0
         job.constants = self.constants
         self.fixed, self.further = self._feeds()
@@ -98,6 +101,7 @@ class Reader(ExitStack):
             self._survey(raw)
             self._settle()
             self._convert(raw)
+        self._gather_units()
         if not self.row_count and not self.job.problems:
             self.job.refuse(None, "", _("The file has a header but no rows."))
 
@@ -118,7 +122,7 @@ class Reader(ExitStack):
             done += len(lines)
 
     def notes(self) -> list[str]:
-        notes = self.table.notes()
+        notes = self.table.notes() + self.margins.notes
         if ignored := [header for header, targets in self.plan.targets.items() if not targets]:
             notes.append(_("Columns ignored: %(columns)s.") % {"columns": ", ".join(ignored)})
         if any(feed.column.type == Type.TIME for feed in self.fixed):
@@ -158,7 +162,7 @@ class Reader(ExitStack):
     def _survey(self, raw: IO[bytes]) -> None:
         headers = self.table.headers
         unsettled = {place for place, header in enumerate(headers) if header not in self.plan.targets}
-        rows = self.table.rows(self.job.refuse)
+        rows = self.margins.records(self.job.refuse)
         while chunk := list(islice(rows, min(CHUNK_ROWS, CHUNK_CELLS // len(headers)))):
             lines, columns = (
                 [line for line, _row in chunk],
@@ -211,6 +215,14 @@ class Reader(ExitStack):
             pickle.dump((lines, columns), self.clean)
             done += len(lines)
             self.progress("read", done, self.row_count)
+
+    def _gather_units(self) -> None:
+        for feed in self._from_file():
+            if isinstance(feed.notation, Numbers):
+                # A further column that keeps its header as its name is the loader's to read.
+                in_header = split_header(feed.header)[1] if feed.header != feed.column.name else ""
+                stated = [self.margins.units.get(feed.header), in_header if is_unit(in_header) else None]
+                self.job.units[feed.column.name] = [*filter(None, stated), *feed.notation.units]
 
     def _constant(self, feed: Feed) -> Any:
         # Whoever typed it need not write as the file does.

@@ -15,7 +15,6 @@ from apps.files.reading.sources import Source, sources
 MAX_COLUMNS = 2000
 MAX_ROWS = 10_000_000
 HEADER_WITHIN = 50
-SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean", "summe", "gesamt", "mittelwert"}
 
 
 @dataclass
@@ -52,29 +51,31 @@ class Table:
         alike = sum(len(row) == len(self.written) for row in self.top[self.header_row :])
         return self.recognised, (alike + 1) * (self.width > 1), self.width
 
-    def rows(self, refuse: Callable[[int, str, str], None]) -> Iterator[tuple[int, list[Cell]]]:
-        """Yield each row that holds something, with its number and as many cells as there are headers."""
-        width, header = self.width, self.top[self.header_row - 1]
-        last: tuple[int, list[Cell]] = (0, [""])
+    def rows(self) -> Iterator[tuple[int, list[Cell]]]:
+        """Yield each row below the header that holds something, with its number."""
+        header = self.top[self.header_row - 1]
         for line, row in islice(enumerate(self.source.rows(), 1), self.header_row, None):
             if line > MAX_ROWS:
                 raise Unreadable(_("A file may have at most %(limit)d rows.") % {"limit": MAX_ROWS})
-            if not any(map(trimmed, row)) or row == header:
-                continue
-            last = line, row
-            if len(row) == width:
+            if any(map(trimmed, row)) and row != header:
                 yield line, row
-            elif any(map(trimmed, row[width:])) or (len(row) < width and self.source.delimiter):
-                # A lost or a stray delimiter moves the values after it into other columns.
-                cause = _(
-                    "The row has %(cells)d cells, but the header has %(headers)d. Look for a missing header, "
-                    "a lost or stray delimiter, or a file that was cut short."
-                )
-                refuse(line, "", cause % {"cells": len(row), "headers": width})
-            else:
-                yield line, row[:width] + [""] * (width - len(row))
-        if header_key(next(filter(None, map(trimmed, last[1])), "")) in SUMMARIES:
-            refuse(last[0], "", _("The last row sums up the others and is no record. Remove it."))
+
+    def fitted(
+        self, line: int, row: list[Cell], refuse: Callable[[int, str, str], None]
+    ) -> list[Cell] | None:
+        """Return the row with as many cells as there are headers."""
+        width = self.width
+        if len(row) == width:
+            return row
+        if any(map(trimmed, row[width:])) or (len(row) < width and self.source.delimiter):
+            # A lost or a stray delimiter moves the values after it into other columns.
+            cause = _(
+                "The row has %(cells)d cells, but the header has %(headers)d. Look for a missing header, "
+                "a lost or stray delimiter, or a file that was cut short."
+            )
+            refuse(line, "", cause % {"cells": len(row), "headers": width})
+            return None
+        return row[:width] + [""] * (width - len(row))
 
     def notes(self) -> list[str]:
         """Say how the file was read, and what of it was not."""
@@ -84,6 +85,9 @@ class Table:
         else:
             how = {"encoding": self.source.encoding, "marks": names[self.source.delimiter]}
             notes = [_("Read as %(encoding)s text with %(marks)s between cells.") % how]
+        if self.source.accented:
+            advice = _("Check these words, and set the encoding if they are misspelt: %(words)s")
+            notes.append(advice % {"words": ", ".join(self.source.accented)})
         if self.other_sheets:
             notes.append(_("Sheets not read: %(sheets)s.") % {"sheets": ", ".join(self.other_sheets)})
         if self.header_row > 1:
@@ -112,9 +116,8 @@ def find_table(
         try:
             top.extend(islice(source.rows(), (header_row or 0) + HEADER_WITHIN))
         except Unreadable as fault:
-            faults.append(
-                fault
-            )  # Under the wrong delimiter quotes look misplaced. The right one meets it again.
+            # Under the wrong delimiter quotes look misplaced. The right one meets it again.
+            faults.append(fault)
         if table := _with_header(source, top, known, header_row):
             tables.append(table)
     if not tables:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from apps.files.reading.cells import UNCALCULATED, Cell, Rows, Stored, Unreadable
+from apps.files.reading.units import is_unit
 
 XLSX, XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 """The bytes with which each begins."""
@@ -139,10 +140,17 @@ def _workbook_cell(value: Any, number_format: str | None) -> Cell:
         case bool():
             return str(value).upper()
         case int() | float():
-            return Stored(_as_shown(value, number_format or ""))
+            return Stored(_as_shown(value, number_format or ""), unit=_unit_shown(number_format or ""))
         case datetime() | date() | time() | timedelta():
             return Stored(str(value).removesuffix(" 00:00:00"), is_date=True)
     return str(value).replace("_x000D_", "\r").replace("\0", "")
+
+
+@lru_cache(maxsize=256)
+def _unit_shown(number_format: str) -> str:
+    literals = re.findall(r'"([^"]*)"|\\(.)', number_format.split(";")[0])
+    text = "".join(map("".join, literals)).strip()
+    return text if is_unit(text) else ""
 
 
 def _as_shown(number: float, number_format: str) -> str:

@@ -11,9 +11,10 @@ from django.core.files import File
 from django.utils.translation import gettext as _
 
 from apps.files.kinds import Kind, Problem, header_key, kinds
-from apps.files.mapping import Mapping, ReadingForm, find_header
+from apps.files.mapping import Mapping, ReadingForm, find_header, plan_for
 from apps.files.models import IMPORTERS, LOADED, Import, SavedMapping, Status
 from apps.files.reading.cells import Unreadable, quoted
+from apps.files.reading.margins import Margins
 from apps.files.reading.reader import open_table
 from apps.records.models import StoredFile, User
 from apps.records.refusals import Refused
@@ -23,6 +24,8 @@ from apps.records.services.numbers import next_numbers
 
 MAX_FILE_MB = 500
 PREVIEW_ROWS = 5
+PREVIEW_CELLS = 50_000
+"""How far the preview looks for a footer. Beyond that, the dry run names it."""
 
 
 @service(*IMPORTERS)
@@ -141,17 +144,19 @@ def _map(record: Import, mapping: Mapping, saved: SavedMapping | None = None) ->
     try:
         with on_disk(record.file) as path:
             table = open_table(path, kind, mapping)
+            margins = Margins(table, kind, plan_for(kind, mapping, table.headers, table.unnamed))
+            rows = islice(margins.records(lambda *fault: None), PREVIEW_CELLS // table.width)
             examples: list[Any] = []
             with suppress(Unreadable):  # A run reports it, with all the others.
-                examples.extend(islice(table.rows(lambda *fault: None), PREVIEW_ROWS))
+                examples.extend(rows)
     except Unreadable as fault:
         problems = [Problem(fault.row, "", str(fault))._asdict()]
     else:
-        headers, record.notes = table.headers, table.notes()
+        headers, record.notes = table.headers, table.notes() + margins.notes
         record.preview = {
             "headers": headers,
             "unnamed": sorted(table.unnamed),
-            "rows": [[quoted(cell)["text"] for cell in row] for _line, row in examples],
+            "rows": [[quoted(cell)["text"] for cell in row] for _line, row in examples[:PREVIEW_ROWS]],
         }
         if saved:  # Next month's file need not have every column of last month's.
             kept = {name: to for name, to in saved.columns.items() if find_header(name, headers)}

@@ -128,7 +128,8 @@ def _attempt(record: Import, job: Job) -> None:
     """Leave the data in the transaction only if nothing was wrong. Whatever was becomes one of the problems."""
     try:
         with transaction.atomic():
-            _read_and_load(record, kinds[record.kind], job)
+            with job.refusing(None):
+                _read_and_load(record, kinds[record.kind], job)
             if not job.problems:
                 connection.check_constraints()  # Otherwise the deferred ones would wait for a commit.
             transaction.set_rollback(bool(job.problems) or job.dry_run)
@@ -137,10 +138,6 @@ def _attempt(record: Import, job: Job) -> None:
         job.problems.append(Problem(None, "", cause))
     except Unreadable as fault:
         job.problems.append(Problem(fault.row, "", str(fault)))
-    except Refused as refusal:
-        for name, errors in refusal.update_error_dict({}).items():
-            column = "" if name == "__all__" else name
-            job.problems += [Problem(None, column, cause) for cause in Refused(errors).messages]
     except PermissionDenied as refusal:
         job.problems.append(Problem(None, "", str(refusal)))
     except Exception:
@@ -163,12 +160,15 @@ def _read_and_load(record: Import, kind: Kind, job: Job) -> None:
         given = record.mapping.constants(kind) | job.options
         about = {name: str(given[name]).casefold() for name in needed if name in given}
         record.identity = digest_of(canonical([kind.key, job.sha256, table.source.sheet, about]))
-        record.repeats = _earlier(record.identity)
+        wait_for_others(record.identity)
+        record.repeats = Import.objects.filter(identity=record.identity, status__in=LOADED).first()
         if record.repeats:
             return
         with Reader(table, kind, record.mapping, job, partial(progress.report, record.pk)) as reader:
-            record.notes = reader.notes()
-            reader.check()
+            try:
+                reader.check()
+            finally:
+                record.notes = reader.notes()
             if job.problems:
                 return
             record.rows, chunks = reader.row_count, reader.chunks()
@@ -177,7 +177,7 @@ def _read_and_load(record: Import, kind: Kind, job: Job) -> None:
                 raise RuntimeError(f"The loader of {kind.key} left rows unread.")
 
 
-def _earlier(identity: str) -> Import | None:
-    with connection.cursor() as cursor:  # Of two at once, the second waits to see how the first ends.
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [identity])
-    return Import.objects.filter(identity=identity, status__in=LOADED).first()
+def wait_for_others(name: str) -> None:
+    """Of two imports at once that ask for one name, the second waits to see how the first ends."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [name])

@@ -6,11 +6,11 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from apps.files.kinds import Column, Job, Kind, Row, Type, register
+from apps.files.overlap import OverlapOptions
 from apps.inspections.imports.batches import FACTS, add_batches, add_lots
 from apps.inspections.imports.results import ResultLoader
 from apps.inspections.imports.spool import Spool
 from apps.inspections.services.results import IMPORTERS, SENDERS
-from apps.records.forms import StepForm
 from apps.records.services.acting import require
 
 COLUMNS = [
@@ -19,17 +19,22 @@ COLUMNS = [
     Column(
         "characteristic",
         aliases=["test", "parameter"],
+        holds_any_words=True,
         help=_("Its code or alias, with one row for each value."),
     ),
     Column("value", Type.DECIMAL_TEXT, ["result"], help=_("Such as 99.5, <0.05, ND or a choice.")),
     Column("measured_at", Type.TIME, ["measured", "date", "time", "test date"]),
-    Column("external_id", aliases=["result id"], help=_("By default it is made from the row's content.")),
+    Column(
+        "external_id",
+        aliases=["result id"],
+        help=_("Without it, a row is known by its test, value and time."),
+    ),
     Column("stage", help=_("Needed only where a characteristic is tested at several.")),
     Column("sample", aliases=["sample id"]),
     Column("replicate", Type.INTEGER),
     Column("unit", aliases=["units"], help=_("Checked, never converted.")),
     Column("method"),
-    Column("analyst"),
+    Column("analyst", holds_any_words=True),
     Column("retest_of", help=_("An earlier result's external_id.")),
     Column("corrects", help=_("An earlier result's external_id. It needs a reason.")),
     Column("reason"),
@@ -49,7 +54,7 @@ FURTHER = Column(
 )
 
 
-class Options(StepForm):
+class Options(OverlapOptions):
     register_batches = forms.BooleanField(
         label=_("Register unknown batches"),
         required=False,

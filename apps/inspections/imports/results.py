@@ -1,30 +1,30 @@
 """Turning a file's rows into results."""
 
-import hashlib
 import re
-from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC
 from typing import Any
 
+from django.db.models import Max
 from django.utils.translation import gettext as _
 
 from apps.files.kinds import Job, Row, choice_named, header_key
+from apps.files.overlap import Overlap
+from apps.files.reading.units import split_header
 from apps.inspections.imports.batches import FACTS, LOT_COLUMN
+from apps.inspections.imports.overlap import stored_results, traits_of
 from apps.inspections.imports.spool import RowsByBatch
 from apps.inspections.judging.verdicts import FAIL
+from apps.inspections.models import Result
 from apps.inspections.services.results import record_results
 from apps.inspections.submissions import ResultsRefused, read_submissions
-from apps.inspections.worksheets.intake import FROM_CONTENT
-from apps.products.models import Characteristic, Stage
+from apps.products.models import Batch, Characteristic, Stage
+from apps.products.units import one_unit
 from apps.records.refusals import Refused
 
-_HEADER = re.compile(
-    r"(?P<name>.*?)(?:[ #]+(?P<replicate>[0-9]{1,3}))?\s*(?:[(\[](?P<unit>[^()\[\]]*)[)\]])?"
-)
+_REPLICATE = re.compile(r"(.*[^ #])[ #]+([0-9]{1,3})")
 _IDS = ("external_id", "corrects", "retest_of")
-_CONTENT = ("stage", "sample", "replicate", "value", "corrects", "reason")
 _NOT_OF_A_RESULT = {*FACTS, "lots"}
+_MEANS = {"mean", "average", "avg", "mittelwert"}
 
 
 class ResultLoader:
@@ -34,22 +34,38 @@ class ResultLoader:
             index: name for index, name in enumerate(job.further) if not name.lower().startswith(LOT_COLUMN)
         }
         self.tests: dict[str, list[Characteristic]] = {}
-        self.codes: dict[tuple[str, str], str] = {}
+        self.named: dict[tuple[str, str], int | None] = {}
         self.meanings: dict[str, dict[int, dict[str, Any] | None]] = {}
         """For each product, the fields that each further column's header gives."""
         self.reported: set[tuple[str, str]] = set()
-        self.last_batch = ""
-        self.occurrences: Counter[str] = Counter()
+        self.last_before = Result.objects.aggregate(last=Max("pk"))["last"] or 0
+        self.overlap = Overlap(job)
+        self.in_overlap: set[str] = set()
 
     def load(self, batches: RowsByBatch) -> None:
         places, rows = [], []
-        for code, batch_rows in batches.items():
+        for batch_rows in batches.values():
             for row in batch_rows:
                 for column, fields in self._results_in(row):
-                    if "external_id" not in fields:
-                        fields["external_id"] = self._id_from_content(code, fields)
                     places.append((row.line, column))
                     rows.append(fields)
+        if (overlap := self._overlap(batches)).unpaired:
+            traits = [traits_of(self._subject(fields), fields) for fields in rows]
+            repeats = overlap.repeats(traits, places)
+            self.job.count(_("results already stored"), len(repeats))
+            places = [place for index, place in enumerate(places) if index not in repeats]
+            rows = [fields for index, fields in enumerate(rows) if index not in repeats]
+        self._record(rows, places)
+
+    def _overlap(self, batches: RowsByBatch) -> Overlap:
+        """Keep the pairs while a batch goes on into the next chunk: a stored result stands for one row."""
+        if self.in_overlap.isdisjoint(batches):
+            self.overlap, self.in_overlap = Overlap(self.job), set()
+        self.overlap.add(stored_results(self.job, batches.keys() - self.in_overlap, self.last_before))
+        self.in_overlap.update(batches)
+        return self.overlap
+
+    def _record(self, rows: list[dict[str, Any]], places: list[tuple[int, str]]) -> None:
         submissions, faults = read_submissions(rows)
         job = self.job
         try:
@@ -57,12 +73,11 @@ class ResultLoader:
                 job.user, results=submissions, source_system=job.history_from, faults=faults
             )
         except ResultsRefused as refusal:
-            problems = {}
+            problems: dict[tuple[int, str, str], None] = {}
             for row_number, field, cause, _is_conflict in refusal.faults:
                 line, column = places[row_number]
-                problems[
-                    line, column if column and field in ("value", "characteristic", "unit") else field, cause
-                ] = 1
+                is_own = column and field in ("value", "characteristic", "unit")
+                problems[line, column if is_own else field, cause] = None
             for problem in problems:
                 job.refuse(*problem)
             return
@@ -84,8 +99,11 @@ class ResultLoader:
             except Refused as refusal:
                 self.job.refuse(row.line, "stage", refusal.messages[0])
                 return
+        if shared.get("sample", "").casefold() in _MEANS:
+            self.job.refuse(row.line, "sample", _("A mean of other rows is no measurement. Remove this row."))
+            return
         if "characteristic" in shared or "value" in shared:
-            yield "", {"value": None} | shared
+            yield "", self._with_unit(row.line, "value", {"value": None} | shared)
         for index, header in self.columns.items():
             meaning, value = self._meanings(shared["product"].upper())[index], row.further[index]
             if meaning:
@@ -94,7 +112,8 @@ class ResultLoader:
                 )
                 ids = {name: f"{shared[name]}/{suffix}" for name in _IDS if name in shared}
                 if value is not None:
-                    yield header, shared | ids | meaning | {"value": value}
+                    fields = shared | ids | meaning | {"value": value}
+                    yield header, self._with_unit(row.line, header, fields, shared.get("unit"))
                 else:
                     self.job.count(_("blanks"))
             elif value is not None and (header, shared["product"]) not in self.reported:
@@ -117,37 +136,30 @@ class ResultLoader:
             self.tests[product] = list(Characteristic.objects.filter(product__code__iexact=product))
         return self.tests[product]
 
-    def _code(self, product: str, name: str) -> str:
+    def _subject(self, fields: dict[str, Any]) -> tuple[str, int | None]:
         """A row is the same under any of its test's names."""
-        if (product, name) not in self.codes:
-            codes = (test.code for test in self._tests(product.upper()) if name.casefold() in test.known_as)
-            self.codes[product, name] = next(codes, name).casefold()
-        return self.codes[product, name]
+        key = product, name = fields["product"].upper(), fields.get("characteristic", "").casefold()
+        if key not in self.named:
+            self.named[key] = next((test.pk for test in self._tests(product) if name in test.known_as), None)
+        return Batch.code_for(product, fields["batch"]), self.named[key]
 
-    def _id_from_content(self, batch: str, fields: dict[str, Any]) -> str:
-        """Equal rows, such as two units with one value, are told apart by their order in the file."""
-        if batch != self.last_batch:
-            self.last_batch, self.occurrences = batch, Counter()
-        time = fields.get("measured_at")
-        test = self._code(fields["product"], fields.get("characteristic", ""))
-        content = repr([batch, test, time and time.astimezone(UTC).isoformat(), *map(fields.get, _CONTENT)])
-        self.occurrences[content] += 1
-        return (
-            FROM_CONTENT + hashlib.sha256(f"{content}{self.occurrences[content]}".encode()).hexdigest()[:32]
-        )
+    def _with_unit(self, line: int, column: str, fields: dict[str, Any], *more: str | None) -> dict[str, Any]:
+        if stated := [unit for unit in (*more, *self.job.units[column]) if unit]:
+            with self.job.refusing(line, column):
+                fields["unit"] = one_unit([fields.get("unit"), *stated])
+        return fields
 
 
 def _meaning(header: str, tests: list[Characteristic]) -> dict[str, Any] | None:
-    """Read a header: a code, alias or name, perhaps with a replicate's number and a unit in brackets."""
-    parts = _HEADER.fullmatch(" ".join(header.split()))
-    assert parts
-    with_number = f"{parts['name']} {parts['replicate'] or ''}"
-    readings = [
+    """Read a header: a code, alias or name, perhaps with a replicate's number and a unit."""
+    name, unit = split_header(header)
+    readings: list[tuple[str, Any, dict[str, Any]]] = [
         (header, str.casefold, {}),
-        (with_number, header_key, {"unit": parts["unit"]}),
+        (name, header_key, {"unit": unit}),
         (header, header_key, {}),
-        (parts["name"], header_key, {"unit": parts["unit"], "replicate": int(parts["replicate"] or 0)}),
     ]
+    if numbered := _REPLICATE.fullmatch(name):
+        readings.append((numbered[1], header_key, {"unit": unit, "replicate": int(numbered[2])}))
     for text, key, more in readings:
         found = [test for test in tests if key(text) in map(key, (*test.known_as, test.name))]
         if found:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from apps.products.models import Limit
+from apps.products.units import check_unit
 from apps.records.refusals import Refused
 
 MAX_DIGITS = 30
@@ -79,18 +80,3 @@ def read_choice(text: str, options: list[str]) -> Value:
         if option.strip().casefold() == text.casefold():
             return Value(option.strip())
     raise Refused(_("“%(text)s” is not one of: %(options)s.") % {"text": text, "options": ", ".join(options)})
-
-
-def check_unit(given: str, expected: str) -> None:
-    """Refuse another unit. Case matters, as it does between mPa and MPa; the two ways to type µ do not."""
-    if given and _spelling(given) != _spelling(expected):
-        raise Refused(
-            _("The unit is “%(given)s”, but this test is measured in “%(expected)s”. Nothing is converted.")
-            % {"given": given, "expected": expected}
-            if expected
-            else _("The unit is “%(given)s”, but this test has none.") % {"given": given}
-        )
-
-
-def _spelling(unit: str) -> str:
-    return unit.replace(" ", "").replace("\N{MICRO SIGN}", "\N{GREEK SMALL LETTER MU}")

@@ -22,12 +22,10 @@ from apps.records.refusals import Refused
 from apps.records.tables import records_with, select
 
 MAX_PER_TEST = 1000
-FROM_CONTENT = "file:"
-"""Begins an id that was made from a row's content. Such a row is the same whoever imports it, as history is."""
-_USED_IDS = f"""
+_USED_IDS = """
     SELECT sent, id FROM json_array_elements_text(%s) AS sent, LATERAL (
         SELECT id FROM inspections_result WHERE external_id = sent AND external_id <> '' AND source_system = %s
-            AND (sender_id = %s OR source_system <> '' OR starts_with(external_id, '{FROM_CONTENT}')) OFFSET 0
+            AND (sender_id = %s OR source_system <> '') OFFSET 0
     ) AS used ORDER BY id
 """
 

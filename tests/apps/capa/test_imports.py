@@ -126,3 +126,25 @@ def test_an_old_batch_needs_no_decision_unless_it_is_held_here(load, people, pla
     assert (case.batches, case.undecided.count()) == ([old], 0)
     link_batches(people.qa, case, batches=[old])
     assert case.undecided.count() == old.standing_holds.count() == 1
+
+
+@pytest.mark.parametrize("system", ["", "Legacy"])
+def test_a_case_without_an_id_is_known_by_its_description_and_date(load, system):
+    rows = "date,description\n2020-01-01,Spill\n"
+    load(rows, system)
+    record = load(rows + "2020-01-01,Spill\n2020-01-02,Spill\nTotal,3\n", system)
+    assert record.counts["already there, and left as they are"] == 1
+    assert Nonconformance.objects.count() == 3
+
+
+def test_a_live_case_with_nothing_to_tell_it_from_a_stored_one_is_asked_about(load):
+    load("description\nSpill\n", "")
+    longer = "description\nSpill\nLeak\n"
+    [problem] = load(longer, "").problems
+    assert problem["cause"].startswith(f"{Nonconformance.objects.get()} is stored already")
+    assert load(longer, "", values={"look_alikes": "same"}).counts["nonconformances opened"] == 1
+
+
+def test_a_last_description_that_may_be_a_footer_is_neither_dropped_nor_reported(load):
+    [problem] = load("description,title\nSpill,Room 3\nPrinted on wrong foil,\n", "").problems
+    assert (problem["row"], "may be a summary or a footer" in problem["cause"]) == (3, True)

@@ -8,9 +8,12 @@ from pathlib import Path
 import openpyxl
 import pytest
 import xlsxwriter
+from django.core.files.base import ContentFile
 
 from apps.files.kinds import Column, Type
 from apps.files.reading import table, workbooks
+from apps.files.services.preparing import correct_mapping, upload_file
+from apps.files.services.running import import_now
 from tests.apps.files.reading import SAMPLES, Refusal, read
 
 WIDE = replace(SAMPLES, further=Column("characteristic", Type.DECIMAL_TEXT))
@@ -36,7 +39,8 @@ def workbook(**sheets):
         ((0.5, "#,##0.00"), "0.50"),
         ((105.049, "0.0"), "105.049"),
         ((0.985, "0.0%"), "98.5%"),
-        ((98.5, '0.00" %"'), "98.50"),
+        ((98.5, '0.00" mg"'), "98.50 mg"),
+        ((98.5, '0.00" approx"'), "98.50"),
         ((99.5, "0.00E+00"), "99.5"),
         ((-2, "0.0;[Red]-0.0"), "-2.0"),
         (1.234, "1.234"),
@@ -135,7 +139,8 @@ def test_one_accent_at_the_end_of_a_long_file_is_read_right(encoding):
         ("cp932", "錠剤に割れ"),
     ],
 )
-def test_a_windows_code_page_is_told_from_a_few_words_far_down(encoding, note):
+def test_a_windows_code_page_is_read_as_the_site_has_it(settings, encoding, note):
+    settings.CODE_PAGE = encoding
     text = "batch,note\r\n" + f"1,{'x' * 200}\r\n" * 400 + f"2,{note}\r\n"
     assert read(text.encode(encoding))[-1]["note"] == note
 
@@ -145,17 +150,41 @@ def test_a_sign_or_an_accent_alone_is_western(note):
     assert read(f"batch,note\n1,{note}\n".encode("cp1252"))[0]["note"] == note
 
 
-def test_utf_8_joined_to_a_code_page_is_refused_and_not_garbled():
-    with pytest.raises(Refusal, match="“Müller” is UTF-8"):
-        read("batch,note\n1,Müller saw Größe\n".encode() + "2,Müller again\n".encode("cp1252"))
+def test_words_in_a_code_page_are_shown_for_checking_and_a_file_may_name_its_own(people, remarks):
+    file = ContentFile("batch,text\n1,Račun\n".encode("cp1250"), "a.csv")
+    record = upload_file(people.qa, kind="remarks", file=file)
+    assert record.notes[1].endswith("if they are misspelt: Raèun")
+    record = correct_mapping(people.qa, record, columns={}, values={"encoding": "cp1250"}, history_from="")
+    assert record.notes[1].endswith(": Račun")
 
 
-def test_a_code_page_in_doubt_is_asked_for():
-    content = "batch,note\n1,Hélène\n".encode("cp1252")
-    with pytest.raises(Refusal, match="“Hélène” may be “Hélčne”"):
-        read(content)
-    assert read(content, encoding="cp1252")[0]["note"] == "Hélène"
-    assert read(content, encoding="cp1250")[0]["note"] == "Hélčne"
+@pytest.mark.parametrize(
+    "end",
+    [
+        "Total,,11",
+        "Mean,,5.5\nSD,,0.7\nRSD (%),,12.9\nn,,2",
+        "a,Average:,5.5",
+        "\nPrinted by QA",
+        "Page 1 of 1\n*** End of report ***",
+        "Values are in percent,,",
+    ],
+)
+def test_units_totals_and_footers_are_no_records(end):
+    assert read(f"note,batch,value\n,,[%]\na,1,5\nb,2,6\n{end}\n") == [
+        {"note": "a", "batch": "1", "value": "5"},
+        {"note": "b", "batch": "2", "value": "6"},
+    ]
+
+
+def test_a_record_that_only_sounds_like_a_summary_is_kept():
+    assert len(read("note,batch,value\nMax,1,5\nPrinted by QA,2,Complies\nTotal,3,6\n")) == 3
+
+
+def test_the_preview_and_the_import_say_what_was_left_out(people, upload):
+    record = upload("batch,text\n007,fine\nTotal,\n")
+    note = "Row 3 (“Total”) is a summary or a footer, and was left out."
+    assert note in record.notes and record.examples["batch"] == ["007"]
+    assert note in import_now(people.qa, record).notes
 
 
 @pytest.mark.parametrize(
@@ -166,7 +195,11 @@ def test_a_code_page_in_doubt_is_asked_for():
         ("batch,value\n1,98,5\n", "row=2.*3 cells, but the header has 2"),
         ("batch,value,note\n1,98.5,a\n2,9", "row=3.*2 cells, but the header has 3"),
         ('batch,note\n1,"open\n2,b\n', "row=2.*quotation mark"),
-        ("batch,value\n1,5\nMean,5\n", "row=3.*sums up"),
+        ("batch,value\n1,5\nMean,5\n2,6\n", "row=3.*“Mean” is no record"),
+        ("batch,value\n1,5\nAll below in mg\n2,6\n", "row=3.*is no record"),
+        ("batch,value\n1,5\n,6\n", "row=3.*required"),
+        ("batch,value\n,ND\n1,6\n", "row=2.*required"),
+        ("batch,value,note\n1,5,a\nB00", "row=3.*1 cells"),
         ("batch,note\n1," + "x" * 2**20, "at most a million characters"),
         ("batch," + ",".join(map(str, range(2000))), "at most 2000 columns"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1", "not a CSV"),

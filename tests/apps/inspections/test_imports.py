@@ -12,7 +12,9 @@ from apps.capa.models import Nonconformance
 from apps.inspections.models import InspectionCard, ReportableResult, Result
 from apps.products.models import Batch, Characteristic, Hold
 from apps.records.models import Event, Notice
+from apps.records.services.accounts import create_account
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES, MEAN
+from tests.plugins.people import PASSWORD
 
 HISTORY = ("--history", "Old LIMS")
 
@@ -61,16 +63,128 @@ def test_long_and_wide_files_give_the_same_results_and_live_failures_hold(run, p
     ]
     assert batch.standing_holds.get().record == Nonconformance.objects.get()
     long = "product,batch,test,replicate,result\nPARA-500,007,assay,1,94.0\nPARA-500,007,LOD,,<0.05\n"
-    assert "results already stored: 2" in run(long)
+    assert "results already stored: 2" in run(long, "--set", "look_alikes=same")
     assert len(stored()) == 3
 
 
 def test_equal_rows_are_separate_units_and_a_longer_export_adds_only_what_is_new(run, batch_with, lab):
     batch = batch_with(DISSOLUTION)
-    header, unit = "product,batch,characteristic,value\n", "PARA-500,B001,dissolution,90\n"
+    header, unit = "product,batch,characteristic,value,date\n", "PARA-500,B001,dissolution,90,2026-01-05\n"
     run(header + unit * 4)
     assert "results added: 2" in run(header + unit * 6)
     assert lab.reportable(batch, "dissolution").verdict == "pass"
+
+
+FIRST = {
+    "product": "PARA-500",
+    "batch": "B001",
+    "test": "assay",
+    "value": "99.0",
+    "date": "2026-01-05 10:30:15",
+}
+
+
+def one_row(**changes):
+    row = {name: value for name, value in (FIRST | changes).items() if value}
+    return f"{','.join(row)}\n{','.join(row.values())}\n"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "outcome"),
+    [
+        ({}, {"stage": "release"}, "same"),
+        ({"stage": "release", "sample": "S1"}, {"value": "99 %"}, "same"),
+        ({"external_id": "R1"}, {}, "same"),
+        ({}, {"date": "2026-01-05 14:00"}, "new"),
+        ({"sample": "S1"}, {"sample": "S2"}, "new"),
+        ({"external_id": "R1"}, {"external_id": "R2"}, "new"),
+        ({"external_id": "R1"}, {"retest_of": "R1"}, "new"),
+        ({"date": ""}, {"date": "", "stage": "release"}, "doubt"),
+        ({"date": ""}, {}, "doubt"),
+        ({}, {"date": "2026-01-05"}, "doubt"),
+        ({}, {"date": "2026-01-05 10:30"}, "doubt"),
+        ({}, {"external_id": "R1"}, "doubt"),
+        ({"analyst": "AB"}, {"analyst": "CD"}, "doubt"),
+    ],
+)
+def test_a_row_without_an_id_is_neither_doubled_nor_lost(run, batch, first, second, outcome):
+    run(one_row(**first))
+    if outcome == "doubt":
+        with pytest.raises(CommandError, match=r"row 2: The value 99\.0 is stored already"):
+            run(one_row(**second))
+        assert "already stored: 1" in run(one_row(**second), "--set", "look_alikes=same", "--dry-run")
+    run(one_row(**second), "--set", f"look_alikes={'new' * (outcome == 'doubt')}")
+    assert len(stored()) == (1 if outcome == "same" else 2)
+
+
+def test_a_result_that_someone_else_imported_under_its_id_is_not_doubled(run, batch, people):
+    people.colleague = create_account(
+        people.admin,
+        username="b",
+        full_name="B",
+        email="b@plant.example",
+        roles=["analyst"],
+        password=PASSWORD,
+    )
+    run(one_row(external_id="R1"))
+    longer = one_row(external_id="R1") + one_row(external_id="R2").splitlines()[1]
+    assert "results already stored: 1" in run(longer, user="colleague")
+    assert sorted(Result.objects.values_list("external_id", flat=True)) == ["R1", "R2"]
+
+
+def test_a_stored_result_stands_for_one_row_of_a_batch_that_fills_several_chunks(run, batch, monkeypatch):
+    monkeypatch.setattr("apps.inspections.imports.spool.CHUNK", 1)
+    header, row = one_row().splitlines(keepends=True)
+    run(header + row)
+    run(header + row * 6)
+    assert len(stored()) == 6
+
+
+def test_a_last_sample_that_sounds_like_a_footer_is_not_left_out(run, batch):
+    constants = ("--set", "product=PARA-500", "--set", "batch=B001")
+    with pytest.raises(CommandError, match=r"row 3.*too low"):
+        run("sample,assay\nStart of run,99\nEnd of run,too low\n", *constants)
+
+
+def test_further_units_of_one_day_are_not_taken_for_the_first_ones(run, batch_with):
+    batch_with(DISSOLUTION)
+
+    def units(*values):
+        return "product,batch,date,dissolution\n" + "".join(f"PARA-500,B001,2026-01-05,{n}\n" for n in values)
+
+    run(units(80, 90, 91, 92, 93, 94))
+    with pytest.raises(CommandError, match="The value 90 is stored"):
+        run(units(90, 85, 86, 87, 88, 89))
+    assert "results added: 6" in run(units(90, 85, 86, 87, 88, 89), "--set", "look_alikes=new")
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "assay\n,,{}\nPARA-500,B001,99\nMean,,99",
+        "Gehalt ({})\nPARA-500,B001,99",
+        "test,Result [{}]\nPARA-500,B001,assay,99",
+        "unit,assay (%)\nPARA-500,B001,{},99",
+        "assay {}\nPARA-500,B001,99",
+    ],
+)
+def test_a_unit_is_checked_wherever_it_stands(run, batch, layout):
+    def attempt(unit):
+        mapped = ["--map", f"Gehalt ({unit})=assay"] if "Gehalt" in layout else []
+        run(f"product,batch,{layout.format(unit)}\n", *mapped)
+
+    with pytest.raises(CommandError, match=r"unit.*‰"):
+        attempt("‰")
+    attempt("%")
+    assert stored() == [("B001", "assay", 1, "99")]
+
+
+def test_a_test_named_total_is_a_result_and_a_sample_named_mean_is_not(run, batch_with):
+    batch_with({"code": "total", "upper": "1.0"})
+    constants = ("--set", "product=PARA-500", "--set", "batch=B001")
+    with pytest.raises(CommandError, match="no measurement"):
+        run("test,sample,value\nTotal,Mean,0.4\n", *constants)
+    assert "results added: 1" in run("test,value\nTotal,0.4\n", *constants)
 
 
 def test_every_bad_cell_is_named_and_nothing_is_imported(run, batch):

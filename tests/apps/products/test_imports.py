@@ -97,3 +97,34 @@ def test_new_names_of_a_known_test_are_kept(import_limits, plant):
     product = plant.product()
     import_limits("product,test,lower,aliases\nPARA-500,assay,95.0,Gehalt|ASSAY\n")
     assert product.characteristics.get(code="assay").aliases[-1] == "Gehalt"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "lower,upper\nP1,assay,95.0 %,NMT 105.0%",
+        "unit,lower,upper\nP1,assay,%,95.0 %,105.0",
+        "Lower limit (%),Upper limit (%)\nP1,assay,95.0,105.0",
+        "lower,upper\n,,%,%\nP1,assay,95.0,105.0\nApproved by:,QA,,",
+    ],
+)
+def test_a_limit_may_carry_its_unit(import_limits, rows):
+    import_limits(f"product,test,{rows}\n")
+    assert Specification.objects.get().limits.get().requirement == "95.0–105.0 %"
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("PARA-500,assay,,95.0 mg,", "column lower: The unit is “mg”"),
+        ("P1,assay,%,95.0 mg,", "several units here: %, mg"),
+        ("P1,assay,,95.0 %,105.0 mg", "several units"),
+        ("P1,assay,,95.0 to 105.0,", "plain number"),
+        ("P1,assay,,95.0 % - 105.0 %,", "plain number"),
+        ("P1,assay,,95.0 min,", "plain number"),
+    ],
+)
+def test_a_limit_in_another_unit_or_with_other_words_is_refused(import_limits, plant, row, cause):
+    plant.product()
+    with pytest.raises(CommandError, match=cause):
+        import_limits(f"product,test,unit,lower,upper\n{row}\n")

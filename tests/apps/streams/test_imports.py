@@ -112,3 +112,11 @@ def test_a_real_press_is_quiet_for_the_rest_of_its_campaign(people, plant, refer
     figures = {figure["name"]: figure["value"] for figure in version.report["figures"]}
     assert figures["Later points in alarm"] < 2
     assert not {"produced", "waste"} & {*version.settings["variables"]}
+
+
+@pytest.mark.parametrize("layout", ["time,flow ({})\n", "time,flow\nyyyy-mm-dd,{}\n"])
+def test_a_unit_in_the_header_or_below_it_must_be_the_variables_own(press, people, layout):
+    add_variables(people.analyst, press.stream, variables=[{"name": "flow", "unit": "L/min"}])
+    rows = "2026-03-13,5\nAverage,5\n"
+    assert "measured in “L/min”" in imported(people, layout.format("mL/min") + rows).problems[0]["cause"]
+    assert imported(people, layout.format("L/min") + rows).counts == {"observations added": 1}

@@ -1,0 +1,42 @@
+"""What tells a row of a file from a stored nonconformance."""
+
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime
+
+from django.utils import timezone
+
+from apps.capa.models import Nonconformance
+from apps.files.kinds import Job
+from apps.files.overlap import Traits
+from apps.products.models import Batch
+from apps.records.display import plain
+
+
+def traits_of(job: Job, case: Nonconformance, batches: Iterable[Batch]) -> Traits:
+    # A live case is reported today, and keeps the file's date among its details.
+    details = case.imported_details
+    reported = plain(case.reported_at) if job.is_history else details.get(job.headers.get("reported_at"))
+    times = (reported, case.occurred_at, case.noticed_at)
+    facts = {
+        "reported": reported and reported[: len("2026-03-31")],
+        "occurred": _day(case.occurred_at),
+        "noticed": _day(case.noticed_at),
+        "product": case.product_id,
+        "batches": {batch.pk for batch in batches} or None,
+    }
+    day = _day(case.reported_at) if job.is_history else None
+    time = times if any(times) else None
+    return Traits(case.description, case.external_id, day, time, facts, details, name=case.number)
+
+
+def stored_cases(job: Job, descriptions: set[str], up_to: int) -> Iterator[Traits]:
+    """Yield those with these descriptions, up to the id of the last one before the import."""
+    cases = Nonconformance.objects.filter(
+        source_system=job.history_from, description__in=descriptions, pk__lte=up_to
+    )
+    for case in cases.order_by("pk").prefetch_related("affected__batch"):
+        yield traits_of(job, case, [link.batch for link in case.affected.all()])
+
+
+def _day(moment: datetime | None) -> date | None:
+    return timezone.localdate(moment) if moment else None

@@ -1,0 +1,131 @@
+"""The rows of a table that are no records: units below the header, and totals or a footer at the end."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+
+from django.utils.translation import gettext as _
+
+from apps.files.kinds import Kind, Type
+from apps.files.mapping import Plan
+from apps.files.reading.cells import NO_MEASUREMENT, Cell, quoted, trimmed
+from apps.files.reading.table import Table
+from apps.files.reading.units import is_unit
+
+MAX_CLOSING_ROWS = 30
+_SUMMARY = re.compile(
+    r"((grand |sub-?)?totals?|sum|average|avg|mean|median|min(imum)?|max(imum)?|count|n|cv|(% ?)?r?sd"
+    r"|(std?\.? ?|standard )dev(iation)?|summe|gesamt|mittelwert|moyenne)[.:]? ?(%|\(.{1,20}\))?:?",
+    re.IGNORECASE,
+)
+_FOOTER = re.compile(
+    r"(report )?(printed|generated|exported|created|prepared|reviewed|checked|approved|signed)(:| by| on| at| from| \d)"
+    r"|page \d|end of |\d+ (rows|records)|(source|notes?|comments?|signature|analyst|date|total)\b.{0,12}:|[-=_*]{4}",
+    re.IGNORECASE,
+)
+_UNIT_LABEL = re.compile(
+    r"units?|uom|einheit(en)?|unités?|[dmyhsjt]{2,4}([-./: ][dmyhsjt]{2,4})+", re.IGNORECASE
+)
+_FIGURE = re.compile(r"[-+−<>≤≥= ]*[.,]?\d(?!/[^\W\d])")
+_VALUE = re.compile(r"[-+−<>≤≥= ]*\d*+[.,]?\d*+(?<=\d)(?![-/:.]).*")
+_NUMERIC = (Type.NUMBER, Type.INTEGER, Type.DECIMAL_TEXT)
+
+Line = tuple[int, list[Cell]]
+Refuse = Callable[[int, str, str], None]
+
+
+class Margins:
+    """Leaves a row out only if it cannot be a record, and says so in `notes`."""
+
+    def __init__(self, table: Table, kind: Kind, plan: Plan) -> None:
+        self.table = table
+        self.units: dict[str, str] = {}
+        """What a row of units says, by header."""
+        self.notes: list[str] = []
+        named = {column.name: column for column in kind.columns}
+        columns = [
+            (place, column)
+            for place, header in enumerate(table.headers)
+            for target in plan.targets.get(header, ())
+            if (column := named.get(target, kind.further))
+        ]
+        self.read = {place for place, _column in columns}
+        self.numeric = {place for place, column in columns if column.type in _NUMERIC}
+        self.required = {place for place, column in columns if column.required}
+        self.worded = {place for place, column in columns if column.holds_any_words}
+        key = [column for column in kind.columns if column.required][-1:]
+        self.key = next((place for place, column in columns if column in key), None)
+        """The column that says what a row is about, such as its batch or its time."""
+
+    def records(self, refuse: Refuse) -> Iterator[Line]:
+        """Yield each record with its row's number, and with as many cells as there are headers."""
+        rows = self.table.rows()
+        first = [(line, row) for line, row in islice(rows, 1) if not self._take_units(line, row)]
+        closing: list[tuple[int, str]] = []
+        last: Line = (0, [])
+        for last in chain(first, rows):
+            label = self._closing_label(last[1])
+            if closing and (not label or len(closing) == MAX_CLOSING_ROWS):
+                for line, text in closing:  # It may be a heading that changes what the next rows mean.
+                    cause = _("“%(text)s” is no record, and more rows follow it. Remove this row.")
+                    refuse(line, "", cause % quoted(text))
+                closing = []
+            if label:
+                closing.append((last[0], label))
+            elif row := self.table.fitted(*last, refuse):
+                yield last[0], row
+        for line, text in closing:
+            note = _("Row %(row)d (“%(text)s”) is a summary or a footer, and was left out.")
+            self.notes.append(note % (quoted(text) | {"row": line}))
+        if not closing and self._may_be_closing(_filled(last[1])):
+            refuse(last[0], "", _("The last row may be a summary or a footer. Remove it, or complete it."))
+
+    def _take_units(self, line: int, row: list[Cell]) -> bool:
+        """A row of units has no batch, time or the like, and no figure."""
+        cells = {place: text.strip("()[]: ") for place, text in _filled(row).items() if place in self.read}
+        units = {
+            place: text
+            for place, text in cells.items()
+            if text.lower() not in NO_MEASUREMENT and not _UNIT_LABEL.fullmatch(text)
+        }
+        is_marked = any(is_unit(text) or _UNIT_LABEL.fullmatch(text) for text in cells.values())
+        has_data = not units.keys() <= self.numeric or any(map(_FIGURE.match, units.values()))
+        if has_data or not (is_marked and self.required):
+            return False
+        self.units = {self.table.headers[place]: unit for place, unit in units.items()}
+        self.notes.append(_("Row %(row)d was taken as the columns' units.") % {"row": line})
+        return True
+
+    def _closing_label(self, row: list[Cell]) -> str:
+        """Return the words that make this row a summary or a footer, if it is one."""
+        key = trimmed(row[self.key]) if self.key is not None and self.key < len(row) else ""
+        if self.key in self.worded:
+            key = "" if key.isdigit() else key  # The count beside “Total”.
+        elif _SUMMARY.fullmatch(key):
+            return key
+        place, label = next((place, text) for place, text in enumerate(map(trimmed, row)) if text)
+        if place in self.numeric or place in self.worded:
+            return ""
+        if not key and _SUMMARY.fullmatch(label):
+            rest = [text for other, text in _filled(row).items() if other != place and other in self.read]
+            return label if all(_FIGURE.match(text) or text[0] in "#-" for text in rest) else ""
+        if _FOOTER.match(label) and (place in self.required or not key):
+            # A sample may be called “End of run”, and its value may be a word.
+            is_record = place not in self.required and self.numeric & _filled(row).keys()
+            return "" if is_record or self._has_values(_filled(row)) else label
+        is_alone = place <= min(self.read, default=0) and not any(row[place + 1 :])
+        return label if is_alone and label.count(" ") > 1 and not label[0].isdigit() else ""
+
+    def _may_be_closing(self, cells: dict[int, str]) -> bool:
+        """Whether such words stand where they could also be a record's, as in a description."""
+        label = next(iter(cells.values()), "")
+        is_summary = _SUMMARY.fullmatch(label) and all(map(_FIGURE.match, list(cells.values())[1:]))
+        is_footer = _FOOTER.match(label) and len(cells) == 1 < self.table.width
+        return bool(is_summary or is_footer) and min(cells) in self.worded and not self._has_values(cells)
+
+    def _has_values(self, cells: dict[int, str]) -> bool:
+        return any(_VALUE.fullmatch(cells[place]) for place in cells.keys() & self.numeric)
+
+
+def _filled(row: list[Cell]) -> dict[int, str]:
+    return {place: text for place, text in enumerate(map(trimmed, row)) if text}
