@@ -1,5 +1,6 @@
 """The settings that come from the environment and the data folder. docs/operations.md lists the variables."""
 
+import codecs
 import secrets
 from pathlib import Path
 from typing import Any
@@ -87,6 +88,10 @@ USE_TZ = True
 SITE_NAME = "Example plant" if IS_DEMO else env.str("QMS_SITE_NAME", "")
 TIME_ZONE = env.str("QMS_TIME_ZONE", "") or "UTC"
 CODE_PAGE = env.str("QMS_CODE_PAGE", "") or "cp1252"
+try:
+    codecs.lookup(CODE_PAGE)
+except LookupError:
+    raise ImproperlyConfigured(f"QMS_CODE_PAGE must look like cp1250, not {CODE_PAGE!r}.") from None
 
 # Static files are served from the installed packages, so there is no `collectstatic` step.
 

@@ -46,6 +46,7 @@ def test_each_data_folder_has_a_secret_key_of_its_own(tmp_path):
         ("DATABASE_URL", "sqlite:///qms.db", "only Postgres is supported"),
         ("QMS_SITE_URL", "qms.example.com", "QMS_SITE_URL must look like"),
         ("QMS_TIME_ZONE", "Europe/Atlantis", "Europe/Atlantis"),
+        ("QMS_CODE_PAGE", "western", "QMS_CODE_PAGE must look like"),
     ],
 )
 def test_a_wrong_setting_is_named(tmp_path, variable, value, message):
