@@ -1,8 +1,11 @@
 import csv
 import io
+import re
 
 import openpyxl
 import pytest
+from django.urls import resolve
+from drf_spectacular.generators import SchemaGenerator
 
 from apps.products.models import Product
 from apps.products.services import catalogue
@@ -141,6 +144,19 @@ def test_a_parameter_that_would_be_ignored_is_refused(people, api_as, call, name
     answer = api_as(people.qa).generic(method, f"/api/v1/{address}")
     [error] = answer.json()["errors"]
     assert (answer.status_code, error["attr"], detail in error["detail"]) == (400, name, True)
+
+
+def test_every_parameter_in_the_schema_is_taken(db):
+    refused, checked = {}, 0
+    for path, operations in SchemaGenerator().get_schema(public=True)["paths"].items():
+        for method, operation in operations.items():
+            names = {each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"}
+            if names:
+                handler = resolve(re.sub(r"\{\w+\}", "1", path)).func
+                view = handler.cls(**handler.initkwargs, action=handler.actions[method])
+                refused |= dict.fromkeys((path, name) for name in names - {*view.known_parameters()})
+                checked += 1
+    assert checked > 20 and not refused
 
 
 @pytest.mark.parametrize("time", ["2026-01-12T17:36:12+21:25", "0050-01-12T17:36:12Z"])
