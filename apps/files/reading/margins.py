@@ -77,7 +77,8 @@ class Margins:
         for line, text in closing:
             note = _("Row %(row)d (“%(text)s”) is a summary or a footer, and was left out.")
             self.notes.append(note % (quoted(text) | {"row": line}))
-        if not closing and self._may_be_closing(_filled(last[1])):
+        is_initials = len(closing) == 1 and len(closing[0][1]) <= 2  # N or SD without a mean may be a sample.
+        if is_initials or (not closing and self._may_be_closing(_filled(last[1]))):
             refuse(last[0], "", _("The last row may be a summary or a footer. Remove it, or complete it."))
 
     def _take_units(self, line: int, row: list[Cell]) -> bool:

@@ -52,12 +52,12 @@ class Table:
         return self.recognised, (alike + 1) * (self.width > 1), self.width
 
     def rows(self) -> Iterator[tuple[int, list[Cell]]]:
-        """Yield each row below the header that holds something, with its number."""
+        """Yield each row below the header that holds more than dashes, with its number."""
         header = self.top[self.header_row - 1]
         for line, row in islice(enumerate(self.source.rows(), 1), self.header_row, None):
             if line > MAX_ROWS:
                 raise Unreadable(_("A file may have at most %(limit)d rows.") % {"limit": MAX_ROWS})
-            if any(map(trimmed, row)) and row != header:
+            if any(trimmed(cell).strip("-–—") for cell in row) and row != header:
                 yield line, row
 
     def fitted(

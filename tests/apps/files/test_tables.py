@@ -176,6 +176,11 @@ def test_units_totals_and_footers_are_no_records(end):
     ]
 
 
+@pytest.mark.parametrize("row", [",-", "-----,-----", "–,—"])
+def test_a_row_of_dashes_is_empty(row):
+    assert read(f"batch,value\n{row}\n1,5\n") == [{"batch": "1", "value": "5"}]
+
+
 def test_a_record_that_only_sounds_like_a_summary_is_kept():
     assert len(read("note,batch,value\nMax,1,5\nPrinted by QA,2,Complies\nTotal,3,6\n")) == 3
 
@@ -197,6 +202,7 @@ def test_the_preview_and_the_import_say_what_was_left_out(people, upload):
         ('batch,note\n1,"open\n2,b\n', "row=2.*quotation mark"),
         ("batch,value\n1,5\nMean,5\n2,6\n", "row=3.*“Mean” is no record"),
         ("batch,value\n1,5\nAll below in mg\n2,6\n", "row=3.*is no record"),
+        ("batch,value\nM,5\nN,6\n", "row=3.*may be a summary"),
         ("batch,value\n1,5\n,6\n", "row=3.*required"),
         ("batch,value\n,ND\n1,6\n", "row=2.*required"),
         ("batch,value,note\n1,5,a\nB00", "row=3.*1 cells"),
