@@ -32,12 +32,18 @@ def observations(size: int) -> Iterator[str]:
         yield f"{START + timedelta(seconds=second)};{readings.replace('.', ',')}"
 
 
-def results(size: int) -> Iterator[str]:
+def results(size: int, first: int = 0) -> Iterator[str]:
     yield "Product;Batch;Characteristic;Value;Measured at"
-    for row in range(size):
+    for row in range(first, first + size):
         batch, test = divmod(row, TESTS)
-        value = f"{random.gauss(100, 2.15):.2f}".replace(".", ",")  # About 2% lie outside the limits.
+        # About 2% lie outside the limits.
+        value = f"{random.Random(row).gauss(100, 2.15):.2f}".replace(".", ",")
         yield f"P1;{size}-{batch};test_{test};{value};{START + timedelta(minutes=batch):%d.%m.%Y %H:%M}"
+
+
+def overlapping(size: int) -> Iterator[str]:
+    """The second half of `results`, and as many new rows. None has an id."""
+    return results(size, size // 2)
 
 
 def limits(size: int) -> Iterator[str]:
@@ -58,8 +64,9 @@ def run_import(
     assert process.stdout
     printed = process.stdout.read()
     _pid, status, usage = os.wait4(process.pid, 0)
-    if status or f"added: {size}\n" not in printed:
-        raise RuntimeError(f"The import of {size} {kind} did not add them all:\n{printed}")
+    new = size // 2 if lines is overlapping else size
+    if status or f"added: {new}\n" not in printed:
+        raise RuntimeError(f"The import of {size} {kind} did not add {new}:\n{printed}")
     return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
@@ -75,9 +82,10 @@ def main() -> None:
         print_heading("Importing a file", "Kind", "Rows", "Seconds", "CPU seconds", "Peak memory, MiB")
         cases = [("observations", observations, n, "--set", f"stream=S{n}") for n in sizes.observations]
         cases += [("results", results, n, "--history", "LIMS") for n in sizes.results]
+        cases += [("results", overlapping, n, "--history", "LIMS") for n in sizes.results[:2]]
         for kind, lines, size, *options in cases:
             seconds, cpu, memory = run_import(system, kind, lines, size, *options)
-            print_row(kind, f"{size:,}", f"{seconds:.1f}", f"{cpu:.1f}", f"{memory:.0f}")
+            print_row(lines.__name__, f"{size:,}", f"{seconds:.1f}", f"{cpu:.1f}", f"{memory:.0f}")
 
 
 if __name__ == "__main__":
