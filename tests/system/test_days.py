@@ -1,6 +1,6 @@
 """Each role's day on the demo, in a real browser.
 
-Any console error, request to another host, serious axe-core finding, or sideways scrolling on a phone fails a test.
+A console error, a request to another host, a serious axe-core finding, or a layout too wide for a phone fails a test.
 """
 
 import io
@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.plugins.documents import text_of
-from tests.system.visitor import MARKUP, PATIENCE_MS, PHONE, Visitor, faults_of
+from tests.system.visitor import MARKUP, PATIENCE_MS, PHONE, TABLE_IS_CUT_OFF, Visitor, faults_of
 
 PRODUCT = "CETI-SYR"
 # No test can wait for a period to pass, so this ends it yesterday and does what the scheduler then does.
@@ -83,7 +83,9 @@ def test_a_reporter_on_a_phone_reports_and_is_warned_of_a_duplicate(visitor):
     reporter.field("Photos or files").set_input_files(photo)
     reporter.submit("Report", report)
     number = number_of(reporter)
-    expect(reporter.main).to_contain_text(report["What happened"])
+    expect(reporter.main.locator("dd", has_text=report["What happened"])).to_have_css(
+        "unicode-bidi", "plaintext"
+    )
     assert reporter.download("foil.txt") == b"torn"
     assert "Assess" not in reporter.offered
     reporter.open_queue("My reports that are open")
@@ -247,6 +249,7 @@ def test_an_auditor_follows_figures_to_records_and_is_offered_no_step(visitor):
         "Model versions",
     ):
         auditor.choose(listing)
+        assert not auditor.page.evaluate(TABLE_IS_CUT_OFF)
         auditor.open_first()
         assert auditor.offered == []
     auditor.choose("Certificates and reports")
@@ -275,6 +278,7 @@ def test_the_examination_finds_a_faulty_page(page):
     page.set_content(
         "<html lang=en><title>Faulty</title><style>@media (prefers-color-scheme: dark) { p { color: #eee } }</style>"
         "<input><p style='width: 900px; background: white'>Faint in the dark</p>"
+        "<div class=scroll tabindex=0 style='overflow: auto'><table width=900><td>Wide</table></div>"
     )
     faults = "\n".join(faults_of(page))
-    assert all(words in faults for words in ("label:", "in dark, color-contrast", "sideways"))
+    assert all(words in faults for words in ("label:", "in dark, color-contrast", "sideways", "cut off"))

@@ -12,6 +12,7 @@ DESK, PHONE = {"width": 1366, "height": 900}, {"width": 390, "height": 844}
 PATIENCE_MS = 120_000
 MARKUP = "<img src=x onerror=alert(1)>"
 """Typed into records. Taken as markup, it would put an image on the page and an error on the console."""
+TABLE_IS_CUT_OFF = "[...document.querySelectorAll('.scroll')].some(box => box.scrollWidth > box.clientWidth)"
 
 
 def serious_findings(page, **options):
@@ -34,6 +35,8 @@ def faults_of(page):
     faults += [f"in dark, {fault}" for fault in serious_findings(page, runOnly=["color-contrast"])]
     if page.evaluate("document.documentElement.scrollWidth") > PHONE["width"]:
         faults.append("It scrolls sideways on a phone.")
+    if page.evaluate(TABLE_IS_CUT_OFF):
+        faults.append("A table is cut off on a phone.")
     page.emulate_media(color_scheme="light")
     page.set_viewport_size(size)
     return faults

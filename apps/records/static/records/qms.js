@@ -89,4 +89,17 @@ async function drawCharts(root) {
   }
 }
 
+// On a phone, a row of three columns or more becomes a block, in which each value has its heading.
+function labelCells(root) {
+  for (const table of root.querySelectorAll(".scroll > table:has(thead th:nth-child(3)):not(:has(select))")) {
+    const headings = [...table.tHead.rows[0].cells].map((cell) => cell.textContent.trim());
+    for (const cell of table.querySelectorAll("tbody td:not(:first-child)")) {
+      cell.dataset.label = headings[cell.cellIndex];
+      cell.classList.toggle("blank", cell.textContent.trim() === "—");
+    }
+    table.classList.add("stacks");
+  }
+}
+
+htmx.onLoad(labelCells);
 htmx.onLoad(drawCharts);
