@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analytics.contract import UnusableData
+from apps.inspections.judging.staged import ACCEPTANCE_VALUE
 from apps.inspections.models import ReportableResult, Verdict
 from apps.products.models import Characteristic, Limit, Product, Stage
 
@@ -49,12 +50,27 @@ class Trend:
         return _values(self.points)
 
     @property
+    def unit(self) -> str:
+        return _("acceptance value") if _is_uniformity(self.limit) else self.characteristic.unit
+
+    @property
     def failed(self) -> int:
         return sum(point.verdict == Verdict.FAIL for point in self.points)
 
     @property
     def out_of_trend(self) -> int:
         return sum(point.is_out_of_trend for point in self.points)
+
+
+def _is_uniformity(limit: Limit | None) -> bool:
+    return limit is not None and limit.rule == Limit.Rule.UNIFORMITY
+
+
+def bound_of(limit: Limit | None, name: str) -> str:
+    """Return one of a limit's bounds, or "". That of uniformity is the pharmacopoeia's, and no field."""
+    if name == "upper" and _is_uniformity(limit):
+        return str(ACCEPTANCE_VALUE.upper)
+    return getattr(limit, name, "")
 
 
 def within(field: str, first_day: date, last_day: date) -> Q:

@@ -7,10 +7,10 @@ from django.utils.translation import gettext as _
 from analytics.contract import Chart, Trace
 from apps.capa.models import Action
 from apps.products.models import Batch, Product
-from apps.records.display import Badge
+from apps.records.display import Badge, Link
 from apps.records.models import User
 from apps.records.ui.panels import Panel, panel, records_table, table
-from apps.reviews.trends import Trend, latest_trends
+from apps.reviews.trends import Trend, bound_of, latest_trends
 
 LATEST = 60
 CAPABLE, BARELY_CAPABLE = 1.33, 1.0
@@ -39,7 +39,8 @@ def trends(product: Product, user: User) -> Panel | None:
 
 
 def _summary(trend: Trend) -> list[Any]:
-    row = [trend.characteristic, trend.stage.label, trend.limit and trend.limit.requirement]
+    test = Link(trend.characteristic.name, trend.characteristic.get_absolute_url())
+    row: list[Any] = [test, trend.stage.label, trend.limit and trend.limit.requirement]
     row += [len(trend.points), trend.failed, trend.out_of_trend]
     if (found := trend.capability) is None:
         return [*row, None, None, None, trend.why_no_capability]
@@ -57,14 +58,14 @@ def _chart(trend: Trend) -> tuple[Chart, list[str]]:
     test, points = trend.characteristic, trend.points
     batches = [point.batch for point in points]
     lines: dict[str, list[float | None]] = {_("Result"): [point.value for point in points]}
-    for name, end in ((_("Upper limit"), "upper"), (_("Lower limit"), "lower")):
-        bounds = [getattr(point.limit, end, "") for point in points]
+    for name, end in ((_("Upper limit"), "upper"), (_("Lower limit"), "lower"), ("Q", "q")):
+        bounds = [bound_of(point.limit, end) for point in points]
         if any(bounds):
             lines[name] = [float(bound) if bound else None for bound in bounds]
     chart = Chart(
         title=f"{test.name}, {trend.stage.label.lower()}",
         x_label=_("Batch"),
-        y_label=test.unit,
+        y_label=trend.unit,
         traces=[Trace(name=name, x=batches, y=values) for name, values in lines.items()],
     )
     return chart, [Batch(pk=point.batch_id).get_absolute_url() for point in points]

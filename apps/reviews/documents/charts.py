@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
-from apps.inspections.judging.staged import ACCEPTANCE_VALUE
 from apps.inspections.models import Verdict
-from apps.products.models import Limit, Stage
+from apps.products.models import Stage
 from apps.reviews.documents.blocks import Block
-from apps.reviews.trends import Point, Trend
+from apps.reviews.trends import Point, Trend, bound_of
 
 COLUMNS = 250
 """Beyond so many values, each column of the plot shows only its extremes."""
@@ -29,7 +27,7 @@ def chart(trend: Trend) -> Block | None:
     if len(points) < 2:
         return None
     limits = {point.limit for point in points if point.limit}
-    bounds = [float(end) for limit in limits for name in LIMITS if (end := _bound(limit, name))]
+    bounds = [float(end) for limit in limits for name in LIMITS if (end := bound_of(limit, name))]
     ticks = _ticks(min(values + bounds), max(values + bounds))
 
     def position(index: float, value: float) -> list[float]:
@@ -40,10 +38,9 @@ def chart(trend: Trend) -> Block | None:
         return [line for line in found if 0 <= line[0][1] <= 1]
 
     labelled = sorted({round((len(points) - 1) * share) for share in (0.04, 0.27, 0.5, 0.73, 0.96)})
-    unit = _("acceptance value") if _is_uniformity(trend.limit) else trend.characteristic.unit
     return {
         "kind": "chart",
-        "text": f"{name_of(trend)} ({unit})" if unit else name_of(trend),
+        "text": f"{name_of(trend)} ({trend.unit})" if trend.unit else name_of(trend),
         "y_ticks": [[position(0, tick)[1], f"{tick:.10g}"] for tick in ticks],
         "x_ticks": [[position(i, 0)[0], timezone.localdate(points[i].at).isoformat()] for i in labelled],
         "limits": lines(*LIMITS),
@@ -52,16 +49,6 @@ def chart(trend: Trend) -> Block | None:
             {"at": position(i, values[i]), "mark": _mark(points[i])} for i in _thinned(points, values)
         ],
     }
-
-
-def _is_uniformity(limit: Limit | None) -> bool:
-    return limit is not None and limit.rule == Limit.Rule.UNIFORMITY
-
-
-def _bound(limit: Limit | None, name: str) -> str:
-    return (
-        str(ACCEPTANCE_VALUE.upper) if name == "upper" and _is_uniformity(limit) else getattr(limit, name, "")
-    )
 
 
 def _mark(point: Point) -> str:
@@ -80,7 +67,7 @@ def _ticks(lowest: float, highest: float) -> list[float]:
 def _limit_lines(points: list[Point], name: str, position: Position) -> Iterator[list[list[float]]]:
     """Draw a limit over the points that it judged, so that a change of specification shows as a step."""
     start = 0
-    for bound, judged in groupby(_bound(point.limit, name) for point in points):
+    for bound, judged in groupby(bound_of(point.limit, name) for point in points):
         end = start + len(list(judged))
         if bound:
             yield [position(start - 0.5, float(bound)), position(end - 0.5, float(bound))]
