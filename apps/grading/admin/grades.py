@@ -29,9 +29,7 @@ def with_version(grades: models.QuerySet[Grade]) -> models.QuerySet[Grade]:
 
 
 def badge(grade: Grade) -> Badge:
-    """A bare class, such as “fail”, could be taken for a verdict or a measured result."""
-    text = _("Predicted: %(label)s") % {"label": grade.label} if grade.label else grade.get_standing_display()
-    return Badge(text, Grade.tones[grade.standing])
+    return Badge(grade.prediction, Grade.tones[grade.standing])
 
 
 def main_reasons(grade: Grade) -> str:
@@ -87,16 +85,12 @@ class GradeAdmin(RecordAdmin):
 
     @admin.display(description=_("Confidence"))
     def sureness(self, grade: Grade) -> str:
-        return _percent(grade.confidence)
+        return grade.confidence_text
 
     @admin.display(description=_("Follow-up"))
     def state(self, grade: Grade) -> Any:
         state = follow_up(grade)
         return Badge(state) if isinstance(state, str) else state
-
-
-def _percent(confidence: float) -> str:
-    return "> 99 %" if confidence > 0.99 else f"{100 * confidence:.0f} %"
 
 
 @panel(Grade, -10)
@@ -153,7 +147,7 @@ def _grades_table(title: Any, grades: models.QuerySet[Grade], user: User, **more
                 Link(grade.setup.name, grade.get_absolute_url()),
                 badge(grade),
                 round(grade.score, 2),
-                _percent(grade.confidence),
+                grade.confidence_text,
                 main_reasons(grade),
                 Link(
                     _("Version %(number)d") % {"number": grade.version.number},

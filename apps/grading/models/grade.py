@@ -104,6 +104,17 @@ class Grade(Record):
         return gettext("Grade of %(card)s") % {"card": self.card}
 
     @property
+    def prediction(self) -> str:
+        """A bare class, such as “fail”, could be taken for a verdict or a measured result."""
+        if not self.label:
+            return self.get_standing_display()
+        return gettext("Predicted: %(label)s") % {"label": self.label}
+
+    @property
+    def confidence_text(self) -> str:
+        return "> 99 %" if self.confidence > 0.99 else f"{100 * self.confidence:.0f} %"
+
+    @property
     def inputs(self) -> dict[str, float | None]:
         return dict(zip(self.version.settings["inputs"], self.values, strict=True))
 

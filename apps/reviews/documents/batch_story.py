@@ -164,14 +164,9 @@ class Story:
 
     def _grades(self) -> Iterator[Block]:
         yield heading(_("Grades"))
-        fields = {
-            "version": 3,
-            "label": 2,
-            "confidence": 1.7,
-            "graded_at": 2.8,
-            "is_current": 1.2,
-            "response": 3,
-        }
-        yield records_table(self.grades, fields)
+        columns = {_("Model"): 3, _("Grade"): 3, _("Confidence"): 1.7, _("Graded"): 2.8, _("Current"): 1.2}
+        fields = ("version", "prediction", "confidence_text", "graded_at", "is_current", "response")
+        rows = ([value_of(grade, name) for name in fields] for grade in self.grades.select_related("version"))
+        yield table(columns | {_("What QA did"): 2.4}, rows)
         if by_reviewers := ReviewerGrade.objects.filter(card__batch=self.batch).order_by("pk"):
             yield records_table(by_reviewers, {"grade": 1.5, "given_by": 3, "given_at": 2.7, "reason": 5})
