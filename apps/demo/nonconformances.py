@@ -26,6 +26,8 @@ WITH_A_CHECK = 0.3
 WORKS = 0.8
 MISLABELLED = 0.06
 WATCH_DAYS = 45
+LEFT_TO_JUDGE_DAYS = 30
+"""A check that ended so recently, and whose action worked, is left for the visitor's verdict."""
 Incident = dict[str, Any]
 
 
@@ -154,7 +156,10 @@ def handled(plant: Plant, case: Nonconformance, incident: Incident, decision: st
     if not works:
         plant.unsolved[kind] = case
     if hasattr(action, "effectiveness"):
+        is_recent = calendar.after(WATCH_DAYS + LEFT_TO_JUDGE_DAYS) >= calendar.today
         yield calendar.after(WATCH_DAYS + random.randint(2, 20))
+        if works and is_recent:
+            return
         verdict, reason = (
             ("effective", "The criterion is met.") if works else ("ineffective", "It happened again.")
         )
