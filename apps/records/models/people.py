@@ -13,7 +13,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.records.models.base import Record
-from apps.records.roles import OVERSEERS, PEOPLE, Role
+from apps.records.roles import OVERSEERS, PEOPLE, SIGNERS, Role
 
 
 class User(AbstractBaseUser, Record):
@@ -80,7 +80,7 @@ class User(AbstractBaseUser, Record):
 
     @property
     def is_signer(self) -> bool:
-        return self.has_role(Role.ANALYST, Role.QA, Role.ADMINISTRATOR)
+        return self.has_role(*SIGNERS)
 
     @property
     def signing_obstacle(self) -> str:

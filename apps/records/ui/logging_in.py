@@ -16,6 +16,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.records.models import SecurityEvent, User
 from apps.records.roles import PEOPLE
+from apps.records.services.accounts import needs_first_run
 from apps.records.services.logins import record_event
 from apps.records.ui.pages import Request, page, render_page
 
@@ -25,7 +26,9 @@ class PasswordLogin(LoginView):
     template_name = "admin/login.html"
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(title=_("Log in"), has_sso=bool(settings.OIDC_APPS), **kwargs)
+        return super().get_context_data(
+            title=_("Log in"), has_sso=bool(settings.OIDC_APPS), is_new=needs_first_run(), **kwargs
+        )
 
     def form_valid(self, form: Any) -> HttpResponse:
         return perform_login(self.request, form.get_user(), redirect_url=self.get_success_url())

@@ -19,6 +19,7 @@ from apps.plugins.models import ModelVersion
 from apps.products.models import Batch, Hold, Limit, Specification
 from apps.records.filtering import ConditionFilter
 from apps.records.models import Listed, Notice, User
+from apps.records.roles import SIGNERS
 from apps.reviews.dashboard.selection import list_of
 from apps.reviews.models import ProductReview
 
@@ -58,6 +59,11 @@ def _fully_reviewed(user: User) -> Q:
     return is_open & ~Exists(unreviewed) & ~Exists(holds)
 
 
+def _confirmable(user: User) -> Q:
+    is_ready = Q(is_active=True, must_change_password=False, roles__overlap=list(SIGNERS))
+    return is_ready & Q(unconfirmed_reset_by__isnull=False) & ~Q(unconfirmed_reset_by=user) & ~Q(pk=user.pk)
+
+
 def _right_first_time(user: User) -> Q:
     cases = AffectedBatch.objects.filter(batch=OuterRef("pk")).exclude(nonconformance__status="cancelled")
     return Q(~Exists(cases), status="released")
@@ -65,6 +71,7 @@ def _right_first_time(user: User) -> Q:
 
 _TO_SIGN: dict[type[Listed], Callable[[User], Q]] = {
     InspectionCard: _reviewable,
+    User: _confirmable,
     Batch: _fully_reviewed,
     Nonconformance: _closable,
     LabInvestigation: lambda user: Q(status="phase_2") | (Q(status="phase_1") & ~Q(findings="")),

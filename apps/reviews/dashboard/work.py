@@ -73,6 +73,7 @@ def _to_sign() -> list[Queue]:
         Queue("reviews_to_approve", _("Quality reviews to approve"), QA, unsigned(ProductReview)),
         Queue("models_to_approve", _("Models to approve"), QA, unsigned(ModelVersion)),
         Queue("imports_to_reconcile", _("Imports to reconcile"), QA, unsigned(Import)),
+        Queue("accounts_to_confirm", _("Accounts to confirm"), QA, unsigned(User)),
     ]
 
 

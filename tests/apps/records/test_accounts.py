@@ -119,7 +119,8 @@ def test_an_administrator_alone_cannot_come_to_sign_as_another(people, pages_as,
     else:
         owner = accounts.reset_password(admin, people.qa, password=words, reason="Forgotten")
     change_password(pages := pages_as(owner), words, PASSWORD)
-    assert "has confirmed your account" in pages.get("/admin/").text
+    home = pages.get("/admin/").text
+    assert "has confirmed your account" in home and "Change your password" not in home
     assert "A second person confirms" in take_step(pages_as(admin), owner, "confirm").text
     assert take_step(pages, owner, "confirm").status_code == 200
     assert "has confirmed your account" in refusal_to_sign(owner, rf)
@@ -202,6 +203,8 @@ def test_the_first_run_link_makes_an_administrator_and_two_approvers_once(db, cl
         for prefix in ("administrator", "qa", "qa2")
         for field, value in {"username": prefix, "full_name": prefix, "password": PASSWORD}.items()
     }
+    login = client.get("/admin/login/").text
+    assert "There is no account yet" in login and set_up_path() not in login
     assert client.post("/set-up/guess/", typed).status_code == 403
     assert client.post(set_up_path(), typed).status_code == 302
     assert dict(User.objects.filter(is_system=False).values_list("username", "roles")) == {
@@ -210,6 +213,7 @@ def test_the_first_run_link_makes_an_administrator_and_two_approvers_once(db, cl
         "qa2": ["qa"],
     }
     assert client.get(set_up_path()).status_code == 403
+    assert "There is no account yet" not in client.get("/admin/login/").text
 
 
 def test_only_a_persons_own_click_renews_an_idle_login(people, pages_as):

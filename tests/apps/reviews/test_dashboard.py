@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from apps.capa.models import Nonconformance
 from apps.records.models import Notice, User
+from apps.records.services import accounts
 from apps.reviews import tasks
 from apps.reviews.dashboard import figures, work
 from tests.busy_site import BusySite
@@ -63,6 +64,15 @@ def test_each_role_sees_its_work_and_every_figure_leads_to_just_its_records(site
         assert not tally["count"] or f'href="{url}"' in home
     listed = api.get("/api/v1/batches/", year["right_first_time"]["part"]["records"]["filters"])
     assert len(listed.json()["results"]) == 5
+
+
+def test_an_account_waits_for_qa_once_its_owner_has_chosen_a_password(people):
+    owner = accounts.create_account(
+        people.admin, username="new", full_name="New", roles=["qa"], password="a-temporary-one"
+    )
+    assert counts(people.qa) == {}
+    accounts.change_own_password(owner, password="chosen-by-its-owner")
+    assert (counts(people.qa), counts(owner)) == ({"accounts_to_confirm": 1}, {})
 
 
 def test_the_year_is_cut_at_the_sites_midnight_and_leaves_out_what_was_cancelled(cases, people, settings):
@@ -177,6 +187,21 @@ def test_a_products_page_draws_its_latest_results_against_their_limits(
     assert [trace.y for trace in chart.traces] == [[99, 101] * 5, [105] * 10, [95] * 10]
     # Cpk = 5 / (3 × 2 / 1.128), and Ppk = 5 / (3 × √(10/9)).
     assert re.search(r"<td>0\.94</td><td>1\.58</td>", page.text)
+
+
+@pytest.mark.parametrize(
+    ("rule", "units", "line"),
+    [
+        ({"rule": "dissolution", "q": "80"}, 6, ("Q", [80])),
+        ({"rule": "uniformity"}, 10, ("Upper limit", [15])),
+    ],
+)
+def test_a_staged_test_is_drawn_against_its_limit_too(rule, units, line, plant, lab, people, pages_as):
+    product = plant.product(limits=[{"code": "staged", "unit": "%", **rule}])
+    lab.send(plant.batch(product), "staged", *["99", "100"] * (units // 2))
+    panels = pages_as(people.qa).get(product.get_absolute_url()).context["panels"]
+    ((chart, _links),) = next(each for each in panels if "charts" in each.context).context["charts"]
+    assert [(trace.name, trace.y) for trace in chart.traces[1:]] == [line]
 
 
 def test_a_batchs_page_shows_its_actions_and_all_that_it_went_into(plant, cases, people, pages_as):
