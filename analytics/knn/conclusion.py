@@ -11,7 +11,7 @@ def write_conclusion(
     suggestions: dict[str, Suggestion], similar: list[Neighbour], confirmed: dict[str, list[str]]
 ) -> str:
     if not similar:
-        return "No past case is like this one, so nothing is suggested."
+        return "No past case is like this one, so no answer is recommended."
     sentences = [f"The closest past case is {similar[0].id} ({similar[0].similarity:.0%} similar)."]
     for target, suggestion in suggestions.items():
         answer = (

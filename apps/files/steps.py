@@ -73,7 +73,7 @@ register(
         _("Reconcile the counts"),
         reconciling.reconcile_import,
         forms.ReconciliationForm,
-        help=_("Compare the counts below with the other system's own."),
+        help=_("Compare these counts with the other system's own."),
         signs=reconciling.RECONCILED,
         when=lambda record, user: (
             record.awaits_reconciliation and user not in (record.uploaded_by, record.run_by)

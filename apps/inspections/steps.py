@@ -56,7 +56,7 @@ register(
         _("Review"),
         cards.review_card,
         forms.ReviewForm,
-        help=_("You confirm that the values below agree with the raw data. This does not release the batch."),
+        help=_("You confirm that these values agree with the raw data. This does not release the batch."),
         signs=cards.REVIEWED,
         when=lambda card, user: card.awaits_review and cards.may_review(card, user),
         primary=True,

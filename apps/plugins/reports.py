@@ -95,8 +95,8 @@ def _shortened(value: Any) -> Any:
 
 
 def _number(value: float, unit: str, sign: str = "") -> str:
-    if unit == "%" and abs(value) >= 1:
-        value = round(value, 1)
+    if unit == "%":
+        value = round(value, 1) if abs(value) >= 1 else significant(value, 2)
     return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{value:{sign}.4g}"
 
 

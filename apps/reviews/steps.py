@@ -13,8 +13,9 @@ from apps.reviews.services import issuing, product_reviews
 
 
 def past_year() -> dict[str, date]:
+    """A period holds both its ends, so these are 365 days."""
     today = timezone.localdate()
-    return {"first_day": today - timedelta(days=365), "last_day": today}
+    return {"first_day": today - timedelta(days=364), "last_day": today}
 
 
 class NewReviewForm(StepForm):

@@ -41,7 +41,7 @@ def related_cases(case: Nonconformance, user: User) -> Panel | None:
         [_("Case"), _("Title"), _("Status"), _("Relation"), _("Link")],
         rows,
         empty=_("No other report is like this one."),
-        help=_("Confirmed links, then the most similar reports, open ones too."),
+        help=_("Confirmed links, then the reports most alike in their words, open ones too."),
         links=steps,
     )
 

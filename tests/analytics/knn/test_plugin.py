@@ -97,7 +97,7 @@ def test_the_conclusion_says_when_nothing_is_similar(fitted):
     advice = load(fitted).advise({"title": "天气", "description": "今天天气很好", "product": "P1"}, {})
     assert (advice.similar, advice.conclusion) == (
         [],
-        "No past case is like this one, so nothing is suggested.",
+        "No past case is like this one, so no answer is recommended.",
     )
 
 

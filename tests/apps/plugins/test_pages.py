@@ -56,6 +56,11 @@ def test_every_plugins_form_left_as_it_is_gives_the_plugins_defaults(subject):
         assert form.cleaned_data == entry.plugin.parameters_model().model_dump(mode="json")
 
 
+def test_a_small_difference_of_percentages_has_two_digits(people, fit, approve, pages_as):
+    approve(fit(accuracy=80))
+    assert "<td>+0.63</td>" in pages_as(people.qa).get(fit(accuracy=80.6333).url("approve")).text
+
+
 def test_a_report_is_drawn_beside_the_figures_in_use_and_its_text_stays_text(people, fit, approve, pages_as):
     approve(fit(accuracy=80))
     page = pages_as(people.qa).get(fit(accuracy=86.5).url("approve")).text

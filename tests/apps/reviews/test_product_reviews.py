@@ -60,6 +60,12 @@ def test_a_period_holds_both_its_days_at_the_site_and_no_others(plant, lab, prod
     assert (trend.capability, trend.why_no_capability) == (None, "Fewer than 10 values")
 
 
+def test_a_new_review_is_offered_365_days_up_to_today(people, pages_as):
+    period = pages_as(people.qa).get("/admin/reviews/productreview/add/").context["form"]
+    first, last = period["first_day"].value(), period["last_day"].value()
+    assert (last, (last - first).days + 1) == (timezone.localdate(), 365)
+
+
 def test_a_chart_of_many_batches_keeps_its_extremes_and_its_failures(product):
     limit, now = product.specifications.get().limits.first(), timezone.now()
     odd = {1234: 90.0, 7777: 104.0}
