@@ -21,13 +21,13 @@ def take(visitor: Visitor, name: str, height: int, width: int = WIDTH) -> None:
 def main() -> None:
     with RunningSystem("demo", data_dir=next(iter(sys.argv[1:]), None)) as system, chromium() as browser:
         qa, analyst = (Visitor(browser, system, name, problems=[]).log_in() for name in ("qa", "analyst"))
-        take(qa, "home", 1400)
+        take(qa, "home", 1425)
         qa.open_queue("Nonconformances to assess")
         qa.open_first()
-        take(qa, "nonconformance", 1280)
+        take(qa, "nonconformance", 1440)
         qa.open_queue("Batches on hold or flagged")
         qa.open_first()
-        take(qa, "batch", 820)
+        take(qa, "batch", 1060)
         qa.open_queue("Effectiveness checks to judge")
         qa.open_first()
         take(qa, "effectiveness", 780)

@@ -38,7 +38,7 @@ def test_the_demo_has_two_years_of_work_and_verifies(demo_system):
     assert Counter(case["status"] for case in cases)["closed"] > 300
     assert len({case["description"] for case in cases}) > 250
     assert sum(case["recurrence"] for case in cases) > 3
-    assert wait_until(lambda: every(demo_system, "effectiveness-checks/?status=due"), 60)
+    assert every(demo_system, "effectiveness-checks/?status=due")
     assert "Intact" in demo_system.run("verify").stdout
 
 

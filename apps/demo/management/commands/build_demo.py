@@ -9,6 +9,7 @@ from django.contrib.auth.hashers import make_password
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
+from apps.capa.services.effectiveness import end_periods
 from apps.records.services.accounts import needs_first_run
 from qms.runtime.folder import DEMO_CREDENTIALS
 from qms.runtime.processes import die_with_parent
@@ -38,6 +39,7 @@ class Command(BaseCommand):
             for part in (production, nonconformances, monitoring, documents):
                 part.schedule(plant)
             plant.calendar.play()
+            end_periods()
             plant.set_passwords(hashes)
             compiled.result()
             credentials = settings.DATA_DIR / DEMO_CREDENTIALS
