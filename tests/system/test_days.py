@@ -83,9 +83,7 @@ def test_a_reporter_on_a_phone_reports_and_is_warned_of_a_duplicate(visitor):
     reporter.field("Photos or files").set_input_files(photo)
     reporter.submit("Report", report)
     number = number_of(reporter)
-    expect(reporter.main.locator("dd", has_text=report["What happened"])).to_have_css(
-        "unicode-bidi", "plaintext"
-    )
+    expect(reporter.main).to_contain_text(report["What happened"])
     assert reporter.download("foil.txt") == b"torn"
     assert "Assess" not in reporter.offered
     reporter.open_queue("My reports that are open")

@@ -18,6 +18,7 @@ from apps.records.models import Listed
 register = template.Library()
 CODE = re.compile(r"[A-Z]+-[A-Z0-9-]{1,16}( [A-Za-z0-9-]{1,12})?")
 """A record's number or a batch's code, which a narrow column must not break at its hyphens."""
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
 SHORT, LONG = 14, 28
 """A link of up to `SHORT` characters is never broken. A text of more than `LONG` needs room, or may be broken."""
 
@@ -41,7 +42,14 @@ def show(context: Any, value: Any) -> str:
         case list() | tuple() if value:
             separator = " " if isinstance(value[0], Badge) else ", "
             return format_html_join(separator, "{}", ((show(context, item),) for item in value))
-    return linebreaksbr(plain(value) or "—", autoescape=True)
+    return _lines(plain(value) or "—")
+
+
+def _lines(text: str) -> str:
+    """Give each line its own direction, or a code amid Arabic would put the words around it in the wrong order."""
+    if RIGHT_TO_LEFT.search(text):
+        return format_html_join(SafeString("<br>"), "<bdi>{}</bdi>", zip(text.splitlines()))
+    return linebreaksbr(text, autoescape=True)
 
 
 def _link(url: str, text: str) -> str:

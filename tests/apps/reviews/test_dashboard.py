@@ -204,6 +204,12 @@ def test_a_staged_test_is_drawn_against_its_limit_too(rule, units, line, plant, 
     assert [(trace.name, trace.y) for trace in chart.traces[1:]] == [line]
 
 
+def test_each_line_of_a_text_with_arabic_has_its_own_direction_and_stays_text(cases, people, pages_as):
+    case = cases.reported(description="<b>Chipped</b>\nكسر في B001 أمس")
+    page = pages_as(people.qa).get(case.get_absolute_url()).text
+    assert "<dd><bdi>&lt;b&gt;Chipped&lt;/b&gt;</bdi><br><bdi>كسر في B001 أمس</bdi></dd>" in page
+
+
 def test_a_batchs_page_shows_its_actions_and_all_that_it_went_into(plant, cases, people, pages_as):
     product = plant.product()
     lot = plant.batch(product, "LOT")
