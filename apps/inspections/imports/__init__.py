@@ -1,5 +1,6 @@
 """Importing results: one row for each value, or one column for each characteristic."""
 
+import gc
 from collections.abc import Iterator
 
 from django import forms
@@ -80,6 +81,7 @@ def load(job: Job, chunks: Iterator[list[Row]]) -> None:
     for batches in spool.chunks():
         add_lots(job, batches)
         loader.load(batches)
+        gc.collect(1)  # A chunk's entries form cycles. Left to grow old, they would pile up.
     return spool.close()
 
 

@@ -1,6 +1,7 @@
 """Results from files."""
 
 import csv
+import gc
 from datetime import date
 from decimal import ROUND_HALF_UP, Decimal
 from io import StringIO
@@ -10,6 +11,7 @@ from django.core.management import CommandError, call_command
 
 from apps.capa.models import Nonconformance
 from apps.inspections.models import InspectionCard, ReportableResult, Result
+from apps.inspections.worksheets.entries import Entry
 from apps.products.models import Batch, Characteristic, Hold
 from apps.records.models import Event, Notice
 from apps.records.services.accounts import create_account
@@ -138,6 +140,16 @@ def test_a_stored_result_stands_for_one_row_of_a_batch_that_fills_several_chunks
     run(header + row)
     run(header + row * 6)
     assert len(stored()) == 6
+
+
+def test_a_loaded_chunk_does_not_stay_in_memory(run, batch):
+    gc.collect()
+    gc.disable()
+    try:
+        run(one_row())
+        assert not [each for each in gc.get_objects() if type(each) is Entry]
+    finally:
+        gc.enable()
 
 
 def test_a_last_sample_that_sounds_like_a_footer_is_not_left_out(run, batch):
