@@ -15,6 +15,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from typing import Any, NamedTuple
 
 from django.core.exceptions import NON_FIELD_ERRORS
@@ -92,6 +93,8 @@ class Job:
     number: str = ""
     """The import's record number."""
     sha256: str = ""
+    zone: tzinfo | None = None
+    """The zone in which times without an offset were read."""
     headers: dict[str, str] = field(default_factory=dict)
     """Each fixed column that the file or a constant gives, with its header in the file."""
     constants: dict[str, str] = field(default_factory=dict)

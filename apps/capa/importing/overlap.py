@@ -1,18 +1,21 @@
 """What tells a row of a file from a stored nonconformance."""
 
 from collections.abc import Iterable, Iterator
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 from django.utils import timezone
 
 from apps.capa.models import Nonconformance
 from apps.files.kinds import Job
-from apps.files.overlap import Traits
+from apps.files.overlap import Traits, local_time
 from apps.products.models import Batch
 from apps.records.display import plain
 
 
-def traits_of(job: Job, case: Nonconformance, batches: Iterable[Batch]) -> Traits:
+def traits_of(
+    job: Job, case: Nonconformance, batches: Iterable[Batch], given: Iterable[datetime | None] = ()
+) -> Traits:
+    """`given` holds a row's times, as its file has them."""
     # A live case is reported today, and keeps the file's date among its details.
     details = case.imported_details
     reported = plain(case.reported_at) if job.is_history else details.get(job.headers.get("reported_at"))
@@ -22,11 +25,20 @@ def traits_of(job: Job, case: Nonconformance, batches: Iterable[Batch]) -> Trait
         "occurred": _day(case.occurred_at),
         "noticed": _day(case.noticed_at),
         "product": case.product_id,
-        "batches": {batch.pk for batch in batches} or None,
+        "batches": frozenset(batch.pk for batch in batches) or None,
     }
     day = _day(case.reported_at) if job.is_history else None
-    time = times if any(times) else None
-    return Traits(case.description, case.external_id, day, time, facts, details, name=case.number)
+    traits = Traits(
+        case.description,
+        case.external_id,
+        day,
+        times if any(times) else None,
+        facts,
+        details,
+        name=case.number,
+    )
+    traits.has_time_of_day = any(moment and local_time(job, moment).time() != time() for moment in given)
+    return traits
 
 
 def stored_cases(job: Job, descriptions: set[str], up_to: int) -> Iterator[Traits]:

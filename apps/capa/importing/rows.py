@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from django.db.models import Max
@@ -38,6 +39,7 @@ RELATIONS = [each.name for each in Nonconformance._meta.fields if each.is_relati
 class ImportedCase:
     line: int
     case: Nonconformance
+    times: list[datetime | None]
     batches: list[Batch] = field(default_factory=list)
     root_causes: list[ListEntry] = field(default_factory=list)
     actions: list[tuple[Action, str]] = field(default_factory=list)
@@ -80,7 +82,7 @@ class CaseReader:
             with self.job.refusing(row.line):
                 if self._is_new(row.values, stored):
                     found.append(self._case(row))
-        traits = [traits_of(self.job, each.case, each.batches) for each in found]
+        traits = [traits_of(self.job, each.case, each.batches, each.times) for each in found]
         repeats = self._overlap(rows).repeats(traits, [(each.line, "") for each in found])
         if repeats:
             self.job.count(_("already there, and left as they are"), len(repeats))
@@ -123,7 +125,7 @@ class CaseReader:
         )
         if values["title"] and values["title"] not in (case.title, case.description):
             self._keep(case, "title", values["title"])
-        found = ImportedCase(row.line, case)
+        found = ImportedCase(row.line, case, [values["reported_at"], case.occurred_at, case.noticed_at])
         self._read_product_and_batches(found, values)
         if self.job.is_history:
             self._read_handling(found, values)

@@ -87,7 +87,7 @@ class Reader(ExitStack):
         self.plan = plan_for(kind, mapping, table.headers, table.unnamed)
         self.margins = Margins(table, kind, self.plan)
         self.row_count = 0
-        job.constants = self.constants
+        job.constants, job.zone = self.constants, self._zone()
         self.fixed, self.further = self._feeds()
         job.headers = {feed.column.name: feed.header for feed in self.fixed}
         job.further = [feed.column.name for feed in self.further]

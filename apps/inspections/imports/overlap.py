@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.files.kinds import Job
-from apps.files.overlap import Traits
+from apps.files.overlap import Traits, local_time
 from apps.inspections.models import InspectionCard, Result
 from apps.products.units import spelling
 
@@ -21,11 +21,13 @@ _STORED = (
 )
 
 
-def traits_of(subject: Hashable, fields: dict[str, Any], *, is_time_assumed: bool = False) -> Traits:
+def traits_of(
+    job: Job, subject: Hashable, fields: dict[str, Any], *, is_time_assumed: bool = False
+) -> Traits:
     """99 and 99.0 % are one value, as a spreadsheet drops zeros; 10:30 may be 10:30:15, and a day any hour."""
     text, moment = fields["value"] or "", fields.get("measured_at")
     number = _NUMBER.fullmatch(text)
-    local = timezone.localtime(moment) if moment and not is_time_assumed else None
+    local = local_time(job, moment) if moment and not is_time_assumed else None
     facts: dict[str, Any] = {
         "stage": fields.get("stage"),
         "sample": fields.get("sample", "").casefold(),
@@ -37,7 +39,14 @@ def traits_of(subject: Hashable, fields: dict[str, Any], *, is_time_assumed: boo
     remarks = {name: fields.get(name) for name in ("replicate", "method", "analyst")}
     value = (number[1], Decimal(number[2])) if number else text.casefold()
     return Traits(
-        subject, fields.get("external_id", ""), local and local.date(), moment, facts, remarks, value
+        subject,
+        fields.get("external_id", ""),
+        local and local.date(),
+        moment,
+        facts,
+        remarks,
+        value,
+        has_time_of_day=bool(facts["minute"]),
     )
 
 
@@ -51,7 +60,7 @@ def stored_results(job: Job, batches: Collection[str], up_to: int) -> Iterator[T
         batch, made_on, stage = cards[fields["card"]]
         is_assumed = _may_be_assumed(fields["measured_at"], fields["entered_at"], made_on)
         traits = traits_of(
-            (batch, fields["characteristic"]), {**fields, "stage": stage}, is_time_assumed=is_assumed
+            job, (batch, fields["characteristic"]), {**fields, "stage": stage}, is_time_assumed=is_assumed
         )
         traits.name = _("The value %(value)s") % fields
         is_others = not job.is_history and fields["sender"] != job.user.pk

@@ -50,7 +50,7 @@ class ResultLoader:
                     places.append((row.line, column))
                     rows.append(fields)
         if (overlap := self._overlap(batches)).unpaired:
-            traits = [traits_of(self._subject(fields), fields) for fields in rows]
+            traits = [traits_of(self.job, self._subject(fields), fields) for fields in rows]
             repeats = overlap.repeats(traits, places)
             self.job.count(_("results already stored"), len(repeats))
             places = [place for index, place in enumerate(places) if index not in repeats]

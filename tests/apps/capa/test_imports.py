@@ -129,12 +129,25 @@ def test_an_old_batch_needs_no_decision_unless_it_is_held_here(load, people, pla
 
 
 @pytest.mark.parametrize("system", ["", "Legacy"])
-def test_a_case_without_an_id_is_known_by_its_description_and_date(load, system):
-    rows = "date,description\n2020-01-01,Spill\n"
+def test_a_case_without_an_id_is_known_by_its_description_and_time(load, system):
+    rows = "date,description\n2020-01-01 08:15,Spill\n"
     load(rows, system)
-    record = load(rows + "2020-01-01,Spill\n2020-01-02,Spill\nTotal,3\n", system)
+    record = load(rows + "2020-01-01 08:15,Spill\n2020-01-02,Spill\nTotal,3\n", system)
     assert record.counts["already there, and left as they are"] == 1
     assert Nonconformance.objects.count() == 3
+
+
+@pytest.mark.parametrize("system", ["", "Legacy"])
+@pytest.mark.parametrize(("answer", "rooms"), [("same", ["A", "B"]), ("new", ["A", "A", "B"])])
+def test_a_case_of_the_same_day_is_asked_about_unless_its_file_is_the_same(load, system, answer, rooms):
+    first = "date,description,room\n2020-01-01,Spill,A\n"
+    second = "date,description,room\n2020-01-01,Spill,B\n2020-01-01,Spill,A\n"
+    load(first, system)
+    assert load(first, system).status == "repeat"
+    [problem] = load(second, system).problems
+    assert (problem["row"], "is stored already" in problem["cause"]) == (3, True)
+    load(second, system, values={"look_alikes": answer})
+    assert sorted(case.imported_details["room"] for case in Nonconformance.objects.all()) == rooms
 
 
 def test_a_live_case_with_nothing_to_tell_it_from_a_stored_one_is_asked_about(load):

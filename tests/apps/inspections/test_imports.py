@@ -73,7 +73,9 @@ def test_equal_rows_are_separate_units_and_a_longer_export_adds_only_what_is_new
     batch = batch_with(DISSOLUTION)
     header, unit = "product,batch,characteristic,value,date\n", "PARA-500,B001,dissolution,90,2026-01-05\n"
     run(header + unit * 4)
-    assert "results added: 2" in run(header + unit * 6)
+    with pytest.raises(CommandError, match="The value 90 is stored"):
+        run(header + unit * 6)
+    assert "results added: 2" in run(header + unit * 6, "--set", "look_alikes=same")
     assert lab.reportable(batch, "dissolution").verdict == "pass"
 
 
@@ -104,6 +106,8 @@ def one_row(**changes):
         ({"date": ""}, {"date": "", "stage": "release"}, "doubt"),
         ({"date": ""}, {}, "doubt"),
         ({}, {"date": "2026-01-05"}, "doubt"),
+        ({"date": "2026-01-05"}, {"date": "05.01.2026"}, "doubt"),
+        ({"date": "2026-01-05"}, {"date": "2026-01-06"}, "new"),
         ({}, {"date": "2026-01-05 10:30"}, "doubt"),
         ({}, {"external_id": "R1"}, "doubt"),
         ({"analyst": "AB"}, {"analyst": "CD"}, "doubt"),
@@ -117,6 +121,16 @@ def test_a_row_without_an_id_is_neither_doubled_nor_lost(run, batch, first, seco
         assert "already stored: 1" in run(one_row(**second), "--set", "look_alikes=same", "--dry-run")
     run(one_row(**second), "--set", f"look_alikes={'new' * (outcome == 'doubt')}")
     assert len(stored()) == (1 if outcome == "same" else 2)
+
+
+def test_a_day_in_the_files_own_zone_is_no_time_of_day_and_the_same_file_asks_nothing(run, batch):
+    tokyo = ("--time-zone", "Asia/Tokyo")
+    run(one_row(date="2026-01-05"), *tokyo)
+    assert "imported before" in run(one_row(date="2026-01-05"), *tokyo)
+    for again in ("05.01.2026", "2026-01-05 14:00"):
+        with pytest.raises(CommandError, match="is stored already"):
+            run(one_row(date=again), *tokyo)
+    assert len(stored()) == 1
 
 
 def test_a_result_that_someone_else_imported_under_its_id_is_not_doubled(run, batch, people):
@@ -158,11 +172,13 @@ def test_a_last_sample_that_sounds_like_a_footer_is_not_left_out(run, batch):
         run("sample,assay\nStart of run,99\nEnd of run,too low\n", *constants)
 
 
-def test_further_units_of_one_day_are_not_taken_for_the_first_ones(run, batch_with):
+def test_further_units_of_one_run_are_not_taken_for_the_first_ones(run, batch_with):
     batch_with(DISSOLUTION)
 
     def units(*values):
-        return "product,batch,date,dissolution\n" + "".join(f"PARA-500,B001,2026-01-05,{n}\n" for n in values)
+        return "product,batch,date,dissolution\n" + "".join(
+            f"PARA-500,B001,2026-01-05 10:30,{n}\n" for n in values
+        )
 
     run(units(80, 90, 91, 92, 93, 94))
     with pytest.raises(CommandError, match="The value 90 is stored"):
