@@ -17,7 +17,6 @@ IDLE_SECONDS = 20
 ROUND_TRIPS = """
 import time
 from django.conf import settings
-from benchmarks.tables import print_heading, print_row
 from tests.qms.probe.tasks import mark
 
 for number in range(100):
