@@ -11,6 +11,7 @@ from django.db.models.functions import Cast
 
 from apps.capa.models import Nonconformance
 from apps.capa.terms import as_query, terms_of
+from apps.records.newest import newest_ids
 
 LIKELY_DUPLICATE = 0.5
 WORTH_SHOWING = 0.15
@@ -77,7 +78,7 @@ def similar_to(text: str, cases: models.QuerySet[Nonconformance], limit: int = 5
 
 def _best_matches(cases: models.QuerySet[Nonconformance], query: str, ranking: str) -> list[Nonconformance]:
     found = cases.filter(_matches(query)).exclude(status=Nonconformance.Status.CANCELLED)
-    newest = Nonconformance.objects.filter(pk__in=found.order_by("-reported_at").values("pk")[:MATCHES])
+    newest = Nonconformance.objects.filter(pk__in=newest_ids(found, "-reported_at", MATCHES, 2 * MATCHES))
     rank = models.Func("terms", _query(ranking), function="ts_rank", output_field=models.FloatField())
     return list(newest.defer("terms").order_by(rank.desc(), "-reported_at")[:CANDIDATES])
 

@@ -5,6 +5,7 @@ import django_filters
 from django.contrib import admin
 from django.db import models
 from django.db.models import Exists, OuterRef
+from django.db.models.lookups import Exact
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
@@ -160,7 +161,9 @@ class BatchAdmin(RecordAdmin):
     search_fields = ["code"]
 
     def rows(self, user: User) -> models.QuerySet[Any]:
-        standing = Hold.objects.filter(batch=OuterRef("pk"), lifted_at=None).exclude(batch__status="rejected")
+        # Asked of the outer row, so that Postgres looks batch by batch and does not first gather every hold.
+        is_rejected = Exact(OuterRef("status"), Batch.Status.REJECTED)
+        standing = Hold.objects.filter(batch=OuterRef("pk"), lifted_at=None).exclude(is_rejected)
         return super().rows(user).annotate(is_held=Exists(standing))
 
     @admin.display(description=_("Hold"))

@@ -14,6 +14,7 @@ from apps.inspections.models import InspectionCard
 from apps.products.models import Batch, Product
 from apps.records import trigrams
 from apps.records.models import Listed, Notice, User
+from apps.records.newest import newest_ids
 from apps.records.ui.columns import with_relations
 from apps.streams.models import Alarm
 
@@ -74,12 +75,10 @@ def matches(user: User, words: str) -> Iterator[Found]:
 def newest_matches(listing: Any, rows: QuerySet[Any], words: str, count: int) -> list[Any]:
     """Return the start of what the list's own search finds among `rows`, without reading a large table through."""
     model, found = listing.model, listing.search(rows, words).order_by("-pk")
-    if trigrams.has_word_indexes(model):
-        latest = model.objects.order_by("-pk").values_list("pk", flat=True)[:LATEST]
-        ids = found.filter(pk__in=latest).values_list("pk", flat=True)[:count]
-        if len(ids) < count:
-            ids = found.filter(*_narrowing(listing, words)).values_list("pk", flat=True)[:count]
-        found = rows.filter(pk__in=list(ids)).order_by("-pk")
+    if model is Nonconformance or trigrams.has_word_indexes(model):
+        narrowing = () if model is Nonconformance else _narrowing(listing, words)  # It has its own index.
+        ids = newest_ids(found, "-pk", count, LATEST, *narrowing)
+        found = rows.filter(pk__in=ids).order_by("-pk")
     return list(with_relations(found, [*listing.columns, *listing.related])[:count])
 
 
@@ -88,5 +87,16 @@ def _narrowing(listing: Any, words: str) -> Iterator[Q]:
     for word in re.split(r"""[\s"'\\]+""", words):  # The list's search reads quotes as marks of a phrase.
         if len(word) >= trigrams.LENGTH:
             # Across a join, no index would serve an OR.
-            first, *others = (rows.filter(trigrams.may_hold(path, word)) for path in listing.search_fields)
+            first, *others = (
+                rows.filter(_may_hold(rows.model, path, word)) for path in listing.search_fields
+            )
             yield Q(pk__in=first.union(*others, all=True))
+
+
+def _may_hold(model: Any, path: str, word: str) -> Q:
+    """Look in a related table once for each of its own rows, and not for each row that points to them."""
+    name, _, rest = path.partition("__")
+    if not rest:
+        return trigrams.may_hold(name, word)
+    related = model._meta.get_field(name).related_model
+    return Q(**{f"{name}__in": related.objects.filter(_may_hold(related, rest, word))})

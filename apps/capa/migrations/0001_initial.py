@@ -198,7 +198,7 @@ class Migration(migrations.Migration):
                 ('suggested', models.JSONField(blank=True, default=list, verbose_name='suggested')),
                 ('chosen', models.JSONField(blank=True, default=list, verbose_name='chosen')),
                 ('outcome', models.CharField(choices=[('accepted', 'Accepted'), ('partly', 'Partly accepted'), ('overridden', 'Overridden'), ('undecided', 'The advisor was undecided')], max_length=10, verbose_name='outcome')),
-                ('decided_on', models.DateField(db_index=True, verbose_name='decided')),
+                ('decided_on', models.DateField(verbose_name='decided')),
                 ('decided_by', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL, verbose_name='decided by')),
                 ('nonconformance', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='outcomes', to='capa.nonconformance', verbose_name='nonconformance')),
                 ('suggestion', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='capa.suggestion', verbose_name='suggestion')),
@@ -267,6 +267,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='action',
+            index=models.Index(condition=models.Q(('owner', None), models.Q(('source_system', ''), _negated=True)), fields=['status'], name='action_unowned'),
+        ),
+        migrations.AddIndex(
+            model_name='action',
             index=django.contrib.postgres.indexes.GinIndex(apps.records.trigrams.Trigrams('number'), name='action_number_words'),
         ),
         migrations.AddIndex(
@@ -288,6 +292,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='nonconformance',
             index=models.Index(condition=models.Q(('status__in', ['reported', 'assessed', 'investigating', 'actions'])), fields=['due_on'], name='nonconformance_open'),
+        ),
+        migrations.AddIndex(
+            model_name='nonconformance',
+            index=models.Index(condition=models.Q(('owner', None), models.Q(('source_system', ''), _negated=True)), fields=['status'], name='nonconformance_unowned'),
         ),
         migrations.AddConstraint(
             model_name='nonconformance',
@@ -340,6 +348,10 @@ class Migration(migrations.Migration):
         pgtrigger.migrations.AddTrigger(
             model_name='suggestion',
             trigger=pgtrigger.compiler.Trigger(name='kept', sql=pgtrigger.compiler.UpsertTriggerSql(condition='WHEN (OLD."status" = \'done\')', func="RAISE EXCEPTION 'pgtrigger: Cannot update or delete rows from % table', TG_TABLE_NAME;", hash='6419d9b0cfebc6d8fa9a48405af1b9ffec7088cb', operation='UPDATE OR DELETE', pgid='pgtrigger_kept_4c975', table='capa_suggestion', when='BEFORE')),
+        ),
+        migrations.AddIndex(
+            model_name='suggestionoutcome',
+            index=models.Index(fields=['decided_on', 'target', 'outcome'], name='outcome_by_day'),
         ),
         migrations.AddConstraint(
             model_name='suggestionoutcome',

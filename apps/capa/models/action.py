@@ -10,7 +10,13 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.models.nonconformance import Nonconformance, long_text, person, sees_every_case
+from apps.capa.models.nonconformance import (
+    IMPORTED_WITHOUT_OWNER,
+    Nonconformance,
+    long_text,
+    person,
+    sees_every_case,
+)
 from apps.capa.models.site import DAYS, ListEntry, pick
 from apps.products.models import Characteristic
 from apps.records.models import Attached, Record, User
@@ -59,6 +65,7 @@ class Action(Record):
         ordering = ["id"]
         indexes = [
             models.Index(fields=["due_on"], condition=Q(status="open"), name="action_open"),
+            models.Index(fields=["status"], condition=IMPORTED_WITHOUT_OWNER, name="action_unowned"),
             *word_indexes("action", "number", "description"),
         ]
         triggers = [

@@ -83,13 +83,14 @@ class SuggestionOutcome(PartOfCase):
     chosen = models.JSONField(_("chosen"), default=list, blank=True)
     outcome = models.CharField(_("outcome"), max_length=10, choices=Outcome.choices)
     decided_by = person(_("decided by"), null=False)
-    decided_on = models.DateField(_("decided"), db_index=True)
+    decided_on = models.DateField(_("decided"))
 
     tones = {"accepted": "good", "partly": "plain", "overridden": "warn", "undecided": "plain"}
 
     class Meta:
         verbose_name = _("use of a suggestion")
         verbose_name_plural = _("uses of suggestions")
+        indexes = [models.Index(fields=["decided_on", "target", "outcome"], name="outcome_by_day")]
         constraints = [
             models.UniqueConstraint(fields=["nonconformance", "target"], name="one_outcome_per_target")
         ]

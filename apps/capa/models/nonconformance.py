@@ -17,6 +17,7 @@ from apps.records.roles import EVERYONE, QUALITY_READERS, WRITERS, Role
 CASE_READERS = (Role.REPORTER, *QUALITY_READERS)
 STAGES = ["reported", "assessed", "investigating", "actions"]
 """The statuses of an open nonconformance, in the order of its flow."""
+IMPORTED_WITHOUT_OWNER = Q(owner=None) & ~Q(source_system="")
 
 
 def long_text(label: Any, help_text: Any = "", *, blank: bool = True) -> Any:
@@ -146,6 +147,7 @@ class Nonconformance(Record):
         indexes = [
             GinIndex(fields=["terms"], name="nonconformance_terms"),
             models.Index(fields=["due_on"], condition=Q(status__in=STAGES), name="nonconformance_open"),
+            models.Index(fields=["status"], condition=IMPORTED_WITHOUT_OWNER, name="nonconformance_unowned"),
         ]
         constraints = [
             models.UniqueConstraint(

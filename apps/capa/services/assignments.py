@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Action, AffectedBatch, Extension, Nonconformance
+from apps.capa.models.nonconformance import IMPORTED_WITHOUT_OWNER
 from apps.capa.services.changes import Work, assign, require_open, require_text, require_worker
 from apps.products.models import Batch
 from apps.records.models import User
@@ -17,12 +18,17 @@ from apps.records.services.outgoing import notify
 from apps.records.services.signing import Proof, refuse_own_work, sign
 
 EXTENDED = _("Extension approved")
-UNOWNED = Q(owner__is_active=False) | (Q(owner=None) & ~Q(source_system=""))
+
+
+def unowned() -> Q:
+    # With the ids written out, Postgres knows how few rows they own and takes the index.
+    leavers = list(User.objects.filter(is_active=False).values_list("pk", flat=True))
+    return Q(owner__in=leavers) | IMPORTED_WITHOUT_OWNER
 
 
 def to_reassign() -> tuple[QuerySet[Nonconformance], QuerySet[Action]]:
     """Return the open work whose owner has left, or that came from another system without one."""
-    return Nonconformance.still_open().filter(UNOWNED), Action.still_open().filter(UNOWNED)
+    return Nonconformance.still_open().filter(unowned()), Action.still_open().filter(unowned())
 
 
 @service(Role.QA)

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Extension, Nonconformance
 from apps.capa.models.action import VERDICTS
 from apps.capa.models.nonconformance import STAGES
-from apps.capa.services.assignments import UNOWNED
+from apps.capa.services.assignments import unowned
 from apps.files.models import Import
 from apps.inspections.models import InspectionCard, LabInvestigation, Result
 from apps.plugins.models import ModelVersion
@@ -89,8 +89,8 @@ _add(Nonconformance, "cancelled", _("Cancelled"), Q(status="cancelled"))
 _add(Nonconformance, "reported_by_me", _("Reported by me"), lambda user: Q(reported_by=user))
 _add(Nonconformance, "has_risk", _("Risk assessed"), ~Q(risk=""))
 _add(Nonconformance, "to_investigate", _("Investigation not concluded"), Q(status__in=STAGES[:-1]))
-_add(Nonconformance, "to_reassign", _("To reassign"), Q(status__in=STAGES) & UNOWNED)
-_add(Action, "to_reassign", _("To reassign"), Q(status="open") & UNOWNED)
+_add(Nonconformance, "to_reassign", _("To reassign"), lambda user: Q(status__in=STAGES) & unowned())
+_add(Action, "to_reassign", _("To reassign"), lambda user: Q(status="open") & unowned())
 _add(LabInvestigation, "to_check", _("Waits for laboratory checks"), Q(status="phase_1", findings=""))
 _add(EffectivenessCheck, "judged", _("Has a verdict"), Q(status__in=VERDICTS))
 _add(Batch, "right_first_time", _("Right first time"), _right_first_time)

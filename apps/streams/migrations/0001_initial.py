@@ -73,6 +73,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('record_table', models.CharField(editable=False, max_length=63)),
                 ('record_id', models.BigIntegerField(editable=False)),
+                ('size', models.BigIntegerField()),
                 ('last_number', models.BigIntegerField()),
                 ('first_at', models.DateTimeField()),
                 ('last_at', models.DateTimeField()),
@@ -80,7 +81,7 @@ class Migration(migrations.Migration):
                 ('highest', django.contrib.postgres.fields.ArrayField(base_field=models.FloatField(), size=None)),
             ],
             options={
-                'indexes': [models.Index(fields=['record_table', 'record_id', 'last_at'], name='block_time')],
+                'indexes': [models.Index(fields=['record_table', 'record_id', 'size', 'last_at'], name='block_time'), models.Index(fields=['record_id', 'size', 'last_number'], name='block_number')],
             },
         ),
         migrations.CreateModel(

@@ -49,6 +49,7 @@ class Point(Row):
 class Block(Attached):
     """The extremes of some consecutive rows of a stream or a watch, from which long periods are drawn."""
 
+    size = models.BigIntegerField()
     last_number = models.BigIntegerField()
     first_at = models.DateTimeField()
     last_at = models.DateTimeField()
@@ -56,7 +57,10 @@ class Block(Attached):
     highest = ArrayField(models.FloatField())
 
     class Meta:
-        indexes = [models.Index(fields=["record_table", "record_id", "last_at"], name="block_time")]
+        indexes = [
+            models.Index(fields=["record_table", "record_id", "size", "last_at"], name="block_time"),
+            models.Index(fields=["record_id", "size", "last_number"], name="block_number"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.record_table}:{self.record_id}:{self.last_number}"

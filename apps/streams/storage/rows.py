@@ -10,7 +10,7 @@ import numpy as np
 from apps.streams.models import Block, Observation, Point, Stream, Watch
 from apps.streams.storage.copying import copy_in, copy_out
 
-BLOCK = 128
+SMALL_BLOCK, LARGE_BLOCK = 128, 2048
 Owner = Stream | Watch
 _SCALARS = {"number": np.int64, "at": np.int64, "batch_id": np.int64, "is_late": bool, "is_history": bool}
 
@@ -97,15 +97,21 @@ def append(owner: Owner, rows: Rows, **more: np.ndarray) -> None:
     before, owner.count = owner.count, owner.count + len(rows)
     rows.number[:] = np.arange(before + 1, owner.count + 1)
     copy_in(table_of(owner), {"owner_id": np.full(len(rows), owner.pk), **vars(rows), **more})
-    if complete := owner.count // BLOCK - before // BLOCK:
-        width, waiting = rows.readings.shape[1], before % BLOCK
+    for size in (SMALL_BLOCK, LARGE_BLOCK):
+        _add_blocks(owner, rows, before, size)
+
+
+def _add_blocks(owner: Owner, rows: Rows, before: int, size: int) -> None:
+    if complete := owner.count // size - before // size:
+        width, waiting = rows.readings.shape[1], before % size
         earlier = numbered(owner, range(width), before - waiting, waiting)
-        times = np.concatenate([earlier.at, rows.at])[: complete * BLOCK].reshape(complete, BLOCK)
-        readings = np.vstack([earlier.readings, rows.readings])[: times.size].reshape(complete, BLOCK, width)
+        times = np.concatenate([earlier.at, rows.at])[: complete * size].reshape(complete, size)
+        readings = np.vstack([earlier.readings, rows.readings])[: times.size].reshape(complete, size, width)
         blocks = {
             "record_table": np.full(complete, owner._meta.db_table.encode()),
             "record_id": np.full(complete, owner.pk),
-            "last_number": before - waiting + BLOCK * np.arange(1, complete + 1),
+            "size": np.full(complete, size),
+            "last_number": before - waiting + size * np.arange(1, complete + 1),
             "first_at": times.min(axis=1),
             "last_at": times.max(axis=1),
             "lowest": np.fmin.reduce(readings, axis=1),

@@ -7,10 +7,14 @@ import numpy as np
 
 from apps.streams.models import Block
 from apps.streams.storage.copying import MICROSECOND, as_time, copy_out
-from apps.streams.storage.rows import BLOCK, Owner, Rows, picked, table_of
+from apps.streams.storage.rows import LARGE_BLOCK, SMALL_BLOCK, Owner, Rows, picked, table_of
 
 COLUMNS = 600
 MAX_POSITIONS = 8
+_IS_NARROW = (
+    "first_at >= %(start)s AND last_at BETWEEN %(start)s AND %(end)s AND last_at - first_at <= %(width)s"
+)
+"""A block stands for its rows only where it is inside the period and no wider than a column."""
 
 
 @dataclass(frozen=True)
@@ -31,24 +35,17 @@ def envelope(owner: Owner, positions: Sequence[int], start: int, end: int) -> En
         "start": as_time(start),
         "end": as_time(end),
         "width": _width(start, end) * MICROSECOND,
-        "whole": owner.count // BLOCK * BLOCK,
+        "count": owner.count,
     }
-    # A block stands for its rows only where it is inside the period and no wider than a column.
     blocks = f"""
-        FROM {Block._meta.db_table} WHERE record_table = %(table)s AND record_id = %(owner)s
-        AND last_at >= %(start)s AND first_at <= %(end)s AND last_number <= %(whole)s
+        SELECT * FROM {Block._meta.db_table} WHERE record_table = %(table)s AND record_id = %(owner)s
+        AND last_number <= %(count)s
     """
-    is_narrow = "first_at >= %(start)s AND last_at <= %(end)s AND last_at - first_at <= %(width)s"
-    rows = f"""
-        SELECT at, readings FROM (SELECT last_number {blocks} AND NOT ({is_narrow})) AS block, LATERAL (
-            SELECT * FROM {table_of(owner)} WHERE owner_id = %(owner)s
-            AND number > last_number - {BLOCK} AND number <= last_number OFFSET 0
-        ) AS inside
-        UNION ALL
-        (SELECT at, readings FROM {table_of(owner)} WHERE owner_id = %(owner)s AND number > %(whole)s OFFSET 0)
-    """
+    large = f"{blocks} AND size = {LARGE_BLOCK}"
+    small = _finer(large, LARGE_BLOCK, f"{blocks} AND size = {SMALL_BLOCK}", "last_number")
+    rows = _finer(small, SMALL_BLOCK, f"SELECT * FROM {table_of(owner)} WHERE owner_id = %(owner)s", "number")
     pieces = f"""
-        SELECT first_at, last_at, lowest, highest {blocks} AND {is_narrow}
+        SELECT first_at, last_at, lowest, highest FROM ({large} UNION ALL {small}) AS block WHERE {_IS_NARROW}
         UNION ALL SELECT at, at, readings, readings FROM ({rows}) AS row WHERE at BETWEEN %(start)s AND %(end)s
     """
     # Postgres sorts NaN above every number, which suits `min` and not `max`.
@@ -65,6 +62,17 @@ def envelope(owner: Owner, positions: Sequence[int], start: int, end: int) -> En
     return Envelope(
         **copy_out(f"SELECT first_at, last_at, {filled} FROM ({columns}) AS c ORDER BY 1", asked, kinds)
     )
+
+
+def _finer(blocks: str, size: int, parts: str, number: str) -> str:
+    """Return SQL for the `parts` of each block that is not narrow, and for those after the last block."""
+    return f"""
+        SELECT inside.* FROM (
+            SELECT last_number AS top FROM ({blocks}) AS block
+            WHERE last_at >= %(start)s AND first_at <= %(end)s AND NOT ({_IS_NARROW})
+        ) AS wide, LATERAL ({parts} AND {number} > top - {size} AND {number} <= top OFFSET 0) AS inside
+        UNION ALL ({parts} AND {number} > %(count)s / {size} * {size} OFFSET 0)
+    """
 
 
 def thinned(rows: Rows, start: int, end: int) -> Envelope:

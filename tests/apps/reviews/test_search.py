@@ -55,6 +55,15 @@ def test_words_find_a_record_however_old_it_is(search, people, cases, monkeypatc
     assert old.number in text and other.number not in text
 
 
+@pytest.mark.parametrize("latest", [1, 4, 100])
+def test_a_common_word_shows_its_newest_cases(search, people, cases, monkeypatch, latest):
+    monkeypatch.setattr("apps.reviews.search.LATEST", latest)
+    monkeypatch.setattr("apps.reviews.search.SHOWN", 2)
+    numbers = [cases.reported(description=f"A {word} in the hopper").number for word in ["moth", "bolt"] * 4]
+    text = search(people.qa, "moth").text
+    assert [number for number in numbers if number in text] == [numbers[4], numbers[6]]
+
+
 def test_part_of_a_batch_number_finds_an_old_batch_and_its_failure(search, people, plant, lab, monkeypatch):
     monkeypatch.setattr("apps.reviews.search.LATEST", 0)
     batch = plant.batch(plant.product(), "24X1077")
