@@ -193,6 +193,7 @@ class EffectivenessCheckAdmin(RecordAdmin):
     ]
     badges = ["status"]
     filters = ["status", "ends_on", _number_filter("action", "action", _("Action"))]
+    search_fields = ["criterion", "reason"]
 
     @admin.display(description=_("Follow-up"))
     def follow_up(self, check: EffectivenessCheck) -> list[Nonconformance]:
@@ -208,6 +209,7 @@ class ExtensionAdmin(RecordAdmin):
     facts = ["work", *columns[2:]]
     badges = ["status"]
     filters = ["status", "subject"]
+    search_fields = ["reason"]
 
     @admin.display(description=_("For"))
     def work(self, extension: Extension) -> Link:

@@ -220,6 +220,7 @@ class HoldAdmin(RecordAdmin):
     shortcuts = [(_("Standing"), "standing=true")]
     columns = ["placed_at", "batch", "reason", "lifted_at"]
     facts = ["batch", "reason", "cause", "lot", "placed_by", "placed_at", "lifted_at"]
+    search_fields = ["reason"]
     filters = [
         "batch__product",
         ("batch", "batch__number"),

@@ -1,4 +1,10 @@
+from datetime import timedelta
+
 import pytest
+
+from apps.capa.services.assignments import request_extension
+from apps.products.services.holds import hold_batch
+from tests.plugins.people import proof
 
 
 @pytest.fixture
@@ -62,6 +68,16 @@ def test_a_common_word_shows_its_newest_cases(search, people, cases, monkeypatch
     numbers = [cases.reported(description=f"A {word} in the hopper").number for word in ["moth", "bolt"] * 4]
     text = search(people.qa, "moth").text
     assert [number for number in numbers if number in text] == [numbers[4], numbers[6]]
+
+
+def test_words_find_a_hold_an_extension_and_an_effectiveness_check(search, people, plant, cases):
+    qa, batch = people.qa, plant.batch(plant.product())
+    hold_batch(qa, batch, reason="The dryer flooded", proof=proof(qa))
+    action = cases.action(cases.under_way(), criterion="Nothing flooded again")
+    extension = request_extension(qa, action, new_due_on=action.due_on + timedelta(9), reason="Flooded store")
+    text = search(qa, "flooded").text
+    for record in (batch.holds.get(), extension, action.effectiveness):
+        assert f'"{record.get_absolute_url()}"' in text
 
 
 def test_part_of_a_batch_number_finds_an_old_batch_and_its_failure(search, people, plant, lab, monkeypatch):
