@@ -1,5 +1,6 @@
 """Importing nonconformances: new reports, or the history of another system."""
 
+import re
 from collections.abc import Iterator
 
 from django.utils.translation import gettext_lazy as _
@@ -16,7 +17,16 @@ SEVERAL = _("Several are separated by ; or |.")
 REPORT = [
     Column(
         "external_id",
-        aliases=["id", "identifier", "event id", "number", "reference", "deviation number"],
+        aliases=[
+            "id",
+            "identifier",
+            "event id",
+            "number",
+            "reference",
+            "deviation number",
+            "deviation no",
+            "deviation id",
+        ],
         help=_("Its identifier in the other system. One that was imported before is not added again."),
     ),
     Column(
@@ -29,7 +39,7 @@ REPORT = [
     Column(
         "reported_at",
         Type.TIME,
-        ["date", "reported", "reported on", "opened", "created"],
+        ["date", "reported", "reported on", "date reported", "opened", "date opened", "created"],
         help=_("History needs it."),
     ),
     Column("occurred_at", Type.TIME, ["occurred", "occurred on"]),
@@ -37,7 +47,11 @@ REPORT = [
     Column(
         "product", aliases=["product code"], help=_("Its code or name. History keeps an unknown one as text.")
     ),
-    Column("batches", aliases=["batch", "lot", "lots"], help=_("Their numbers. History holds none.")),
+    Column(
+        "batches",
+        aliases=["batch", "batch number", "batch no", "lot", "lots", "lot number", "lot no"],
+        help=_("Their numbers. History holds none."),
+    ),
     Column("immediate_action", aliases=["containment"]),
     Column("type", help=_("History adds the labels that it brings to this pick list and the others.")),
     Column("suspected_object"),
@@ -55,7 +69,7 @@ HANDLING = [
     Column(
         "closed_on",
         Type.DATE,
-        ["closed", "closed at"],
+        ["closed", "closed at", "date closed", "closed date", "closure date"],
         help=_("Blank means open. Without either column, all are closed."),
     ),
     Column("owner", aliases=["assigned to", "assignee"], help=_("A user name, full name or e-mail address.")),
@@ -84,7 +98,19 @@ HANDLING = [
 ]
 
 
+def _refuse_overlooked(job: Job, fields: list[str], words: str) -> None:
+    """Kept as text, such a column would leave a batch without its hold, or have an open case stored as closed."""
+    if job.headers.keys().isdisjoint(fields):
+        cause = _("This column may give “%(fields)s”. Map it to that, or to another name to keep it as text.")
+        for header in filter(re.compile(rf"(?<![a-z])({words})", re.IGNORECASE).search, job.further):
+            job.refuse(None, header, cause % {"fields": _("” or “").join(fields)})
+
+
 def load(job: Job, chunks: Iterator[list[Row]]) -> None:
+    if job.is_history:
+        _refuse_overlooked(job, ["status", "closed_on"], "status|clos(ed|ure|ing)|complet(ed|ion)")
+    else:
+        _refuse_overlooked(job, ["batches"], "batch|lots?(?![a-z])")
     reader = CaseReader(job, [column.name for column in HANDLING])
     for rows in chunks:
         found = reader.read(rows)

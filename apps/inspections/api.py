@@ -98,7 +98,10 @@ _ANSWERS = inline_serializer("Answers", {"results": AnswerSerializer(many=True)}
 class ResultViewSet(RecordViewSet):
     serializer_class = ResultSerializer
     parameters = {"create": DryRunOption}
-    changed_by = {LabInvestigation.invalidated.through._meta.db_table: "result_id"}
+    changed_by = {
+        LabInvestigation.invalidated.through._meta.db_table: "result_id",
+        Result._meta.db_table: "corrects_id",
+    }
 
     @extend_schema(
         summary="Send results",
@@ -197,6 +200,11 @@ class CardSerializer(RecordSerializer):
             ],
             *["tests", "investigations", "assessments"],
         ]
+
+    def to_representation(self, card: InspectionCard) -> dict[str, Any]:
+        """Give the tests in one order, so that a client that compares two copies sees only real changes."""
+        shown = super().to_representation(card)
+        return shown | {"tests": sorted(shown["tests"], key=lambda test: test["characteristic"])}
 
 
 @route("cards")

@@ -32,7 +32,7 @@ ABOUT_THE_TEST = [
     ),
     Column(
         "characteristic",
-        aliases=["test", "code"],
+        aliases=["test", "parameter", "code"],
         required=True,
         holds_any_words=True,
         help=_("Its code. A new one is added."),
@@ -45,9 +45,11 @@ ABOUT_THE_TEST = [
 ]
 ABOUT_THE_LIMIT = [
     Column("stage", help=_("incoming, in_process or release (the default).")),
-    Column("method"),
-    Column("lower", NUMBER, ["lower limit", "min", "lsl"], help=_("Its decimals decide the rounding.")),
-    Column("upper", NUMBER, ["upper limit", "max", "usl"]),
+    Column("method", aliases=["test method"]),
+    Column(
+        "lower", NUMBER, ["lower limit", "min", "minimum", "lsl"], help=_("Its decimals decide the rounding.")
+    ),
+    Column("upper", NUMBER, ["upper limit", "max", "maximum", "usl"]),
     Column("alert_lower", NUMBER, ["lower alert limit"]),
     Column("alert_upper", NUMBER, ["upper alert limit"]),
     Column("accepted", aliases=["passing answers"], help=_("A choice's passing answers, separated by |.")),
@@ -125,6 +127,12 @@ def _given(row: Row) -> dict[str, Any]:
         given[name] = [item.strip() for item in given[name].split("|") if item.strip()]
     for name in given.keys() & _INCLUSIVE:
         given[name] = _INCLUSIVE[name].sub("", given[name]) or given[name]
+        if re.match(r"[<>≤≥]|N[LM]T", given[name]):
+            cause = _(
+                "A limit includes its own value. Write a plain number, "
+                "or put ≥ or NLT before a lower limit and ≤ or NMT before an upper one."
+            )
+            raise Refused({name: cause})
     return given
 
 

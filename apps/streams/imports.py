@@ -34,7 +34,11 @@ COLUMNS = [
         ["timestamp", "date", "datetime", "at", "measured at", "observed at"],
         required=True,
     ),
-    Column("batch", aliases=["batch number", "lot"], help=_("Its number, or PRODUCT:NUMBER.")),
+    Column(
+        "batch",
+        aliases=["batch number", "batch no", "lot", "lot number", "lot no"],
+        help=_("Its number, or PRODUCT:NUMBER."),
+    ),
     Column("product", help=_("The batches' product, unless it is the stream's own.")),
 ]
 

@@ -15,7 +15,7 @@ from apps.capa.models.action import VERDICTS
 from apps.capa.services.reporting import as_title, check_times
 from apps.capa.services.site import new_entry
 from apps.files.kinds import Job, Row, choice_named, header_key
-from apps.files.overlap import Overlap
+from apps.files.overlap import Overlap, local_time
 from apps.files.services.running import wait_for_others
 from apps.products.models import Batch, Product
 from apps.products.services.batches import find_batches
@@ -32,6 +32,9 @@ OTHER_RISKS = {
     **dict.fromkeys(["classiii", "class3", "iii", "low"], "minor"),
 }
 OTHER_STATUSES = {"complete": "closed", "completed": "closed", "canceled": "cancelled", "void": "cancelled"}
+NOT_APPLICABLE = ("n/a", "n.a.")
+NAMING = ("product", "batches", "owner", "risk", "root_cause", "actions", "action_owner", "effectiveness")
+"""Columns that name a record or a choice. In these, N/A is the usual way to name none."""
 RELATIONS = [each.name for each in Nonconformance._meta.fields if each.is_relation]
 
 
@@ -111,7 +114,9 @@ class CaseReader:
         return False
 
     def _case(self, row: Row) -> ImportedCase:
-        values = row.values
+        values: dict[str, Any] = row.values | {
+            name: None for name in NAMING if (row.values[name] or "").casefold() in NOT_APPLICABLE
+        }
         case = Nonconformance(
             source_system=self.job.history_from,
             title=as_title(values["title"] or values["description"]),
@@ -203,6 +208,10 @@ class CaseReader:
         case.status = self._status(values)
         if case.is_open and values["closed_on"]:
             raise Refused({"closed_on": _("An open case has no day of closure.")})
+        if values["closed_on"] and values["closed_on"] < local_time(self.job, case.reported_at).date():
+            raise Refused(
+                {"closed_on": _("It cannot be closed before it was reported. Are day and month swapped?")}
+            )
         case.ended_on = values["closed_on"]
         case.closure = Nonconformance.Closure.ELSEWHERE if case.status == Status.CLOSED else ""
         self._read_actions(found, values)

@@ -19,12 +19,14 @@ COLUMNS = [
     Column("batch", aliases=["batch number", "batch no", "lot", "lot number", "lot no"], required=True),
     Column(
         "characteristic",
-        aliases=["test", "parameter"],
+        aliases=["test", "test name", "parameter", "analysis"],
         holds_any_words=True,
         help=_("Its code or alias, with one row for each value."),
     ),
     Column("value", Type.DECIMAL_TEXT, ["result"], help=_("Such as 99.5, <0.05, ND or a choice.")),
-    Column("measured_at", Type.TIME, ["measured", "date", "time", "test date"]),
+    Column(
+        "measured_at", Type.TIME, ["measured", "date", "time", "test date", "date tested", "analysis date"]
+    ),
     Column(
         "external_id",
         aliases=["result id"],
@@ -34,13 +36,18 @@ COLUMNS = [
     Column("sample", aliases=["sample id"]),
     Column("replicate", Type.INTEGER),
     Column("unit", aliases=["units"], help=_("Checked, never converted.")),
-    Column("method"),
+    Column("method", aliases=["test method"]),
     Column("analyst", holds_any_words=True),
     Column("retest_of", help=_("An earlier result's external_id.")),
     Column("corrects", help=_("An earlier result's external_id. It needs a reason.")),
     Column("reason"),
-    Column("manufactured_on", Type.DATE, ["manufactured", "date of manufacture"], help=_("Of the batch.")),
-    Column("expires_on", Type.DATE, ["expires", "expiry", "expiry date"]),
+    Column(
+        "manufactured_on",
+        Type.DATE,
+        ["manufactured", "date of manufacture", "manufacturing date", "mfg date"],
+        help=_("Of the batch."),
+    ),
+    Column("expires_on", Type.DATE, ["expires", "expiry", "expiry date", "expiration date", "exp date"]),
     Column("quantity", aliases=["batch size"]),
     Column("disposition", help=_("For history: released or rejected.")),
     Column("decided_on", Type.DATE, ["released on"], help=_("For history: the day of the disposition.")),

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.core import signing
 from django.db import models
-from django.db.models import Max, Q
+from django.db.models import Case, Max, Q, When
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 from django.utils.translation import gettext_lazy as _
@@ -99,17 +99,17 @@ class Paging(BasePagination):
             changes = list(entries.values_list("position", "id")[:size])
         else:
             linked = [
-                models.When(table_name=link, then=Cast(KT(f"new__{column}"), models.BigIntegerField()))
+                Case(When(table_name=link, then=Cast(KT(f"new__{column}"), models.BigIntegerField())))
                 for link, column in links.items()
             ]
-            changed = models.Case(models.When(table_name=table, then="row_id"), *linked, default="owner_id")
+            changed = Case(When(table_name=table, then="row_id"), When(owner_table=table, then="owner_id"))
             entries = entries.filter(Q(table_name__in=[table, *links]) | Q(owner_table=table))
-            changes = list(entries.values_list("position", changed)[:size])
+            changes = list(entries.values_list("position", changed, *linked)[:size])
         self.links["position"] = head
         if len(changes) == size:
             self.links["position"] = changes[-1][0]
             self.links["next"] = replace_query_param(self.url, "changed_since", changes[-1][0])
-        latest = {row_id: order for order, (_position, row_id) in enumerate(changes)}
+        latest = {row_id: order for order, (_position, *row_ids) in enumerate(changes) for row_id in row_ids}
         return sorted(rows.filter(pk__in=latest), key=lambda row: latest[row.pk])
 
     def get_paginated_response(self, data: Any) -> Response:

@@ -51,7 +51,7 @@ class RecordViewSet(Endpoint, viewsets.ReadOnlyModelViewSet[Any]):
     related: ClassVar[list[str]] = []
     """Relations that the serializer's methods and properties follow."""
     changed_by: ClassVar[dict[str, str]] = {}
-    """Other tables whose new rows change what the serializer shows, each with the column that names the record."""
+    """Tables whose new rows change what the serializer shows, each with the column that names the record."""
 
     @classmethod
     def model(cls) -> Any:

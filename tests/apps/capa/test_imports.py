@@ -161,3 +161,35 @@ def test_a_live_case_with_nothing_to_tell_it_from_a_stored_one_is_asked_about(lo
 def test_a_last_description_that_may_be_a_footer_is_neither_dropped_nor_reported(load):
     [problem] = load("description,title\nSpill,Room 3\nPrinted on wrong foil,\n", "").problems
     assert (problem["row"], "may be a summary or a footer" in problem["cause"]) == (3, True)
+
+
+def test_a_deviation_log_with_its_usual_headers_keeps_open_cases_open_and_names_nothing_n_a(load):
+    record = load(
+        "Deviation No.,Date Opened,Description,Batch No,Date Closed,Root Cause,Action,Severity\n"
+        "D1,2020-01-01,Leak,N/A,,N/A,n/a,N/A\nD2,2020-01-02,Spill,,2020-02-01,,,\n"
+    )
+    assert record.problems == []
+    cases = Nonconformance.objects.order_by("number")
+    assert [(case.number, case.is_open, case.imported_details) for case in cases] == [
+        ("D1", True, {}),
+        ("D2", False, {}),
+    ]
+    assert not ListEntry.objects.filter(label__iexact="n/a").exists()
+
+
+@pytest.mark.parametrize(
+    ("system", "header"), [("Legacy", "Current Status"), ("Legacy", "QA_closed_by"), ("", "Affected lot(s)")]
+)
+def test_a_column_that_may_keep_a_case_open_or_hold_a_batch_is_not_taken_for_text(load, system, header):
+    text = f"date,description,{header},Pilot plant\n2020-01-01,Leak,x,y\n"
+    [problem] = load(text, system).problems
+    assert (problem["column"], "Map it" in problem["cause"]) == (header, True)
+    assert load(text, system, columns={header: ["note"]}).problems == []
+    assert Nonconformance.objects.get().imported_details["note"] == "x"
+
+
+def test_history_is_not_closed_before_it_was_reported(load):
+    [problem] = load(
+        "date,description,closed\n2020-03-01,Leak,2020-02-01\n2020-03-01 09:00,Spill,2020-03-01\n"
+    ).problems
+    assert (problem["row"], problem["column"]) == (2, "closed")

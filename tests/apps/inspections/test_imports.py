@@ -356,3 +356,11 @@ def test_history_that_a_second_person_imports_again_is_not_doubled(run, plant):
     run(export, *HISTORY)
     run(export + "R2,PARA-500,H2,assay,98\n", *HISTORY, user="qa")
     assert stored() == [("H1", "assay", 1, "99"), ("H2", "assay", 1, "98")]
+
+
+def test_the_usual_headers_of_a_lab_export_need_no_mapping(run, batch):
+    run(
+        "Product,Lot No.,Analysis,Result,Analysis Date,Test Method\nPARA-500,B001,assay,99.0,2026-01-05,HPLC\n"
+    )
+    result = Result.objects.get()
+    assert (result.value, result.measured_at.date(), result.method) == ("99.0", date(2026, 1, 5), "HPLC")

@@ -272,3 +272,19 @@ def test_a_client_that_follows_changes_learns_of_an_invalidation(lab, failure, p
     seal()
     changed = api.get(f"/api/v1/results/?changed_since={position}").json()["results"]
     assert [(result["value"], result["invalidated"]) for result in changed] == [("94.0", True)]
+
+
+def test_a_client_that_follows_changes_learns_which_result_was_corrected(lab, batch, people, api_as):
+    api = api_as(people.lims)
+    lab.fill(batch, impurity_total="0.1", assay="99.0")
+    seal()
+    position = api.get("/api/v1/results/?changed_since=0").json()["position"]
+    correct(lab, batch, "98.0")
+    seal()
+    changed = api.get(f"/api/v1/results/?changed_since={position}").json()["results"]
+    assert {result["value"]: result["corrected"] for result in changed} == {"99.0": True, "98.0": False}
+    [card] = api.get(f"/api/v1/cards/?changed_since={position}").json()["results"]
+    assert [(test["characteristic"], test["text"]) for test in card["tests"]] == [
+        ("assay", "98.0"),
+        ("impurity_total", "0.10"),
+    ]
