@@ -195,6 +195,7 @@ class ActionSerializer(RecordSerializer):
 class ActionViewSet(RecordViewSet):
     serializer_class = ActionSerializer
     related = ["effectiveness"]
+    changed_by = {models.Nonconformance.actions.through._meta.db_table: "action_id"}
 
 
 class EffectivenessCheckSerializer(RecordSerializer):

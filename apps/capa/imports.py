@@ -101,7 +101,9 @@ HANDLING = [
 def _refuse_overlooked(job: Job, fields: list[str], words: str) -> None:
     """Kept as text, such a column would leave a batch without its hold, or have an open case stored as closed."""
     if job.headers.keys().isdisjoint(fields):
-        cause = _("This column may give “%(fields)s”. Map it to that, or to another name to keep it as text.")
+        cause = _(
+            "This column may give “%(fields)s”. Map it to that, ignore it, or rename it to keep it as text."
+        )
         for header in filter(re.compile(rf"(?<![a-z])({words})", re.IGNORECASE).search, job.further):
             job.refuse(None, header, cause % {"fields": _("” or “").join(fields)})
 

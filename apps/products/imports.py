@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.files.kinds import Column, Job, Kind, Row, Type, choice_named, register
 from apps.files.reading.units import is_unit
 from apps.products.models import Characteristic, Limit, Product, Stage
+from apps.products.models.product import validate_code
 from apps.products.services import catalogue, specifications
 from apps.products.services.limit_rules import check_complete
 from apps.products.units import check_unit, one_unit
@@ -35,7 +36,7 @@ ABOUT_THE_TEST = [
         aliases=["test", "parameter", "code"],
         required=True,
         holds_any_words=True,
-        help=_("Its code. A new one is added."),
+        help=_("Its code. A new one is added: “Loss on drying” as loss_on_drying, with that name and alias."),
     ),
     Column("name", aliases=["characteristic name", "test name"], holds_any_words=True),
     Column("kind", help=_("numeric, choice or calculated. By default it follows from the other columns.")),
@@ -101,8 +102,7 @@ def _load_version(job: Job, rows: list[Row]) -> None:
     for row in rows:
         with job.refusing(row.line):
             given = _given(row)
-            code = given["characteristic"].casefold()
-            known = next((one for one in product.characteristics.all() if code in one.known_as), None)
+            known = _known(product, given["characteristic"])
             _read_figures(job, given, known)
             test = _checked(job, known, given) if known else _added(job, product, given)
             fields = {column.name: given[column.name] for column in ABOUT_THE_LIMIT if column.name in given}
@@ -113,6 +113,18 @@ def _load_version(job: Job, rows: list[Row]) -> None:
     if len(job.problems) == problems:
         check_complete(list(draft.limits.select_related("characteristic")))
         job.count(_("specifications added") if job.is_history else _("drafts awaiting approval"))
+
+
+def _known(product: Product, text: str) -> Characteristic | None:
+    tests = list(product.characteristics.all())
+    found = [test for test in tests if text.casefold() in test.known_as]
+    if not found and not _is_code(text):
+        found = [test for test in tests if text.casefold() == test.name.casefold()]
+    return found[0] if len(found) == 1 else None
+
+
+def _is_code(text: str) -> bool:
+    return bool(re.match(validate_code.regex, text))
 
 
 def _change(job: Job) -> str:
@@ -172,11 +184,21 @@ def _added(job: Job, product: Product, given: dict[str, Any]) -> Characteristic:
     code = given["characteristic"]
     kind = Characteristic.Kind
     implied = kind.CALCULATED if "formula" in given else kind.CHOICE if "options" in given else kind.NUMERIC
-    fields = {name: given[name] for name in ("name", "kind", "unit", "options", "aliases") if name in given}
+    fields: dict[str, Any] = {
+        name: given[name] for name in ("name", "kind", "unit", "options", "aliases") if name in given
+    }
+    fields = {"code": code, "name": code, "kind": implied} | fields
+    if not _is_code(code):
+        fields["code"] = "_".join(re.findall(r"\w+", code.lower()))
+        fields["aliases"] = [code, *given.get("aliases", ())]
     job.count(_("characteristics added"))
-    return catalogue.add_characteristic(
-        job.user, product, **{"code": code, "name": code, "kind": implied} | fields
-    )
+    try:
+        return catalogue.add_characteristic(job.user, product, **fields)
+    except Refused as refusal:
+        causes = refusal.update_error_dict({})
+        raise Refused(
+            {"characteristic" if name == "code" else name: each for name, each in causes.items()}
+        ) from refusal
 
 
 register(

@@ -31,7 +31,12 @@ OTHER_RISKS = {
     **dict.fromkeys(["classii", "class2", "ii", "medium"], "major"),
     **dict.fromkeys(["classiii", "class3", "iii", "low"], "minor"),
 }
-OTHER_STATUSES = {"complete": "closed", "completed": "closed", "canceled": "cancelled", "void": "cancelled"}
+OTHER_STATUSES = {
+    **dict.fromkeys(["complete", "completed", "closeddone"], "closed"),
+    **dict.fromkeys(["canceled", "void", "closedcancelled", "closedcanceled"], "cancelled"),
+}
+# The stage then follows from what the row holds.
+OPEN = ("open", "opened", "new", "inprogress", "ongoing", "underinvestigation", "investigation")
 NOT_APPLICABLE = ("n/a", "n.a.")
 NAMING = ("product", "batches", "owner", "risk", "root_cause", "actions", "action_owner", "effectiveness")
 """Columns that name a record or a choice. In these, N/A is the usual way to name none."""
@@ -218,7 +223,7 @@ class CaseReader:
 
     def _status(self, values: dict[str, Any]) -> str:
         if text := values["status"]:
-            if header_key(text) not in ("open", "inprogress", "ongoing"):
+            if header_key(text) not in OPEN:
                 return OTHER_STATUSES.get(header_key(text)) or choice_named(Status, text, "status")
         elif values["closed_on"] or not self.job.headers.keys() & {"status", "closed_on"}:
             return Status.CLOSED

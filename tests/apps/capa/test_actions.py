@@ -10,6 +10,7 @@ from apps.capa.services import actions, assignments, effectiveness, flow
 from apps.products.models import Characteristic, Product
 from apps.records.refusals import Refused
 from apps.records.services.accounts import deactivate_account
+from apps.records.trail.chain import seal
 from apps.records.trail.verification import verify
 from tests.plugins.people import proof
 
@@ -208,3 +209,14 @@ def test_ineffective_opens_a_linked_follow_up_and_leaves_the_closure_intact(chec
     assert (follow_up.origin, follow_up.status) == ("follow_up", "reported")
     assert RelatedCase.of(follow_up).get().other == case
     assert verify() == []
+
+
+def test_a_client_that_follows_changes_learns_that_an_action_was_shared(cases, people, api_as):
+    first, second = cases.under_way(), cases.under_way()
+    action, api = cases.action(first), api_as(people.qa)
+    seal()
+    position = api.get("/api/v1/actions/?changed_since=0").json()["position"]
+    actions.share_action(people.qa, second, action=action)
+    seal()
+    [changed] = api.get(f"/api/v1/actions/?changed_since={position}").json()["results"]
+    assert set(changed["nonconformances"]) == {first.number, second.number}

@@ -193,3 +193,13 @@ def test_history_is_not_closed_before_it_was_reported(load):
         "date,description,closed\n2020-03-01,Leak,2020-02-01\n2020-03-01 09:00,Spill,2020-03-01\n"
     ).problems
     assert (problem["row"], problem["column"]) == (2, "closed")
+
+
+def test_the_usual_words_for_a_status_are_understood(load):
+    words = ["Under Investigation", "Closed - Done", "Closed - Cancelled"]
+    load("date,description,status\n" + "".join(f"2020-01-01,Leak,{each}\n" for each in words))
+    assert [case.status for case in Nonconformance.objects.order_by("pk")] == [
+        "reported",
+        "closed",
+        "cancelled",
+    ]

@@ -128,3 +128,14 @@ def test_a_limit_in_another_unit_or_with_other_words_is_refused(import_limits, p
     plant.product()
     with pytest.raises(CommandError, match=cause):
         import_limits(f"product,test,unit,lower,upper\n{row}\n")
+
+
+def test_a_test_may_be_given_by_its_name_unless_two_names_make_one_code(import_limits):
+    with pytest.raises(CommandError, match="row 3"):
+        import_limits("Product,Parameter,Max\nP1,Size <10,5\nP1,Size >10,6\n")
+    with pytest.raises(CommandError, match="row 2, column Parameter"):
+        import_limits("Product,Parameter,Max\nP1,???,5\n")
+    import_limits("Product,Parameter,Stage,Max\nP1,Loss on drying,in-process,3.0\nP1,LOSS ON DRYING,,0.5\n")
+    test = Product.objects.get().characteristics.get()
+    assert (test.code, test.name, test.aliases) == ("loss_on_drying", "Loss on drying", ["Loss on drying"])
+    assert Specification.objects.get().limits.count() == 2
