@@ -135,6 +135,7 @@ def manage(arguments: tuple[str, ...], folder: DataFolder) -> None:
     """Run any Django management command on a data folder."""
     if not arguments or arguments[0] in {*OFFLINE, "--version"} or _asks_for_help(arguments):
         os.environ["QMS_DATA_DIR"] = str(folder.path)
+        system.set_django_up()
         _django(arguments)
         return
     is_new = folder.kind is None and system.real_kind() == "embedded"

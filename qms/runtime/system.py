@@ -39,6 +39,10 @@ def load_settings(folder: DataFolder, kind: str, address: str = "") -> None:
         forget_site_variables()
     os.environ["QMS_DATA_DIR"] = str(folder.path)
     os.environ["QMS_SITE_URL"] = os.environ.get("QMS_SITE_URL") or address
+    set_django_up()
+
+
+def set_django_up() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "qms.settings")
     try:
         django.setup()

@@ -2,6 +2,7 @@
 
 import codecs
 import secrets
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,10 +15,31 @@ from qms.runtime import folder
 
 env = environ.Env()
 
+
+def _choice(name: str, choices: Collection[str], default: str) -> str:
+    value = env.str(name, "").strip().lower() or default
+    if value not in choices:
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+    return value
+
+
+def _switch(name: str) -> bool:
+    """`env.bool` takes any word that it does not know for "off", which would silently drop a safeguard."""
+    on, off = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+    return _choice(name, on + off, "false") in on
+
+
+def _number(name: str, default: int, least: int = 1) -> int:
+    value = env.str(name, "").strip() or str(default)
+    if not value.isdecimal() or int(value) < least:
+        raise ImproperlyConfigured(f"{name} must be a whole number from {least} up, not {value!r}.")
+    return int(value)
+
+
 DATA_DIR = Path(env.str("QMS_DATA_DIR", "") or folder.DEFAULT).resolve()
 _folder = folder.DataFolder(DATA_DIR)
 IS_DEMO = _folder.kind == "demo"
-DEBUG = env.bool("QMS_DEBUG", False)
+DEBUG = _switch("QMS_DEBUG")
 
 # Database. The demo is example data, so it never reaches a site's own servers.
 
@@ -107,11 +129,13 @@ EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = SERVER_EMAIL = env.str("QMS_FROM_EMAIL", "") or f"qms@{_site.hostname}"
 if EMAIL_IS_CONFIGURED:
+    if urlsplit(_email_url).scheme not in env.EMAIL_SCHEMES:
+        raise ImproperlyConfigured("EMAIL_URL must look like smtp+tls://USER:PASSWORD@HOST:587.")
     globals().update(env.email_url_config(_email_url))
 
 # Passwords, single sign-on and the second factor
 
-PASSWORD_DAYS = 0 if IS_DEMO else env.int("QMS_PASSWORD_DAYS", 180)
+PASSWORD_DAYS = 0 if IS_DEMO else _number("QMS_PASSWORD_DAYS", 180, least=0)
 OIDC_APPS = []
 if env.str("QMS_OIDC_ISSUER", "") and not IS_DEMO:
     OIDC_APPS.append(
@@ -122,12 +146,12 @@ if env.str("QMS_OIDC_ISSUER", "") and not IS_DEMO:
             "settings": {
                 "server_url": env.str("QMS_OIDC_ISSUER"),
                 "oauth_pkce_enabled": True,
-                "verified_email": env.bool("QMS_OIDC_TRUST_EMAIL", False),
+                "verified_email": _switch("QMS_OIDC_TRUST_EMAIL"),
             },
         }
     )
 SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": OIDC_APPS}}
-REQUIRE_TOTP = env.bool("QMS_REQUIRE_TOTP", False) and not IS_DEMO
+REQUIRE_TOTP = _switch("QMS_REQUIRE_TOTP") and not IS_DEMO
 
 # The names and networks inside the site to which webhooks may go.
 
@@ -156,6 +180,8 @@ if BROKER_IS_EMBEDDED:
     # On this transport a worker acknowledges only between polls, so any limit on prefetching stalls it.
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 else:
+    if urlsplit(_broker_url).scheme not in ("redis", "rediss", "redis+socket"):
+        raise ImproperlyConfigured("CELERY_BROKER_URL must look like redis://:PASSWORD@HOST:6379/0.")
     CELERY_BROKER_URL = _broker_url
     CELERY_BROKER_TRANSPORT_OPTIONS |= {
         "socket_connect_timeout": 1,
@@ -165,11 +191,13 @@ else:
     }
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
-WEB_PROCESSES = env.int("QMS_WEB_PROCESSES", 2)
-FIT_SECONDS = env.int("QMS_FIT_SECONDS", 3600)
-WORKER_PROCESSES = {"default": env.int("QMS_WORKER_PROCESSES", 2), "fits": env.int("QMS_FIT_PROCESSES", 1)}
+WEB_PROCESSES = _number("QMS_WEB_PROCESSES", 2)
+FIT_SECONDS = _number("QMS_FIT_SECONDS", 3600)
+WORKER_PROCESSES = {"default": _number("QMS_WORKER_PROCESSES", 2), "fits": _number("QMS_FIT_PROCESSES", 1)}
 
-_log_level = env.str("QMS_LOG_LEVEL", "") or ("WARNING" if IS_DEMO else "INFO")
+_log_level = _choice(
+    "QMS_LOG_LEVEL", ("debug", "info", "warning", "error", "critical"), "warning" if IS_DEMO else "info"
+)
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -181,5 +209,7 @@ LOGGING = {
         # These write several lines for each periodic task, and the queue's client logs whole messages.
         "celery": {"level": "WARNING"},
         "pgmq": {"level": "WARNING"},
+        # Four lines for each login, which the trail records anyway.
+        "axes": {"level": "WARNING"},
     },
 }

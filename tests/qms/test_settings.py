@@ -47,13 +47,24 @@ def test_each_data_folder_has_a_secret_key_of_its_own(tmp_path):
         ("QMS_SITE_URL", "qms.example.com", "QMS_SITE_URL must look like"),
         ("QMS_TIME_ZONE", "Europe/Atlantis", "Europe/Atlantis"),
         ("QMS_CODE_PAGE", "western", "QMS_CODE_PAGE must look like"),
+        ("QMS_REQUIRE_TOTP", "required", "QMS_REQUIRE_TOTP must be one of true"),
+        ("QMS_WEB_PROCESSES", "0", "QMS_WEB_PROCESSES must be a whole number from 1"),
+        ("QMS_PASSWORD_DAYS", "90d", "QMS_PASSWORD_DAYS must be a whole number from 0"),
+        ("QMS_LOG_LEVEL", "loud", "QMS_LOG_LEVEL must be one of"),
+        ("EMAIL_URL", "mail.example.com", "EMAIL_URL must look like"),
+        ("CELERY_BROKER_URL", "/nowhere/redis", "CELERY_BROKER_URL must look like"),
     ],
 )
 def test_a_wrong_setting_is_named(tmp_path, variable, value, message):
-    refused = run(tmp_path, "-m", "qms", "serve", "--port", 0, **{variable: value})
+    refused = run(tmp_path, "-m", "qms", "manage", "check", **{variable: value})
     assert refused.returncode == 1
     assert message in refused.stderr
     assert "Traceback" not in refused.stderr
+
+
+def test_a_blank_setting_is_its_default_and_a_switch_takes_any_case(tmp_path):
+    settings = settings_in(tmp_path, QMS_PASSWORD_DAYS="", QMS_REQUIRE_TOTP="True")
+    assert (settings["PASSWORD_DAYS"], settings["REQUIRE_TOTP"]) == (180, True)
 
 
 def test_the_deployment_checks_are_clean_behind_tls(tmp_path):
