@@ -1,12 +1,10 @@
 # The four passwords come from a file named .env: see docs/deployment.md.
 name: pharma-qms
 
+# These would override site.env, so no setting of the site belongs here.
 x-environment: &environment
   DATABASE_URL: postgresql://qms_app:${QMS_APP_PASSWORD:?see docs/deployment.md}@postgres:5432/qms
   CELERY_BROKER_URL: redis://:${QMS_BROKER_PASSWORD:?see docs/deployment.md}@valkey:6379/0
-  QMS_SITE_URL: ${QMS_SITE_URL:-http://127.0.0.1:8000}
-  QMS_TIME_ZONE: ${QMS_TIME_ZONE:-UTC}
-  QMS_CODE_PAGE: ${QMS_CODE_PAGE:-cp1252}
 
 x-part: &part
   build: .
@@ -15,7 +13,7 @@ x-part: &part
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   environment: *environment
-  # Any other setting, such as EMAIL_URL. Apart from .env, so that no part sees the owner's password.
+  # The site's settings, such as QMS_SITE_URL. Apart from .env, so that no part sees the owner's password.
   env_file:
     - path: site.env
       required: false

@@ -26,12 +26,8 @@ PARTS = ("web", "web 2", "worker", "worker 2", "fits", "scheduler")
 
 
 def compose_services(variables):
-    def substitute(match):
-        name, operator, rest = match.groups()
-        return variables[name] if operator == "?" else variables.get(name, rest)
-
     text = (PROJECT / "docker-compose.yml").read_text()
-    return yaml.safe_load(re.sub(r"\$\{(\w+):([?-])([^}]*)\}", substitute, text))["services"]
+    return yaml.safe_load(re.sub(r"\$\{(\w+):\?[^}]*\}", lambda match: variables[match[1]], text))["services"]
 
 
 class DatabaseServer(Postgres):
@@ -65,11 +61,12 @@ class ComposeSystem(RunningSystem):
         super().__init__()
         self.part_names = parts
         self.passwords = {name: f"p{secrets.token_hex(12)}" for name in PASSWORDS}
-        self.services = compose_services(self.passwords | {"QMS_SITE_URL": self.url})
+        self.services = compose_services(self.passwords)
         self.postgres = DatabaseServer(self.scratch / "server", self.passwords)
         self.ports = {"web": self.port, "web 2": free_port(), "valkey": free_port()}
         self.urls = [f"http://127.0.0.1:{self.ports[name]}" for name in parts if name.startswith("web")]
-        self.overrides = {"QMS_DATA_DIR": str(self.data_dir), "QMS_WEB_PROCESSES": "1"} | (env or {})
+        site = {"QMS_SITE_URL": self.url, "QMS_DATA_DIR": str(self.data_dir), "QMS_WEB_PROCESSES": "1"}
+        self.overrides = site | (env or {})
         self.env = self._variables("setup")
         self.parts = {}
 

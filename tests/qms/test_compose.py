@@ -24,6 +24,12 @@ def test_no_password_has_a_default(name):
         compose_services(dict.fromkeys(set(PASSWORDS) - {name}, "given"))
 
 
+def test_the_file_overrides_no_setting_of_the_site():
+    services = compose_services(dict.fromkeys(PASSWORDS, "given")).values()
+    fixed = {name for service in services if "env_file" in service for name in service["environment"]}
+    assert fixed == {"DATABASE_URL", "DATABASE_OWNER_URL", "CELERY_BROKER_URL"}
+
+
 def test_both_queues_and_the_scheduler_work(system):
     enqueue(system, "mark.delay('short'); mark.apply_async(['long'], queue='fits')")
     assert marked_by(system, "short") != marked_by(system, "long")
