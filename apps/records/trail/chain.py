@@ -31,7 +31,7 @@ class Link(NamedTuple):
 
 
 class ChainLost(Exception):
-    """The key or the head is gone, so the trail can be neither checked nor extended."""
+    """The key or the head is gone or damaged, so the trail can be neither checked nor extended."""
 
 
 def seal(*, wait: bool = True) -> None:
@@ -73,9 +73,11 @@ def _seal_batch() -> int:
 def key_and_head() -> tuple[bytes, Link]:
     try:
         key, head = _key_path().read_text(), json.loads(_head_path().read_text())
+        return bytes.fromhex(key), Link(int(head["position"]), bytes.fromhex(head["digest"]))
     except FileNotFoundError as error:
         raise ChainLost(f"{error.filename} is missing. Restore it from a backup.") from error
-    return bytes.fromhex(key), Link(head["position"], bytes.fromhex(head["digest"]))
+    except (ValueError, LookupError, TypeError) as error:
+        raise ChainLost(f"{_key_path()} or {_head_path()} is damaged. Restore it from a backup.") from error
 
 
 def _last_stored() -> Link:

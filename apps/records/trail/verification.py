@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.db import connection
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, Model, OuterRef, Q
 
 from apps.records.models import Signature, StoredFile
 from apps.records.services.acting import snapshot
@@ -58,12 +58,20 @@ def _chain(key: bytes, head: chain.Link) -> Iterator[str]:
         for position, digest, text in cursor:
             link = chain.Link(position, bytes(digest or b""))
             if position != previous.position + 1:
-                yield f"Audit entries {previous.position + 1} to {position - 1} were removed."
+                yield f"{_entries_were(previous.position + 1, position - 1)} removed."
             elif link != previous.followed_by(key, text) or (position == head.position and link != head):
                 yield f"The audit entry at position {position} was changed."
             previous = link
     if previous.position < head.position:
-        yield f"Audit entries {previous.position + 1} to {head.position} were cut from the end."
+        yield f"{_entries_were(previous.position + 1, head.position)} cut from the end."
+
+
+def _entries_were(first: int, last: int) -> str:
+    return (
+        f"The audit entry at position {first} was"
+        if first == last
+        else f"Audit entries {first} to {last} were"
+    )
 
 
 def _rows() -> Iterator[str]:
@@ -72,7 +80,16 @@ def _rows() -> Iterator[str]:
             table = model._meta.db_table
             cursor.execute(REPLAY.format(table=table), [table])
             for row_id, finding in cursor.fetchall():
-                yield f"The {model._meta.verbose_name} with id {row_id} {finding} without an audit entry."
+                yield f"The {_named(model, row_id)} {finding} without an audit entry."
+
+
+def _named(model: type[Model], pk: int) -> str:
+    """Give a row's id, and the name by which people know it if that can still be made out."""
+    by_id = f"{model._meta.verbose_name} with id {pk}"
+    try:
+        return f"{by_id} ({model._default_manager.get(pk=pk)})"
+    except Exception:  # A tampered row can hold anything, and must not end the verification.
+        return by_id
 
 
 def _signatures() -> Iterator[str]:
@@ -103,13 +120,15 @@ def _differs(signed: Any, now: Any) -> bool:
 
 
 def _files() -> Iterator[str]:
-    for stored in StoredFile.objects.iterator():
-        if not stored.is_intact():
-            yield f"The stored file {stored.sha256} no longer matches its hash."
+    changed = [stored.sha256 for stored in StoredFile.objects.iterator() if not stored.is_intact()]
+    for sha256 in changed:
+        yield f"The stored file {sha256} no longer matches its hash."
     for model in audited_models():
         for field in model._meta.concrete_fields:
             if field.related_model is StoredFile:
                 holders = model._default_manager.filter(**{f"{field.attname}__isnull": False})
                 kept = StoredFile.objects.filter(pk=OuterRef(field.attname))
-                for pk in holders.exclude(Exists(kept)).values_list("pk", flat=True):
-                    yield f"The file of the {model._meta.verbose_name} with id {pk} was removed."
+                faults = {"removed": ~Exists(kept), "changed": Q(**{f"{field.attname}__in": changed})}
+                for fault, condition in faults.items():
+                    for pk in holders.filter(condition).values_list("pk", flat=True):
+                        yield f"The file of the {_named(model, pk)} was {fault}."

@@ -37,7 +37,8 @@ def test_verify_finds_a_signature_moved_to_another_record(superuser_sql, plant):
     assert verify() == []
     move = "UPDATE records_signature SET record_id = %s RETURNING id"
     (moved,) = superuser_sql.execute(move, [draft.pk]).fetchone()
-    assert f"The signature with id {moved} had its record_id changed without an audit entry." in verify()
+    signature = f"signature with id {moved} (Specification approved: Test qa)"
+    assert f"The {signature} had its record_id changed without an audit entry." in verify()
 
 
 def test_an_auditor_filters_and_exports_the_trail_with_its_signatures(plant, people, pages_as):

@@ -21,9 +21,9 @@ def found_after(superuser_sql, statement, own):
 @pytest.mark.parametrize(
     ("statement", "finding"),
     [
-        (CONTENT, "no longer matches its hash"),
+        (CONTENT, "file of the attachment with id 1 (run.pdf) was changed"),
         ("UPDATE records_attachment SET file_id = '{other}'", "had its file_id changed"),
-        (REMOVAL, "file of the attachment with id 1 was removed"),
+        (REMOVAL, "file of the attachment with id 1 (run.pdf) was removed"),
     ],
     ids=["content", "another file", "none"],
 )
@@ -35,12 +35,12 @@ def test_verify_finds_a_swapped_attachment(superuser_sql, people, cases, stateme
 @pytest.mark.parametrize(
     ("statement", "finding"),
     [
-        (CONTENT, "no longer matches its hash"),
+        (CONTENT, "file of the model version with id 1 (Watch, version 1) was changed"),
         (
             "UPDATE plugins_modelversion SET state_id = '{other}', state_hash = '{other}'",
             "was changed after Test qa signed it",
         ),
-        (REMOVAL, "file of the model version with id 1 was removed"),
+        (REMOVAL, "file of the model version with id 1 (Watch, version 1) was removed"),
     ],
     ids=["content", "another file", "none"],
 )

@@ -86,9 +86,12 @@ def test_a_superuser_is_refused_by_the_triggers(db, postgres, statement):
     ("statement", "finding"),
     [
         ("UPDATE records_auditentry SET actor = 'x' WHERE position = 2", "position 2 was changed"),
-        ("DELETE FROM records_auditentry WHERE position = 2", "2 to 2 were removed"),
+        ("DELETE FROM records_auditentry WHERE position = 2", "position 2 was removed"),
         ("DELETE FROM records_auditentry WHERE position > 3", "cut from the end"),
-        ("UPDATE records_user SET roles = '{qa}' WHERE username = 'admin'", "had its roles changed"),
+        (
+            "UPDATE records_user SET roles = '{qa}' WHERE username = 'admin'",
+            "(Test admin) had its roles changed",
+        ),
         ("DELETE FROM records_user WHERE username = 'reporter'", "was removed without an audit entry"),
         ("UPDATE records_chunk SET content = 'swapped'", "no longer matches its hash"),
     ],
@@ -117,6 +120,12 @@ def test_a_lost_head_is_reported_and_not_replaced(people, settings):
     seal()
     (settings.DATA_DIR / "chain-head.json").unlink()
     assert "chain-head.json is missing" in verify()[0]
+
+
+def test_a_damaged_head_is_reported(people, settings):
+    seal()
+    (settings.DATA_DIR / "chain-head.json").write_text("")
+    assert "chain-head.json is damaged" in verify()[0]
 
 
 def test_numbers_never_repeat_under_concurrent_writes(transactional_db):
