@@ -1,4 +1,6 @@
 from collections.abc import Callable
+from contextlib import suppress
+from ipaddress import ip_address
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -14,6 +16,20 @@ CONTENT_POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
     "frame-ancestors 'none'; base-uri 'none'"
 )
+
+
+def client_behind_proxy(get_response: Handler) -> Handler:
+    """Behind the TLS proxy, give login events and the log the client's address instead of the proxy's."""
+
+    def replace(request: HttpRequest) -> HttpResponse:
+        if settings.SECURE_PROXY_SSL_HEADER:
+            # The proxy wrote the last entry. Any before it are the client's own claim.
+            last = request.META.get("HTTP_X_FORWARDED_FOR", "").rpartition(",")[2].partition("%")[0]
+            with suppress(ValueError):
+                request.META["REMOTE_ADDR"] = str(ip_address(last.strip()))
+        return get_response(request)
+
+    return replace
 
 
 def content_policy(get_response: Handler) -> Handler:

@@ -76,6 +76,10 @@ def unlock_account(user: User, account: User, *, reason: str) -> User:
 
 @service(Role.ADMINISTRATOR)
 def reset_login_methods(user: User, account: User, *, reason: str) -> User:
+    return forget_login_methods(account)
+
+
+def forget_login_methods(account: User) -> User:
     Authenticator.objects.filter(user=account).delete()
     SocialAccount.objects.filter(user=account).delete()
     SecurityEvent.objects.create(kind=SecurityEvent.Kind.METHODS_RESET, username=account.username)

@@ -10,10 +10,11 @@ import pytest
 import requests
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
+from django.core.management import CommandError, call_command
 from django.test import Client
 from django.utils import timezone
 
-from apps.records.models import SecurityEvent, Signature, User
+from apps.records.models import AuditEntry, SecurityEvent, Signature, User
 from apps.records.services import accounts
 from tests.plugins.people import PASSWORD, take_step
 
@@ -145,3 +146,29 @@ def test_a_site_can_demand_a_second_factor(people, settings):
     assert not is_logged_in(browser)
     enrol(browser)
     assert is_logged_in(browser)
+
+
+def test_a_lone_administrators_lost_second_factor_is_removed_from_the_server(people):
+    enrol(after_password(people.admin))
+    assert not is_logged_in(after_password(people.admin))
+    with pytest.raises(CommandError, match="No account is named amdin"):
+        call_command("reset_login_methods", "amdin", reason="Lost phone")
+    call_command("reset_login_methods", people.admin.username, reason="Lost phone")
+    assert is_logged_in(after_password(people.admin))
+    assert AuditEntry.objects.filter(actor="system:operator", reason="Lost phone").exists()
+
+
+@pytest.mark.parametrize(
+    ("has_proxy", "forwarded", "recorded"),
+    [
+        (True, "192.0.2.7", "192.0.2.7"),
+        (True, "192.0.2.99, 2001:db8::7", "2001:db8::7"),
+        (True, "unknown", "127.0.0.1"),
+        (False, "192.0.2.7", "127.0.0.1"),
+    ],
+)
+def test_a_login_has_the_address_that_the_proxy_saw(people, client, settings, has_proxy, forwarded, recorded):
+    settings.SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if has_proxy else None
+    credentials = {"username": people.qa.username, "password": PASSWORD}
+    client.post("/admin/login/", credentials, headers={"X-Forwarded-For": forwarded})
+    assert SecurityEvent.objects.latest("id").address == recorded
