@@ -25,6 +25,7 @@ from apps.capa.models import (
 from apps.capa.models.nonconformance import STAGES
 from apps.capa.search import matching
 from apps.capa.services.training import teachable
+from apps.products.filtering import by_batch
 from apps.records.display import Badge, Link
 from apps.records.filtering import ConditionFilter
 from apps.records.models import User
@@ -55,12 +56,6 @@ def _work_filters(model: type[Nonconformance | Action]) -> list[Any]:
 
 def _number_filter(name: str, path: str, label: Any) -> tuple[str, django_filters.Filter]:
     return name, django_filters.CharFilter(f"{path}__number", label=label)
-
-
-def _with_batch(cases: models.QuerySet[Any], name: str, number: str) -> models.QuerySet[Any]:
-    return cases.filter(
-        pk__in=AffectedBatch.objects.filter(batch__number__iexact=number).values("nonconformance")
-    )
 
 
 class WorkAdmin(RecordAdmin):
@@ -98,7 +93,7 @@ class NonconformanceAdmin(WorkAdmin):
         "status",
         ("open", ConditionFilter(_("Open"), lambda user: Q(status__in=STAGES))),
         *("risk", "origin", "product"),
-        ("batch", django_filters.CharFilter(method=_with_batch, label=_("Batch number"))),
+        by_batch("affected__batch", distinct=True),
         _entry_filter("category", List.CATEGORY),
         _entry_filter("root_cause", List.ROOT_CAUSE, "root_causes"),
         _entry_filter("department", List.DEPARTMENT),
@@ -146,7 +141,7 @@ class AffectedBatchAdmin(RecordAdmin):
         "decision",
         ("waiting", ConditionFilter(_("Awaits QA"), lambda user: Q(pk__in=AffectedBatch.waiting()))),
         "batch__product",
-        _number_filter("batch", "batch", _("Batch number")),
+        by_batch("batch"),
         _number_filter("nonconformance", "nonconformance", _("Nonconformance")),
     ]
 

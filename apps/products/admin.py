@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
+from apps.products.filtering import by_batch
 from apps.products.models import Batch, Characteristic, Hold, Limit, Product, Specification
 from apps.products.services.release import review_for_page
 from apps.records import workflow
@@ -223,7 +224,7 @@ class HoldAdmin(RecordAdmin):
     search_fields = ["reason"]
     filters = [
         "batch__product",
-        ("batch", "batch__number"),
+        by_batch("batch"),
         (
             "standing",
             django_filters.BooleanFilter("lifted_at", "isnull", label=_("Standing"), widget=BooleanWidget),

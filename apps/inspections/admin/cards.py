@@ -10,11 +10,12 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
-from apps.inspections.admin.results import batch_filters, by_test_code, values_table, verdict_badge
+from apps.inspections.admin.results import batch_filters, values_table, verdict_badge
 from apps.inspections.models import Assessment, InspectionCard, ReportableResult
 from apps.inspections.services.results import SENDERS
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.loading import read_sheet, read_sheets, usual_stage
+from apps.products.filtering import by_test_code
 from apps.products.models import Batch, Stage
 from apps.records.display import Badge, Link, value_of
 from apps.records.models import Signature, User

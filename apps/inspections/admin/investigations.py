@@ -5,10 +5,11 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Nonconformance
 from apps.inspections.admin.cards import entry_link
-from apps.inspections.admin.results import batch_filters, by_test_code, values_table
+from apps.inspections.admin.results import batch_filters, values_table
 from apps.inspections.models import LabInvestigation
 from apps.inspections.services.investigations import situation
 from apps.inspections.services.results import SENDERS
+from apps.products.filtering import by_test_code
 from apps.products.models import Batch
 from apps.records.models import User
 from apps.records.ui.pages import Menu, Section

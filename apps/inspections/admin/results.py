@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import django_filters
 from django.contrib import admin
 from django.db import models
 from django.db.models import Exists, OuterRef, Q, Subquery
@@ -14,6 +13,7 @@ from apps.inspections.models import InspectionCard, LabInvestigation, Result, Ve
 from apps.inspections.models.card import VERDICT_TONES
 from apps.inspections.worksheets.entries import PLANNED, Entry
 from apps.inspections.worksheets.line import Line
+from apps.products.filtering import by_batch, by_test_code
 from apps.products.models import Batch
 from apps.records.display import Badge, Link
 from apps.records.models import User
@@ -25,16 +25,7 @@ CORRECTED, INVALIDATED = Badge(_("Corrected"), "plain"), Badge(_("Invalidated"),
 
 
 def batch_filters(path: str) -> list[Any]:
-    def by_number_or_code(rows: Any, name: str, text: str) -> Any:
-        named = Batch.objects.filter(Q(number__iexact=text) | Q(code=text.upper().replace("/", "~")))
-        return rows.filter(**{f"{path}__in": named})
-
-    number = django_filters.CharFilter(method=by_number_or_code, label=_("Batch number"))
-    return [f"{path}__product", ("batch", number)]
-
-
-def by_test_code() -> tuple[str, django_filters.Filter]:
-    return "characteristic", django_filters.CharFilter("characteristic__code", "iexact", label=_("Test code"))
+    return [f"{path}__product", by_batch(path)]
 
 
 def verdict_badge(verdict: str) -> Badge:

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
+from apps.products.filtering import by_batch
 from apps.records.display import Badge, Link, value_of
 from apps.records.models import User
 from apps.records.ui.pages import Menu, Section
@@ -65,10 +66,7 @@ class AlarmAdmin(RecordAdmin):
     filters = [
         *["stream", "status", "kind", "started_at"],
         ("monitor", "monitor__id"),
-        (
-            "batch",
-            django_filters.CharFilter("batches__number", "iexact", label=_("Batch number"), distinct=True),
-        ),
+        by_batch("batches", distinct=True),
         (
             "going_on",
             django_filters.BooleanFilter(

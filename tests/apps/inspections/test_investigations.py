@@ -288,3 +288,16 @@ def test_a_client_that_follows_changes_learns_which_result_was_corrected(lab, ba
         ("assay", "98.0"),
         ("impurity_total", "0.10"),
     ]
+
+
+def test_lists_are_filtered_by_a_batchs_code_and_a_tests_other_name(lab, plant, people, api_as):
+    product = plant.product(limits=[{"code": "assay", "lower": "95.0", "aliases": ["Gehalt"]}])
+    for number in ("007/a", "008"):
+        lab.send(plant.batch(product, number), "assay", "90")
+
+    def count(address):
+        return len(api_as(people.qa).get(f"/api/v1/{address}").json()["results"])
+
+    for name in ("nonconformances", "affected-batches", "holds", "results"):
+        assert [count(f"{name}/?batch={text}") for text in ("PARA-500:007~A", "007/A", "009")] == [1, 1, 0]
+    assert [count(f"results/?characteristic={text}") for text in ("GEHALT", "assay", "water")] == [2, 2, 0]
