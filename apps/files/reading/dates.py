@@ -33,7 +33,7 @@ _CLOCK = re.compile(
     r"\s?(?:(?P<half>[ap])\.?m\b\.?)?\s?(?P<name>[a-z]{1,5})?\s?(?P<offset>[-+]\d\d?(?::?[0-5]\d)?)?$",
     re.IGNORECASE,
 )
-_ISO = re.compile(r"\d{4}-?\d\d-?\d\d[T ]\d\d:?\d\d(?::?\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?")
+_ISO = re.compile(r"\d{4}-?\d\d-?\d\d[T ](?!24)\d\d:?\d\d(?::?\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?")
 _NUMERIC = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?")
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)")
 _FILLERS = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|\b(?:of|de)\b")
@@ -69,6 +69,8 @@ class Dates:
 
     def day(self, cell: Cell) -> date | None:
         written = self._written(cell)
+        if written and isinstance(cell, str) and _ends_day(_split(" ".join(cell.split()))[1]):
+            return written[0].date() - timedelta(days=1)
         return written[0].date() if written else None
 
     def moment(self, cell: Cell) -> datetime | None:
@@ -122,7 +124,8 @@ class Dates:
             return datetime.fromtimestamp(float(text) / (1000 if unix[1] else 1), UTC), ""
         written_day, clock = _split(text)
         clock_time, zone_name = _time_of(clock) if clock else (time(), "")
-        return datetime.combine(self._choose(written_day, text), clock_time), zone_name
+        day = self._choose(written_day, text) + timedelta(days=_ends_day(clock))
+        return datetime.combine(day, clock_time), zone_name
 
     def _choose(self, written_day: str, text: str) -> date:
         readings = _readings(written_day, self.chosen)
@@ -165,6 +168,10 @@ def _split(text: str) -> tuple[str, re.Match[str] | None]:
     return text[: clock.start()] if clock else text, clock
 
 
+def _ends_day(clock: re.Match[str] | None) -> bool:
+    return bool(clock and clock["hour"] == "24")
+
+
 def _time_of(clock: re.Match[str]) -> tuple[time, str]:
     hour, name, zone = int(clock["hour"]), (clock["name"] or "").upper(), None
     if clock["half"]:
@@ -180,7 +187,8 @@ def _time_of(clock: re.Match[str]) -> tuple[time, str]:
         hours, minutes = (digits, "0") if len(digits) <= 2 else (digits[:-2], digits[-2:])
         zone = timezone(int(f"{offset[0]}1") * timedelta(hours=int(hours), minutes=int(minutes)))
     microseconds = int((clock["fraction"] or "").ljust(6, "0")[:6])
-    return time(hour, int(clock["minute"]), int(clock["second"] or 0), microseconds, zone), name
+    rest = int(clock["minute"]), int(clock["second"] or 0), microseconds
+    return time(0 if hour == 24 and not any(rest) else hour, *rest, zone), name
 
 
 @lru_cache(maxsize=4096)

@@ -93,6 +93,12 @@ def test_the_usual_spellings_of_a_time_are_one_moment(cell):
     ]
 
 
+def test_the_hour_24_is_the_end_of_its_day():
+    cells = ["31.03.2026 24:00", "2026-03-31T24:00:00Z"]
+    assert read_column("measured_at", *cells, time_zone="UTC") == [datetime(2026, 4, 1, tzinfo=UTC)] * 2
+    assert read_column("made_on", *cells) == [date(2026, 3, 31)] * 2
+
+
 def test_an_offset_or_a_zone_name_tells_the_repeated_hour_apart():
     cells = ["2026-10-25 02:30 CEST", "2026-10-25 02:30 CET", "2026-10-25 02:30+01:00"]
     assert [moment.hour for moment in read_column("measured_at", *cells, time_zone="Europe/Berlin")] == [
