@@ -73,7 +73,7 @@ def run_import(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--observations", type=int, nargs="*", default=[10_000, 100_000, 1_000_000])
-    parser.add_argument("--results", type=int, nargs="*", default=[10_000, 100_000, 300_000])
+    parser.add_argument("--results", type=int, nargs="*", default=[10_000, 100_000, 1_000_000])
     sizes = parser.parse_args()
     random.seed(0)
     with RunningSystem("serve") as system:

@@ -1,6 +1,5 @@
 """The web server."""
 
-import gc
 import http.client
 import logging
 import os
@@ -21,7 +20,6 @@ from qms.runtime import Refusal
 from qms.runtime.processes import die_with_parent
 
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
-GARBAGE = 50_000
 
 
 class Port:
@@ -84,13 +82,6 @@ class Log(glogging.Logger):
             logging.getLogger("qms.access").info("request", extra={"fields": fields})
 
 
-def collect_garbage() -> None:
-    """Do after an answer what Python would do during it, at a quarter of a bulk request's time."""
-    young, middle, old = gc.get_count()
-    if young > GARBAGE:
-        gc.collect(2 if old > 10 else 1 if middle > 10 else 0)
-
-
 class WebServer(BaseApplication):
     def __init__(self, port: Port) -> None:
         self.port = port
@@ -109,12 +100,10 @@ class WebServer(BaseApplication):
             "preload_app": True,
             "control_socket_disable": True,
             "logger_class": Log,
-            "post_request": lambda worker, request: collect_garbage(),
             "post_fork": lambda server, worker: die_with_parent(signal.SIGKILL),
         }
         for name, value in options.items():
             self.cfg.set(name, value)
 
     def load(self) -> Any:
-        gc.set_threshold(10 * GARBAGE)  # Only a very long request collects on its way.
         return get_wsgi_application()
