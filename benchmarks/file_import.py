@@ -82,7 +82,11 @@ def main() -> None:
         print_heading("Importing a file", "Kind", "Rows", "Seconds", "CPU seconds", "Peak memory, MiB")
         cases = [("observations", observations, n, "--set", f"stream=S{n}") for n in sizes.observations]
         cases += [("results", results, n, "--history", "LIMS") for n in sizes.results]
-        cases += [("results", overlapping, n, "--history", "LIMS") for n in sizes.results[:2]]
+        midnights = (
+            "--set",
+            "look_alikes=same",
+        )  # A row at 00:00 reads as one with only a day, and is in doubt.
+        cases += [("results", overlapping, n, "--history", "LIMS", *midnights) for n in sizes.results[:2]]
         for kind, lines, size, *options in cases:
             seconds, cpu, memory = run_import(system, kind, lines, size, *options)
             print_row(lines.__name__, f"{size:,}", f"{seconds:.1f}", f"{cpu:.1f}", f"{memory:.0f}")
