@@ -1,4 +1,5 @@
 from celery import shared_task
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -42,10 +43,13 @@ def fits_heartbeat() -> None:
     heartbeat("fits")
 
 
+def _next_to_seal() -> QuerySet[AuditEntry]:
+    # Asked for the earliest time of them all, Postgres may walk the whole trail in the order of time.
+    return AuditEntry.objects.filter(position=None).order_by("id")[:1]
+
+
 waiting_work += [
-    WaitingWork(
-        "sealing", _("Audit entries to seal"), lambda: AuditEntry.objects.filter(position=None), "at"
-    ),
+    WaitingWork("sealing", _("Audit entries to seal"), _next_to_seal, "at"),
     WaitingWork("webhooks", _("Webhooks to deliver"), sending.due, "due_at"),
     WaitingWork("mail", _("E-mails to send"), mail.unsent, "at"),
 ]

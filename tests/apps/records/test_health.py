@@ -31,6 +31,15 @@ def test_health_names_a_silent_worker_and_overdue_work_but_stays_up(people, clie
     assert pages_as(people.admin).get("/admin/status/").text.count("Needs attention") == 2
 
 
+def test_an_entry_that_waits_for_its_seal_is_late_until_it_is_sealed(cases, client, monkeypatch):
+    cases.reported()
+    later = timezone.now() + timedelta(minutes=6)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    assert "sealing" in failing(client)
+    tasks.seal_trail()
+    assert "sealing" not in failing(client)
+
+
 def test_every_kind_of_pending_work_is_watched(db):
     watched = {work.rows().model for work in health.waiting_work}
     assert {model for model in apps.get_models() if issubclass(model, PendingWork)} <= watched
