@@ -2,6 +2,7 @@
 
 import json
 
+from benchmarks.tables import print_heading, print_row
 from tests.running_system import RunningSystem
 
 COUNT, VARIABLES, STEP, SPIKE = 10_000_000, 10, 200_000, 7_654_321
@@ -50,11 +51,10 @@ print(json.dumps(timed))
 def main() -> None:
     with RunningSystem() as system:
         timed = json.loads(system.python(MEASURE))
-    print(
-        f"| {COUNT:,} observations of {VARIABLES} variables, three drawn | Server time, median of 5 |\n|---|---|"
-    )
+    title = f"{COUNT:,} observations of {VARIABLES} variables, three drawn"
+    print_heading(title, "What", "Server time, median of 5")
     for name, seconds in timed.items():
-        print(f"| {name} | {seconds * 1000:.0f} ms |")
+        print_row(name, f"{seconds * 1000:.0f} ms")
 
 
 if __name__ == "__main__":
