@@ -82,10 +82,8 @@ def main() -> None:
         print_heading("Importing a file", "Kind", "Rows", "Seconds", "CPU seconds", "Peak memory, MiB")
         cases = [("observations", observations, n, "--set", f"stream=S{n}") for n in sizes.observations]
         cases += [("results", results, n, "--history", "LIMS") for n in sizes.results]
-        midnights = (
-            "--set",
-            "look_alikes=same",
-        )  # A row at 00:00 reads as one with only a day, and is in doubt.
+        # A row at 00:00 reads as one with only a day, and is in doubt.
+        midnights = "--set", "look_alikes=same"
         cases += [("results", overlapping, n, "--history", "LIMS", *midnights) for n in sizes.results[:2]]
         for kind, lines, size, *options in cases:
             seconds, cpu, memory = run_import(system, kind, lines, size, *options)

@@ -1,12 +1,13 @@
 """The newest matches of a search, in a time that does not grow with the number of matches."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.db import models
 
 
 def newest_ids(
-    found: models.QuerySet[Any], order: str, count: int, latest: int, *narrowing: models.Q
+    found: models.QuerySet[Any], order: str, count: int, latest: int, narrowing: Iterable[models.Q] = ()
 ) -> list[int]:
     """Return the first ids that a search for words finds, in a descending `order`.
 

@@ -77,7 +77,7 @@ def newest_matches(listing: Any, rows: QuerySet[Any], words: str, count: int) ->
     model, found = listing.model, listing.search(rows, words).order_by("-pk")
     if model is Nonconformance or trigrams.has_word_indexes(model):
         narrowing = () if model is Nonconformance else _narrowing(listing, words)  # It has its own index.
-        ids = newest_ids(found, "-pk", count, LATEST, *narrowing)
+        ids = newest_ids(found, "-pk", count, LATEST, narrowing)
         found = rows.filter(pk__in=ids).order_by("-pk")
     return list(with_relations(found, [*listing.columns, *listing.related])[:count])
 

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.files.kinds import Column, Job, Kind, Row, Type, header_key, register
 from apps.files.models import IMPORTERS
-from apps.files.reading.units import is_unit, split_header, without_unit
+from apps.files.reading.units import unit_in, without_unit
 from apps.products.models import Batch, Product
 from apps.products.services.batches import find_batches, register_batches
 from apps.products.units import check_unit, one_unit
@@ -157,8 +157,7 @@ class Loader:
         return {header_key(variable.name): variable for variable in self.stream.variables.all()}
 
     def _unit(self, name: str) -> str:
-        unit = split_header(name)[1]
-        return one_unit([*self.job.units[name], unit if is_unit(unit) else None])
+        return one_unit([*self.job.units[name], unit_in(name)])
 
     def _each(self, rows: list[Row], column: str, cells: Any, read: Any) -> list[Any]:
         """Read a column. A cell at fault is reported, and gives 0."""

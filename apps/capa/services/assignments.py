@@ -28,7 +28,8 @@ def unowned() -> Q:
 
 def to_reassign() -> tuple[QuerySet[Nonconformance], QuerySet[Action]]:
     """Return the open work whose owner has left, or that came from another system without one."""
-    return Nonconformance.still_open().filter(unowned()), Action.still_open().filter(unowned())
+    is_unowned = unowned()
+    return Nonconformance.still_open().filter(is_unowned), Action.still_open().filter(is_unowned)
 
 
 @service(Role.QA)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
+from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
@@ -43,6 +44,14 @@ _EXCEL_DAY_ZERO = datetime(1899, 12, 30)
 _LONGEST = 64
 
 
+class Written(NamedTuple):
+    moment: datetime
+    zone_name: str = ""
+    """Only where it has no offset."""
+    ends_day: bool = False
+    """It was written as 24:00, so `moment` is on the day after the one named."""
+
+
 @dataclass
 class Dates:
     """Reads one column: `survey` all of it, `settle`, then read its cells."""
@@ -69,14 +78,12 @@ class Dates:
 
     def day(self, cell: Cell) -> date | None:
         written = self._written(cell)
-        if written and isinstance(cell, str) and _ends_day(_split(" ".join(cell.split()))[1]):
-            return written[0].date() - timedelta(days=1)
-        return written[0].date() if written else None
+        return written.moment.date() - timedelta(days=written.ends_day) if written else None
 
     def moment(self, cell: Cell) -> datetime | None:
         if not (written := self._written(cell)):
             return None
-        moment, zone_name = written
+        moment, zone_name = written.moment, written.zone_name
         if moment.tzinfo:
             return moment.astimezone(UTC)
         local = [moment.replace(tzinfo=self.zone), moment.replace(tzinfo=self.zone, fold=1)]
@@ -96,36 +103,36 @@ class Dates:
             )
         return local[0].astimezone(UTC)
 
-    def _written(self, cell: Cell) -> tuple[datetime, str] | None:
-        """Return the date and time as written, and the name of its zone if it has no offset."""
+    def _written(self, cell: Cell) -> Written | None:
         text = content(cell)
         if text is None:
             return None
         try:
-            moment, zone_name = self._parse(cell, " ".join(text[: _LONGEST + 1].split()))
+            written = self._parse(cell, " ".join(text[: _LONGEST + 1].split()))
         except Unreadable:
             raise
         except ValueError:
             raise Unreadable(
                 _("“%(text)s” is not a date. Write it as 2026-03-31 14:30.") % quoted(cell)
             ) from None
-        if moment.year not in YEARS:
+        if written.moment.year not in YEARS:
             raise Unreadable(_("“%(text)s” is not between the years 1900 and 2199.") % quoted(cell))
-        return moment, zone_name
+        return written
 
-    def _parse(self, cell: Cell, text: str) -> tuple[datetime, str]:
+    def _parse(self, cell: Cell, text: str) -> Written:
         if isinstance(cell, Stored) and cell.is_date:
-            return self._unless_swapped(datetime.fromisoformat(text)), ""
+            return Written(self._unless_swapped(datetime.fromisoformat(text)))
         if _ISO.fullmatch(text):
-            return datetime.fromisoformat(text), ""
+            return Written(datetime.fromisoformat(text))
         if _SERIAL.fullmatch(text):
-            return _EXCEL_DAY_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86400)), ""
+            return Written(_EXCEL_DAY_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86400)))
         if unix := _UNIX.fullmatch(text):
-            return datetime.fromtimestamp(float(text) / (1000 if unix[1] else 1), UTC), ""
+            return Written(datetime.fromtimestamp(float(text) / (1000 if unix[1] else 1), UTC))
         written_day, clock = _split(text)
         clock_time, zone_name = _time_of(clock) if clock else (time(), "")
-        day = self._choose(written_day, text) + timedelta(days=_ends_day(clock))
-        return datetime.combine(day, clock_time), zone_name
+        ends_day = bool(clock and clock["hour"] == "24")
+        day = self._choose(written_day, text) + timedelta(days=ends_day)
+        return Written(datetime.combine(day, clock_time), zone_name, ends_day)
 
     def _choose(self, written_day: str, text: str) -> date:
         readings = _readings(written_day, self.chosen)
@@ -166,10 +173,6 @@ class Dates:
 def _split(text: str) -> tuple[str, re.Match[str] | None]:
     clock = _CLOCK.search(text)
     return text[: clock.start()] if clock else text, clock
-
-
-def _ends_day(clock: re.Match[str] | None) -> bool:
-    return bool(clock and clock["hour"] == "24")
 
 
 def _time_of(clock: re.Match[str]) -> tuple[time, str]:

@@ -20,7 +20,7 @@ from apps.files.reading.dates import ORDERS, Dates
 from apps.files.reading.margins import Margins
 from apps.files.reading.numbers import Numbers
 from apps.files.reading.table import Table, find_table
-from apps.files.reading.units import is_unit, split_header
+from apps.files.reading.units import unit_in
 
 CHUNK_ROWS = 5000
 CHUNK_CELLS = 250_000
@@ -220,8 +220,8 @@ class Reader(ExitStack):
         for feed in self._from_file():
             if isinstance(feed.notation, Numbers):
                 # A further column that keeps its header as its name is the loader's to read.
-                in_header = split_header(feed.header)[1] if feed.header != feed.column.name else ""
-                stated = [self.margins.units.get(feed.header), in_header if is_unit(in_header) else None]
+                in_header = unit_in(feed.header) if feed.header != feed.column.name else ""
+                stated = [self.margins.units.get(feed.header), in_header]
                 self.job.units[feed.column.name] = [*filter(None, stated), *feed.notation.units]
 
     def _constant(self, feed: Feed) -> Any:

@@ -23,6 +23,11 @@ def split_header(header: str) -> tuple[str, str]:
     return (header[: found.start()].strip(), (found[1] or found[2] or "").strip()) if found else (header, "")
 
 
+def unit_in(header: str) -> str:
+    unit = split_header(header)[1]
+    return unit if is_unit(unit) else ""
+
+
 def without_unit(header: str) -> str:
     name, unit = split_header(header)
     return name if is_unit(unit) else header
