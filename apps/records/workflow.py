@@ -117,5 +117,6 @@ def _is_possible(step: Step, record: Listed | None, user: User) -> bool:
 
 
 def revision(record: Listed) -> int:
-    """Return a number that grows with every change to the record, its parts or what it rests on."""
-    return sum(AuditEntry.of(each._meta.db_table, each.pk).count() for each in (record, *record.rests_on()))
+    """Return a number that changes with the record, its parts, what it rests on and what it gathers."""
+    trails = (AuditEntry.of(each._meta.db_table, each.pk) for each in (record, *record.rests_on()))
+    return sum(trail.count() for trail in trails) + int(record.gathered()[:9], 16)

@@ -76,7 +76,7 @@ class Criteria:
         if size == len(values) == 1 and (only := values.get(1)):
             text, verdict = self.judge_value(only)
             is_out_of_trend = self.has_alert and verdict == PASS and self.alert.verdict(only) == FAIL
-            return Judgement(verdict, text, "", only.counted(self.below_limit), 1, True, is_out_of_trend)
+            return Judgement(verdict, text, "", only.trended(self.below_limit), 1, True, is_out_of_trend)
         planned = [values[replicate] for replicate in range(1, size + 1) if replicate in values]
         is_complete = len(planned) == size
         every = {replicate: self.judge_value(values[replicate]) for replicate in sorted(values)}
@@ -87,7 +87,7 @@ class Criteria:
         verdicts = {verdict for _text, verdict in judged}
         # Rounding keeps order, so a mean is within the limits whenever each of its preparations is.
         verdict = FAIL if FAIL in verdicts else PASS if is_complete and verdicts == {PASS} else UNDETERMINED
-        mean = mean_of([value.counted(self.below_limit) for value in planned]) if is_complete else None
+        mean = mean_of([value.trended(self.below_limit) for value in planned]) if is_complete else None
         each = ", ".join(text for text, _verdict in judged)
         if mean is not None and self.rule == Limit.Rule.MEAN and all(value.is_exact for value in planned):
             watched = [Value(written(_SHOWN.plus(mean)), mean)]

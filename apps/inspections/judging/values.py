@@ -36,7 +36,7 @@ class Value(NamedTuple):
         return not self.sign and self.number is not None
 
     def counted(self, below_limit: str) -> Decimal | None:
-        """Return the number that stands for this value in a calculation or a trend, if any does."""
+        """Return the number that stands for this value in a calculation, if any does."""
         if not self.sign:
             return self.number
         if self.sign not in BELOW:
@@ -46,6 +46,10 @@ class Value(NamedTuple):
         if self.number is not None and below_limit == Limit.BelowLimit.HALF:
             return EXACT.divide(self.number, 2)
         return self.number
+
+    def trended(self, below_limit: str) -> Decimal | None:
+        """Return the number that stands for it in a trend. `>3000` counts as 3000, or the worst would be missing."""
+        return self.counted(below_limit) if self.sign in BELOW else self.number
 
 
 def read_number(text: str, unit: str = "", lod: Decimal | None = None, loq: Decimal | None = None) -> Value:

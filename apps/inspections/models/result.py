@@ -108,7 +108,7 @@ class ReportableResult(Listed):
     note = models.TextField(_("note"), blank=True)
     verdict = models.CharField(_("verdict"), max_length=12, choices=Verdict.choices)
     number = models.FloatField(_("value for trends"), null=True)
-    """Unrounded, with a below-limit value counted as its limit says. A choice or an unfinished test has none."""
+    """Unrounded. `>3000` is 3000, and `<0.05` counts as its limit says. A choice or an unfinished test has none."""
     measured_at = models.DateTimeField(_("measured"))
     is_beyond_alert = models.BooleanField(_("beyond an alert limit"))
     is_flagged = models.BooleanField(_("flagged by a monitor"))

@@ -51,6 +51,10 @@ class Listed(models.Model):
         """Return the other records whose changes make this one's page stale. Only `pk` may be loaded."""
         return []
 
+    def gathered(self) -> str:
+        """Return a hex digest of what the page gathers from records too many to name. Only `pk` may be loaded."""
+        return "0"
+
     def lock(self) -> None:
         """Hold this row until the transaction ends, and read it again."""
         self.refresh_from_db(from_queryset=type(self)._default_manager.select_for_update(no_key=True))
