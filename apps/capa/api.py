@@ -19,7 +19,7 @@ from apps.records.models import Scope
 from apps.records.rest.routing import route
 from apps.records.rest.serializers import RecordSerializer
 from apps.records.rest.viewset import RecordViewSet
-from apps.records.roles import Roles
+from apps.records.services.acting import Who
 
 NO_ANSWER = contract.Suggestion(ranked=[], recommended=[], decided=False, neighbours=[]).model_dump()
 
@@ -120,7 +120,7 @@ class NonconformanceViewSet(RecordViewSet):
     parameters = {"similar": TextSerializer}
     related = ["affected__batch"]
 
-    def needs(self) -> tuple[Roles, Scope]:
+    def needs(self) -> tuple[Who, Scope]:
         roles, scope = super().needs()
         return CASE_READERS if self.action == "suggestions" else roles, scope  # They speak of other cases.
 

@@ -58,7 +58,7 @@ def characteristics(product: Product, user: User) -> Panel | None:
 def latest_batches(product: Product, user: User) -> Panel | None:
     adding = f"{reverse('admin:products_batch_add')}?{urlencode({'product': product.code})}"
     links = [Link(_("All batches"), Batch.list_url(product=product.code))]
-    links += [Link(step.label, adding) for step in workflow.offered(Batch, None, user)]
+    links += [Link(offer.step.label, adding) for offer in workflow.offered_on_list(Batch, user)]
     latest = product.batches.order_by("-id")[:10]
     return records_table(_("Latest batches"), latest, BATCH_COLUMNS, empty=_("None yet."), links=links)
 

@@ -6,6 +6,8 @@ from django.core.management import call_command
 from django.db.models.signals import post_migrate
 from django.utils.module_loading import autodiscover_modules
 
+from frame.registry import load_hooks
+
 
 class RecordsConfig(AppConfig):
     name = "apps.records"
@@ -16,6 +18,7 @@ class RecordsConfig(AppConfig):
         post_migrate.connect(_create_cache_table, sender=self)
         post_migrate.connect(install_guards, sender=self)
         import_module("apps.records.services.logins")
+        load_hooks()
         autodiscover_modules("steps", "tasks", "verification")
 
 

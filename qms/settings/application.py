@@ -13,6 +13,7 @@ INSTALLED_APPS = [
     "apps.plugins",
     "apps.products",
     "apps.files",
+    "frame.workflow",
     "apps.records",
     "apps.records.ui.config.SiteConfig",
     "django.contrib.auth",

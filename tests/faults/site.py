@@ -8,7 +8,7 @@ from django.db import transaction
 
 from apps.capa.models import Advisor
 from apps.plugins.services.fitting import fit_now
-from apps.records.models import Event, Scope
+from apps.records.models import EventKind, Scope
 from apps.records.services.tokens import issue_token
 from apps.records.services.webhooks import add_webhook
 from apps.streams.services.streams import change_variable
@@ -35,6 +35,6 @@ def set_up(streams, webhook, folder):
     history.write_text(PAST_CASES)
     call_command("import_file", "nonconformances", history, user="analyst", history="Paper")
     approved(people, fit_now(people.analyst, Advisor.current(), plugin="iterative_knn"))
-    add_webhook(people.admin, name="Receiver", address=webhook, kinds=Event.Kind.values)
+    add_webhook(people.admin, name="Receiver", address=webhook, kinds=[kind.key for kind in EventKind.all()])
     token = issue_token(people.admin, account=people.lims, name="Clients", scopes=[Scope.ALL], days=1)
     print(json.dumps(token.secret))

@@ -6,10 +6,11 @@ from typing import Any
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 
+from apps.capa.interfaces import NONCONFORMANCE_CHANGED
 from apps.capa.models import Action, Extension, Nonconformance
 from apps.capa.terms import as_vector
 from apps.products.models import Batch
-from apps.records.models import Event, User
+from apps.records.models import User
 from apps.records.refusals import Refused
 from apps.records.roles import Role
 from apps.records.services.acting import save
@@ -49,7 +50,7 @@ def change(case: Nonconformance, **values: Any) -> Nonconformance:
 def announce(cases: Iterable[Nonconformance], previous: str | None) -> None:
     facts = ("number", "status", "origin", "risk", "title")
     publish(
-        Event.Kind.NONCONFORMANCE_CHANGED,
+        NONCONFORMANCE_CHANGED,
         ({name: getattr(case, name) for name in facts} | {"previous_status": previous} for case in cases),
     )
 

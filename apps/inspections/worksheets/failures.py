@@ -9,11 +9,12 @@ from django.utils.translation import gettext as _
 from apps.capa.models import Nonconformance
 from apps.capa.services.batches import hold_batches
 from apps.capa.services.reporting import open_nonconformances
+from apps.inspections.interfaces import RESULT_FAILED
 from apps.inspections.models import LabInvestigation
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Stage
-from apps.records.models import Event, User
+from apps.records.models import User
 from apps.records.services.numbers import next_numbers
 from apps.records.services.outgoing import publish
 from apps.records.tables import insert_all
@@ -91,7 +92,7 @@ def store_investigations(sheets: Collection[Worksheet]) -> None:
         LabInvestigation.objects.bulk_update(followed, ["latest_result"])
     if new:
         insert_all(new)
-        publish(Event.Kind.RESULT_FAILED, events)
+        publish(RESULT_FAILED, events)
 
 
 def _event(sheet: Worksheet, failure: LabInvestigation) -> dict[str, str]:

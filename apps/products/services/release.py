@@ -9,9 +9,10 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from apps.products.interfaces import BATCH_DISPOSED
 from apps.products.models import Batch, Hold, Specification
 from apps.products.services.holds import on_release_in_doubt, place_holds
-from apps.records.models import Event, Listed, User
+from apps.records.models import Listed, User
 from apps.records.refusals import Refused
 from apps.records.roles import Role
 from apps.records.services.acting import save, service
@@ -140,7 +141,5 @@ def _decide(
         follow([(batch, f"{meaning}: {reason}")])
     save(batch, status=status, decided_on=on)
     sign(user, batch, meaning, proof, reason)
-    publish(
-        Event.Kind.BATCH_DISPOSED, [{"product": batch.product.code, "batch": batch.number, "status": status}]
-    )
+    publish(BATCH_DISPOSED, [{"product": batch.product.code, "batch": batch.number, "status": status}])
     return batch

@@ -2,7 +2,7 @@ from apps.records.models.base import Attached, Listed, Record, content_of
 from apps.records.models.calls import AnsweredCall
 from apps.records.models.evidence import Attachment, Comment, Signature
 from apps.records.models.heartbeat import Heartbeat
-from apps.records.models.outgoing import Event, Notice
+from apps.records.models.outgoing import Event, EventKind, Notice
 from apps.records.models.people import Scope, SecurityEvent, Token, User
 from apps.records.models.stored import Chunk, StoredFile
 from apps.records.models.trail import AuditEntry
@@ -16,6 +16,7 @@ __all__ = [
     "Chunk",
     "Comment",
     "Event",
+    "EventKind",
     "Heartbeat",
     "Listed",
     "Notice",

@@ -26,6 +26,9 @@ class Evidence(Attached, Record):
 class Signature(Evidence):
     full_name = models.CharField(_("name"), max_length=200)
     meaning = models.CharField(_("meaning"), max_length=200)
+    """Exactly as the signer read it."""
+    code = models.CharField(_("code of the meaning"), max_length=100, blank=True, db_default="")
+    """The key of its `Phrase`. Signatures given under 0.1.0 have none."""
     reason = models.TextField(_("reason"), blank=True)
     snapshot = models.TextField(editable=False)
     """Canonical JSON of what was signed, kept as text so that its bytes never change."""

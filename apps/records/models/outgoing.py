@@ -10,12 +10,17 @@ from django.utils.translation import gettext_lazy as _
 from apps.records.models.base import Attached, Listed
 from apps.records.models.people import User
 from apps.records.roles import PEOPLE
+from frame.phrases import Phrase
+from frame.registry import Choice
 
 
 class Notice(Attached, Listed):
     recipient = models.ForeignKey(User, models.PROTECT, related_name="notices")
     at = models.DateTimeField(_("time"), db_default=Now())
     text = models.TextField(_("notice"))
+    """As it was first worded. It is shown where its phrase is no longer known."""
+    code = models.CharField(max_length=100, blank=True, db_default="")
+    values = models.JSONField(default=dict, blank=True)
     read_at = models.DateTimeField(_("read"), null=True, blank=True)
     awaits_mail = models.BooleanField(default=False)
 
@@ -30,7 +35,8 @@ class Notice(Attached, Listed):
         ]
 
     def __str__(self) -> str:
-        return self.text
+        phrase = Phrase.find(self.code)
+        return str(phrase % self.values) if phrase else self.text
 
     def get_absolute_url(self) -> str:
         return self.record_url if self.record_table else "/admin/"
@@ -40,15 +46,13 @@ class Notice(Attached, Listed):
         return super().visible_to(user).filter(recipient=user)
 
 
-class Event(models.Model):
-    class Kind(models.TextChoices):
-        RESULT_FAILED = "result.failed", _("A result failed")
-        ALARM_RAISED = "alarm.raised", _("An alarm was raised")
-        NONCONFORMANCE_CHANGED = "nonconformance.changed", _("A nonconformance changed state")
-        BATCH_DISPOSED = "batch.disposed", _("A batch was released or rejected")
+class EventKind(Choice):
+    """Something that webhooks can subscribe to, such as `audit.changed`."""
 
+
+class Event(models.Model):
     at = models.DateTimeField(_("time"), db_default=Now())
-    kind = models.CharField(_("event"), max_length=40, choices=Kind.choices)
+    kind = models.CharField(_("event"), max_length=40, choices=EventKind.choices)
     data = models.JSONField(encoder=DjangoJSONEncoder)
 
     def __str__(self) -> str:

@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
 from apps.records.models.base import Listed, Record
-from apps.records.models.outgoing import Event
+from apps.records.models.outgoing import Event, EventKind
 from apps.records.roles import Role
 
 
@@ -18,7 +18,7 @@ class Webhook(Record):
     address = models.CharField(
         _("address"), max_length=500, help_text=_("Such as https://erp.example.com/qms-events.")
     )
-    kinds = ArrayField(models.CharField(max_length=40, choices=Event.Kind.choices), verbose_name=_("events"))
+    kinds = ArrayField(models.CharField(max_length=40, choices=EventKind.choices), verbose_name=_("events"))
     is_active = models.BooleanField(_("active"), default=True)
     signing_key = models.CharField(max_length=100, editable=False)
 

@@ -9,7 +9,7 @@ from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
 from apps.records.models import Scope, Token, User
-from apps.records.services.acting import require
+from apps.records.services.acting import admit
 from apps.records.services.tokens import usable_token
 
 
@@ -29,8 +29,8 @@ class RolesAndScope(BasePermission):
     def has_permission(self, request: Request, view: Any) -> bool:
         if not isinstance(request.user, User):
             return False
-        roles, scope = view.needs()
-        require(request.user, *roles)
+        who, scope = view.needs()
+        admit(request.user, who)
         if isinstance(request.auth, Token) and not {scope, Scope.ALL} & set(request.auth.scopes):
             raise PermissionDenied(_("The token lacks the scope “%(scope)s”.") % {"scope": scope})
         return True

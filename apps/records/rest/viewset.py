@@ -26,7 +26,7 @@ from apps.records.rest.paging import PageOptions
 from apps.records.rest.repeats import once
 from apps.records.rest.serializers import HistorySerializer, RecordSerializer
 from apps.records.rest.step_input import body_schema, cleaned_input
-from apps.records.roles import Roles
+from apps.records.services.acting import Who
 from apps.records.trail.timeline import timeline
 from apps.records.ui.columns import with_relations
 from apps.records.ui.listing import MAX_SEARCH_LENGTH
@@ -74,7 +74,7 @@ class RecordViewSet(Endpoint, viewsets.ReadOnlyModelViewSet[Any]):
             return super().known_parameters()
         return [*self.filterset_class.base_filters, "search", *PageOptions.base_fields]
 
-    def needs(self) -> tuple[Roles, Scope]:
+    def needs(self) -> tuple[Who, Scope]:
         """Return the roles and the token scope that this call needs. A method marked `@writes` names its own."""
         if self.request.method in ("GET", "HEAD", "OPTIONS"):
             return self.model().readers, Scope.READ
@@ -111,7 +111,7 @@ class RecordViewSet(Endpoint, viewsets.ReadOnlyModelViewSet[Any]):
 viewsets_by_model: dict[Any, type[RecordViewSet]] = {}
 
 
-def writes(roles: Roles, scope: Scope = Scope.ALL) -> Any:
+def writes(who: Who, scope: Scope = Scope.ALL) -> Any:
     """Mark a view set's own POST handler with who may call it, and make it honour `Idempotency-Key`."""
 
     def mark(handler: Any) -> Any:
@@ -119,7 +119,7 @@ def writes(roles: Roles, scope: Scope = Scope.ALL) -> Any:
         def handle(viewset: Any, request: Request, *args: Any, **kwargs: Any) -> Response:
             return once(request, lambda: handler(viewset, request, *args, **kwargs))
 
-        handle.needs = (roles, scope)  # type: ignore[attr-defined]
+        handle.needs = (who, scope)  # type: ignore[attr-defined]
         return handle
 
     return mark
@@ -145,7 +145,7 @@ def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
 
     take.__name__ = "create" if step.name == workflow.CREATE else f"take_{step.name.replace('-', '_')}"
     has_answer = step.on_record or step.name == workflow.CREATE
-    handler = writes(step.roles, step.scope)(take)
+    handler = writes(step.require, step.scope)(take)
     if step.name != workflow.CREATE:
         # Before `extend_schema`, whose description `action` would otherwise overwrite.
         handler = action(["post"], detail=step.on_record, url_path=step.name, url_name=step.name)(handler)

@@ -11,12 +11,14 @@ from django.db import IntegrityError, connection, models, transaction
 from django.utils.translation import gettext as _
 
 from apps.records.models import Listed, User
-from apps.records.roles import Role
+from apps.records.roles import Role, Roles
 
 P = ParamSpec("P")
 R = TypeVar("R")
 M = TypeVar("M", bound=models.Model)
 Service = Callable[Concatenate[User, P], R]
+Who = Roles | Callable[[User], None]
+"""The roles that are let in, or a function that raises `PermissionDenied` for everyone else."""
 
 _current: ContextVar[tuple[str, str]] = ContextVar("actor_and_reason", default=("", ""))
 
@@ -62,23 +64,35 @@ def require(user: User, *roles: Role) -> None:
         raise PermissionDenied(_("This needs one of these roles: %(roles)s.") % {"roles": names})
 
 
+def admit(user: User, who: Who) -> None:
+    who(user) if callable(who) else require(user, *who)
+
+
 def service(*roles: Role) -> Callable[[Service[P, R]], Service[P, R]]:
     """Make `function(user, [record,] *, ...)` a service that only `roles` and system accounts may call.
 
     It runs in one transaction. A record given as the second argument is locked and read again first,
-    and a `reason` keyword goes into the audit trail.
+    and a `reason` keyword goes into the audit trail. The service of a step names no roles: whoever calls it
+    is held to what the step declares.
     """
 
     def decorate(function: Service[P, R]) -> Service[P, R]:
         @wraps(function)
         def run(user: User, /, *args: P.args, **kwargs: P.kwargs) -> R:
-            require(user, *roles)
+            record = args[0] if args and isinstance(args[0], Listed) else None
+            step = next(
+                (each for each in steps if not each.on_record or isinstance(record, each.model)), None
+            )
+            admit(user, step.require if step else roles)
             with acting(user, str(kwargs.get("reason") or "")):
-                if args and isinstance(args[0], Listed):
-                    args[0].lock_for(kwargs)
-                return function(user, *args, **kwargs)
+                if record:
+                    record.lock_for(kwargs)
+                return (
+                    step.carry_out(function, user, args, kwargs) if step else function(user, *args, **kwargs)
+                )
 
-        run.roles = roles  # type: ignore[attr-defined]
+        steps: list[Any] = []
+        run.roles, run.steps = roles, steps  # type: ignore[attr-defined]
         return run
 
     return decorate

@@ -7,21 +7,23 @@ from django.conf import settings
 from django.utils import timezone
 
 from apps.records import tasks
-from apps.records.models import Event, Listed, Notice, User, WebhookDelivery
+from apps.records.models import Event, EventKind, Listed, Notice, User, WebhookDelivery
 from apps.records.roles import PEOPLE
 from apps.records.services.acting import service
 from apps.records.services.background import enqueue
 from apps.records.tables import insert_all, select
+from frame.phrases import Message
 
 
-def notify(recipients: Iterable[User], news: Iterable[tuple[Listed | None, str]]) -> None:
+def notify(recipients: Iterable[User], news: Iterable[tuple[Listed | None, Message | str]]) -> None:
     """Give each recipient a notice for each (record, text). One without a record leads to the home page."""
     notices = Notice.objects.bulk_create(
         Notice(
             recipient=recipient,
             record_table=record._meta.db_table if record else "",
             record_id=record.pk if record else 0,
-            text=text,
+            text=str(text),
+            **{"code": text.phrase.key, "values": text.values} if isinstance(text, Message) else {},
             awaits_mail=settings.EMAIL_IS_CONFIGURED and bool(recipient.email),
         )
         for record, text in news
@@ -36,9 +38,9 @@ def mark_notices_read(user: User) -> None:
     user.notices.filter(read_at=None).update(read_at=timezone.now())
 
 
-def publish(kind: Event.Kind, happenings: Iterable[dict[str, Any]]) -> None:
+def publish(kind: EventKind, happenings: Iterable[dict[str, Any]]) -> None:
     """Record one event for each dictionary, which names its records by their codes, and queue its webhooks."""
-    events = insert_all(Event(kind=kind, data=data) for data in happenings)
-    webhooks = select("SELECT id FROM records_webhook WHERE is_active AND %s = ANY (kinds)", kind)
+    events = insert_all(Event(kind=kind.key, data=data) for data in happenings)
+    webhooks = select("SELECT id FROM records_webhook WHERE is_active AND %s = ANY (kinds)", kind.key)
     if insert_all(WebhookDelivery(webhook_id=pk, event=event) for event in events for (pk,) in webhooks):
         enqueue(tasks.deliver_webhooks)

@@ -9,16 +9,15 @@ from django.contrib.admin.utils import NotRelationField, get_fields_from_path
 from django.core.exceptions import FieldDoesNotExist
 from django.db import models
 from django.http.response import HttpResponseBase
-from django.urls import reverse
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 from django_filters.widgets import BooleanWidget
 
-from apps.records import workflow
 from apps.records.display import Link, plain
 from apps.records.ui.columns import with_relations
 from apps.records.ui.exports import export
 from apps.records.ui.pages import Request, render_page
+from frame.workflow.standing import offered_on_list
 
 if TYPE_CHECKING:
     from apps.records.ui.record_admin import RecordAdmin
@@ -57,10 +56,7 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
         "records/list.html",
         admin.list_link().text,
         admin=admin,
-        steps=[
-            (step, reverse(f"admin:{admin.url_name(step.name)}"))
-            for step in workflow.offered(admin.model, None, request.user)
-        ],
+        steps=offered_on_list(admin.model, request.user),
         filters=_in_plain_words(filterset.form),
         search=search,
         is_narrowed=bool(search or filterset.form.has_changed()),

@@ -17,7 +17,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.records.models import StoredFile, User
 from apps.records.roles import Roles
-from apps.records.services.acting import require
+from apps.records.services.acting import Who, admit
 
 View = Callable[..., HttpResponseBase]
 
@@ -76,9 +76,9 @@ def page(route: str, name: str, roles: Roles, menu: Menu | None = None) -> Calla
     return decorate
 
 
-def guarded(view: View, roles: Roles) -> View:
+def guarded(view: View, who: Who) -> View:
     def check_role(request: Request, *args: Any, **kwargs: Any) -> Any:
-        require(request.user, *roles)
+        admit(request.user, who)
         return view(request, *args, **kwargs)
 
     return admin.site.admin_view(check_role)

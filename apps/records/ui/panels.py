@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from apps.records.display import Link, label_of, value_of
 from apps.records.models import Attachment, Comment, Listed, Record, Signature, User
 from apps.records.ui.columns import with_relations
+from frame.workflow.standing import Standing
 
 MAX_ROWS = 100
 
@@ -69,10 +70,31 @@ def records_table(
 
 def panels_of(record: Listed, user: User, facts: Panel) -> list[Panel]:
     made = [(order, maker(record, user)) for order, maker in _makers[type(record)]] + [(0, facts)]
+    made.append((-10, _standing(record, user)))
     panels = [panel for _order, panel in sorted(made, key=lambda pair: pair[0])]
     if isinstance(record, Record):
         panels += _evidence(record)
     return [panel for panel in panels if panel]
+
+
+def _standing(record: Any, user: User) -> Panel | None:
+    standing = Standing.for_page(record, user)
+    if not standing.workflow:
+        return None
+    rows = [[each.text, str(each.who or ""), each.record] for each in standing.needed_next()]
+    stages = list(standing.workflow.stages)
+    if not (rows or stages):
+        return None
+    if stages and record.status not in stages:
+        stages[-1] = record.status
+    labels = dict(record._meta.get_field("status").flatchoices)
+    context = {
+        "stages": [(labels[stage], stage == record.status) for stage in stages],
+        "columns": [_("Needed next"), _("From"), _("Where")],
+        "rows": rows,
+        "empty": _("Nothing more is needed."),
+    }
+    return Panel(getattr(record, "title", "") or _("Where it stands"), "records/standing_panel.html", context)
 
 
 def _evidence(record: Record) -> list[Panel | None]:

@@ -12,7 +12,6 @@ from django.urls import URLPattern, path
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
-from apps.records import workflow
 from apps.records.display import Link, label_of, value_of
 from apps.records.filtering import Filters, filterset_for
 from apps.records.models import AuditEntry, Listed, Record, User
@@ -22,6 +21,9 @@ from apps.records.ui.listing import list_page
 from apps.records.ui.pages import Menu, MenuItem, Request, guarded, menu_items, render_page
 from apps.records.ui.panels import Panel, panels_of
 from apps.records.ui.step_page import step_page
+from frame.workflow.filters import queue_filters
+from frame.workflow.standing import Offer, Standing
+from frame.workflow.steps import steps_of
 
 TIMELINE_LENGTH = 40
 MOST_BUTTONS = 3
@@ -68,15 +70,15 @@ class RecordAdmin(admin.ModelAdmin):
             path(base, guarded(partial(list_page, self), readers), name=self.url_name("changelist")),
             path(f"{base}<int:pk>/", guarded(self.record_page, readers), name=self.url_name("change")),
         ]
-        for step in workflow.steps_of(self.model):
+        for step in steps_of(self.model):
             route = f"{base}<int:pk>/{step.name}/" if step.on_record else f"{base}{step.name}/"
-            view = guarded(partial(step_page, self, step), step.roles)
+            view = guarded(partial(step_page, self, step), step.require)
             urls.append(path(route, view, name=self.url_name(step.name)))
         return urls
 
     @cached_property
     def filterset(self) -> Any:
-        return filterset_for(self.model, self.filters)
+        return filterset_for(self.model, [*self.filters, *queue_filters(self.model)])
 
     def add_filters(self, *filters: Any) -> None:
         """Let a higher app filter this list by what only it knows. Call it from that app's `admin`."""
@@ -126,8 +128,8 @@ class RecordAdmin(admin.ModelAdmin):
 
     def record_page(self, request: Request, pk: int) -> HttpResponse:
         record, user = self.find(request.user, pk), request.user
-        steps = sorted(workflow.offered(self.model, record, user), key=_prominence)
-        linked = [(step, record.url(step.name)) for step in steps]
+        offers = Standing.for_page(record, user).offers()
+        steps = sorted((offer for offer in offers if not offer.step.in_panel), key=_prominence)
         buttons = MOST_BUTTONS if len(steps) > MOST_BUTTONS + 1 else len(steps)
         trail = AuditEntry.list_url(record=f"{self.opts.db_table}:{pk}")
         return render_page(
@@ -137,8 +139,8 @@ class RecordAdmin(admin.ModelAdmin):
             crumbs=self.crumbs(record),
             record=record,
             badges=[badge for name in self.badges if (badge := self.value(record, name))],
-            steps=linked[:buttons],
-            more_steps=linked[buttons:],
+            steps=steps[:buttons],
+            more_steps=steps[buttons:],
             panels=self.panels(record, user),
             timeline=timeline(record, TIMELINE_LENGTH) if isinstance(record, Record) else [],
             timeline_length=TIMELINE_LENGTH,
@@ -146,5 +148,5 @@ class RecordAdmin(admin.ModelAdmin):
         )
 
 
-def _prominence(step: workflow.Step) -> tuple[bool, bool]:
-    return not step.primary, step.name in ("comment", "attach")
+def _prominence(offer: Offer) -> tuple[bool, bool]:
+    return not offer.is_primary, offer.step.name in ("comment", "attach")

@@ -10,7 +10,9 @@ from django.urls import path
 class Site(admin.AdminSite):
     def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
         """Leave out what libraries register: their pages would write without a service."""
-        if admin_class and admin_class.__module__.startswith("apps."):
+        from apps.records.ui.record_admin import RecordAdmin
+
+        if admin_class and issubclass(admin_class, RecordAdmin):
             super().register(model_or_iterable, admin_class, **options)
 
     def get_urls(self) -> list[Any]:

@@ -19,6 +19,7 @@ from apps.records.roles import QUALITY_STAFF, WRITERS, Role, Roles
 from apps.reviews.dashboard.selection import Selection, select
 from apps.reviews.models import ProductReview
 from apps.streams.models import Alarm
+from frame.workflow.queues import all_queues
 
 MOST_COUNTED = 99
 """A longer queue shows as “99+”, so that a backlog cannot slow the page."""
@@ -117,10 +118,18 @@ def _to_watch() -> list[Queue]:
 
 def work_of(user: User) -> list[Waiting]:
     """Count each queue of the user's roles, the empty ones too."""
-    found = []
+    found, declared = [], all_queues()
+    for each in declared:
+        if each.is_for(user):
+            rows = each.narrow(select(each.record_type()).rows(user), user, MOST_COUNTED + 1)
+            count = rows.values("pk")[: MOST_COUNTED + 1].count()
+            shown = Queue(
+                each.key, each.label, (), select(each.record_type(), queue=each.key), each.is_urgent
+            )
+            found.append(Waiting(Group(each.group), shown, min(count, MOST_COUNTED), count > MOST_COUNTED))
     for group, queues in ((Group.SIGN, _to_sign()), (Group.DO, _to_do()), (Group.WATCH, _to_watch())):
         for queue in queues:
-            if user.has_role(*queue.roles):
+            if user.has_role(*queue.roles) and queue.key not in {each.key for each in declared}:
                 count = queue.selection.rows(user).values("pk")[: MOST_COUNTED + 1].count()
                 found.append(Waiting(group, queue, min(count, MOST_COUNTED), count > MOST_COUNTED))
     return found

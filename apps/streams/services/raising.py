@@ -8,9 +8,10 @@ from django.utils.translation import gettext as _
 
 from apps.products.models import Batch
 from apps.products.services.holds import place_holds
-from apps.records.models import Event, User
+from apps.records.models import User
 from apps.records.roles import Role
 from apps.records.services.outgoing import notify, publish
+from apps.streams.interfaces import ALARM_RAISED
 from apps.streams.judging.episodes import Episode
 from apps.streams.models import AffectedBatch, Alarm, Watch
 from apps.streams.models.alarm import in_words
@@ -47,7 +48,7 @@ def record_episodes(actor: User, watch: Watch, episodes: Sequence[Episode]) -> N
     _link(actor, affected)
     if watch.monitor and watch.monitor.raises_nonconformance:
         open_cases(actor, [(alarm, affected[alarm]) for alarm in new if alarm.kind == Alarm.Kind.EXCURSION])
-    publish(Event.Kind.ALARM_RAISED, [_event(alarm, affected[alarm]) for alarm in new])
+    publish(ALARM_RAISED, [_event(alarm, affected[alarm]) for alarm in new])
     _tell(watch, [(alarm, _news(alarm)) for alarm in new] + [change for change in changes if change[1]])
 
 

@@ -14,8 +14,8 @@ from apps.plugins.steps import register_subject
 from apps.plugins.subjects import subject_types
 from apps.products.models import Product
 from apps.products.services.catalogue import create_product
-from apps.records import workflow
 from apps.records.ui import panels
+from frame import registry
 from qms import urls
 from tests.apps.plugins.probe.packages import SCRIPTED, write_package
 from tests.apps.plugins.probe.subject import PRODUCTS
@@ -46,7 +46,7 @@ def subject(people, install, monkeypatch):
 @pytest.fixture
 def subject_pages(subject, monkeypatch, settings):
     """Give products the step and the panel of a subject, for this test alone."""
-    for module, name in ((workflow, "_steps"), (panels, "_makers")):
+    for module, name in ((registry, "_hooks"), (panels, "_makers")):
         copied = {model: list(entries) for model, entries in getattr(module, name).items()}
         monkeypatch.setattr(module, name, defaultdict(list, copied))
     register_subject(PRODUCTS)

@@ -5,8 +5,10 @@ from django.db import transaction
 from django.utils import timezone
 from standardwebhooks import Webhook as Verifier
 
+from apps.inspections.interfaces import RESULT_FAILED
+from apps.products.interfaces import BATCH_DISPOSED
 from apps.products.services.release import reject_batch
-from apps.records.models import Event, Notice, WebhookDelivery
+from apps.records.models import Notice, WebhookDelivery
 from apps.records.refusals import Refused
 from apps.records.services import mail, webhooks
 from apps.records.services.outgoing import notify, publish
@@ -31,16 +33,16 @@ def test_a_disposition_arrives_signed(webhook, receiver, plant, people):
 
 
 def test_an_event_that_is_rolled_back_or_not_asked_for_is_not_sent(webhook):
-    publish(Event.Kind.RESULT_FAILED, [{}])
+    publish(RESULT_FAILED, [{}])
     with transaction.atomic():
-        publish(Event.Kind.BATCH_DISPOSED, [{}])
+        publish(BATCH_DISPOSED, [{}])
         transaction.set_rollback(True)
     assert not WebhookDelivery.objects.exists()
 
 
 def test_a_redirect_is_a_failure_that_is_retried_later_and_can_be_resent(webhook, receiver, people, pages_as):
     receiver.status = 307
-    publish(Event.Kind.BATCH_DISPOSED, [{}])
+    publish(BATCH_DISPOSED, [{}])
     waits = []
     for _ in range(11):
         deliver_due()
@@ -61,7 +63,7 @@ def test_a_redirect_is_a_failure_that_is_retried_later_and_can_be_resent(webhook
 
 def test_the_guard_is_asked_again_at_each_delivery(webhook, receiver, settings):
     settings.WEBHOOK_ALLOW = []
-    publish(Event.Kind.BATCH_DISPOSED, [{}])
+    publish(BATCH_DISPOSED, [{}])
     deliver_due()
     assert not receiver.received
     assert "QMS_WEBHOOK_ALLOW" in WebhookDelivery.objects.get().log

@@ -41,7 +41,7 @@ def test_one_excursion_is_one_alarm_that_names_the_variable_and_the_change_point
     alarm = Alarm.objects.get()
     assert abs(alarm.changed_at - changed_at) <= 2 * INTERVAL
     assert changed_at <= alarm.started_at <= changed_at + 10 * INTERVAL
-    assert Event.objects.get(kind=Event.Kind.ALARM_RAISED).data["id"] == alarm.pk
+    assert Event.objects.get(kind="alarm.raised").data["id"] == alarm.pk
     assert {notice.recipient for notice in Notice.of(alarm)} == {people.analyst, people.qa}
     press.run(150)
     press.run(30, force=4)
@@ -92,7 +92,7 @@ def test_any_split_with_crashes_in_between_gives_the_same_points_and_alarms_once
     assert [each[-1][0]["name"] for each in alarms] == ["force", "fill"]
     assert split_alarms == alarms
     np.testing.assert_array_equal(split_points, points)
-    assert Event.objects.filter(kind=Event.Kind.ALARM_RAISED).count() == 4
+    assert Event.objects.filter(kind="alarm.raised").count() == 4
 
 
 def test_what_came_before_the_approval_and_history_are_charted_and_raise_nothing(press):

@@ -1,0 +1,7 @@
+"""What this app offers to other systems: events for webhooks, and scopes for tokens."""
+
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.models import EventKind
+
+RESULT_FAILED = EventKind("result.failed", _("A result failed"))

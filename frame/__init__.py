@@ -1,0 +1,1 @@
+"""What every record type stands on. Nothing here knows of pharmacy."""

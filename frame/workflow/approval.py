@@ -1,0 +1,73 @@
+"""Records that authors draft and someone else approves."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.forms import ReasonForm
+from apps.records.models import Record, User
+from apps.records.refusals import Refused
+from apps.records.roles import Roles
+from frame.workflow.conditions import own_work
+from frame.workflow.queues import Queue
+from frame.workflow.steps import Step
+
+DRAFT, APPROVED, CANCELLED = "draft", "approved", "cancelled"
+
+
+class Approvable(Record):
+    """Its `status` has at least `draft`, `approved` and `cancelled`."""
+
+    status: Any
+    authors = models.ManyToManyField(User, verbose_name=_("authors"), related_name="+")
+
+    tones = {DRAFT: "warn", APPROVED: "good", CANCELLED: "plain"}
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_draft(self) -> bool:
+        return bool(self.status == DRAFT)
+
+    @property
+    def is_locked(self) -> bool:
+        return bool(self.status == APPROVED)
+
+    def add_author(self, user: User, approvers: Sequence[User] = ()) -> None:
+        """Note that `user` changes the draft or a part of it. Of `approvers`, the last one left is refused."""
+        if not self.is_draft:
+            raise Refused(_("%(record)s is locked. A change needs a new version.") % {"record": self})
+        if approvers and (authors := set(self.authors.all())) and set(approvers) - authors == {user}:
+            message = _("Only you can still approve %(record)s, so you cannot write in it. Comment instead.")
+            raise Refused(message % {"record": self})
+        self.authors.add(user)
+
+
+def next_version(versions: models.QuerySet[Any]) -> int:
+    """Return the `version` that follows these, unless one of them is still a draft."""
+    if draft := versions.filter(status=DRAFT).first():
+        raise Refused(_("%(draft)s is still a draft. Finish or cancel it first.") % {"draft": draft})
+    return (versions.aggregate(last=models.Max("version"))["last"] or 0) + 1
+
+
+def approval_steps(*, who: Roles, authors: Roles, signs: Any, queue: Queue, **approving: Any) -> list[Step]:
+    """Return the steps `approve` and `cancel`. `approving` are further arguments of the first."""
+    approving = {"prompt": _("Approve it.")} | approving
+    barred = [own_work("authors"), *approving.pop("barred", ())]
+    return [
+        Step(
+            "approve",
+            _("Approve"),
+            who=who,
+            source=[DRAFT],
+            target=APPROVED,
+            barred=barred,
+            signs=signs,
+            queue=queue,
+            **approving,
+        ),
+        Step("cancel", _("Cancel the draft"), form=ReasonForm, who=authors, source=[DRAFT], target=CANCELLED),
+    ]

@@ -1,0 +1,140 @@
+"""What a step requires. One declaration gives the refusal, the button, "Needed next" and the queue's filter."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.models import Listed, User
+
+MOST_NAMED = 100
+"""How many rows one condition names as standing in the way."""
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """One reason why a step cannot be taken."""
+
+    text: Any
+    record: Listed | None = None
+    """Where it is dealt with, if not on the record itself."""
+    who: Any = None
+    """The person, or the name of the role, who deals with it."""
+
+    def __str__(self) -> str:
+        return f"{self.record}: {self.text}" if self.record else str(self.text)
+
+
+class Condition:
+    def q(self, user: User) -> Q | None:
+        """Match the records that meet it. None means that only Python can tell."""
+        return None
+
+    def obstacles(self, record: Any, user: User) -> Iterable[Obstacle]:
+        """Say what is in the way. Where there is a `q`, this is asked only of a record that fails it."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Must(Condition):
+    """The record must match `where`. Reach across a to-many relation with `Exists`, or a queue repeats rows."""
+
+    text: Any
+    where: Q | Callable[[User], Q]
+    who: Any = None
+    """Who deals with it: a label, or a function of the record."""
+
+    def q(self, user: User) -> Q:
+        return Q(self.where(user) if callable(self.where) else self.where)
+
+    def obstacles(self, record: Any, user: User) -> Iterable[Obstacle]:
+        return [Obstacle(_of(self.text, record), who=_of(self.who, record))]
+
+
+class MustNot(Must):
+    def q(self, user: User) -> Q:
+        return ~super().q(user)
+
+
+@dataclass(frozen=True, eq=False)
+class NoneOf(Condition):
+    """None of `rows()` may belong to the record. Each that does is named, and leads to its page."""
+
+    text: Any
+    """A sentence, or a function of the row."""
+    rows: Callable[[], QuerySet[Any]]
+    link: str
+    """The path from a row to the record."""
+    who: Any = None
+    """A label, or a function of the row."""
+
+    def q(self, user: User) -> Q:
+        return Q(~Exists(self.rows().filter(**{self.link: OuterRef("pk")})))
+
+    def obstacles(self, record: Any, user: User) -> Iterable[Obstacle]:
+        rows = self.rows().filter(**{self.link: record.pk})
+        if named_with := getattr(rows.model, "named_with", ()):
+            rows = rows.select_related(*named_with)
+        return [Obstacle(_of(self.text, row), row, _of(self.who, row)) for row in rows[:MOST_NAMED]]
+
+
+@dataclass(frozen=True, eq=False)
+class Check(Condition):
+    """What SQL cannot say. A queue calls `holds(record, user)` for each record that meets the other conditions."""
+
+    text: Any
+    holds: Callable[[Any, User], Any]
+
+    def obstacles(self, record: Any, user: User) -> Iterable[Obstacle]:
+        return [] if self.holds(record, user) else [Obstacle(_of(self.text, record))]
+
+
+@dataclass(frozen=True, eq=False)
+class Finds(Condition):
+    """Like `Check`, for a function that finds the obstacles itself."""
+
+    find: Callable[[Any], Iterable[Obstacle]]
+
+    def obstacles(self, record: Any, user: User) -> Iterable[Obstacle]:
+        return self.find(record)
+
+
+def own_work(*paths: str) -> Condition:
+    """Bar the people whom these fields of the record name."""
+    return MustNot(
+        _("You cannot approve your own work. A second person must sign."),
+        lambda user: reduce(or_, (Q(**{path: user.pk}) for path in paths)),
+    )
+
+
+class Findings:
+    """The state of some conditions for one record. One query answers all those that have a `q`."""
+
+    def __init__(self, record: Any, user: User, conditions: Iterable[Condition]) -> None:
+        self.record, self.user = record, user
+        row = type(record)._default_manager.filter(pk=record.pk).order_by()
+        asked = {each: q for each in dict.fromkeys(conditions) if (q := each.q(user)) is not None}
+        columns = {f"met_{number}": Exists(row.filter(q)) for number, q in enumerate(asked.values())}
+        answers = row.annotate(**columns).values_list(*columns)[0] if asked else ()
+        self._is_met: dict[Condition, bool] = dict(zip(asked, answers, strict=True))
+        self._obstacles: dict[Condition, list[Obstacle]] = {}
+
+    def are_met(self, conditions: Sequence[Condition]) -> bool:
+        if not all(self._is_met.get(each, True) for each in conditions):
+            return False
+        return not any(self.obstacles([each]) for each in conditions if each not in self._is_met)
+
+    def obstacles(self, conditions: Sequence[Condition]) -> list[Obstacle]:
+        unmet = [each for each in conditions if not self._is_met.get(each)]
+        for each in unmet:
+            if each not in self._obstacles:
+                self._obstacles[each] = list(each.obstacles(self.record, self.user))
+        return [obstacle for each in unmet for obstacle in self._obstacles[each]]
+
+
+def _of(value: Any, record: Any) -> Any:
+    return value(record) if callable(value) else value

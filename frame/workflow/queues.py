@@ -1,0 +1,117 @@
+"""Where records wait. A step's queue holds just the records on which its viewer can take that step now."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+from operator import or_
+from typing import Any
+
+from django.core import checks
+from django.db import models
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.models import User
+from apps.records.roles import Roles
+from frame.registry import Hook
+from frame.workflow.steps import Step
+
+
+class Group(models.TextChoices):
+    SIGN = "sign", _("Waiting for my signature")
+    DO = "do", _("For me to do")
+    WATCH = "watch", _("To keep an eye on")
+
+
+@dataclass(frozen=True, eq=False)
+class Queue:
+    """Give it to one or more steps of one record type."""
+
+    key: str
+    label: Any
+    where: Q | Callable[[User], Q] | None = None
+    """Narrows it, for a step that is possible more often than it is due."""
+    mine: bool = False
+    """Whether it holds only the viewer's own records. "Needed next" then names the owner."""
+    is_urgent: bool = False
+    order: int = 50
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for step in Step.all() if step.queue is self]
+
+    @property
+    def group(self) -> Group:
+        return Group.SIGN if all(step.signs for step in self.steps) else Group.DO
+
+    def record_type(self) -> Any:
+        return self.steps[0].model
+
+    def is_for(self, user: User) -> bool:
+        return any(step.admits(user) for step in self.steps)
+
+    def narrowing(self, user: User) -> Q:
+        where = self.where(user) if callable(self.where) else self.where or Q()
+        return Q(where, owner=user) if self.mine else Q(where)
+
+    def narrow(self, rows: QuerySet[Any], user: User, most: int | None = None) -> QuerySet[Any]:
+        """Keep the rows that wait for `user`. With `most`, any further ones may be left out."""
+        rows, found = rows.filter(self.narrowing(user)), []
+        for step in self.steps:
+            if step.admits(user):
+                ready = step.ready(user) or Q(pk__isnull=False)
+                if in_python := [each for each in step.conditions if each.q(user) is None]:
+                    passing = _passing(rows.filter(ready), in_python, user)
+                    ready = Q(pk__in=list(islice(passing, most)))
+                found.append(ready)
+        return rows.filter(reduce(or_, found)) if found else rows.none()
+
+
+def _passing(rows: QuerySet[Any], conditions: list[Any], user: User) -> Iterator[int]:
+    for record in rows.select_related(*rows.model.named_with or [None]).iterator(chunk_size=200):
+        if not any(any(each.obstacles(record, user)) for each in conditions):
+            yield record.pk
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Watch(Queue, Hook):
+    """Records that some roles keep an eye on, whether or not they can act on them."""
+
+    model: Any
+    who: Roles
+    shown_under: Group = Group.WATCH
+    """`Group.DO` is for work that is not a step, such as filling in a page of its own."""
+
+    @property
+    def group(self) -> Group:
+        return self.shown_under
+
+    def record_type(self) -> Any:
+        return self.model
+
+    def is_for(self, user: User) -> bool:
+        return user.has_role(*self.who)
+
+    def narrow(self, rows: QuerySet[Any], user: User, most: int | None = None) -> QuerySet[Any]:
+        return rows.filter(self.narrowing(user))
+
+
+def all_queues() -> list[Queue]:
+    queues: Iterable[Queue] = dict.fromkeys(
+        [*(step.queue for step in Step.all() if step.queue), *Watch.all()]
+    )
+    return sorted(queues, key=lambda queue: queue.order)
+
+
+def queues_of(model: Hashable) -> list[Queue]:
+    return [queue for queue in all_queues() if queue.record_type() is model]
+
+
+def check_queues(**kwargs: Any) -> Iterator[checks.Error]:
+    keys = [queue.key for queue in all_queues()]
+    for queue in all_queues():
+        if keys.count(queue.key) > 1:
+            yield checks.Error(f"Two queues have the key {queue.key!r}.", hint="Rename one.", id="qms.E001")
+        if len({step.model for step in queue.steps}) > 1:
+            yield checks.Error(f"Steps of several record types share the queue {queue.key!r}.", id="qms.E002")

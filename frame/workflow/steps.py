@@ -1,0 +1,263 @@
+"""Steps: the things that a user can do. Each is declared once, and everything else follows from that."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from inspect import signature
+from typing import TYPE_CHECKING, Any
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+
+from apps.records.forms import ReasonForm, StepForm
+from apps.records.models import AuditEntry, Listed, Scope, User
+from apps.records.refusals import Conflict, Refused
+from apps.records.roles import Roles
+from apps.records.services.acting import require, save, service
+from apps.records.services.signing import sign
+from frame.registry import Hook, Listener
+from frame.workflow.conditions import Condition, Findings
+
+if TYPE_CHECKING:
+    from frame.workflow.queues import Queue
+
+CREATE = "add"
+
+
+@dataclass(frozen=True, eq=False)
+class Step(Hook):
+    """Calls `service(user, record, **form.cleaned_data)`. Its rules hold however the service is called."""
+
+    name: str
+    """Part of the address. The step named `add` creates the record."""
+    label: Any
+    service: Any = None
+    """Without one, the form's values are saved to the record."""
+    form: type[StepForm] = StepForm
+    help: Any = ""
+
+    who: Roles = ()
+    """The roles that may take it."""
+    owner: Roles = ()
+    """The roles that may take it only on a record that they own."""
+    source: Collection[str] = ()
+    """The statuses at which it is taken. None given means any."""
+    target: str | Collection[str] | Mapping[str, str] = ()
+    """The status that follows, or one for each source. Among a plain list of several, the service chooses."""
+    only_if: Sequence[Condition] = ()
+    """What makes the step apply to a record at all. It is not offered otherwise."""
+    barred: Sequence[Condition] = ()
+    """What the person must not be, such as its author. No site can set these aside."""
+    needs: Sequence[Condition] = ()
+    """What must be done first. The step is offered meanwhile, and says what is missing."""
+    signs: Any = ""
+    """What the signature means. A signed step asks for the password, and the API does not offer it.
+
+    The record is signed after the service has run. A service that takes `proof` signs for itself.
+    """
+    prompt: Any = ""
+    """What "Needed next" says while this step is due. It is then the page's main button."""
+    queue: "Queue | None" = None
+    """Where a record waits for those who can take the step now."""
+
+    when: Callable[[Any, User], bool] = lambda record, user: True
+    primary: bool | Callable[[Any], bool] = False
+    """Makes it a main button although it has no prompt."""
+    in_panel: bool = False
+    """True leaves it out of the page's heading. A panel offers it, with `links`."""
+    on_record: bool = True
+    """False puts the step on the list's page, and calls the service without a record."""
+    scope: Scope = Scope.ALL
+    template: str = "records/step.html"
+    respond: Callable[[HttpRequest, Any], HttpResponse] | None = None
+    """Makes the page that follows from the service's result, in place of going to the record."""
+    only_for: Roles | None = None
+    only_adds: bool = False
+    """Whether it may go ahead although the record has changed since its page was opened."""
+    repeats: bool = False
+    """Whether it adds one of many lines. It then leads back to the record, or to the same form."""
+    model: Any = field(default=None, repr=False)
+    """Set by `Steps` or `Workflow`."""
+
+    def __post_init__(self) -> None:
+        if self.name == CREATE:
+            object.__setattr__(self, "on_record", False)
+
+    @property
+    def key(self) -> str:
+        return f"{self.model._meta.label_lower}.{self.name}"
+
+    def of(self, model: type[Listed]) -> "Step":
+        return replace(
+            self, model=model, service=self.service or _saving(model if self.name == CREATE else None)
+        )
+
+    def install(self) -> None:
+        self.service.steps.append(self)
+
+    def faults(self) -> Iterator[str]:
+        if not self.roles:
+            yield f"Step {self.key} does not say who may take it."
+        if self.target and not self.source:
+            yield f"Step {self.key} has a target and no source."
+        if sum(step.model is self.model for step in self.service.steps) > 1:
+            yield f"Step {self.key} shares its service with another step of the same record type."
+
+    # Who may take it
+
+    @property
+    def roles(self) -> Roles:
+        """The roles that may take it, on some record at least."""
+        return tuple(dict.fromkeys((*self.who, *self.owner))) or self.only_for or self.service.roles
+
+    def admits(self, user: User) -> bool:
+        """Say whether `user` may take it on some record."""
+        return user.has_role(*self.roles)
+
+    def admits_anywhere(self, user: User) -> bool:
+        """Say whether `user` may take it on records that they do not own."""
+        return user.has_role(*(self.who if self.owner else self.roles))
+
+    def require(self, user: User) -> None:
+        require(user, *self.roles)
+
+    def people(self) -> QuerySet[User]:
+        """Return everyone who may take it on any record."""
+        return User.holding(*(self.who or self.roles))
+
+    @property
+    def takers(self) -> str:
+        return ", ".join(str(role.label) for role in self.who or self.roles)
+
+    def is_for(self, user: User, record: Any) -> bool:
+        return self.admits_anywhere(user) or (
+            self.admits(user) and getattr(record, "owner_id", None) == user.pk
+        )
+
+    # On which records
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [*self.only_if, *self.barred, *self.needs]
+
+    def starts_from(self, record: Any) -> bool:
+        return not self.source or record.status in self.source
+
+    def targets_from(self, status: str) -> Collection[str]:
+        if isinstance(self.target, Mapping):
+            return [self.target[status]] if status in self.target else []
+        return [self.target] if isinstance(self.target, str) else self.target
+
+    def ready(self, user: User) -> Q:
+        """Match the records on which `user`, whom it admits, can take it now, as far as SQL can tell."""
+        found = Q(status__in=list(self.source)) if self.source else Q()
+        if not self.admits_anywhere(user):
+            found &= Q(owner=user)
+        return Q(found, *(q for each in self.conditions if (q := each.q(user))))
+
+    def refusal(self, user: User, record: Any) -> Refused | PermissionDenied | None:
+        """Return why `user`, whom it admits, cannot take it on `record` as that now stands."""
+        if not (user.is_system or self.is_for(user, record)):
+            return PermissionDenied(_("%(record)s is not assigned to you.") % {"record": record})
+        if not self.starts_from(record):
+            labels = dict(record._meta.get_field("status").flatchoices)
+            message = _("%(record)s stands at “%(status)s”. This step is taken at: %(needed)s.")
+            needed = ", ".join(f"“{labels[status]}”" for status in self.source)
+            return Refused(message % {"record": record, "status": labels[record.status], "needed": needed})
+        findings = Findings(record, user, self.conditions)
+        for each in (*self.only_if, *self.barred):
+            if obstacles := findings.obstacles([each]):
+                return Refused([str(obstacle) for obstacle in obstacles])
+        if missing := findings.obstacles(self.needs):
+            return Refused([_("This cannot be done yet."), *map(str, missing)])
+        return None
+
+    # Taking it
+
+    @property
+    def asks_only_why(self) -> bool:
+        return self.form is ReasonForm
+
+    @property
+    def guards_staleness(self) -> bool:
+        """Whether the step rests on what its page showed. One that only adds something does not."""
+        return bool(self.signs) or not self.only_adds
+
+    def take(self, user: User, record: Listed | None, values: dict[str, Any], seen: int | None = None) -> Any:
+        """Run the service, unless the record has changed since revision `seen`."""
+        if record is None:
+            return self.service(user, **values)
+        with transaction.atomic():
+            if seen is not None:
+                record.lock_for(values)
+                if revision(record) != seen:
+                    message = _(
+                        "This record changed after you opened it. Check how it stands now, then try again."
+                    )
+                    raise Conflict(message, code="stale")
+            return self.service(user, record, **values)
+
+    def carry_out(
+        self, function: Callable[..., Any], user: User, args: Sequence[Any], values: dict[str, Any]
+    ) -> Any:
+        """Check the rules, run the service's own code, then move and sign the record. `@service` calls this."""
+        record = args[0] if self.on_record else None
+        if record is not None and (refusal := self.refusal(user, record)):
+            raise refusal
+        source = getattr(record, "status", "")
+        proof = values.pop("proof") if self.signs and not self._signs_for_itself else None
+        result = function(user, *args, **values)
+        if (
+            record is not None
+            and len(targets := list(self.targets_from(source))) == 1
+            and record.status == source
+        ):
+            save(record, status=targets[0])
+        changed: Any = result if self.name == CREATE else record
+        if proof:
+            sign(user, changed, self.signs, proof, values.get("reason", ""))
+        if isinstance(changed, self.model):
+            AfterStep.tell(self, user, changed, source)
+        return result
+
+    @cached_property
+    def _signs_for_itself(self) -> bool:
+        return "proof" in signature(self.service).parameters
+
+
+class AfterStep(Listener):
+    """Called with the step, the user, the record and its status before, in the transaction of every step."""
+
+
+def _saving(new: type[Listed] | None) -> Any:
+    @service()
+    def save_values(user: User, record: Any = None, /, **values: Any) -> Any:
+        record = new() if new else record
+        fields = {each.name: each for each in record._meta.get_fields()}
+        lists = {
+            name: values.pop(name) for name in list(values) if name in fields and fields[name].many_to_many
+        }
+        if own := {name: value for name, value in values.items() if name in fields}:
+            save(record, **own)
+        for name, rows in lists.items():
+            getattr(record, name).set(rows)
+        return record
+
+    return save_values
+
+
+def steps_of(model: type[Listed]) -> list[Step]:
+    return [step for step in Step.all() if step.model is model]
+
+
+def step_named(model: type[Listed], name: str) -> Step:
+    return next(step for step in steps_of(model) if step.name == name)
+
+
+def revision(record: Listed) -> int:
+    """Return a number that changes with the record, its parts, what it rests on and what it gathers."""
+    trails = (AuditEntry.of(each._meta.db_table, each.pk) for each in (record, *record.rests_on()))
+    return sum(trail.count() for trail in trails) + int(record.gathered()[:9], 16)
