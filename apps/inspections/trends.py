@@ -4,11 +4,12 @@ from collections.abc import Collection
 from typing import Any, cast
 
 from django.db import connection, transaction
-from django.db.models import Avg, Count, Max, Min, Q, StdDev
+from django.db.models import Avg, Count, Exists, Max, Min, OuterRef, Q, StdDev
 from django.utils.translation import gettext as _
 
 from apps.capa.evidence import EvidenceSource, Period, evidence_sources
-from apps.inspections.models import ReportableResult, TrendPoint
+from apps.inspections.judging.criteria import NOT_CALCULABLE
+from apps.inspections.models import LabInvestigation, ReportableResult, TrendPoint
 from apps.products import trends
 from apps.products.models import Batch, Characteristic, Stage
 
@@ -64,11 +65,32 @@ class ReportableValues:
             )
 
 
+def standing_failure() -> Exists:
+    """Match a reportable result whose test has a failure that was not invalidated, whatever is reported."""
+    failures = LabInvestigation.objects.filter(
+        card=OuterRef("card"), characteristic=OuterRef("characteristic")
+    )
+    return Exists(failures.exclude(status=LabInvestigation.Status.INVALIDATED))
+
+
+def has_failed() -> Q:
+    """Match a reportable result that counts as out of specification. Imported history has no investigations."""
+    return Q(verdict="fail") | standing_failure()
+
+
+def is_bound() -> Q:
+    """Match a reportable result that holds a value such as `>3000`, `<0.05` or `ND`."""
+    is_no_number = Q(text__regex=r"(^|, )[^-−+.0-9]") & ~Q(text=NOT_CALCULABLE)
+    return is_no_number & ~Q(characteristic__kind=Characteristic.Kind.CHOICE)
+
+
 def figures(characteristic: Characteristic, period: Period) -> dict[str, Any]:
     """Summarise a period. Stages are kept apart, since their limits and samples differ."""
     measures = {
         _("Batches tested"): Count("pk"),
-        _("Out of specification"): Count("pk", filter=Q(verdict="fail")),
+        _("Out of specification"): Count("pk", filter=has_failed()),
+        _("Not judged"): Count("pk", filter=Q(verdict="undetermined")),
+        _("Given only as a bound"): Count("pk", filter=is_bound()),
         _("Out of trend"): Count("pk", filter=Q(is_out_of_trend=True)),
         _("Mean"): Avg("number"),
         _("Standard deviation"): StdDev("number", sample=True),

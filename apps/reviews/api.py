@@ -30,13 +30,14 @@ class IssuedDocumentSerializer(RecordSerializer):
     sha256 = serializers.CharField(source="file.sha256")
     is_flagged = serializers.BooleanField(help_text="It can no longer be relied on. `flags` says why.")
     is_superseded = serializers.BooleanField(help_text="A later one was issued for the same record.")
+    is_outdated = serializers.BooleanField(help_text="A record that it tells of has changed since.")
     flags = FlagSerializer(many=True)
 
     class Meta:
         model = IssuedDocument
         fields = [
             *("number", "kind", "subject", "issued_by", "issued_at", "sha256"),
-            *("is_flagged", "is_superseded", "flags"),
+            *("is_flagged", "is_superseded", "is_outdated", "flags"),
         ]
 
 

@@ -41,8 +41,8 @@ def report_file(user: User, case: Nonconformance) -> HttpResponseBase:
 
 
 def review_file(user: User, review: ProductReview) -> HttpResponseBase:
-    if issued := _standing(review, Kind.REVIEW):
-        return issued_file(issued)
+    if review.is_locked:
+        return issued_file(IssuedDocument.issued_for(review).first())
     return _printed(user, review, product_review, f"review-{review.product.code}-draft")
 
 

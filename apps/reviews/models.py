@@ -4,7 +4,7 @@ from typing import Any
 
 import pgtrigger
 from django.db import models
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, F, Func, OuterRef, Q, Subquery
 from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.models.nonconformance import long_text
 from apps.products.models import Product
 from apps.records.display import Badge
-from apps.records.models import Attached, Record, StoredFile, User
+from apps.records.models import Attached, AuditEntry, Record, StoredFile, User
 from apps.records.roles import QUALITY_STAFF, Role
 from apps.records.trigrams import word_indexes
 
@@ -22,9 +22,13 @@ PACKAGE_READERS = (Role.QA, Role.AUDITOR)
 class DocumentQuerySet(models.QuerySet["IssuedDocument"]):
     def with_standing(self) -> Any:
         same = {name: OuterRef(name) for name in ("record_table", "record_id", "kind")}
+        trail = Source.trail(OuterRef("table_name"), OuterRef("row_id"))
+        entries_now = Subquery(trail.values(count=Func("pk", function="count")))
+        changed = Source.objects.filter(document=OuterRef("pk")).exclude(entries=entries_now)
         return self.annotate(
             is_flagged=Exists(Flag.objects.filter(document=OuterRef("pk"))),
             is_superseded=Exists(IssuedDocument.objects.filter(pk__gt=OuterRef("pk"), **same)),
+            is_outdated=Exists(changed),
         )
 
 
@@ -47,7 +51,8 @@ class IssuedDocument(Attached, Record):
     objects = DocumentQuerySet.as_manager()
     is_flagged: bool
     is_superseded: bool
-    """Both come from `with_standing`."""
+    is_outdated: bool
+    """These come from `with_standing`."""
     code_field = "number"
     append_only = True
 
@@ -78,12 +83,19 @@ class IssuedDocument(Attached, Record):
     def standing(self) -> Badge:
         if self.is_flagged:
             return Badge(_("Flagged"), "bad")
-        return Badge(_("Superseded")) if self.is_superseded else Badge(_("Latest"), "good")
+        if self.is_superseded:
+            return Badge(_("Superseded"))
+        return Badge(_("Out of date"), "warn") if self.is_outdated else Badge(_("Latest"), "good")
 
     @property
     def file_name(self) -> str:
         """The content never changes, so the name carries the warning."""
-        warning = "-FLAGGED" if self.is_flagged else "-SUPERSEDED" if self.is_superseded else ""
+        marks = {
+            "-FLAGGED": self.is_flagged,
+            "-SUPERSEDED": self.is_superseded,
+            "-OUT-OF-DATE": self.is_outdated,
+        }
+        warning = next((mark for mark, applies in marks.items() if applies), "")
         return f"{self.number}{warning}.{'zip' if self.kind == self.Kind.PACKAGE else 'pdf'}"
 
     @property
@@ -113,6 +125,31 @@ class Flag(Record):
 
     def get_absolute_url(self) -> str:
         return IssuedDocument(pk=self.document_id).get_absolute_url()
+
+
+class Source(models.Model):
+    """A record that an issued document tells of. Once its trail has grown, the document is out of date."""
+
+    document = models.ForeignKey(IssuedDocument, models.PROTECT, related_name="sources")
+    table_name = models.TextField()
+    row_id = models.BigIntegerField()
+    entries = models.IntegerField()
+    """How long its trail was. A time would miss a change that began earlier and committed later."""
+
+    append_only = True
+
+    def __str__(self) -> str:
+        return f"{self.table_name}:{self.row_id}"
+
+    @staticmethod
+    def trail(table: Any, row_id: Any) -> models.QuerySet[AuditEntry]:
+        """Issuing a document is on its record's trail, and is no change of that record."""
+        return AuditEntry.of(table, row_id).exclude(table_name=IssuedDocument._meta.db_table)
+
+    @classmethod
+    def as_it_stands(cls, record: Record) -> "Source":
+        table = record._meta.db_table
+        return cls(table_name=table, row_id=record.pk, entries=cls.trail(table, record.pk).count())
 
 
 class ProductReview(Record):
@@ -150,6 +187,10 @@ class ProductReview(Record):
         _("Whether the process is consistent and the specification still fits. Needed for approval."),
     )
 
+    totals = models.JSONField(_("counts at approval"), default=dict, blank=True, editable=False)
+
+    shown_digest = ""
+    """What `gathered` last found, and so what a signing page was checked against."""
     SECTIONS = (
         *("evaluation", "materials", "changes", "stability", "complaints", "qualification"),
         *("follow_up", "conclusion"),
@@ -196,3 +237,10 @@ class ProductReview(Record):
     @property
     def period(self) -> str:
         return _("%(first)s to %(last)s") % {"first": self.first_day, "last": self.last_day}
+
+    def gathered(self) -> str:
+        from apps.reviews.documents.product_review import gather  # That module imports this one.
+
+        review = ProductReview.objects.filter(pk=self.pk, status=self.Status.DRAFT).first()
+        self.shown_digest = gather(review).digest if review else ""
+        return self.shown_digest or super().gathered()

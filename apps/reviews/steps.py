@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Nonconformance
 from apps.products.models import Batch
-from apps.records.forms import ReasonForm, StepForm
+from apps.records.forms import ReasonForm, StepForm, text_area
 from apps.records.models import User
 from apps.records.workflow import Step, register
 from apps.reviews.models import ProductReview
@@ -21,6 +21,11 @@ def past_year() -> dict[str, date]:
 class NewReviewForm(StepForm):
     model = ProductReview
     model_fields = ["product", "first_day", "last_day"]
+    reason = text_area(
+        _("Why another review"),
+        required=False,
+        help_text=_("Needed only if one already covers some of these days."),
+    )
 
     def prepare(self) -> None:
         self.initial = past_year() | dict(self.initial)
@@ -91,7 +96,9 @@ register(
         "approve",
         _("Approve and issue"),
         product_reviews.approve_review,
-        help=_("Read the draft PDF first. Approval stores it, with its figures as they stand now."),
+        help=_(
+            "Read the draft PDF, which is linked on this page. Approval stores it with exactly these figures."
+        ),
         signs=product_reviews.APPROVED,
         when=lambda review, user: (
             review.is_draft and bool(review.conclusion) and user not in review.authors.all()

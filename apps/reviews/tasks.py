@@ -1,6 +1,9 @@
 from celery import shared_task
 
+from apps.records.services.acting import system_user
 from apps.reviews.dashboard import digest, figures
+from apps.reviews.models import ProductReview
+from apps.reviews.services import product_reviews
 
 
 @shared_task(every=900)
@@ -11,3 +14,11 @@ def send_digests() -> None:
 @shared_task(every=120)
 def refresh_figures() -> None:
     figures.refresh_figures()
+
+
+@shared_task(every=3600)
+def flag_overtaken_reviews() -> None:
+    for review in ProductReview.objects.filter(status=ProductReview.Status.APPROVED).select_related(
+        "product"
+    ):
+        product_reviews.flag_if_overtaken(system_user("reviews"), review)

@@ -6,19 +6,22 @@ from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import OuterRef, Q
+from django.db.models import Case, OuterRef, Q, Value, When
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analytics.contract import UnusableData
 from apps.inspections.judging.staged import ACCEPTANCE_VALUE
 from apps.inspections.models import ReportableResult, Verdict
+from apps.inspections.trends import has_failed, is_bound
 from apps.products.models import Characteristic, Limit, Product, Stage
+from apps.records.display import Badge
 
 if TYPE_CHECKING:
     from analytics.spc.capability import Capability
 
 FEWEST_FOR_CAPABILITY = 10
+CAPABLE, BARELY_CAPABLE = 1.33, 1.0
 
 
 class Point(NamedTuple):
@@ -29,7 +32,9 @@ class Point(NamedTuple):
     """Unrounded. A choice, or a result such as “ND” with no bound, has none."""
     text: str
     verdict: str
+    """`fail` also where a retest is reported in place of a failure that was not invalidated."""
     is_out_of_trend: bool
+    is_bound: bool
     limit: Limit | None
     """The one that judged it."""
 
@@ -60,6 +65,31 @@ class Trend:
     @property
     def out_of_trend(self) -> int:
         return sum(point.is_out_of_trend for point in self.points)
+
+    @property
+    def caveats(self) -> list[str]:
+        """Say which of the batches the statistics and the chart do not show as they are."""
+        counts = {
+            _("not judged: %(count)d"): sum(point.verdict == Verdict.UNDETERMINED for point in self.points),
+            _("given as a bound: %(count)d"): sum(point.is_bound for point in self.points),
+            _("with no number to draw: %(count)d"): self.characteristic.kind != Characteristic.Kind.CHOICE
+            and len(self.points) - len(self.values),
+        }
+        return [words % {"count": count} for words, count in counts.items() if count]
+
+    @property
+    def rating(self) -> Badge:
+        """A failure outweighs any index, and an index from doubtful values earns no good word."""
+        if self.failed:
+            return Badge(_("Not capable"), "bad")
+        if self.capability is None:
+            return Badge(_("Not rated"))
+        index = round(self.capability.ppk, 2)
+        if index < BARELY_CAPABLE:
+            return Badge(_("Not capable"), "bad")
+        if index < CAPABLE:
+            return Badge(_("Marginal"), "warn")
+        return Badge(_("Not rated")) if self.caveats else Badge(_("Capable"), "good")
 
 
 def _is_uniformity(limit: Limit | None) -> bool:
@@ -97,10 +127,13 @@ def _trends(product: Product, chosen: Q) -> list[Trend]:
     limits_by_id = limits.in_bulk()
     rows = (
         ReportableResult.objects.filter(chosen, characteristic__in=tests)
+        .annotate(
+            outcome=Case(When(has_failed(), Value(Verdict.FAIL)), default="verdict"), is_bound=is_bound()
+        )
         .order_by("measured_at", "card")
         .values_list(
             *("characteristic", "card__stage", "limit", "measured_at", "card__batch", "card__batch__number"),
-            *("number", "text", "verdict", "is_out_of_trend"),
+            *("number", "text", "outcome", "is_out_of_trend", "is_bound"),
         )
     )
     series = defaultdict(list)

@@ -34,7 +34,10 @@ def capability_table(monitor: Monitor, names: Sequence[str], readings: np.ndarra
                 None if index is None else round(index, 2)
                 for index in (found.cp, found.cpk, found.pp, found.ppk)
             ]
-            rows.append([name, found.count, found.mean, *limits[name], *indices])
+            lower, upper = limits[name]
+            beyond = column < (-np.inf if lower is None else float(lower))
+            beyond |= column > (np.inf if upper is None else float(upper))
+            rows.append([name, found.count, found.mean, lower, upper, *indices, int(beyond.sum())])
     return Table(
         title=_("Capability"),
         columns=[
@@ -47,7 +50,12 @@ def capability_table(monitor: Monitor, names: Sequence[str], readings: np.ndarra
             "Cpk",
             "Pp",
             "Ppk",
+            _("Beyond a limit"),
         ],
         rows=rows,
-        help=_("Cp and Cpk take the spread from one value to the next; Pp and Ppk take that of all values."),
+        help=_(
+            "Cp and Cpk take the spread from one value to the next; Pp and Ppk take that of all values. Values are "
+            "unrounded, and a lab result such as >3000 counts as its bound. "
+            "What has no limit, or does not vary, is left out."
+        ),
     )

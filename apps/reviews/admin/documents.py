@@ -24,8 +24,9 @@ from apps.records.ui.pages import Menu, Request, Section, page, render_page
 from apps.records.ui.panels import MAX_ROWS, Panel, panel, records_table, signatures_table, table
 from apps.records.ui.record_admin import RecordAdmin
 from apps.reviews import downloads
-from apps.reviews.documents.product_review import Period
 from apps.reviews.models import PACKAGE_READERS, IssuedDocument, ProductReview
+from apps.reviews.period import Period
+from apps.reviews.services.product_reviews import changes_since_approval
 from apps.reviews.steps import past_year
 
 LATEST = 10
@@ -76,7 +77,10 @@ def _past_year_file(product: Product) -> Link:
 @admin.register(IssuedDocument)
 class IssuedDocumentAdmin(RecordAdmin):
     menu = Menu(Section.OVERSIGHT, 30)
-    about = _("Each document exactly as it was issued. A flagged one can no longer be relied on.")
+    about = _(
+        "Each document exactly as it was issued. A flagged one can no longer be relied on, "
+        "and one that is out of date tells of records that have changed since."
+    )
     columns = ["number", "kind", "subject", "standing", "issued_at", "issued_by", "download"]
     facts = ["download", "kind", "issued_for", "issued_by", "issued_at", "fingerprint"]
     badges = ["standing"]
@@ -134,9 +138,15 @@ def figures(review: ProductReview, user: User) -> Panel | None:
     if not review.is_draft:
         return None
     more = _("As they stand now. The PDF lists each record, with the trends and capability.")
-    return Panel(
-        _("The period in figures"), "records/facts_panel.html", {"facts": Period(review).figures()}, more
-    )
+    period = Period(review.product, review.first_day, review.last_day)
+    return Panel(_("The period in figures"), "records/facts_panel.html", {"facts": period.figures()}, more)
+
+
+@panel(ProductReview, -20)
+def overtaken(review: ProductReview, user: User) -> Panel | None:
+    changes = changes_since_approval(review) if review.is_locked else []
+    advice = _("The period's records have changed since the approval. Reopen the review to take them in.")
+    return table(_("Out of date"), [_("What changed")], ([change] for change in changes), help=advice)
 
 
 def _documents(record: Record, user: User, links: Iterable[Link], *steps: str) -> Panel | None:

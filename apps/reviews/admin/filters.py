@@ -66,7 +66,9 @@ def _confirmable(user: User) -> Q:
 
 def _right_first_time(user: User) -> Q:
     cases = AffectedBatch.objects.filter(batch=OuterRef("pk")).exclude(nonconformance__status="cancelled")
-    return Q(~Exists(cases), status="released")
+    # A failure in imported history has no nonconformance.
+    failures = InspectionCard.objects.filter(batch=OuterRef("pk"), verdict="fail")
+    return Q(~Exists(cases), ~Exists(failures), status="released")
 
 
 _TO_SIGN: dict[type[Listed], Callable[[User], Q]] = {

@@ -7,13 +7,12 @@ from django.utils.translation import gettext as _
 from analytics.contract import Chart, Trace
 from apps.capa.models import Action
 from apps.products.models import Batch, Product
-from apps.records.display import Badge, Link
+from apps.records.display import Link
 from apps.records.models import User
 from apps.records.ui.panels import Panel, panel, records_table, table
 from apps.reviews.trends import Trend, bound_of, latest_trends
 
 LATEST = 60
-CAPABLE, BARELY_CAPABLE = 1.33, 1.0
 
 
 @panel(Product, 25)
@@ -28,10 +27,13 @@ def trends(product: Product, user: User) -> Panel | None:
         _("Out of trend"),
         _("Mean"),
     ]
-    summary = table(_("Capability"), [*columns, "Cpk", "Ppk", _("Capability")], map(_summary, found))
+    summary = table(
+        _("Capability"), [*columns, "Cpk", "Ppk", _("Capability"), _("Note")], map(_summary, found)
+    )
     words = _(
         "Each test's latest %(count)d results. Cpk and Ppk give the room between the mean and the nearer limit, "
-        "from the short-term and from the overall spread. A Ppk of 1.33 or more is usually taken as capable."
+        "from the short-term and from the overall spread. A Ppk of 1.33 or more is usually taken as capable, "
+        "but never over a failure. A result such as >3000 is drawn and counted at its bound."
     )
     context = {"summary": summary, "charts": [_chart(trend) for trend in found if trend.values]}
     title = _("Trends and capability")
@@ -42,15 +44,9 @@ def _summary(trend: Trend) -> list[Any]:
     test = Link(trend.characteristic.name, trend.characteristic.get_absolute_url())
     row: list[Any] = [test, trend.stage.label, trend.limit and trend.limit.requirement]
     row += [len(trend.points), trend.failed, trend.out_of_trend]
-    if (found := trend.capability) is None:
-        return [*row, None, None, None, trend.why_no_capability]
-    if found.ppk >= CAPABLE:
-        verdict = Badge(_("Capable"), "good")
-    else:
-        verdict = (
-            Badge(_("Marginal"), "warn") if found.ppk >= BARELY_CAPABLE else Badge(_("Not capable"), "bad")
-        )
-    return [*row, f"{found.mean:.4g}", f"{found.cpk:.2f}", f"{found.ppk:.2f}", verdict]
+    found, notes = trend.capability, "; ".join(filter(None, [trend.why_no_capability, *trend.caveats]))
+    indices = [f"{found.mean:.4g}", f"{found.cpk:.2f}", f"{found.ppk:.2f}"] if found else [None] * 3
+    return [*row, *indices, trend.rating, notes]
 
 
 def _chart(trend: Trend) -> tuple[Chart, list[str]]:
@@ -62,11 +58,14 @@ def _chart(trend: Trend) -> tuple[Chart, list[str]]:
         bounds = [bound_of(point.limit, end) for point in points]
         if any(bounds):
             lines[name] = [float(bound) if bound else None for bound in bounds]
+    traces = [Trace(name=name, x=batches, y=values) for name, values in lines.items()]
+    if any(bounds_only := [point.value if point.is_bound else None for point in points]):
+        traces.append(Trace(name=_("Given as a bound"), style="points", x=batches, y=bounds_only))
     chart = Chart(
         title=f"{test.name}, {trend.stage.label.lower()}",
         x_label=_("Batch"),
         y_label=trend.unit,
-        traces=[Trace(name=name, x=batches, y=values) for name, values in lines.items()],
+        traces=traces,
     )
     return chart, [Batch(pk=point.batch_id).get_absolute_url() for point in points]
 

@@ -42,6 +42,8 @@ def charts_of(figures: Figures) -> list[LinkedChart]:
             cases,
             causes,
             labels=pareto,
+            help=_("Not shown: nonconformances with no root cause (%(none)d), and rarer causes (%(rarer)d).")
+            % {"none": figures.without_cause, "rarer": figures.causes_left_out},
         ),
         _bars(
             _("Time to close"),
@@ -60,11 +62,12 @@ def _bars(
     tallies: Sequence[Tally],
     labels: list[str] | None = None,
     values: list[Any] | None = None,
+    help: str = "",
 ) -> LinkedChart:
     labels = labels or [tally.label for tally in tallies]
     values = values or [tally.count for tally in tallies]
     links = [tally.selection.url for tally in tallies]
     trace = Trace(name=y_label, style="bars", x=labels, y=values)
     rows = [[label, Link(value, url)] for label, value, url in zip(labels, values, links, strict=True)]
-    chart = Chart(title=title, x_label=x_label, y_label=y_label, traces=[trace])
+    chart = Chart(title=title, x_label=x_label, y_label=y_label, traces=[trace], help=help)
     return LinkedChart(chart, links, table(title, [x_label, y_label], rows, empty=_("None in this period.")))

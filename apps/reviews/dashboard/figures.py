@@ -18,7 +18,8 @@ MONTHS, CAUSES = 12, 10
 KEPT_FROM = 2000
 """With this many nonconformances and batches in the period, pages show the last computation and its time."""
 KEPT_SECONDS = 3600
-_KEY = "dashboard-figures"
+_KEY = "dashboard-figures-2"
+"""Change it with the fields of `Figures`: what an earlier version kept may still be in the cache."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Figures:
     by_cause: list[Tally]
     """The most frequent, in falling order. A case counts under each of its causes."""
     causes_named: int
+    causes_left_out: int
+    without_cause: int
     closed: Closures
     closed_by_month: list[Closures]
     recurrence: Share
@@ -126,6 +129,8 @@ def _compute() -> Figures:
             for cause, count in sorted(per_cause.items(), key=lambda pair: (-pair[1], pair[0]))[:CAUSES]
         ],
         causes_named=sum(per_cause.values()),
+        causes_left_out=max(len(per_cause) - CAUSES, 0),
+        without_cause=cases.filter(root_causes=None).count(),
         closed=all_closed,
         closed_by_month=closed_by_month,
         recurrence=Share(_tally(reported.where(recurrence=True)), total),

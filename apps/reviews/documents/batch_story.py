@@ -43,13 +43,13 @@ class Story:
             *self.grades.values_list("nonconformance", flat=True),
         }
         self.cases = Nonconformance.objects.filter(pk__in=case_ids - {None}).order_by("pk")
-        records: list[Record] = [
+        self.records: list[Record] = [
             *(batch, *self.cards, *self.failures, *self.assessments, *self.grades),
             *(*self.holds, *self.alarms, *self.documents),
             *([batch.specification] if batch.specification else []),
             *(record for case in self.cases for record in nonconformance.records_of(case)),
         ]
-        self.evidence = Evidence(records)
+        self.evidence = Evidence(self.records)
 
     def document(self) -> Document:
         blocks = [
@@ -122,7 +122,14 @@ class Story:
         )
         yield heading(_("Every value as it was entered"))
         yield table(
-            {_("Test"): 3, _("Entered"): 2, _("Verdict"): 1.8, _("Measured"): 3.3, _("Remarks"): 3.6},
+            {
+                _("Test"): 3,
+                _("Value"): 1.7,
+                _("Verdict on arrival"): 1.8,
+                _("Measured"): 2.4,
+                _("Entered"): 2.4,
+                _("Remarks"): 3,
+            },
             (
                 [
                     Noted(
@@ -130,7 +137,8 @@ class Story:
                     ),
                     f"{result.value} {result.unit}",
                     value_of(result, "verdict"),
-                    Noted(result.measured_at, result.analyst or result.sender.full_name),
+                    Noted(result.measured_at, result.analyst),
+                    Noted(result.entered_at, result.sender.full_name),
                     "\n".join(remarks),
                 ]
                 for result, remarks in self.told_results()

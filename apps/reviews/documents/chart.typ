@@ -11,6 +11,7 @@
   )
   let marks = (
     pass: circle(radius: 1.1pt, fill: ink),
+    undetermined: text(8pt, tones.warn, weight: "bold", "?"),
     out_of_trend: polygon.regular(size: 6.5pt, vertices: 3, fill: tones.warn),
     fail: square(size: 5pt, fill: tones.bad),
   )
@@ -25,6 +26,9 @@
     for line in it.limits { trace(line, (paint: tones.bad, thickness: 0.8pt, dash: "dashed")) }
     for line in it.alerts { trace(line, (paint: tones.warn, thickness: 0.7pt, dash: "dotted")) }
     trace(it.points.map(point => point.at), 0.5pt + ink)
-    for point in it.points { centred(point.at, marks.at(point.mark)) }
+    for point in it.points {
+      centred(point.at, marks.at(point.mark))
+      if point.is_bound { centred(point.at, circle(radius: 4.5pt, stroke: 0.5pt + ink)) }
+    }
   })
 })

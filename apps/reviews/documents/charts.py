@@ -46,13 +46,14 @@ def chart(trend: Trend) -> Block | None:
         "limits": lines(*LIMITS),
         "alerts": lines("alert_lower", "alert_upper"),
         "points": [
-            {"at": position(i, values[i]), "mark": _mark(points[i])} for i in _thinned(points, values)
+            {"at": position(i, values[i]), "mark": _mark(points[i]), "is_bound": points[i].is_bound}
+            for i in _thinned(points, values)
         ],
     }
 
 
 def _mark(point: Point) -> str:
-    return "fail" if point.verdict == Verdict.FAIL else "out_of_trend" if point.is_out_of_trend else "pass"
+    return "out_of_trend" if point.is_out_of_trend and point.verdict == Verdict.PASS else point.verdict
 
 
 def _ticks(lowest: float, highest: float) -> list[float]:
@@ -80,5 +81,5 @@ def _thinned(points: list[Point], values: list[float]) -> list[int]:
     for _column, members in groupby(range(len(points)), lambda index: index * COLUMNS // len(points)):
         indices = list(members)
         kept |= {min(indices, key=values.__getitem__), max(indices, key=values.__getitem__)}
-        kept |= set({_mark(points[index]): index for index in indices}.values())
+        kept |= set({(_mark(points[index]), points[index].is_bound): index for index in indices}.values())
     return sorted(kept)

@@ -1,16 +1,16 @@
 """The product quality review: a period's figures, and what QA wrote about them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconformance
-from apps.inspections.models import LabInvestigation, ReportableResult
-from apps.products.models import Batch, Specification
-from apps.records.display import Badge, label_of, labelled
+from apps.capa.models import Nonconformance
+from apps.records.display import Badge, label_of
+from apps.records.services.signing import canonical, digest_of
 from apps.reviews.documents.blocks import (
     Block,
     Document,
@@ -30,91 +30,58 @@ from apps.reviews.documents.nonconformance import ALARM_FIELDS
 from apps.reviews.documents.printing import Printing
 from apps.reviews.documents.specification_changes import specification_changes
 from apps.reviews.models import IssuedDocument, ProductReview
-from apps.reviews.trends import Trend, product_trends, within
-from apps.streams.models import Alarm
+from apps.reviews.period import Period, counts_by
+from apps.reviews.trends import CAPABLE, Trend, product_trends
 
 MOST_LISTED = 1000
-CAPABLE = 1.33
+RESULT_FIELDS = {"card": 3.4, "characteristic": 3, "text": 2, "limit__requirement": 2.6, "measured_at": 2.8}
 
 
-class Period:
-    """The records that a review covers."""
+@dataclass(frozen=True)
+class Gathered:
+    """All that a review says of the records, read once."""
 
-    def __init__(self, review: ProductReview) -> None:
-        product, days = review.product, (review.first_day, review.last_day)
-        # Beside an OR, Postgres may rescan an IN list for every row. EXISTS is a look-up by index.
-        tested = ReportableResult.objects.filter(within("measured_at", *days), card__batch=OuterRef("pk"))
-        undated = Q(manufactured_on=None) & (Q(decided_on__range=days) | Exists(tested))
-        self.batches = product.batches.filter(Q(manufactured_on__range=days) | undated)
-        self.failures = LabInvestigation.objects.filter(
-            within("opened_at", *days), card__batch__product=product
-        )
-        linked = AffectedBatch.objects.filter(batch__product=product, nonconformance=OuterRef("pk"))
-        cases = Nonconformance.objects.filter(Q(product=product) | Exists(linked))
-        self.cases = cases.filter(within("reported_at", *days))
-        of_product = Action.objects.filter(nonconformances__in=cases)
-        self.actions = Action.objects.filter(
-            Q(pk__in=Action.objects.filter(nonconformances__in=self.cases))
-            | Q(pk__in=of_product.filter(done_on__range=days))
-        )
-        self.checks = EffectivenessCheck.objects.filter(
-            Q(action__in=self.actions) | Q(action__in=of_product, decided_on__range=days)
-        )
-        self.alarms = Alarm.objects.filter(
-            within("started_at", *days),
-            Q(stream__product=product)
-            | Q(monitor__characteristic__product=product)
-            | Q(pk__in=Alarm.objects.filter(batches__product=product)),
-        )
-        self.specifications = product.specifications.filter(
-            status__in=[Specification.Status.APPROVED, Specification.Status.HISTORY], effective_on__range=days
-        )
+    totals: dict[str, int]
+    summary: list[Block | None]
+    details: list[Block | None]
+    annex: list[Block | None]
 
-    def figures(self) -> list[tuple[Any, Any]]:
-        return [
-            (_("Batches"), _counted(self.batches, "status")),
-            (_("OOS investigations"), _counted(self.failures, "status")),
-            (_("Nonconformances"), _counted(self.cases, "status")),
-            (_("Actions"), _counted(self.actions, "status")),
-            (_("Effectiveness checks"), _counted(self.checks, "status")),
-            (_("Alarms"), _counted(self.alarms, "status")),
-            (_("Specification versions"), self.specifications.count()),
-        ]
+    @property
+    def digest(self) -> str:
+        return digest_of(canonical(vars(self)))
 
 
-def _counts(records: QuerySet[Any], path: str) -> list[tuple[Any, int]]:
-    """Count by a choice, or by a related row's text, most frequent first."""
-    field = records.model._meta.get_field(path.partition("__")[0])
-    counts = records.values_list(path).annotate(count=Count("pk")).order_by("-count", path)
-    return [(labelled(field, value) if value else _("Not recorded"), count) for value, count in counts]
-
-
-def _counted(records: QuerySet[Any], path: str) -> str:
-    counts = _counts(records, path)
-    parts = "; ".join(f"{label}: {count}" for label, count in counts)
-    return f"{sum(count for _label, count in counts)} ({parts})" if counts else "0"
-
-
-def product_review(review: ProductReview, printing: Printing) -> Document:
-    period, is_approved = Period(review), review.status == ProductReview.Status.APPROVED
-    trends = product_trends(review.product, review.first_day, review.last_day)
-    blocks = [
-        None if is_approved else notice(_("Draft: this review is not approved"), tone="warn"),
-        facts_of(review, "product", "period", "number", "status", *["authors"] * bool(review.pk)),
-        heading(_("Summary")),
-        facts(period.figures(), columns=1),
-        remark(_("States, such as a batch's status, are as they stood at the time of printing.")),
-        *_written(review, "conclusion"),
-        *_trends(trends),
+def gather(review: ProductReview) -> Gathered:
+    period = Period(review.product, review.first_day, review.last_day)
+    scope = _(
+        "Imported history is included. Failures and unjudged results count if they were measured in the period, or "
+        "are of its batches. Nonconformances and alarms count by the day on which they began; those that concern only "
+        "a consumed lot are in the review of that material. States are as they stood at the time of printing."
+    )
+    details = [
+        *_trends(product_trends(review.product, review.first_day, review.last_day)),
         *_failures(period),
         *_nonconformances(period),
         heading(_("Process alarms")),
         _listing(period.alarms.select_related("stream", "monitor"), "started_at", ALARM_FIELDS),
         heading(_("Specification changes")),
         *specification_changes(period.specifications),
+    ]
+    summary = [heading(_("Summary")), facts(period.figures(), columns=1), remark(scope)]
+    return Gathered(period.totals(), summary, details, list(_batches(period)))
+
+
+def product_review(review: ProductReview, printing: Printing, gathered: Gathered | None = None) -> Document:
+    gathered, is_approved = gathered or gather(review), review.status == ProductReview.Status.APPROVED
+    blocks = [
+        None if is_approved else notice(_("Draft: this review is not approved"), tone="warn"),
+        facts_of(review, "product", "period", "number", "status", *["authors"] * bool(review.pk)),
+        *gathered.summary,
+        *_written(review, "conclusion"),
+        *gathered.details,
         *_written(review, *(name for name in review.SECTIONS if name != "conclusion")),
         *Evidence([review]).signatures(),
-        *_batches(period),
+        *gathered.annex,
     ]
     title, subject = IssuedDocument.Kind.REVIEW.label, f"{review.product.name}, {review.period}"
     return Document(title, subject, blocks, "" if is_approved else _("DRAFT"))
@@ -133,19 +100,25 @@ def _written(review: ProductReview, *names: str) -> Iterator[Block]:
 def _trends(trends: list[Trend]) -> Iterator[Block | None]:
     yield heading(_("Trends and capability"))
     columns = {_("Test"): 3.3, _("Batches"): 1.3, _("Mean"): 1.3, _("SD"): 1.3, _("Range"): 2.2}
-    columns |= {_("OOS"): 0.85, _("OOT"): 0.85, "Cpk": 1, "Ppk": 2.3}
+    columns |= {_("OOS"): 0.85, _("OOT"): 0.85, "Cpk": 1, "Ppk": 2.6}
     yield table(columns, map(_trend_row, trends), _("No results were measured in the period."))
     if trends:
         words = _(
             "One reportable result for each batch, by the day of testing. OOS: out of specification; an invalidated "
             "result does not count. OOT: out of trend. Cpk takes the spread from one batch to the next, and Ppk that "
-            "of all. Both assume normal values, and are against the requirement shown. A Ppk below %(low)s is marked."
+            "of all. Both assume normal values, and are against the requirement shown. "
+            "A Ppk of %(low)s or more is rated "
+            "capable, unless a result failed, was not judged or was given as a bound. A result such as >3000 counts "
+            "as its bound, and one such as <0.05 as its limit says."
         )
         yield remark(words % {"low": CAPABLE})
     if charts := list(filter(None, map(chart, trends))):
         yield from charts
         yield remark(
-            _("Dashed: specification limit, or Q. Dotted: alert limit. Square: OOS. Triangle: out of trend.")
+            _(
+                "Dashed: specification limit, or Q. Dotted: alert limit. Square: OOS. Triangle: out of trend. "
+                "Question mark: not judged. Ring: given as a bound."
+            )
         )
 
 
@@ -155,16 +128,16 @@ def _figure(value: float) -> str:
 
 def _trend_row(trend: Trend) -> list[Any]:
     values, found = trend.values, trend.capability
-    ppk = Noted("", trend.why_no_capability)
+    ppk = Noted(trend.rating, trend.why_no_capability)
     if found:
-        shown = f"{found.ppk:.2f}"
         ppk = Noted(
-            Badge(_("%(index)s, low") % {"index": shown}, "warn") if float(shown) < CAPABLE else shown,
+            Badge(f"{found.ppk:.2f}, {trend.rating}", trend.rating.tone),
             _("95%%: %(low).2f to %(high).2f")
             % dict(zip(("low", "high"), found.overall.actual_interval, strict=True)),
         )
+    about = [trend.limit.requirement if trend.limit else _("No limit"), *trend.caveats]
     return [
-        Noted(name_of(trend), trend.limit and trend.limit.requirement),
+        Noted(name_of(trend), "\n".join(about)),
         len(trend.points),
         _figure(fmean(values)) if values else None,
         f"{stdev(values):.3g}" if len(values) > 1 else None,
@@ -186,10 +159,18 @@ def _failures(period: Period) -> Iterator[Block]:
         "reported": 2.4,
         "status": 2,
     }
-    yield _listing(period.failures, "opened_at", fields | {"nonconformance": 2.2})
+    has_history = period.uninvestigated.exists()
+    if period.failures.exists() or not (has_history or period.unjudged.exists()):
+        yield _listing(period.failures, "opened_at", fields | {"nonconformance": 2.2})
+    elif not has_history:
+        yield remark(_("No judged result failed. Those that were not judged are listed below."))
+    if has_history:
+        yield remark(_("In imported history, and so not investigated in this system:"))
+        yield _listing(period.uninvestigated, "measured_at", RESULT_FIELDS)
+    yield heading(_("Results not judged"), 2)
+    yield _listing(period.unjudged, "measured_at", RESULT_FIELDS)
     yield heading(_("Rejected batches"), 2)
-    rejected = period.batches.filter(status=Batch.Status.REJECTED)
-    yield _listing(rejected, "decided_on", {"number": 1, "manufactured_on": 1, "decided_on": 1})
+    yield _listing(period.rejected, "decided_on", {"number": 1, "manufactured_on": 1, "decided_on": 1})
 
 
 def _nonconformances(period: Period) -> Iterator[Block | None]:
@@ -201,7 +182,7 @@ def _nonconformances(period: Period) -> Iterator[Block | None]:
             _("By category"): "category__label",
             _("By root cause"): "root_causes__label",
         }
-        tallies = ((label, _counts(counted, path)) for label, path in paths.items())
+        tallies = ((label, counts_by(counted, path)) for label, path in paths.items())
         yield facts(
             ((label, "; ".join(f"{k}: {n}" for k, n in counts)) for label, counts in tallies), columns=1
         )
@@ -218,6 +199,6 @@ def _nonconformances(period: Period) -> Iterator[Block | None]:
 
 
 def _batches(period: Period) -> Iterator[Block]:
-    yield heading(_("Annex: batches made in the period"))
+    yield heading(_("Annex: the batches of the period"))
     fields = {"number": 2.4, "manufactured_on": 1.8, "expires_on": 1.6, "specification": 2.2, "status": 2.2}
-    yield _listing(period.batches, "manufactured_on", fields | {"decided_on": 2.4})
+    yield _listing(period.batches, "manufactured_on", fields | {"decided_on": 2.4, "source_system": 2})

@@ -10,10 +10,9 @@ from apps.products.models import Limit, Specification
 from apps.records.display import label_of, plain, value_of
 from apps.reviews.documents.blocks import Block, heading, paragraph, remark, table
 
-COMPARED = (
-    *("requirement", "method", "alert_lower", "alert_upper", "rule", "replicates"),
-    *("lod", "loq", "formula", "below_limit"),
-)
+_NOT_COMPARED = ("id", "specification", "characteristic", "stage", "lower", "upper", "q", "accepted")
+"""What names a limit, and what its requirement already says. Every other field is compared."""
+COMPARED = ("requirement", *(field.name for field in Limit._meta.fields if field.name not in _NOT_COMPARED))
 
 
 def specification_changes(versions: QuerySet[Specification]) -> Iterator[Block]:

@@ -1,7 +1,7 @@
 """Issuing a document, and flagging one that can no longer be relied on."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import IO
 
@@ -19,11 +19,12 @@ from apps.records.services.acting import save, service
 from apps.records.services.numbers import next_numbers
 from apps.records.services.outgoing import notify
 from apps.records.services.signing import Proof, sign
+from apps.reviews.documents.batch_story import Story
 from apps.reviews.documents.certificate import certificate, obstacles
-from apps.reviews.documents.nonconformance import report
+from apps.reviews.documents.nonconformance import records_of, report
 from apps.reviews.documents.package import package
 from apps.reviews.documents.printing import Printing, as_pdf
-from apps.reviews.models import Flag, IssuedDocument
+from apps.reviews.models import Flag, IssuedDocument, Source
 
 Kind = IssuedDocument.Kind
 CERTIFIED = _("Certificate of analysis issued")
@@ -33,13 +34,20 @@ def new_printing(user: User, prefix: str) -> Printing:
     return Printing(user, next_numbers(prefix)[0])
 
 
-def store(kind: str, record: Record, printing: Printing, content: bytes | IO[bytes]) -> IssuedDocument:
-    return save(
+def store(
+    kind: str, record: Record, printing: Printing, content: bytes | IO[bytes], sources: Sequence[Source] = ()
+) -> IssuedDocument:
+    """Take `sources` before the content, so that a change in between leaves the document marked out of date."""
+    document = save(
         IssuedDocument(kind=kind, number=printing.number, subject=str(record), issued_at=printing.at),
         record=record,
         file=StoredFile.store(content),
         issued_by=printing.user,
     )
+    for source in sources:
+        source.document = document
+    Source.objects.bulk_create(sources)
+    return document
 
 
 @service(Role.QA)
@@ -55,14 +63,16 @@ def issue_certificate(user: User, batch: Batch, *, proof: Proof) -> IssuedDocume
 @service(Role.QA)
 def issue_report(user: User, case: Nonconformance) -> IssuedDocument:
     printing = new_printing(user, "REP")
-    return store(Kind.REPORT, case, printing, as_pdf(report(case, printing), printing))
+    sources = list(map(Source.as_it_stands, records_of(case)))
+    return store(Kind.REPORT, case, printing, as_pdf(report(case, printing), printing), sources)
 
 
 @service(Role.QA)
 def issue_package(user: User, batch: Batch) -> IssuedDocument:
     printing = new_printing(user, "PKG")
+    sources = list(map(Source.as_it_stands, Story(batch).records))
     with package(batch, printing) as file:
-        return store(Kind.PACKAGE, batch, printing, file)
+        return store(Kind.PACKAGE, batch, printing, file, sources)
 
 
 def flag(kind: str, doubts: Iterable[tuple[Record, str]]) -> None:

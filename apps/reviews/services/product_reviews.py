@@ -7,15 +7,16 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Product
 from apps.records.models import User
-from apps.records.refusals import Refused
+from apps.records.refusals import Conflict, Refused
 from apps.records.roles import Role
 from apps.records.services.acting import save, service
 from apps.records.services.numbers import next_numbers
 from apps.records.services.outgoing import notify
 from apps.records.services.signing import Proof, refuse_if_locked, refuse_own_work, sign
 from apps.reviews.documents.printing import as_pdf
-from apps.reviews.documents.product_review import product_review
+from apps.reviews.documents.product_review import gather, product_review
 from apps.reviews.models import IssuedDocument, ProductReview
+from apps.reviews.period import Period
 from apps.reviews.services import issuing
 
 Status = ProductReview.Status
@@ -25,11 +26,20 @@ REOPENED = _("Product quality review reopened")
 
 
 @service(Role.QA)
-def start_review(user: User, *, product: Product, first_day: date, last_day: date) -> ProductReview:
+def start_review(
+    user: User, *, product: Product, first_day: date, last_day: date, reason: str = ""
+) -> ProductReview:
     if last_day > timezone.localdate():
         raise Refused({"last_day": _("A review covers only days that have come.")})
     if first_day < EARLIEST_DAY:
         raise Refused({"first_day": _("Give a day from %(day)s on.") % {"day": EARLIEST_DAY}})
+    product.lock()
+    others = product.reviews.filter(first_day__lte=last_day, last_day__gte=first_day).exclude(
+        status=Status.CANCELLED
+    )
+    if (other := others.first()) and not reason.strip():
+        text = _("%(review)s already covers %(period)s. Open that one, or say why another is needed.")
+        raise Refused({"reason": text % {"review": other, "period": other.period}})
     review = ProductReview(number=next_numbers("PQR")[0], first_day=first_day, last_day=last_day)
     return save(review, product=product)
 
@@ -61,11 +71,14 @@ def approve_review(user: User, review: ProductReview, *, proof: Proof) -> Produc
     refuse_own_work(user, *review.authors.all())
     if not review.conclusion.strip():
         raise Refused(_("The review has no conclusion yet."))
+    gathered = gather(review)
+    if review.shown_digest not in ("", gathered.digest):
+        # The period's records are not locked, so they can change after the page's own check.
+        raise Conflict(_("The period's figures have just changed. Read them again."), code="stale")
     printing = issuing.new_printing(user, "REV")
-    sign(user, save(review, status=Status.APPROVED), APPROVED, proof, printing.number)
-    issuing.store(
-        IssuedDocument.Kind.REVIEW, review, printing, as_pdf(product_review(review, printing), printing)
-    )
+    sign(user, save(review, status=Status.APPROVED, totals=gathered.totals), APPROVED, proof, printing.number)
+    pdf = as_pdf(product_review(review, printing, gathered), printing)
+    issuing.store(IssuedDocument.Kind.REVIEW, review, printing, pdf)
     return review
 
 
@@ -83,6 +96,18 @@ def cancel_review(user: User, review: ProductReview, *, reason: str) -> ProductR
     _refuse_unless_draft(review)
     review.status = Status.CANCELLED
     return save(review)
+
+
+def changes_since_approval(review: ProductReview) -> list[str]:
+    return Period(review.product, review.first_day, review.last_day).changes_since(review.totals)
+
+
+@service()
+def flag_if_overtaken(user: User, review: ProductReview) -> None:
+    """Flag an approved review whose period has since gained or lost records, as by an import."""
+    issued = IssuedDocument.issued_for(review).first()
+    if review.is_locked and not issued.is_flagged and (changes := changes_since_approval(review)):
+        issuing.flag(IssuedDocument.Kind.REVIEW, [(review, " ".join(changes))])
 
 
 def _refuse_unless_draft(review: ProductReview) -> None:

@@ -70,7 +70,7 @@ def test_a_chart_of_many_batches_keeps_its_extremes_and_its_failures(product):
     limit, now = product.specifications.get().limits.first(), timezone.now()
     odd = {1234: 90.0, 7777: 104.0}
     points = [
-        Point(now, n, "", odd.get(n, 100.0), "", "fail" if n == 1234 else "pass", False, limit)
+        Point(now, n, "", odd.get(n, 100.0), "", "fail" if n == 1234 else "pass", False, False, limit)
         for n in range(10_000)
     ]
     drawn = chart(Trend(limit.characteristic, "release", points, limit, None, ""))
