@@ -37,7 +37,7 @@ def capability_table(monitor: Monitor, names: Sequence[str], readings: np.ndarra
             lower, upper = limits[name]
             beyond = column < (-np.inf if lower is None else float(lower))
             beyond |= column > (np.inf if upper is None else float(upper))
-            rows.append([name, found.count, found.mean, lower, upper, *indices, int(beyond.sum())])
+            rows.append([name, found.count, found.mean, lower, upper, int(beyond.sum()), *indices])
     return Table(
         title=_("Capability"),
         columns=[
@@ -46,11 +46,11 @@ def capability_table(monitor: Monitor, names: Sequence[str], readings: np.ndarra
             _("Mean"),
             _("Lower limit"),
             _("Upper limit"),
+            _("Beyond a limit"),
             "Cp",
             "Cpk",
             "Pp",
             "Ppk",
-            _("Beyond a limit"),
         ],
         rows=rows,
         help=_(
