@@ -7,8 +7,8 @@ pytest_plugins = [
     "tests.plugins.receiver",
     "tests.plugins.mailbox",
     "tests.plugins.plant",
-    "tests.plugins.lab",
     "tests.plugins.cases",
+    "tests.plugins.lab",
     "tests.plugins.documents",
     "tests.plugins.process",
 ]

@@ -99,6 +99,12 @@ class NonconformanceAdmin(WorkAdmin):
         _entry_filter("department", List.DEPARTMENT),
         *_work_filters(Nonconformance),
         *("reported_by", "reported_at", "ended_on"),
+        (
+            "to_second",
+            ConditionFilter(
+                _("Awaits my second signature"), lambda user: ~Q(proposal="") & ~Q(proposed_by=user)
+            ),
+        ),
         ("recurrence", ConditionFilter(_("Recurrence"), lambda user: Q(is_recurrence=True))),
         ("history", ConditionFilter(_("From another system"), lambda user: ~Q(source_system=""))),
         "external_id",
@@ -134,7 +140,8 @@ class AffectedBatchAdmin(RecordAdmin):
     columns = ["batch", "nonconformance", "nonconformance__title", "decision", "decided_by", "decided_on"]
     facts = [
         *("batch", "batch__status", "nonconformance", "nonconformance__title", "nonconformance__description"),
-        *("nonconformance__risk", "nonconformance__evidence", "decided_by", "decided_on", "reason"),
+        *("nonconformance__risk", "nonconformance__assessment", "nonconformance__evidence"),
+        *("nonconformance__other_batches", "decided_by", "decided_on", "reason"),
     ]
     badges = ["decision"]
     filters = [

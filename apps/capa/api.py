@@ -44,6 +44,7 @@ class NonconformanceSerializer(RecordSerializer):
             *("number", "status", "origin", "owner", "due_on", *REPORT_FIELDS, "batches", "reported_by"),
             *("reported_at", "category", "risk", "assessment", "root_causes", "evidence", "other_batches"),
             *("human_error_note", "investigated_by", "actions", "closure", "justification", "ended_on"),
+            *("no_check_reason", "lowered_by", "proposal", "proposed_by", "proposal_reason", "duplicate_of"),
             *("follows", "recurrence", "source_system", "external_id", "imported_details"),
         ]
 

@@ -16,8 +16,6 @@ from apps.capa.models import EffectivenessCheck, ListEntry, Nonconformance, Rela
 from apps.records.display import plain
 from apps.records.models import Listed
 
-RECURRENCES_NAMED = 50
-
 
 @dataclass(frozen=True)
 class Period:
@@ -67,12 +65,15 @@ def gather(check: EffectivenessCheck) -> dict[str, Any]:
             }
             for name in {**earlier, **later}
         ]
-    recurrences = _recurrences(check, after).order_by("reported_at").values_list("number", flat=True)
+    recurrences = _recurrences(check, after).order_by("reported_at", "pk")
+    titles = dict(recurrences.values_list("number", "title"))
     return {
         "before": str(before),
         "after": str(after),
         "figures": figures,
-        "recurrences": list(recurrences[:RECURRENCES_NAMED]),
+        "recurrences": list(titles),
+        "confirmed": list(recurrences.filter(_confirmed(check)).values_list("number", flat=True)),
+        "titles": titles,
     }
 
 
@@ -90,21 +91,29 @@ def _reported_in(period: Period) -> Any:
     return cases.exclude(status=Nonconformance.Status.CANCELLED)
 
 
+def _confirmed(check: EffectivenessCheck) -> Q:
+    served = check.action.nonconformances.all()
+    marked = RelatedCase.objects.filter(other__in=served, kind=RelatedCase.Kind.RECURRENCE)
+    return Q(pk__in=marked.values("nonconformance"))
+
+
 def _recurrences(check: EffectivenessCheck, period: Period) -> Any:
+    """Return the period's cases that a person marked as recurrences, or that share a root cause."""
     served = check.action.nonconformances.all()
     causes = ListEntry.objects.filter(pk__in=served.values("root_causes"))
-    marked = RelatedCase.objects.filter(other__in=served, kind=RelatedCase.Kind.RECURRENCE)
     cases = _reported_in(period)
-    return cases.filter(
-        Q(pk__in=cases.filter(root_causes__in=causes)) | Q(pk__in=marked.values("nonconformance"))
-    )
+    return cases.filter(Q(pk__in=cases.filter(root_causes__in=causes)) | _confirmed(check))
 
 
 def _case_counts(check: EffectivenessCheck, period: Period) -> dict[str, int]:
     served, recurrences = check.action.nonconformances.all(), _recurrences(check, period)
-    counts = {_("With the same root cause, or marked as a recurrence"): recurrences.count()}
+    alike = recurrences.exclude(_confirmed(check))
+    counts = {
+        _("Confirmed as a recurrence"): recurrences.filter(_confirmed(check)).count(),
+        _("Others with the same root cause"): alike.count(),
+    }
     if served.exclude(product=None).exists():
-        counts[_("Of those, on the same product")] = recurrences.filter(
+        counts[_("Of those others, on the same product")] = alike.filter(
             product__in=served.values("product")
         ).count()
     # These may yet turn out to be recurrences.

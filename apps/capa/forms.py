@@ -18,8 +18,8 @@ from apps.capa.models import (
     TimeLimits,
 )
 from apps.capa.models.action import VERDICTS
-from apps.capa.services.actions import latest_due_date
-from apps.capa.services.closing import can_close_as_minor
+from apps.capa.services.closing import can_close_as_minor, lacks_a_check
+from apps.capa.services.risk import latest_due_date
 from apps.products.fields import BatchesField
 from apps.products.models import Characteristic
 from apps.records.forms import ReasonForm, StepForm, text_area
@@ -82,18 +82,29 @@ class CaseForm(StepForm):
                 )
 
 
-class ReportForm(CaseForm):
+class OtherProductsForm(CaseForm):
+    other_products = forms.BooleanField(
+        label=_("Yes, batches of other products are affected"), required=False
+    )
+
+    def visible_fields(self) -> list[forms.BoundField]:
+        """Show the question only once it has been asked."""
+        is_asked = self.has_error("other_products") or self["other_products"].value()
+        return [field for field in super().visible_fields() if is_asked or field.name != "other_products"]
+
+
+class ReportForm(OtherProductsForm):
     model, model_fields = Nonconformance, REPORT_FIELDS
     batches = BatchesField(
         label=_("Batches"),
         help_text=_("Their numbers, separated by commas. Each is held until QA has decided on it."),
     )
     attachments = FilesField(label=_("Photos or files"), required=False, max_length=255)
-    field_order = ["title", "description", "attachments", "product", "batches"]
-    folded, fold_summary = [*REPORT_FIELDS[2:], "batches"], _("Product, batches and more")
+    field_order = ["title", "description", "attachments", "product", "batches", "other_products"]
+    folded, fold_summary = [*REPORT_FIELDS[2:], "batches", "other_products"], _("Product, batches and more")
 
 
-class CorrectionForm(CaseForm, ReasonForm):
+class CorrectionForm(OtherProductsForm, ReasonForm):
     model, model_fields = Nonconformance, REPORT_FIELDS
 
 
@@ -101,23 +112,25 @@ class LikenessForm(forms.Form):
     text = forms.CharField(max_length=10_300)
 
 
-class AssessmentForm(CaseForm):
+class AssessmentForm(OtherProductsForm):
     model, model_fields = Nonconformance, ["category", "risk", "assessment"]
     owner = owner_field(required=False, help_text=_("Who investigates. If you leave it empty, you do."))
     batches = BatchesField(label=_("Further affected batches"))
     reason = text_area(_("Reason for the change"), required=False, help_text=_("Needed to assess it again."))
+    field_order = [*model_fields, "owner", "batches"]
 
     def prepare(self) -> None:
         super().prepare()
         self.fields["category"].required = self.fields["risk"].required = True
         self.fields["risk"].help_text = _(
-            "It sets the time allowed for actions. Only a minor case can close without an investigation."
+            "It sets the time allowed for actions. Only a minor case can close without an investigation. "
+            "Lowering a major or critical risk takes a second signature."
         )
         if self.record:
             self.initial["owner"] = (
                 self.record.owner if self.record.owner and self.record.owner.is_staff else None
             )
-            if self.record.status == Nonconformance.Status.REPORTED:
+            if not self.record.risk:
                 self.fields["reason"].widget = forms.HiddenInput()
 
 
@@ -125,16 +138,19 @@ class InvestigationForm(CaseForm):
     model, model_fields = Nonconformance, ["root_causes", "evidence", "other_batches", "human_error_note"]
 
 
-class BatchesForm(CaseForm):
+class BatchesForm(OtherProductsForm):
     batches = BatchesField(label=_("Batches"), required=True)
+    field_order = ["batches"]
 
 
 class BatchDecisionForm(StepForm):
     decision = forms.ChoiceField(
         label=_("Decision"),
-        choices=AffectedBatch.Decision.choices,
+        choices=[
+            choice for choice in AffectedBatch.Decision.choices if choice[0] != AffectedBatch.Decision.MOVED
+        ],
         widget=forms.RadioSelect,
-        help_text=_("“No impact” lifts this hold. A rejection is final."),
+        help_text=_("“No impact” and “linked in error” lift this hold. A rejection is final."),
     )
     reason = text_area(_("Reason"), help_text=_("What the decision rests on."))
 
@@ -145,11 +161,31 @@ class ClosureForm(StepForm):
         required=False,
         help_text=_("Needed if no action was done: say why none is needed."),
     )
+    no_check_reason = text_area(
+        _("Why no effectiveness check"),
+        help_text=_("The case is major or critical, and none of its actions has a check."),
+    )
 
     def prepare(self) -> None:
+        if self.record and not lacks_a_check(self.record):
+            del self.fields["no_check_reason"]
         if self.record and can_close_as_minor(self.record):
             self.fields["justification"].required = True
             self.fields["justification"].help_text = _("Why this minor case needs no investigation.")
+
+
+class CancellationForm(ReasonForm):
+    duplicate_of = NumberField(
+        Nonconformance.objects.all(),
+        label=_("Duplicate of"),
+        required=False,
+        help_text=_("The number of the original, which then holds this case's batches."),
+    )
+
+    def prepare(self) -> None:
+        links = RelatedCase.of(self.record).filter(kind=RelatedCase.Kind.DUPLICATE) if self.record else None
+        if links is not None and (link := links.filter(nonconformance=self.record).last()):
+            self.initial["duplicate_of"] = link.other
 
 
 class CheckPlanForm(CaseForm):
@@ -219,6 +255,15 @@ class SharedActionForm(StepForm):
     action = NumberField(
         Action.objects.all(), label=_("Action"), help_text=_("Its number, such as CAPA-2026-0012.")
     )
+
+
+class UnlinkActionForm(ReasonForm):
+    action = forms.ModelChoiceField(Action.objects.all(), label=_("Action"))
+    field_order = ["action"]
+
+    def prepare(self) -> None:
+        if self.record:
+            self.fields["action"].queryset = self.record.actions.all()  # type: ignore[attr-defined]
 
 
 class CompletionForm(StepForm):

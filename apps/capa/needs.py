@@ -27,6 +27,8 @@ def needs_of(case: Nonconformance) -> list[Need]:
 
 def _next_step(case: Nonconformance, has_loose_ends: bool) -> list[Need]:
     investigator = case.owner or QA
+    if case.proposal or (case.risk == Nonconformance.Risk.MINOR and closing.gaps_in_assessment(case)):
+        return closing.gaps_in_assessment(case)
     if case.status == Status.REPORTED:
         return [Need(_("Assess the category, the risk and the affected batches."), QA)]
     if closing.can_close_as_minor(case):
@@ -39,7 +41,7 @@ def _next_step(case: Nonconformance, has_loose_ends: bool) -> list[Need]:
     needs = closing.gaps_in_assessment(case)
     if gaps:
         needs.append(Need(_("Send it back to complete the investigation.") + " " + " ".join(gaps), QA))
-    if not case.actions.exclude(status=Action.Status.CANCELLED).exists():
+    if not closing.remedies(case).exists():
         needs.append(
             Need(_("Plan an action, or have QA close it with a reason for having none."), investigator)
         )

@@ -20,15 +20,18 @@ from apps.capa.services import (
     actions,
     assignments,
     batches,
+    cancelling,
     closing,
     effectiveness,
     flow,
     related,
     reporting,
+    risk,
     site,
     suggestions,
 )
 from apps.capa.services.changes import Work, may_work_on
+from apps.capa.services.signers import authors_of
 from apps.capa.services.training import training
 from apps.plugins.steps import register_subject
 from apps.plugins.subjects import SubjectType
@@ -50,7 +53,7 @@ def _is_open(work: Work, user: User) -> bool:
 
 def _can_close(case: Nonconformance, user: User) -> bool:
     is_there = case.status == Status.ACTIONS or closing.can_close_as_minor(case)
-    return is_there and user not in closing.authors_of(case)
+    return is_there and not case.proposal and user not in authors_of(case)
 
 
 def _has_failed_suggestion(case: Nonconformance, user: User) -> bool:
@@ -136,6 +139,29 @@ register(
         primary=lambda case: not any(closing.loose_ends(case)),
     ),
     Step(
+        "approve-risk",
+        _("Approve the lower risk"),
+        risk.approve_lower_risk,
+        signs=risk.LOWERED,
+        when=lambda case, user: case.proposal in Nonconformance.Risk.values and case.proposed_by != user,
+        primary=True,
+    ),
+    Step(
+        "approve-cancellation",
+        _("Approve the cancellation"),
+        cancelling.approve_cancellation,
+        signs=cancelling.CANCELLED,
+        when=lambda case, user: case.proposal == Nonconformance.Proposal.CANCEL and case.proposed_by != user,
+        primary=True,
+    ),
+    Step(
+        "decline",
+        _("Decline the proposal"),
+        risk.decline_proposal,
+        ReasonForm,
+        when=lambda case, user: bool(case.proposal),
+    ),
+    Step(
         "correct",
         _("Correct the report"),
         reporting.correct_report,
@@ -155,9 +181,12 @@ register(
     Step(
         "cancel",
         _("Cancel the nonconformance"),
-        closing.cancel_nonconformance,
-        ReasonForm,
-        help=_("For a duplicate, or a report made in error. The record stays."),
+        cancelling.cancel_nonconformance,
+        forms.CancellationForm,
+        help=_(
+            "For a duplicate, or a report made in error. The record stays. A follow-up, or a case that was once "
+            "rated major or critical, is cancelled only when a second person in QA signs."
+        ),
         when=lambda case, user: case.is_open and case.origin != closing.OOS,
     ),
     Step(
@@ -190,6 +219,15 @@ register(
         forms.SharedActionForm,
         when=_at(*actions.PLANNING),
         only_adds=True,
+        in_panel=True,
+    ),
+    Step(
+        "unlink-action",
+        _("Remove an action"),
+        actions.unlink_action,
+        forms.UnlinkActionForm,
+        help=_("For an action that was linked to the wrong case. It goes on in its other cases."),
+        when=lambda case, user: case.is_open and case.actions.exists(),
         in_panel=True,
     ),
     Step(
@@ -254,12 +292,12 @@ register(
         effectiveness.judge_effectiveness,
         forms.VerdictForm,
         signs=effectiveness.JUDGED,
-        when=lambda check, user: _has_ended(check, user) and check.action.done_by_id != user.pk,
+        when=lambda check, user: check.status == check.Status.DUE and check.action.done_by_id != user.pk,
         primary=True,
     ),
     Step(
         "gather",
-        _("Gather the evidence again"),
+        _("Gather the evidence"),
         effectiveness.gather_evidence,
         help=_("Takes in what was recorded about the period after it ended."),
         when=_has_ended,

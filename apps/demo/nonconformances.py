@@ -152,7 +152,8 @@ def handled(plant: Plant, case: Nonconformance, incident: Incident, decision: st
     actions.complete_action(
         action.owner, action, evidence="Done, and recorded in the logbook.", on=calendar.day
     )
-    closing.close_nonconformance(closer, case, **plant.signed(closer))
+    no_check_reason = "The routine checks of each batch would show a recurrence at once."
+    closing.close_nonconformance(closer, case, no_check_reason=no_check_reason, **plant.signed(closer))
     if not works:
         plant.unsolved[kind] = case
     if hasattr(action, "effectiveness"):
@@ -163,6 +164,7 @@ def handled(plant: Plant, case: Nonconformance, incident: Incident, decision: st
         verdict, reason = (
             ("effective", "The criterion is met.") if works else ("ineffective", "It happened again.")
         )
+        effectiveness.gather_evidence(closer, action.effectiveness, on=calendar.day)
         effectiveness.judge_effectiveness(
             closer, action.effectiveness, verdict=verdict, reason=reason, **plant.signed(closer)
         )

@@ -48,6 +48,21 @@ class Cases:
     def complete(self, action, **fields):
         return actions.complete_action(action.owner, action, evidence="Work order 17.", **fields)
 
+    def examine(self, case):
+        """Give a case what it takes to free its batches: a risk, and evidence that the reporter wrote."""
+        case.refresh_from_db()
+        if case.status == "reported":
+            flow.assess(
+                self.people.qa,
+                case,
+                category=entry("Process deviation"),
+                risk="minor",
+                owner=self.people.reporter,
+            )
+        if case.is_open and not case.evidence:
+            flow.investigate(case.owner, case, root_causes=[entry("Not established")], **FINDINGS)
+        return case
+
     def decide(self, case, decision="no_impact", by=None):
         by = by or self.people.qa
         for link in case.undecided:
@@ -55,6 +70,7 @@ class Cases:
 
     def close(self, case, by=None, **fields):
         by = by or self.people.qa
+        fields = {"no_check_reason": "Each batch is inspected."} | fields
         return closing.close_nonconformance(by, case, proof=proof(by), **fields)
 
 

@@ -8,6 +8,7 @@ from apps.inspections.services import cards, investigations
 from apps.inspections.services.results import record_results
 from apps.inspections.submissions import Submission
 from apps.products.services import release
+from tests.plugins.cases import Cases
 from tests.plugins.people import proof
 
 
@@ -65,7 +66,7 @@ class Lab:
         )
 
     def free(self, failure):
-        for link in failure.nonconformance.undecided:
+        for link in Cases(self.people).examine(failure.nonconformance).undecided:
             self.sign(decide_batch, link, decision="no_impact", reason="No impact on the batch.")
 
     def blockers(self, batch):

@@ -74,13 +74,15 @@ class Action(Record):
                 name="due_date_needs_extension",
                 when=pgtrigger.Before,
                 operation=pgtrigger.Update,
-                condition=pgtrigger.Q(old__due_on__df=pgtrigger.F("new__due_on")),
+                condition=pgtrigger.Condition(
+                    "NEW.due_on IS DISTINCT FROM OLD.due_on AND (NEW.due_on <= OLD.due_on) IS NOT TRUE"
+                ),
                 func="""
                     IF NOT EXISTS (
                         SELECT FROM capa_extension WHERE record_table = TG_TABLE_NAME AND record_id = NEW.id
                             AND status = 'approved' AND new_due_on = NEW.due_on
                     ) THEN
-                        RAISE EXCEPTION 'A due date moves only by an approved extension';
+                        RAISE EXCEPTION 'A due date is put off only by an approved extension';
                     END IF;
                     RETURN NEW;
                 """,
@@ -159,7 +161,7 @@ class EffectivenessCheck(Record):
         verbose_name = _("effectiveness check")
         verbose_name_plural = _("effectiveness checks")
         indexes = [models.Index(fields=["status", "ends_on"], name="check_by_status")]
-        triggers = [_locked_unless("planned", "running", "due")]
+        triggers = [_locked_unless("planned", "running", "due", "cancelled")]
 
     def __str__(self) -> str:
         return gettext("Effectiveness of %(action)s") % {"action": self.action}
@@ -171,9 +173,28 @@ class EffectivenessCheck(Record):
         figure = gettext("%(of)s. %(figure)s: %(before)s before, %(after)s after.")
         lines = [gettext("Before the action: %(before)s. After it: %(after)s.") % value]
         lines += [figure % {name: text or "—" for name, text in each.items()} for each in value["figures"]]
-        if value["recurrences"]:
-            lines.append(gettext("Recurrences: %(numbers)s.") % {"numbers": ", ".join(value["recurrences"])})
+        for heading, cases in cls.recurrences_in(value):
+            lines += [f"{heading}: {number} {title}".strip() for number, title in cases]
         return "\n".join(lines)
+
+    @staticmethod
+    def recurrences_in(evidence: dict[str, Any]) -> list[tuple[str, list[tuple[str, str]]]]:
+        """Return the numbers and titles of the cases in some evidence, under headings that say how sure they are."""
+        numbers, titles = evidence["recurrences"], evidence.get("titles", {})
+        if "confirmed" in evidence:
+            groups = {
+                gettext("Confirmed recurrence"): evidence["confirmed"],
+                gettext("Same root cause, not confirmed as a recurrence"): [
+                    number for number in numbers if number not in evidence["confirmed"]
+                ],
+            }
+        else:  # Release 0.1.0 gathered both kinds as one list, and verdicts were signed on that.
+            groups = {gettext("Same root cause, or marked as a recurrence"): numbers}
+        return [
+            (heading, [(number, titles.get(number, "")) for number in group])
+            for heading, group in groups.items()
+            if group
+        ]
 
     @classmethod
     def visible_to(cls, user: User) -> models.QuerySet[Self]:
@@ -183,6 +204,9 @@ class EffectivenessCheck(Record):
     @property
     def is_locked(self) -> bool:
         return self.status in VERDICTS
+
+    def rests_on(self) -> list[Any]:
+        return list(Action.objects.filter(effectiveness=self).only("pk"))
 
     @property
     def is_watching(self) -> bool:
@@ -239,6 +263,9 @@ class Extension(Attached, Record):
     @property
     def is_locked(self) -> bool:
         return self.status != self.Status.REQUESTED
+
+    def rests_on(self) -> list[Any]:
+        return [each.record for each in Extension.objects.filter(pk=self.pk)]
 
     def lock(self) -> None:
         self.record.lock()

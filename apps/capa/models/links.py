@@ -38,6 +38,8 @@ class AffectedBatch(PartOfCase):
     class Decision(models.TextChoices):
         NO_IMPACT = "no_impact", _("No impact")
         REJECT = "reject", _("Reject")
+        IN_ERROR = "in_error", _("Linked in error")
+        MOVED = "moved", _("Moved to the original")
 
     nonconformance = models.ForeignKey(
         Nonconformance, models.PROTECT, verbose_name=_("nonconformance"), related_name="affected"
@@ -50,7 +52,7 @@ class AffectedBatch(PartOfCase):
     is_imported = models.BooleanField(_("imported without a hold"), default=False)
 
     named_with = ("batch__product", "nonconformance")
-    tones = {Decision.NO_IMPACT: "good", Decision.REJECT: "bad"}
+    tones = {Decision.NO_IMPACT: "good", Decision.REJECT: "bad", "in_error": "plain", "moved": "plain"}
 
     class Meta:
         verbose_name = _("affected batch")
@@ -83,7 +85,10 @@ class AffectedBatch(PartOfCase):
         return bool(self.decision)
 
     def rests_on(self) -> list[Any]:
-        return list(Nonconformance.objects.filter(affected=self).only("pk"))
+        return [
+            *Nonconformance.objects.filter(affected=self).only("pk"),
+            *Batch.objects.filter(affected_by=self).only("pk"),
+        ]
 
     def lock(self) -> None:
         self.nonconformance.lock()

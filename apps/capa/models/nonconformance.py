@@ -18,6 +18,13 @@ CASE_READERS = (Role.REPORTER, *QUALITY_READERS)
 STAGES = ["reported", "assessed", "investigating", "actions"]
 """The statuses of an open nonconformance, in the order of its flow."""
 IMPORTED_WITHOUT_OWNER = Q(owner=None) & ~Q(source_system="")
+FINDINGS = ["evidence", "other_batches", "human_error_note"]
+SERIOUS = ["major", "critical"]
+
+
+def severity(risk: str) -> int:
+    """Order risks from the lowest. One that is not settled counts as lower than any."""
+    return {"minor": 1, "major": 2, "critical": 3}.get(risk, 0)
 
 
 def long_text(label: Any, help_text: Any = "", *, blank: bool = True) -> Any:
@@ -55,6 +62,11 @@ class Nonconformance(Record):
         MAJOR = "major", _("Major")
         MINOR = "minor", _("Minor")
         UNDETERMINED = "undetermined", _("Undetermined")
+
+    class Proposal(models.TextChoices):
+        MAJOR = "major", _("Lower the risk to major")
+        MINOR = "minor", _("Lower the risk to minor")
+        CANCEL = "cancel", _("Cancel the nonconformance")
 
     class Closure(models.TextChoices):
         FULL = "full", _("After an investigation")
@@ -101,6 +113,14 @@ class Nonconformance(Record):
     category = pick(ListEntry.List.CATEGORY, db_index=True)
     risk = models.CharField(_("risk"), max_length=15, choices=Risk.choices, blank=True)
     assessment = long_text(_("assessment"), _("Why this risk: the effect on patients, product and data."))
+    lowered_by = person(_("lower risk signed by"))
+
+    proposal = models.CharField(_("proposal"), max_length=10, choices=Proposal.choices, blank=True)
+    proposed_by = person(_("proposed by"))
+    proposal_reason = long_text(_("reason for the proposal"))
+    duplicate_of = models.ForeignKey(
+        "self", models.PROTECT, verbose_name=_("duplicate of"), null=True, blank=True, related_name="+"
+    )
 
     root_causes = models.ManyToManyField(
         ListEntry,
@@ -124,6 +144,7 @@ class Nonconformance(Record):
 
     closure = models.CharField(_("how it was closed"), max_length=12, choices=Closure.choices, blank=True)
     justification = long_text(_("justification"))
+    no_check_reason = long_text(_("why no effectiveness check"))
     ended_on = models.DateField(_("closed or cancelled"), null=True, blank=True)
 
     source_system = models.CharField(_("history from"), max_length=100, blank=True)
@@ -179,8 +200,7 @@ class Nonconformance(Record):
                     *pairwise(STAGES),
                     *pairwise(reversed(STAGES)),
                     *((stage, end) for stage in STAGES for end in ("closed", "cancelled")),
-                    *(("closed", stage) for stage in STAGES),
-                    ("cancelled", "reported"),
+                    *((end, stage) for stage in STAGES for end in ("closed", "cancelled")),
                 ],
             ),
             pgtrigger.Trigger(
@@ -259,12 +279,20 @@ class Nonconformance(Record):
         }
 
     def rests_on(self) -> list[Any]:
-        return list(self.actions.only("pk"))
+        """Its page shows its actions, its batches, and the records of any app that point to it."""
+        shown = [self.actions.all(), Batch.objects.filter(affected_by__nonconformance=self)]
+        for relation in self._meta.related_objects:
+            model: Any = relation.related_model
+            if issubclass(model, Record) and model.part_of != relation.field.name:
+                shown.append(model._default_manager.filter(**{relation.field.name: self}))
+        return [record for records in shown for record in records.only("pk")]
 
     def lock(self) -> None:
         self.lock_for({})
 
     def lock_for(self, arguments: dict[str, Any]) -> None:
         further = [batch.pk for batch in arguments.get("batches", ())]
-        Batch.lock_all([*self.affected.values_list("batch_id", flat=True), *further])
+        original = arguments.get("duplicate_of") or self.duplicate_of_id
+        links = self.affected.model.objects.filter(nonconformance__in=[self, original])
+        Batch.lock_all([*links.values_list("batch_id", flat=True), *further])
         super().lock()

@@ -4,6 +4,7 @@ from django.utils.translation import gettext as _
 
 from apps.capa.evidence import gather
 from apps.capa.models import Action, EffectivenessCheck, Nonconformance
+from apps.records.display import Link
 from apps.records.models import User
 from apps.records.ui.panels import Panel, panel, records_table, table
 
@@ -23,8 +24,13 @@ def evidence(check: EffectivenessCheck, user: User) -> Panel | None:
     rows = [
         [figure["of"], figure["figure"], figure["before"], figure["after"]] for figure in found["figures"]
     ]
-    if recurrences := list(Nonconformance.visible_to(user).filter(number__in=found["recurrences"])):
-        rows.append([_("Nonconformances"), _("Recurrences"), None, recurrences])
+    visible = Nonconformance.visible_to(user).in_bulk(found["recurrences"], field_name="number")
+    for heading, cases in check.recurrences_in(found):
+        rows += [
+            [heading, Link(f"{number} {title or case.title}", case.get_absolute_url()), None, None]
+            for number, title in cases
+            if (case := visible.get(number))
+        ]
     return table(
         _("Evidence") if check.evidence else _("Evidence so far"),
         [_("Of"), _("Figure"), _("Before"), _("After")],

@@ -4,8 +4,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from apps.capa import past
 from apps.capa.models import Action, AffectedBatch, Extension, Nonconformance
-from apps.capa.models.nonconformance import STAGES
+from apps.capa.models.nonconformance import FINDINGS, STAGES
 from apps.capa.needs import needs_of
 from apps.capa.services.actions import PLANNING
 from apps.products.models import Batch
@@ -28,14 +29,24 @@ def standing(case: Nonconformance, user: User) -> Panel:
     return Panel(case.title, "capa/standing.html", context)
 
 
-def _facts(title: str, case: Nonconformance, names: list[str]) -> Panel | None:
-    facts = [(label_of(Nonconformance, name), value) for name in names if (value := value_of(case, name))]
+def _facts(title: str, case: Nonconformance, names: list[str], *more: tuple[str, Any]) -> Panel | None:
+    named = [(label_of(Nonconformance, name), value_of(case, name)) for name in names]
+    facts = [(label, value) for label, value in (*named, *more) if value]
     return Panel(title, "records/facts_panel.html", {"facts": facts}) if facts else None
+
+
+@panel(Nonconformance, -5)
+def proposal(case: Nonconformance, user: User) -> Panel | None:
+    if not case.proposal:
+        return None
+    names = ["risk", "duplicate_of", "proposed_by", "proposal_reason"]
+    return _facts(_("Proposed: %(what)s") % {"what": case.get_proposal_display()}, case, names)
 
 
 @panel(Nonconformance, 20)
 def assessment(case: Nonconformance, user: User) -> Panel | None:
-    return _facts(_("Assessment"), case, ["category", "risk", "assessment"])
+    names = ["category", "risk", "assessment", "lowered_by"]
+    return _facts(_("Assessment"), case, names, (_("Once rated"), past.once_rated(case)))
 
 
 @panel(Nonconformance, 25)
@@ -64,8 +75,8 @@ def affected_batches(case: Nonconformance, user: User) -> Panel | None:
 
 @panel(Nonconformance, 30)
 def investigation(case: Nonconformance, user: User) -> Panel | None:
-    names = ["root_causes", "investigated_by", "evidence", "other_batches", "human_error_note"]
-    return _facts(_("Investigation"), case, names)
+    authors = [str(author) for author in past.investigators(case)]
+    return _facts(_("Investigation"), case, ["root_causes", *FINDINGS], (_("Investigated by"), authors))
 
 
 @panel(Nonconformance, 35)
@@ -85,13 +96,14 @@ def actions(case: Nonconformance, user: User) -> Panel | None:
             for action in case.actions.select_related("type", "owner", "effectiveness")
         ),
         empty=case.status in PLANNING and _("None is planned yet."),
-        links=workflow.links(case, user, "share-action"),
+        links=workflow.links(case, user, "share-action", "unlink-action"),
     )
 
 
 @panel(Nonconformance, 40)
 def ending(case: Nonconformance, user: User) -> Panel | None:
-    return _facts(str(case.get_status_display()), case, ["closure", "ended_on", "justification"])
+    names = ["closure", "ended_on", "duplicate_of", "justification", "no_check_reason"]
+    return None if case.is_open else _facts(str(case.get_status_display()), case, names)
 
 
 @panel(Nonconformance, 45)

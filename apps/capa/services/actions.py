@@ -6,7 +6,8 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.capa.models import Action, EffectivenessCheck, ListEntry, Nonconformance, TimeLimits
+from apps.capa.models import Action, EffectivenessCheck, ListEntry, Nonconformance
+from apps.capa.models.action import VERDICTS
 from apps.capa.services.batches import INVESTIGATORS
 from apps.capa.services.changes import (
     assign,
@@ -16,7 +17,8 @@ from apps.capa.services.changes import (
     require_text,
     require_worker,
 )
-from apps.capa.services.effectiveness import plan
+from apps.capa.services.effectiveness import plan, settle_checks
+from apps.capa.services.risk import hasten_actions, latest_due_date
 from apps.records.models import User
 from apps.records.refusals import Refused
 from apps.records.roles import PEOPLE, Role
@@ -25,10 +27,6 @@ from apps.records.services.numbers import next_numbers
 
 PREFIX = "CAPA"
 PLANNING = (Nonconformance.Status.INVESTIGATING, Nonconformance.Status.ACTIONS)
-
-
-def latest_due_date(case: Nonconformance, on: date | None = None) -> date:
-    return (on or timezone.localdate()) + timedelta(days=TimeLimits.current().action_days(case.risk))
 
 
 @service(*INVESTIGATORS)
@@ -74,8 +72,34 @@ def share_action(user: User, case: Nonconformance, *, action: Action) -> Nonconf
     require_status(case, *PLANNING)
     if action.status == Action.Status.CANCELLED:
         raise Refused({"action": _("%(action)s is cancelled.") % {"action": action}})
-    action.nonconformances.add(case)
+    if EffectivenessCheck.objects.filter(
+        action=action, status=EffectivenessCheck.Status.INEFFECTIVE
+    ).exists():
+        raise Refused({"action": _("%(action)s was judged ineffective. Plan another.") % {"action": action}})
+    if not case.actions.filter(pk=action.pk).exists():
+        action.nonconformances.add(case)
+        hasten_actions(case, Action.objects.filter(pk=action.pk))
+        settle_checks(case)
     return case
+
+
+@service(Role.QA)
+def unlink_action(user: User, case: Nonconformance, *, action: Action, reason: str) -> Nonconformance:
+    """Take an action off a case that it was linked to by mistake."""
+    require_open(case)
+    require_text(reason=reason)
+    action.lock()
+    others = action.nonconformances.exclude(pk=case.pk).exclude(status=Nonconformance.Status.CANCELLED)
+    if not case.actions.filter(pk=action.pk).exists():
+        problem = _("%(action)s does not serve this case.")
+    elif EffectivenessCheck.objects.filter(action=action, status__in=VERDICTS).exists():
+        problem = _("The verdict on %(action)s was signed for this case too, so the link stays.")
+    elif not others.exists():
+        problem = _("%(action)s serves no other case. Use it in the right case first, or cancel it.")
+    else:
+        case.actions.remove(action)
+        return case
+    raise Refused({"action": problem % {"action": action}})
 
 
 @service(*PEOPLE)

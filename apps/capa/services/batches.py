@@ -6,10 +6,12 @@ from datetime import date
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from apps.capa import past
 from apps.capa.models import AffectedBatch, Nonconformance
+from apps.capa.models.nonconformance import SERIOUS, severity
 from apps.capa.rules import rules_for
 from apps.capa.services.changes import change, require_open, require_text, require_worker
-from apps.products.models import Batch
+from apps.products.models import Batch, Hold
 from apps.products.services.holds import lift_holds_of, place_holds
 from apps.products.services.release import reject_batch
 from apps.records.models import User
@@ -34,10 +36,32 @@ def hold_batches(user: User, pairs: Iterable[tuple[Nonconformance, Batch]]) -> N
             case.affected.filter(batch=batch, decision="").update(is_imported=False)
 
 
+def move_holds(user: User, case: Nonconformance, original: Nonconformance, batches: list[Batch]) -> None:
+    """Make `original` the cause of a duplicate's standing holds, so that no batch is free for a moment."""
+    holds = Hold.of(case).filter(lifted_at=None)
+    holds.update(record_id=original.pk, reason=f"{original}: {original.title}")
+    hold_batches(user, [(original, batch) for batch in batches])
+    change(original)
+
+
+def query_other_products(case: Nonconformance, batches: Iterable[Batch], is_confirmed: bool) -> None:
+    """A batch of another product than the case's is usually a mistyped number."""
+    others = [batch for batch in batches if case.product_id and batch.product_id != case.product_id]
+    if others and not is_confirmed:
+        message = _(
+            "This case is about %(product)s, and these batches are not: %(batches)s. Confirm or correct them."
+        )
+        named = ", ".join(batch.code for batch in others)
+        raise Refused({"other_products": message % {"product": case.product, "batches": named}})
+
+
 @service(*INVESTIGATORS)
-def link_batches(user: User, case: Nonconformance, *, batches: Sequence[Batch]) -> Nonconformance:
+def link_batches(
+    user: User, case: Nonconformance, *, batches: Sequence[Batch], other_products: bool = False
+) -> Nonconformance:
     require_worker(case, user)
     require_open(case)
+    query_other_products(case, batches, other_products)
     hold_batches(user, [(case, batch) for batch in batches])
     return change(case)
 
@@ -52,17 +76,32 @@ def decide_batch(
     require_text(reason=reason)
     if link.is_locked:
         raise Refused(_("%(batch)s is already decided.") % {"batch": link.batch})
-    if decision == Decision.NO_IMPACT:
-        rules = rules_for(case)
-        refuse_own_work(user, *rules.authors(case))
-        if objections := [*rules.open_matters(case), *rules.against_no_impact(case, link.batch)]:
-            raise Refused([_("“No impact” cannot be signed."), *map(str, objections)])
+    if decision in (Decision.NO_IMPACT, Decision.IN_ERROR):
+        _require_grounds_to_free(user, link, decision)
     elif decision != Decision.REJECT:
-        raise Refused({"decision": _("Decide “no impact” or “reject”.")})
+        raise Refused({"decision": _("Decide “no impact”, “reject” or “linked in error”.")})
     elif link.batch.status != Batch.Status.REJECTED:
         reject_batch(user, link.batch, reason=f"{case}: {reason}", proof=proof, on=on)
     record_decision(user, link, decision, reason, proof, on)
     return case
+
+
+def _require_grounds_to_free(user: User, link: AffectedBatch, decision: str) -> None:
+    """Rejecting a batch is always safe. Freeing one from a failure or a serious case takes two people."""
+    case = link.nonconformance
+    rules = rules_for(case)
+    refuse_own_work(user, *rules.authors(case))
+    objections = [*rules.open_matters(case), *rules.against_no_impact(case, link.batch)]
+    if decision == Decision.NO_IMPACT and not severity(case.risk):
+        objections.append(_("Assess the case and settle its risk first."))
+    if case.origin == Nonconformance.Origin.OUT_OF_SPECIFICATION or past.standing_risk(case) in SERIOUS:
+        investigators = past.investigators(case)
+        refuse_own_work(user, *investigators)
+        if not (investigators and case.evidence.strip()):
+            objections.append(_("Someone else must first record the investigation's evidence."))
+    if objections:
+        refusal = _("“%(decision)s” cannot be signed.") % {"decision": Decision(decision).label}
+        raise Refused([refusal, *map(str, objections)])
 
 
 def record_decision(

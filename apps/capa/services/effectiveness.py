@@ -52,6 +52,17 @@ def plan_check(user: User, action: Action, *, reason: str, **planned: Any) -> Ac
     return action
 
 
+def settle_checks(case: Nonconformance) -> None:
+    """Cancel the checks of its done actions that serve only cancelled cases, and take the others up again."""
+    checks = EffectivenessCheck.objects.filter(action__in=case.actions.filter(status=Action.Status.DONE))
+    standing = Nonconformance.objects.exclude(status=Nonconformance.Status.CANCELLED)
+    needed = checks.filter(action__nonconformances__in=standing)
+    needed.filter(status=Status.CANCELLED).update(status=Status.RUNNING, evidence={})
+    checks.filter(status__in=[Status.RUNNING, Status.DUE]).exclude(pk__in=needed).update(
+        status=Status.CANCELLED
+    )
+
+
 def has_ended(check: EffectivenessCheck, on: date | None = None) -> bool:
     return check.is_watching and check.ends_on is not None and check.ends_on < (on or timezone.localdate())
 
@@ -91,10 +102,11 @@ def judge_effectiveness(
     if verdict not in VERDICTS:
         raise Refused({"verdict": _("The verdict is effective, ineffective or inconclusive.")})
     refuse_own_work(user, check.action.done_by)
-    evidence = gather(check)
-    if check.evidence and check.evidence != evidence:
+    if not check.evidence:
+        raise Refused(_("Gather the evidence first, and read it."))
+    if check.evidence != gather(check):
         raise Refused(_("The evidence has changed since it was gathered. Gather it again, and read it."))
-    save(check, status=verdict, reason=reason, evidence=evidence, decided_on=on or timezone.localdate())
+    save(check, status=verdict, reason=reason, decided_on=on or timezone.localdate())
     if verdict == Status.INEFFECTIVE:
         _follow_up(user, check, on)
     sign(user, check, f"{JUDGED}: {check.get_status_display()}", proof, reason)

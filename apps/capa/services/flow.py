@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from apps.capa.models import ListEntry, Nonconformance
 from apps.capa.models.advice import Target
 from apps.capa.models.nonconformance import STAGES
-from apps.capa.services.batches import INVESTIGATORS, hold_batches
+from apps.capa.services.batches import INVESTIGATORS, hold_batches, query_other_products
 from apps.capa.services.changes import (
     assign,
     change,
@@ -18,6 +18,8 @@ from apps.capa.services.changes import (
     require_text,
     require_worker,
 )
+from apps.capa.services.risk import rate
+from apps.capa.services.signers import leave_a_signer
 from apps.capa.services.suggestions import queue_suggestions, record_outcomes
 from apps.products.models import Batch
 from apps.records.models import User
@@ -26,7 +28,7 @@ from apps.records.roles import Role
 from apps.records.services.acting import service
 from apps.records.services.outgoing import notify
 
-Status, Risk = Nonconformance.Status, Nonconformance.Risk
+Status = Nonconformance.Status
 
 
 @service(Role.QA)
@@ -39,19 +41,22 @@ def assess(
     assessment: str = "",
     owner: User | None = None,
     batches: Sequence[Batch] = (),
+    other_products: bool = False,
     reason: str = "",
     on: date | None = None,
 ) -> Nonconformance:
-    """Assess it, or assess it again with a reason. Without an owner, the assessor takes it."""
+    """Assess it, or assess it again with a reason. Without an owner, the assessor takes it.
+
+    A risk lower than major or critical is only proposed, and awaits a second signature.
+    """
     require_open(case)
-    require_text(risk=risk, **{} if case.status == Status.REPORTED else {"reason": reason})
-    if risk == Risk.CRITICAL != case.risk:
-        text = _("%(case)s is critical: %(title)s") % {"case": case, "title": case.title}
-        notify(User.holding(Role.QA).exclude(pk=user.pk), [(case, text)])
-    assign(user, case, owner or case.owner or user)
+    require_text(risk=risk, **{"reason": reason} if case.risk else {})
+    query_other_products(case, batches, other_products)
+    assign(user, case, owner or (case.owner if case.owner and case.owner.is_staff else user))
     hold_batches(user, [(case, batch) for batch in batches])
     status = Status.ASSESSED if case.status == Status.REPORTED else case.status
-    change(case, status=status, category=category, risk=risk, assessment=assessment)
+    rate(user, case, risk, reason, on)
+    change(case, status=status, category=category, assessment=assessment)
     record_outcomes(user, case, [Target.CATEGORY, Target.RISK], on)
     queue_suggestions([case])
     return case
@@ -70,8 +75,17 @@ def investigate(
     require_worker(case, user)
     require_status(case, Status.ASSESSED, Status.INVESTIGATING)
     has_other_causes = set(root_causes) != set(case.root_causes.all())
-    case.root_causes.set(root_causes)
-    change(case, status=Status.INVESTIGATING, investigated_by=user, **findings)
+    # A browser ends lines in its own way and drops outer spaces. That is no change, and makes nobody an author.
+    rewritten: dict[str, Any] = {
+        name: text
+        for name, text in findings.items()
+        if text.strip().splitlines() != getattr(case, name).strip().splitlines()
+    }
+    if rewritten or has_other_causes:
+        leave_a_signer(user, case)
+        case.root_causes.set(root_causes)
+        rewritten["investigated_by"] = user
+    change(case, status=Status.INVESTIGATING, **rewritten)
     if has_other_causes:
         record_outcomes(user, case, [Target.ROOT_CAUSE], on)
         queue_suggestions([case])

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.capa.models import Nonconformance, TimeLimits
-from apps.capa.services.batches import hold_batches
+from apps.capa.services.batches import hold_batches, query_other_products
 from apps.capa.services.changes import announce, change, require_status, search_terms
 from apps.capa.services.suggestions import queue_suggestions
 from apps.products.models import Batch
@@ -68,6 +68,7 @@ def report_nonconformance(
     user: User,
     *,
     batches: Sequence[Batch] = (),
+    other_products: bool = False,
     attachments: Sequence[Any] = (),
     at: datetime | None = None,
     **fields: Any,
@@ -75,6 +76,7 @@ def report_nonconformance(
     case = Nonconformance(**fields)
     case.clean_fields(exclude=["number"])
     check_times(case)
+    query_other_products(case, batches, other_products)
     open_nonconformances(user, [(case, batches)], at=at)
     for file in attachments:
         attach_file(user, case, file=file)
@@ -87,12 +89,16 @@ def may_correct(case: Nonconformance, user: User) -> bool:
 
 
 @service(*WRITERS)
-def correct_report(user: User, case: Nonconformance, *, reason: str, **fields: Any) -> Nonconformance:
+def correct_report(
+    user: User, case: Nonconformance, *, reason: str, other_products: bool = False, **fields: Any
+) -> Nonconformance:
     """Only before the assessment, so that hindsight never gets into what the advisor learns from."""
     if not may_correct(case, user):
         raise PermissionDenied(_("Only its reporter or QA can correct a report."))
     require_status(case, Nonconformance.Status.REPORTED)
+    product = case.product_id
     check_times(change(case, **fields))
+    query_other_products(case, case.batches, other_products or case.product_id == product)
     queue_suggestions([case])
     return case
 

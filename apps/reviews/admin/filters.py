@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Extension, Nonconformance
 from apps.capa.models.action import VERDICTS
 from apps.capa.models.nonconformance import STAGES
+from apps.capa.past import changes_to_investigation
 from apps.capa.services.assignments import unowned
 from apps.files.models import Import
 from apps.inspections.models import InspectionCard, LabInvestigation, Result
@@ -36,7 +37,8 @@ def _closable(user: User) -> Q:
     undecided = AffectedBatch.waiting().filter(nonconformance=OuterRef("pk"))
     is_minor = Q(status="assessed", risk="minor") & ~Q(origin="oos")
     is_free = ~Exists(open_actions) & ~Exists(undecided)
-    return (Q(status="actions") | is_minor) & is_free & ~Q(investigated_by=user)
+    is_author = Exists(changes_to_investigation(OuterRef("pk")).filter(actor=user.username))
+    return (Q(status="actions") | is_minor) & is_free & ~is_author & Q(proposal="")
 
 
 def _reviewable(user: User) -> Q:
@@ -65,7 +67,8 @@ def _confirmable(user: User) -> Q:
 
 
 def _right_first_time(user: User) -> Q:
-    cases = AffectedBatch.objects.filter(batch=OuterRef("pk")).exclude(nonconformance__status="cancelled")
+    links = AffectedBatch.objects.filter(batch=OuterRef("pk")).exclude(decision="in_error")
+    cases = links.exclude(nonconformance__status="cancelled")
     # A failure in imported history has no nonconformance.
     failures = InspectionCard.objects.filter(batch=OuterRef("pk"), verdict="fail")
     return Q(~Exists(cases), ~Exists(failures), status="released")

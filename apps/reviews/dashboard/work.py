@@ -68,6 +68,13 @@ def _to_sign() -> list[Queue]:
         Queue("batch_decisions", _("Affected batches to decide"), QA, select(AffectedBatch, waiting=True)),
         Queue("batches_to_release", _("Batches to release or reject"), QA, unsigned(Batch)),
         Queue("nonconformances_to_close", _("Nonconformances to close"), QA, unsigned(Nonconformance)),
+        Queue(
+            "proposals_to_sign",
+            _("Lower risks and cancellations to sign"),
+            QA,
+            select(Nonconformance, to_second=True),
+            True,
+        ),
         Queue("checks_to_judge", _("Effectiveness checks to judge"), QA, unsigned(EffectivenessCheck)),
         Queue("extensions_to_approve", _("Extensions to approve"), QA, unsigned(Extension)),
         Queue("specifications_to_approve", _("Specifications to approve"), QA, unsigned(Specification)),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
+from apps.capa import past
 from apps.capa.models import Action, EffectivenessCheck, Extension, Nonconformance, RelatedCase
 from apps.inspections.models import LabInvestigation
 from apps.products.models import Hold
@@ -60,7 +61,8 @@ def report(case: Nonconformance, printing: Printing) -> Document:
         facts_of(case, "description", "immediate_action", "imported_details", columns=1),
         *([records_table(case.alarms.order_by("pk"), ALARM_FIELDS)] if case.alarms.exists() else []),
         heading(_("Assessment and affected batches")),
-        facts_of(case, "assessment", columns=1),
+        facts_of(case, "assessment", "lowered_by", "proposal", "proposed_by", "proposal_reason", columns=1),
+        facts([(_("Once rated"), past.once_rated(case))], columns=1),
         records_table(
             case.affected.all(),
             {
@@ -77,7 +79,9 @@ def report(case: Nonconformance, printing: Printing) -> Document:
         *_investigation(case),
         *_actions(case, evidence),
         heading(_("Closure")),
-        facts_of(case, "ended_on", "closure", "justification", columns=1) or remark(_("Still open.")),
+        facts_of(case, "ended_on", "closure", "duplicate_of", "justification", "no_check_reason", columns=1)
+        if not case.is_open
+        else remark(_("Still open.")),
         *evidence.comments_and_attachments(),
         *evidence.signatures(),
         *evidence.trail_table(),
@@ -101,9 +105,10 @@ def lab_investigation(failure: LabInvestigation) -> Iterator[Block | None]:
 
 def _investigation(case: Nonconformance) -> Iterator[Block | None]:
     yield heading(_("Investigation"))
-    yield facts_of(
-        case, "root_causes", "evidence", "other_batches", "human_error_note", "investigated_by", columns=1
-    ) or remark(_("No root cause is recorded."))
+    yield facts_of(case, "root_causes", "evidence", "other_batches", "human_error_note", columns=1) or remark(
+        _("No root cause is recorded.")
+    )
+    yield facts([(_("Investigated by"), past.investigators(case))], columns=1)
     for failure in case.lab_investigations.order_by("pk"):
         yield from lab_investigation(failure)
     if links := RelatedCase.of(case).select_related("nonconformance", "other", "confirmed_by"):
@@ -143,4 +148,5 @@ def _effectiveness(action: Action) -> Iterator[Block | None]:
         if found := check.evidence:
             rows = [[each[key] for key in ("of", "figure", "before", "after")] for each in found["figures"]]
             yield table({_("Of"): 3, _("Figure"): 4, _("Before"): 2, _("After"): 2}, rows)
-            yield facts([(_("Recurrences"), found["recurrences"])], columns=1)
+            for title, cases in check.recurrences_in(found):
+                yield table({title: 4, _("Title"): 7}, cases)

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from apps.capa.evidence import EvidenceSource, evidence_sources
 from apps.capa.models import EffectivenessCheck, Nonconformance, RelatedCase
-from apps.capa.services import actions, assignments, effectiveness, flow
+from apps.capa.services import actions, assignments, cancelling, closing, effectiveness, flow, related
 from apps.products.models import Characteristic, Product
 from apps.records.refusals import Refused
 from apps.records.services.accounts import deactivate_account
@@ -125,6 +125,9 @@ def check(cases):
 
 
 def judge(user, check, verdict="effective"):
+    check.refresh_from_db()
+    if effectiveness.has_ended(check) and not check.evidence:
+        effectiveness.gather_evidence(user, check)
     return effectiveness.judge_effectiveness(
         user, check, verdict=verdict, reason="See the figures.", proof=proof(user)
     )
@@ -135,17 +138,26 @@ def test_the_product_counts_recurrences_of_the_cause_in_the_period_alone(check, 
     cases.investigating(at=days_ago(40))
     cases.investigating(at=days_ago(9))
     cases.investigating(at=days_ago(20), cause="Calibration")
+    again = cases.investigating(at=days_ago(15), cause="Software", title="Chips again")
+    related.link_case(people.qa, again, other=check.action.nonconformances.get(), kind="recurrence")
     cases.reported(at=days_ago(20))
     effectiveness.end_periods()
     effectiveness.end_periods()
     check.refresh_from_db()
     assert check.status == "due"
-    assert check.evidence["recurrences"] == [first_day.number, last_day.number]
-    assert [(each["before"], each["after"]) for each in check.evidence["figures"]] == [("2", "2"), ("0", "1")]
+    assert check.evidence["recurrences"] == [first_day.number, again.number, last_day.number]
+    assert check.evidence["confirmed"] == [again.number]
+    assert [(each["before"], each["after"]) for each in check.evidence["figures"]] == [
+        ("0", "1"),
+        ("2", "2"),
+        ("0", "1"),
+    ]
     assert people.qa.notices.filter(text__contains="awaits a verdict").count() == 1
     assert last_day.number in pages_as(people.qa).get(check.url("judge")).text
     told = pages_as(people.qa).get(check.get_absolute_url()).text
-    assert "or marked as a recurrence: 2 before, 2 after.<br>" in told
+    assert "same root cause: 2 before, 2 after.<br>" in told
+    assert f"Confirmed recurrence: {again} Chips again" in told
+    assert f"not confirmed as a recurrence: {last_day} Chipped tablets" in told
 
 
 def test_higher_apps_supply_the_figures_before_and_after(cases, people, plant, monkeypatch):
@@ -189,6 +201,10 @@ def test_nobody_judges_the_action_that_they_did(cases, people):
 
 
 def test_a_verdict_is_signed_on_evidence_that_is_current(check, cases, people):
+    with pytest.raises(Refused, match="Gather the evidence first"):
+        effectiveness.judge_effectiveness(
+            people.qa, check, verdict="effective", reason="x", proof=proof(people.qa)
+        )
     effectiveness.end_periods()
     cases.investigating(at=days_ago(20))
     with pytest.raises(Refused, match="evidence has changed"):
@@ -220,3 +236,40 @@ def test_a_client_that_follows_changes_learns_that_an_action_was_shared(cases, p
     seal()
     [changed] = api.get(f"/api/v1/actions/?changed_since={position}").json()["results"]
     assert set(changed["nonconformances"]) == {first.number, second.number}
+
+
+def test_raising_a_risk_or_serving_a_graver_case_brings_actions_forward(cases, people):
+    case = cases.investigating(risk="minor")
+    late, soon = cases.action(case), cases.action(case, due_on=in_days(5))
+    flow.assess(people.qa, case, category=case.category, risk="major", reason="More batches")
+    assert [action.due_on for action in case.actions.all()] == [in_days(60), soon.due_on]
+    actions.share_action(people.qa, cases.investigating(risk="critical"), action=late)
+    assert case.actions.first().due_on == in_days(30)
+    assert late.owner.notices.filter(text__contains="is now due").count() == 2
+
+
+def test_an_action_on_the_wrong_case_is_moved_and_never_left_without_one(cases, people):
+    wrong, right = cases.under_way(), cases.under_way()
+    action = cases.action(wrong)
+    with pytest.raises(Refused, match="serves no other case"):
+        actions.unlink_action(people.qa, wrong, action=action, reason="Wrong case")
+    actions.share_action(people.qa, right, action=action)
+    actions.unlink_action(people.qa, wrong, action=action, reason="Wrong case")
+    assert list(action.nonconformances.all()) == [right]
+
+
+def test_a_cancelled_cases_check_asks_for_no_verdict_until_it_is_reopened(cases, people):
+    case = cases.under_way(risk="minor")
+    cases.complete(cases.action(case, criterion="No chipping.", days=1), on=in_days(-5))
+    effectiveness.end_periods()
+    cancelling.cancel_nonconformance(people.qa, case, reason="A test entry")
+    assert EffectivenessCheck.objects.get().status == "cancelled"
+    closing.reopen_nonconformance(people.qa, case, reason="It was real", proof=proof(people.qa))
+    effectiveness.end_periods()
+    assert (case.status, EffectivenessCheck.objects.get().status) == ("actions", "due")
+
+
+def test_a_leavers_case_is_assessed_again_without_naming_an_owner(cases, people):
+    case = cases.assessed()
+    deactivate_account(people.admin, people.analyst, reason="Left")
+    assert flow.assess(people.qa, case, category=case.category, risk="major", reason="x").owner == people.qa

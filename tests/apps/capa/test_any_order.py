@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from apps.capa.models import Action, Extension, Nonconformance
 from apps.capa.rules import Need, OriginRules, origin_rules
-from apps.capa.services import actions, assignments, batches, closing, flow
+from apps.capa.services import actions, assignments, batches, cancelling, closing, flow
+from apps.capa.services import risk as rating
 from apps.products.models import Hold
 from apps.records.models import Signature
 from apps.records.refusals import Refused
@@ -50,16 +51,24 @@ def steps_for(case, user, chance, plant, lab):
             user, case, root_causes=causes, evidence=text, other_batches=text
         ),
         "conclude": lambda: flow.conclude_investigation(user, case),
-        "close": lambda: closing.close_nonconformance(user, case, justification=text, **signed),
+        "close": lambda: closing.close_nonconformance(
+            user, case, justification=text, no_check_reason=text, **signed
+        ),
         "decide": link
         and (lambda: batches.decide_batch(user, link, decision=decision, reason=text, **signed)),
         "complete": action and (lambda: actions.complete_action(user, action, evidence=text)),
         "plan": lambda: actions.add_action(
             user, case, type=entry("Revalidate"), description="Do", owner=user
         ),
+        "second": case.proposal
+        and (
+            lambda: (
+                cancelling.approve_cancellation if case.proposal == "cancel" else rating.approve_lower_risk
+            )(user, case, **signed)
+        ),
         "reopen": lambda: closing.reopen_nonconformance(user, case, reason=text, **signed),
         "send back": lambda: flow.send_back(user, case, reason=text),
-        "cancel": lambda: closing.cancel_nonconformance(user, case, reason=text),
+        "cancel": lambda: cancelling.cancel_nonconformance(user, case, reason=text),
         "invalidate": lambda: closing.close_as_invalidated(
             user, case, batches=case.batches[:1], reason=text, **signed
         ),

@@ -1,10 +1,11 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 from django.db import DatabaseError, transaction
+from django.utils import timezone
 
 from apps.capa.models import Action, AffectedBatch, ListEntry, Nonconformance, TimeLimits
 from apps.capa.needs import needs_of
-from apps.capa.services import actions, batches, closing, flow, site
+from apps.capa.services import actions, batches, cancelling, closing, flow, site
 from apps.products.services.release import release_batch
 from apps.records.models import Signature
 from apps.records.refusals import Refused
@@ -126,7 +127,7 @@ def test_a_closed_case_is_locked_until_it_is_reopened_by_signature(cases, people
     for step in [
         lambda: flow.assess(qa, case, category=entry("Contamination"), risk="minor", reason="Why"),
         lambda: batches.link_batches(qa, case, batches=[plant.batch(plant.product())]),
-        lambda: closing.cancel_nonconformance(qa, case, reason="Why"),
+        lambda: cancelling.cancel_nonconformance(qa, case, reason="Why"),
         lambda: attach_file(qa, case, file=None),
         lambda: cases.close(case),
     ]:
@@ -135,7 +136,7 @@ def test_a_closed_case_is_locked_until_it_is_reopened_by_signature(cases, people
     with pytest.raises(Refused, match="reason"):
         closing.reopen_nonconformance(qa, case, reason=" ", proof=proof(qa))
     closing.reopen_nonconformance(qa, case, reason="New evidence", proof=proof(qa))
-    flow.send_back(qa, case, reason="Look again")
+    assert (case.status, (case.due_on - timezone.localdate()).days) == ("investigating", 30)
     flow.investigate(people.analyst, case, root_causes=[entry("Calibration")], **FINDINGS)
     cases.close(flow.conclude_investigation(people.analyst, case))
     assert [each.meaning.split()[-1] for each in Signature.of(case)] == ["closed", "reopened", "closed"]
@@ -146,7 +147,7 @@ def test_postgres_refuses_what_must_never_happen(cases, plant):
     closed, reported, under_way = cases.closed(), cases.reported(), cases.under_way()
     held = cases.under_way(batches=[plant.batch(plant.product())])
     decided = cases.reported(batches=held.batches)
-    cases.decide(decided)
+    cases.decide(decided, "in_error")
     action, ended = cases.action(under_way), {"status": "closed", "closure": "full"}
     for model, record, values in [
         (Nonconformance, closed, {"title": "Other"}),
@@ -164,16 +165,16 @@ def test_postgres_refuses_what_must_never_happen(cases, plant):
 
 
 def test_cancelling_never_leaves_a_batch_or_an_action_behind(cases, people, plant):
-    case = cases.investigating(batches=[plant.batch(plant.product())])
+    case = cases.investigating(risk="minor", batches=[plant.batch(plant.product())])
     action = cases.action(case)
     with pytest.raises(Refused, match=r"Decide on the batch.*Complete the action"):
-        closing.cancel_nonconformance(people.qa, case, reason="Duplicate")
+        cancelling.cancel_nonconformance(people.qa, case, reason="Duplicate")
     cases.decide(case)
     actions.share_action(people.qa, cases.investigating(), action=action)
-    assert closing.cancel_nonconformance(people.qa, case, reason="Duplicate").status == "cancelled"
+    assert cancelling.cancel_nonconformance(people.qa, case, reason="Duplicate").status == "cancelled"
     assert (
         closing.reopen_nonconformance(people.qa, case, reason="Not so", proof=proof(people.qa)).status
-        == "reported"
+        == "investigating"
     )
 
 
@@ -195,9 +196,9 @@ def test_a_batch_is_held_until_its_decision_and_then_free_while_actions_are_open
 def test_a_decision_frees_a_batch_from_its_own_case_alone(cases, plant):
     batch = plant.batch(plant.product())
     first, second = cases.reported(batches=[batch]), cases.reported(batches=[batch])
-    cases.decide(first)
+    cases.decide(cases.examine(first))
     assert [hold.record for hold in batch.standing_holds] == [second]
-    with pytest.raises(Refused, match="“no impact” or “reject”"):
+    with pytest.raises(Refused, match="“no impact”, “reject” or"):
         cases.decide(second, "maybe")
     cases.decide(second, "reject")
     batch.refresh_from_db()

@@ -8,10 +8,13 @@ from django.utils import timezone
 
 from apps.capa.models import Extension, ListEntry, Nonconformance
 from apps.capa.services import site
+from apps.capa.services.assignments import reassign, request_extension
+from apps.capa.services.related import link_case
+from apps.products.services.holds import hold_batch
 from apps.records.models import Attachment, Scope
 from apps.records.workflow import revision
 from tests.plugins.cases import FINDINGS, entry
-from tests.plugins.people import take_step
+from tests.plugins.people import proof, take_step
 
 CASES, REPORT = "/api/v1/nonconformances/", {"title": "Spill", "description": "Granulate on the floor."}
 FORM = "/admin/capa/nonconformance/add/"
@@ -193,5 +196,27 @@ def test_a_signature_is_refused_if_what_it_rests_on_changed_after_the_page_opene
     cases.decide(case)
     seen = revision(case)
     cases.complete(action)
-    assert "changed after you opened" in take_step(pages, case, "close", revision=seen).text
-    assert take_step(pages, case, "close").status_code == 302
+    closure = {"no_check_reason": "Each batch is inspected."}
+    assert "changed after you opened" in take_step(pages, case, "close", revision=seen, **closure).text
+    assert take_step(pages, case, "close", **closure).status_code == 302
+
+
+def test_a_signing_page_goes_stale_with_any_other_record_that_it_shows(cases, people, plant):
+    batch, later = plant.batch(plant.product()), cases.reported()
+    case = cases.under_way(batches=[batch], at=timezone.now() - timedelta(days=1))
+    action = cases.action(case, criterion="None recurs.")
+    extension = request_extension(people.qa, action, new_due_on=action.due_on + timedelta(9), reason="Parts")
+    for shown_with, change in [
+        (
+            [case, case.affected.get()],
+            lambda: hold_batch(people.qa, batch, reason="x", proof=proof(people.qa)),
+        ),
+        ([case], lambda: link_case(people.qa, later, other=case, kind="recurrence")),
+        (
+            [case, extension, action.effectiveness],
+            lambda: reassign(people.qa, action, owner=people.qa, reason="x"),
+        ),
+    ]:
+        seen = [revision(record) for record in shown_with]
+        change()
+        assert all(revision(record) != before for record, before in zip(shown_with, seen, strict=True))

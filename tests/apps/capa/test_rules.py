@@ -5,7 +5,7 @@ import pytest
 from apps.capa.models import Nonconformance
 from apps.capa.needs import needs_of
 from apps.capa.rules import Need, OriginRules, origin_rules
-from apps.capa.services import batches, closing, flow
+from apps.capa.services import batches, cancelling, closing, flow
 from apps.capa.services.reporting import open_nonconformances
 from apps.records.refusals import Refused
 from apps.records.services.acting import acting
@@ -34,9 +34,9 @@ def invalidate(people, case, freed):
 
 def test_an_oos_is_neither_cancelled_nor_closed_as_minor(oos, matters, cases, people):
     matters.clear()
-    cases.decide(oos)
+    cases.decide(oos, "reject")
     with pytest.raises(Refused, match="cannot be cancelled"):
-        closing.cancel_nonconformance(people.qa, oos, reason="Why")
+        cancelling.cancel_nonconformance(people.qa, oos, reason="Why")
     flow.assess(people.qa, oos, category=entry("Contamination"), risk="minor")
     with pytest.raises(Refused, match="cannot be closed as minor"):
         cases.close(oos, justification="Small")
@@ -86,3 +86,10 @@ def test_an_invalidation_leaves_other_batches_held_and_the_case_open(oos, matter
 def test_only_an_oos_can_be_invalidated(cases, people):
     with pytest.raises(Refused, match="Only an out-of-specification"):
         invalidate(people, cases.reported(), [])
+
+
+def test_an_invalidation_frees_the_batch_and_leaves_a_serious_case_to_be_investigated(oos, matters, people):
+    matters.clear()
+    flow.assess(people.qa, oos, category=entry("Contamination"), risk="critical")
+    assert not invalidate(people, oos, oos.batches)
+    assert oos.is_open and not oos.batches[0].standing_holds.exists()

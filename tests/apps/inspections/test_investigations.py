@@ -4,7 +4,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.db import DatabaseError, transaction
 
-from apps.capa.services.closing import cancel_nonconformance
+from apps.capa.services.cancelling import cancel_nonconformance
 from apps.inspections.models import LabInvestigation, Result
 from apps.inspections.services import cards
 from apps.inspections.services import investigations as steps

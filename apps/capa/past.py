@@ -1,0 +1,63 @@
+"""What has happened to a case so far, read from its audit trail.
+
+The database writes the trail whichever path made a change, so no step can forget to name its author, and nobody
+can take a rating back out of it.
+"""
+
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from apps.capa.models import Nonconformance
+from apps.capa.models.nonconformance import FINDINGS, SERIOUS, severity
+from apps.records.models import AuditEntry, User
+
+TABLE = Nonconformance._meta.db_table
+PARTS_OF_AN_INVESTIGATION = [Nonconformance.root_causes.through._meta.db_table]
+
+
+def _values_given(case: Nonconformance, field: str) -> QuerySet[AuditEntry]:
+    return AuditEntry.objects.filter(table_name=TABLE, row_id=case.pk, new__has_key=field).order_by("pk")
+
+
+def highest_risk(case: Nonconformance) -> str:
+    """Return the highest rating that the case has ever had."""
+    return max([case.risk, *_values_given(case, "risk").values_list("new__risk", flat=True)], key=severity)
+
+
+def once_rated(case: Nonconformance) -> Any:
+    """Return the name of a major or critical rating that the case has had and has no longer."""
+    risk = highest_risk(case)
+    return Nonconformance.Risk(risk).label if risk in SERIOUS and risk != case.risk else None
+
+
+def standing_risk(case: Nonconformance) -> str:
+    """Return the rating that it takes two people to lower.
+
+    That is the case's own, unless one person lowered it alone, as release 0.1.0 allowed.
+    """
+    return case.risk if case.lowered_by_id else highest_risk(case)
+
+
+def raters(case: Nonconformance) -> QuerySet[User]:
+    """Return who has rated the case major or critical."""
+    ratings = _values_given(case, "risk").filter(new__risk__in=SERIOUS)
+    return User.objects.filter(username__in=ratings.values("actor"))
+
+
+def changes_to_investigation(case_id: Any) -> QuerySet[AuditEntry]:
+    rewritten = Q(table_name=TABLE, row_id=case_id, operation="UPDATE", new__has_any_keys=FINDINGS)
+    parts = Q(owner_table=TABLE, owner_id=case_id, table_name__in=PARTS_OF_AN_INVESTIGATION)
+    return AuditEntry.objects.filter(rewritten | parts)
+
+
+def investigators(case: Nonconformance) -> list[User]:
+    """Return everyone who has changed the investigation."""
+    actors = changes_to_investigation(case.pk).values("actor")
+    return list(User.objects.filter(username__in=actors).order_by("full_name"))
+
+
+def status_before_the_end(case: Nonconformance) -> str:
+    """Return where a case stood when it was last closed or cancelled. One that came in as ended has no such stage."""
+    earlier = _values_given(case, "status").values_list("old__status", flat=True).last()
+    return earlier or Nonconformance.Status.REPORTED
