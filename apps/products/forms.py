@@ -9,7 +9,7 @@ from apps.records.forms import ReasonForm, StepForm, text_area
 CHARACTERISTIC_FIELDS = ["code", "name", "kind", "unit", "options", "aliases"]
 LIMIT_FIELDS = [
     *["characteristic", "stage", "method", "lower", "upper", "accepted", "alert_lower", "alert_upper"],
-    *["rule", "replicates", "q", "lod", "loq", "formula", "below_limit"],
+    *["excludes_lower", "excludes_upper", "rule", "replicates", "q", "lod", "loq", "formula", "below_limit"],
 ]
 BATCH_DETAILS = ["manufactured_on", "expires_on", "quantity"]
 

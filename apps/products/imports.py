@@ -3,19 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from decimal import Decimal
 from itertools import chain
 from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
 from apps.files.kinds import Column, Job, Kind, Row, Type, choice_named, register
-from apps.files.reading.units import is_unit
 from apps.products.models import Characteristic, Limit, Product, Stage
 from apps.products.models.product import validate_code
 from apps.products.services import catalogue, specifications
+from apps.products.services.limit_figures import figure_in
 from apps.products.services.limit_rules import check_complete
-from apps.products.units import check_unit, one_unit
+from apps.records.notation.units import check_unit, one_unit
 from apps.records.refusals import Refused
 
 NUMBER = Type.DECIMAL_TEXT
@@ -73,8 +72,6 @@ CHOICES: dict[str, Any] = {
 }
 LISTS = ("options", "aliases", "accepted")
 NUMBERS = [column.name for column in ABOUT_THE_LIMIT if column.type == NUMBER]
-_INCLUSIVE = {"lower": re.compile(r"^(≥|>=|NLT)\s*"), "upper": re.compile(r"^(≤|<=|NMT)\s*")}
-_FIGURE = re.compile(r"(-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]{1,2})?)\s*([^0-9.].*)?")
 
 
 def load(job: Job, chunks: Iterator[list[Row]]) -> None:
@@ -137,29 +134,16 @@ def _given(row: Row) -> dict[str, Any]:
         given[name] = choice_named(CHOICES[name], given[name], name)
     for name in given.keys() & LISTS:
         given[name] = [item.strip() for item in given[name].split("|") if item.strip()]
-    for name in given.keys() & _INCLUSIVE:
-        given[name] = _INCLUSIVE[name].sub("", given[name]) or given[name]
-        if re.match(r"[<>≤≥]|N[LM]T", given[name]):
-            cause = _(
-                "A limit includes its own value. Write a plain number, "
-                "or put ≥ or NLT before a lower limit and ≤ or NMT before an upper one."
-            )
-            raise Refused({name: cause})
     return given
 
 
 def _read_figures(job: Job, given: dict[str, Any], known: Characteristic | None) -> None:
-    """Move the unit of a limit such as `0.5 %` to the row's own, with which it must agree."""
+    """Take the unit of a limit such as `0.5 %` for the row's own, with which it must agree."""
     own = given.get("unit") or (known.unit if known else "")
     for name in NUMBERS:
-        figure = _FIGURE.fullmatch(given.get(name, ""))
-        # In a lower limit, “min” is as likely a minimum as minutes.
-        if figure and (
-            figure[2] in (None, own) or (is_unit(figure[2]) and (name, figure[2]) != ("lower", "min"))
-        ):
-            given[name] = f"{Decimal(figure[1]):f}"  # 9.50E+01 is 95.0, with its one decimal.
+        if figure := figure_in(name, given.get(name, ""), own):
             try:
-                given["unit"] = one_unit([given.get("unit"), figure[2], *job.units[name]])
+                given["unit"] = one_unit([given.get("unit"), figure.unit, *job.units[name]])
                 check_unit(given["unit"], known.unit if known else given["unit"])
             except Refused as refusal:
                 raise Refused({name: refusal}) from refusal

@@ -7,6 +7,8 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from apps.records.notation.moments import ISO, Unclear, read_moment
+
 EARLIEST = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
 FURTHEST_AHEAD = timedelta(days=366).total_seconds()
 WIDEST_OFFSET = timedelta(hours=15)
@@ -24,13 +26,30 @@ def plausible_time(given: Any) -> datetime:
 
 
 def aware_time(given: Any) -> datetime:
-    """Read ISO 8601, or raise `ValueError` with the reason. A time without an offset is in the site's zone."""
+    """Read a moment with one reading, or raise `ValueError` with the reason. By default it is in the site's zone."""
     try:
-        time = given if isinstance(given, datetime) else datetime.fromisoformat(given)
-    except (TypeError, ValueError):
+        time = given if isinstance(given, datetime) else _read(given)
+    except Unclear:
+        raise
+    except (TypeError, KeyError, AttributeError, ValueError, OverflowError):
         raise ValueError(_("Write the time as in 2027-03-31T14:05:00+02:00.")) from None
     if time.tzinfo is None:
         time = timezone.make_aware(time)
         if time.utcoffset() != time.replace(fold=1).utcoffset():
             raise ValueError(_("The clocks changed at this local time. Give its offset from UTC."))
     return time
+
+
+def _read(text: str) -> datetime:
+    # Python takes any character between date and time, and would misread 20261216143000 and 11.30.
+    if text[13:14] == ":" or ISO.fullmatch(text):
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            pass  # Not `suppress`, which would double the cost of each time in a delivery.
+    try:
+        return read_moment(text, timezone.get_current_timezone())
+    except Unclear:
+        raise
+    except ValueError:
+        return datetime.fromisoformat(text)

@@ -15,8 +15,8 @@ from apps.files.models import IMPORTERS
 from apps.files.reading.units import unit_in, without_unit
 from apps.products.models import Batch, Product
 from apps.products.services.batches import find_batches, register_batches
-from apps.products.units import check_unit, one_unit
 from apps.records.forms import ListField, StepForm
+from apps.records.notation.units import check_unit, one_unit
 from apps.records.refusals import Refused
 from apps.streams.models import Stream, Variable
 from apps.streams.services.deliveries import store

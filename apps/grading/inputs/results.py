@@ -9,7 +9,7 @@ from django.db.models import BooleanField, Func, Value
 from django.utils.translation import gettext as _
 
 from apps.grading.inputs.columns import CARD, LOT, Column, Input
-from apps.inspections.judging.values import read_number
+from apps.inspections.judging.values import BELOW, read_number
 from apps.inspections.models import InspectionCard, ReportableResult
 from apps.products.models import Characteristic, Consumption, Limit, Product, Specification, Stage
 from apps.records.refusals import Refused
@@ -111,7 +111,7 @@ def _numbers_in(text: str, unit: str) -> list[float]:
         read = [read_number(each, unit, None, None) for each in text.split(", ")]
     except Refused:
         return []
-    return [float(each.number or 0) for each in read]
+    return [float(each.number or 0) for each in read if each.number is not None or each.sign in BELOW]
 
 
 def read_lots(columns: Sequence[Column], batches: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from apps.files.kinds import Job
 from apps.files.overlap import Traits, local_time
 from apps.inspections.models import InspectionCard, Result
-from apps.products.units import spelling
+from apps.records.notation.units import spelling
 
 _NUMBER = re.compile(r"([<>≤≥]?=?)\s*(-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]{1,3})?)(.*)")
 _STORED = (

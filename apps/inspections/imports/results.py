@@ -18,7 +18,7 @@ from apps.inspections.models import Result
 from apps.inspections.services.results import record_results
 from apps.inspections.submissions import ResultsRefused, read_submissions
 from apps.products.models import Batch, Characteristic, Stage
-from apps.products.units import one_unit
+from apps.records.notation.units import one_unit
 from apps.records.refusals import Refused
 
 _REPLICATE = re.compile(r"(.*[^ #])[ #]+([0-9]{1,3})")

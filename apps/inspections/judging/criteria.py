@@ -20,6 +20,13 @@ def _decimal(text: str) -> Decimal | None:
     return Decimal(text) if text else None
 
 
+def _inside(limit: Decimal | None, steps: int) -> Decimal | None:
+    """Results are rounded to a limit's decimals, so “below 0.25” is “at most 0.24”."""
+    if limit is None or not steps:
+        return limit
+    return limit + Decimal(steps).scaleb(limit.as_tuple().exponent)  # type: ignore[arg-type]
+
+
 class Criteria:
     """A characteristic with its limit, read once. Without a limit, every value is undetermined."""
 
@@ -28,7 +35,8 @@ class Criteria:
         rules = limit or Limit()
         self.characteristic_id, self.limit_id, self.unit = characteristic.pk, rules.pk, characteristic.unit
         self.method, self.rule, self.below_limit = rules.method, rules.rule, rules.below_limit
-        self.bounds = Bounds(_decimal(rules.lower), _decimal(rules.upper))
+        self.written_bounds = lower, upper = _decimal(rules.lower), _decimal(rules.upper)
+        self.bounds = Bounds(_inside(lower, rules.excludes_lower), _inside(upper, -rules.excludes_upper))
         self.alert = Bounds(_decimal(rules.alert_lower), _decimal(rules.alert_upper))
         self.has_alert = self.alert != Bounds()
         self.lod, self.loq, self.q = _decimal(rules.lod), _decimal(rules.loq), _decimal(rules.q)
@@ -66,7 +74,10 @@ class Criteria:
             return value.text, PASS if value.text.casefold() in self.accepted else FAIL
         if value.number is None and not value.sign:
             return value.text, UNDETERMINED
-        return self.bounds.reported(value), self.bounds.verdict(value)
+        # “<0.25” meets the limit “<0.25”.
+        is_at_limit = value.sign in ("<", ">") and value.number in self.written_bounds
+        bounds = Bounds(*self.written_bounds) if is_at_limit else self.bounds
+        return bounds.reported(value), bounds.verdict(value)
 
     def judge(self, values: Mapping[int, Value]) -> Judgement:
         """Judge a determination from its values by replicate number, whatever the order in which they came."""

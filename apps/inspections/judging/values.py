@@ -7,7 +7,8 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from apps.products.models import Limit
-from apps.products.units import check_unit
+from apps.records.notation.quantities import split_quantity
+from apps.records.notation.units import check_unit
 from apps.records.refusals import Refused
 
 MAX_DIGITS = 30
@@ -16,19 +17,32 @@ EXACT = Context(prec=4 * MAX_DIGITS + 10, rounding=ROUND_HALF_UP)
 """Wide enough that no sum or square of such numbers is rounded."""
 
 _PLAIN = re.compile(r"[0-9]{1,15}(?:\.[0-9]{1,15})?")
-_NUMBER = re.compile(
-    r"([<>]=?|[≤≥])?\s*([-+−]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?)\s*(.*)"
+_UNDER = r"(?:<=?|≤|below(?:the)?|under|lessthan|lt|b)"
+_NOT_DETECTED = re.compile(
+    rf"n/?d|nn|(?:not|none|non)detect(?:ed|able)?|undetect(?:ed|able)|nopeak(?:detected|found)?|notfound"
+    rf"|{_UNDER}(?:l?lod|ld|[mi]?dl|nwg|(?:lower)?limitofdetection|detection(?:limit)?)"
 )
-_SIGNS = {"<=": "≤", ">=": "≥"}
-_NOT_DETECTED = {"nd", "notdetected", "nonedetected", "<lod", "<dl", "bdl", "belowlod"}
-_NOT_QUANTIFIED = {"<loq", "<ql", "bql", "blq", "bloq", "belowloq"}
+# A reporting threshold is where a laboratory starts to give figures, so it is judged as the stored LOQ.
+_NOT_QUANTIFIED = re.compile(
+    rf"nq|dnq|notquantifi(?:ed|able)|(?:detected(?:but)?)?{_UNDER}(?:l?loq|lq|[mp]?ql|bg|rl|rt|dt|lor"
+    r"|(?:lower)?limitofquanti(?:t|fic)ation|(?:quanti(?:t|fic)ation|reporting|disregard)(?:limit|threshold|level))"
+)
+_NO_COLONIES = re.compile(r"ng|no(?:growth|colonies|cfu)(?:observed|detected|seen)?|keinwachstum")
+_NOTHING = re.compile(r"nil|none|absent")
+_UNCOUNTABLE = re.compile(
+    r">?(?:t[nm]tc|tnc|too(?:numerous|many)tocount|uncountable|confluent(?:growth)?|overgrow(?:n|th))"
+)
+_ABOVE_RANGE = re.compile(r"(?:>|above|a)(?:uloq|uql|ulq)|alq|(?:over|above)range")
+_WITH_BOUND = re.compile(
+    r"([^\d(]+)\((?:[a-z ]{2,5}[=:]? ?)?<? ?([\d.].*)\)|<(.*\d.*?) ?\(([^\d]+)\)", re.IGNORECASE
+)
 BELOW = ("<", "≤")
 
 
 class Value(NamedTuple):
     text: str
     number: Decimal | None = None
-    """The number or, after a sign, its bound. A choice has none, nor has `ND` where no LOD is known."""
+    """The number or, after a sign, its bound. A choice has none, nor has `TNTC`, nor `ND` where no LOD is known."""
     sign: str = ""
 
     @property
@@ -53,30 +67,46 @@ class Value(NamedTuple):
 
 
 def read_number(text: str, unit: str = "", lod: Decimal | None = None, loq: Decimal | None = None) -> Value:
-    """Read `99.5`, `9.95E+01`, `99.5 %`, `<0.05`, `ND` or `<LOQ`, and refuse anything else."""
+    """Read `99.5`, `1.2 × 10³`, `99.5 %`, `<0.05`, or a laboratory's word such as `ND`. Refuse anything else."""
     if _PLAIN.fullmatch(text):
         return Value(text, Decimal(text))
-    word = re.sub(r"[\s.]", "", text).casefold()
-    if word in _NOT_DETECTED:
-        return Value(text, lod or loq, "<")  # What cannot be detected cannot be quantified either.
-    if word in _NOT_QUANTIFIED:
-        return Value(text, loq, "<")
-    match = _NUMBER.fullmatch(text)
-    if not match or (match[3] != unit and re.match(r"[0-9.,']", match[3])):
+    if in_words := _in_words(text, unit, lod, loq):
+        return in_words
+    # A unit may itself begin like a number, as 10^6/mL does.
+    quantity = split_quantity(text.removesuffix(f" {unit}"))
+    number = quantity and quantity.number
+    if not quantity or number is None or re.match(r"[0-9.,']", quantity.unit):
         raise Refused(
             _(
-                "“%(text)s” is not a number. Write it with one decimal point, as in 99.5 or <0.05, or write ND or <LOQ."
+                "“%(text)s” is not a number. Write it with one decimal point, as in 99.5, <0.05 or 1.2 x 10^3, "
+                "or write ND, <LOQ or TNTC."
             )
             % {"text": text}
         )
-    sign, digits, suffix = match.groups("")
-    check_unit(suffix, unit)
-    number = Decimal(digits.replace("−", "-"))
+    check_unit(quantity.unit, unit)
     if number.adjusted() >= MAX_DIGITS or int(number.as_tuple().exponent) < -MAX_DIGITS:
         raise Refused(
             _("A number may have at most %(limit)d digits on each side of its point.") % {"limit": MAX_DIGITS}
         )
-    return Value(text, number, _SIGNS.get(sign, sign))
+    return Value(text, number, quantity.sign)
+
+
+def _in_words(text: str, unit: str, lod: Decimal | None, loq: Decimal | None) -> Value | None:
+    if stated := _WITH_BOUND.fullmatch(text):  # As in “<LOQ (0.05)” and “<0.05 (LOQ)”.
+        words = _in_words(stated[1] or f"<{stated[4].lstrip('<')}", unit, lod, loq)
+        if words and words.sign in BELOW:
+            return Value(text, read_number(stated[2] or stated[3].strip(), unit).number, "<")
+    word = re.sub(r"[\s.,_-]", "", text.removesuffix(f" {unit}")).casefold()
+    is_count = not unit or bool(re.search("cfu|kbe|ufc", unit.casefold()))
+    if _NO_COLONIES.fullmatch(word) or (is_count and _NOTHING.fullmatch(word)):
+        return Value(text, lod or loq, "<") if lod or loq else Value(text, Decimal(0), "≤")
+    if _NOT_DETECTED.fullmatch(word) or _NOTHING.fullmatch(word):
+        return Value(text, lod or loq, "<")  # What cannot be detected cannot be quantified either.
+    if _NOT_QUANTIFIED.fullmatch(word):
+        return Value(text, loq, "<")
+    if _UNCOUNTABLE.fullmatch(word):
+        return Value(text, None, ">")
+    return Value(text) if _ABOVE_RANGE.fullmatch(word) else None
 
 
 def read_choice(text: str, options: list[str]) -> Value:

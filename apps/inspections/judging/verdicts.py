@@ -17,6 +17,8 @@ class Bounds(NamedTuple):
     def verdict(self, value: Value) -> str:
         lower, upper = self
         _text, number, sign = value
+        if number is None and sign == ">":  # Too numerous to count.
+            return UNDETERMINED if upper is None else FAIL
         if lower is None and upper is None:
             return PASS
         if sign:

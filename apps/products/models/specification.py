@@ -113,6 +113,12 @@ class Limit(Record):
     method = models.CharField(_("method"), max_length=200, blank=True)
     lower = number_as_written(_("lower limit"), _("A result is rounded to the decimals that you write here."))
     upper = number_as_written(_("upper limit"))
+    excludes_lower = models.BooleanField(
+        _("the lower limit itself fails"), default=False, help_text=_("For a limit such as > 80.")
+    )
+    excludes_upper = models.BooleanField(
+        _("the upper limit itself fails"), default=False, help_text=_("For a limit such as < 0.25.")
+    )
     alert_lower = number_as_written(_("lower alert limit"), _("Beyond it a passing result is out of trend."))
     alert_upper = number_as_written(_("upper alert limit"))
     accepted = ArrayField(
@@ -187,10 +193,12 @@ class Limit(Record):
             return f"Q = {self.q} %"
         if self.rule == self.Rule.UNIFORMITY:
             return str(_("Acceptance value ≤ 15.0"))
-        if self.lower and self.upper:
+        lower = self.lower and f"{'>' if self.excludes_lower else '≥'} {self.lower}"
+        upper = self.upper and f"{'<' if self.excludes_upper else '≤'} {self.upper}"
+        if lower and upper and not (self.excludes_lower or self.excludes_upper):
             bounds = f"{self.lower}–{self.upper}"
-        elif self.lower or self.upper:
-            bounds = f"≥ {self.lower}" if self.lower else f"≤ {self.upper}"
+        elif lower or upper:
+            bounds = ", ".join(filter(None, (lower, upper)))
         else:
             return " / ".join(self.accepted) or str(_("Report the result"))
         return f"{bounds} {self.characteristic.unit}".strip()

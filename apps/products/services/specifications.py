@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Limit, Product, Specification
 from apps.products.services.catalogue import AUTHORS
+from apps.products.services.limit_figures import read_figures
 from apps.products.services.limit_rules import check_complete, check_limit
 from apps.records.models import User
 from apps.records.refusals import Refused
@@ -108,6 +109,7 @@ def _save_limit(user: User, limit: Limit) -> Specification:
     _work_on(user, limit.specification)
     if limit.characteristic.product_id != limit.specification.product_id:
         raise Refused({"characteristic": _("It belongs to another product.")})
+    read_figures(limit)
     check_limit(limit)
     return save(limit).specification
 

@@ -86,7 +86,7 @@ def test_a_bad_version_of_history_is_not_blamed_on_the_next(import_limits):
 
 
 def test_a_limit_may_carry_the_sign_of_its_own_column_only(import_limits):
-    for lower, upper in (("≤ 95.0", "105.0"), ("95.0", "<105.0"), ("NMT 95.0", "")):
+    for lower, upper in (("≤ 95.0", "105.0"), ("95.0", ">105.0"), ("NMT 95.0", "")):
         with pytest.raises(CommandError, match="≥ or NLT before a lower limit"):
             import_limits(f"product,test,lower,upper\nP1,assay,{lower},{upper}\n")
     import_limits("product,test,lower,upper\nP1,assay,≥ 95.0,NMT 105.0\n")
