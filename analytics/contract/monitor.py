@@ -51,6 +51,8 @@ class Monitoring:
     """To be handed to the next call."""
     companion: Companion | None = None
     """For display: its signals are already in `alarm` and `causes`."""
+    centre: float | None = None
+    """The chart's centre line, if it has one."""
 
 
 class Monitor(Plugin):

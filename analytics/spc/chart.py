@@ -68,6 +68,7 @@ class SubgroupChart(Monitor):
     version = "1.0"
     max_variables: ClassVar[int] = 1
     companion_name: ClassVar[str | None] = None
+    plots_the_mean: ClassVar[bool] = False
 
     def __init__(self, parameters: Any, state: State) -> None:
         super().__init__(parameters, state)
@@ -161,6 +162,7 @@ class SubgroupChart(Monitor):
             causes=causes.tolist(),
             memory=State({}, carried | {"waiting": waiting}),
             companion=Companion(self.companion_name, *lines[3:]) if self.companion_name else None,
+            centre=self.centre if self.plots_the_mean else None,
         )
 
     def _simulated_run_length(self, error: float, seed: int) -> float:

@@ -26,6 +26,7 @@ class SubgroupParameters(MeasurementParameters):
 
 class _MeanAndSpreadChart(NormalChart):
     companion_name = "Spread"
+    plots_the_mean = True
 
     def _spread_limits(self) -> tuple[float, float]:
         """In units of the process's σ."""

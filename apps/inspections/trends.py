@@ -1,10 +1,11 @@
 """Reportable results over time: for monitors, and as the evidence of an effectiveness check."""
 
 from collections.abc import Collection
+from math import inf
 from typing import Any, cast
 
 from django.db import connection, transaction
-from django.db.models import Avg, Count, Exists, Max, Min, OuterRef, Q, StdDev
+from django.db.models import Avg, Count, Exists, Max, Min, OuterRef, Q, StdDev, Subquery
 from django.utils.translation import gettext as _
 
 from apps.capa.evidence import EvidenceSource, Period, evidence_sources
@@ -53,6 +54,20 @@ class ReportableValues:
         results = results.filter(measured_at__range=period) if period else results
         newest = results.order_by("-measured_at", "-card_id").values_list("measured_at", "number")[:count]
         return cast(list[trends.Value], list(newest)[::-1])
+
+    def cursor_of(self, characteristic: Characteristic, stage: str, batch_id: int) -> float:
+        own = characteristic.reportables.filter(card__batch=batch_id, card__stage=stage, number__isnull=False)
+        point = TrendPoint.objects.filter(
+            **{name: OuterRef(name) for name in ("card", "characteristic", "number")}
+        )
+        return max(
+            (cursor or inf for cursor in own.values_list(Subquery(point.values("pk")), flat=True)), default=0
+        )
+
+    def revision_of(self, characteristic: Characteristic) -> str:
+        return "{count}:{last}".format(
+            **characteristic.reportables.aggregate(count=Count("pk"), last=Max("pk"))
+        )
 
     @transaction.atomic
     def flag(self, cursors: Collection[int]) -> None:

@@ -42,6 +42,8 @@ class SubjectType:
     """Runs in the approval's transaction with the subject locked, and may refuse it."""
     on_retired: Callable[[User, ModelVersion], None] = lambda user, version: None
     """Likewise. Where a version is replaced, it runs before its successor's `on_approved`."""
+    on_left_without: Callable[[User, ModelVersion], None] = lambda user, version: None
+    """Runs after `on_retired` where no version takes its place."""
 
 
 subject_types: dict[type[Record], SubjectType] = {}

@@ -27,6 +27,10 @@ class Source(Protocol):
         self, characteristic: Characteristic, stage: str, count: int, period: Period | None
     ) -> list[Value]: ...
 
+    def cursor_of(self, characteristic: Characteristic, stage: str, batch_id: int) -> float: ...
+
+    def revision_of(self, characteristic: Characteristic) -> str: ...
+
     def flag(self, cursors: Collection[int]) -> None: ...
 
 
@@ -48,6 +52,16 @@ def latest(
 ) -> list[Value]:
     """Return the last `count` values to be measured, oldest first. Unlike `points`, it reads only those."""
     return [value for source in sources for value in source.latest(characteristic, stage, count, period)]
+
+
+def cursor_of(characteristic: Characteristic, stage: str, batch_id: int) -> float:
+    """Return the cursor of a batch's value: 0 if it has none, and infinity if `points` has not given it yet."""
+    return max((source.cursor_of(characteristic, stage, batch_id) for source in sources), default=0)
+
+
+def revision_of(characteristic: Characteristic) -> str:
+    """Return a text that changes whenever a value is added, corrected or withdrawn."""
+    return ":".join(source.revision_of(characteristic) for source in sources)
 
 
 def flag_out_of_trend(cursors: Collection[int]) -> None:

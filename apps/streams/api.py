@@ -194,7 +194,7 @@ class MonitorSerializer(RecordSerializer):
 
     class Meta:
         model = Monitor
-        fields = ["id", "stream", "characteristic", "stage", *forms.NewMonitorForm.model_fields]
+        fields = ["id", "stream", "characteristic", "stage", "ended_at", *forms.NewMonitorForm.model_fields]
 
 
 @route("monitors")

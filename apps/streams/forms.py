@@ -1,4 +1,5 @@
 import json
+import re
 from typing import Any
 
 import pydantic
@@ -15,6 +16,8 @@ STREAM_FIELDS = ["name", "product", "equipment", "silent_minutes"]
 GOOD_PERIOD = ["good_from", "good_until"]
 PREPARATION = ["variables", "leave_out", *RUNNING, "averaging_seconds", "centring_minutes"]
 ALARMS = ["false_alarm_every", "false_alarm_unit", "raises_nonconformance"]
+FIELDS_AFTER_COMMAS = re.compile(r"(?=[^;\t]*$).*, *(?:[-+]?[0-9.]+|category)[ ,]*", re.IGNORECASE)
+"""Such as `force, kN, 10, 30`. It would become a name that can never be changed, and the limits would be lost."""
 
 
 class NewVariable(pydantic.BaseModel, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True):
@@ -74,6 +77,12 @@ class VariablesField(forms.JSONField):
 
 
 def _from_line(line: str) -> dict[str, str]:
+    if FIELDS_AFTER_COMMAS.fullmatch(line):
+        words = _(
+            "“%(line)s”: put semicolons between the name, the unit and the limits. "
+            "If all of it is the name, end it with a semicolon."
+        )
+        raise Refused(words % {"line": line.strip()[:100]})
     parts = zip(NewVariable.model_fields, line.replace("\t", ";").split(";", 3), strict=False)
     given = {name: part.strip() for name, part in parts if part.strip()}
     if given.get("unit", "").lower() == Variable.Kind.CATEGORY:

@@ -10,6 +10,7 @@ from django.db.models import Max, Sum
 from django.utils.translation import gettext as _
 
 from apps.plugins.models import ModelVersion
+from apps.products import trends
 from apps.products.models import Batch, Characteristic, Stage
 from apps.records.display import plain
 from apps.streams.capability import limits_of
@@ -50,6 +51,11 @@ def revision_of(stream: Stream) -> str:
     return f"{stream.count}:{judged}:{stream.alarms.aggregate(last=Max('id'))['last']}"
 
 
+def revision_of_results(test: Characteristic) -> str:
+    watches = Watch.objects.filter(monitor__characteristic=test)
+    return f"{trends.revision_of(test)}:{watches.aggregate(judged=Sum('position'), points=Sum('count'))}"
+
+
 def of_stream(stream: Stream, names: Sequence[str], watch: Watch | None, view: View) -> Json:
     if not (stream.first_at and stream.last_at):
         return {"plots": []}
@@ -59,7 +65,10 @@ def of_stream(stream: Stream, names: Sequence[str], watch: Watch | None, view: V
         if view == View(None, None, None)
         else stream.first_at
     )
-    start, end = view.within(as_micros(stream.first_at), as_micros(stream.last_at), as_micros(usual))
+    last_at = stream.last_at
+    if stream.is_ahead and stream.late_before:  # A stray time must not push the present out of view.
+        last_at = max(stream.late_before, times.get(number=stream.count))
+    start, end = view.within(as_micros(stream.first_at), as_micros(last_at), as_micros(usual))
     plots = _control_charts(watch, start, end)
     known = {variable.name: variable for variable in stream.variables.all()}
     if variables := [known[name] for name in names if name in known]:
@@ -135,7 +144,8 @@ def _control_charts(watch: Watch | None, start: int, end: int) -> list[Json]:
     columns = envelope(watch, points.LINES, start, end)
     title = ModelVersion.objects.values_list("plugin_title", flat=True).get(watch=watch)
     charts = [(title, points.STATISTIC, points.UPPER, points.LOWER)]
-    if companion := Past.from_bytes(watch.memory).own.get("companion"):
+    remembered = Past.from_bytes(watch.memory).own
+    if companion := remembered.get("companion"):
         charts.append((companion, points.SPREAD, points.SPREAD_UPPER, points.SPREAD_LOWER))
     plots = [
         _plot(
@@ -148,6 +158,13 @@ def _control_charts(watch: Watch | None, start: int, end: int) -> list[Json]:
         for title, line, upper, lower in charts
     ]
     plots[0]["inAlarm"] = [_listed(extreme[:, points.ALARM]) for extreme in (columns.lowest, columns.highest)]
+    plots[0]["centre"] = remembered.get("centre")
+    if companion:
+        low, high = columns.lowest[:, points.SPREAD], columns.highest[:, points.SPREAD]
+        plots[1]["beyond"] = [
+            _listed(np.where(low < columns.highest[:, points.SPREAD_LOWER], low, np.nan)),
+            _listed(np.where(high > columns.lowest[:, points.SPREAD_UPPER], high, np.nan)),
+        ]
     return plots
 
 

@@ -41,10 +41,10 @@ def latest_lab_rows(monitor: Monitor, period: trends.Period | None = None) -> Ro
     )
 
 
-def lab_rows(monitor: Monitor, after: int = 0, limit: int | None = None) -> Rows:
+def lab_rows(monitor: Monitor) -> Rows:
     """Return a row for each reportable value, numbered by its cursor and in that order."""
     assert monitor.characteristic
-    found = trends.points(monitor.characteristic, monitor.stage, after, limit)
+    found = trends.points(monitor.characteristic, monitor.stage)
     batch_ids = [point.batch_id for point in found]
     history = Batch.objects.filter(product=monitor.characteristic.product_id).exclude(source_system="")
     rows = Rows.of(

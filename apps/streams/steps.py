@@ -67,6 +67,7 @@ register_subject(
         decides=lambda monitor: () if monitor.false_alarm_every is None else ("arl0",),
         on_approved=monitors.start_watch,
         on_retired=monitors.stop_watch,
+        on_left_without=monitors.tell_of_no_version,
     )
 )
 register(
@@ -91,6 +92,15 @@ register(
         when=lambda monitor, user: ModelVersion.in_use(monitor) is not None,
         template=SET_UP,
     ),
+    Step(
+        "end",
+        _("No longer needed"),
+        monitors.end_monitor,
+        ReasonForm,
+        help=_("Batches from now on are released without it. Approving a new version brings it back."),
+        signs=monitors.ENDED,
+        when=lambda monitor, user: monitor.is_out_of_use,
+    ),
 )
 register(
     Alarm,
@@ -109,7 +119,7 @@ register(
         alarms.raise_nonconformance,
         forms.CaseForm,
         help=_("The batches affected are put on hold."),
-        when=lambda alarm, user: alarm.nonconformance_id is None,
+        when=lambda alarm, user: alarms.lacks_a_case(alarm),
         only_adds=True,
     ),
     Step(

@@ -20,7 +20,7 @@ MAX_OBSERVATIONS, MAX_READINGS = 200_000, 25_000_000
 MAX_CATEGORIES, MAX_CATEGORY_LENGTH = 1000, 100
 MAX_FAULTS = 1000
 AHEAD = timedelta(days=1)
-"""A time further ahead is refused: everything after it would count as late, and no monitor would see it."""
+"""A time further ahead is refused: no mistaken time zone explains it."""
 
 
 def time_of(given: Any, now: datetime) -> int:

@@ -58,6 +58,7 @@ def retire_version(user: User, version: ModelVersion, *, reason: str, proof: Pro
         raise Refused(_("%(version)s is not in use.") % {"version": version})
     version.subject.lock()
     _retire(user, version, timezone.now())
+    type_of(version.subject).on_left_without(user, version)
     sign(user, version, RETIRED, proof, reason)
     return version
 

@@ -58,7 +58,17 @@ class AlarmAdmin(RecordAdmin):
     shortcuts = [(_("Open"), "status=open"), (_("Acknowledged"), "status=acknowledged")]
     columns = ["name", "started_at", "source", "finding", "batches", "status"]
     facts = [
-        *("responsible", "cause", "stream", "monitor", "version", "changed_at", "started_at", "last_at"),
+        *(
+            "responsible",
+            "farthest_values",
+            "cause",
+            "stream",
+            "monitor",
+            "version",
+            "changed_at",
+            "started_at",
+            "last_at",
+        ),
         *("ended_at", "points", "raised_at", "response", "nonconformance"),
     ]
     badges = ["kind_badge", "status", "going_on"]
@@ -83,6 +93,10 @@ class AlarmAdmin(RecordAdmin):
     @admin.display(description=_("Variables, the most responsible first"))
     def responsible(self, alarm: Alarm) -> str:
         return in_words(alarm.variables, most=50)
+
+    @admin.display(description=_("Farthest values, after any averaging and centring"))
+    def farthest_values(self, alarm: Alarm) -> str:
+        return in_words(alarm.farthest, most=50)
 
     @admin.display(description=_("Kind"))
     def kind_badge(self, alarm: Alarm) -> Badge:

@@ -107,13 +107,15 @@ def chart(request: Request) -> HttpResponse:
     if not form.is_valid() or not ((asked := form.cleaned_data)["stream"] or asked["characteristic"]):
         return JsonResponse({"errors": form.errors}, status=400)
     view = plots.View(*(_micros(asked[name]) for name in ("start", "end", "length")))
-    if stream := asked["stream"]:
-        revision = plots.revision_of(stream)
-        if request.GET.get("seen") == revision:
-            return HttpResponse(status=204)
-        names = request.GET.getlist("variable")[:MAX_POSITIONS]
-        return JsonResponse(plots.of_stream(stream, names, asked["watch"], view) | {"revision": revision})
-    return JsonResponse(plots.of_results(asked["characteristic"], asked["stage"], asked["watch"], view))
+    stream, test = asked["stream"], asked["characteristic"]
+    revision = plots.revision_of(stream) if stream else plots.revision_of_results(test)
+    if request.GET.get("seen") == revision:
+        return HttpResponse(status=204)
+    if stream:
+        drawn = plots.of_stream(stream, request.GET.getlist("variable")[:MAX_POSITIONS], asked["watch"], view)
+    else:
+        drawn = plots.of_results(test, asked["stage"], asked["watch"], view)
+    return JsonResponse(drawn | {"revision": revision})
 
 
 @page("streams/point/", "streams_point", QUALITY_STAFF)

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.db import models
-from django.db.models import OuterRef, Subquery
+from django.db.models import Exists, OuterRef, Subquery
 from django.utils.translation import gettext_lazy as _
 
 from analytics.wording import listed
@@ -21,14 +21,20 @@ from apps.streams.sources import latest_lab_rows
 def with_state(monitors: models.QuerySet[Monitor]) -> models.QuerySet[Any]:
     watch = Watch.objects.filter(monitor=OuterRef("pk"), is_active=True)
     return monitors.annotate(
-        failure=Subquery(watch.values("error")), method=Subquery(watch.values("version__plugin_title"))
+        failure=Subquery(watch.values("error")),
+        method=Subquery(watch.values("version__plugin_title")),
+        has_acted=Exists(Watch.objects.filter(monitor=OuterRef("pk"))),
     )
 
 
 def state_of(monitor: Any) -> Badge:
     if monitor.failure:
         return Badge(_("Stopped by an error"), "bad")
-    return Badge(_("In use"), "good") if monitor.method else Badge(_("No approved version"), "warn")
+    if monitor.method:
+        return Badge(_("In use"), "good")
+    if monitor.ended_at:
+        return Badge(_("No longer needed"))
+    return Badge(_("Out of use"), "bad") if monitor.has_acted else Badge(_("No approved version"), "warn")
 
 
 def monitors_table(monitors: models.QuerySet[Monitor], empty: Any = "") -> Panel | None:
@@ -47,7 +53,7 @@ class MonitorAdmin(RecordAdmin):
     facts = [
         *("failure", "stream", "characteristic", "stage", "good_from", "good_until", "watched"),
         *("running_condition", "settling_seconds", "averaging_seconds", "centring_minutes"),
-        *("tolerable_false_alarms", "raises_nonconformance"),
+        *("tolerable_false_alarms", "raises_nonconformance", "ended_at"),
     ]
     badges = ["state"]
     filters = ["stream", ("product", "characteristic__product")]

@@ -31,7 +31,7 @@ class StreamAdmin(RecordAdmin):
         *("product", "equipment", "observations", "first_at", "last_at", "heard_at", "running_condition"),
         *("settling_seconds", "silent_minutes"),
     ]
-    badges = ["state"]
+    badges = ["state", "clock"]
     filters = ["product"]
     search_fields = ["code", "name", "equipment"]
     ordering = ["code"]
@@ -43,6 +43,7 @@ class StreamAdmin(RecordAdmin):
             .rows(user)
             .annotate(
                 open_alarms=Count("alarms", filter=Q(alarms__status=Alarm.Status.OPEN)),
+                acknowledged_alarms=Count("alarms", filter=Q(alarms__status=Alarm.Status.ACKNOWLEDGED)),
                 is_monitored=Exists(watches.exclude(monitor=None)),
                 has_failed=Exists(watches.exclude(error="")),
             )
@@ -52,12 +53,20 @@ class StreamAdmin(RecordAdmin):
     def observations(self, stream: Stream) -> str:
         return f"{stream.count:,}"
 
+    @admin.display(description=_("Clock"))
+    def clock(self, stream: Stream) -> Badge | None:
+        return Badge(_("Has a time in the future"), "warn") if stream.is_ahead else None
+
     @admin.display(description=_("State"))
     def state(self, stream: Any) -> Badge:
         if stream.has_failed:
             return Badge(_("A monitor has stopped"), "bad")
         if stream.open_alarms:
             return Badge(_("Open alarms: %(count)d") % {"count": stream.open_alarms}, "bad")
+        if stream.acknowledged_alarms:
+            return Badge(
+                _("Alarms for QA to clear: %(count)d") % {"count": stream.acknowledged_alarms}, "warn"
+            )
         return Badge(_("No open alarm"), "good") if stream.is_monitored else Badge(_("No monitor in use"))
 
 

@@ -17,6 +17,7 @@ from apps.streams.fitting.good_period import GoodPeriod, past_rows
 from apps.streams.judging import points
 from apps.streams.judging.episodes import Episode
 from apps.streams.judging.judges import Past, judge
+from apps.streams.judging.results import judge_results
 from apps.streams.models import Alarm, Monitor
 from apps.streams.models.alarm import in_words
 from apps.streams.storage.copying import as_time
@@ -75,6 +76,9 @@ def _replay(
     """Return the alarms, and the points' times and readings."""
     past, times, readings = Past(), [], []
     episodes: dict[tuple[str, int], Episode] = {}
+    if not period.recipe.affects_batches_since_the_change:
+        judged, _in_alarm = judge_results(rows, model, period.recipe, past)
+        return judged.episodes, judged.points.at, judged.points.readings
     for start in range(0, len(rows), STEP):
         judged = judge(rows[start : start + STEP], model, period.recipe, period.categories, past)
         for episode in judged.episodes:

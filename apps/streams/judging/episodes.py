@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from apps.streams.judging.joining import joining
+from apps.streams.judging.joining import joining, storable
 from apps.streams.judging.preparing import Memory
 from apps.streams.storage.rows import Rows
 
 LOOK_BACK = 500
 """The farthest, in points, that a change point can lie before its alarm."""
+WAYS = ("up", "down")
+UP, DOWN = range(2)
 
 
 @dataclass
@@ -25,6 +27,7 @@ class Episode:
     ended_at: int | None = None
     points: int = 0
     variables: list[dict[str, Any]] = field(default_factory=list)
+    farthest: list[dict[str, Any]] = field(default_factory=list)
     batch_ids: list[int] = field(default_factory=list)
     """Those that the latest call found affected."""
 
@@ -66,16 +69,18 @@ class Episodes:
                 first = offset + part[0]
                 changed = max(first + 1 - int(np.clip(signals.run_length[part[0]], 1, LOOK_BACK)), 0)
                 memory.update(ordinal=memory.get("ordinal", 0) + 1, weights=0.0, balance=0.0)
-                memory.pop("joining", None)
+                for name in ("joining", "led", "farthest"):
+                    memory.pop(name, None)
                 at, cause = int(times[first]), signals.causes[part[0]]
                 episode = Episode(self.kind, memory["ordinal"], cause, at, int(times[changed]), at)
-                if self.affects_batches_since_the_change:
-                    episode.batch_ids = batches[changed:first].tolist()
+                since = changed
             elif going_on:
-                episode = Episode(**going_on)
+                episode, since = Episode(**going_on), max(offset + previous + 1, 0)
             else:
                 continue
             if len(part):
+                if self.affects_batches_since_the_change:  # Also those between two points in alarm.
+                    episode.batch_ids = np.unique(batches[since : offset + part[-1]]).tolist()
                 self._prolong(episode, rows[part], signals.contributions[part], memory)
             last = part[-1] if len(part) else previous
             if last + self.calm < len(rows):
@@ -91,18 +96,47 @@ class Episodes:
         episode.last_at = max(episode.last_at, int(rows.at.max()))
         episode.batch_ids = sorted({*episode.batch_ids, *np.unique(rows.batch_id).tolist()} - {0})
         contributions = np.nan_to_num(contributions.astype(float), posinf=1e100, neginf=-1e100)
-        joined = np.zeros(len(self.names))
+        led, joined = _led(contributions, memory), np.zeros(len(self.names))
         if self.least_share:  # Otherwise the sums name all that has contributed.
             joined = joining(rows.readings, contributions, self.least_share, memory.setdefault("joining", {}))
         for name, added in (("weights", np.abs(contributions)), ("balance", contributions)):
             added[0] += memory[name]
             memory[name] = np.cumsum(added, axis=0)[-1].tolist()  # In order, unlike `sum`.
         weights = np.array(memory["weights"])
-        named: dict[str, str | None] = {}
+        farthest = _farthest(rows.readings[:, : len(self.names)], memory)
+        named: dict[tuple[str, str | None], float] = {}
         for column in np.argsort(-weights, kind="stable").tolist():
             is_major = weights[column] > self.least_share * weights.max()
             if is_major or joined[column]:
-                sign = memory["balance"][column] if is_major else joined[column]
-                name, direction = self.names[column], "up" if sign >= 0 else "down"
-                named.setdefault(name, None if name in self.undirected else direction)
-        episode.variables = [{"name": name, "direction": direction} for name, direction in named.items()]
+                name, sign = self.names[column], memory["balance"][column] if is_major else joined[column]
+                main, other = (UP, DOWN) if sign >= 0 else (DOWN, UP)
+                for way in [main, other] if led[other, column] else [main]:
+                    direction = None if name in self.undirected else WAYS[way]
+                    named.setdefault((name, direction), float(farthest[way, column]))
+        episode.variables = [{"name": name, "direction": direction} for name, direction in named]
+        episode.farthest = [
+            each | {"value": float(f"{value:g}")}
+            for each, value in zip(episode.variables, named.values(), strict=True)
+            if each["direction"] and np.isfinite(value)
+        ]
+
+
+def _led(contributions: np.ndarray, memory: Memory) -> np.ndarray:
+    """Say for each way and column whether it has been the largest contribution to a point in alarm."""
+    largest = np.abs(contributions).max(axis=1, keepdims=True)
+    signs = np.sign(contributions) * (np.abs(contributions) == largest)
+    return _greatest(np.array([signs.max(axis=0), -signs.min(axis=0)], float), memory, "led") > 0
+
+
+def _farthest(readings: np.ndarray, memory: Memory) -> np.ndarray:
+    """Return each column's highest and lowest reading in alarm."""
+    both_ways = np.array([np.fmax.reduce(readings), np.fmax.reduce(-readings)])
+    return _greatest(both_ways, memory, "farthest") * [[1], [-1]]
+
+
+def _greatest(values: np.ndarray, memory: Memory, name: str) -> np.ndarray:
+    """Keep each cell's maximum over all calls. A stream can gain columns between two of them."""
+    earlier = np.array(memory.get(name, [[], []]), float)
+    values[:, : earlier.shape[1]] = np.fmax(values[:, : earlier.shape[1]], earlier)
+    memory[name] = storable(values)
+    return values

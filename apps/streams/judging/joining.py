@@ -42,7 +42,7 @@ def _moved_again(readings: np.ndarray, memory: Memory) -> np.ndarray:
     values = np.vstack([np.array(memory.get("waiting", []), float).reshape(-1, width), readings])
     values[~(np.abs(values) < 1e100)] = np.nan
     whole = len(values) // GROUP * GROUP
-    memory["waiting"] = _plain(values[whole:])
+    memory["waiting"] = storable(values[whole:])
     if not whole:
         return np.array(memory.get("moved", 0))
     # From each column's first value, or the squares would lose a small spread.
@@ -57,7 +57,7 @@ def _moved_again(readings: np.ndarray, memory: Memory) -> np.ndarray:
     spread = np.sqrt(np.maximum(squares / np.maximum(count, 1) - mean**2, 0))
     shift = np.median(np.nan_to_num(groups - mean[:, None]), axis=1)  # A missing value has not moved.
     moved = np.sign(shift) * ((count >= LEAST_EARLIER) & (np.abs(shift) > DEVIATIONS * spread))
-    memory.update(origin=_plain(origin), sums=sums[-1].tolist())
+    memory.update(origin=storable(origin), sums=sums[-1].tolist())
     return _latest(moved, memory, "moved")
 
 
@@ -68,5 +68,5 @@ def _latest(signs: np.ndarray, memory: Memory, name: str) -> np.ndarray:
     return np.array(memory[name])
 
 
-def _plain(values: np.ndarray) -> Any:
-    return np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
+def storable(values: np.ndarray) -> Any:
+    return np.where(np.isfinite(values), values, None).tolist()  # type: ignore[call-overload]

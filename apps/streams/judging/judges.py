@@ -43,12 +43,20 @@ class Past:
     def part(self, name: str) -> Memory:
         return self.own.setdefault(name, {})
 
+    def remember_lines(self, result: contract.Monitoring) -> None:
+        """Keep what the chart needs beside its points."""
+        self.own.update(centre=result.centre, companion=result.companion and result.companion.name)
+
 
 @dataclass(frozen=True)
 class Judged:
     episodes: list[Episode]
     points: Rows
     """With the readings that `judging.points` names. One that gave no statistic is among them."""
+
+    @property
+    def charted(self) -> Rows:
+        return self.points[~np.isnan(self.points.readings[:, points.STATISTIC])]
 
 
 def judge(
@@ -60,20 +68,21 @@ def judge(
         return Judged(episodes, replace(prepared.points, readings=np.empty((0, len(points.EVERYTHING)))))
     result = model.monitor(prepared.series, past.plugin)
     past.plugin = result.memory
-    if result.companion:
-        past.own["companion"] = result.companion.name
-    names, calm = [name for name, _title in recipe.columns], recipe.calm_points_that_end_an_excursion
-    excursions = Episodes(
+    past.remember_lines(result)
+    signals = Signals(np.asarray(result.alarm, bool), result.contributions, result.causes, result.run_length)
+    episodes += excursions_of(recipe).follow(prepared.points, signals, past.part("excursions"))
+    return Judged(episodes, replace(prepared.points, readings=points.readings_of(result)))
+
+
+def excursions_of(recipe: Recipe) -> Episodes:
+    return Episodes(
         Kind.EXCURSION,
-        names,
-        calm,
+        [name for name, _title in recipe.columns],
+        recipe.calm_points_that_end_an_excursion,
         LEAST_SHARE,
         list(recipe.categories),
         recipe.affects_batches_since_the_change,
     )
-    signals = Signals(np.asarray(result.alarm, bool), result.contributions, result.causes, result.run_length)
-    episodes += excursions.follow(prepared.points, signals, past.part("excursions"))
-    return Judged(episodes, replace(prepared.points, readings=points.readings_of(result)))
 
 
 def _stuck(rows: Rows, recipe: Recipe, past: Past) -> list[Episode]:

@@ -54,6 +54,8 @@ def runs_of(rows: Rows, condition: Condition, memory: Memory) -> Runs:
     pause = rows.at - preceding(rows.at, memory, "at", 0)
     if condition.gap_seconds:
         begins |= pause > condition.gap_seconds * SECOND
+    if condition.gap_seconds or condition.settling_seconds:
+        begins |= pause < 0  # After a stray time from the future, from which nothing can be measured.
     if condition.restart_with_each_batch:
         begins |= rows.batch_id != preceding(rows.batch_id, memory, "batch", 0)
     begins &= is_running

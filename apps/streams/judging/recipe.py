@@ -22,7 +22,7 @@ class Recipe(Condition):
     """For each variable; None for one that may rest, such as a set point."""
     calm_points_that_end_an_excursion: int = 30
     affects_batches_since_the_change: bool = True
-    """Otherwise only those of the points in alarm: each lab result speaks for its own batch."""
+    """Otherwise only those of the points in alarm: each lab result speaks for its own subgroup."""
 
     @property
     def inputs(self) -> list[str]:

@@ -56,7 +56,9 @@ class Alarm(Record):
     points = models.BigIntegerField(_("points in alarm"), default=0)
     cause = models.TextField(_("why it alarmed"))
     variables = models.JSONField(_("variables"), default=list, blank=True)
-    """Each one's `name` and `direction`, the most responsible first."""
+    """Each one's `name` and `direction`, the most responsible first. One that went both ways is there twice."""
+    farthest = models.JSONField(_("farthest values"), default=list, blank=True)
+    """The `name`, `direction` and `value` of each. It is on the trail, so a worse point makes an open page stale."""
     batches = models.ManyToManyField(
         Batch, through="AffectedBatch", verbose_name=_("batches"), related_name="alarms"
     )
@@ -112,7 +114,7 @@ class Alarm(Record):
 
     @classmethod
     def in_words(cls, field: str, value: Any) -> Any:
-        return in_words(value, most=len(value)) if field == "variables" else value
+        return in_words(value, most=len(value)) if field in ("variables", "farthest") else value
 
     @classmethod
     def lasting(cls) -> models.QuerySet[Self]:
@@ -128,11 +130,15 @@ class Alarm(Record):
         return super().signed_content() | {"batches": content_of(self.affected.all())}
 
 
-def in_words(variables: list[dict[str, str | None]], most: int = 5) -> str:
-    words = [str(DIRECTIONS.get(each["direction"] or "", "%(name)s")) % each for each in variables[:most]]
+def in_words(variables: list[dict[str, Any]], most: int = 5) -> str:
+    words = [
+        str(DIRECTIONS.get(each["direction"] or "", "%(name)s")) % each
+        + (gettext(" to %(value)g") % each if "value" in each else "")
+        for each in variables[:most]
+    ]
     if len(variables) > most:
         words.append(gettext("and %(count)d more") % {"count": len(variables) - most})
-    return ", ".join(words)
+    return ("; " if any("," in each for each in words) else ", ").join(words)
 
 
 class AffectedBatch(Record):

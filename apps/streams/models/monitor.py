@@ -84,6 +84,7 @@ class Monitor(RunningCondition, Record):
         default=False,
         help_text=_("That also holds the batches affected. This setting acts at once."),
     )
+    ended_at = models.DateTimeField(_("no longer needed since"), null=True, blank=True, editable=False)
 
     readers = QUALITY_STAFF
     contributors = (Role.ANALYST, Role.QA)
@@ -105,6 +106,12 @@ class Monitor(RunningCondition, Record):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_out_of_use(self) -> bool:
+        """Whether it has acted, is still needed, and has no version in use."""
+        latest = self.watches.order_by("pk").values_list("is_active", flat=True).last()
+        return latest is False and self.ended_at is None
 
     def watchable(self) -> models.QuerySet[Variable]:
         """Return the variables that the ticks allow."""
@@ -136,6 +143,8 @@ class Watch(models.Model):
     """The number of the last observation judged, or the cursor of the last lab result."""
     live_after = models.BigIntegerField(default=0)
     """What came before the approval is charted, and raises no alarm."""
+    missed_until = models.BigIntegerField(null=True)
+    """Where the data had got to when QA signed that this watch needs no successor."""
     memory = models.BinaryField(null=True)
     count = models.BigIntegerField(default=0)
     """Of its points."""

@@ -21,8 +21,6 @@ class Row(models.Model):
     readings = ArrayField(models.FloatField())
     """NaN is a missing value."""
 
-    append_only = True
-
     class Meta:
         abstract = True
 
@@ -35,12 +33,17 @@ class Observation(Row):
 
     digest = models.BigIntegerField()
 
+    append_only = True
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["owner_id", "at", "digest"], name="observed_once")]
 
 
 class Point(Row):
-    """A judged point of a control chart. Its owner is a watch, and `judging.points` names its readings."""
+    """A judged point of a control chart. Its owner is a watch, and `judging.points` names its readings.
+
+    It is worked out from the values, and replaced when a lab result is corrected.
+    """
 
     class Meta:
         indexes = [models.Index(fields=["owner_id", "at"], name="point_time")]

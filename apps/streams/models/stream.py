@@ -1,11 +1,14 @@
 """Streams, their variables, and the record of what was delivered to them."""
 
+from datetime import timedelta
+
 import pgtrigger
 from django.contrib.postgres.fields import ArrayField
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Now, Upper
+from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -15,6 +18,8 @@ from apps.records.models import Record, User
 from apps.records.roles import Role
 
 WEEK = 7 * 24 * 3600
+CLOCK_DRIFT = timedelta(minutes=10)
+"""A sender's clock may be this far ahead before anyone is told."""
 
 
 class RunningCondition(models.Model):
@@ -82,10 +87,13 @@ class Stream(RunningCondition, Record):
     last_at = models.DateTimeField(_("latest observation"), null=True, blank=True, editable=False)
     heard_at = models.DateTimeField(_("last delivery"), null=True, blank=True, editable=False)
     """When a live observation last arrived, whatever its own time."""
+    late_before = models.DateTimeField(null=True, blank=True, editable=False)
+    """The latest time that was not in the future when it arrived. An older observation is late."""
+    told_late_at = models.DateTimeField(null=True, blank=True, editable=False)
 
     code_field = "code"
     contributors = (Role.ANALYST, Role.QA)
-    unaudited = ("count", "first_at", "last_at", "heard_at")
+    unaudited = ("count", "first_at", "last_at", "heard_at", "late_before", "told_late_at")
 
     class Meta:
         verbose_name = _("stream")
@@ -101,6 +109,10 @@ class Stream(RunningCondition, Record):
 
     def __str__(self) -> str:
         return self.code if self.name == self.code else f"{self.code} {self.name}"
+
+    @property
+    def is_ahead(self) -> bool:
+        return self.last_at is not None and self.last_at > timezone.now() + CLOCK_DRIFT
 
 
 class Variable(Record):
@@ -209,6 +221,11 @@ class Delivery(Record):
 
     def __str__(self) -> str:
         return gettext("Delivery %(id)d") % {"id": self.pk}
+
+    def shows_life(self, stream: Stream) -> bool:
+        """Whether it says that the process is there now. A file says so only if it reaches up to the present."""
+        is_recent = self.received_at - self.last_at <= timedelta(minutes=stream.silent_minutes or 60)
+        return not self.is_history and (is_recent or not self.source)
 
 
 class BatchSpan(models.Model):

@@ -27,18 +27,29 @@ def acknowledge_alarm(user: User, alarm: Alarm, *, reason: str) -> Alarm:
     """Say that it has been looked into. Its batches still wait for QA."""
     if alarm.status != Status.OPEN:
         raise Refused(_("This alarm has been answered already."))
-    return save(alarm, status=Status.ACKNOWLEDGED, response=reason)
+    return _answer(alarm, reason)
+
+
+def _answer(alarm: Alarm, words: str) -> Alarm:
+    """Keep the earlier answers of an alarm that opened again."""
+    return save(alarm, status=Status.ACKNOWLEDGED, response=f"{alarm.response}\n\n{words}".strip())
+
+
+def lacks_a_case(alarm: Alarm) -> bool:
+    """A nonconformance that has ended cannot take on what the alarm has found since."""
+    case = alarm.nonconformance
+    return case is None or (not case.is_open and alarm.status == Status.OPEN)
 
 
 @service(Role.ANALYST, Role.QA)
 def raise_nonconformance(
     user: User, alarm: Alarm, *, note: str = "", at: datetime | None = None
 ) -> Nonconformance:
-    if alarm.nonconformance:
+    if not lacks_a_case(alarm):
         raise Refused(_("This alarm has already led to %(case)s.") % {"case": alarm.nonconformance})
     (case,) = open_cases(user, [(alarm, list(alarm.batches.select_related("product")))], note, at)
     if alarm.status == Status.OPEN:
-        save(alarm, status=Status.ACKNOWLEDGED, response=note)
+        _answer(alarm, note)
     return case
 
 

@@ -18,6 +18,7 @@ from apps.records.refusals import Conflict
 from apps.records.roles import Role
 from apps.records.services.acting import service
 from apps.streams.models import Delivery, Stream
+from apps.streams.services.clocks import place_in_time
 from apps.streams.services.watching import wake
 from apps.streams.storage.copying import as_micros, as_time, copy_out
 from apps.streams.storage.rows import Rows, append
@@ -76,8 +77,8 @@ def store(user: User, stream: Stream, rows: Rows, source: str = "") -> Receipt:
     if not len(rows):
         return Receipt(0, offered, 0)
     first_at, last_at, is_history = as_time(rows.at[0]), as_time(rows.at[-1]), bool(rows.is_history[0])
-    if stream.last_at:
-        rows = replace(rows, is_late=rows.at < as_micros(stream.last_at))
+    now = timezone.now()
+    rows = replace(rows, is_late=place_in_time(stream, rows, now))
     append(stream, rows, digest=digests)
     if rows.batch_id.any():
         with connection.cursor() as cursor:
@@ -86,10 +87,8 @@ def store(user: User, stream: Stream, rows: Rows, source: str = "") -> Receipt:
         min(stream.first_at or first_at, first_at),
         max(stream.last_at or last_at, last_at),
     )
-    stream.heard_at = stream.heard_at if is_history else timezone.now()
-    stream.save(update_fields=Stream.unaudited)
     receipt = Receipt(len(rows), offered - len(rows), int(rows.is_late.sum()))
-    Delivery.objects.create(
+    delivery = Delivery.objects.create(
         **vars(receipt),
         stream=stream,
         sender=user,
@@ -100,6 +99,8 @@ def store(user: User, stream: Stream, rows: Rows, source: str = "") -> Receipt:
         last_number=stream.count,
         sha256=fingerprint(rows, digests),
     )
+    stream.heard_at = now if delivery.shows_life(stream) else stream.heard_at
+    stream.save(update_fields=Stream.unaudited)
     wake(stream.watches.filter(is_active=True))
     return receipt
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from django.utils.translation import gettext as _
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from apps.plugins.models import FitRun, ModelVersion
 from apps.plugins.services.fitting import request_fit
@@ -12,7 +13,10 @@ from apps.plugins.subjects import type_of
 from apps.products.models import Characteristic, Stage
 from apps.records.models import User
 from apps.records.refusals import Refused
+from apps.records.roles import Role
 from apps.records.services.acting import save, service
+from apps.records.services.outgoing import notify
+from apps.records.services.signing import Proof, sign
 from apps.streams.judging.recipe import Recipe
 from apps.streams.models import Monitor, Stream, Variable, Watch
 from apps.streams.services.raising import end_alarms_of
@@ -21,6 +25,7 @@ from apps.streams.services.watching import wake
 from apps.streams.sources import lab_rows
 
 RUN_IN_READINGS, RUN_IN_ROWS = 2_000_000, 50_000
+ENDED = _("Monitor no longer needed")
 
 
 @service(*KEEPERS)
@@ -73,10 +78,8 @@ def start_watch(user: User, version: ModelVersion) -> None:
     monitor: Monitor = version.subject
     stream = monitor.stream
     replaced = monitor.watches.filter(version__retired_at=version.approved_at).last()
-    if replaced:
-        live_after = max(replaced.position, replaced.live_after)
-    else:
-        live_after = stream.count if stream else int(lab_rows(monitor).number.max(initial=0))
+    live_after = max(replaced.position, replaced.live_after) if replaced else _reached(monitor)
+    save(monitor, ended_at=None)
     position = 0
     if stream:
         width = len(Recipe.model_validate(version.settings).inputs)
@@ -94,3 +97,27 @@ def stop_watch(user: User, version: ModelVersion) -> None:
     watch.is_active = False
     watch.save(update_fields=["is_active"])
     end_alarms_of(watch)
+
+
+def tell_of_no_version(user: User, version: ModelVersion) -> None:
+    words = _(
+        "%(monitor)s is out of use, and judges nothing. Until a version is approved or QA ends it, "
+        "each batch that it misses needs a justification."
+    )
+    monitor = version.subject
+    notify(User.holding(*KEEPERS).exclude(pk=user.pk), [(monitor, words % {"monitor": monitor})])
+
+
+@service(Role.QA)
+def end_monitor(user: User, monitor: Monitor, *, reason: str, proof: Proof) -> Monitor:
+    """Sign that later batches need no monitor. Those that it has missed so far still need their justification."""
+    if not monitor.is_out_of_use:
+        raise Refused(_("Only a monitor whose version was taken out of use can be ended."))
+    latest = monitor.watches.latest("pk")
+    Watch.objects.filter(pk=latest.pk).update(missed_until=_reached(monitor))
+    sign(user, save(monitor, ended_at=timezone.now()), ENDED, proof, reason)
+    return monitor
+
+
+def _reached(monitor: Monitor) -> int:
+    return monitor.stream.count if monitor.stream else int(lab_rows(monitor).number.max(initial=0))

@@ -6,6 +6,8 @@ from typing import Any
 from django.db.models import F
 from django.utils.translation import gettext as _
 
+from analytics.wording import listed
+from apps.capa.services.batches import link_batches
 from apps.products.models import Batch
 from apps.products.services.holds import place_holds
 from apps.records.models import User
@@ -21,35 +23,52 @@ from apps.streams.storage.copying import as_time
 MAX_NOTICES = 10
 SETTLED_POINTS = 30
 """In an alarm's first points its variables still change, which is no news while it is open."""
-_GROWING = ["status", "last_at", "ended_at", "points", "variables"]
+_GROWING = ["status", "last_at", "ended_at", "points", "variables", "farthest"]
+
+
+def _key(watch: Watch, episode: Episode) -> str:
+    return f"{watch.pk}:{episode.kind}:{episode.ordinal}"
+
+
+def batches_touched(watch: Watch, episodes: Sequence[Episode]) -> set[int]:
+    """Return all that `record_episodes` may lock: the episodes' batches, and those of their nonconformances."""
+    ids = {pk for episode in episodes for pk in episode.batch_ids}
+    keys = [_key(watch, episode) for episode in episodes]
+    held = Batch.objects.filter(affected_by__nonconformance__alarms__key__in=keys).values_list(
+        "pk", flat=True
+    )
+    return ids and ids.union(held)
 
 
 def record_episodes(actor: User, watch: Watch, episodes: Sequence[Episode]) -> None:
     """Raise an alarm for each new episode, and bring the others up to date. Call it with the watch locked."""
     if not episodes:
         return
-    batch_ids = {pk for episode in episodes for pk in episode.batch_ids}
-    Batch.lock_all(batch_ids)
-    keys = [f"{watch.pk}:{episode.kind}:{episode.ordinal}" for episode in episodes]
+    Batch.lock_all(batch_ids := batches_touched(watch, episodes))
+    batches = Batch.objects.select_related("product").filter(source_system="").in_bulk(batch_ids)
+    keys = [_key(watch, episode) for episode in episodes]
     known = Alarm.objects.select_for_update(no_key=True).in_bulk(keys, field_name="key")
-    alarms = [
-        known.get(key) or _new_alarm(watch, key, each) for key, each in zip(keys, episodes, strict=True)
-    ]
-    new = [alarm for alarm in alarms if alarm.pk is None]
-    changes = [(alarm, _update(alarm, episode)) for alarm, episode in zip(alarms, episodes, strict=True)]
+    blocked = AffectedBatch.objects.filter(alarm__in=known.values(), is_cleared=False)
+    blocked_already = set(blocked.values_list("alarm", "batch"))
+    new, gains, changes = [], [], []
+    for key, episode in zip(keys, episodes, strict=True):
+        if key not in known:
+            new.append(_new_alarm(watch, key, episode))
+        alarm = known.get(key) or new[-1]
+        gained = [
+            batches[pk] for pk in episode.batch_ids if pk in batches and (alarm.pk, pk) not in blocked_already
+        ]
+        gains.append((alarm, gained))
+        if news := _update(alarm, episode, gained):
+            changes.append((alarm, news))
     Alarm.objects.bulk_create(sorted(new, key=lambda alarm: alarm.started_at))
     for alarm in known.values():
         alarm.save(update_fields=_GROWING)
-    batches = Batch.objects.select_related("product").filter(source_system="").in_bulk(batch_ids)
-    affected = {
-        alarm: [batches[pk] for pk in episode.batch_ids if pk in batches]
-        for alarm, episode in zip(alarms, episodes, strict=True)
-    }
+    affected = dict(gains)
     _link(actor, affected)
-    if watch.monitor and watch.monitor.raises_nonconformance:
-        open_cases(actor, [(alarm, affected[alarm]) for alarm in new if alarm.kind == Alarm.Kind.EXCURSION])
+    _hold(actor, watch, {alarm: gained for alarm, gained in gains if gained or alarm.key not in known})
     publish(ALARM_RAISED, [_event(alarm, affected[alarm]) for alarm in new])
-    _tell(watch, [(alarm, _news(alarm)) for alarm in new] + [change for change in changes if change[1]])
+    _tell(watch, [(alarm, _news(alarm)) for alarm in new] + changes)
 
 
 def _new_alarm(watch: Watch, key: str, episode: Episode) -> Alarm:
@@ -65,21 +84,37 @@ def _new_alarm(watch: Watch, key: str, episode: Episode) -> Alarm:
     )
 
 
-def _update(alarm: Alarm, episode: Episode) -> str:
-    """Return any news. It opens again where nobody has answered for a variable, or for points, that are new."""
-    named = {each["name"] for each in alarm.variables}
-    joined = [each for each in episode.variables if each["name"] not in named]
-    is_settled = alarm.points >= SETTLED_POINTS
-    reopens = (alarm.status != Alarm.Status.OPEN and bool(joined)) or (
-        alarm.status == Alarm.Status.CLEARED and bool(episode.batch_ids)
-    )
+def _update(alarm: Alarm, episode: Episode, gained: list[Batch]) -> str:
+    """Return any news. It opens again where nobody has answered for a batch, a variable or a direction."""
+    joined = [each for each in episode.variables if each not in alarm.variables]
+    has_turned = bool({each["name"] for each in joined} & {each["name"] for each in alarm.variables})
+    is_settled = alarm.kind != Alarm.Kind.EXCURSION or alarm.points >= SETTLED_POINTS
+    reopens = alarm.status != Alarm.Status.OPEN and bool(joined or gained)
     alarm.status = Alarm.Status.OPEN if reopens else alarm.status
-    alarm.last_at, alarm.points, alarm.variables = as_time(episode.last_at), episode.points, episode.variables
+    alarm.last_at, alarm.points = as_time(episode.last_at), episode.points
+    alarm.variables, alarm.farthest = episode.variables, episode.farthest
     alarm.ended_at = None if episode.ended_at is None else as_time(episode.ended_at)
-    if joined and (reopens or is_settled):
-        words = _("%(alarm)s, %(source)s. Now also: %(variables)s")
-        return words % {"alarm": alarm, "source": alarm.source, "variables": in_words(joined)}
-    return _news(alarm) if reopens else ""
+    if alarm.pk is None or not (reopens or (joined and (is_settled or has_turned))):
+        return ""
+    said = [_news(alarm)]
+    if gained:
+        said.append(_("It now affects %(batches)s") % {"batches": listed(map(str, gained))})
+    if joined:
+        said.append(_("Now also: %(variables)s") % {"variables": in_words(joined)})
+    return ". ".join(said)
+
+
+def _hold(actor: User, watch: Watch, gains: dict[Alarm, list[Batch]]) -> None:
+    """An alarm's open nonconformance holds each batch that it gains. A monitor may ask for one where none is open."""
+    lacking = []
+    for alarm, batches in gains.items():
+        if case := alarm.nonconformance:
+            case.lock()
+        if case and case.is_open:
+            link_batches(actor, case, batches=batches)
+        elif alarm.kind == Alarm.Kind.EXCURSION and watch.monitor and watch.monitor.raises_nonconformance:
+            lacking.append((alarm, batches))
+    open_cases(actor, lacking)
 
 
 def _link(actor: User, affected: dict[Alarm, list[Batch]]) -> None:

@@ -37,13 +37,16 @@ def report_silence() -> None:
 
 def _begin(watch: Watch, past: Past) -> Episode | None:
     stream, memory = watch.stream, past.part("silence")
-    assert stream and stream.last_at
+    assert stream
     if "episode" in memory or not past.part("runs").get("was_running"):
+        return None
+    told_by = stream.deliveries.filter(late__lt=F("stored")).order_by("last_number").last()
+    if told_by is None or not told_by.shows_life(stream):
         return None
     cause = _("It was running, and nothing has arrived for %(count)d minutes") % {
         "count": stream.silent_minutes
     }
-    since = as_micros(stream.last_at)
+    since = as_micros(min(told_by.last_at, told_by.received_at))
     episode = Episode(Alarm.Kind.SILENT, watch.position, cause, since, since, since)
     memory["episode"] = vars(episode)
     return episode

@@ -15,20 +15,21 @@ from apps.plugins.models import ModelVersion
 from apps.plugins.models.versions import BULKY
 from apps.plugins.services.loading import load_model
 from apps.products import trends
+from apps.products.models import Batch
 from apps.records.models import User
 from apps.records.outages import OUTAGES
 from apps.records.roles import Role
 from apps.records.services.acting import acting, system_user
 from apps.records.services.background import enqueue
 from apps.records.services.outgoing import notify
-from apps.streams.judging import points
-from apps.streams.judging.judges import Judged, Past, judge, judge_limits
+from apps.streams.judging.judges import Past, judge, judge_limits
 from apps.streams.judging.recipe import Recipe
+from apps.streams.judging.results import judge_results
 from apps.streams.models import Monitor, Stream, Watch
-from apps.streams.services.raising import record_episodes
+from apps.streams.services.raising import batches_touched, record_episodes
 from apps.streams.services.silence import end_silence
 from apps.streams.sources import StreamSource, condition_of, lab_rows
-from apps.streams.storage.rows import Rows, append, numbered
+from apps.streams.storage.rows import Rows, append, numbered, redraw
 
 STEP_READINGS, STEP_ROWS = 500_000, 20_000
 TURN_SECONDS = 2
@@ -75,6 +76,7 @@ def take_turn(pk: int) -> bool:
 
 def _step(actor: User, watch: Watch) -> bool:
     past, before = Past.from_bytes(watch.memory), watch.position
+    results = past.part("results").get("count")
     if watch.monitor is None:
         assert watch.stream
         _judge_limits(actor, watch, watch.stream, past)
@@ -82,7 +84,7 @@ def _step(actor: User, watch: Watch) -> bool:
         _judge_observations(actor, watch, watch.stream, past)
     else:
         _judge_results(actor, watch, watch.monitor, past)
-    if watch.position > before or watch.error:
+    if watch.position > before or watch.error or past.part("results").get("count") != results:
         watch.memory, watch.error, watch.retry_at = past.to_bytes(), "", None
         watch.save()
     return watch.position > before
@@ -107,31 +109,32 @@ def _judge_observations(actor: User, watch: Watch, stream: Stream, past: Past) -
     version, source = _version(watch), StreamSource(stream)
     recipe = Recipe.model_validate(version.settings)
     rows = _next_rows(watch, stream, source.positions(recipe.inputs))
-    _keep(actor, watch, judge(rows[~rows.is_late], load_model(version), recipe, source.categories, past))
+    judged = judge(rows[~rows.is_late], load_model(version), recipe, source.categories, past)
+    if len(charted := judged.charted):
+        append(watch, charted)
+    record_episodes(actor, watch, judged.episodes)
 
 
 def _judge_results(actor: User, watch: Watch, monitor: Monitor, past: Past) -> None:
-    rows = lab_rows(monitor, after=watch.position, limit=STEP_ROWS)
-    if not len(rows):
+    rows, memory = lab_rows(monitor), past.part("results")
+    # A new or corrected value has a higher number, and a withdrawn one leaves fewer.
+    last = int(rows.number.max(initial=watch.position))
+    if (last, len(rows)) == (watch.position, memory.get("count")):
         return
-    watch.position, version = int(rows.number[-1]), _version(watch)
-    rows = replace(rows, is_history=rows.is_history | (rows.number <= watch.live_after))
-    judged = judge(rows, load_model(version), Recipe.model_validate(version.settings), {}, past)
-    flagged = rows[~np.isnan(judged.points.readings[:, points.ALARM]) & ~rows.is_history]
-    if len(flagged):
-        trends.flag_out_of_trend(flagged.number.tolist())
-    _keep(actor, watch, judged)
+    version = _version(watch)
+    marked = replace(rows, is_history=rows.is_history | (rows.number <= watch.live_after))
+    recipe = Recipe.model_validate(version.settings)
+    judged, in_alarm = judge_results(marked, load_model(version), recipe, past, watch.position)
+    watch.position, memory["count"] = last, len(rows)
+    Batch.lock_all(batches_touched(watch, judged.episodes))
+    if flagged := np.intersect1d(in_alarm, rows.number[~rows.is_history]).tolist():
+        trends.flag_out_of_trend(flagged)
+    redraw(watch, judged.charted)
+    record_episodes(actor, watch, judged.episodes)
 
 
 def _version(watch: Watch) -> ModelVersion:
     return ModelVersion.objects.defer(*BULKY).get(watch=watch)
-
-
-def _keep(actor: User, watch: Watch, judged: Judged) -> None:
-    charted = judged.points[~np.isnan(judged.points.readings[:, points.STATISTIC])]
-    if len(charted):
-        append(watch, charted)
-    record_episodes(actor, watch, judged.episodes)
 
 
 def _fail(actor: User, pk: int, message: str) -> None:

@@ -101,6 +101,23 @@ def append(owner: Owner, rows: Rows, **more: np.ndarray) -> None:
         _add_blocks(owner, rows, before, size)
 
 
+def redraw(watch: Watch, rows: Rows) -> None:
+    """Make `rows` the watch's points, and keep those at the start that have not changed."""
+    stored = numbered(watch, range(rows.readings.shape[1]), 0, len(rows))
+    new = rows[: len(stored)]
+    is_same = np.isclose(stored.readings, new.readings, rtol=0, atol=0, equal_nan=True).all(axis=1)
+    is_same &= (stored.at == new.at) & (stored.batch_id == new.batch_id)
+    kept = int(np.argmin([*is_same, False]))
+    if kept < watch.count:
+        Point.objects.filter(owner_id=watch.pk, number__gt=kept).delete()
+        Block.objects.filter(
+            record_table=Watch._meta.db_table, record_id=watch.pk, last_number__gt=kept
+        ).delete()
+        watch.count = kept
+    if kept < len(rows):
+        append(watch, rows[kept:])
+
+
 def _add_blocks(owner: Owner, rows: Rows, before: int, size: int) -> None:
     if complete := owner.count // size - before // size:
         width, waiting = rows.readings.shape[1], before % size

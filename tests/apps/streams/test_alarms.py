@@ -2,10 +2,12 @@ import pytest
 
 from apps.capa.models import Nonconformance
 from apps.products.services.release import release_batch, review
-from apps.records.models import Signature
+from apps.records import workflow
+from apps.records.models import Notice, Signature
 from apps.records.refusals import Refused
 from apps.streams.models import Alarm
-from apps.streams.services.alarms import acknowledge_alarm, clear_alarm
+from apps.streams.services.alarms import acknowledge_alarm, clear_alarm, raise_nonconformance
+from apps.streams.services.streams import change_variable
 from tests.plugins.people import proof, take_step
 
 CONDITION = "No alarm that QA has not cleared"
@@ -64,13 +66,65 @@ def test_points_in_alarm_after_the_clearing_block_the_batch_again(press, batch, 
     assert blockers(batch) == ["Excursion: force up"]
 
 
-def test_an_acknowledged_alarm_opens_again_only_when_another_variable_moves(press, batch, people):
+def test_an_acknowledged_alarm_stays_so_until_another_variable_moves(press, batch, people):
     press.run(5, force=20)
     acknowledge_alarm(people.analyst, Alarm.objects.get(), reason="Known")
     press.run(5, force=20)
     assert Alarm.objects.get().status == "acknowledged"
     press.run(10, force=20, fill=-30)
     assert Alarm.objects.get().status == "open"
+
+
+@pytest.mark.parametrize("kind", ["excursion", "limit"])
+@pytest.mark.parametrize(("shift", "variables"), [(-20, "force down"), (20, "force down, force up")])
+def test_an_acknowledged_alarm_that_gains_a_batch_or_a_direction_is_open_told_and_named(
+    press, plant, people, kind, shift, variables
+):
+    first = plant.batch(plant.product())
+    if kind == "limit":
+        change_variable(people.analyst, press.variable("force"), lower=10, upper=30, reason="Set-up")
+    else:
+        press.run(300)
+        press.watch()
+    press.run(50, first, force=-20)
+    acknowledge_alarm(people.analyst, Alarm.objects.get(), reason="Known")
+    press.run(1, plant.batch(first.product, "B002") if shift < 0 else first, force=shift)
+    alarm = Alarm.objects.get()
+    assert (alarm.status, alarm.finding.split(": ")[1]) == ("open", variables)
+    _raised, again = Notice.of(alarm).filter(recipient=people.qa)
+    assert again.text.endswith("It now affects PARA-500 B002" if shift < 0 else "Now also: force up")
+
+
+def test_clearing_is_refused_as_stale_once_worse_points_have_arrived(press, batch, people, pages_as):
+    press.run(5, batch, force=20)
+    alarm, pages = Alarm.objects.get(), pages_as(people.qa)
+    seen = workflow.revision(alarm)
+    press.send([[100, 75, 500, 6]], batch=batch)
+    refused = take_step(pages, alarm, "clear", reason="Small", revision=seen)
+    assert "changed after you opened it" in refused.text and "force up to 75" in refused.text
+    seen = workflow.revision(alarm)
+    press.run(5, batch, force=20)
+    take_step(pages, alarm, "clear", reason="Seen", revision=seen)
+    assert Alarm.objects.get().status == "cleared"
+
+
+@pytest.mark.parametrize("is_automatic", [True, False])
+def test_every_batch_of_an_excursion_is_held_also_one_between_two_points_in_alarm(
+    press, plant, people, is_automatic
+):
+    press.run(300)
+    press.watch(raises_nonconformance=is_automatic)
+    product = plant.product()
+    first, between, last, after = (plant.batch(product, number) for number in "1234")
+    press.run(5, first, force=20)
+    if not is_automatic:
+        raise_nonconformance(people.analyst, Alarm.objects.get())
+    press.run(5, between)
+    press.run(5, last, force=20)
+    press.run(40, after)
+    case = Nonconformance.objects.get()
+    holds = [[hold.record for hold in each.standing_holds] for each in (first, between, last, after)]
+    assert holds == [[case], [case], [case], []]
 
 
 def test_an_alarm_on_a_released_batch_flags_it_until_it_is_cleared(press, batch, people, monkeypatch):

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 from apps.plugins.services.fitting import fit_now
-from apps.streams.models import Alarm
+from apps.plugins.services.versions import retire_version
+from apps.streams.models import Alarm, Point, Watch
 from apps.streams.services.monitors import add_lab_monitor
+from apps.streams.services.watching import catch_up
+from tests.plugins.people import proof
 from tests.plugins.process import START, approved
 
 
@@ -17,7 +20,8 @@ def assay(plant, lab, django_capture_on_commit_callbacks):
         count = product.batches.count()
         batch = plant.batch(product, f"B{count}")
         with django_capture_on_commit_callbacks(execute=True):
-            lab.send(batch, "assay", f"{value:.1f}", measured_at=START + timedelta(days=day or count))
+            text = value if isinstance(value, str) else f"{value:.1f}"
+            (batch.answer,) = lab.send(batch, "assay", text, measured_at=START + timedelta(days=day or count))
         return batch
 
     send.characteristic = product.characteristics.get(code="assay")
@@ -96,3 +100,76 @@ def test_a_chart_of_too_many_results_says_so_and_reaches_the_earlier_ones(
     assert trace(length=day) == ([99, 100], False)
     assert trace(start=start, end=start + day) == ([96, 97], False)
     assert trace(start=start - 9 * day, end=start - day) == ([], False)
+
+
+def watched(assay, people, plugin, count=12, **parameters):
+    """Return the watch of a monitor that learned from `count` batches, and those batches."""
+    batches = [assay(value) for value in np.random.default_rng(0).normal(100, 0.5, count)]
+    monitor = add_lab_monitor(people.analyst, assay.characteristic, name="Assay")
+    version = fit_now(people.analyst, monitor, plugin=plugin, parameters=parameters)
+    return approved(people, version).watch, batches
+
+
+def charted(watch):
+    points = Point.objects.filter(owner_id=watch.pk).order_by("number")
+    return [readings[0] for readings in points.values_list("readings", flat=True)]
+
+
+def test_a_subgroups_alarm_covers_each_of_its_batches_also_one_from_before_the_approval(assay, people, lab):
+    _watch, earlier = watched(assay, people, "xbar_r", 31, subgroup_size=3)
+    outlier, closing, *later = (assay(value) for value in (104.9, 100, 100.2, 99.9, 100.1))
+    subgroup = [earlier[-1], outlier, closing]
+    assert set(Alarm.objects.get().batches.all()) == set(subgroup)
+    flags = [lab.reportable(batch, "assay").is_out_of_trend for batch in (earlier[-2], *subgroup, *later)]
+    assert flags == [False, True, True, True, False, False, False]
+
+
+def test_a_corrected_value_takes_the_old_ones_place_in_the_chart_and_in_its_memory(assay, people, lab):
+    watch, _earlier = watched(assay, people, "ewma", smoothing=0.5)
+    before, mistyped, _later = charted(watch), assay(104.9), assay(100.2)
+    lab.correct(mistyped, "assay", mistyped.answer, "100.4")
+    catch_up(Watch.objects.all())
+    corrected = (before[-1] + 100.4) / 2
+    assert charted(watch) == pytest.approx([*before, corrected, (corrected + 100.2) / 2])
+    assert Alarm.objects.get().status == "open"  # What it raised is still QA's to clear.
+
+
+def test_a_correction_that_is_far_from_the_trend_alarms_and_release_waits_for_that(assay, people, lab):
+    watch, earlier = watched(assay, people, "i_mr")
+    lab.correct(earlier[3], "assay", earlier[3].answer, "104.9")
+    assert "Assay: Its result is still being judged." in lab.blockers(earlier[3])
+    catch_up(Watch.objects.all())
+    assert (list(Alarm.objects.get().batches.all()), len(charted(watch))) == ([earlier[3]], 12)
+
+
+def test_a_result_that_is_a_bound_is_charted_and_alarms(assay, people):
+    watch, _earlier = watched(assay, people, "i_mr")
+    over = assay(">120")
+    assert (charted(watch)[-1], list(Alarm.objects.get().batches.all())) == (120, [over])
+
+
+def test_a_result_that_came_while_the_monitor_was_out_of_use_needs_a_justification(assay, people, lab):
+    watch, earlier = watched(assay, people, "i_mr")
+    successor = fit_now(people.analyst, watch.monitor, plugin="i_mr")
+    retire_version(people.qa, watch.version, reason="Suspect", proof=proof(people.qa))
+    missed = assay(104.9)
+    assert "out of use" in lab.blockers(missed)[-1]
+    approved(people, successor)
+    said = [
+        any("out of use" in each for each in lab.blockers(batch))
+        for batch in (earlier[0], missed, assay(100))
+    ]
+    assert said == [False, True, False]
+
+
+def test_the_chart_has_a_centre_line_marks_a_range_beyond_its_limit_and_follows_new_results(
+    assay, people, pages_as
+):
+    watch, _earlier = watched(assay, people, "i_mr")
+    client, asked = pages_as(people.qa), {"characteristic": assay.characteristic.pk, "watch": watch.pk}
+    asked["seen"] = client.get("/admin/streams/chart/", asked).json()["revision"]
+    assert client.get("/admin/streams/chart/", asked).status_code == 204
+    assay(104.9)
+    individuals, ranges, trace = client.get("/admin/streams/chart/", asked).json()["plots"]
+    assert individuals["centre"] == pytest.approx(np.mean(trace["highest"][:12]))
+    assert ranges["beyond"][1] == [None] * 12 + [pytest.approx(104.9 - trace["highest"][11])]

@@ -28,6 +28,15 @@ def test_variables_are_typed_one_a_line(people, pages_as):
     assert "too like “force”" in take_step(client, stream, "add-variables", variables="Force").text
 
 
+def test_a_name_keeps_its_commas_and_limits_after_commas_are_queried(press, people, pages_as):
+    client, stream = pages_as(people.analyst), press.stream
+    assert "put semicolons" in take_step(client, stream, "add-variables", variables="depth, mm, 1, 3").text
+    take_step(client, stream, "add-variables", variables="Force, main; kN; ; 5\nDepth, left\nZone, 2;; 1")
+    names = ["Force, main", "Depth, left", "Zone, 2"]
+    press.send([[6, 0, 0]], variables=names)
+    assert Alarm.objects.get().finding == "Outside limits: Force, main up; Zone, 2 down"
+
+
 def test_every_page_shows_its_record_and_a_variables_name_stays_text(press, plant, people, pages_as):
     batch, client = plant.batch(plant.product()), pages_as(people.qa)
     assert "No observations yet" in client.get(press.stream.get_absolute_url()).text

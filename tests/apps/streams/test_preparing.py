@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 from hypothesis import given, settings
@@ -92,6 +93,7 @@ def test_any_split_gives_the_same_points_bit_for_bit(seed, cuts, averaging, cent
 def test_alarms_closer_than_the_calm_are_one_episode_under_any_split(cuts):
     alarm = np.array([each == "x" for each in "...x..x...xx...."])
     rows = rows_of(range(16), batches=[1, 1, 2, 3, 3, 3, 4, 5, 5, 5, 5, 5, 6, 6, 6, 6])
+    rows = replace(rows, readings=np.zeros((16, 3)))
     contributions = np.tile([1.0, -3.0, 0.1], (16, 1))
     found, batches, memory = {}, {1: set(), 2: set()}, {}
     for part in np.split(np.arange(16), sorted(cuts)):

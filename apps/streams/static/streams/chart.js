@@ -119,6 +119,6 @@
   root.addEventListener("pointerdown", () => (isDragging = true));
   for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => (isDragging = false));
   addEventListener("resize", () => canvases.forEach((canvas) => canvas.setSize({ width: root.clientWidth, height: canvas.height })));
-  setInterval(() => options.query.stream && !period && Date.now() > restsUntil && !document.hidden && load({ ifChanged: true }), POLL_MS);
+  setInterval(() => !period && Date.now() > restsUntil && !document.hidden && load({ ifChanged: true }), POLL_MS);
   load().then(() => options.at && watch.value && explain(options.at, options.at, { follow: false }));
 })(document.querySelector(".live-chart"));

@@ -39,8 +39,9 @@ function shade(canvas, from, to, colour, opacity) {
 function drawPlot(holder, plot, view) {
   const level = (limit) => plot.times.map(() => limit);
   const limits = plot.upper ? [plot.upper, plot.lower] : (plot.limits ?? []).filter((each) => each !== null).map(level);
-  const dots = plot.inAlarm ?? [];
-  const { columns, data } = withPauses(plot, [plot.highest, plot.lowest, ...limits, ...dots], view.end - view.start);
+  const centres = plot.centre == null ? [] : [level(plot.centre)];
+  const dots = plot.inAlarm ?? plot.beyond ?? [];
+  const { columns, data } = withPauses(plot, [plot.highest, plot.lowest, ...limits, ...centres, ...dots], view.end - view.start);
   const named = (value) => (plot.categories?.length ? (plot.categories[value] ?? "") : shortNumber(value));
   const reading = element("span", { className: "help" });
   const caption = element("figcaption", {}, plot.title, reading);
@@ -68,6 +69,7 @@ function drawPlot(holder, plot, view) {
         trace,
         trace,
         ...limits.map(() => ({ stroke: red, dash: [6, 4], points: { show: false } })),
+        ...centres.map(() => ({ stroke: themeColour("--muted"), points: { show: false } })),
         ...dots.map(() => ({ stroke: red, paths: () => null, points: { show: true, size: 5, fill: red } })),
       ],
       bands: [{ series: [1, 2], fill: `${line}66` }],

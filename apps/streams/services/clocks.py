@@ -1,0 +1,47 @@
+"""Observations that are not in the order of time: those that come late, and those from the future."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+from django.utils.translation import gettext as _
+
+from apps.records.display import plain
+from apps.records.models import User
+from apps.records.roles import Role
+from apps.records.services.outgoing import notify
+from apps.streams.models import Stream
+from apps.streams.models.stream import CLOCK_DRIFT
+from apps.streams.storage.copying import EPOCH, as_micros, as_time
+from apps.streams.storage.rows import Rows
+
+LATE_NEWS_EVERY = timedelta(days=1)
+
+
+def place_in_time(stream: Stream, rows: Rows, now: datetime) -> np.ndarray:
+    """Return which of the sorted rows are late, and move the stream on. Call it before they are stored.
+
+    A time in the future does not move it, or all that follows on time would be late, and go unjudged.
+    """
+    reached = stream.late_before or min(stream.last_at or EPOCH, now)
+    is_late, is_ahead = rows.at < as_micros(reached), rows.at > as_micros(now + CLOCK_DRIFT)
+    stream.late_before = max(reached, min(as_time(rows.at[~is_ahead].max(initial=0)), now))
+    if is_ahead.any() and not stream.is_ahead:
+        words = _("%(stream)s was sent a time in the future: %(time)s. Check the sender's clock.")
+        _tell(stream, words % {"stream": stream, "time": plain(as_time(rows.at[-1]))})
+    if (is_late & ~rows.is_history).mean() > 0.5 and _is_news_that_data_is_late(stream, now):
+        words = _(
+            "%(stream)s is being sent observations older than its latest, of %(time)s. No monitor judges them."
+        )
+        _tell(stream, words % {"stream": stream, "time": plain(reached)})
+    return is_late
+
+
+def _is_news_that_data_is_late(stream: Stream, now: datetime) -> bool:
+    is_due = stream.told_late_at is None or now - stream.told_late_at > LATE_NEWS_EVERY
+    if is_news := is_due and stream.watches.filter(is_active=True).exclude(monitor=None).exists():
+        stream.told_late_at = now
+    return is_news
+
+
+def _tell(stream: Stream, text: str) -> None:
+    notify(User.holding(Role.ANALYST, Role.QA), [(stream, text)])
