@@ -12,6 +12,8 @@ from apps.inspections.services.cards import review_card
 from apps.products.forms import CHARACTERISTIC_FIELDS, LIMIT_FIELDS
 from apps.products.models import Batch, Stage
 from apps.products.services import batches, catalogue, release, specifications
+from apps.streams.models import Watch
+from apps.streams.services.watching import catch_up
 
 DAYS_BETWEEN_BATCHES = {"PARA-API": 60, "PARA-500": 11, "IBU-200": 60, "CETI-SYR": 90}
 LEAD = 12
@@ -86,7 +88,8 @@ def _made(
         review_card(plant.qa2, batch.cards.get(stage=stage), **plant.signed(plant.qa2))
     yield calendar.after(random.randint(2, 9))
     batch.refresh_from_db()
-    if not batch.is_locked and not batch.standing_holds.exists():
+    catch_up(Watch.objects.filter(monitor__characteristic__product=batch.product))  # As a worker would have.
+    if not (batch.is_locked or batch.standing_holds.exists() or batch.alarms.exists()):
         release.release_batch(plant.qa, batch, record_reviewed=True, **plant.signed(plant.qa))
 
 

@@ -47,7 +47,7 @@ def test_a_passing_result_far_from_the_trend_is_flagged_and_blocks_its_own_batch
     assert f"{alarm}: Excursion: assay up" in lab.blockers(high)
 
     (row,) = next(table["rows"] for table in version.report["tables"] if table["title"] == "Capability")
-    assert row[5] == pytest.approx(10 / (6 * np.abs(np.diff(values)).mean() / 1.128), abs=0.01)
+    assert row[6] == pytest.approx(10 / (6 * np.abs(np.diff(values)).mean() / 1.128), abs=0.01)
     client = pages_as(people.auditor)
     for record in (monitor, alarm, assay.characteristic):
         assert "live-chart" in client.get(record.get_absolute_url()).text
