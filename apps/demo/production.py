@@ -8,7 +8,7 @@ from apps.demo import failures
 from apps.demo.calendar import Story
 from apps.demo.plant import DAYS, Plant, read
 from apps.inspections.judging.staged import SIZES
-from apps.inspections.services.cards import review_card
+from apps.inspections.services.cards import assess_results, review_card
 from apps.products.forms import CHARACTERISTIC_FIELDS, LIMIT_FIELDS
 from apps.products.models import Batch, Stage
 from apps.products.services import batches, catalogue, release, specifications
@@ -85,7 +85,10 @@ def _made(
         else:
             failures.send(plant, batch, values)
         yield calendar.after(random.randint(1, 3))
-        review_card(plant.qa2, batch.cards.get(stage=stage), **plant.signed(plant.qa2))
+        card = review_card(plant.qa2, batch.cards.get(stage=stage), **plant.signed(plant.qa2))
+        if card.needs_assessment:
+            reason = "Within the specification, and the batches before it show no drift."
+            assess_results(plant.qa, card, reason=reason, proof=plant.signed(plant.qa)["proof"])
     yield calendar.after(random.randint(2, 9))
     batch.refresh_from_db()
     catch_up(Watch.objects.filter(monitor__characteristic__product=batch.product))  # As a worker would have.

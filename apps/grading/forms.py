@@ -174,7 +174,8 @@ class DesignForm(StepForm):
         label=_("Correlations"),
         required=False,
         help_text=_(
-            "Where levels tend to pass together. “2-3: 0.2” gives levels 2 and 3 a correlation of 0.2."
+            "Where levels tend to pass together, one pair to a line. "
+            "“2-3: 0.2” gives levels 2 and 3 a correlation of 0.2."
         ),
     )
     field_order = ["name", "checks", "difficulties", "correlations"]

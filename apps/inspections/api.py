@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.inspections.models import (
+    Addendum,
     Assessment,
     InspectionCard,
     LabInvestigation,
@@ -175,7 +176,7 @@ class CardLineSerializer(RecordSerializer):
 class AssessmentSerializer(RecordSerializer):
     class Meta:
         model = Assessment
-        fields = ["reason", "results", "designated"]
+        fields = ["kind", "reason", "results", "designated"]
 
 
 class CardSerializer(RecordSerializer):
@@ -198,7 +199,7 @@ class CardSerializer(RecordSerializer):
                 "reviewed_by",
                 "reviewed_on",
             ],
-            *["tests", "investigations", "assessments"],
+            *["needs_confirmation", "needs_assessment", "tests", "investigations", "assessments"],
         ]
 
     def to_representation(self, card: InspectionCard) -> dict[str, Any]:
@@ -213,13 +214,21 @@ class CardViewSet(RecordViewSet):
     related = ["assessments__results"]
 
 
+class AddendumSerializer(RecordSerializer):
+    class Meta:
+        model = Addendum
+        fields = ["text", "laboratory_cause", "author", "added_at"]
+
+
 class LabInvestigationSerializer(OnACard):
+    addenda = AddendumSerializer(many=True)
+
     class Meta:
         model = LabInvestigation
         fields = [
             *["number", "status", *OnACard.PLACE, "determination", "reported", "limit", "nonconformance"],
             *["opened_at", "findings", "laboratory_cause", "investigator", "is_typing_mistake"],
-            *["retests_planned", "retest_plan", "conclusion", "concluded_on", "invalidated"],
+            *["retests_planned", "retest_plan", "conclusion", "concluded_on", "invalidated", "addenda"],
         ]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from apps.inspections.models import LabInvestigation, Result
+from apps.inspections.models import Addendum, LabInvestigation, Result
 from apps.inspections.services.cards import designatable
 from apps.inspections.services.investigations import situation
 from apps.inspections.worksheets.loading import read_sheet
@@ -17,7 +17,31 @@ Status = LabInvestigation.Status
 
 class CorrectionForm(ReasonForm):
     value = forms.CharField(label=_("Correct value"), max_length=200)
-    field_order = ["value"]
+    measured_at = forms.DateTimeField(
+        label=_("Correct time of measurement"), required=False, help_text=_("Leave it empty if it is right.")
+    )
+    with_the_others = forms.BooleanField(
+        label=_("Give that time to every value on the card that has the same wrong one"), required=False
+    )
+    model, model_fields = Result, ["sample", "method", "analyst"]
+    folded, fold_summary = model_fields, _("Sample, method and analyst")
+    field_order = ["value", "measured_at", "with_the_others", "reason"]
+
+    def prepare(self) -> None:
+        if self.record:
+            self.initial = {**self.initial, "value": self.record.value}
+
+
+class ConfirmationForm(StepForm):
+    results = forms.ModelMultipleChoiceField(
+        Result.objects.none(), label=_("Values that are true as entered")
+    )
+    reason = text_area(_("Evidence"), help_text=_("Which raw data shows them, and how they can be true."))
+
+    def prepare(self) -> None:
+        if self.record:
+            queried = [entry.id for entry in read_sheet(self.record).queried]
+            self.fields["results"].queryset = Result.objects.filter(pk__in=queried).order_by("pk")  # type: ignore[attr-defined]
 
 
 class ReviewForm(StepForm):
@@ -42,7 +66,7 @@ class DesignatingForm(StepForm):
 
 class AssessmentForm(DesignatingForm):
     reason = text_area(
-        _("Assessment"), help_text=_("Why the results exist, and what they mean for the batch.")
+        _("Assessment"), help_text=_("What explains the results, and what they mean for the batch.")
     )
     field_order = ["reason"]
 
@@ -55,6 +79,10 @@ class FindingsForm(StepForm):
 
     def prepare(self) -> None:
         self.fields["findings"].required = True
+
+
+class AddendumForm(StepForm):
+    model, model_fields = Addendum, ["text", "laboratory_cause"]
 
 
 class InvalidationForm(StepForm):

@@ -3,9 +3,11 @@ from importlib import import_module
 from django.utils.translation import gettext_lazy as _
 
 from apps.inspections import forms
-from apps.inspections.models import InspectionCard, LabInvestigation, Result
-from apps.inspections.services import cards, investigations, results
+from apps.inspections.models import Assessment, InspectionCard, LabInvestigation, Result
+from apps.inspections.services import cards, history, investigations, results
 from apps.inspections.worksheets.loading import read_sheet
+from apps.products.models import Product, Specification
+from apps.records.forms import ReasonForm
 from apps.records.models import Scope, User
 from apps.records.workflow import Step, register
 
@@ -21,12 +23,7 @@ def _can_be_corrected(result: Result, user: User) -> bool:
 
 def _can_be_assessed(card: InspectionCard, user: User) -> bool:
     sheet = read_sheet(card)
-    has_extras = any(line.unassessed for line in sheet.lines.values())
-    return has_extras or (card.status != card.Status.HISTORY and bool(cards.designatable(sheet)))
-
-
-def _open(investigation: LabInvestigation, user: User) -> bool:
-    return not investigation.is_locked
+    return bool(sheet.unassessed) or (card.status != card.Status.HISTORY and bool(cards.designatable(sheet)))
 
 
 def _was_corrected(investigation: LabInvestigation, user: User) -> bool:
@@ -62,12 +59,21 @@ register(
         primary=True,
     ),
     Step(
+        "confirm-values",
+        _("Confirm queried values"),
+        cards.confirm_values,
+        forms.ConfirmationForm,
+        help=_("These values cannot be true as a rule. If one is mistyped, have it corrected instead."),
+        signs=Assessment.Kind.CONFIRMED.label,
+        when=lambda card, user: bool(read_sheet(card).queried),
+    ),
+    Step(
         "assess",
-        _("Assess further results"),
+        _("Assess results"),
         cards.assess_results,
         forms.AssessmentForm,
-        help=_("An extra result that failed is not cleared by this. It has its own investigation."),
-        signs=cards.ASSESSED,
+        help=_("For results that are out of trend or extra. A failure is not cleared by this."),
+        signs=Assessment.Kind.ASSESSED.label,
         when=_can_be_assessed,
     ),
 )
@@ -78,7 +84,7 @@ register(
         _("Record the laboratory checks"),
         investigations.record_findings,
         forms.FindingsForm,
-        when=_open,
+        when=lambda investigation, user: investigation.status == Status.PHASE_1,
         primary=lambda investigation: not investigation.findings,
     ),
     Step(
@@ -100,7 +106,9 @@ register(
             "Every value of the determination is set aside, and stays visible. The test must then be repeated."
         ),
         signs=investigations.INVALIDATED,
-        when=lambda investigation, user: not investigation.is_locked and bool(investigation.laboratory_cause),
+        when=lambda investigation, user: (
+            not investigation.is_locked and bool(investigations.causes_of(investigation))
+        ),
         primary=True,
     ),
     Step(
@@ -114,6 +122,23 @@ register(
             investigation.status == Status.PHASE_1 and bool(investigation.findings)
         ),
         primary=lambda investigation: not investigation.laboratory_cause,
+    ),
+    Step(
+        "add-addendum",
+        _("Add an addendum"),
+        investigations.add_addendum,
+        forms.AddendumForm,
+        help=_("The checks that Phase II was signed on stay as they are."),
+        when=lambda investigation, user: investigation.status == Status.PHASE_2,
+    ),
+    Step(
+        "reopen",
+        _("Reopen"),
+        investigations.reopen,
+        ReasonForm,
+        help=_("It goes back to Phase II, and the batch is held again."),
+        signs=investigations.REOPENED,
+        when=lambda investigation, user: investigation.status == Status.INCONCLUSIVE,
     ),
     Step(
         "plan-retests",
@@ -132,10 +157,27 @@ register(
         investigations.conclude,
         forms.ConclusionForm,
         help=_(
-            "This is final. A batch with a confirmed failure of an incoming or release test cannot be released."
+            "A confirmed failure of an incoming or release test bars release for good. "
+            "An inconclusive one bars it unless planned retests all passed."
         ),
         signs=investigations.CONCLUDED,
         when=lambda investigation, user: investigation.status == Status.PHASE_2,
+        primary=True,
+    ),
+)
+register(
+    Product,
+    Step(
+        "judge-history",
+        _("Judge the history"),
+        history.judge_history,
+        help=_("Some history was imported before the product had a specification, and has no verdicts yet."),
+        when=lambda product, user: (
+            history.unjudged_history(product).exists()
+            and product.specifications.filter(
+                status__in=[Specification.Status.APPROVED, Specification.Status.HISTORY]
+            ).exists()
+        ),
         primary=True,
     ),
 )

@@ -11,8 +11,9 @@ from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
 from apps.products.filtering import by_batch
+from apps.products.forms import LIMIT_FIELDS
 from apps.products.models import Batch, Characteristic, Hold, Limit, Product, Specification
-from apps.products.services.release import review_for_page
+from apps.products.services.release import Blocker, review_for_page
 from apps.records import workflow
 from apps.records.display import Badge, Link
 from apps.records.models import User
@@ -77,7 +78,7 @@ class SpecificationAdmin(RecordAdmin):
     menu = Menu(Section.LABORATORY, 70)
     about = _("A new version is drafted on its product's page, and approved by someone who did not write it.")
     columns = ["name", "status", "effective_on", "change"]
-    facts = ["product", "version", "effective_on", "authors", "change"]
+    facts = ["product", "product_name", "version", "effective_on", "authors", "change"]
     badges = ["status"]
     filters = ["product", "status"]
     search_fields = ["product__code", "product__name"]
@@ -112,6 +113,13 @@ def _alert_limits(limit: Limit) -> list[str]:
     ]
 
 
+def _possible_range(limit: Limit) -> str:
+    bounds = [
+        f"{sign} {bound}" for sign, bound in zip("≥≤", limit.possible_range, strict=True) if bound.is_finite()
+    ]
+    return _("Possible: %(range)s") % {"range": ", ".join(bounds)} if bounds else ""
+
+
 def _how_judged(limit: Limit) -> str:
     parts = [
         limit.replicates > 1 and _("%(count)d replicates") % {"count": limit.replicates},
@@ -119,6 +127,7 @@ def _how_judged(limit: Limit) -> str:
         limit.formula and f"= {limit.formula}",
         limit.formula
         and _("Inputs below a limit: %(how)s") % {"how": limit.get_below_limit_display().lower()},
+        _possible_range(limit),
         limit.lod and f"LOD {limit.lod}",
         limit.loq and f"LOQ {limit.loq}",
     ]
@@ -129,7 +138,7 @@ def _how_judged(limit: Limit) -> str:
 class LimitAdmin(RecordAdmin):
     about = _("The lines of every specification. They are added and edited while it is a draft.")
     columns = ["characteristic", "specification", "stage", "requirement"]
-    facts = [*columns, "method", "alert_lower", "alert_upper", "rule", "replicates", "lod", "loq", "formula"]
+    facts = list(dict.fromkeys([*columns, *LIMIT_FIELDS]))
     filters = [("product", "specification__product"), ("specification", "specification__id"), "stage"]
 
 
@@ -145,7 +154,7 @@ class BatchAdmin(RecordAdmin):
     ]
     facts = [
         *["product", "number", "specification", "manufactured_on", "expires_on"],
-        *["quantity", "decided_on", "source_system"],
+        *["quantity", "released_on", "decided_on", "source_system"],
     ]
     badges = ["status", "hold"]
     filters = [
@@ -158,6 +167,7 @@ class BatchAdmin(RecordAdmin):
         ),
         "manufactured_on",
         "decided_on",
+        "released_on",
     ]
     search_fields = ["code"]
 
@@ -190,12 +200,17 @@ def release_review(batch: Batch, user: User) -> Panel | None:
                 Badge(_("Needs a justification"), "warn")
                 if blocker.can_be_justified
                 else Badge(_("Blocks"), "bad"),
-                blocker.text,
+                _why(blocker),
                 blocker.record,
             ]
             for blocker in blockers
         ] or [[title, Badge(_("Met"), "good"), None, None]]
     return table(_("Conditions of release"), [_("Condition"), _("State"), _("Why"), _("See")], rows)
+
+
+def _why(blocker: Blocker) -> str:
+    others = [_("Someone other than %(name)s must sign.") % {"name": user} for user in blocker.barred]
+    return "\n".join(map(str, [blocker.text, *others]))
 
 
 @panel(Batch, 8)

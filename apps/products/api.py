@@ -57,7 +57,17 @@ class SpecificationSerializer(RecordSerializer):
 
     class Meta:
         model = Specification
-        fields = ["id", "product", "version", "status", "effective_on", "change", "authors", "limits"]
+        fields = [
+            "id",
+            "product",
+            "version",
+            "status",
+            "effective_on",
+            "change",
+            "product_name",
+            "authors",
+            "limits",
+        ]
 
 
 @route("specifications")
@@ -73,7 +83,7 @@ class BatchSerializer(RecordSerializer):
     class Meta:
         model = Batch
         fields = [
-            *["code", "product", "number", "specification", "status", "held", "decided_on"],
+            *["code", "product", "number", "specification", "status", "held", "decided_on", "released_on"],
             *["manufactured_on", "expires_on", "quantity", "lots", "source_system"],
         ]
 

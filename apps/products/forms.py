@@ -9,7 +9,8 @@ from apps.records.forms import ReasonForm, StepForm, text_area
 CHARACTERISTIC_FIELDS = ["code", "name", "kind", "unit", "options", "aliases"]
 LIMIT_FIELDS = [
     *["characteristic", "stage", "method", "lower", "upper", "accepted", "alert_lower", "alert_upper"],
-    *["excludes_lower", "excludes_upper", "rule", "replicates", "q", "lod", "loq", "formula", "below_limit"],
+    *["excludes_lower", "excludes_upper", "possible_lower", "possible_upper", "rule", "replicates", "q"],
+    *["uniformity_target", "lod", "loq", "formula", "below_limit", "test_name"],
 ]
 BATCH_DETAILS = ["manufactured_on", "expires_on", "quantity"]
 
@@ -31,13 +32,13 @@ class CharacteristicForm(NewCharacteristicForm, ReasonForm):
 
 
 class DraftForm(StepForm):
-    model, model_fields = Specification, ["change"]
+    model, model_fields = Specification, ["change", "product_name"]
 
 
 class NewLimitForm(StepForm):
     model, model_fields = Limit, LIMIT_FIELDS
     folded = LIMIT_FIELDS[LIMIT_FIELDS.index("alert_lower") :]
-    fold_summary = _("Alert limits, replicates, dissolution, uniformity, LOD, LOQ and formulas")
+    fold_summary = _("Alert limits, possible range, replicates, USP rules, LOD, LOQ, formula and name")
 
     def prepare(self) -> None:
         if self.record:
@@ -77,5 +78,5 @@ class ReleaseForm(StepForm):
     reason = text_area(
         _("Justification"),
         required=False,
-        help_text=_("Needed only to release over an in-process excursion or an inconclusive investigation."),
+        help_text=_("Needed only where a condition of release asks for one."),
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+from django.db.models.functions import Upper
 from django.utils.translation import gettext_lazy as _
 
 from apps.files.kinds import Column, Job, Kind, Row, Type, choice_named, register
@@ -52,10 +53,13 @@ ABOUT_THE_LIMIT = [
     Column("upper", NUMBER, ["upper limit", "max", "maximum", "usl"]),
     Column("alert_lower", NUMBER, ["lower alert limit"]),
     Column("alert_upper", NUMBER, ["upper alert limit"]),
+    Column("possible_lower", NUMBER, ["lowest possible value"]),
+    Column("possible_upper", NUMBER, ["highest possible value"]),
     Column("accepted", aliases=["passing answers"], help=_("A choice's passing answers, separated by |.")),
     Column("rule", help=_("each (the default), mean, dissolution or uniformity.")),
     Column("replicates", Type.INTEGER),
     Column("q", NUMBER),
+    Column("uniformity_target", NUMBER),
     Column("lod", NUMBER),
     Column("loq", NUMBER),
     Column("formula"),
@@ -82,6 +86,12 @@ def load(job: Job, chunks: Iterator[list[Row]]) -> None:
     for key in sorted(versions, key=lambda key: (key[0], str(key[1] or ""))):
         with job.refusing(versions[key][0].line):
             _load_version(job, versions[key])
+    if job.is_history and not job.problems:  # Only now, so that each batch finds the version of its time.
+        for product in Product.objects.alias(upper=Upper("code")).filter(
+            upper__in={code for code, _day in versions}
+        ):
+            for follow in specifications.after_approving:
+                follow(job.user, product)
 
 
 def _load_version(job: Job, rows: list[Row]) -> None:

@@ -74,6 +74,7 @@ register(
         when=lambda draft, user: not draft.is_locked and user not in draft.authors.all(),
         primary=True,
     ),
+    Step("edit", _("Edit"), specifications.change_draft, forms.DraftForm, when=_unlocked),
     Step("cancel", _("Cancel the draft"), specifications.cancel_draft, ReasonForm, when=_unlocked),
 )
 register(

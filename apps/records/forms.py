@@ -1,6 +1,5 @@
 """The base of every step's form. One form checks a page's input and the API's."""
 
-import csv
 from datetime import datetime
 from typing import Any, ClassVar
 
@@ -60,19 +59,16 @@ class ReasonForm(StepForm):
 
 
 class ListField(SimpleArrayField):
-    """Short texts, separated by commas on a page. An API list arrives an item to a line, and may hold commas."""
+    """Short texts, one to a line, so that each may hold commas."""
 
     api_schema = {"type": "array", "items": {"type": "string"}}
+    widget = forms.Textarea
 
     def to_python(self, value: Any) -> Any:
-        text = value or ""
-        items = text.splitlines() if "\n" in text else next(csv.reader([text], skipinitialspace=True), [])
-        return [self.base_field.to_python(item) for item in items if item.strip()]
+        return [self.base_field.to_python(line) for line in (value or "").splitlines() if line.strip()]
 
     def prepare_value(self, value: Any) -> Any:
-        if not isinstance(value, list):
-            return value
-        return ", ".join('"{}"'.format(item.replace('"', '""')) if "," in item else item for item in value)
+        return "\n".join(value) if isinstance(value, list) else value
 
 
 def _form_field(field: Any) -> forms.Field:

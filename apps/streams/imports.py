@@ -55,7 +55,7 @@ class Options(StepForm):
         forms.CharField(max_length=100),
         label=_("New variables that are categories"),
         required=False,
-        help_text=_("Their columns, separated by commas. Every other new variable is a number."),
+        help_text=_("Their columns, one to a line. Every other new variable is a number."),
     )
     register_batches = forms.BooleanField(
         label=_("Register unknown batches"),

@@ -1,10 +1,11 @@
 """Steps: the things that a user can do. Each is declared once, and everything else follows from that."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from inspect import signature
 from typing import TYPE_CHECKING, Any
+from zlib import crc32
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -13,7 +14,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from apps.records.forms import ReasonForm, StepForm
-from apps.records.models import AuditEntry, Listed, Scope, User
+from apps.records.models import AuditEntry, Listed, Record, Scope, User
 from apps.records.refusals import Conflict, Refused
 from apps.records.roles import Roles
 from apps.records.services.acting import require, save, service
@@ -257,7 +258,34 @@ def step_named(model: type[Listed], name: str) -> Step:
     return next(step for step in steps_of(model) if step.name == name)
 
 
+@dataclass(frozen=True)
+class Shows(Hook):
+    """What a record's page shows of other records, so that a change to any of it makes the page stale."""
+
+    model: Any
+    what: Callable[[int], Iterable[Any]]
+    """From the record's id: querysets of records, whose trails count, and plain values."""
+
+
+def records_naming(model: Any, pk: int) -> Iterator[QuerySet[Any]]:
+    """Yield the records of every app that point at this one, and are not on its trail as its parts."""
+    for relation in model._meta.related_objects:
+        other, name = relation.related_model, relation.field.name
+        if issubclass(other, Record) and other.part_of != name:
+            yield other._default_manager.filter(**{name: pk})
+
+
+def _state_of(shown: Any) -> str:
+    if not isinstance(shown, QuerySet):
+        return str(shown)
+    table, ids = shown.model._meta.db_table, list(shown.order_by("pk").values_list("pk", flat=True))
+    trail = Q(table_name=table, row_id__in=ids) | Q(owner_table=table, owner_id__in=ids)
+    return f"{ids} {AuditEntry.objects.filter(trail).count()}"
+
+
 def revision(record: Listed) -> int:
-    """Return a number that changes with the record, its parts, what it rests on and what it gathers."""
+    """Return a number that changes with the record, its parts, what it rests on and what it shows."""
     trails = (AuditEntry.of(each._meta.db_table, each.pk) for each in (record, *record.rests_on()))
-    return sum(trail.count() for trail in trails) + int(record.gathered()[:9], 16)
+    hooks = [hook for hook in Shows.all() if hook.model is type(record)]
+    shown = "\n".join(_state_of(each) for hook in hooks for each in hook.what(record.pk))
+    return sum(trail.count() for trail in trails) + int(record.gathered()[:9], 16) + crc32(shown.encode())

@@ -3,6 +3,7 @@
 import pytest
 
 from apps.capa.services.batches import decide_batch
+from apps.capa.services.flow import conclude_investigation
 from apps.inspections.models import LabInvestigation, ReportableResult
 from apps.inspections.services import cards, investigations
 from apps.inspections.services.results import record_results
@@ -73,8 +74,13 @@ class Lab:
         batch.refresh_from_db()
         return [str(blocker) for _title, found in release.review(batch) for blocker in found]
 
-    def release(self, batch, reason=""):
-        return self.sign(release.release_batch, batch, record_reviewed=True, reason=reason)
+    def investigate_production(self, failure):
+        case = Cases(self.people).examine(failure.nonconformance)
+        return conclude_investigation(case.owner, case)
+
+    def release(self, batch, reason="", by=None):
+        by = by or self.people.qa
+        return release.release_batch(by, batch, record_reviewed=True, reason=reason, proof=proof(by))
 
 
 @pytest.fixture

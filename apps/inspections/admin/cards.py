@@ -41,7 +41,7 @@ class CardAdmin(RecordAdmin):
     badges = ["verdict", "status"]
     filters = [
         *batch_filters("batch"),
-        *["stage", "verdict", "status"],
+        *["stage", "verdict", "status", "needs_confirmation", "needs_assessment"],
         (
             "awaits_review",
             django_filters.BooleanFilter(
@@ -59,13 +59,14 @@ class ReportableResultAdmin(RecordAdmin):
         "measured_at",
         "card__batch",
         "card__stage",
-        "characteristic",
+        "test_name",
         "text",
         "characteristic__unit",
         "verdict",
         "is_out_of_trend",
     ]
     facts = [*columns, "note"]
+    related = ["limit"]
     filters = [
         *batch_filters("card__batch"),
         by_test_code(),
@@ -89,7 +90,9 @@ def summary(line: Line, out_of_trend: bool = False) -> list[Any]:
         state = [Badge(_("Incomplete") if reportable else _("No result"), "plain")]
     if out_of_trend:
         state.append(Badge(_("Out of trend"), "warn"))
-    if line.unassessed:
+    if line.queried:
+        state.append(Badge(_("To confirm or correct"), "warn"))
+    if any(map(line.is_extra, line.unassessed)):
         state.append(Badge(_("Extra result"), "warn"))
     return [
         criteria.characteristic.name,
@@ -116,21 +119,23 @@ def reportable_results(card: InspectionCard, user: User) -> Panel | None:
 
 @panel(InspectionCard, 10)
 def values(card: InspectionCard, user: User) -> Panel | None:
-    return values_table(_("Every value"), read_sheet(card).all_lines(), help=_("Open a value to correct it."))
+    return values_table(
+        _("Every value"), card, read_sheet(card).all_lines(), help=_("Open a value to correct it.")
+    )
 
 
 @panel(InspectionCard, 20)
 def assessments(card: InspectionCard, user: User) -> Panel | None:
-    found = card.assessments.select_related("designated__characteristic").prefetch_related(
-        "results__characteristic"
-    )
+    found = card.assessments.select_related(
+        "designated__characteristic", "designated__limit"
+    ).prefetch_related("results__characteristic", "results__limit")
     signatures = Signature.objects.filter(
         record_table=Assessment._meta.db_table, record_id__in=found.values("pk")
     )
     signed = {signature.record_id: signature for signature in signatures}
     return table(
-        _("Assessments by QA"),
-        [_("Assessment"), _("Extra results"), _("Designated as reportable"), _("Signature"), _("Time")],
+        _("Assessments"),
+        [_("Assessment"), _("Results"), _("Designated as reportable"), _("Signature"), _("Time")],
         (
             [row.reason, list(row.results.all()), row.designated, str(signed[row.pk]), signed[row.pk].at]
             for row in found.order_by("pk")
@@ -173,7 +178,7 @@ def results_of_batch(batch: Batch, user: User) -> Panel | None:
         (
             [
                 row.card.get_stage_display(),
-                row.characteristic.name,
+                row.test_name,
                 row.limit and row.limit.requirement,
                 "\n".join(filter(None, [row.text, row.note])),
                 [verdict_badge(row.verdict), *[Badge(_("Out of trend"), "warn")] * row.is_out_of_trend],

@@ -111,19 +111,28 @@ def entry_page(request: Request, pk: int, stage: str) -> HttpResponse:
     (sheet,) = read_sheets(batch, stage)
     form = CardForm(request.POST if request.method == "POST" else None, record=sheet)
     if form.is_valid():
-        typed = form.submissions()
+        typed, last_before = (
+            form.submissions(),
+            max((entry.id for line in sheet.lines.values() for entry in line.entries), default=0),
+        )
         try:
             card = enter_results(
                 request.user, batch, stage=stage, results=list(typed.values()), seen=form.cleaned_data["seen"]
             )
         except ResultsRefused as refusal:
             for fault in refusal.faults:
-                form.add_error(list(typed)[fault.row], fault.cause)
+                name = fault.field if fault.field == "measured_at" else list(typed)[fault.row]
+                if not form.has_error(name):
+                    form.add_error(name, fault.cause)
         except Refused as refusal:
             show_refusal(form, refusal)
         else:
-            if card.verdict == CardVerdict.FAIL:
-                messages.error(request, _("Saved. The card has a result out of specification."))
+            if card.results.filter(pk__gt=last_before, verdict=CardVerdict.FAIL).exists():
+                messages.error(request, _("Saved. A result is out of specification."))
+            elif card.needs_confirmation:
+                messages.warning(
+                    request, _("Saved. A value cannot be true: correct it, or have it confirmed.")
+                )
             else:
                 messages.success(request, _("Saved."))
             return redirect(card)

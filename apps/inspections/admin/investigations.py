@@ -50,7 +50,7 @@ class LabInvestigationAdmin(RecordAdmin):
         *["conclusion", "concluded_on"],
     ]
     badges = ["status"]
-    related = ["characteristic"]
+    related = ["characteristic", "limit"]
     filters = [
         *batch_filters("card__batch"),
         by_test_code(),
@@ -60,13 +60,19 @@ class LabInvestigationAdmin(RecordAdmin):
 
     @admin.display(description=_("Test"))
     def test(self, investigation: LabInvestigation) -> str:
-        return investigation.characteristic.name
+        return investigation.test_name
 
 
 @panel(LabInvestigation, -10)
 def needed_next(investigation: LabInvestigation, user: User) -> Panel | None:
     rows = [] if investigation.is_locked else [investigation.next_step]
     return table(_("Needed next"), [_("What"), _("From whom")], rows)
+
+
+@panel(LabInvestigation, 5)
+def addenda(investigation: LabInvestigation, user: User) -> Panel | None:
+    columns = ["text", "laboratory_cause", "author", "added_at"]
+    return records_table(_("Addenda"), investigation.addenda.order_by("pk"), columns)
 
 
 @panel(LabInvestigation, 10)
@@ -76,6 +82,7 @@ def values(investigation: LabInvestigation, user: User) -> Panel | None:
     can_enter = user.has_role(*SENDERS) and any(source.wanted()[0] for source in sources)
     return values_table(
         _("Every value of the test"),
+        investigation.card,
         sources,
         help=_("Open a value to correct a typing mistake."),
         links=[entry_link(sheet.batch, sheet.stage, _("Enter results"))] if can_enter else [],

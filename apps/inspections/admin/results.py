@@ -11,11 +11,12 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.inspections.models import InspectionCard, LabInvestigation, Result, Verdict
 from apps.inspections.models.card import VERDICT_TONES
+from apps.inspections.services.cards import reviews_of
 from apps.inspections.worksheets.entries import PLANNED, Entry
 from apps.inspections.worksheets.line import Line
 from apps.products.filtering import by_batch, by_test_code
 from apps.products.models import Batch
-from apps.records.display import Badge, Link
+from apps.records.display import Badge, Link, plain
 from apps.records.models import User
 from apps.records.ui.pages import Menu, Section
 from apps.records.ui.panels import Panel, panel, records_table, table
@@ -54,7 +55,7 @@ class ResultAdmin(RecordAdmin):
         *["entered_at", "external_id", "source_system", "retest_of", "plan", "corrects", "reason"],
     ]
     badges = ["verdict", "standing"]
-    related = ["characteristic"]
+    related = ["characteristic", "limit"]
     filters = [
         *batch_filters("card__batch"),
         by_test_code(),
@@ -76,7 +77,7 @@ class ResultAdmin(RecordAdmin):
 
     @admin.display(description=_("Test"))
     def test(self, result: Result) -> str:
-        return result.characteristic.name
+        return result.test_name
 
     @admin.display(description=_("Requirement"))
     def requirement(self, result: Result) -> Any:
@@ -98,13 +99,14 @@ def link_to(entry: Entry) -> Link:
     return Link(entry.text, Result(pk=entry.id).get_absolute_url())
 
 
-def values_table(title: Any, lines: Iterable[Line], **more: Any) -> Panel | None:
+def values_table(title: Any, card: InspectionCard, lines: Iterable[Line], **more: Any) -> Panel | None:
     """Show every value of these tests, those that were corrected or invalidated too."""
     lines = [line for line in lines if line.entries]
     senders = User.objects.in_bulk({entry.sender_id for line in lines for entry in line.entries})
+    reviewers = {pk: review.full_name for review, ids in reviews_of(card).items() for pk in ids}
     rows = []
     for line in lines:
-        unassessed = set(line.unassessed)
+        unassessed, queried = set(line.unassessed), set(line.queried)
         for entry in sorted(line.entries, key=lambda entry: (entry.determination.number, entry.replicate)):
             marks = [
                 entry.determination.purpose != PLANNED and str(entry.determination),
@@ -113,31 +115,60 @@ def values_table(title: Any, lines: Iterable[Line], **more: Any) -> Panel | None
                 entry.is_superseded and CORRECTED,
                 entry.is_invalidated and INVALIDATED,
                 entry in unassessed and Badge(_("For QA to assess"), "warn"),
+                entry in queried and Badge(_("To confirm or correct"), "warn"),
                 entry.reason,
             ]
-            who = _("Calculated") if entry.is_calculated else entry.analyst or str(senders[entry.sender_id])
+            who = _who(entry, senders[entry.sender_id])
             # A unit has no verdict of its own, and the test's may have changed since the unit arrived.
             verdict = None if line.criteria.is_staged else verdict_badge(entry.verdict)
             name = line.criteria.characteristic.name
-            rows.append([name, link_to(entry), verdict, list(filter(None, marks)), who, entry.measured_at])
+            rows.append(
+                [
+                    name,
+                    link_to(entry),
+                    verdict,
+                    list(filter(None, marks)),
+                    who,
+                    entry.measured_at,
+                    reviewers.get(entry.id),
+                ]
+            )
     return table(
-        title, [_("Test"), _("Entered"), _("On arrival"), _("Notes"), _("By"), _("Measured")], rows, **more
+        title,
+        [_("Test"), _("Entered"), _("On arrival"), _("Notes"), _("By"), _("Measured"), _("Reviewed by")],
+        rows,
+        **more,
     )
+
+
+def _who(entry: Entry, sender: User) -> Any:
+    if entry.is_calculated:
+        return _("Calculated")
+    if entry.corrects:
+        return _("Corrected by %(name)s, %(time)s") % {"name": sender, "time": plain(entry.entered_at)}
+    return entry.analyst or str(sender)
+
+
+def _as_entered(result: Result, other: Result) -> Link:
+    """Name a result by its value, and by whatever else of it differs from the other."""
+    names = ("measured_at", "sample", "method", "analyst")
+    details = [getattr(result, name) for name in names if getattr(result, name) != getattr(other, name)]
+    return Link(plain([result.value, *filter(None, details)]), result.get_absolute_url())
 
 
 @panel(Batch, 30)
 def changed_values(batch: Batch, user: User) -> Panel | None:
     corrections = Result.objects.filter(card__batch=batch, is_calculated=False).exclude(corrects=None)
-    related = ("characteristic", "card__batch__product", "corrects", "sender")
+    related = ("characteristic", "limit", "card__batch__product", "corrects", "sender")
     return table(
         _("Values changed after first entry"),
         [_("Test"), _("Stage"), _("From"), _("To"), _("Reason"), _("By"), _("Time")],
         (
             [
-                new.characteristic.name,
+                new.test_name,
                 new.card.get_stage_display(),
-                Link(new.corrects.value, new.corrects.get_absolute_url()),
-                Link(new.value, new.get_absolute_url()),
+                _as_entered(new.corrects, new),
+                _as_entered(new, new.corrects),
                 *(new.reason, str(new.sender), new.entered_at),
             ]
             for new in corrections.select_related(*related).order_by("pk")

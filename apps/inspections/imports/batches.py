@@ -106,6 +106,8 @@ def _reconcile(job: Job, batch: Batch, facts: dict[str, Any], tested_on: dict[st
             cause = _("%(batch)s is stored with “%(value)s” here, which an import does not change.")
             raise Refused({column: cause % {"batch": batch, "value": plain(stored)}})
     fields = {FACTS[column]: value for column, value in changes.items()}
+    if fields.get("status") == Batch.Status.RELEASED:
+        fields["released_on"] = fields.get("decided_on", batch.decided_on)
     if tested_on is not None and not batch.is_locked:
         dated = copy(batch)
         vars(dated).update(fields)

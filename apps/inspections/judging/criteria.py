@@ -40,6 +40,7 @@ class Criteria:
         self.alert = Bounds(_decimal(rules.alert_lower), _decimal(rules.alert_upper))
         self.has_alert = self.alert != Bounds()
         self.lod, self.loq, self.q = _decimal(rules.lod), _decimal(rules.loq), _decimal(rules.q)
+        self.target = _decimal(rules.uniformity_target)
         self.accepted = {answer.strip().casefold() for answer in rules.accepted}
         self.is_choice = characteristic.kind == Characteristic.Kind.CHOICE
         self.is_calculated = characteristic.kind == Characteristic.Kind.CALCULATED
@@ -82,7 +83,7 @@ class Criteria:
     def judge(self, values: Mapping[int, Value]) -> Judgement:
         """Judge a determination from its values by replicate number, whatever the order in which they came."""
         if self.is_staged:
-            return staged.dissolution(values, self.q) if self.q else staged.uniformity(values)
+            return staged.dissolution(values, self.q) if self.q else staged.uniformity(values, self.target)
         size = self.sizes[0]
         if size == len(values) == 1 and (only := values.get(1)):
             text, verdict = self.judge_value(only)

@@ -38,13 +38,15 @@ def dissolution(units: Mapping[int, Value], q: Decimal) -> Judgement:
     return _by_stages(units, sizes, stage, is_lost=count_below(q - 25) > 0 or count_below(q - 15) > 2)
 
 
-def uniformity(units: Mapping[int, Value]) -> Judgement:
-    """Judge uniformity of dosage units, in % of the label claim, for a target of 100 %."""
+def uniformity(units: Mapping[int, Value], target: Decimal | None = None) -> Judgement:
+    """Judge uniformity of dosage units, in % of the label claim. A target above 101.5 % widens M's range to it."""
+    sizes = SIZES[Limit.Rule.UNIFORMITY]
+    references = REFERENCE[0], max(REFERENCE[1], target or REFERENCE[1])
 
     def stage(numbers: list[Decimal], mean: Decimal) -> tuple[bool, str, str, Decimal]:
         count = len(numbers)
         with localcontext(EXACT):
-            reference = min(max(mean, REFERENCE[0]), REFERENCE[1])
+            reference = _within(mean, *references)
             deviation = (sum((number - mean) ** 2 for number in numbers) / Decimal(count - 1)).sqrt()
             acceptance = abs(reference - mean) + K[count] * deviation
             is_near = count == 10 or LOWEST * reference <= min(numbers) <= max(numbers) <= HIGHEST * reference
@@ -56,9 +58,44 @@ def uniformity(units: Mapping[int, Value]) -> Judgement:
         }
         return is_met, ACCEPTANCE_VALUE.reported(exactly(acceptance)), note, acceptance
 
-    widest = Bounds(LOWEST * REFERENCE[0], HIGHEST * REFERENCE[1])
+    widest = Bounds(LOWEST * references[0], HIGHEST * references[1])
     is_lost = any(widest.verdict(unit) == FAIL for unit in units.values())
-    return _by_stages(units, SIZES[Limit.Rule.UNIFORMITY], stage, is_lost=is_lost)
+    judgement = _by_stages(units, sizes, stage, is_lost=is_lost)
+    if not judgement.is_complete and judgement.size == sizes[-1]:
+        known = [unit.number for unit in units.values() if unit.number is not None and not unit.sign]
+        if not _thirty_could_pass(known, *references):
+            return _by_stages(units, sizes, stage, is_lost=True)
+    return judgement
+
+
+def _thirty_could_pass(known: list[Decimal], lowest_m: Decimal, highest_m: Decimal) -> bool:
+    """Whether any further units could bring 10 to 29 known ones to an acceptance value that passes.
+
+    The best further units are all alike. If they move the mean by d, the variance of the 30 is `variance + cost·d²`.
+    The acceptance value is convex in the mean, so the best allowed mean is the one nearest to the best of all.
+    """
+    count = len(known)
+    with localcontext(EXACT):
+        # The values of M that keep every known unit within 25 % of it.
+        m_from, m_to = max(known) / HIGHEST, min(known) / LOWEST
+        if max(m_from, lowest_m) > min(m_to, highest_m):
+            return False
+        mean = sum(known, Decimal(0)) / count
+        variance = sum(((number - mean) ** 2 for number in known), Decimal(0)) / 29
+        cost = Decimal(30 * count) / (29 * (30 - count))
+        worth_moving = (variance / (K[30] ** 2 * cost**2 - cost)).sqrt()
+        best = _within(_within(mean, lowest_m, highest_m), mean - worth_moving, mean + worth_moving)
+        if m_from > lowest_m:
+            best = max(best, m_from)
+        if m_to < highest_m:
+            best = min(best, m_to)
+        deviation = (variance + cost * (best - mean) ** 2).sqrt()
+        acceptance = abs(_within(best, lowest_m, highest_m) - best) + K[30] * deviation
+    return ACCEPTANCE_VALUE.verdict(exactly(acceptance)) == PASS
+
+
+def _within(number: Decimal, lowest: Decimal, highest: Decimal) -> Decimal:
+    return min(max(number, lowest), highest)
 
 
 def _by_stages(

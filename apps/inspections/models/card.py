@@ -53,10 +53,12 @@ class InspectionCard(Record):
         _("verdict"), max_length=12, choices=CardVerdict.choices, default=CardVerdict.INCOMPLETE
     )
     is_complete = models.BooleanField(_("complete"), default=False)
+    needs_confirmation = models.BooleanField(_("has values to confirm or correct"), default=False)
+    needs_assessment = models.BooleanField(_("has results for QA to assess"), default=False)
     reviewed_by = models.ForeignKey(
         User,
         models.PROTECT,
-        verbose_name=_("reviewed by"),
+        verbose_name=_("last reviewed by"),
         null=True,
         blank=True,
         related_name="+",
@@ -75,7 +77,7 @@ class InspectionCard(Record):
 
     named_with = ("batch__product",)
     part_of = "batch"
-    unsigned = ("verdict", "is_complete")
+    unsigned = ("verdict", "is_complete", "needs_confirmation", "needs_assessment")
     contributors = (Role.ANALYST, Role.QA)
     tones = VERDICT_TONES | {Status.REVIEWED: "good", Status.CHANGED: "warn", Status.OPEN: "plain"}
 
@@ -87,7 +89,9 @@ class InspectionCard(Record):
                 fields=["id"],
                 condition=Q(status__in=["open", "changed"], is_complete=True),
                 name="card_to_review",
-            )
+            ),
+            models.Index(fields=["id"], condition=Q(needs_confirmation=True), name="card_to_confirm"),
+            models.Index(fields=["id"], condition=Q(needs_assessment=True), name="card_to_assess"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["batch", "stage"], name="one_card_per_stage"),
@@ -101,7 +105,11 @@ class InspectionCard(Record):
             pgtrigger.Protect(
                 name="locked",
                 operation=pgtrigger.Update,
-                condition=pgtrigger.Q(old__status="reviewed") & ~pgtrigger.Q(new__status="changed"),
+                condition=pgtrigger.Condition(
+                    "OLD.status = 'reviewed' AND NEW.status <> 'changed' AND "
+                    "to_jsonb(OLD) - 'needs_confirmation' - 'needs_assessment' <> "
+                    "to_jsonb(NEW) - 'needs_confirmation' - 'needs_assessment'"
+                ),
             ),
         ]
 

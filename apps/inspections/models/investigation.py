@@ -6,13 +6,14 @@ import pgtrigger
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Nonconformance
 from apps.inspections.models.card import InspectionCard
-from apps.inspections.models.result import Result
+from apps.inspections.models.result import OfATest, Result
 from apps.products.models import Characteristic, Limit
-from apps.records.models import Record, User
+from apps.records.models import Record, User, content_of
 from apps.records.roles import Role
 from apps.records.trigrams import word_indexes
 
@@ -21,7 +22,7 @@ def _text(label: Any, help_text: Any = "") -> models.TextField:
     return models.TextField(label, blank=True, max_length=10_000, help_text=help_text)
 
 
-class LabInvestigation(Record):
+class LabInvestigation(OfATest, Record):
     """One determination that was out of specification. Those of a card share its nonconformance."""
 
     class Status(models.TextChoices):
@@ -72,6 +73,7 @@ class LabInvestigation(Record):
         related_name="+",
         db_index=False,
     )
+    authors = models.ManyToManyField(User, verbose_name=_("checks written by"), related_name="+", blank=True)
     is_typing_mistake = models.BooleanField(_("typing mistake"), default=False)
     retests_planned = models.PositiveSmallIntegerField(
         _("number of retests"),
@@ -123,8 +125,20 @@ class LabInvestigation(Record):
                 name="locked",
                 operation=pgtrigger.Update,
                 condition=pgtrigger.Condition(
-                    "OLD.status NOT IN ('phase_1', 'phase_2') OR (OLD.retests_planned IS NOT NULL AND "
+                    "OLD.status NOT IN ('phase_1', 'phase_2') "
+                    "AND (OLD.status, NEW.status) <> ('inconclusive', 'phase_2') "
+                    "OR (OLD.retests_planned IS NOT NULL AND "
                     "(OLD.retests_planned, OLD.retest_plan) IS DISTINCT FROM (NEW.retests_planned, NEW.retest_plan))"
+                ),
+            ),
+            pgtrigger.Protect(
+                name="phase_one_signed",
+                operation=pgtrigger.Update,
+                # An invalidation may add the cause that it accepts, after what was signed.
+                condition=pgtrigger.Condition(
+                    "OLD.status = 'phase_2' AND (NEW.findings <> OLD.findings OR NOT (NEW.laboratory_cause = "
+                    "OLD.laboratory_cause OR (NEW.status = 'invalidated' AND "
+                    "starts_with(NEW.laboratory_cause, OLD.laboratory_cause))))"
                 ),
             ),
         ]
@@ -162,21 +176,58 @@ class LabInvestigation(Record):
 
     def signed_content(self) -> dict[str, Any]:
         invalidated = self.invalidated.order_by("pk").values_list("pk", flat=True)
-        return super().signed_content() | {"invalidated": list(invalidated)}
+        return super().signed_content() | {
+            "invalidated": list(invalidated),
+            "addenda": content_of(self.addenda.all()),
+        }
+
+    def rests_on(self) -> list[Any]:
+        return list(InspectionCard.objects.filter(investigations=self.pk).only("pk"))
 
     def lock(self) -> None:
         self.card.lock()
         self.refresh_from_db()
 
 
-class Assessment(Record):
-    """QA's signed word on a test: on its extra results, or on which determination is the reportable one."""
+class Addendum(Record):
+    """What the laboratory found after its Phase I checks were signed."""
 
+    investigation = models.ForeignKey(
+        LabInvestigation, models.PROTECT, verbose_name=_("investigation"), related_name="addenda"
+    )
+    text = models.TextField(_("addendum"), max_length=10_000)
+    laboratory_cause = _text(_("laboratory cause"), _("Only if the evidence now shows one."))
+    author = models.ForeignKey(User, models.PROTECT, verbose_name=_("by"), related_name="+")
+    added_at = models.DateTimeField(_("time"), db_default=Now())
+
+    part_of = "investigation"
+    append_only = True
+
+    class Meta:
+        verbose_name = _("addendum")
+        verbose_name_plural = _("addenda")
+
+    def __str__(self) -> str:
+        return self.text[:80]
+
+    def get_absolute_url(self) -> str:
+        return LabInvestigation(pk=self.investigation_id).get_absolute_url()
+
+
+class Assessment(Record):
+    """A second person's signed word on some results, or on which determination is the reportable one."""
+
+    class Kind(models.TextChoices):
+        ASSESSED = "assessed", _("Results assessed")
+        CONFIRMED = "confirmed", _("Queried values confirmed")
+        WITHDRAWN = "withdrawn", _("Results withdrawn")
+
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind.choices, default=Kind.ASSESSED)
     card = models.ForeignKey(
         InspectionCard, models.PROTECT, verbose_name=_("card"), related_name="assessments"
     )
     results = models.ManyToManyField(
-        Result, verbose_name=_("extra results"), related_name="assessments", blank=True
+        Result, verbose_name=_("results"), related_name="assessments", blank=True
     )
     designated = models.ForeignKey(
         Result,

@@ -1,5 +1,7 @@
 """Results as they were entered, and the one that is reported for each test."""
 
+from typing import Any
+
 import pgtrigger
 from django.db import models
 from django.db.models import Q
@@ -12,7 +14,19 @@ from apps.products.models import Characteristic, Limit
 from apps.records.models import Listed, Record, User
 
 
-class Result(Record):
+class OfATest:
+    """A row that names a characteristic, and the limit that judged it if there was one."""
+
+    characteristic: Any
+    limit: Any
+
+    @property
+    def test_name(self) -> str:
+        """The name under which it was judged, whatever later versions call the test."""
+        return str((self.limit and self.limit.test_name) or self.characteristic.name)
+
+
+class Result(OfATest, Record):
     """One value, with its verdict on arrival. It never changes: a correction is a new row."""
 
     class Purpose(models.TextChoices):
@@ -47,7 +61,7 @@ class Result(Record):
     reason = models.TextField(_("reason"), blank=True)
     nonconformance = reference(Nonconformance, _("nonconformance"), null=True)
 
-    named_with = ("characteristic",)
+    named_with = ("characteristic", "limit")
     part_of = "card"
     append_only = True
     tones = VERDICT_TONES
@@ -92,13 +106,13 @@ class Result(Record):
         ]
 
     def __str__(self) -> str:
-        return f"{self.characteristic.name}: {self.value}"
+        return f"{self.test_name}: {self.value}"
 
     def lock(self) -> None:
         self.card.lock()
 
 
-class ReportableResult(Listed):
+class ReportableResult(OfATest, Listed):
     """What one test on a card comes to. It is derived from the results, and replaced whenever it changes."""
 
     card = reference(InspectionCard, _("card"), "reportables")
@@ -119,7 +133,7 @@ class ReportableResult(Listed):
         db_persist=True,
     )
 
-    named_with = ("characteristic",)
+    named_with = ("characteristic", "limit")
     tones = VERDICT_TONES
 
     class Meta:
@@ -131,7 +145,7 @@ class ReportableResult(Listed):
         ]
 
     def __str__(self) -> str:
-        return f"{self.characteristic.name}: {self.text}"
+        return f"{self.test_name}: {self.text}"
 
     def get_absolute_url(self) -> str:
         return InspectionCard(pk=self.card_id).get_absolute_url()

@@ -1,24 +1,27 @@
-"""Reviewing a card, and QA's word on results that no plan called for."""
+"""Reviewing a card, and a second person's word on results that are queried, out of trend or extra."""
 
+import json
+from collections.abc import Sequence
 from datetime import date
 
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from apps.capa.services.changes import require_text
 from apps.inspections.models import Assessment, InspectionCard, Result
 from apps.inspections.worksheets.loading import Worksheets, read_sheet
 from apps.inspections.worksheets.storing import store
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Batch
-from apps.records.models import User
+from apps.records.models import Signature, User
 from apps.records.refusals import Refused
 from apps.records.roles import Role
 from apps.records.services.acting import save, service
 from apps.records.services.signing import Proof, refuse_if_locked, refuse_own_work, sign
 
 REVIEWED = _("Results reviewed")
-ASSESSED = _("Results assessed")
+Kind = Assessment.Kind
 
 
 def authors_of(results: QuerySet[Result]) -> list[User]:
@@ -64,33 +67,71 @@ def review_card(
     return card
 
 
+def reviews_of(card: InspectionCard) -> dict[Signature, set[int]]:
+    """Return each review, oldest first, with the results that it was the first to cover."""
+    reviews, covered = {}, set[int]()
+    for signature in Signature.of(card):
+        signed = {result["id"] for result in json.loads(signature.snapshot)["content"]["results"]}
+        reviews[signature], covered = signed - covered, covered | signed
+    return reviews
+
+
+@service(Role.ANALYST, Role.QA)
+def confirm_values(
+    user: User, card: InspectionCard, *, results: Sequence[Result], reason: str, proof: Proof
+) -> InspectionCard:
+    """Sign that queried values are what was measured, so that their limits judge them."""
+    ids = {result.pk for result in results}
+    if not ids or not ids <= {entry.id for entry in read_sheet(card).queried}:
+        raise Refused({"results": _("Choose among the values of this card that are queried.")})
+    record_assessment(user, card, Kind.CONFIRMED, reason, proof, ids)
+    return _judged_again(user, card)
+
+
 @service(Role.QA)
 def assess_results(
     user: User, card: InspectionCard, *, reason: str, proof: Proof, designated: Result | None = None
 ) -> InspectionCard:
-    """Assess the card's extra results. `designated` makes its determination the reportable one of its test."""
-    extras = [entry.id for line in read_sheet(card).lines.values() for entry in line.unassessed]
-    if not extras and not designated:
-        raise Refused(_("The card has no extra result to assess."))
-    record_assessment(user, card, reason, proof, designated, extras)
-    judge_again(user, card.batch)
-    card.refresh_from_db()
-    return card
+    """Assess the card's extra and out-of-trend results. `designated` makes its determination the reportable one."""
+    ids = {entry.id for entry in read_sheet(card).unassessed}
+    if not ids and not designated:
+        raise Refused(_("The card has no extra or out-of-trend result to assess."))
+    record_assessment(user, card, Kind.ASSESSED, reason, proof, ids, designated)
+    return _judged_again(user, card)
 
 
 def record_assessment(
-    user: User, card: InspectionCard, reason: str, proof: Proof, designated: Result | None, extras: list[int]
+    user: User,
+    card: InspectionCard,
+    kind: Kind,
+    reason: str,
+    proof: Proof,
+    ids: set[int],
+    designated: Result | None = None,
 ) -> None:
-    refuse_own_work(
-        user, *authors_of(card.results.filter(pk__in=[*extras, *([designated.pk] if designated else [])]))
-    )
-    if designated and designated.pk not in designatable(read_sheet(card)):
+    require_text(reason=reason)
+    sheet = read_sheet(card)
+    refuse_own_work(user, *authors_behind(sheet, ids | ({designated.pk} if designated else set())))
+    if designated and designated.pk not in designatable(sheet):
         raise Refused(
             {"designated": _("Only a complete, passing determination on this card can be designated.")}
         )
-    assessment = save(Assessment(card=card, designated=designated, reason=reason))
-    assessment.results.set(extras)
-    sign(user, assessment, ASSESSED, proof, reason)
+    assessment = save(Assessment(card=card, kind=kind, designated=designated, reason=reason))
+    assessment.results.set(ids)
+    sign(user, assessment, kind.label, proof, reason)
+
+
+def authors_behind(sheet: Worksheet, ids: set[int]) -> list[User]:
+    """Return the authors of these results and, for a calculated one, of its inputs."""
+    lines = [line for line in sheet.lines.values() if any(entry.id in ids for entry in line.entries)]
+    inputs = {entry.id for line in lines for source in sheet.sources_of(line)[1:] for entry in source.entries}
+    return authors_of(Result.objects.filter(pk__in=ids | inputs))
+
+
+def _judged_again(user: User, card: InspectionCard) -> InspectionCard:
+    judge_again(user, card.batch)
+    card.refresh_from_db()
+    return card
 
 
 def designatable(sheet: Worksheet) -> dict[int, str]:

@@ -9,11 +9,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from apps.capa.services.batches import hold_batches
 from apps.capa.services.changes import require_text
 from apps.capa.services.closing import close_as_invalidated
 from apps.inspections.judging.criteria import Criteria
 from apps.inspections.judging.verdicts import FAIL, PASS
-from apps.inspections.models import LabInvestigation, Result
+from apps.inspections.models import Addendum, Assessment, LabInvestigation, Result
 from apps.inspections.services.cards import authors_of, judge_again, record_assessment
 from apps.inspections.worksheets.entries import Determination, Entry
 from apps.inspections.worksheets.line import Line
@@ -33,6 +34,7 @@ PLANNED = _("Retest plan approved")
 INVALIDATED = _("Result invalidated")
 MISTYPED = _("Result invalidated as a typing mistake")
 CONCLUDED = _("OOS investigation concluded")
+REOPENED = _("OOS investigation reopened")
 
 
 def situation(investigation: LabInvestigation) -> tuple[Worksheet, Line, Determination]:
@@ -53,15 +55,60 @@ def _may_sign(user: User, investigation: LabInvestigation) -> None:
     refuse_own_work(user, *authors_of(results_behind(investigation)))
 
 
+def writers_of(investigation: LabInvestigation) -> set[User]:
+    """Return who wrote any of the laboratory checks, or a later cause. None of them may accept those."""
+    later = investigation.addenda.exclude(laboratory_cause="").select_related("author")
+    writers = {*investigation.authors.all(), investigation.investigator, *(each.author for each in later)}
+    return {user for user in writers if user}
+
+
+def _leave_a_signer(user: User, investigation: LabInvestigation) -> None:
+    barred = {*writers_of(investigation), *authors_of(results_behind(investigation))}
+    if set(User.holding(Role.QA)) - barred == {user}:
+        raise Refused(
+            _("You are the only one in QA who can sign this investigation. Let someone else write this.")
+        )
+
+
 @service(Role.ANALYST, Role.QA)
 def record_findings(
     user: User, investigation: LabInvestigation, *, findings: str, laboratory_cause: str = ""
 ) -> LabInvestigation:
     refuse_if_locked(investigation)
+    if investigation.status != Status.PHASE_1:
+        raise Refused(_("Phase II was signed on these checks, so they are locked. Add an addendum."))
     require_text(findings=findings)
+    written = (investigation.findings, investigation.laboratory_cause)
+    if [text.split() for text in written] == [findings.split(), laboratory_cause.split()]:
+        return investigation
+    _leave_a_signer(user, investigation)
+    investigation.authors.add(user, *writers_of(investigation))
     return save(
         investigation, findings=findings, laboratory_cause=laboratory_cause.strip(), investigator=user
     )
+
+
+@service(Role.ANALYST, Role.QA)
+def add_addendum(
+    user: User, investigation: LabInvestigation, *, text: str, laboratory_cause: str = ""
+) -> LabInvestigation:
+    """Add to the checks that Phase II was signed on. With a laboratory cause, QA can still invalidate the result."""
+    _require_phase_two(investigation)
+    require_text(text=text)
+    if laboratory_cause.strip():
+        _leave_a_signer(user, investigation)
+    save(
+        Addendum(
+            investigation=investigation, text=text, laboratory_cause=laboratory_cause.strip(), author=user
+        )
+    )
+    return investigation
+
+
+def causes_of(investigation: LabInvestigation) -> list[str]:
+    """Return the laboratory causes on record: that of Phase I, then those of the addenda."""
+    later = investigation.addenda.order_by("pk").values_list("laboratory_cause", flat=True)
+    return list(filter(None, [investigation.laboratory_cause, *later]))
 
 
 @service(Role.QA)
@@ -77,9 +124,9 @@ def invalidate_result(
     """Set the determination aside for its documented laboratory cause, with those of the tests in `also`."""
     _may_sign(user, investigation)
     require_text(reason=reason)
-    if not investigation.laboratory_cause:
+    if not (causes := causes_of(investigation)):
         raise Refused(_("Only a documented laboratory cause invalidates a result. Record it first."))
-    refuse_own_work(user, investigation.investigator)
+    refuse_own_work(user, *writers_of(investigation))
     sheet, line, failed = situation(investigation)
     others = [other for test in also if (other := sheet.lines.get(test.pk)) and not other.criteria.formula]
     spoiled = {
@@ -95,6 +142,7 @@ def invalidate_result(
     entries = [entry for other in sheet.lines.values() for entry in other.entries]
     invalid = [entry for entry in entries if entry.determination in (failed, *spoiled.values())]
     refuse_own_work(user, *authors_of(Result.objects.filter(pk__in=[entry.id for entry in invalid])))
+    investigation.laboratory_cause = "\n".join(causes)
     return _invalidate(user, investigation, invalid, reason, INVALIDATED, proof, on)
 
 
@@ -130,7 +178,8 @@ def accept_typing_mistake(
     if file:
         attach_file(user, investigation, file=file)
     investigation.is_typing_mistake = True
-    investigation.laboratory_cause = _("Typing mistake. %(evidence)s") % {"evidence": evidence}
+    cause = _("Typing mistake. %(evidence)s") % {"evidence": evidence}
+    investigation.laboratory_cause = "\n".join(filter(None, [investigation.laboratory_cause, cause]))
     return _invalidate(user, investigation, mistyped, evidence, MISTYPED, proof, on)
 
 
@@ -183,6 +232,7 @@ def begin_phase_two(
         raise Refused(_("Phase II has begun already."))
     if not investigation.findings:
         raise Refused(_("Record the laboratory checks first. Phase I cannot be skipped."))
+    refuse_own_work(user, *writers_of(investigation))
     if investigation.laboratory_cause and not reason.strip():
         raise Refused({"reason": _("A laboratory cause is recorded. Say why it is not accepted.")})
     save(investigation, status=Status.PHASE_2)
@@ -242,10 +292,32 @@ def conclude(
             raise Refused(
                 {"designated": _("Only a planned retest can be reported, and not for a confirmed failure.")}
             )
-        record_assessment(user, investigation.card, reason, proof, designated, [])
+        record_assessment(
+            user, investigation.card, Assessment.Kind.ASSESSED, reason, proof, set(), designated
+        )
     # Retests that failed are what confirms it, and need no phases of their own.
     alike = [run.investigation for run in retests if run.investigation and not run.investigation.is_locked]
     for each in [investigation, *(alike if outcome == Status.CONFIRMED else [])]:
         _end(user, each, outcome, reason, f"{CONCLUDED}: {Status(outcome).label}", proof, on)
     judge_again(user, investigation.card.batch)
+    return investigation
+
+
+@service(Role.QA)
+def reopen(user: User, investigation: LabInvestigation, *, reason: str, proof: Proof) -> LabInvestigation:
+    """Take an inconclusive investigation back to Phase II, as when it was concluded before any retest."""
+    if investigation.status != Status.INCONCLUSIVE:
+        raise Refused(_("Only an inconclusive investigation can be reopened."))
+    require_text(reason=reason)
+    refuse_own_work(user, *authors_of(results_behind(investigation)))
+    case, batch = investigation.nonconformance, investigation.card.batch
+    case.lock()
+    if not case.is_open:
+        raise Refused(_("Reopen %(case)s first.") % {"case": case})
+    if (latest := situation(investigation)[2].investigation) != investigation:
+        raise Refused(_("%(latest)s has taken its place.") % {"latest": latest})
+    hold_batches(user, [(case, batch)])
+    save(investigation, status=Status.PHASE_2, conclusion="", concluded_on=None)
+    sign(user, investigation, REOPENED, proof, reason)
+    judge_again(user, batch)
     return investigation

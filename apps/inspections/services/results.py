@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import IntegrityError, OperationalError
 from django.utils import timezone
@@ -13,7 +13,7 @@ from apps.inspections.judging.verdicts import UNDETERMINED
 from apps.inspections.models import InspectionCard, Result
 from apps.inspections.submissions import Fault, ResultsConflict, ResultsRefused, Submission
 from apps.inspections.worksheets.intake import Intake
-from apps.inspections.worksheets.loading import read_sheets
+from apps.inspections.worksheets.loading import read_sheet, read_sheets
 from apps.inspections.worksheets.storing import store
 from apps.products.models import Batch
 from apps.records.models import User
@@ -103,15 +103,42 @@ def enter_results(
 
 
 @service(*SENDERS)
-def correct_result(user: User, result: Result, *, value: str, reason: str) -> Result:
-    card, code = result.card, result.characteristic.code
-    correction = Submission(
-        card.batch.product.code, card.batch.number, code, value.strip(), reason=reason.strip()
-    )
-    correction.stage, correction.corrects = card.stage, result.pk
+def correct_result(
+    user: User,
+    result: Result,
+    *,
+    value: str,
+    reason: str,
+    measured_at: datetime | None = None,
+    with_the_others: bool = False,
+    **details: Any,
+) -> Result:
+    """Correct the value, its time, or its sample, method or analyst.
+
+    `with_the_others` gives the new time to every value on the card that has the same wrong one.
+    """
+    card = result.card
+    others = card.results.filter(measured_at=result.measured_at, corrections=None, is_calculated=False)
+    standing = read_sheet(card).standing_ids if with_the_others and measured_at else ()
+    rows = [(result, value.strip(), details)]
+    rows += [(other, other.value, {}) for other in others.filter(pk__in=standing).exclude(pk=result.pk)]
+    corrections = [
+        Submission(
+            card.batch.product.code,
+            card.batch.number,
+            wrong.characteristic.code,
+            text,
+            stage=card.stage,
+            corrects=wrong.pk,
+            reason=reason.strip(),
+            measured_at=measured_at,
+            **more,
+        )
+        for wrong, text, more in rows
+    ]
     try:
-        (answer,) = record_results(user, results=[correction])
+        answers = record_results(user, results=corrections)
     except ResultsRefused as refusal:
-        (fault,) = refusal.faults
+        fault = refusal.faults[0]
         raise (Conflict if fault.is_conflict else Refused)({fault.field: fault.cause}) from None
-    return Result.objects.get(pk=answer.id or 0)
+    return Result.objects.get(pk=answers[0].id or 0)

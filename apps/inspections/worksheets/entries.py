@@ -1,5 +1,6 @@
 """Results in memory, grouped into the determinations that they belong to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -8,9 +9,11 @@ from django.utils.translation import gettext as _
 from apps.inspections.judging.criteria import Criteria
 from apps.inspections.judging.judgement import Judgement
 from apps.inspections.judging.values import Value
-from apps.inspections.models import LabInvestigation, Result
+from apps.inspections.judging.verdicts import FAIL, UNDETERMINED
+from apps.inspections.models import Assessment, LabInvestigation, Result
 
 PLANNED, RETEST, EXTRA = Result.Purpose.values
+ASSESSED, CONFIRMED, WITHDRAWN = Assessment.Kind.values
 
 
 @dataclass(slots=True, eq=False)
@@ -36,12 +39,16 @@ class Entry:
     limit_id: int | None = None
     nonconformance: str | None = None
     is_invalidated: bool = False
-    is_assessed: bool = False
+    entered_at: datetime | None = None
+    assessments: Sequence[str] = ()
+    """The kinds of assessment that were signed for it."""
     designation: int = 0
     """The id of the latest assessment that designated it."""
     corrects: "Entry | None" = None
     retest_of: "Entry | None" = None
     is_superseded: bool = False
+    query: str = ""
+    """What cannot be true of it, unless a second person has confirmed it."""
     determination: "Determination" = field(init=False, repr=False)
 
 
@@ -59,6 +66,7 @@ class Determination:
     investigation: LabInvestigation | None = None
     """The latest one of its failure."""
     _judgement: Judgement | None = None
+    _query_of_inputs: str = ""
 
     def __str__(self) -> str:
         return _("%(purpose)s, no. %(number)d") % {
@@ -78,8 +86,26 @@ class Determination:
     @property
     def judgement(self) -> Judgement:
         if self._judgement is None:
-            self._judgement = self.criteria.judge(self.values)
+            judgement = self.criteria.judge(self.values)
+            queries = [entry.query for entry in self.current.values() if entry.query]
+            if (queries or self._query_of_inputs) and judgement.verdict != FAIL:
+                note = "; ".join(
+                    dict.fromkeys(filter(None, [judgement.note, *queries, self._query_of_inputs]))
+                )
+                judgement = judgement._replace(
+                    verdict=UNDETERMINED, note=note, number=None, is_out_of_trend=False
+                )
+            self._judgement = judgement
         return self._judgement
+
+    @property
+    def queried(self) -> list[Entry]:
+        """The values that keep it from passing because they cannot be true. A failure stands regardless."""
+        return [entry for entry in self.current.values() if entry.query and self.judgement.verdict != FAIL]
+
+    def doubt_inputs(self) -> None:
+        """A calculated value is no surer than what it is calculated from."""
+        self._query_of_inputs, self._judgement = _("calculated from a queried value"), None
 
     @property
     def measured_at(self) -> datetime:

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from functools import cached_property
 
 from django.utils import timezone
@@ -22,6 +22,8 @@ from apps.records.refusals import Refused
 from apps.records.tables import records_with, select
 
 MAX_PER_TEST = 1000
+CLOCK_TOLERANCE = timedelta(minutes=10)
+"""How far a sender's clock may run ahead."""
 _USED_IDS = """
     SELECT sent, id FROM json_array_elements_text(%s) AS sent, LATERAL (
         SELECT id FROM inspections_result WHERE external_id = sent AND external_id <> '' AND source_system = %s
@@ -41,6 +43,7 @@ class Intake:
         self, user: User, submissions: Mapping[int, Submission], source_system: str, now: datetime
     ) -> None:
         self.sender_id, self.source_system, self.now = user.pk, source_system, now
+        self.latest = timezone.now() + CLOCK_TOLERANCE
         codes = {
             names: Batch.code_for(*names)
             for names in {(row.product, row.batch) for row in submissions.values()}
@@ -95,6 +98,8 @@ class Intake:
                 raise Unfit("value", _("A correction needs a value."))
             self.touched[sheet] = None
             return None
+        if row.measured_at and row.measured_at > self.latest:
+            raise Unfit("measured_at", _("This time is in the future. Check the date and the time zone."))
         if criteria.is_calculated and not self.source_system:
             raise Unfit("characteristic", _("It is calculated here, from its inputs. Send those."))
         if len(line.entries) >= MAX_PER_TEST:
@@ -202,12 +207,25 @@ class Intake:
         if wrong.is_superseded:
             raise Unfit("corrects", _("That result was corrected already. Correct the latest one."), True)
         if wrong.determination.is_void:
-            raise Unfit("corrects", _("That result was invalidated. Send the repeated test as a new result."))
+            raise Unfit(
+                "corrects",
+                _("That result was invalidated or withdrawn. Send the repeated test as a new result."),
+            )
         if line.criteria.slot(row.replicate) not in (None, wrong.replicate):
             raise Unfit("replicate", _("It corrects replicate %(number)d.") % {"number": wrong.replicate})
         entry.measured_at, entry.sample = row.measured_at or wrong.measured_at, row.sample or wrong.sample
         entry.method, entry.analyst = row.method or wrong.method, row.analyst or wrong.analyst
+        if not self.source_system and _says(entry, line) == _says(wrong, line):
+            raise Unfit(
+                "value", _("That is what the result says already. A correction must change something.")
+            )
         line.put(entry, wrong.determination, wrong.replicate)
+
+
+def _says(entry: Entry, line: Line) -> tuple[object, ...]:
+    """Return what a result states, however its value is spelled."""
+    reported, _verdict = line.criteria.judge_value(entry.value)
+    return reported, entry.value[1:], entry.measured_at, entry.sample, entry.method, entry.analyst
 
 
 def _difference(row: Submission, entry: Entry) -> tuple[str, object] | None:

@@ -5,9 +5,18 @@ from typing import NamedTuple
 
 from apps.inspections.judging.criteria import Criteria
 from apps.inspections.judging.judgement import Judgement
-from apps.inspections.judging.verdicts import FAIL, PASS
+from apps.inspections.judging.plausibility import query
+from apps.inspections.judging.verdicts import FAIL, PASS, UNDETERMINED
 from apps.inspections.models import LabInvestigation
-from apps.inspections.worksheets.entries import EXTRA, PLANNED, RETEST, Determination, Entry
+from apps.inspections.worksheets.entries import (
+    ASSESSED,
+    CONFIRMED,
+    EXTRA,
+    PLANNED,
+    RETEST,
+    Determination,
+    Entry,
+)
 
 Status = LabInvestigation.Status
 
@@ -29,12 +38,13 @@ class Line:
         "determinations",
         "entries",
         "investigations",
+        "made_at",
         "plan",
         "unjudged",
     )
 
-    def __init__(self, criteria: Criteria) -> None:
-        self.criteria = criteria
+    def __init__(self, criteria: Criteria, made_at: datetime | None) -> None:
+        self.criteria, self.made_at = criteria, made_at
         self.entries: list[Entry] = []
         self.unjudged: list[Entry] = []
         self.determinations: list[Determination] = []
@@ -90,9 +100,17 @@ class Line:
         entry.replicate = replicate
         if determination.current.get(replicate) in self.unjudged:
             self.judge()  # A failure is noted even if its correction comes with it.
+        self.take(entry, determination)
+        self.unjudged.append(entry)
+
+    def take(self, entry: Entry, determination: Determination) -> None:
+        """Put a value, new or stored, at its replicate."""
+        if (limit := self.criteria.limit) and CONFIRMED not in entry.assessments:
+            # The dates of history are the other system's, and those of a calculated value are its inputs'.
+            made_at = None if entry.source_system or entry.is_calculated else self.made_at
+            entry.query = query(limit, entry.value, entry.measured_at, made_at)
         determination.put(entry)
         self.entries.append(entry)
-        self.unjudged.append(entry)
 
     # What has failed
 
@@ -107,7 +125,10 @@ class Line:
             else:
                 entry.reported, verdict = criteria.judge_value(entry.value)
                 entry.verdict = run.judgement.verdict if criteria.is_staged else verdict
-            if entry.verdict == FAIL and not entry.source_system:
+                if entry.query and entry.verdict == PASS:
+                    entry.verdict = UNDETERMINED
+            is_new_value = not entry.corrects or entry.corrects.text != entry.text
+            if entry.verdict == FAIL and is_new_value and not entry.source_system:
                 failing_anew.add(run)
         self.unjudged = []
         for determination in self.valid:
@@ -141,18 +162,23 @@ class Line:
 
     @property
     def unassessed(self) -> list[Entry]:
-        """Values that no plan called for, and that QA has yet to assess."""
+        """Values that are out of trend or that no plan called for, and that QA has yet to assess."""
         return [
             entry
             for determination in self.valid
             for entry in determination.current.values()
-            if not (entry.is_assessed or entry.source_system)
-            and (
-                determination.purpose == EXTRA or entry.replicate > determination.judgement.size
-                if self.criteria.limit
-                else entry.limit_id is None or determination.purpose == EXTRA
-            )
+            if (determination.judgement.is_out_of_trend or self.is_extra(entry))
+            and not (entry.source_system or ASSESSED in entry.assessments)
         ]
+
+    def is_extra(self, entry: Entry) -> bool:
+        run = entry.determination
+        is_uncalled = entry.replicate > run.judgement.size if self.criteria.limit else entry.limit_id is None
+        return is_uncalled or run.purpose == EXTRA
+
+    @property
+    def queried(self) -> list[Entry]:
+        return [entry for determination in self.valid for entry in determination.queried]
 
     # What is reported
 

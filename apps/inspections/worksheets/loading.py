@@ -6,7 +6,7 @@ from django.db.models import prefetch_related_objects
 
 from apps.inspections.judging.criteria import Criteria
 from apps.inspections.models import InspectionCard, LabInvestigation
-from apps.inspections.worksheets.entries import Determination, Entry
+from apps.inspections.worksheets.entries import WITHDRAWN, Determination, Entry
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.standards import standards_of
 from apps.inspections.worksheets.worksheet import Worksheet
@@ -19,7 +19,11 @@ _RESULTS = """
         id, revision, replicate, reported, verdict, limit_id,
         (SELECT number FROM capa_nonconformance WHERE id = r.nonconformance_id),
         EXISTS (SELECT FROM inspections_labinvestigation_invalidated WHERE result_id = r.id OFFSET 0),
-        EXISTS (SELECT FROM inspections_assessment_results WHERE result_id = r.id OFFSET 0),
+        entered_at,
+        ARRAY(
+            SELECT (SELECT kind::text FROM inspections_assessment WHERE id = assessment_id)
+            FROM inspections_assessment_results WHERE result_id = r.id
+        ),
         (SELECT coalesce(max(id), 0) FROM inspections_assessment WHERE designated_id = r.id)
     FROM unnest(%s::bigint[]) AS card, LATERAL (SELECT * FROM inspections_result WHERE card_id = card OFFSET 0) AS r
     ORDER BY id
@@ -65,11 +69,10 @@ class Worksheets:
             entry = Entry(text, line.criteria.reread(text, unit), *rest)
             if number > len(line.determinations):
                 line.determinations.append(Determination(line.criteria, number, purpose, plan_id))
-            line.determinations[number - 1].put(entry)
-            line.entries.append(entry)
+            line.take(entry, line.determinations[number - 1])
             self.entries[entry.id] = entry
         for entry in self.entries.values():
-            if entry.is_invalidated and not entry.is_superseded:
+            if (entry.is_invalidated or WITHDRAWN in entry.assessments) and not entry.is_superseded:
                 entry.determination.is_void = True
         investigations = records_with(LabInvestigation, "card_id", cards).values()
         prefetch_related_objects(list(investigations), "nonconformance")

@@ -27,6 +27,7 @@ class Standard:
         for row in json.loads(limits):
             limit = Limit(**row)
             limit.characteristic = test = self.characteristics[limit.characteristic_id]
+            test.name = limit.name  # As this version calls it.
             by_code[limit.stage][test.code.lower()] = Criteria(test, limit)
         self.stages = {stage: _inputs_first(tests) for stage, tests in by_code.items() if tests}
         """The tests of each stage that has any, by characteristic."""

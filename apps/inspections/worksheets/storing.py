@@ -63,29 +63,37 @@ def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None)
     """Judge and store these worksheets, in a fixed number of queries. Their batches must be locked."""
     stored = _stored_reportables([sheet.card.pk for sheet in sheets if sheet.card])
     changed: dict[Worksheet, dict[int, Reportable]] = {}
-    new_cards, altered_cards, late = [], [], []
+    new_cards, altered_cards, late, to_assess = [], [], [], []
     for sheet in sheets:
         sheet.judge(user.pk)
         reportables, verdict, is_complete = sheet.outcome()
-        if (card := sheet.card) is None:
+        if is_new := sheet.card is None:
             status = Status.HISTORY if sheet.batch.is_history else Status.OPEN
-            card = sheet.card = InspectionCard(batch=sheet.batch, stage=sheet.stage, status=status.value)
-            new_cards.append(card)
-        elif (verdict, is_complete) != (card.verdict, card.is_complete):
+            sheet.card = InspectionCard(batch=sheet.batch, stage=sheet.stage, status=status.value)
+            new_cards.append(sheet.card)
+        card, before = sheet.card, _state_of(sheet.card)
+        if (
+            is_new
+            or sheet.has_news
+            or (verdict, is_complete) != (card.verdict, card.is_complete)
+            or reportables != {key: old for key, (old, _flag) in stored[card.pk].items()}
+        ):
+            if card.is_locked or (sheet.batch.status == Batch.Status.RELEASED and not sheet.batch.is_history):
+                late.append(card)
+            card.status = Status.CHANGED.value if card.is_locked else card.status
+            card.verdict, card.is_complete, changed[sheet] = verdict, is_complete, reportables
+        unassessed = sheet.unassessed if sheet.batch.specification_id else []
+        if unassessed and (not card.needs_assessment or not all(entry.id for entry in unassessed)):
+            to_assess.append((card, unassessed))
+        card.needs_assessment = bool(unassessed)
+        card.needs_confirmation = any(not entry.source_system for entry in sheet.queried)
+        if not is_new and _state_of(card) != before:
             altered_cards.append(card)
-        elif not sheet.has_news and reportables == {
-            key: old for key, (old, _flag) in stored[card.pk].items()
-        }:
-            continue
-        elif card.is_locked:
-            altered_cards.append(card)
-        if card.is_locked or (sheet.batch.status == Batch.Status.RELEASED and not sheet.batch.is_history):
-            late.append(card)
-        card.status = Status.CHANGED.value if card.is_locked else card.status
-        card.verdict, card.is_complete, changed[sheet] = verdict, is_complete, reportables
+    _store_cards(new_cards, altered_cards)
+    if to_assess:
+        _ask_for_assessment(to_assess)
     if not changed:
         return
-    _store_cards(new_cards, altered_cards)
     open_nonconformances_for(user, changed, at or timezone.now())
     _store_results(changed)
     store_investigations(changed)
@@ -104,20 +112,45 @@ def _stored_reportables(card_ids: list[int]) -> Stored:
     return stored
 
 
+def _state_of(card: InspectionCard) -> tuple[object, ...]:
+    return card.status, card.verdict, card.is_complete, card.needs_confirmation, card.needs_assessment
+
+
 def _store_cards(new: list[InspectionCard], altered: list[InspectionCard]) -> None:
     insert_all(new)
     if altered:
-        columns = [
-            [getattr(card, name) for card in altered] for name in ("id", "status", "verdict", "is_complete")
-        ]
+        columns = zip(*((card.pk, *_state_of(card)) for card in altered), strict=True)
         with connection.cursor() as cursor:
             cursor.execute(
                 "UPDATE inspections_inspectioncard AS card "
-                "SET (status, verdict, is_complete) = (new.status, new.verdict, new.is_complete) "
-                "FROM unnest(%s::bigint[], %s::text[], %s::text[], %s::boolean[]) "
-                "AS new (id, status, verdict, is_complete) WHERE card.id = new.id",
-                columns,
+                "SET (status, verdict, is_complete, needs_confirmation, needs_assessment) = (s, v, c, nc, na) "
+                "FROM unnest(%s::bigint[], %s::text[], %s::text[], %s::boolean[], %s::boolean[], %s::boolean[]) "
+                "AS new (id, s, v, c, nc, na) WHERE card.id = new.id",
+                [list(column) for column in columns],
             )
+
+
+def _ask_for_assessment(cards: list[tuple[InspectionCard, list[Entry]]]) -> None:
+    news = []
+    for card, entries in cards:
+        runs = dict.fromkeys(entry.determination for entry in entries)
+        results = "; ".join(
+            (
+                _("%(test)s %(result)s is out of trend")
+                if run.judgement.is_out_of_trend
+                else _("%(test)s has an extra result")
+            )
+            % {"test": run.criteria.characteristic.name, "result": run.judgement}
+            for run in runs
+        )
+        news.append(
+            (
+                card,
+                _("%(card)s needs an assessment before release: %(results)s.")
+                % {"card": card, "results": results},
+            )
+        )
+    notify(User.holding(Role.QA), news)
 
 
 def _store_results(sheets: Collection[Worksheet]) -> None:

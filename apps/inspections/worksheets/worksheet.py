@@ -1,7 +1,9 @@
 """A card in memory, with all its results. Every verdict on a card comes from here."""
 
 from dataclasses import dataclass, field
+from datetime import datetime, time
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.inspections.judging.criteria import Criteria
@@ -23,6 +25,11 @@ class Worksheet:
     card: InspectionCard | None = None
     lines: dict[int, Line] = field(default_factory=dict)
     """By characteristic."""
+    made_at: datetime | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        day = self.batch.manufactured_on
+        self.made_at = datetime.combine(day, time(), timezone.get_default_timezone()) if day else None
 
     @property
     def card_id(self) -> int:
@@ -49,7 +56,7 @@ class Worksheet:
     def line(self, criteria: Criteria) -> Line:
         line = self.lines.get(criteria.characteristic_id)
         if line is None:
-            line = self.lines[criteria.characteristic_id] = Line(criteria)
+            line = self.lines[criteria.characteristic_id] = Line(criteria, self.made_at)
         return line
 
     def all_lines(self) -> list[Line]:
@@ -83,7 +90,12 @@ class Worksheet:
         """Judge what is new. With a sender, calculated values are first brought up to date in their name."""
         for criteria in self.required.values():
             if criteria.formula:
-                self._calculate(self.line(criteria), sender_id)
+                line = self.line(criteria)
+                self._calculate(line, sender_id)
+                if line.first and any(
+                    source.chosen and source.chosen.queried for source in self.sources_of(line)[1:]
+                ):
+                    line.first.doubt_inputs()
         for line in self.lines.values():
             line.judge()
 
@@ -118,13 +130,16 @@ class Worksheet:
             for code, run in inputs.items()
         }
         text = line.criteria.calculate({code: [entry.value for entry in some] for code, some in used.items()})
-        if earlier and (before := earlier.current.get(1)) and before.text == text:
+        measured_at = max(run.measured_at for run in inputs.values())
+        before = earlier.current.get(1) if earlier else None
+        is_redated = any(not entry.id and entry.corrects for some in used.values() for entry in some)
+        if before and before.text == text and not (is_redated and before.measured_at != measured_at):
             return
         sources = {entry.source_system for some in used.values() for entry in some}
         entry = Entry(
             text,
             line.criteria.reread(text, line.criteria.unit),
-            max(run.measured_at for run in inputs.values()),
+            measured_at,
             sender_id,
             source_system="" if "" in sources else min(sources),
             reason=_("Calculated again, as its inputs or its formula changed.") if earlier else "",
@@ -136,6 +151,20 @@ class Worksheet:
         """Return the names of the required tests that are not complete."""
         lines = self.all_lines()[: len(self.required)]
         return [line.criteria.characteristic.name for line in lines if not line.is_complete]
+
+    @property
+    def standing_ids(self) -> set[int]:
+        """The results that were neither corrected, invalidated nor withdrawn."""
+        runs = [run for line in self.lines.values() for run in line.determinations if not run.is_void]
+        return {entry.id for run in runs for entry in run.current.values()}
+
+    @property
+    def queried(self) -> list[Entry]:
+        return [entry for line in self.lines.values() for entry in line.queried]
+
+    @property
+    def unassessed(self) -> list[Entry]:
+        return [entry for line in self.lines.values() for entry in line.unassessed]
 
     def outcome(self) -> tuple[dict[int, Reportable], str, bool]:
         """Return each test's reportable result, the card's verdict, and whether the card is complete."""

@@ -53,6 +53,8 @@ class Batch(Record):
     )
     status = models.CharField(_("status"), max_length=12, choices=Status.choices, default=Status.IN_PROGRESS)
     decided_on = models.DateField(_("released or rejected"), null=True, blank=True)
+    released_on = models.DateField(_("first released"), null=True, blank=True)
+    """It stays when the release is withdrawn or the batch is rejected, since the batch may have shipped."""
     source_system = models.CharField(_("history from"), max_length=100, blank=True)
 
     code_field = "code"
@@ -83,8 +85,12 @@ class Batch(Record):
             pgtrigger.Protect(
                 name="locked",
                 operation=pgtrigger.Update,
-                condition=pgtrigger.Q(old__status="rejected")
-                | pgtrigger.Q(old__status="released", new__status="released"),
+                # History that came before any specification may be given one later, and nothing else.
+                condition=pgtrigger.Condition(
+                    "OLD.status IN ('rejected', 'released') AND OLD.status IN ('rejected', NEW.status) AND NOT ("
+                    "OLD.source_system <> '' AND OLD.specification_id IS NULL AND "
+                    "to_jsonb(OLD) - 'specification_id' = to_jsonb(NEW) - 'specification_id')"
+                ),
             ),
             pgtrigger.Trigger(
                 name="no_release_on_hold",
@@ -107,6 +113,11 @@ class Batch(Record):
     def code_for(product_code: str, number: str) -> str:
         """Return the one name of a batch, whatever the letter case. It is part of an address, so it has no slash."""
         return f"{product_code}:{number.strip()}".upper().replace("/", "~")
+
+    @property
+    def product_name(self) -> str:
+        """The name that the batch's own specification version gives the product."""
+        return (self.specification and self.specification.product_name) or self.product.name
 
     @property
     def is_history(self) -> bool:

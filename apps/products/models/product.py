@@ -72,14 +72,14 @@ class Characteristic(Record):
         verbose_name=_("possible answers"),
         default=list,
         blank=True,
-        help_text=_("For a choice: every answer, passing or not, separated by commas."),
+        help_text=_("For a choice: every answer, passing or not, one to a line."),
     )
     aliases = ArrayField(
         models.CharField(max_length=200),
         verbose_name=_("other names"),
         default=list,
         blank=True,
-        help_text=_("What your labs call this test, separated by commas."),
+        help_text=_("What your labs call this test, one name to a line."),
     )
 
     named_with = ("product",)

@@ -1,5 +1,8 @@
 """Versions of a product's limits."""
 
+import re
+from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import pgtrigger
@@ -12,6 +15,11 @@ from django.utils.translation import gettext_lazy as _
 from apps.products.models.product import Characteristic, Product
 from apps.records.models import Record, User, content_of
 from apps.records.roles import Role
+
+HIGHEST_SHARE = 150
+"""In % of the label claim. No unit holds or releases more."""
+SIGNED_UNITS = re.compile(r"[°º℃℉].*|deg.*|C|F|[mµμ]?V|dB|log.*|[hkM]?Pa|m?bar ?g?|psig?")
+"""Units in which a true value may be negative: temperature, rotation, potential, logarithms and gauge pressure."""
 
 
 class Stage(models.TextChoices):
@@ -34,6 +42,12 @@ class Specification(Record):
     status = models.CharField(_("status"), max_length=10, choices=Status.choices, default=Status.DRAFT)
     effective_on = models.DateField(_("effective from"), null=True, blank=True)
     change = models.TextField(_("what changes, and why"), blank=True, max_length=10_000)
+    product_name = models.CharField(
+        _("product's name"),
+        max_length=200,
+        blank=True,
+        help_text=_("Only to rename the product. Batches of earlier versions keep the earlier name."),
+    )
     authors = models.ManyToManyField(User, verbose_name=_("authors"), related_name="+")
 
     named_with = ("product",)
@@ -73,6 +87,9 @@ class Specification(Record):
         used = {limit.stage for limit in self.limits.all()}
         return [stage for stage in Stage if stage in used]
 
+    def rests_on(self) -> list[Any]:
+        return list(Product.objects.filter(specifications=self.pk).only("pk"))
+
     def signed_content(self) -> dict[str, Any]:
         measured = self.limits.order_by("pk").values("characteristic__code", "characteristic__unit")
         return super().signed_content() | {
@@ -109,6 +126,12 @@ class Limit(Record):
     characteristic = models.ForeignKey(
         Characteristic, models.PROTECT, verbose_name=_("characteristic"), related_name="limits"
     )
+    test_name = models.CharField(
+        _("test's name"),
+        max_length=200,
+        blank=True,
+        help_text=_("Only to rename the test. Batches of earlier versions keep the earlier name."),
+    )
     stage = models.CharField(_("stage"), max_length=10, choices=Stage.choices, default=Stage.RELEASE)
     method = models.CharField(_("method"), max_length=200, blank=True)
     lower = number_as_written(_("lower limit"), _("A result is rounded to the decimals that you write here."))
@@ -121,12 +144,19 @@ class Limit(Record):
     )
     alert_lower = number_as_written(_("lower alert limit"), _("Beyond it a passing result is out of trend."))
     alert_upper = number_as_written(_("upper alert limit"))
+    possible_lower = number_as_written(
+        _("lowest possible value"),
+        _("A passing value below it must be corrected or confirmed. For an amount it is 0 by default."),
+    )
+    possible_upper = number_as_written(
+        _("highest possible value"), _("For a percentage it is 150 by default.")
+    )
     accepted = ArrayField(
         models.CharField(max_length=200),
         verbose_name=_("passing answers"),
         default=list,
         blank=True,
-        help_text=_("For a choice, separated by commas."),
+        help_text=_("For a choice, one to a line."),
     )
     rule = models.CharField(_("rule"), max_length=12, choices=Rule.choices, default=Rule.EACH)
     replicates = models.PositiveSmallIntegerField(
@@ -136,6 +166,9 @@ class Limit(Record):
         help_text=_("Dissolution and uniformity set their own number."),
     )
     q = number_as_written(_("Q"), _("For dissolution: the monograph's Q, in % of the label claim."))
+    uniformity_target = number_as_written(
+        _("target content"), _("For uniformity: the approved T, if it is not 100 %.")
+    )
     lod = number_as_written(_("limit of detection"), _("“ND” is judged as below this."))
     loq = number_as_written(_("limit of quantitation"), _("“<LOQ” is judged as below this."))
     formula = models.CharField(
@@ -180,11 +213,34 @@ class Limit(Record):
         ]
 
     def __str__(self) -> str:
-        return f"{self.characteristic.name}, {self.get_stage_display().lower()}"
+        return f"{self.name}, {self.get_stage_display().lower()}"
 
     def lock(self) -> None:
         self.specification.lock()
         super().lock()
+
+    @property
+    def name(self) -> str:
+        """The test's name in this version. Approval fixes it."""
+        return self.test_name or self.characteristic.name
+
+    @cached_property
+    def possible_range(self) -> tuple[Decimal, Decimal]:
+        """The lowest and the highest value that can be true. Either may be infinite."""
+        written = (self.lower, self.alert_lower, self.alert_upper, self.upper)
+        limits, unit = [Decimal(text) for text in written if text], self.characteristic.unit.strip()
+        is_share = bool(self.q) or self.rule == self.Rule.UNIFORMITY or unit.startswith("%")
+        is_amount = (
+            self.characteristic.kind == Characteristic.Kind.NUMERIC
+            and bool(is_share or unit or limits)
+            and not SIGNED_UNITS.fullmatch(unit)
+            and min(limits, default=0) >= 0
+        )
+        is_capped = is_amount and is_share and max(limits, default=0) < HIGHEST_SHARE
+        return (
+            Decimal(self.possible_lower or (0 if is_amount else "-Infinity")),
+            Decimal(self.possible_upper or (HIGHEST_SHARE if is_capped else "Infinity")),
+        )
 
     @property
     def requirement(self) -> str:
@@ -192,7 +248,8 @@ class Limit(Record):
         if self.rule == self.Rule.DISSOLUTION:
             return f"Q = {self.q} %"
         if self.rule == self.Rule.UNIFORMITY:
-            return str(_("Acceptance value ≤ 15.0"))
+            target = self.uniformity_target and f" (T = {self.uniformity_target} %)"
+            return str(_("Acceptance value ≤ 15.0")) + target
         lower = self.lower and f"{'>' if self.excludes_lower else '≥'} {self.lower}"
         upper = self.upper and f"{'<' if self.excludes_upper else '≤'} {self.upper}"
         if lower and upper and not (self.excludes_lower or self.excludes_upper):

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Batch, Product, Specification
+from apps.products.services.holds import inherit_holds
 from apps.products.services.specifications import effective_specifications
 from apps.records.models import User
 from apps.records.refusals import Refused
@@ -44,6 +45,7 @@ def create_batch(
         Batch.lock_all(lot.pk for lot in lots)
     save(batch, specification=effective_specifications([product], on).get(product.pk))
     batch.lots.add(*lots)
+    inherit_holds(user, batch, lots)
     return batch
 
 
@@ -66,6 +68,8 @@ def register_batches(
         batch.clean_fields(exclude=["product", "specification"])
         if not batch.is_history:
             batch.specification, batch.status = in_force.get(batch.product_id), Batch.Status.IN_PROGRESS
+        elif batch.status == Batch.Status.RELEASED:
+            batch.released_on = batch.decided_on
     history = [batch for batch in new.values() if batch.is_history]
     for batch, version in zip(history, versions_of_their_time(history, tested_on or {}), strict=True):
         batch.specification = version
@@ -107,6 +111,7 @@ def change_batch(user: User, batch: Batch, *, lots: Sequence[Batch], reason: str
         raise Refused(
             {"lots": _("Only QA can take a lot off a batch, as that may remove what blocks its release.")}
         )
+    inherit_holds(user, batch, set(lots) - set(batch.lots.all()))
     batch.lots.set(lots)
     save(batch, **fields)
     for follow in after_changing:

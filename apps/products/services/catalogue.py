@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from apps.products.models import Characteristic, Product, Specification
@@ -22,6 +23,8 @@ def create_product(user: User, **fields: Any) -> Product:
 def change_product(
     user: User, product: Product, *, name: str, kind: str, description: str, reason: str
 ) -> Product:
+    if name != product.name:
+        _change_meaning(user, product.specifications.all(), is_renamed=True)
     return save(product, name=name, kind=kind, description=description)
 
 
@@ -45,9 +48,21 @@ def change_characteristic(
                 "An approved specification rests on its code, kind, unit and answers. Add a new characteristic instead."
             )
         )
+    if changed - {"aliases"}:
+        _change_meaning(user, Specification.objects.filter(limits__in=limits), is_renamed="name" in changed)
     for name in changed:
         setattr(characteristic, name, fields[name])
     return _save_characteristic(characteristic)
+
+
+def _change_meaning(user: User, versions: QuerySet[Specification], *, is_renamed: bool) -> None:
+    """Whoever changes what a draft rests on is one of its authors. An approved name changes only by a signature."""
+    if is_renamed and versions.filter(status=Specification.Status.APPROVED).exists():
+        raise Refused(
+            {"name": _("An approved specification uses this name. Give the new one in its next version.")}
+        )
+    for draft in versions.filter(status=Specification.Status.DRAFT):
+        draft.authors.add(user)
 
 
 def _save_characteristic(characteristic: Characteristic) -> Characteristic:

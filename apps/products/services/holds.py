@@ -1,7 +1,7 @@
 """Placing and lifting holds."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -34,10 +34,36 @@ def place_holds(
 
     Call it inside a service. A released batch is flagged by its hold, and QA is told. A cause holds a batch once.
     """
-    causes = list(causes)
-    if not causes:
+    holds = [Hold(batch=batch, record=cause, reason=reason) for batch, cause, reason in causes]
+    _place(user, holds, only_downstream=only_downstream)
+
+
+def inherit_holds(user: User, batch: Batch, lots: Collection[Batch]) -> None:
+    """Hold a batch that has just taken in these lots, as it would be held had it taken them in earlier."""
+    if not lots:
         return
-    ids = {batch.pk for batch, _cause, _reason in causes}
+    holds = [
+        Hold(
+            batch=batch,
+            lot_id=hold.lot_id or hold.batch_id,
+            record_table=hold.record_table,
+            record_id=hold.record_id,
+            reason=hold.reason,
+        )
+        for hold in Hold.objects.filter(batch__in=lots, lifted_at=None).order_by("pk")
+    ]
+    for lot in Batch.objects.filter(pk__in=[lot.pk for lot in lots], status=Batch.Status.REJECTED):
+        holds.append(Hold(batch=batch, lot=lot, record=lot, reason=_("%(lot)s was rejected.") % {"lot": lot}))
+    if holds:
+        _place(user, holds)
+        text = _("%(batch)s is on hold for a lot that it consumed: %(reason)s")
+        notify(User.holding(Role.QA), [(batch, text % {"batch": batch, "reason": holds[0].reason})])
+
+
+def _place(user: User, wanted: list[Hold], *, only_downstream: bool = False) -> None:
+    if not wanted:
+        return
+    ids = {hold.batch_id for hold in wanted}
     Batch.lock_all(ids)
     downstream = defaultdict(list)
     for origin, later in Batch.descendants(ids):
@@ -47,13 +73,15 @@ def place_holds(
     state = select(_STATE, list(everything))
     standing = {tuple(hold) for _status, *hold in state}
     holds = []
-    for batch, cause, reason in causes:
-        affected = [(batch_id, batch.pk) for batch_id in downstream[batch.pk]]
-        for batch_id, lot_id in affected if only_downstream else [(batch.pk, None), *affected]:
-            identity = (batch_id, lot_id, cause._meta.db_table, cause.pk)
-            if identity not in standing or isinstance(cause, Batch):
+    for hold in wanted:
+        affected = [(batch_id, hold.lot_id or hold.batch_id) for batch_id in downstream[hold.batch_id]]
+        for batch_id, lot_id in affected if only_downstream else [(hold.batch_id, hold.lot_id), *affected]:
+            identity = (batch_id, lot_id, hold.record_table, hold.record_id)
+            if identity not in standing or hold.record_model is Batch:
                 standing.add(identity)
-                holds.append(Hold(**dict(zip(key, identity, strict=True)), reason=reason, placed_by=user))
+                holds.append(
+                    Hold(**dict(zip(key, identity, strict=True)), reason=hold.reason, placed_by=user)
+                )
     insert_all(holds)
     if released := {batch_id for status, batch_id, *_hold in state if status == Batch.Status.RELEASED}:
         _flag(Batch.objects.select_related("product").in_bulk(released), holds)

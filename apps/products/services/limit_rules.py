@@ -14,6 +14,7 @@ from apps.records.refusals import Refused
 
 Kind = Characteristic.Kind
 BOUNDS = ("lower", "alert_lower", "alert_upper", "upper")
+RANGE = ("possible_lower", "possible_upper")
 
 
 def check_limit(limit: Limit) -> None:
@@ -31,6 +32,14 @@ def _problems(limit: Limit) -> Iterator[tuple[str, Any]]:
             yield name, _("From low to high they must be: lower limit, alert limits, upper limit.")
     if bounds and (is_staged or kind == Kind.CHOICE):
         yield bounds[0][0], _("A choice, dissolution and uniformity take no lower or upper limits.")
+    for name in filter(lambda name: getattr(limit, name), RANGE):
+        lowest, highest = Decimal(limit.possible_lower or "-Inf"), Decimal(limit.possible_upper or "Inf")
+        if kind == Kind.CHOICE:
+            yield name, _("A choice has no possible range.")
+        elif lowest >= highest or not all(lowest <= bound <= highest for _name, bound in bounds):
+            yield name, _("The possible range must run from low to high, and hold the limits.")
+    if limit.uniformity_target and limit.rule != Limit.Rule.UNIFORMITY:
+        yield "uniformity_target", _("Only uniformity takes a target.")
     if kind != Kind.NUMERIC and limit.rule != Limit.Rule.EACH:
         yield "rule", _("This rule is for measured numbers.")
     if kind == Kind.CALCULATED and limit.replicates > 1:
@@ -41,7 +50,7 @@ def _problems(limit: Limit) -> Iterator[tuple[str, Any]]:
         yield "q", _("Dissolution needs a Q, and no other rule takes one.")
     if limit.lod and limit.loq and Decimal(limit.lod) > Decimal(limit.loq):
         yield "lod", _("The limit of detection cannot be above the limit of quantitation.")
-    for name in ("q", "lod", "loq"):
+    for name in ("q", "uniformity_target", "lod", "loq"):
         if getattr(limit, name) and Decimal(getattr(limit, name)) <= 0:
             yield name, _("It must be above zero.")
     answers = {option.casefold() for option in limit.characteristic.options}

@@ -1,6 +1,7 @@
 """Releasing and rejecting batches. Higher apps add their conditions with `@release_condition`."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -31,6 +32,8 @@ class Blocker:
     record: Listed | None = None
     """Where to go to clear it."""
     can_be_justified: bool = False
+    barred: tuple[User, ...] = ()
+    """Who may not sign that justification, having made the decision behind it."""
 
     def __str__(self) -> str:
         return f"{self.record}: {self.text}" if self.record else str(self.text)
@@ -74,6 +77,17 @@ def _specification(batch: Batch) -> Iterator[Blocker]:
         )
 
 
+@release_condition(_("Made, and not expired"), 5)
+def _dates(batch: Batch) -> Iterator[Blocker]:
+    day = batch.decided_on or timezone.localdate()
+    if batch.manufactured_on and batch.manufactured_on > day:
+        yield Blocker(
+            _("Its date of manufacture, %(day)s, is in the future.") % {"day": batch.manufactured_on}
+        )
+    if batch.expires_on and batch.expires_on < day:
+        yield Blocker(_("The batch expired on %(day)s.") % {"day": batch.expires_on})
+
+
 @release_condition(_("No hold"), 60)
 def _holds(batch: Batch) -> Iterator[Blocker]:
     for hold in batch.standing_holds.select_related("batch__product"):
@@ -90,6 +104,9 @@ def _lots(batch: Batch) -> Iterator[Blocker]:
             yield Blocker(_("History from another system cannot support a release."), lot)
         elif lot.is_held:
             yield Blocker(_("Flagged after its release"), lot)
+        elif lot.expires_on and batch.manufactured_on and lot.expires_on < batch.manufactured_on:
+            text = _("It expired on %(day)s, before this batch was made.") % {"day": lot.expires_on}
+            yield Blocker(text, lot, can_be_justified=True)
 
 
 @service(Role.QA)
@@ -99,16 +116,20 @@ def release_batch(
     """Release the batch. `reason` justifies a release over the blockers that allow one."""
     if batch.is_locked:
         raise Refused(_("This batch is already %(status)s.") % {"status": batch.get_status_display().lower()})
-    blockers = [blocker for _title, found in review(batch) for blocker in found]
+    on = on or timezone.localdate()
+    as_decided = copy(batch)
+    as_decided.decided_on = on
+    blockers = [blocker for _title, found in review(as_decided) for blocker in found]
     if firm := [blocker for blocker in blockers if not blocker.can_be_justified]:
         raise Refused([_("The batch cannot be released."), *map(str, firm)])
+    if own := [blocker for blocker in blockers if user in blocker.barred]:
+        raise Refused(
+            [_("You made this decision, so a second person must sign the release:"), *map(str, own)]
+        )
     if not record_reviewed:
         raise Refused({"record_reviewed": _("Release needs the review of the batch record.")})
     if blockers and not reason.strip():
         raise Refused({"reason": [_("Justify the release over:"), *map(str, blockers)]})
-    on = on or timezone.localdate()
-    if batch.expires_on and batch.expires_on < on:
-        raise Refused(_("The batch expired on %(day)s.") % {"day": batch.expires_on})
     statement = [str(_("The batch record was reviewed.")), reason, *map(str, blockers)]
     return _decide(user, batch, Status.RELEASED, on, RELEASED, proof, "\n".join(filter(None, statement)))
 
@@ -139,6 +160,8 @@ def _decide(
 ) -> Batch:
     for follow in on_release_in_doubt if batch.status == Status.RELEASED else ():
         follow([(batch, f"{meaning}: {reason}")])
+    if status == Status.RELEASED:
+        batch.released_on = batch.released_on or on
     save(batch, status=status, decided_on=on)
     sign(user, batch, meaning, proof, reason)
     publish(BATCH_DISPOSED, [{"product": batch.product.code, "batch": batch.number, "status": status}])

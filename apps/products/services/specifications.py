@@ -1,6 +1,6 @@
 """Drafting and approving specification versions."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date
 from typing import Any
 
@@ -20,10 +20,13 @@ from apps.records.services.signing import Proof, refuse_own_work, sign
 Status = Specification.Status
 APPROVED = _("Specification approved")
 
+after_approving: list[Callable[[User, Product], object]] = []
+"""Called once a product has a new version that can judge results."""
+
 
 @service(*AUTHORS)
 def draft_specification(
-    user: User, product: Product, *, change: str = "", copy: bool = True
+    user: User, product: Product, *, change: str = "", product_name: str = "", copy: bool = True
 ) -> Specification:
     """Start the next version, from the limits of the latest approved one, or else the latest."""
     versions = product.specifications.order_by("version")
@@ -32,13 +35,24 @@ def draft_specification(
     last = versions.last()
     source = versions.filter(status=Status.APPROVED).last() or last
     specification = save(
-        Specification(product=product, version=last.version + 1 if last else 1, change=change)
+        Specification(product=product, version=last.version + 1 if last else 1, change=change),
+        product_name=product_name,
     )
     specification.authors.add(user)
     limits = list(source.limits.all()) if copy and source else []
     for limit in limits:
-        limit.pk, limit.specification = None, specification
+        limit.pk, limit.specification, limit.test_name = None, specification, ""
     Limit.objects.bulk_create(limits)
+    return specification
+
+
+@service(*AUTHORS)
+def change_draft(
+    user: User, specification: Specification, *, change: str, product_name: str
+) -> Specification:
+    if (change, product_name) != (specification.change, specification.product_name):
+        _work_on(user, specification)
+        save(specification, change=change, product_name=product_name)
     return specification
 
 
@@ -79,9 +93,25 @@ def approve_specification(
                 % {"other": waiting, "day": waiting.effective_on}
             }
         )
+    _fix_names(specification)
     save(specification, status=Status.APPROVED, effective_on=effective_on)
     sign(user, specification, APPROVED, proof)
+    for follow in after_approving:
+        follow(user, specification.product)
     return specification
+
+
+def _fix_names(draft: Specification) -> None:
+    """Write the names into the version, so that its batches keep them, and take up those that it changes."""
+    draft.product_name = draft.product_name or draft.product.name
+    save(draft.product, name=draft.product_name)
+    limits = list(draft.limits.select_related("characteristic"))
+    renamed = {limit.characteristic: limit.test_name for limit in limits if limit.test_name}
+    for characteristic, name in renamed.items():
+        save(characteristic, name=name)
+    for limit in limits:
+        limit.test_name = renamed.get(limit.characteristic, limit.name)
+    Limit.objects.bulk_update(limits, ["test_name"])
 
 
 @service(*AUTHORS)

@@ -117,9 +117,7 @@ class Story:
 
     def _laboratory(self) -> Iterator[Block | None]:
         yield heading(_("Inspection cards"))
-        yield records_table(
-            self.cards, {"stage": 2, "verdict": 2, "status": 3, "reviewed_by": 3, "reviewed_on": 2}
-        )
+        yield records_table(self.cards, {"stage": 2, "verdict": 2, "status": 3, "reviewed_on": 2})
         yield heading(_("Every value as it was entered"))
         yield table(
             {
@@ -132,9 +130,7 @@ class Story:
             },
             (
                 [
-                    Noted(
-                        result.characteristic.name, f"{result.card.get_stage_display()}, #{result.replicate}"
-                    ),
+                    Noted(result.test_name, f"{result.card.get_stage_display()}, #{result.replicate}"),
                     f"{result.value} {result.unit}",
                     value_of(result, "verdict"),
                     Noted(result.measured_at, result.analyst),
@@ -149,8 +145,8 @@ class Story:
         for failure in self.failures:
             yield from nonconformance.lab_investigation(failure)
         if self.assessments:
-            yield heading(_("QA's assessments of results"))
-            yield records_table(self.assessments, {"results": 3, "designated": 3, "reason": 6})
+            yield heading(_("Assessments of results"))
+            yield records_table(self.assessments, {"kind": 2, "results": 3, "designated": 3, "reason": 6})
 
     def _process(self) -> Iterator[Block]:
         yield heading(_("Process data"))

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from apps.inspections.models import Verdict
 from apps.inspections.models.card import VERDICT_TONES
+from apps.inspections.services.cards import reviews_of
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.loading import read_sheets
 from apps.inspections.worksheets.worksheet import Worksheet
@@ -68,7 +69,7 @@ def certificate(batch: Batch, printing: Printing) -> Document:
 
 
 def subject_of(batch: Batch) -> str:
-    return _("%(product)s, batch %(number)s") % {"product": batch.product.name, "number": batch.number}
+    return _("%(product)s, batch %(number)s") % {"product": batch.product_name, "number": batch.number}
 
 
 def _latest_certificate(batch: Batch) -> IssuedDocument | None:
@@ -80,7 +81,7 @@ def batch_facts(batch: Batch, *more: tuple[Any, Any]) -> Block | None:
     since = specification and specification.effective_on
     return facts(
         [
-            (batch.product.get_kind_display(), Noted(batch.product.name, batch.product.code)),
+            (batch.product.get_kind_display(), Noted(batch.product_name, batch.product.code)),
             (_("Batch number"), batch.number),
             (_("Date of manufacture"), batch.manufactured_on or unknown),
             (_("Expiry date"), batch.expires_on or unknown),
@@ -92,6 +93,7 @@ def batch_facts(batch: Batch, *more: tuple[Any, Any]) -> Block | None:
                 _("Status"),
                 Noted(Badge(batch.get_status_display(), batch.tones[batch.status]), batch.decided_on),
             ),
+            (_("First released"), None if batch.released_on == batch.decided_on else batch.released_on),
             (_("Quantity"), batch.quantity),
             (_("History from"), batch.source_system),
             *more,
@@ -156,7 +158,31 @@ def _conclusion(batch: Batch, sheets: list[Worksheet]) -> str:
 def _signatures(batch: Batch, sheets: list[Worksheet], printing: Printing) -> list[Block]:
     """Show the signatures that stand, and none that a later change has overtaken."""
     cards = [sheet.card for sheet in sheets if sheet.card and sheet.card.is_locked]
-    standing = [*(Signature.of(card).last() for card in cards), release_of(batch)]
+    standing = [*(review for sheet in sheets for review in _reviews(sheet)), release_of(batch)]
     if printing.number:
         standing.append(Signature.of(batch).last())
     return Evidence([batch, *cards]).signatures(filter(None, standing))
+
+
+def _reviews(sheet: Worksheet) -> Iterator[Signature]:
+    """Yield the card's latest review, and each earlier one that was the second person's check of a value shown.
+
+    Where there are several, each says which values it was the first to cover.
+    """
+    if not (sheet.card and sheet.card.is_locked):
+        return
+    *earlier, last = reviews = reviews_of(sheet.card)
+    standing = sheet.standing_ids
+    shown = [*(signature for signature in earlier if reviews[signature] & standing), last]
+    for signature in shown:
+        covered = [
+            f"{line.criteria.characteristic.name} {', '.join(values)}"
+            for line in sheet.all_lines()
+            if (values := [entry.text for entry in line.entries if entry.id in reviews[signature] & standing])
+        ]
+        if len(shown) > 1:
+            scope = _("Values reviewed: %(values)s.") % {
+                "values": "; ".join(covered) or _("none that was new")
+            }
+            signature.reason = "\n".join(filter(None, [scope, signature.reason]))  # Only for printing.
+        yield signature

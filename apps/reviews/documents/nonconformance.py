@@ -90,15 +90,19 @@ def report(case: Nonconformance, printing: Printing) -> Document:
 
 
 def lab_investigation(failure: LabInvestigation) -> Iterator[Block | None]:
-    yield heading(f"{failure.number}: {failure.characteristic.name}, {failure.card}", 2)
+    yield heading(f"{failure.number}: {failure.test_name}, {failure.card}", 2)
     yield facts_of(
         failure, "reported", "limit__requirement", "status", "opened_at", "investigator", "concluded_on"
     )
     yield facts_of(
         failure, "findings", "laboratory_cause", "retests_planned", "retest_plan", "conclusion", columns=1
     )
+    if failure.addenda.exists():
+        yield records_table(
+            failure.addenda.order_by("pk"), {"text": 5, "laboratory_cause": 3, "author": 2, "added_at": 2}
+        )
     if failure.retests.exists():
-        fields = {"measured_at": 3, "characteristic": 3, "value": 2, "verdict": 2, "analyst": 3}
+        fields = {"measured_at": 3, "test_name": 3, "value": 2, "verdict": 2, "analyst": 3}
         yield remark(_("Retests:"))
         yield records_table(failure.retests.order_by("pk"), fields)
 

@@ -28,7 +28,7 @@ from apps.streams.models import BatchSpan, Observation, Variable
 RESULT_FIELDS = (
     *(
         "card__stage",
-        "characteristic__name",
+        "test_name",
         "determination",
         "replicate",
         "value",

@@ -145,18 +145,44 @@ def test_only_as_many_results_as_were_planned_after_the_plan_are_retests(lab, ba
 
 
 def test_an_inconclusive_failure_needs_a_justified_release_and_reports_what_qa_designated(
-    lab, batch, failure
+    lab, batch, failure, people
 ):
     lab.phase_two(failure, retests=2)
     _first, second = lab.send(batch, "assay", "99.2", "99.6")
     lab.conclude(failure, "inconclusive", designated=Result.objects.get(pk=second.id))
     reportable = lab.reportable(batch, "assay")
     assert (reportable.text, reportable.note) == ("99.6", f"{failure}, inconclusive: 94.0")
+    lab.review(batch)
+    with pytest.raises(Refused, match="investigation of production"):
+        lab.free(failure)
+    with pytest.raises(Refused, match="investigation of production"):
+        lab.release(batch, "ok", by=people.qa2)
+    lab.investigate_production(failure)
+    lab.free(failure)
+    with pytest.raises(Refused, match="second person"):
+        lab.release(batch, "Both retests pass.")
+    with pytest.raises(Refused, match="Justify"):
+        lab.release(batch, by=people.qa2)
+    assert (lab.release(batch, "Both retests pass.", by=people.qa2).status, verify()) == ("released", [])
+
+
+def test_an_inconclusive_failure_without_retests_is_not_released_and_can_be_reopened(
+    lab, batch, failure, people
+):
+    lab.conclude(lab.phase_two(failure), "inconclusive")
+    lab.review(batch)
+    lab.investigate_production(failure)
+    with pytest.raises(Refused, match="needs a retest plan"):
+        lab.free(failure)
+    with pytest.raises(Refused, match="needs a retest plan"):
+        lab.release(batch, "ok", by=people.qa2)
+    lab.sign(steps.reopen, failure, reason="Concluded too early.")
+    lab.sign(steps.plan_retests, failure, retests_planned=1, retest_plan="Second analyst")
+    lab.send(batch, "assay", "99.2")
+    lab.conclude(failure, "inconclusive")
     lab.free(failure)
     lab.review(batch)
-    with pytest.raises(Refused, match="Justify"):
-        lab.release(batch)
-    assert (lab.release(batch, "Both retests pass.").status, verify()) == ("released", [])
+    assert (lab.release(batch, "The retest passes.", by=people.qa2).status, verify()) == ("released", [])
 
 
 def test_a_failing_retest_confirms_and_a_confirmed_release_failure_is_never_released(lab, batch, failure):

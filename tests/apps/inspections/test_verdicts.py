@@ -1,9 +1,11 @@
 """The verdict function, with no database. Expected values come from the rules, USP, or exact fractions."""
 
 import math
+import random
 import statistics
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -183,7 +185,8 @@ def test_usps_own_uniformity_example_gives_16_4_and_needs_the_next_stage():
     ("units", "text", "verdict"),
     [
         ([116.5] * 10, "15.0", "pass"),
-        ([116.55] * 10, "15.1", "undetermined"),
+        ([116.55] * 10, "15.1", "fail"),
+        ([77, 123] * 5, "58.2", "fail"),
         ([83.5] * 10, "15.0", "pass"),
         ([75, 125] + [100] * 28, "13.1", "pass"),
         ([74.9, 125.1] + [100] * 28, "13.2", "fail"),
@@ -192,6 +195,30 @@ def test_usps_own_uniformity_example_gives_16_4_and_needs_the_next_stage():
 )
 def test_uniformity_goes_by_the_stages_of_usp_905(units, text, verdict):
     assert judged(UNIFORMITY, *units)[:2] == (verdict, text)
+
+
+def test_an_approved_target_above_101_5_is_the_highest_reference_value():
+    units = [106 + step for step in (7.6, -7.6, 7.6, -7.6, 0, 0, 0, 0, 0, 0)]
+    spread = 2.4 * statistics.stdev(units)
+    for target, reference in (("", 101.5), ("101", 101.5), ("105", 105), ("110", 106)):
+        judgement = judged(criteria(rule="uniformity", uniformity_target=target), *units)
+        assert judgement.text == f"{106 - reference + spread:.1f}"
+
+
+def test_uniformity_fails_at_ten_units_just_when_no_further_twenty_could_pass():
+    draw, verdicts = random.Random(5), set()
+    further = np.arange(60, 140, 0.02)[:, None].repeat(20, axis=1)
+    for _case in range(150):
+        mean, spread = draw.uniform(84, 116), draw.uniform(2, 13)
+        units = [round(draw.gauss(mean, spread), 1) for _unit in range(10)]
+        thirty = np.hstack([np.tile(units, (len(further), 1)), further])
+        m = thirty.mean(axis=1).clip(98.5, 101.5)
+        is_near = (thirty.min(axis=1) >= 0.75 * m) & (thirty.max(axis=1) <= 1.25 * m)
+        best = (abs(m - thirty.mean(axis=1)) + 2 * thirty.std(axis=1, ddof=1))[is_near].min(initial=99)
+        verdicts.add(verdict := judged(UNIFORMITY, *units).verdict)
+        if verdict != "pass" and abs(best - 15.05) > 0.02:
+            assert (verdict == "fail") == (best > 15.05), units
+    assert verdicts == {"pass", "fail", "undetermined"}
 
 
 def calculated(formula, counts="bound", **inputs):

@@ -124,3 +124,30 @@ def test_every_page_of_a_held_batch_opens(chain, people, pages_as):
         assert pages.get(record.get_absolute_url().rsplit("/", 2)[0] + "/").status_code == 200
     assert "&lt;b&gt;Wet" in pages.get(blend.get_absolute_url()).text
     assert "Created hold" in pages.get("/admin/records/auditentry/").text
+
+
+def test_an_expired_batch_lists_its_expiry_as_a_blocker(plant):
+    batch = plant.batch(plant.product(), expires_on=date(2020, 1, 31))
+    assert [str(each) for _title, found in release.review(batch) for each in found] == [
+        "The batch expired on 2020-01-31."
+    ]
+
+
+def test_a_batch_that_takes_in_a_rejected_or_flagged_lot_is_held_like_its_siblings(plant, chain, people):
+    lot, blend, tablets = chain
+    qa, product = people.qa, lot.product
+    release.reject_batch(qa, lot, reason="Wet", proof=proof(qa))
+    for number, used in (("direct", lot), ("through the blend", blend)):
+        assert plant.batch(product, number, lots=[used]).standing_holds.get().lot == lot
+    flagged = release_as(qa, plant.batch(product, "flagged"))
+    holds.hold_batch(qa, flagged, reason="Supplier recall", proof=proof(qa))
+    batches.change_batch(people.analyst, blend, lots=[lot, flagged], reason="Forgotten")
+    assert [batch.standing_holds.filter(lot=flagged).count() for batch in (blend, tablets)] == [1, 1]
+    assert "Supplier recall" in str(Notice.objects.filter(record_id=blend.pk).get())
+
+
+def test_an_answer_may_hold_commas(plant, people, pages_as):
+    product, answer = plant.product(), "White, round, biconvex tablet"
+    fields = {"code": "look", "name": "Look", "kind": "choice", "options": f"{answer}\r\nOther"}
+    take_step(pages_as(people.analyst), product, "add-characteristic", **fields)
+    assert product.characteristics.get(code="look").options == [answer, "Other"]
