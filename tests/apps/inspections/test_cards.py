@@ -131,7 +131,7 @@ def test_a_late_result_on_a_released_lot_tells_qa_and_a_failing_one_holds_what_i
     lab.release(batch)
     later = plant.batch(batch.product, "B002", lots=[batch])
     lab.send(batch, "assay", "99.0")
-    assert "after the batch was released" in Notice.objects.get(recipient=lab.people.qa).text
+    assert "after the batch was released" in Notice.objects.filter(recipient=lab.people.qa).latest("pk").text
     assert not later.holds.exists()
     lab.send(batch, "assay", "90.0")
     assert (batch.standing_holds.count(), later.standing_holds.get().lot) == (1, batch)
@@ -145,7 +145,7 @@ def test_an_extra_result_blocks_release_until_qa_assesses_it_and_is_not_averaged
     assert lab.blockers(batch) == [f"{card}: Assay has an extra result for QA to assess."]
     lab.sign(cards.assess_results, card, reason="Run for training")
     assert (lab.blockers(batch), lab.reportable(batch, "assay").text) == ([], "99.5")
-    with pytest.raises(Refused, match="no extra result"):
+    with pytest.raises(Refused, match="no extra or out-of-trend"):
         lab.sign(cards.assess_results, card, reason="Again")
     lab.send(batch, "assay", "102.0")
     assert len(lab.blockers(batch)) == 2

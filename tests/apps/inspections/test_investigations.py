@@ -52,6 +52,7 @@ def test_only_a_documented_cause_signed_by_a_second_person_in_qa_invalidates(lab
     lab.check(failure)
     with pytest.raises(Refused, match="documented laboratory cause"):
         lab.sign(steps.invalidate_result, failure, reason="Probably the lab")
+    assert people.qa2
     steps.record_findings(people.qa, failure, findings="Checked", laboratory_cause="Old standard")
     with pytest.raises(Refused, match="own work"):
         lab.sign(steps.invalidate_result, failure, reason="Agreed")

@@ -90,7 +90,7 @@ def test_signed_phase_one_checks_are_locked_and_an_addendum_can_still_invalidate
         steps.record_findings(people.analyst, failure, findings="Rewritten")
     with pytest.raises(DatabaseError), transaction.atomic():
         LabInvestigation.objects.update(findings="Rewritten")
-    people.qa2  # noqa: B018
+    assert people.qa2
     steps.add_addendum(people.qa, failure, text="The standard had expired.", laboratory_cause="Old standard")
     with pytest.raises(Refused, match="own work"):
         lab.sign(steps.invalidate_result, failure, reason="Agreed")

@@ -79,9 +79,12 @@ def test_a_release_over_an_inconclusive_failure_does_not_claim_that_the_batch_me
     failure = lab.phase_two(lab.failures(batch)[0], retests=1)
     lab.send(batch, "assay", "99.0")
     lab.conclude(failure, "inconclusive", designated=failure.retests.get())
+    lab.investigate_production(failure)
     lab.free(failure)
     lab.review(batch)
-    text = text_of(lab.sign(issue_certificate, lab.release(batch, "The retest passed.")).file.read())
+    text = text_of(
+        lab.sign(issue_certificate, lab.release(batch, "The retest passed.", by=lab.people.qa2)).file.read()
+    )
     assert "meets" not in text
     assert all(words in text for words in ("outside its limits", "The retest passed.", "94.0", "99.0 %"))
 
