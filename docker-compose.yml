@@ -17,6 +17,8 @@ x-part: &part
   env_file:
     - path: site.env
       required: false
+      # Values are taken as written. Otherwise Compose cuts one at " #" and expands "$".
+      format: raw
   # The secret key, and the audit chain's key and head.
   volumes: ["data:/data"]
   depends_on:

@@ -123,7 +123,6 @@ def restore(file: Path, folder: DataFolder) -> None:
     """Copy a backup into a new data folder, then verify it."""
     backup.restore(folder, file)
     with system.database(folder):
-        schema.migrate()
         click.echo(f"Restored {file} into {folder.path}.")
         _django(["verify"])
 

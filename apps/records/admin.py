@@ -1,17 +1,12 @@
-from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-import django_filters
+from allauth.socialaccount.models import SocialAccount
 from django.contrib import admin
-from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from apps.records.display import Badge, Link
-from apps.records.filtering import RecordFilter
 from apps.records.models import (
-    AuditEntry,
-    Listed,
     Notice,
     SecurityEvent,
     Token,
@@ -19,15 +14,14 @@ from apps.records.models import (
     Webhook,
     WebhookDelivery,
 )
-from apps.records.models.base import models_by_table
-from apps.records.trail.guards import audited_models
-from apps.records.trail.timeline import tell
+from apps.records.services import locks
+from apps.records.ui.logging_in import has_second_factor
 from apps.records.ui.pages import Menu, Section
 from apps.records.ui.panels import Panel, panel, records_table
 from apps.records.ui.record_admin import RecordAdmin
 
-for pages in ("logging_in", "own_pages", "status"):
-    import_module(f"apps.records.ui.{pages}")
+for pages in ("trail.admin", "ui.own_pages", "ui.status", "ui.unsaved"):
+    import_module(f"apps.records.{pages}")
 
 
 @admin.register(User)
@@ -36,9 +30,25 @@ class UserAdmin(RecordAdmin):
     about = _("Accounts are deactivated, never deleted, and a user name is never given out again.")
     columns = ["username", "full_name", "roles", "is_active", "last_login"]
     facts = [*columns, "email", "must_change_password", "password_changed_on", "unconfirmed_reset_by"]
+    facts += ["second_factor", "single_sign_on"]
+    badges = ["lock_state"]
     filters = ["is_active", "is_system"]
     search_fields = ["username", "full_name", "email"]
     ordering = ["is_system", "username"]
+
+    @admin.display(description=_("Lock"))
+    def lock_state(self, account: User) -> Badge | None:
+        if locks.is_locked_by_passwords(account):
+            return Badge(_("Locked after wrong passwords"), "bad")
+        return Badge(_("Locked after wrong codes"), "bad") if locks.is_locked_by_codes(account) else None
+
+    @admin.display(description=_("Second factor"))
+    def second_factor(self, account: User) -> bool:
+        return has_second_factor(account)
+
+    @admin.display(description=_("Linked to single sign-on"))
+    def single_sign_on(self, account: User) -> bool:
+        return SocialAccount.objects.filter(user=account).exists()
 
 
 @admin.register(Token)
@@ -98,50 +108,3 @@ class WebhookDeliveryAdmin(RecordAdmin):
     columns = ["event__at", "webhook", "event", "status", "failures", "due_at"]
     facts = [*columns, "event__data", "message_id", "log"]
     filters = ["webhook", "status"]
-
-
-def _kinds_of_record() -> list[tuple[str, str]]:
-    kinds = (model._meta for model in audited_models() if not model._meta.auto_created)
-    return sorted(
-        ((kind.db_table, str(capfirst(kind.verbose_name))) for kind in kinds), key=lambda pair: pair[1]
-    )
-
-
-@admin.register(AuditEntry)
-class AuditEntryAdmin(RecordAdmin):
-    menu = Menu(Section.OVERSIGHT, 80)
-    about = _("Every creation, change and signature, written by the database itself. Nobody can edit it.")
-    columns = ["at", "actor", "what", "values", "reason"]
-    facts = ["at", "actor", "operation", "position"]
-    filters = [
-        "actor",
-        (
-            "kind",
-            django_filters.ChoiceFilter("table_name", label=_("Kind of record"), choices=_kinds_of_record),
-        ),
-        "operation",
-        "at",
-        ("record", RecordFilter(lambda entries, table, row_id: entries & AuditEntry.of(table, row_id))),
-    ]
-
-    def cells(self, records: Sequence[AuditEntry]) -> list[list[Any]]:
-        return [
-            [moment.at, moment.who, moment.what, "\n".join(map(str, moment.changes)), moment.reason]
-            for moment in tell(records)
-        ]
-
-
-@panel(AuditEntry)
-def entry_in_words(entry: AuditEntry, user: User) -> Panel:
-    places = [(entry.table_name, entry.row_id), (entry.owner_table, entry.owner_id)]
-    found = [(models_by_table().get(table), pk) for table, pk in places]
-    links = [
-        Link(_("Open the %(kind)s") % {"kind": model._meta.verbose_name}, record.get_absolute_url())
-        for model, pk in found
-        if model
-        and issubclass(model, Listed)
-        and admin.site.is_registered(model)
-        and user.has_role(*model.readers)
-        for record in model.visible_to(user).filter(pk=pk)
-    ]
-    return Panel(_("What happened"), "records/timeline_panel.html", {"timeline": tell([entry])}, links=links)

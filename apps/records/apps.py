@@ -3,7 +3,7 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.core.management import call_command
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, pre_migrate
 from django.utils.module_loading import autodiscover_modules
 
 from frame.registry import load_hooks
@@ -15,11 +15,18 @@ class RecordsConfig(AppConfig):
     def ready(self) -> None:
         from apps.records.trail.guards import install_guards
 
+        pre_migrate.connect(_begin_chain, sender=self)
         post_migrate.connect(_create_cache_table, sender=self)
         post_migrate.connect(install_guards, sender=self)
         import_module("apps.records.services.logins")
         load_hooks()
         autodiscover_modules("steps", "tasks", "verification")
+
+
+def _begin_chain(**kwargs: Any) -> None:
+    from apps.records.trail import chain
+
+    chain.begin()
 
 
 def _create_cache_table(using: str, **kwargs: Any) -> None:

@@ -1,26 +1,33 @@
 """Whether the system is doing its work: for a load balancer, a monitoring system and the administrator."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from celery import current_app
 from django.conf import settings
-from django.db import DatabaseError, models
+from django.db import DatabaseError, InternalError, ProgrammingError, connection, models, transaction
 from django.db.models import Min
 from django.http import HttpRequest, JsonResponse
+from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from kombu.exceptions import OperationalError
 
 from apps.records.models import Heartbeat
+from apps.records.outages import OUTAGES
+from qms.runtime.folder import DataFolder
 
 # The worker for long jobs answers only between them.
 WORKERS = {
     "default": (_("Worker and scheduler"), timedelta(minutes=1)),
     "fits": (_("Worker for fits and imports"), timedelta(hours=1)),
 }
+LEAST_FREE_SHARE, LEAST_FREE, AMPLE = 0.1, 1 << 30, 20 << 30
+"""A disk is low with less than this share or these bytes free, but never while it has ample bytes."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Check:
     is_ok: bool
     since: datetime | None = None
     """A worker's last sign of life, or when the oldest waiting work fell due."""
+    trouble: str = ""
+    """What is wrong, where it will not pass by itself. The administrators are told."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,8 @@ class WaitingWork:
     since: str
     """The field that says since when a row has waited."""
     patience: timedelta = timedelta(minutes=5)
+    trouble: str = ""
+    """The field that says why a row was refused. One such row fails the check at once."""
 
 
 waiting_work: list[WaitingWork] = []
@@ -50,6 +61,8 @@ def checks() -> Iterator[Check]:
     beats = dict(Heartbeat.objects.values_list("queue", "at"))
     now = timezone.now()
     yield Check("database", _("Database"), True)
+    trouble = _refused_write() or _low_disk()
+    yield Check("disk", _("Disk space"), not trouble, trouble=trouble)
     yield Check("broker", _("Broker"), _broker_answers())
     for queue, (label, patience) in WORKERS.items():
         yield Check(
@@ -57,15 +70,48 @@ def checks() -> Iterator[Check]:
         )
     for work in waiting_work:
         oldest = work.rows().aggregate(oldest=Min(work.since))["oldest"]
-        yield Check(work.key, work.label, oldest is None or now - oldest < work.patience, oldest)
+        trouble = _latest_trouble(work) if oldest and work.trouble else ""
+        is_late = oldest is not None and now - oldest >= work.patience
+        yield Check(work.key, work.label, not (is_late or trouble), oldest, trouble)
+
+
+def _latest_trouble(work: WaitingWork) -> str:
+    return work.rows().exclude(**{work.trouble: ""}).values_list(work.trouble, flat=True).last() or ""
+
+
+def _refused_write() -> str:
+    """Have the database take new disk space. The disk of a database server cannot be seen from here."""
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(
+                "CREATE TEMPORARY TABLE IF NOT EXISTS disk_probe (filler text) ON COMMIT DELETE ROWS;"
+                "INSERT INTO disk_probe SELECT repeat('x', 1000) FROM generate_series(1, 64)"
+            )
+    except (*OUTAGES, InternalError) as error:
+        return _("The database cannot write: %(error)s") % {"error": str(error).partition("\n")[0]}
+    except ProgrammingError:
+        pass  # This site denies temporary tables, which says nothing about its disk.
+    return ""
+
+
+def _low_disk() -> str:
+    embedded = DataFolder(settings.DATA_DIR).cluster  # It may be a disk of its own.
+    for folder in filter(Path.exists, (settings.DATA_DIR, embedded)):
+        total, _used, free = shutil.disk_usage(folder)
+        if free < min(max(total * LEAST_FREE_SHARE, LEAST_FREE), AMPLE):
+            return _("Only %(free)s are free for %(folder)s.") % {
+                "free": filesizeformat(free),
+                "folder": folder,
+            }
+    return ""
 
 
 def _broker_answers() -> bool:
     if settings.BROKER_IS_EMBEDDED and settings.DATABASE_IS_EMBEDDED:
         return True  # It lives in the Postgres that has just answered.
     try:
-        with current_app.connection_for_write() as connection:
-            connection.ensure_connection(max_retries=0)
+        with current_app.connection_for_write() as broker:
+            broker.ensure_connection(max_retries=0)
     except OperationalError:
         return False
     return True

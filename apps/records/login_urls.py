@@ -8,6 +8,8 @@ from django.contrib.auth.decorators import login_required
 from django.urls import path
 from django.views.generic import RedirectView
 
+from apps.records.ui.logging_in import explaining_failure
+
 _second_factor = RedirectView.as_view(pattern_name="admin:second_factor")
 
 urlpatterns = [
@@ -18,6 +20,6 @@ urlpatterns = [
     path("second-factor/", _second_factor, name="mfa_index"),
     path("second-factor/on/", login_required(activate_totp), name="mfa_activate_totp"),
     path("second-factor/off/", _second_factor, name="mfa_deactivate_totp"),
-    path("<provider_id>/", oidc.login, name="openid_connect_login"),
-    path("<provider_id>/callback/", oidc.callback, name="openid_connect_callback"),
+    path("<provider_id>/", explaining_failure(oidc.login), name="openid_connect_login"),
+    path("<provider_id>/callback/", explaining_failure(oidc.callback), name="openid_connect_callback"),
 ]

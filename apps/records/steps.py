@@ -124,7 +124,7 @@ register(
         _("Unlock"),
         accounts.unlock_account,
         ReasonForm,
-        help=_("Ends the lock that follows repeated wrong passwords."),
+        help=_("Ends the lock that follows repeated wrong passwords or second-factor codes."),
         when=_another_person,
     ),
     Step(

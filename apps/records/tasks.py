@@ -28,6 +28,13 @@ def mail_notices() -> None:
     mail.send_unsent()
 
 
+@shared_task(every=300)
+def tell_of_trouble() -> None:
+    from apps.records.services import trouble  # It sends notices, which enqueue this module's tasks.
+
+    trouble.tell_administrators()
+
+
 @shared_task(every=24 * 3600)
 def forget_old_calls() -> None:
     repeats.forget_old_calls()
@@ -51,5 +58,5 @@ def _next_to_seal() -> QuerySet[AuditEntry]:
 waiting_work += [
     WaitingWork("sealing", _("Audit entries to seal"), _next_to_seal, "at"),
     WaitingWork("webhooks", _("Webhooks to deliver"), sending.due, "due_at"),
-    WaitingWork("mail", _("E-mails to send"), mail.unsent, "at"),
+    WaitingWork("mail", _("E-mails to send"), mail.unsent, "at", trouble="mail_refusal"),
 ]

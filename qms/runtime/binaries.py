@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from qms.runtime import Refusal
@@ -37,16 +38,28 @@ def _folders() -> list[Path]:
     ]
 
 
-def find(name: str, version: int = OLDEST_VERSION, *, or_later: bool = True) -> tuple[int, Path]:
-    """Return the major version and path of one of Postgres's programs."""
+def _installed(name: str) -> Iterator[tuple[int, Path]]:
     for program in filter(Path.exists, (folder / name for folder in _folders())):
         banner = subprocess.run([program, "--version"], capture_output=True, text=True).stdout
-        found = int(number[0]) if (number := re.search(r"\d+", banner)) else 0
+        yield int(number[0]) if (number := re.search(r"\d+", banner)) else 0, program
+
+
+def find(name: str, version: int = OLDEST_VERSION, *, or_later: bool = True) -> tuple[int, Path]:
+    """Return the major version and path of one of Postgres's programs."""
+    for found, program in _installed(name):
         if found == version or (or_later and found > version):
             return found, program
     raise Refusal(
         f"`{name}` of Postgres {version}{' or later' if or_later else ''} is needed and was not found. "
         "Install it, or set QMS_POSTGRES_BIN to the folder that holds it."
+    )
+
+
+def closest(name: str, version: int) -> tuple[int, Path]:
+    """Like `find`, but the oldest that will do: a newer program may write SQL that this version lacks."""
+    fitting = [each for each in _installed(name) if each[0] >= version]
+    return min(fitting, key=lambda each: (each[1].parent in bundled(), each[0]), default=None) or find(
+        name, version
     )
 
 

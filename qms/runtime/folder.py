@@ -17,6 +17,7 @@ SECRET_KEY = "secret.key"
 CHAIN_KEY = "chain.key"
 CHAIN_HEAD = "chain-head.json"
 DEMO_CREDENTIALS = "demo-credentials.json"
+UNFINISHED_RESTORE = "restore-unfinished"
 
 KINDS = {
     "demo": "holds example data. Start it with `qms demo`",
@@ -76,6 +77,10 @@ class DataFolder:
             raise Refusal(f"{self.path} belongs to {marker.owner()}. Run the command as that user.")
         if self.kind != kind:
             raise Refusal(f"{self.path} {KINDS[str(self.kind)]}, or give another --data-dir.")
+
+    def require_whole(self) -> None:
+        if (self.path / UNFINISHED_RESTORE).exists():
+            raise Refusal(f"The restore into {self.path} did not finish. Run `qms restore` again.")
 
     def secret_key(self) -> str:
         file = self.path / SECRET_KEY

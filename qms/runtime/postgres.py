@@ -109,6 +109,10 @@ class Postgres:
             self.process.send_signal(signal.SIGINT)  # Postgres's "fast" shutdown, which is a clean one.
             self.process.wait()
 
+    def remove_cluster(self) -> None:
+        self._end_leftover_server()
+        shutil.rmtree(self.folder.cluster, ignore_errors=True)
+
     def create_cluster(self, oldest_version: int = binaries.OLDEST_VERSION) -> None:
         programs = binaries.server(oldest_version, or_later=True)
         # Built beside its place, so that an interrupted first start leaves no half-made cluster.

@@ -1,5 +1,6 @@
 """Changes to the schema, which only the owner role may make."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from qms.runtime import Refusal
+from qms.runtime.folder import CHAIN_HEAD
 
 MIGRATION_LOCK = 0x716D735F6D6967  # "qms_mig"
 
@@ -30,7 +32,22 @@ def migrate() -> None:
     with as_owner():
         # Machines that start together take turns. Closing the connection releases the lock.
         connection.cursor().execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        _refuse_lost_records()
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+
+
+def _refuse_lost_records() -> None:
+    """An empty database beside a chain that has entries would start as a healthy site without its records."""
+    head = settings.DATA_DIR / CHAIN_HEAD
+    if (
+        not connection.introspection.table_names()
+        and head.exists()
+        and json.loads(head.read_text())["position"]
+    ):
+        raise Refusal(
+            f"{settings.DATA_DIR} belongs to a site with records, but the database is empty. "
+            "Check DATABASE_URL, or restore a backup into a new --data-dir."
+        )
 
 
 def require_migrated() -> None:

@@ -28,12 +28,19 @@ def kind_for_command(folder: DataFolder) -> str:
 
 def require_system(folder: DataFolder) -> None:
     """Refuse a mistyped folder, where a command would find an empty system and call it sound."""
+    folder.require_whole()
     if not (folder.kind or (folder.path / CHAIN_KEY).exists()):
         raise Refusal(f"There is no system in {folder.path}. Name its folder with --data-dir.")
 
 
 def load_settings(folder: DataFolder, kind: str, address: str = "") -> None:
     """Set Django up on that folder. `address` is where this process serves it, if it does."""
+    folder.require_whole()
+    use_folder(folder, kind, address)
+
+
+def use_folder(folder: DataFolder, kind: str, address: str = "") -> None:
+    """`load_settings`, also on a folder that is being restored."""
     folder.claim(kind)
     if kind == "demo":
         forget_site_variables()

@@ -51,6 +51,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "apps.records.middleware.require_second_factor",
+    "apps.records.ui.unsaved.keep_unsaved_forms",
     "axes.middleware.AxesMiddleware",
 ]
 TEMPLATES = [
@@ -90,6 +91,8 @@ AXES_COOLOFF_TIME = timedelta(minutes=30)
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 AXES_LOCKOUT_CALLABLE = "apps.records.ui.problems.locked_out"
+# The same rule for wrong second-factor codes, which allauth counts.
+ACCOUNT_RATE_LIMITS = {"login_failed": f"{AXES_FAILURE_LIMIT}/{AXES_COOLOFF_TIME.seconds}s/key"}
 ACCOUNT_EMAIL_VERIFICATION = "none"
 SOCIALACCOUNT_ADAPTER = "apps.records.ui.logging_in.SingleSignOn"
 MFA_SUPPORTED_TYPES = ["totp"]

@@ -1,7 +1,9 @@
 """The settings that come from the environment and the data folder. docs/operations.md lists the variables."""
 
 import codecs
+import os
 import secrets
+import ssl
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -16,8 +18,19 @@ from qms.runtime import folder
 env = environ.Env()
 
 
+def _text(name: str) -> str:
+    """`env.str` would take a value that starts with `$`, such as a password, for another variable's name."""
+    return os.environ.get(name, "")
+
+
+def _required(name: str) -> str:
+    if not _text(name):
+        raise ImproperlyConfigured(f"{name} is not set.")
+    return _text(name)
+
+
 def _choice(name: str, choices: Collection[str], default: str) -> str:
-    value = env.str(name, "").strip().lower() or default
+    value = _text(name).strip().lower() or default
     if value not in choices:
         raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
     return value
@@ -30,21 +43,21 @@ def _switch(name: str) -> bool:
 
 
 def _number(name: str, default: int, least: int = 1) -> int:
-    value = env.str(name, "").strip() or str(default)
+    value = _text(name).strip() or str(default)
     if not value.isdecimal() or int(value) < least:
         raise ImproperlyConfigured(f"{name} must be a whole number from {least} up, not {value!r}.")
     return int(value)
 
 
-DATA_DIR = Path(env.str("QMS_DATA_DIR", "") or folder.DEFAULT).resolve()
+DATA_DIR = Path(_text("QMS_DATA_DIR") or folder.DEFAULT).resolve()
 _folder = folder.DataFolder(DATA_DIR)
 IS_DEMO = _folder.kind == "demo"
 DEBUG = _switch("QMS_DEBUG")
 
 # Database. The demo is example data, so it never reaches a site's own servers.
 
-_database_url = "" if IS_DEMO else env.str("DATABASE_URL", "")
-_broker_url = "" if IS_DEMO else env.str("CELERY_BROKER_URL", "")
+_database_url = "" if IS_DEMO else _text("DATABASE_URL")
+_broker_url = "" if IS_DEMO else _text("CELERY_BROKER_URL")
 DATABASE_IS_EMBEDDED = not _database_url
 BROKER_IS_EMBEDDED = not _broker_url
 
@@ -68,7 +81,7 @@ if DATABASE_IS_EMBEDDED:
     DATABASE_OWNER = _database | {"USER": folder.OWNER_ROLE}
 else:
     _database = _external_database(_database_url)
-    DATABASE_OWNER = _external_database(env.str("DATABASE_OWNER_URL", "") or _database_url)
+    DATABASE_OWNER = _external_database(_text("DATABASE_OWNER_URL") or _database_url)
 
 DATABASE_APP_ROLE = _database["USER"]
 DATABASES = {
@@ -82,8 +95,8 @@ DATABASES = {
 
 # Secret key. Where there is no system yet (a type check, `makemigrations`), nothing is written.
 
-if env.str("QMS_SECRET_KEY", ""):
-    SECRET_KEY = env.str("QMS_SECRET_KEY")
+if _text("QMS_SECRET_KEY"):
+    SECRET_KEY = _text("QMS_SECRET_KEY")
 elif DATA_DIR.is_dir() or _database_url:
     SECRET_KEY = _folder.secret_key()
 else:
@@ -91,7 +104,7 @@ else:
 
 # Address and TLS. An https address means that a proxy in front ends TLS and says so in X-Forwarded-Proto.
 
-SITE_URL = (env.str("QMS_SITE_URL", "") or "http://127.0.0.1:8000").rstrip("/")
+SITE_URL = (_text("QMS_SITE_URL") or "http://127.0.0.1:8000").rstrip("/")
 _site = urlsplit(SITE_URL)
 if _site.scheme not in ("http", "https") or not _site.hostname or _site.path:
     raise ImproperlyConfigured(f"QMS_SITE_URL must look like https://qms.example.com, not {SITE_URL!r}.")
@@ -107,9 +120,9 @@ if _site.scheme == "https":
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 USE_TZ = True
-SITE_NAME = "Example plant" if IS_DEMO else env.str("QMS_SITE_NAME", "")
-TIME_ZONE = env.str("QMS_TIME_ZONE", "") or "UTC"
-CODE_PAGE = env.str("QMS_CODE_PAGE", "") or "cp1252"
+SITE_NAME = "Example plant" if IS_DEMO else _text("QMS_SITE_NAME")
+TIME_ZONE = _text("QMS_TIME_ZONE") or "UTC"
+CODE_PAGE = _text("QMS_CODE_PAGE") or "cp1252"
 try:
     codecs.lookup(CODE_PAGE)
 except LookupError:
@@ -123,11 +136,11 @@ WHITENOISE_MAX_AGE = 3600
 
 # E-mail. Without a server nothing is sent: Django's own default would try localhost:25.
 
-_email_url = "" if IS_DEMO else env.str("EMAIL_URL", "")
+_email_url = "" if IS_DEMO else _text("EMAIL_URL")
 EMAIL_IS_CONFIGURED = bool(_email_url)
 EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
 EMAIL_TIMEOUT = 10
-DEFAULT_FROM_EMAIL = SERVER_EMAIL = env.str("QMS_FROM_EMAIL", "") or f"qms@{_site.hostname}"
+DEFAULT_FROM_EMAIL = SERVER_EMAIL = _text("QMS_FROM_EMAIL") or f"qms@{_site.hostname}"
 if EMAIL_IS_CONFIGURED:
     if urlsplit(_email_url).scheme not in env.EMAIL_SCHEMES:
         raise ImproperlyConfigured("EMAIL_URL must look like smtp+tls://USER:PASSWORD@HOST:587.")
@@ -137,14 +150,16 @@ if EMAIL_IS_CONFIGURED:
 
 PASSWORD_DAYS = 0 if IS_DEMO else _number("QMS_PASSWORD_DAYS", 180, least=0)
 OIDC_APPS = []
-if env.str("QMS_OIDC_ISSUER", "") and not IS_DEMO:
+if _text("QMS_OIDC_ISSUER") and not IS_DEMO:
+    if urlsplit(_text("QMS_OIDC_ISSUER")).scheme not in ("http", "https"):
+        raise ImproperlyConfigured("QMS_OIDC_ISSUER must look like https://login.example.com.")
     OIDC_APPS.append(
         {
             "provider_id": "sso",
-            "client_id": env.str("QMS_OIDC_CLIENT_ID"),
-            "secret": env.str("QMS_OIDC_CLIENT_SECRET"),
+            "client_id": _required("QMS_OIDC_CLIENT_ID"),
+            "secret": _required("QMS_OIDC_CLIENT_SECRET"),
             "settings": {
-                "server_url": env.str("QMS_OIDC_ISSUER"),
+                "server_url": _text("QMS_OIDC_ISSUER").rstrip("/"),
                 "oauth_pkce_enabled": True,
                 "verified_email": _switch("QMS_OIDC_TRUST_EMAIL"),
             },
@@ -183,6 +198,9 @@ else:
     if urlsplit(_broker_url).scheme not in ("redis", "rediss", "redis+socket"):
         raise ImproperlyConfigured("CELERY_BROKER_URL must look like redis://:PASSWORD@HOST:6379/0.")
     CELERY_BROKER_URL = _broker_url
+    if urlsplit(_broker_url).scheme == "rediss":
+        # Left to itself, Celery accepts any certificate.
+        CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     CELERY_BROKER_TRANSPORT_OPTIONS |= {
         "socket_connect_timeout": 1,
         "socket_timeout": 3,

@@ -1,10 +1,16 @@
+import json
+import shutil
 import stat
 import zipfile
 from contextlib import closing
 
 import pytest
 
-from tests.running_system import RunningSystem
+from qms.runtime import binaries
+from qms.runtime.processes import wait_until
+from qms.runtime.schema import MIGRATION_LOCK
+from tests.compose_system import ComposeSystem
+from tests.running_system import QMS, RunningSystem, spawn
 
 pytestmark = pytest.mark.xdist_group("backup")
 
@@ -81,3 +87,59 @@ def test_a_restore_that_fails_half_way_leaves_no_system(backup, empty, tmp_path)
     refused = empty.run("restore", tmp_path / "half.zip", check=False)
     assert "pg_restore failed" in refused.stderr
     assert {path.suffix for path in empty.data_dir.iterdir()} == {".lock", ".log"}
+
+
+def test_a_backup_made_before_anything_is_sealed_holds_the_chains_key(empty):
+    empty.run("manage", "migrate")
+    empty.run("backup", empty.scratch / "first.zip")
+    assert {"chain.key", "chain-head.json"} <= set(zipfile.ZipFile(empty.scratch / "first.zip").namelist())
+
+
+def test_a_folder_that_has_lost_its_database_does_not_start_empty(original, empty):
+    shutil.copytree(original.data_dir, empty.data_dir, ignore=shutil.ignore_patterns("postgres"))
+    assert "but the database is empty" in empty.run("serve", "--port", 0, check=False, timeout=120).stderr
+
+
+@pytest.fixture
+def server():
+    """A site's own database server, of the oldest version here, and a new data folder."""
+    oldest = binaries.closest("postgres", binaries.OLDEST_VERSION)[1].parent
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("QMS_POSTGRES_BIN", str(oldest) if oldest not in binaries.bundled() else "bundled")
+        site = ComposeSystem(env={"QMS_POSTGRES_BIN": "bundled"})
+        site.postgres.start()
+    with closing(site):
+        yield site
+
+
+def test_an_old_server_takes_a_backup_by_the_newest_tools_and_is_backed_up_by_the_closest(backup, server):
+    def dumped_by(file):
+        return json.loads(zipfile.ZipFile(file).read("manifest.json"))["postgres"]
+
+    assert dumped_by(backup) >= 17
+    assert "Intact" in server.run("restore", backup).stdout
+    server.run("backup", server.scratch / "own.zip")
+    with server.sql() as sql:
+        version = sql.info.server_version // 10_000
+    assert dumped_by(server.scratch / "own.zip") == (16 if version <= 16 else dumped_by(backup))
+
+
+def kill_restore(system, backup, when):
+    restore = spawn([*QMS, "restore", backup, "--data-dir", system.data_dir], system.log, system.env)
+    assert wait_until(when, 120)
+    restore.kill()
+    restore.wait()
+    for command in (["serve", "--port", 0], ["verify"]):
+        assert "did not finish" in system.run(*command, check=False, timeout=120).stderr
+
+
+def test_a_killed_restore_does_not_start_and_can_be_run_again(backup, empty):
+    kill_restore(empty, backup, (empty.data_dir / "postgres").exists)
+    assert "1 stored files" in empty.run("restore", backup).stdout
+
+
+def test_a_restore_killed_after_its_records_reached_the_server_can_be_run_again(backup, server):
+    with server.sql() as sql:
+        sql.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        kill_restore(server, backup, lambda: sql.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount)
+    assert "1 stored files" in server.run("restore", backup).stdout

@@ -30,6 +30,11 @@ def test_the_file_overrides_no_setting_of_the_site():
     assert fixed == {"DATABASE_URL", "DATABASE_OWNER_URL", "CELERY_BROKER_URL"}
 
 
+def test_the_sites_settings_are_taken_as_written():
+    services = compose_services(dict.fromkeys(PASSWORDS, "given")).values()
+    assert {file.get("format") for service in services for file in service.get("env_file", [])} == {"raw"}
+
+
 def test_both_queues_and_the_scheduler_work(system):
     enqueue(system, "mark.delay('short'); mark.apply_async(['long'], queue='fits')")
     assert marked_by(system, "short") != marked_by(system, "long")

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from tests.running_system import PROJECT, environment
+from qms.runtime.processes import wait_until
+from tests.running_system import PROJECT, environment, free_port, spawn
 
 
 def run(folder, *arguments, **variables):
@@ -50,6 +51,7 @@ def test_each_data_folder_has_a_secret_key_of_its_own(tmp_path):
         ("QMS_REQUIRE_TOTP", "required", "QMS_REQUIRE_TOTP must be one of true"),
         ("QMS_WEB_PROCESSES", "0", "QMS_WEB_PROCESSES must be a whole number from 1"),
         ("QMS_PASSWORD_DAYS", "90d", "QMS_PASSWORD_DAYS must be a whole number from 0"),
+        ("QMS_OIDC_ISSUER", "login.example.com", "QMS_OIDC_ISSUER must look like"),
         ("QMS_LOG_LEVEL", "loud", "QMS_LOG_LEVEL must be one of"),
         ("EMAIL_URL", "mail.example.com", "EMAIL_URL must look like"),
         ("CELERY_BROKER_URL", "/nowhere/redis", "CELERY_BROKER_URL must look like"),
@@ -73,3 +75,41 @@ def test_the_deployment_checks_are_clean_behind_tls(tmp_path):
     assert checked.returncode == 0, checked.stderr
     assert "no issues" in checked.stdout
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_value_is_taken_as_written(tmp_path):
+    assert settings_in(tmp_path, QMS_SITE_NAME="$HOME Plant #2")["SITE_NAME"] == "$HOME Plant #2"
+
+
+@pytest.mark.parametrize(
+    ("host", "is_trusted", "outcome"),
+    [("localhost", True, "connected"), ("localhost", False, "self-signed"), ("127.0.0.1", True, "mismatch")],
+)
+def test_the_brokers_certificate_is_checked(redis_installed, tmp_path, host, is_trusted, outcome):
+    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+    request = (
+        "openssl req -x509 -newkey ed25519 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    )
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    server = [
+        "redis-server",
+        "--bind",
+        "127.0.0.1",
+        "--port",
+        0,
+        "--tls-port",
+        port,
+        "--tls-auth-clients",
+        "no",
+    ]
+    log = tmp_path / "broker.log"
+    broker = spawn([*server, "--tls-key-file", key, "--tls-cert-file", certificate], log)
+    try:
+        assert wait_until(lambda: "Ready to accept" in log.read_text(), 30)
+        code = "from qms.celery import app; app.connection().ensure_connection(max_retries=0); print('connected')"
+        trust = {"SSL_CERT_FILE": str(certificate)} if is_trusted else {}
+        tried = run(tmp_path, "-c", code, CELERY_BROKER_URL=f"rediss://{host}:{port}/0", **trust)
+    finally:
+        broker.terminate()
+        broker.wait()
+    assert outcome in (tried.stdout or tried.stderr.splitlines()[-1])

@@ -77,6 +77,7 @@ class InspectionCard(Record):
 
     named_with = ("batch__product",)
     part_of = "batch"
+    gathers_references = True
     unsigned = ("verdict", "is_complete", "needs_confirmation", "needs_assessment")
     contributors = (Role.ANALYST, Role.QA)
     tones = VERDICT_TONES | {Status.REVIEWED: "good", Status.CHANGED: "warn", Status.OPEN: "plain"}

@@ -58,6 +58,7 @@ class Batch(Record):
     source_system = models.CharField(_("history from"), max_length=100, blank=True)
 
     code_field = "code"
+    gathers_references = True
     named_with = ("product",)
     contributors = (Role.ANALYST, Role.QA)
     tones = {Status.IN_PROGRESS: "plain", Status.RELEASED: "good", Status.REJECTED: "bad"}

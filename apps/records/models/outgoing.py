@@ -22,7 +22,11 @@ class Notice(Attached, Listed):
     code = models.CharField(max_length=100, blank=True, db_default="")
     values = models.JSONField(default=dict, blank=True)
     read_at = models.DateTimeField(_("read"), null=True, blank=True)
+    page = models.CharField(max_length=200, blank=True, db_default="")
+    """Where a notice that is about no record leads."""
     awaits_mail = models.BooleanField(default=False)
+    mail_refusal = models.TextField(blank=True, db_default="")
+    mail_refused_at = models.DateTimeField(null=True, blank=True)
 
     readers = PEOPLE
 
@@ -39,7 +43,7 @@ class Notice(Attached, Listed):
         return str(phrase % self.values) if phrase else self.text
 
     def get_absolute_url(self) -> str:
-        return self.record_url if self.record_table else "/admin/"
+        return self.record_url if self.record_table else self.page or "/admin/"
 
     @classmethod
     def visible_to(cls, user: User) -> models.QuerySet[Self]:

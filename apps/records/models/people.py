@@ -144,6 +144,7 @@ class SecurityEvent(Record):
         FAILED_LOGIN = "failed_login", _("Failed to log in")
         FAILED_SIGNING = "failed_signing", _("Failed to sign")
         FAILED_CODE = "failed_code", _("Gave a wrong second-factor code")
+        LOCKED = "locked", _("Locked")
         UNLOCKED = "unlocked", _("Unlocked")
         SECOND_FACTOR_ADDED = "second_factor_added", _("Set up a second factor")
         SIGN_ON_LINKED = "sign_on_linked", _("Linked to single sign-on")
@@ -153,8 +154,13 @@ class SecurityEvent(Record):
     kind = models.CharField(_("event"), max_length=20, choices=Kind.choices)
     username = models.CharField(_("user name"), max_length=150)
     address = models.CharField(_("address"), max_length=64, blank=True)
+    account = models.ForeignKey(User, models.PROTECT, verbose_name=_("account"), null=True, related_name="+")
+    """Set where the event changed the account, on whose timeline it then appears. A mere attempt has none."""
+
+    ATTEMPTS = (Kind.LOGIN, Kind.FAILED_LOGIN, Kind.FAILED_SIGNING, Kind.FAILED_CODE)
 
     readers = OVERSEERS
+    part_of = "account"
     append_only = True
     tones = {Kind.FAILED_LOGIN: "bad", Kind.FAILED_SIGNING: "bad", Kind.FAILED_CODE: "bad"}
 
@@ -164,3 +170,10 @@ class SecurityEvent(Record):
 
     def __str__(self) -> str:
         return f"{self.username}: {self.get_kind_display()}"
+
+    @classmethod
+    def note(cls, kind: str, account: User | None, address: str = "") -> None:
+        # What was typed for an unknown name is often a password, and the trail is for ever.
+        username = account.username if account else "(unknown name)"
+        changed = None if kind in cls.ATTEMPTS else account
+        cls.objects.create(kind=kind, username=username, address=address, account=changed)

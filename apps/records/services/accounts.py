@@ -4,7 +4,6 @@ from typing import Any
 
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
-from axes.handlers.proxy import AxesProxyHandler
 from django.contrib.auth.password_validation import validate_password
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -13,6 +12,7 @@ from django.utils.translation import gettext_lazy
 from apps.records.models import SecurityEvent, User
 from apps.records.refusals import Refused
 from apps.records.roles import PEOPLE, Role
+from apps.records.services import locks
 from apps.records.services.acting import acting, save, service, system_user
 from apps.records.services.outgoing import notify
 from apps.records.services.signing import Proof, sign
@@ -69,8 +69,8 @@ def reset_password(user: User, account: User, *, password: str, reason: str) -> 
 
 @service(Role.ADMINISTRATOR)
 def unlock_account(user: User, account: User, *, reason: str) -> User:
-    AxesProxyHandler.reset_attempts(username=account.username)
-    SecurityEvent.objects.create(kind=SecurityEvent.Kind.UNLOCKED, username=account.username)
+    locks.unlock(account)
+    SecurityEvent.note(SecurityEvent.Kind.UNLOCKED, account)
     return account
 
 
@@ -82,7 +82,7 @@ def reset_login_methods(user: User, account: User, *, reason: str) -> User:
 def forget_login_methods(account: User) -> User:
     Authenticator.objects.filter(user=account).delete()
     SocialAccount.objects.filter(user=account).delete()
-    SecurityEvent.objects.create(kind=SecurityEvent.Kind.METHODS_RESET, username=account.username)
+    SecurityEvent.note(SecurityEvent.Kind.METHODS_RESET, account)
     return account
 
 

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from apps.records.models import SecurityEvent, User
 from apps.records.roles import Role
 from apps.records.services.acting import acting
+from apps.records.services.locks import is_locked_by_codes
 from apps.records.services.outgoing import notify
 
 Kind = SecurityEvent.Kind
@@ -25,6 +26,8 @@ _KINDS = {
 @receiver(list(_KINDS))
 def _happened(signal: Any, request: HttpRequest, user: User, **kwargs: Any) -> None:
     record_event(_KINDS[signal], user, request)
+    if signal is authentication_failed and is_locked_by_codes(user):
+        _report_lock(user, request, _("The account of %(name)s was locked after repeated wrong codes."))
 
 
 @receiver(user_login_failed)
@@ -38,13 +41,16 @@ def _locked(request: HttpRequest, username: str, **kwargs: Any) -> None:
     # The signal also comes with each attempt on an account that is locked already. Those are not counted.
     is_new = getattr(request, "axes_failures_since_start", None)
     if is_new and (account := User.objects.filter(username=username).first()):
-        text = _("The account of %(name)s was locked after repeated wrong passwords.") % {"name": account}
-        notify(User.holding(Role.ADMINISTRATOR), [(account, text)])
+        _report_lock(
+            account, request, _("The account of %(name)s was locked after repeated wrong passwords.")
+        )
+
+
+def _report_lock(account: User, request: HttpRequest, text: str) -> None:
+    record_event(Kind.LOCKED, account, request)
+    notify(User.holding(Role.ADMINISTRATOR), [(account, text % {"name": account})])
 
 
 def record_event(kind: str, account: User | None, request: HttpRequest | None) -> None:
-    # What was typed for an unknown name is often a password, and the trail is for ever.
-    username = account.username if account else "(unknown name)"
-    address = request.META.get("REMOTE_ADDR", "") if request else ""
     with acting("system:login"):
-        SecurityEvent.objects.create(kind=kind, username=username, address=address)
+        SecurityEvent.note(kind, account, request.META.get("REMOTE_ADDR", "") if request else "")

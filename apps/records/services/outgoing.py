@@ -15,8 +15,8 @@ from apps.records.tables import insert_all, select
 from frame.phrases import Message
 
 
-def notify(recipients: Iterable[User], news: Iterable[tuple[Listed | None, Message | str]]) -> None:
-    """Give each recipient a notice for each (record, text). One without a record leads to the home page."""
+def notify(recipients: Iterable[User], news: Iterable[tuple[Listed | None, Message | str]], *, page: str = "") -> None:
+    """Give each recipient a notice for each (record, text). One without a record leads to `page`, or home."""
     notices = Notice.objects.bulk_create(
         Notice(
             recipient=recipient,
@@ -24,6 +24,7 @@ def notify(recipients: Iterable[User], news: Iterable[tuple[Listed | None, Messa
             record_id=record.pk if record else 0,
             text=str(text),
             **{"code": text.phrase.key, "values": text.values} if isinstance(text, Message) else {},
+            page=page,
             awaits_mail=settings.EMAIL_IS_CONFIGURED and bool(recipient.email),
         )
         for record, text in news

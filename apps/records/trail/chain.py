@@ -43,11 +43,21 @@ def seal(*, wait: bool = True) -> None:
                 pass
 
 
-def _seal_batch() -> int:
-    last = _last_stored()
-    if not last.position and not _head_path().exists():
+def begin() -> None:
+    """Make the key and the head of a new chain. A migration calls it first, so that every backup holds them."""
+    if _head_path().exists():
+        return
+    if AuditEntry._meta.db_table in connection.introspection.table_names() and _last_stored().position:
+        return  # The head is lost. A new one would hide that.
+    _key_path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not _key_path().exists():
         _write(_key_path(), secrets.token_hex(32))
-        _write_head(last)
+    _write_head(Link())
+
+
+def _seal_batch() -> int:
+    begin()
+    last = _last_stored()
     key, head = key_and_head()
     # Going on from the head leaves entries that were cut from the end as a gap, which verification finds.
     link = last if last.position > head.position else head

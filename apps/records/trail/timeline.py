@@ -1,6 +1,6 @@
 """Audit entries in plain words."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from apps.records.display import labelled, plain
 from apps.records.models import AuditEntry, Listed, Record, Signature, StoredFile, User
 from apps.records.models.base import models_by_table
+from apps.records.trail.finding import CORRECTS
 
 Names = dict[tuple[type[models.Model], Any], str]
 BOOKKEEPING = {"id", "record_table", "record_id"}
@@ -54,37 +55,67 @@ def timeline(record: Listed, limit: int | None = None) -> list[Moment]:
     return tell(AuditEntry.of(record._meta.db_table, record.pk).order_by(newest_first)[:limit])
 
 
-def tell(entries: Iterable[AuditEntry]) -> list[Moment]:
-    """Put entries into words, with one query for each kind of record that they mention."""
+def tell(entries: Iterable[AuditEntry], *, with_owners: bool = False) -> list[Moment]:
+    """Put entries into words, with one query for each kind of record that they mention.
+
+    `with_owners` also names the record that each is a part of, for a list that mixes many records.
+    """
     entries = list(entries)
-    names = _names(entries)
-    actors = User.objects.filter(username__in={entry.actor for entry in entries}, is_system=False)
-    people = dict(actors.values_list("username", "full_name"))
-    return [
-        Moment(
-            at=entry.at,
-            who=_who(entry.actor, people),
-            what=_headline(entry, names),
-            changes=[
-                Change(
-                    _label(field),
-                    _value(field, (entry.old or {}).get(field.column), names),
-                    _value(field, (entry.new or {}).get(field.column), names),
-                    is_replacement=entry.operation == AuditEntry.Operation.UPDATE,
-                )
-                for field in _fields(entry)
-            ],
-            reason=entry.reason,
-            is_change=entry.operation == AuditEntry.Operation.UPDATE,
+    mentioned = _mentioned(entries, with_owners)
+    today, people = _names(mentioned), _People({entry.actor for entry in entries}, mentioned[User] - {None})
+    return [_moment(entry, people, today, with_owners) for entry in entries]
+
+
+class _People:
+    """The full names that accounts had when each entry was made."""
+
+    def __init__(self, usernames: set[str], ids: set[int]) -> None:
+        self.ids: dict[str, int] = {}
+        self.names: dict[int, list[tuple[int, str]]] = defaultdict(list)
+        accounts = User.objects.filter(models.Q(pk__in=ids) | models.Q(username__in=usernames))
+        namings = AuditEntry.objects.filter(
+            table_name=User._meta.db_table, row_id__in=accounts.values("pk"), new__has_key="full_name"
         )
-        for entry in entries
-    ]
+        for entry_id, pk, values in namings.order_by("id").values_list("id", "row_id", "new"):
+            self.ids[values.get("username", "")] = pk
+            self.names[pk].append((entry_id, values["full_name"]))
+
+    def name(self, pk: Any, entry: AuditEntry) -> str:
+        return next((name for since, name in reversed(self.names[pk]) if since <= entry.pk), "")
 
 
-def _who(actor: str, people: dict[str, str]) -> str:
+def _moment(entry: AuditEntry, people: _People, today: Names, with_owners: bool) -> Moment:
+    then: Names = {(User, pk): people.name(pk, entry) for pk in _mentioned([entry], with_owners)[User]}
+    names: Any = ChainMap(then, today)
+    values = entry.new or {}
+    is_update = entry.operation == AuditEntry.Operation.UPDATE
+    what, owner = _headline(entry, names), names.get((_model(entry.owner_table), entry.owner_id), "")
+    return Moment(
+        at=entry.at,
+        who=_who(entry.actor, people.name(people.ids.get(entry.actor), entry)),
+        what=f"{what} ({owner})" if with_owners and owner not in what else what,
+        changes=[
+            Change(
+                _label(field),
+                _value(field, (entry.old or {}).get(field.column), names),
+                _value(field, (entry.new or {}).get(field.column), names),
+                is_replacement=is_update,
+            )
+            for field in _fields(entry)
+        ],
+        reason=entry.reason or (values.get("reason", "") if values.get(CORRECTS) else ""),
+        is_change=is_update,
+    )
+
+
+def _model(table: str) -> Any:
+    return models_by_table().get(table)
+
+
+def _who(actor: str, full_name: str) -> str:
     if actor.startswith("system:"):
         return _("System (%(task)s)") % {"task": actor.removeprefix("system:")}
-    return f"{people[actor]} ({actor})" if actor in people else actor
+    return f"{full_name} ({actor})" if full_name else actor
 
 
 def _label(field: Any) -> str:
@@ -104,17 +135,23 @@ def _fields(entry: AuditEntry) -> Iterator[Any]:
             yield field
 
 
-def _names(entries: list[AuditEntry]) -> Names:
+def _mentioned(entries: list[AuditEntry], with_owners: bool) -> dict[Any, set[Any]]:
     wanted: dict[Any, set[Any]] = defaultdict(set)
     for entry in entries:
-        wanted[models_by_table().get(entry.table_name)].add(entry.row_id)
+        wanted[_model(entry.table_name)].add(entry.row_id)
+        if with_owners:
+            wanted[_model(entry.owner_table)].add(entry.owner_id)
         for field in _fields(entry):
             if field.is_relation:
                 sides = (entry.old, entry.new)
                 wanted[field.related_model].update(side[field.column] for side in sides if side)
+    return wanted
+
+
+def _names(mentioned: dict[Any, set[Any]]) -> Names:
     names: Names = {}
-    for model, ids in wanted.items():
-        if model and model is not StoredFile and not model._meta.auto_created:
+    for model, ids in mentioned.items():
+        if model and model not in (StoredFile, User) and not model._meta.auto_created:
             rows, related = (
                 model._default_manager.filter(pk__in=ids - {None}),
                 getattr(model, "named_with", ()),
@@ -133,10 +170,11 @@ def _headline(entry: AuditEntry, names: Names) -> str:
     if model._meta.auto_created:
         return _link_headline(entry, model, names)
     kind, name = str(model._meta.verbose_name), names.get((model, entry.row_id), "")[:80]
+    verb = _("Corrected") if (entry.new or {}).get(CORRECTS) else entry.get_operation_display()
     # “Hold on P1” already says what it is.
     if name.lower().split()[:1] == kind.lower().split()[:1]:
-        return f"{entry.get_operation_display()} {kind.split()[0]} {name.partition(' ')[2]}".strip()
-    return f"{entry.get_operation_display()} {kind} {name}".strip()
+        return f"{verb} {kind.split()[0]} {name.partition(' ')[2]}".strip()
+    return f"{verb} {kind} {name}".strip()
 
 
 def _link_headline(entry: AuditEntry, link: Any, names: Names) -> str:

@@ -5,18 +5,21 @@ import io
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from django.http import FileResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
 from xlsxwriter import Workbook
 
 from apps.records.display import plain
 
 Rows = Iterable[Sequence[Any]]
 EXCEL_ROWS = 1_048_576
+EXCEL_CELL = 32_767
+"""Excel counts in UTF-16, where an emoji is two characters."""
 _FORMULA = re.compile(r"\s*[=+@]|\s*-(?!\d+(\.\d+)?([eE][-+]?\d+)?\Z)|[\t\r]")
 
 
@@ -49,6 +52,28 @@ def _cell(value: Any) -> str | float:
     return value if type(value) in (int, float) else plain(value)
 
 
+def _lines(row: Sequence[Any]) -> Iterator[Sequence[str | float]]:
+    """Yield the row. A text that is too long for a cell goes on beneath it, in rows marked at their end."""
+    cells = [_cell(value) for value in row]
+    if not any(map(_is_too_long, cells)):
+        yield cells
+        return
+    lines = zip_longest(*map(_pieces, cells), fillvalue="")
+    yield next(lines)
+    yield from ([*line, _("(continued)")] for line in lines)
+
+
+def _is_too_long(cell: str | float) -> bool:
+    return isinstance(cell, str) and len(cell.encode("utf-16-le")) // 2 > EXCEL_CELL
+
+
+def _pieces(cell: Any) -> list[Any]:
+    size = EXCEL_CELL // 2
+    return (
+        [cell[start : start + size] for start in range(0, len(cell), size)] if _is_too_long(cell) else [cell]
+    )
+
+
 def _workbook(headings: Sequence[str], rows: Rows) -> Any:
     file = tempfile.TemporaryFile()  # noqa: SIM115 - The response closes it.
     with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True, "use_zip64": True}) as workbook:
@@ -63,14 +88,15 @@ def _workbook(headings: Sequence[str], rows: Rows) -> Any:
             return sheet
 
         sheet, line = new_sheet(), 0
-        for row in rows:
+        for cells in chain.from_iterable(map(_lines, rows)):
             line += 1
             if line == EXCEL_ROWS:
                 sheet, line = new_sheet(), 1
-            for column, cell in enumerate(map(_cell, row)):
+            for column, cell in enumerate(cells):
                 if isinstance(cell, str):
                     # In this mode the library would take `<r>…</r>` for its own markup.
-                    sheet.write_string(line, column, cell + " " if cell.endswith("</r>") else cell)
+                    is_like_markup = cell.startswith("<r>") and cell.endswith("</r>")
+                    sheet.write_string(line, column, cell + " " if is_like_markup else cell)
                 else:
                     sheet.write_number(line, column, cell)
     file.seek(0)

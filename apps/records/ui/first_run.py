@@ -1,5 +1,6 @@
 """The page that creates the first accounts. Only the link that the server printed opens it."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -25,9 +26,27 @@ class FirstAccountForm(StepForm):
         label=_("Password"),
         help_text=_("At least 10 characters."),
         strip=False,
-        validators=[validate_password],
         widget=forms.PasswordInput({"autocomplete": "new-password"}, render_value=True),
     )
+
+    def clean(self) -> None:
+        details = dict(self.cleaned_data)
+        if password := details.pop("password", ""):
+            try:
+                validate_password(password, User(**details))
+            except ValidationError as refusal:
+                self.add_error("password", refusal)
+
+
+def _are_distinct(parts: Iterable[FirstAccountForm]) -> bool:
+    taken = set()
+    for form in parts:
+        name = form.cleaned_data["username"].lower()
+        if name in taken:
+            form.add_error("username", _("An account above has this user name. Each person needs their own."))
+            return False
+        taken.add(name)
+    return True
 
 
 def set_up_path() -> str:
@@ -50,7 +69,7 @@ def first_run(request: HttpRequest, key: str) -> HttpResponse:
         title: FirstAccountForm(request.POST or None, prefix=prefix) for prefix, title in titles.items()
     }
     administrator, *approvers = parts.values()
-    if all(form.is_valid() for form in parts.values()):
+    if all(form.is_valid() for form in parts.values()) and _are_distinct(parts.values()):
         try:
             accounts.set_up_site(administrator.cleaned_data, [form.cleaned_data for form in approvers])
         except ValidationError as refusal:

@@ -1,5 +1,7 @@
 """Logging in: by password or single sign-on, then with a second factor where the account has one."""
 
+import logging
+from functools import wraps
 from typing import Any
 
 from allauth.account.utils import perform_login
@@ -11,14 +13,18 @@ from django.contrib import messages
 from django.contrib.admin.forms import AdminAuthenticationForm
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
+from requests.exceptions import HTTPError, JSONDecodeError, RequestException, SSLError
 
 from apps.records.models import SecurityEvent, User
 from apps.records.roles import PEOPLE
 from apps.records.services.accounts import needs_first_run
 from apps.records.services.logins import record_event
-from apps.records.ui.pages import Request, page, render_page
+from apps.records.ui.pages import Request, View, page, render_page
+
+logger = logging.getLogger(__name__)
 
 
 class PasswordLogin(LoginView):
@@ -50,7 +56,39 @@ class SingleSignOn(DefaultSocialAccountAdapter):
             record_event(SecurityEvent.Kind.SIGN_ON_LINKED, account, request)
 
     def on_authentication_error(self, request: HttpRequest, *args: Any, **kwargs: Any) -> None:
+        cause = kwargs.get("exception") or request.GET.get("error") or kwargs.get("error")
+        logger.warning("Single sign-on did not succeed: %s", cause)
         raise ImmediateHttpResponse(_back_to_login(request, _("Single sign-on did not succeed.")))
+
+
+def explaining_failure(view: View) -> View:
+    """Answer in words when the provider's discovery document cannot be had. allauth lets that error through."""
+
+    @wraps(view)
+    def attempt(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        try:
+            return view(request, **kwargs)
+        except (RequestException, KeyError) as error:
+            logger.exception("The provider at QMS_OIDC_ISSUER gave no usable answer")
+            why = _(
+                "Single sign-on is not available: the provider at %(issuer)s %(fault)s. "
+                "Log in with your password, and ask an administrator to check QMS_OIDC_ISSUER."
+            )
+            issuer = settings.OIDC_APPS[0]["settings"]["server_url"]  # type: ignore[index]
+            return _back_to_login(request, why % {"issuer": issuer, "fault": _fault(error)})
+
+    return attempt
+
+
+def _fault(error: Exception) -> Any:
+    match error:
+        case HTTPError():
+            return _("answered with status %(status)s") % {"status": error.response.status_code}
+        case SSLError():
+            return _("has a certificate that is not trusted")
+        case KeyError() | JSONDecodeError():
+            return _("did not answer as an OpenID Connect provider")
+    return _("could not be reached")
 
 
 def _unlinked_account(sociallogin: Any) -> User | None:

@@ -12,12 +12,13 @@ from apps.records.ui.panels import table
 def status(request: Request) -> HttpResponse:
     panel = table(
         _("Parts and waiting work"),
-        [_("What"), _("State"), _("Last heard from, or waiting since")],
+        [_("What"), _("State"), _("Last heard from, or waiting since"), _("What is wrong")],
         (
             [
                 check.label,
                 Badge(_("In order"), "good") if check.is_ok else Badge(_("Needs attention"), "bad"),
                 check.since,
+                check.trouble,
             ]
             for check in health.checks()
         ),

@@ -7,11 +7,13 @@ from datetime import timedelta
 import urllib3
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from standardwebhooks import Webhook as Signer
 
 from apps.records.display import plain
-from apps.records.models import WebhookDelivery
+from apps.records.models import Notice, User, WebhookDelivery
 from apps.records.refusals import Refused
+from apps.records.roles import Role
 from apps.records.services.background import only_one
 from apps.records.webhooks.targets import parse_target, resolve
 
@@ -66,8 +68,19 @@ def _attempt(delivery: WebhookDelivery) -> None:
         delivery.due_at = now + WAITS[delivery.failures]
     else:
         delivery.status = Status.FAILED
+        _tell_of_giving_up(delivery)
     delivery.failures += not is_delivered
     delivery.save()
+
+
+def _tell_of_giving_up(delivery: WebhookDelivery) -> None:
+    """One notice stands for all of a webhook's lost deliveries, until it is read."""
+    from apps.records.services.outgoing import notify  # It enqueues the task that runs this module.
+
+    text = _("The webhook %(name)s gave up on a delivery. Its log shows what to send again.")
+    unread = Notice.of(delivery.webhook).filter(read_at=None).values("recipient")
+    administrators = User.holding(Role.ADMINISTRATOR).exclude(pk__in=unread)
+    notify(administrators, [(delivery.webhook, text % {"name": delivery.webhook})])
 
 
 def _post(delivery: WebhookDelivery) -> int:

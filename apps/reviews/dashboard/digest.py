@@ -20,8 +20,8 @@ def send_digests() -> None:
     today = timezone.localdate()
     with only_one("digest") as is_ours:
         for user in User.holding(*WRITERS) if is_ours else []:
-            # The digest is the only notice that is about no record.
-            was_told = user.notices.filter(within("at", today, today), record_table="").exists()
+            # The digest is the only notice that is about no record and leads home.
+            was_told = user.notices.filter(within("at", today, today), record_table="", page="").exists()
             if not was_told and (lines := _what_is_due(user)):
                 with transaction.atomic():
                     notify([user], [(None, "\n".join([_("Your work on %(day)s") % {"day": today}, *lines]))])

@@ -220,3 +220,13 @@ def test_only_a_persons_own_click_renews_an_idle_login(people, pages_as):
     pages = pages_as(people.qa)
     assert "sessionid" not in pages.get("/admin/", headers={"HX-Request": "true"}).cookies
     assert pages.get("/admin/").cookies["sessionid"]["max-age"] == 1800
+
+
+def test_the_first_run_marks_a_repeated_name_where_it_was_typed(db, client):
+    typed = {
+        f"{prefix}-{field}": value
+        for prefix, name in {"administrator": "admin", "qa": "qa", "qa2": "QA"}.items()
+        for field, value in {"username": name, "full_name": name, "password": PASSWORD}.items()
+    }
+    parts = client.post(set_up_path(), typed).context["parts"]
+    assert [list(form.errors) for form in parts.values()] == [[], [], ["username"]]

@@ -1,7 +1,9 @@
 from datetime import timedelta
 
+import pytest
 from django.apps import apps
 from django.core.files.base import ContentFile
+from django.db import connection
 from django.utils import timezone
 
 from apps.capa.models import Suggestion
@@ -29,6 +31,31 @@ def test_health_names_a_silent_worker_and_overdue_work_but_stays_up(people, clie
     assert failing(client) == {"default_worker", "mail"}
     assert (client.get("/healthz").status_code, client.get("/healthz?strict").status_code) == (200, 503)
     assert pages_as(people.admin).get("/admin/status/").text.count("Needs attention") == 2
+
+
+def test_an_administrators_home_page_says_when_workers_are_down(people, pages_as):
+    assert "Worker and scheduler" in pages_as(people.admin).get("/admin/").text
+    tasks.heartbeat(), tasks.fits_heartbeat()
+    assert "is not working" not in pages_as(people.admin).get("/admin/").text
+
+
+@pytest.mark.parametrize(
+    ("total_gb", "free_gb", "is_low"), [(100, 9, True), (100, 11, False), (4, 0.9, True), (1000, 21, False)]
+)
+def test_a_disk_that_is_filling_fails_the_check_and_the_administrator_is_told_once(
+    people, client, monkeypatch, total_gb, free_gb, is_low
+):
+    monkeypatch.setattr(health.shutil, "disk_usage", lambda folder: (total_gb * 2**30, 0, free_gb * 2**30))
+    notices = people.admin.notices
+    tasks.tell_of_trouble(), tasks.tell_of_trouble()
+    assert ("disk" in failing(client)) == is_low
+    assert [notice.get_absolute_url() for notice in notices.all()] == ["/admin/status/"] * is_low
+
+
+def test_a_database_that_answers_but_cannot_write_is_unhealthy(db, client):
+    assert "disk" not in failing(client)
+    connection.cursor().execute("SET TRANSACTION READ ONLY")
+    assert "disk" in failing(client)
 
 
 def test_an_entry_that_waits_for_its_seal_is_late_until_it_is_sealed(cases, client, monkeypatch):

@@ -1,11 +1,7 @@
 import base64
-import json
-import threading
+import socket
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlencode, urlsplit
 
-import jwt
 import pytest
 import requests
 from cryptography.hazmat.primitives.hashes import SHA1
@@ -16,54 +12,17 @@ from django.utils import timezone
 
 from apps.records.models import AuditEntry, SecurityEvent, Signature, User
 from apps.records.services import accounts
+from apps.records.trail.timeline import timeline
+from tests.identity_provider import CLIENT_SECRET, identity_provider
 from tests.plugins.people import PASSWORD, take_step
-
-
-class Provider(BaseHTTPRequestHandler):
-    """An OpenID Connect provider that signs on whoever is in `server.claims`."""
-
-    def do_GET(self):
-        issuer, address = self.server.issuer, urlsplit(self.path)
-        if address.path == "/authorize":
-            asked = dict(parse_qsl(address.query))
-            self.server.nonce = asked.get("nonce")
-            self.answer(
-                {}, 302, f"{asked['redirect_uri']}?{urlencode({'code': 'c', 'state': asked['state']})}"
-            )
-        elif address.path == "/userinfo":
-            self.answer(self.server.claims)
-        else:
-            endpoints = {"authorization_endpoint": "authorize", "token_endpoint": "token"}
-            endpoints |= {"userinfo_endpoint": "userinfo", "jwks_uri": "keys"}
-            self.answer({"issuer": issuer} | {name: f"{issuer}/{path}" for name, path in endpoints.items()})
-
-    def do_POST(self):
-        sent = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-        if sent["client_secret"] != "client secret" or "code_verifier" not in sent:
-            return self.answer({"error": "invalid_client"}, 401)
-        claims = self.server.claims | {"iss": self.server.issuer, "aud": "qms", "exp": time.time() + 60}
-        token = jwt.encode(claims | {"nonce": self.server.nonce}, "k" * 32)
-        return self.answer({"access_token": "a", "token_type": "Bearer", "id_token": token})
-
-    def answer(self, content, status=200, location=""):
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Location", location)
-        self.end_headers()
-        self.wfile.write(json.dumps(content).encode())
-
-    def log_message(self, *arguments):
-        pass
 
 
 @pytest.fixture
 def sign_on(settings, db):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as provider:
-        provider.issuer = f"http://127.0.0.1:{provider.server_port}"
-        threading.Thread(target=provider.serve_forever, args=[0.05], daemon=True).start()
+    with identity_provider() as provider:
         options = {"server_url": provider.issuer, "oauth_pkce_enabled": True}
         settings.OIDC_APPS = [
-            {"provider_id": "sso", "client_id": "qms", "secret": "client secret", "settings": options}
+            {"provider_id": "sso", "client_id": "qms", "secret": CLIENT_SECRET, "settings": options}
         ]
         settings.SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": settings.OIDC_APPS}}
 
@@ -72,11 +31,10 @@ def sign_on(settings, db):
             browser = Client()
             assert "/login/sso/" in browser.get("/admin/login/").text
             at_provider = browser.post("/login/sso/")["Location"]
-            browser.get(requests.get(at_provider, allow_redirects=False).headers["Location"])
+            browser.get(requests.post(at_provider, allow_redirects=False).headers["Location"])
             return browser
 
         yield walk
-        provider.shutdown()
 
 
 def is_logged_in(browser):
@@ -110,6 +68,24 @@ def test_an_account_stays_with_its_first_subject_and_ends_with_deactivation(sign
     assert not is_logged_in(sign_on())
 
 
+@pytest.mark.parametrize(
+    ("issuer", "fault"),
+    [
+        ("{}/realm", "answered with status 404"),
+        ("{}/page", "did not answer as an OpenID"),
+        ("", "could not be reached"),
+    ],
+)
+def test_a_failed_discovery_is_explained_on_the_login_page(sign_on, settings, client, issuer, fault):
+    options = settings.OIDC_APPS[0]["settings"]
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        options["server_url"] = (
+            issuer.format(options["server_url"]) or f"http://127.0.0.1:{closed.getsockname()[1]}"
+        )
+        assert fault in client.post("/login/sso/", follow=True).text
+
+
 def after_password(user):
     browser = Client()
     browser.post("/admin/login/", {"username": user.username, "password": PASSWORD})
@@ -138,6 +114,38 @@ def test_with_a_second_factor_a_password_is_not_enough_and_a_code_works_once(peo
     assert not is_logged_in(replay)
     accounts.reset_login_methods(people.admin, people.qa, reason="Lost phone")
     assert is_logged_in(after_password(people.qa))
+
+
+def test_wrong_codes_lock_the_account_in_plain_sight_and_unlock_ends_it(
+    people, pages_as, django_capture_on_commit_callbacks
+):
+    with django_capture_on_commit_callbacks(execute=True):
+        app, pages = enrol(after_password(people.qa)), pages_as(people.admin)
+
+    def try_codes(*codes):
+        browser = after_password(people.qa)
+        for code in codes:
+            browser.post("/login/code/", {"code": code})
+        return is_logged_in(browser)
+
+    right = app.generate(time.time() + 30).decode()
+    assert not try_codes(*["000000"] * 5, right)
+    account = pages.get(people.qa.get_absolute_url()).text
+    assert "Locked after wrong codes" in account
+    told = [moment.what for moment in timeline(people.qa)]
+    assert told[:2] == ["Created login event qa: Locked", "Created login event qa: Set up a second factor"]
+    assert "wrong codes" in people.admin.notices.get().text
+    take_step(pages, people.qa, "unlock", reason="Asked by telephone")
+    assert "Locked after" not in pages.get(people.qa.get_absolute_url()).text
+    assert try_codes(right)
+
+
+def test_an_accounts_page_shows_a_lock_after_wrong_passwords(people, pages_as, client):
+    pages, address = pages_as(people.admin), people.qa.get_absolute_url()
+    for _ in range(5):
+        assert "Locked after" not in pages.get(address).text
+        client.post("/admin/login/", {"username": "qa", "password": "wrong"})
+    assert "Locked after wrong passwords" in pages.get(address).text
 
 
 def test_a_site_can_demand_a_second_factor(people, settings):

@@ -51,6 +51,7 @@ def test_a_redirect_is_a_failure_that_is_retried_later_and_can_be_resent(webhook
             waits.append(delivery.due_at - timezone.now())
             WebhookDelivery.objects.update(due_at=timezone.now())
     assert (len(receiver.received), delivery.status) == (11, "failed")
+    assert "ERP gave up" in people.admin.notices.get().text
     assert waits == sorted(waits)
     assert sum(waits, timedelta()) > timedelta(hours=46)
     receiver.status = 200
@@ -114,6 +115,25 @@ def test_a_notice_waits_for_the_mail_server_and_is_sent_once_as_text(people, mai
         None,
     )
     assert message.get_content_type() == "text/plain"
+
+
+@pytest.mark.parametrize("command", ["MAIL", "RCPT", "DATA"])
+def test_refused_mail_is_kept_logged_and_unhealthy_until_it_goes(
+    people, mailbox, client, pages_as, caplog, command
+):
+    notify([people.qa], [(None, "Batch flagged")])
+    mailbox.refuses_at = command
+    with mailbox.listening():
+        mail.send_unsent()
+        assert "554 5.7.1" in caplog.text
+        last_week = timezone.now() - timedelta(days=7)
+        assert not client.get("/healthz").json()["checks"]["mail"]
+        assert "qa@plant.example: 554 5.7.1" in pages_as(people.admin).get("/admin/status/").text
+        Notice.objects.update(at=last_week, mail_refused_at=last_week)
+        mailbox.refuses_at = None
+        mail.send_unsent()
+    assert [message["Subject"] for message in mailbox] == ["[QMS] Batch flagged"]
+    assert client.get("/healthz").json()["checks"]["mail"]
 
 
 def test_without_a_mail_server_a_notice_shows_to_its_recipient_alone(people, pages_as):

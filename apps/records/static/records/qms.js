@@ -24,6 +24,15 @@ document.addEventListener("submit", (event) => {
   setTimeout(() => delete event.target.dataset.sent, 10000);
 });
 
+// Someone who is typing is not idle, so tell the server once a minute.
+let lastRenewal = Date.now();
+document.addEventListener("input", () => {
+  const address = document.body.dataset.stillHere;
+  if (!address || Date.now() - lastRenewal < 60000) return;
+  lastRenewal = Date.now();
+  fetch(address, { redirect: "manual" }).catch(() => {});
+});
+
 // A level or upright line is a limit.
 function isLimit({ style, x, y }) {
   return style === "line" && x.length > 1 && [x, y].some((values) => new Set(values).size === 1);
@@ -33,6 +42,12 @@ function isLimit({ style, x, y }) {
 function radiusOf({ style, x, y }) {
   if (style === "points") return x.length === 1 ? 7 : x.length > 200 ? 1.5 : 4;
   return isLimit({ style, x, y }) || x.length > 30 ? 0 : 3;
+}
+
+// Chart.js gives labels at most half of the chart's width, and cuts off the rest. So break them into lines that fit.
+function inLines(label, chartWidth) {
+  const letters = Math.max(8, Math.floor((chartWidth / 2 - 40) / 7));
+  return label.match(new RegExp(`\\S.{0,${letters - 1}}(?=\\s|$)|\\S{${letters}}`, "g")) ?? label;
 }
 
 async function drawCharts(root) {
@@ -48,7 +63,11 @@ async function drawCharts(root) {
     // Long names are easier to read beside their bars than slanted beneath them.
     const isSideways = data.traces.every((trace) => trace.style === "bars" && trace.x.some((x) => x.length > 12));
     const [along, across] = isSideways ? ["y", "x"] : ["x", "y"];
-    if (isSideways) figure.querySelector("div").style.height = `${6 + data.traces[0].x.length * (1 + data.traces.length / 2)}rem`;
+    const sidewaysTicks = { autoSkip: false, callback(value) { return inLines(this.getLabelForValue(value), this.chart.width); } };
+    if (isSideways) {
+      const lines = Math.max(...data.traces[0].x.map((label) => inLines(label, figure.clientWidth).length));
+      figure.querySelector("div").style.height = `${6 + data.traces[0].x.length * Math.max(lines + 0.3, 1 + data.traces.length / 2)}rem`;
+    }
     // Dashes and point shapes tell the series apart without colour.
     const datasets = data.traces.map((trace, index) => ({
       type: trace.style === "bars" ? "bar" : "line",
@@ -78,7 +97,7 @@ async function drawCharts(root) {
             type: isCategorical ? "category" : "linear",
             grid: { display: !isCategorical },
             title: { display: true, text: data.x_label },
-            ticks: data.traces.every((trace) => trace.x.every(Number.isInteger)) ? { precision: 0 } : {},
+            ticks: isSideways ? sidewaysTicks : data.traces.every((trace) => trace.x.every(Number.isInteger)) ? { precision: 0 } : {},
           },
           // The margin keeps a limit off the frame, where it would not be seen.
           [across]: { grace: data.traces.some(isLimit) ? "5%" : 0, title: { display: true, text: data.y_label } },
