@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.records.health import WaitingWork, waiting_work
 from apps.records.models import AuditEntry, Heartbeat
 from apps.records.rest import repeats
-from apps.records.services import mail
+from apps.records.services import mail, trouble
 from apps.records.services.background import enqueue
 from apps.records.trail import chain
 from apps.records.webhooks import sending
@@ -30,8 +30,6 @@ def mail_notices() -> None:
 
 @shared_task(every=300)
 def tell_of_trouble() -> None:
-    from apps.records.services import trouble  # It sends notices, which enqueue this module's tasks.
-
     trouble.tell_administrators()
 
 

@@ -72,9 +72,10 @@ def test_an_alarm_is_mailed_its_link_opens_after_single_sign_on_and_the_digest_f
     assert "v1 up" in page.inner_text("main")
     assert page.inner_text(".account summary") == "Test qa"
 
+    client.call("nonconformances/", {"title": "Chipped tablets", "description": "Seen at the press."})
     site.stop()
     site.start()  # Every periodic task runs at a start.
-    assert re.search(r"(?i)alarms.*: 1", mail_to_qa(site, "Your work on"))
+    assert re.search(r"(?i)to assess: 1", mail_to_qa(site, "Your work on"))
 
 
 def test_typing_keeps_a_login_alive_and_a_form_outlasts_one_that_has_ended(site, page):

@@ -4,18 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from celery import current_app
 from django.db import connection, transaction
 
 
 def enqueue(task: Any, *arguments: Any) -> None:
-    """Send `task` once the transaction commits.
+    """Send `task`, or the task with that full name, once the transaction commits.
 
     A broker that is down does not fail the request. So the pending work must be a row, and a periodic
     sweep must enqueue what was missed.
     """
 
     def send() -> None:
-        task.delay(*arguments)
+        (current_app.tasks[task] if isinstance(task, str) else task).delay(*arguments)
 
     transaction.on_commit(send, robust=True)
 

@@ -7,14 +7,21 @@ from axes.signals import user_locked_out
 from django.contrib.auth.signals import user_logged_in, user_login_failed
 from django.dispatch import receiver
 from django.http import HttpRequest
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from apps.records.models import SecurityEvent, User
 from apps.records.roles import Role
 from apps.records.services.acting import acting
 from apps.records.services.locks import is_locked_by_codes
 from apps.records.services.outgoing import notify
+from frame.phrases import Phrase
 
+WRONG_PASSWORDS = Phrase(
+    "account.locked", _("The account of %(name)s was locked after repeated wrong passwords.")
+)
+WRONG_CODES = Phrase(
+    "account.locked_by_codes", _("The account of %(name)s was locked after repeated wrong codes.")
+)
 Kind = SecurityEvent.Kind
 _KINDS = {
     user_logged_in: Kind.LOGIN,
@@ -27,7 +34,7 @@ _KINDS = {
 def _happened(signal: Any, request: HttpRequest, user: User, **kwargs: Any) -> None:
     record_event(_KINDS[signal], user, request)
     if signal is authentication_failed and is_locked_by_codes(user):
-        _report_lock(user, request, _("The account of %(name)s was locked after repeated wrong codes."))
+        _report_lock(user, request, WRONG_CODES)
 
 
 @receiver(user_login_failed)
@@ -41,12 +48,10 @@ def _locked(request: HttpRequest, username: str, **kwargs: Any) -> None:
     # The signal also comes with each attempt on an account that is locked already. Those are not counted.
     is_new = getattr(request, "axes_failures_since_start", None)
     if is_new and (account := User.objects.filter(username=username).first()):
-        _report_lock(
-            account, request, _("The account of %(name)s was locked after repeated wrong passwords.")
-        )
+        _report_lock(account, request, WRONG_PASSWORDS)
 
 
-def _report_lock(account: User, request: HttpRequest, text: str) -> None:
+def _report_lock(account: User, request: HttpRequest, text: Phrase) -> None:
     record_event(Kind.LOCKED, account, request)
     notify(User.holding(Role.ADMINISTRATOR), [(account, text % {"name": account})])
 

@@ -6,7 +6,6 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
-from apps.records import tasks
 from apps.records.models import Event, EventKind, Listed, Notice, User, WebhookDelivery
 from apps.records.roles import PEOPLE
 from apps.records.services.acting import service
@@ -15,7 +14,9 @@ from apps.records.tables import insert_all, select
 from frame.phrases import Message
 
 
-def notify(recipients: Iterable[User], news: Iterable[tuple[Listed | None, Message | str]], *, page: str = "") -> None:
+def notify(
+    recipients: Iterable[User], news: Iterable[tuple[Listed | None, Message | str]], *, page: str = ""
+) -> None:
     """Give each recipient a notice for each (record, text). One without a record leads to `page`, or home."""
     notices = Notice.objects.bulk_create(
         Notice(
@@ -31,7 +32,7 @@ def notify(recipients: Iterable[User], news: Iterable[tuple[Listed | None, Messa
         for recipient in recipients
     )
     if any(notice.awaits_mail for notice in notices):
-        enqueue(tasks.mail_notices)
+        enqueue("apps.records.tasks.mail_notices")
 
 
 @service(*PEOPLE)
@@ -44,4 +45,4 @@ def publish(kind: EventKind, happenings: Iterable[dict[str, Any]]) -> None:
     events = insert_all(Event(kind=kind.key, data=data) for data in happenings)
     webhooks = select("SELECT id FROM records_webhook WHERE is_active AND %s = ANY (kinds)", kind.key)
     if insert_all(WebhookDelivery(webhook_id=pk, event=event) for event in events for (pk,) in webhooks):
-        enqueue(tasks.deliver_webhooks)
+        enqueue("apps.records.tasks.deliver_webhooks")

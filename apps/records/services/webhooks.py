@@ -6,7 +6,6 @@ from typing import Any
 
 from django.utils import timezone
 
-from apps.records import tasks
 from apps.records.models import User, Webhook, WebhookDelivery
 from apps.records.roles import Role
 from apps.records.services.acting import save, service
@@ -30,5 +29,5 @@ def change_webhook(user: User, webhook: Webhook, *, reason: str, **fields: Any) 
 
 @service(Role.ADMINISTRATOR)
 def resend(user: User, delivery: WebhookDelivery) -> WebhookDelivery:
-    enqueue(tasks.deliver_webhooks)
+    enqueue("apps.records.tasks.deliver_webhooks")
     return save(delivery, status=WebhookDelivery.Status.PENDING, failures=0, due_at=timezone.now())

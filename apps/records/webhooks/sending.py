@@ -7,7 +7,7 @@ from datetime import timedelta
 import urllib3
 from django.db import models
 from django.utils import timezone
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 from standardwebhooks import Webhook as Signer
 
 from apps.records.display import plain
@@ -15,7 +15,9 @@ from apps.records.models import Notice, User, WebhookDelivery
 from apps.records.refusals import Refused
 from apps.records.roles import Role
 from apps.records.services.background import only_one
+from apps.records.services.outgoing import notify
 from apps.records.webhooks.targets import parse_target, resolve
+from frame.phrases import Phrase
 
 Status = WebhookDelivery.Status
 WAITS = [
@@ -24,6 +26,9 @@ WAITS = [
 TIMEOUT = 5
 TURN = 5
 """Seconds after which a run makes way for other tasks."""
+GAVE_UP = Phrase(
+    "webhook.gave_up", _("The webhook %(name)s gave up on a delivery. Its log shows what to send again.")
+)
 
 
 def due() -> models.QuerySet[WebhookDelivery]:
@@ -75,12 +80,9 @@ def _attempt(delivery: WebhookDelivery) -> None:
 
 def _tell_of_giving_up(delivery: WebhookDelivery) -> None:
     """One notice stands for all of a webhook's lost deliveries, until it is read."""
-    from apps.records.services.outgoing import notify  # It enqueues the task that runs this module.
-
-    text = _("The webhook %(name)s gave up on a delivery. Its log shows what to send again.")
     unread = Notice.of(delivery.webhook).filter(read_at=None).values("recipient")
     administrators = User.holding(Role.ADMINISTRATOR).exclude(pk__in=unread)
-    notify(administrators, [(delivery.webhook, text % {"name": delivery.webhook})])
+    notify(administrators, [(delivery.webhook, GAVE_UP % {"name": delivery.webhook})])
 
 
 def _post(delivery: WebhookDelivery) -> int:

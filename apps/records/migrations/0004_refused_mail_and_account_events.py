@@ -8,7 +8,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('records', '0002_password_rules'),
+        ('records', '0003_codes_for_text'),
     ]
 
     operations = [
