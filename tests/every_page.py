@@ -8,6 +8,7 @@ from apps.records import workflow
 from apps.records.ui.pages import routes
 from apps.reviews.dashboard.work import work_of
 from apps.streams.models import Stream
+from frame.workflow.standing import Standing
 
 PEOPLE = ("qa", "analyst", "admin", "reporter", "auditor")
 NOT_PAGES = ("streams_chart", "streams_point", "capa_duplicates", "second_factor")
@@ -48,7 +49,7 @@ def _of_model(listing, users):
         state = filter(None, (getattr(record, name, "") for name in STATE))
         pages.setdefault(" ".join([listing.url_name("change"), *state]), (reader, record.url("change")))
     for step in workflow.steps_of(model):
-        name, takers = listing.url_name(step.name), [user for user in users if user.has_role(*step.roles)]
+        name, takers = listing.url_name(step.name), [user for user in users if step.admits(user)]
         if not step.on_record:
             pages[name] = takers[0], reverse(f"admin:{name}")
         elif step.name not in ("comment", "attach"):
@@ -56,7 +57,8 @@ def _of_model(listing, users):
                 (user, row)
                 for row in records
                 for user in takers
-                if user.has_role(*model.readers) and step.when(row, user)
+                if user.has_role(*model.readers)
+                and step in [offer.step for offer in Standing.for_page(row, user).offers()]
             )
             if offer := next(offers, None):
                 pages[name] = offer[0], offer[1].url(step.name)

@@ -3,5 +3,9 @@
 from django.utils.translation import gettext_lazy as _
 
 from apps.records.models import EventKind
+from frame.site.words import Term
 
 NONCONFORMANCE_CHANGED = EventKind("nonconformance.changed", _("A nonconformance changed state"))
+
+Term("nonconformance", "nonconformances")
+Term("action", "actions", except_in=("immediate action", "action limit"))

@@ -107,7 +107,7 @@ for step in (
     replace(steps.UPLOAD, form=UploadBody, service=upload_and_start, help="Then poll the import's status."),
     replace(steps.MAP, form=MappingBody),
 ):
-    handler = step_handler(ImportViewSet, step)
+    handler = step_handler(ImportViewSet, step.of(Import))
     setattr(ImportViewSet, handler.__name__, handler)
 
 

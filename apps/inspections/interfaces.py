@@ -3,5 +3,9 @@
 from django.utils.translation import gettext_lazy as _
 
 from apps.records.models import EventKind
+from frame.site.words import Term
 
 RESULT_FAILED = EventKind("result.failed", _("A result failed"))
+
+Term("inspection card", "inspection cards")
+Term("card", "cards")

@@ -3,5 +3,10 @@
 from django.utils.translation import gettext_lazy as _
 
 from apps.records.models import EventKind
+from frame.site.words import Term
 
 BATCH_DISPOSED = EventKind("batch.disposed", _("A batch was released or rejected"))
+
+Term("batch", "batches")
+Term("specification", "specifications")
+Term("characteristic", "characteristics")

@@ -21,4 +21,6 @@ WRITERS: Roles = tuple(role for role in Role if role != Role.AUDITOR)
 QUALITY_STAFF: Roles = (Role.ANALYST, Role.QA, Role.AUDITOR)
 QUALITY_READERS: Roles = (*QUALITY_STAFF, Role.LAB_SYSTEM)
 OVERSEERS: Roles = (Role.QA, Role.AUDITOR, Role.ADMINISTRATOR)
+DOERS: Roles = (Role.REPORTER, Role.ANALYST, Role.QA)
+"""Those who do the plant's work."""
 SIGNERS = (Role.ANALYST, Role.QA, Role.ADMINISTRATOR)

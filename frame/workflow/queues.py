@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.records.models import User
 from apps.records.roles import Roles
 from frame.registry import Hook
+from frame.site.current import site
 from frame.workflow.steps import Step
 
 
@@ -91,7 +92,7 @@ class Watch(Queue, Hook):
         return self.model
 
     def is_for(self, user: User) -> bool:
-        return user.has_role(*self.who)
+        return user.has_role(*self.who) and site().runs(self.app)
 
     def narrow(self, rows: QuerySet[Any], user: User, most: int | None = None) -> QuerySet[Any]:
         return rows.filter(self.narrowing(user))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from inspect import signature
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
@@ -16,11 +17,14 @@ from django.utils.translation import gettext as _
 from apps.records.forms import ReasonForm, StepForm
 from apps.records.models import AuditEntry, Listed, Record, Scope, User
 from apps.records.refusals import Conflict, Refused
-from apps.records.roles import Roles
-from apps.records.services.acting import require, save, service
+from apps.records.roles import DOERS, Role, Roles
+from apps.records.services.acting import save, service
 from apps.records.services.signing import sign
 from frame.registry import Hook, Listener
+from frame.site.current import Rule, site
+from frame.site.fields import store
 from frame.workflow.conditions import Condition, Findings
+from frame.workflow.site_fields import EDIT, ask_for_site_fields, keep_first_values, taken_from
 
 if TYPE_CHECKING:
     from frame.workflow.queues import Queue
@@ -91,6 +95,15 @@ class Step(Hook):
     def key(self) -> str:
         return f"{self.model._meta.label_lower}.{self.name}"
 
+    @property
+    def creates(self) -> bool:
+        return self.name == CREATE
+
+    def comes_from(self, name: str) -> bool:
+        """Say whether this is the step `name`, or one that follows it on the record's usual course."""
+        earlier = takewhile(lambda step: step is not self, steps_of(self.model))
+        return self.name == name or (bool(self.prompt) and any(step.name == name for step in earlier))
+
     def of(self, model: type[Listed]) -> "Step":
         return replace(
             self, model=model, service=self.service or _saving(model if self.name == CREATE else None)
@@ -114,24 +127,51 @@ class Step(Hook):
         """The roles that may take it, on some record at least."""
         return tuple(dict.fromkeys((*self.who, *self.owner))) or self.only_for or self.service.roles
 
+    @property
+    def rule(self) -> Rule | None:
+        """What the site has put in the place of `who`."""
+        return None if self.model.has_fixed_access else site().rules.get(self.key)
+
     def admits(self, user: User) -> bool:
         """Say whether `user` may take it on some record."""
-        return user.has_role(*self.roles)
+        return self.admits_anywhere(user) or (user.has_role(*self.owner) and site().runs(self.app))
 
     def admits_anywhere(self, user: User) -> bool:
         """Say whether `user` may take it on records that they do not own."""
-        return user.has_role(*(self.who if self.owner else self.roles))
+        if self.model.has_fixed_access:
+            return user.has_role(*self._by_default)
+        current = site()
+        if rule := current.rules.get(self.key):
+            is_member = user.pk in rule.members and user.has_role(*self._of_members)
+            return current.runs(self.app) and (is_member or user.has_role(*rule.roles))
+        return current.runs(self.app) and user.has_role(*self._by_default)
+
+    @property
+    def _by_default(self) -> Roles:
+        return self.who if self.owner else self.roles
+
+    @property
+    def _of_members(self) -> Roles:
+        """A team gives a step only to members who can read the record, and who do more than read."""
+        return tuple(role for role in self.model.readers if role in DOERS)
 
     def require(self, user: User) -> None:
-        require(user, *self.roles)
+        if not (user.is_system or self.admits(user)):
+            if not site().runs(self.app):
+                raise PermissionDenied(_("The site has switched this app off."))
+            raise PermissionDenied(_("This step is kept to: %(takers)s.") % {"takers": self.takers})
 
     def people(self) -> QuerySet[User]:
         """Return everyone who may take it on any record."""
-        return User.holding(*(self.who or self.roles))
+        if rule := self.rule:
+            return User.holding(*rule.roles) | User.holding(*self._of_members).filter(pk__in=rule.members)
+        return User.holding(*self._by_default)
 
     @property
     def takers(self) -> str:
-        return ", ".join(str(role.label) for role in self.who or self.roles)
+        rule = self.rule
+        roles = (str(Role(role).label) for role in (rule.roles if rule else self._by_default))
+        return ", ".join([*roles, *(rule.teams if rule else [])]) or _("Its owner")
 
     def is_for(self, user: User, record: Any) -> bool:
         return self.admits_anywhere(user) or (
@@ -187,6 +227,11 @@ class Step(Hook):
         """Whether the step rests on what its page showed. One that only adds something does not."""
         return bool(self.signs) or not self.only_adds
 
+    def make_form(self, *data: Any, record: Listed | None, user: User) -> StepForm:
+        form = self.form(*data, record=record, user=user)
+        ask_for_site_fields(form, self, record, user)
+        return form
+
     def take(self, user: User, record: Listed | None, values: dict[str, Any], seen: int | None = None) -> Any:
         """Run the service, unless the record has changed since revision `seen`."""
         if record is None:
@@ -210,14 +255,19 @@ class Step(Hook):
             raise refusal
         source = getattr(record, "status", "")
         proof = values.pop("proof") if self.signs and not self._signs_for_itself else None
+        own = {} if self.name == EDIT else taken_from(values, self.model)
+        if record is not None:
+            store(record, own)
         result = function(user, *args, **values)
+        if self.creates:
+            keep_first_values(result, own)
         if (
             record is not None
             and len(targets := list(self.targets_from(source))) == 1
             and record.status == source
         ):
             save(record, status=targets[0])
-        changed: Any = result if self.name == CREATE else record
+        changed: Any = result if self.creates else record
         if proof:
             sign(user, changed, self.signs, proof, values.get("reason", ""))
         if isinstance(changed, self.model):

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 INSTALLED_APPS = [
     # Highest first, so that an app can replace a lower one's template.
+    "frame.setup",
     "apps.demo",
     "apps.reviews",
     "apps.grading",
@@ -14,6 +15,7 @@ INSTALLED_APPS = [
     "apps.products",
     "apps.files",
     "frame.workflow",
+    "frame.site",
     "apps.records",
     "apps.records.ui.config.SiteConfig",
     "django.contrib.auth",
@@ -46,6 +48,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "apps.records.middleware.body_limits",
+    "frame.site.middleware.with_site",
     "apps.records.middleware.idle_logout",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",

@@ -26,6 +26,9 @@ class Listed(models.Model):
     tones: ClassVar[dict[str, str]] = {}
     """Choice values that are shown as a badge: `good`, `bad`, `warn` or `plain`."""
 
+    has_fixed_access: ClassVar[bool] = False
+    """True keeps a site from changing who may take its steps."""
+
     class Meta:
         abstract = True
 
@@ -40,7 +43,7 @@ class Listed(models.Model):
     def list_url(cls, view: str = "changelist", /, **query: Any) -> str:
         """Return the address of the list with these filters, or of one of its steps with these fields filled in."""
         path = reverse(f"admin:{cls._meta.app_label}_{cls._meta.model_name}_{view}")
-        return f"{path}?{urlencode(query)}" if query else path
+        return f"{path}?{urlencode(query, doseq=True)}" if query else path
 
     @classmethod
     def visible_to(cls, user: "User") -> models.QuerySet[Self]:
@@ -86,6 +89,9 @@ class Record(Listed):
     def is_locked(self) -> bool:
         """Whether `signed_content` must still equal what the latest signature holds."""
         return False
+
+    def add_author(self, user: "User") -> None:
+        """Note that `user` has changed what a second person must approve. Override it where that matters."""
 
     @classmethod
     def in_words(cls, field: str, value: Any) -> Any:

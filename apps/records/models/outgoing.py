@@ -28,6 +28,7 @@ class Notice(Attached, Listed):
     mail_refusal = models.TextField(blank=True, db_default="")
     mail_refused_at = models.DateTimeField(null=True, blank=True)
 
+    has_fixed_access = True
     readers = PEOPLE
 
     class Meta:

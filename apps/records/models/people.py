@@ -52,6 +52,7 @@ class User(AbstractBaseUser, Record):
 
     USERNAME_FIELD = "username"
     code_field = "username"
+    has_fixed_access = True
     readers = OVERSEERS
     unaudited = ("password", "last_login")
 
@@ -80,7 +81,7 @@ class User(AbstractBaseUser, Record):
 
     @property
     def is_signer(self) -> bool:
-        return self.has_role(*SIGNERS)
+        return self.has_role(*SIGNERS) or self.teams.exists()
 
     @property
     def signing_obstacle(self) -> str:
@@ -118,6 +119,7 @@ class Token(Record):
     secret: str | None = None
     """Known only to the call that made the token."""
 
+    has_fixed_access = True
     readers = PEOPLE
     part_of = "user"
 

@@ -25,6 +25,7 @@ class Webhook(Record):
     secret: str | None = None
     """The signing key, known only to the call that made the webhook."""
 
+    has_fixed_access = True
     readers = (Role.ADMINISTRATOR, Role.AUDITOR)
     unaudited = ("signing_key",)
 
@@ -50,6 +51,7 @@ class WebhookDelivery(Listed):
     due_at = models.DateTimeField(_("next attempt"), null=True, db_default=Now())
     log = models.TextField(_("attempts"), blank=True)
 
+    has_fixed_access = True
     readers = Webhook.readers
     tones = {Status.PENDING: "warn", Status.DELIVERED: "good", Status.FAILED: "bad"}
 

@@ -5,10 +5,26 @@ from typing import Any
 from rest_framework import serializers
 
 from apps.records.models import Attachment, Comment, Signature
+from frame.site.fields import takes_site_fields, texts_of
 
 
 class RecordSerializer(serializers.ModelSerializer[Any]):
     """Names each related record by its code. Every field is read-only."""
+
+    def get_fields(self) -> dict[str, Any]:
+        fields = super().get_fields()
+        whole = self.parent if isinstance(self.parent, serializers.ListSerializer) else self
+        if whole.parent is None and takes_site_fields(self.Meta.model):
+            fields["site_fields"] = serializers.SerializerMethodField(
+                help_text="The site's own, by their names."
+            )
+        return fields
+
+    def get_site_fields(self, record: Any) -> dict[str, str]:
+        if "_site_fields" not in vars(self):
+            records = self.parent.instance if self.parent else [record]
+            self._site_fields = texts_of(type(record), [each.pk for each in records or ()])
+        return self._site_fields[record.pk]
 
     def get_extra_kwargs(self) -> dict[str, Any]:
         return {name: {"read_only": True} for name in self.Meta.fields}

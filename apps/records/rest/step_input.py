@@ -1,6 +1,7 @@
 """A step's form as the API sees it: the schema of its body, and the check of one."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -25,7 +26,7 @@ SCHEMAS: list[tuple[type[forms.Field], dict[str, Any]]] = [
 ]
 
 
-def body_schema(form: StepForm, *, on_record: bool = False) -> dict[str, Any]:
+def body_schema(form: StepForm, *, on_record: bool = False, site_fields: bool = False) -> dict[str, Any]:
     """Describe the body, by media type. A field with an `api_schema` attribute describes itself."""
     schema: dict[str, Any] = {
         "type": "object",
@@ -36,6 +37,11 @@ def body_schema(form: StepForm, *, on_record: bool = False) -> dict[str, Any]:
         schema["properties"]["revision"] = {
             "type": "integer",
             "description": "As in the record's `history/`.",
+        }
+    if site_fields:
+        schema["properties"]["site_fields"] = {
+            "type": "object",
+            "description": "The site's own, by their names.",
         }
     if required := [name for name, field in form.fields.items() if field.required and field.initial is None]:
         schema["required"] = required
@@ -74,18 +80,19 @@ def _takes_many(field: forms.Field) -> bool:
     return bool(getattr(field.widget, "allow_multiple_selected", False))
 
 
-def cleaned_input(form_class: type[StepForm], request: Request, record: Any) -> dict[str, Any]:
+def cleaned_input(make_form: Callable[..., StepForm], request: Request, record: Any) -> dict[str, Any]:
     """Check a body with the step's form. A field left out keeps its present or default value."""
     if not isinstance(request.data, dict):
         raise Refused(_("The body must be a JSON object."))
-    blank = form_class(record=record, user=request.user)  # type: ignore[arg-type]
+    blank = make_form(record=record, user=request.user)
+    body = _with_site_fields_flat(request.data)
     data = QueryDict(mutable=True)
     errors: dict[str, Any] = {}
-    for name in request.data.keys() - request.FILES.keys() - {"revision"}:
+    for name in body.keys() - request.FILES.keys() - {"revision"}:
         field = blank.fields.get(name)
-        value = request.data[name]
-        if isinstance(request.data, MultiValueDict) and not isinstance(field, forms.JSONField):
-            value = request.data.getlist(name)
+        value = body[name]
+        if isinstance(body, MultiValueDict) and not isinstance(field, forms.JSONField):
+            value = body.getlist(name)
         try:
             if field is None:
                 raise Refused(_("There is no such field."), code="unknown")
@@ -94,17 +101,24 @@ def cleaned_input(form_class: type[StepForm], request: Request, record: Any) -> 
             errors[name] = refusal
     if errors:
         raise Refused(errors)
-    for name in blank.fields.keys() - request.data.keys():
+    for name in blank.fields.keys() - body.keys():
         present = blank[name].value()
         if present is not None:
             data.setlist(name, [str(item) for item in (present if isinstance(present, list) else [present])])
-    form = form_class(data, request.FILES, record=record, user=request.user)  # type: ignore[arg-type]
+    form = make_form(data, request.FILES, record=record, user=request.user)
     for field in form.fields.values():
         if isinstance(field, forms.ModelChoiceField):  # A program has no list of choices before it.
             field.error_messages["invalid_choice"] = _("“%(value)s” is unknown, or cannot be used here.")
     if not form.is_valid():
         raise Refused(form.errors.as_data())
     return form.cleaned_data
+
+
+def _with_site_fields_flat(body: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(own := body.get("site_fields"), dict):
+        return body
+    flat = {f"site_{key}": value for key, value in own.items()}
+    return {name: value for name, value in body.items() if name != "site_fields"} | flat
 
 
 def _texts(field: forms.Field, value: Any) -> list[str]:

@@ -30,6 +30,7 @@ from apps.records.services.acting import Who
 from apps.records.trail.timeline import timeline
 from apps.records.ui.columns import with_relations
 from apps.records.ui.listing import MAX_SEARCH_LENGTH
+from frame.site.fields import takes_site_fields
 
 
 class Search(SearchFilter):
@@ -39,7 +40,7 @@ class Search(SearchFilter):
         words = " ".join(self.get_search_terms(request))
         if len(words) > MAX_SEARCH_LENGTH:
             raise Refused({"search": _("Give at most %(limit)d characters.") % {"limit": MAX_SEARCH_LENGTH}})
-        return view.admin.search(queryset, words) if words else queryset
+        return view.admin.found_by(queryset, words) if words else queryset
 
 
 class RecordViewSet(Endpoint, viewsets.ReadOnlyModelViewSet[Any]):
@@ -133,12 +134,12 @@ def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
 
     def take(self: RecordViewSet, request: Request, **kwargs: Any) -> Response:
         if not step.on_record:
-            result = step.take(self.user, None, cleaned_input(step.form, request, None))
+            result = step.take(self.user, None, cleaned_input(step.make_form, request, None))
             return self.answer(result, code) if step.name == workflow.CREATE else Response(status=204)
         record = self.get_object()
         with transaction.atomic():
             record.lock()  # First, so that the fields left out keep their latest values.
-            values = cleaned_input(step.form, request, record)
+            values = cleaned_input(step.make_form, request, record)
             seen = forms.IntegerField(required=False).clean(request.data.get("revision"))  # type: ignore[union-attr]
             result = step.take(self.user, record, values, seen)
         return self.answer(result if isinstance(result, answered) else record)
@@ -152,7 +153,7 @@ def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
     return extend_schema(
         summary=step.label,
         description=step.help or step.label,
-        request=body_schema(step.form(), on_record=step.on_record),
+        request=body_schema(step.form(), on_record=step.on_record, site_fields=takes_site_fields(step.model)),
         responses={code: viewsets_by_model[answered].serializer_class} if has_answer else {204: None},
     )(handler)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from apps.records.models import Record, Signature, User
 from apps.records.refusals import Refused
+from frame.registry import Hook
 
 SNAPSHOT_FORMAT = 1
 
@@ -22,6 +24,14 @@ class Proof:
     """That a person has just given their password again."""
 
     user_id: int
+
+
+@dataclass(frozen=True)
+class SignedPart(Hook):
+    """Something that every signature covers beside the record's own content. Empty, it is left out."""
+
+    key: str
+    read: Callable[[Record], Any]
 
 
 def prove_identity(request: HttpRequest, user: User, password: str) -> Proof:
@@ -51,6 +61,7 @@ def sign(user: User, record: Record, meaning: Any, proof: Proof, reason: str = "
             "signer": user.username,
             "meaning": str(meaning),
             "content": record.signed_content(),
+            **signed_parts(record),
         }
     )
     signature = Signature(
@@ -65,6 +76,10 @@ def sign(user: User, record: Record, meaning: Any, proof: Proof, reason: str = "
     signature.record = record
     signature.save()
     return signature
+
+
+def signed_parts(record: Record) -> dict[str, Any]:
+    return {part.key: value for part in SignedPart.all() if (value := part.read(record))}
 
 
 def refuse_own_work(user: User, *authors: User | None) -> None:

@@ -7,11 +7,12 @@ from typing import Any
 from django.db import connection
 from django.db.models import Exists, Model, OuterRef, Q
 
-from apps.records.models import Signature, StoredFile
+from apps.records.models import Record, Signature, StoredFile
 from apps.records.services.acting import snapshot
-from apps.records.services.signing import canonical, digest_of
+from apps.records.services.signing import SignedPart, canonical, digest_of, signed_parts
 from apps.records.trail import chain
 from apps.records.trail.guards import audited_models
+from frame.site.current import held_site
 
 # Each row as the trail tells it, beside the row as it is. Columns that only one side has come from migrations.
 REPLAY = """
@@ -43,7 +44,7 @@ def verify() -> list[str]:
         key, head = chain.key_and_head()  # Before the snapshot, so that the snapshot holds the head.
     except chain.ChainLost as lost:
         return [str(lost)]
-    with snapshot():
+    with snapshot(), held_site():
         further = (finding for check in further_checks for finding in check())
         return [*_chain(key, head), *_rows(), *_signatures(), *_files(), *further]
 
@@ -100,14 +101,16 @@ def _signatures() -> Iterator[str]:
             yield f"What signature {signature.pk} ({signature}) holds was changed."
         elif signed != previous:
             record = signature.record_model.objects.filter(pk=signature.record_id).first()
-            content = json.loads(signature.snapshot)["content"]
-            if (
-                record
-                and record.is_locked
-                and _differs(content, json.loads(canonical(record.signed_content())))
-            ):
+            if record and record.is_locked and _has_changed(record, json.loads(signature.snapshot)):
                 yield f"{record} was changed after {signature.full_name} signed it."
         previous = signed
+
+
+def _has_changed(record: Record, signed: dict[str, Any]) -> bool:
+    parts = {part.key: signed[part.key] for part in SignedPart.all() if part.key in signed}
+    return parts != signed_parts(record) or _differs(
+        signed["content"], json.loads(canonical(record.signed_content()))
+    )
 
 
 def _differs(signed: Any, now: Any) -> bool:

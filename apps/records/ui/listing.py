@@ -17,6 +17,7 @@ from apps.records.display import Link, plain
 from apps.records.ui.columns import with_relations
 from apps.records.ui.exports import export
 from apps.records.ui.pages import Request, render_page
+from frame.site.fields import fields_of, shown_of
 from frame.workflow.standing import offered_on_list
 
 if TYPE_CHECKING:
@@ -39,12 +40,13 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
     page = options.cleaned_data.get("page") or 1
     filterset = admin.filterset(request.GET, admin.rows(request.user), request=request)
     rows = filterset.qs if filterset.is_valid() else filterset.queryset.none()
-    rows = with_relations(admin.search(rows, search) if search else rows, [*admin.columns, *admin.related])
+    rows = with_relations(admin.found_by(rows, search) if search else rows, [*admin.columns, *admin.related])
     sortable = [name for name in admin.columns if _is_sortable(admin.model, name)]
     rows = rows.order_by(*([ordering, "-id"] if ordering.removeprefix("-") in sortable else admin.ordering))
     if (file_type := request.GET.get("export")) in ("csv", "xlsx"):
         more = [name for name in admin.facts if name not in admin.columns and _is_field(admin.model, name)]
         headings = [admin.label(name) for name in (*admin.columns, *more)]
+        headings += [field.label for field in fields_of(admin.model)]
         return export(slugify(admin.list_link().text), file_type, headings, _every_row(admin, rows, more))
 
     # One row too many tells whether there is a next page. Counting a large table would be the slowest part.
@@ -104,9 +106,11 @@ def linked_rows(admin: "RecordAdmin", records: list[Any]) -> list[list[Any]]:
 
 def _every_row(admin: "RecordAdmin", rows: models.QuerySet[Any], more: list[str]) -> Iterator[list[Any]]:
     records = with_relations(rows, more).iterator(chunk_size=1000)
+    fields = fields_of(admin.model)
     while some := list(islice(records, 1000)):
+        own = shown_of(admin.model, [record.pk for record in some])
         for record, cells in zip(some, admin.cells(some), strict=True):
-            yield [*cells, *(admin.value(record, name) for name in more)]
+            yield [*cells, *(admin.value(record, name) for name in more), *map(own[record.pk].get, fields)]
 
 
 def _heading(label: str, name: str, ordering: str, is_sortable: bool) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from django.apps import apps
 from django.conf import settings
 from django.contrib import admin
 from django.db import models
@@ -18,6 +19,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.records.models import StoredFile, User
 from apps.records.roles import Roles
 from apps.records.services.acting import Who, admit
+from frame.site.current import site
 
 View = Callable[..., HttpResponseBase]
 
@@ -58,6 +60,7 @@ class MenuItem:
     title: Any
     url_name: str
     roles: Roles
+    app: str = ""
 
 
 routes: list[URLPattern] = []
@@ -70,7 +73,8 @@ def page(route: str, name: str, roles: Roles, menu: Menu | None = None) -> Calla
     def decorate(view: View) -> View:
         routes.append(path(route, guarded(view, roles), name=name))
         if menu:
-            menu_items.append(MenuItem(menu, menu.title, f"admin:{name}", roles))
+            app = apps.get_containing_app_config(view.__module__)
+            menu_items.append(MenuItem(menu, menu.title, f"admin:{name}", roles, app.label if app else ""))
         return view
 
     return decorate
@@ -100,8 +104,10 @@ def download(file: StoredFile, name: str, content_type: str = "application/octet
 
 def menu_for(request: Request) -> list[tuple[Any, list[dict[str, Any]], bool]]:
     """Return each section's title, its links, and whether it starts open."""
+    runs = site().runs
     items = sorted(
-        (item for item in menu_items if request.user.has_role(*item.roles)), key=lambda item: item.menu.order
+        (item for item in menu_items if request.user.has_role(*item.roles) and runs(item.app)),
+        key=lambda item: item.menu.order,
     )
     urls = [reverse(item.url_name) for item in items]
     above = [url for url in urls if request.path.startswith(url) and url != reverse("admin:index")]
@@ -122,5 +128,6 @@ def frame(request: Any) -> dict[str, Any]:
     is_person = getattr(getattr(request, "user", None), "is_staff", False)
     return {
         "menu": SimpleLazyObject(lambda: menu_for(request)) if is_person else [],
+        "site": SimpleLazyObject(site),
         "is_demo": settings.IS_DEMO,
     }

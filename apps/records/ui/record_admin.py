@@ -1,11 +1,12 @@
 """A model's list, its record page and its steps. Nothing is written except through a step's service."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, ClassVar
 
 from django.contrib import admin
 from django.db import models
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path
@@ -21,6 +22,8 @@ from apps.records.ui.listing import list_page
 from apps.records.ui.pages import Menu, MenuItem, Request, guarded, menu_items, render_page
 from apps.records.ui.panels import Panel, panels_of
 from apps.records.ui.step_page import step_page
+from frame.site.current import site
+from frame.site.fields import fields_of, holding, site_facts, site_filters
 from frame.workflow.filters import queue_filters
 from frame.workflow.standing import Offer, Standing
 from frame.workflow.steps import steps_of
@@ -53,11 +56,16 @@ class RecordAdmin(admin.ModelAdmin):
 
     def __init__(self, model: Any, admin_site: admin.AdminSite) -> None:
         super().__init__(model, admin_site)
+        self._filtersets: dict[Any, Any] = {}
         if self.menu:
             title = self.menu.title or capfirst(self.opts.verbose_name_plural)
             menu_items.append(
                 MenuItem(
-                    self.menu, title, f"admin:{self.url_name('changelist')}", self.menu.roles or model.readers
+                    self.menu,
+                    title,
+                    f"admin:{self.url_name('changelist')}",
+                    self.menu.roles or model.readers,
+                    self.opts.app_label,
                 )
             )
 
@@ -76,9 +84,13 @@ class RecordAdmin(admin.ModelAdmin):
             urls.append(path(route, view, name=self.url_name(step.name)))
         return urls
 
-    @cached_property
+    @property
     def filterset(self) -> Any:
-        return filterset_for(self.model, [*self.filters, *queue_filters(self.model)])
+        edition = site().edition
+        if edition not in self._filtersets:
+            filters = [*self.filters, *queue_filters(self.model), *site_filters(self.model)]
+            self._filtersets = {edition: filterset_for(self.model, filters)}
+        return self._filtersets[edition]
 
     def add_filters(self, *filters: Any) -> None:
         """Let a higher app filter this list by what only it knows. Call it from that app's `admin`."""
@@ -92,6 +104,13 @@ class RecordAdmin(admin.ModelAdmin):
         """Narrow the list, on its page and in the API. By default any of `search_fields` holds each word."""
         rows, may_repeat = self.get_search_results(None, rows, words)  # type: ignore[arg-type]
         return rows.distinct() if may_repeat else rows
+
+    def found_by(self, rows: models.QuerySet[Any], words: str) -> models.QuerySet[Any]:
+        """Return what `search` finds, and the records whose own fields hold the words."""
+        found = self.search(rows, words)
+        if own := fields_of(self.model):
+            return rows.filter(Q(pk__in=found.order_by().values("pk")) | holding(own, text__icontains=words))
+        return found
 
     def cells(self, records: Sequence[Any]) -> list[list[Any]]:
         """Return the list's values for these records."""
@@ -120,6 +139,7 @@ class RecordAdmin(admin.ModelAdmin):
 
     def details(self, record: Listed) -> Panel:
         facts = [(self.label(name), self.value(record, name)) for name in self.facts]
+        facts += site_facts(record)
         filled = [(label, value) for label, value in facts if value not in (None, "", [], {})]
         return Panel(_("Details"), "records/facts_panel.html", {"facts": filled})
 

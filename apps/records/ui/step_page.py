@@ -28,7 +28,9 @@ def step_page(
     # Read before the record: a change in between then makes the page stale, and never passes unseen.
     revision = None if pk is None else workflow.revision(admin.model(pk=pk))
     record = None if pk is None else admin.find(request.user, pk)
-    form = step.form(*((request.POST, request.FILES) if is_post else ()), record=record, user=request.user)
+    form = step.make_form(
+        *((request.POST, request.FILES) if is_post else ()), record=record, user=request.user
+    )
     if step.signs:
         form.fields["password"] = forms.CharField(
             label=_("Your password"), strip=False, widget=forms.PasswordInput({"autocomplete": "off"})

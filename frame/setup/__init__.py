@@ -1,0 +1,1 @@
+"""The pages and steps with which a site makes the system its own."""
