@@ -4,7 +4,8 @@ from celery import shared_task
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Suggestion
-from apps.records.health import WaitingWork, waiting_work
+from apps.records.health import WaitingWork
+from frame.registry import register
 
 
 @shared_task
@@ -30,4 +31,4 @@ def gather_due_evidence() -> None:
     end_periods()
 
 
-waiting_work.append(WaitingWork("suggestions", _("Suggestions to make"), Suggestion.unfinished, "asked_at"))
+register(WaitingWork("suggestions", _("Suggestions to make"), Suggestion.unfinished, "asked_at"))

@@ -8,8 +8,9 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.files.models import PENDING, Import
 from apps.files.services.running import run_pending
-from apps.records.health import WaitingWork, waiting_work
+from apps.records.health import WaitingWork
 from apps.records.models import AuditEntry
+from frame.registry import register
 
 TIME_LIMIT = timedelta(hours=4)
 
@@ -33,4 +34,4 @@ def _waiting_imports() -> models.QuerySet[Any]:
     return Import.objects.filter(status__in=PENDING).annotate(since=since)
 
 
-waiting_work.append(WaitingWork("imports", _("Files to import"), _waiting_imports, "since", TIME_LIMIT))
+register(WaitingWork("imports", _("Files to import"), _waiting_imports, "since", TIME_LIMIT))

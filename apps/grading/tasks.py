@@ -4,7 +4,8 @@ from celery import shared_task
 from django.utils.translation import gettext_lazy as _
 
 from apps.grading.models import GradingJob
-from apps.records.health import WaitingWork, waiting_work
+from apps.records.health import WaitingWork
+from frame.registry import register
 
 
 @shared_task(soft_time_limit=60, time_limit=90)
@@ -35,7 +36,7 @@ def retry_and_refit() -> None:
     refit_stale_models()
 
 
-waiting_work.append(
+register(
     WaitingWork(
         "grading",
         _("Cards to grade"),

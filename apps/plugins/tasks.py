@@ -6,7 +6,8 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.plugins.models import FitRun
 from apps.plugins.services.running import READING_LEASE, run_fit
-from apps.records.health import WaitingWork, waiting_work
+from apps.records.health import WaitingWork
+from frame.registry import register
 
 
 @shared_task(bind=True, is_long=True, time_limit=settings.FIT_SECONDS + 2 * READING_LEASE.total_seconds())
@@ -21,4 +22,4 @@ def sweep_fits() -> None:
 
 # Long enough to wait for one fit and then to run.
 _PATIENCE = timedelta(seconds=2 * settings.FIT_SECONDS)
-waiting_work.append(WaitingWork("fits", _("Models to fit"), FitRun.unfinished, "requested_at", _PATIENCE))
+register(WaitingWork("fits", _("Models to fit"), FitRun.unfinished, "requested_at", _PATIENCE))

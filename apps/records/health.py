@@ -19,6 +19,7 @@ from kombu.exceptions import OperationalError
 
 from apps.records.models import Heartbeat
 from apps.records.outages import OUTAGES
+from frame.registry import Hook
 from qms.runtime.folder import DataFolder
 
 # The worker for long jobs answers only between them.
@@ -42,7 +43,9 @@ class Check:
 
 
 @dataclass(frozen=True)
-class WaitingWork:
+class WaitingWork(Hook):
+    """Rows that wait for a worker. The check fails once one has waited too long."""
+
     key: str
     label: Any
     rows: Callable[[], models.QuerySet[Any]]
@@ -51,10 +54,6 @@ class WaitingWork:
     patience: timedelta = timedelta(minutes=5)
     trouble: str = ""
     """The field that says why a row was refused. One such row fails the check at once."""
-
-
-waiting_work: list[WaitingWork] = []
-"""Each app's `tasks` module adds its own."""
 
 
 def checks() -> Iterator[Check]:
@@ -68,7 +67,7 @@ def checks() -> Iterator[Check]:
         yield Check(
             f"{queue}_worker", label, queue in beats and now - beats[queue] < patience, beats.get(queue)
         )
-    for work in waiting_work:
+    for work in WaitingWork.all():
         oldest = work.rows().aggregate(oldest=Min(work.since))["oldest"]
         trouble = _latest_trouble(work) if oldest and work.trouble else ""
         is_late = oldest is not None and now - oldest >= work.patience

@@ -3,13 +3,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.health import WaitingWork, waiting_work
+from apps.records.health import WaitingWork
 from apps.records.models import AuditEntry, Heartbeat
 from apps.records.rest import repeats
 from apps.records.services import mail, trouble
 from apps.records.services.background import enqueue
 from apps.records.trail import chain
 from apps.records.webhooks import sending
+from frame.registry import register
 
 
 @shared_task(every=2)
@@ -53,8 +54,8 @@ def _next_to_seal() -> QuerySet[AuditEntry]:
     return AuditEntry.objects.filter(position=None).order_by("id")[:1]
 
 
-waiting_work += [
+register(
     WaitingWork("sealing", _("Audit entries to seal"), _next_to_seal, "at"),
     WaitingWork("webhooks", _("Webhooks to deliver"), sending.due, "due_at"),
     WaitingWork("mail", _("E-mails to send"), mail.unsent, "at", trouble="mail_refusal"),
-]
+)

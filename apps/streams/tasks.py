@@ -7,10 +7,11 @@ from django.db.models.functions import Greatest
 from django.utils.translation import gettext_lazy as _
 
 from apps.products import trends
-from apps.records.health import WaitingWork, waiting_work
+from apps.records.health import WaitingWork
 from apps.records.services.background import enqueue
 from apps.streams.models import Delivery, Watch
 from apps.streams.services import silence, watching
+from frame.registry import register
 
 
 @shared_task(soft_time_limit=120, time_limit=150)
@@ -46,4 +47,4 @@ def _waiting_watches() -> models.QuerySet[Any]:
 
 
 trends.on_new_values.append(_wake_lab_monitors)
-waiting_work.append(WaitingWork("monitoring", _("Observations to judge"), _waiting_watches, "since"))
+register(WaitingWork("monitoring", _("Observations to judge"), _waiting_watches, "since"))

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from apps.records.trail.verification import further_checks
+from apps.records.trail.verification import Verification
 from apps.streams.models import Observation, Stream
 from apps.streams.services.deliveries import digests_of, fingerprint
 from apps.streams.storage.rows import numbered
+from frame.registry import register
 
 READINGS_AT_ONCE = 1_000_000
 
@@ -35,4 +36,4 @@ def _observations() -> Iterator[str]:
         yield from _changed_deliveries(stream)
 
 
-further_checks.append(_observations)
+register(Verification(_observations))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import connection
@@ -12,6 +13,7 @@ from apps.records.services.acting import snapshot
 from apps.records.services.signing import SignedPart, canonical, digest_of, signed_parts
 from apps.records.trail import chain
 from apps.records.trail.guards import audited_models
+from frame.registry import Hook
 from frame.site.current import held_site
 
 # Each row as the trail tells it, beside the row as it is. Columns that only one side has come from migrations.
@@ -33,8 +35,12 @@ REPLAY = """
     SELECT id, finding FROM compared WHERE finding IS NOT NULL ORDER BY id
 """
 
-further_checks: list[Callable[[], Iterator[str]]] = []
-"""An app adds one for data that is not audited row by row."""
+
+@dataclass(frozen=True)
+class Verification(Hook):
+    """An app's check of data that is not audited row by row."""
+
+    findings: Callable[[], Iterator[str]]
 
 
 def verify() -> list[str]:
@@ -45,7 +51,7 @@ def verify() -> list[str]:
     except chain.ChainLost as lost:
         return [str(lost)]
     with snapshot(), held_site():
-        further = (finding for check in further_checks for finding in check())
+        further = (finding for check in Verification.all() for finding in check.findings())
         return [*_chain(key, head), *_rows(), *_signatures(), *_files(), *further]
 
 

@@ -68,7 +68,7 @@ def test_an_entry_that_waits_for_its_seal_is_late_until_it_is_sealed(cases, clie
 
 
 def test_every_kind_of_pending_work_is_watched(db):
-    watched = {work.rows().model for work in health.waiting_work}
+    watched = {work.rows().model for work in health.WaitingWork.all()}
     assert {model for model in apps.get_models() if issubclass(model, PendingWork)} <= watched
     assert {"Import", "Watch", "WebhookDelivery", "Notice", "AuditEntry"} <= {m.__name__ for m in watched}
 

@@ -236,7 +236,7 @@ def test_a_silence_is_one_alarm_and_affects_a_batch_that_goes_on_after_it(press,
 def test_a_failing_plugin_says_so_once_skips_nothing_and_shows_in_the_health(press, people, monkeypatch):
     press.run(300)
     version = press.watch()
-    work = next(work for work in health.waiting_work if work.key == "monitoring")
+    work = next(work for work in health.WaitingWork.all() if work.key == "monitoring")
     with monkeypatch.context() as patch:
         patch.setattr("analytics.multivariate.plugin.HotellingMonitor.monitor", lambda *args: 1 / 0)
         press.run(5, force=20)
