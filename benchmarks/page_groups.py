@@ -12,7 +12,8 @@ from apps.capa.models import Nonconformance
 from apps.products.models import Batch
 from apps.records.models import User
 from apps.reviews.dashboard.figures import current_figures
-from apps.reviews.models import IssuedDocument, ProductReview
+from apps.reviews.models import ProductReview
+from frame.documents.models import IssuedDocument
 from tests.every_page import PEOPLE, every_page
 
 Pages = dict[str, tuple[User, str]]

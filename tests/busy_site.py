@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from datetime import timedelta
+from io import BytesIO
 
 from django.core.files.base import ContentFile
 from django.utils import timezone
@@ -9,13 +10,14 @@ from django.utils import timezone
 from apps.capa.services import assignments, effectiveness, related
 from apps.files.services.preparing import upload_file
 from apps.grading.models import Grade, ReviewerGrade
+from apps.inspections.documents.issuing import CERTIFICATE
 from apps.inspections.services.results import record_results
 from apps.inspections.submissions import Submission
 from apps.products.services.specifications import draft_specification
 from apps.records.services.acting import acting
-from apps.reviews.services import issuing
-from apps.reviews.services.product_reviews import start_review
+from apps.reviews.services import start_review
 from apps.streams.services.monitors import add_lab_monitor
+from frame.documents.issuing import issue, numbered
 from tests.apps.grading.conftest import Works
 from tests.plugins.cases import Cases
 from tests.plugins.lab import Lab
@@ -117,4 +119,4 @@ class FullSite(BusySite):
                 Grade.objects.create(card=card, label=standing, standing=standing, awaits_qa=is_poor, **model)
             ReviewerGrade.objects.create(card=card, grade="good", given_by=qa)
             for batch in batches[1:6]:
-                issuing.store("certificate", batch, issuing.new_printing(qa, "COA"), b"%PDF")
+                issue(CERTIFICATE, batch, numbered(CERTIFICATE, qa), BytesIO(b"%PDF"))

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from apps.demo.calendar import Story
 from apps.demo.plant import DAYS, Plant
+from apps.inspections.documents.issuing import issue_certificate
 from apps.products.models import Batch
 from apps.records.services.signing import Proof
-from apps.reviews.services.issuing import issue_certificate
-from apps.reviews.services.product_reviews import approve_review, start_review, write_review
+from apps.reviews.services import approve_review, start_review, write_review
 
 
 def schedule(plant: Plant) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 from apps.capa.models import Action, Nonconformance
 from apps.inspections.models import InspectionCard, LabInvestigation, ReportableResult
 from apps.products.models import Batch
+from apps.inspections.documents.declared import DOCUMENTS
 from frame.registry import register
 from frame.workflow.steps import Shows, records_naming
 
@@ -25,3 +26,4 @@ def _on_a_batch(pk: int) -> Iterator[Any]:
 
 
 register(Shows(InspectionCard, _on_a_card), Shows(Batch, _on_a_batch))
+register(*DOCUMENTS)

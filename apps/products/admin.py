@@ -249,3 +249,13 @@ class HoldAdmin(RecordAdmin):
     @admin.display(description=_("Caused by"))
     def cause(self, hold: Hold) -> Any:
         return None if hold.record_model is Batch else hold.record
+
+
+@panel(Batch, 72)
+def further_downstream(batch: Batch, user: User) -> Panel | None:
+    descendants = Batch.objects.filter(pk__in=[pk for _lot, pk in Batch.descendants([batch.pk])])
+    return records_table(
+        _("Went into, through other batches"),
+        descendants.exclude(lots=batch).order_by("pk"),
+        ["self", "status", "manufactured_on"],
+    )

@@ -3,6 +3,7 @@ from typing import Any
 
 from apps.products.models import Batch
 from apps.products.services.release import review
+from apps.products.documents.declared import DOCUMENTS
 from frame.registry import register
 from frame.workflow.steps import Shows, records_naming
 
@@ -16,3 +17,4 @@ def _on_a_batch(pk: int) -> Iterator[Any]:
 
 
 register(Shows(Batch, _on_a_batch))
+register(*DOCUMENTS)

@@ -1,9 +1,10 @@
 """Times as other systems send them."""
 
 import time as clock
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -53,3 +54,11 @@ def _read(text: str) -> datetime:
         raise
     except ValueError:
         return datetime.fromisoformat(text)
+
+
+def within(field: str, first_day: date, last_day: date) -> Q:
+    """Match a time on these days at the site, both included, in a way that an index can serve."""
+    start, last = (
+        timezone.make_aware(datetime.combine(day, datetime.min.time())) for day in (first_day, last_day)
+    )
+    return Q(**{f"{field}__gte": start, f"{field}__lt": last + timedelta(days=1)})

@@ -3,7 +3,7 @@ from celery import shared_task
 from apps.records.services.acting import system_user
 from apps.reviews.dashboard import digest, figures
 from apps.reviews.models import ProductReview
-from apps.reviews.services import product_reviews
+from apps.reviews.services import flag_if_overtaken
 
 
 @shared_task(every=900)
@@ -21,4 +21,4 @@ def flag_overtaken_reviews() -> None:
     for review in ProductReview.objects.filter(status=ProductReview.Status.APPROVED).select_related(
         "product"
     ):
-        product_reviews.flag_if_overtaken(system_user("reviews"), review)
+        flag_if_overtaken(system_user("reviews"), review)

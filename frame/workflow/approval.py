@@ -55,12 +55,11 @@ def next_version(versions: models.QuerySet[Any]) -> int:
 
 def approval_steps(*, who: Roles, authors: Roles, signs: Any, queue: Queue, **approving: Any) -> list[Step]:
     """Return the steps `approve` and `cancel`. `approving` are further arguments of the first."""
-    approving = {"prompt": _("Approve it.")} | approving
+    approving = {"label": _("Approve"), "prompt": _("Approve it.")} | approving
     barred = [own_work("authors"), *approving.pop("barred", ())]
     return [
         Step(
             "approve",
-            _("Approve"),
             who=who,
             source=[DRAFT],
             target=APPROVED,

@@ -14,6 +14,7 @@ INSTALLED_APPS = [
     "apps.plugins",
     "apps.products",
     "apps.files",
+    "frame.documents",
     "frame.workflow",
     "frame.site",
     "apps.records",

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from apps.reviews.services.issuing import issue_certificate
+from apps.inspections.documents.issuing import issue_certificate
 from tests.plugins.prerequisites import missing
 
 

@@ -1,3 +1,3 @@
-from apps.inspections.admin import cards, entry, investigations, results
+from apps.inspections.admin import cards, entry, investigations, results, trends
 
-__all__ = ["cards", "entry", "investigations", "results"]
+__all__ = ["cards", "entry", "investigations", "results", "trends"]

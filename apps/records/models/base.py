@@ -28,22 +28,30 @@ class Listed(models.Model):
 
     has_fixed_access: ClassVar[bool] = False
     """True keeps a site from changing who may take its steps."""
+    pages_under: ClassVar[str] = ""
+    """The label of the app that it has moved from, so that the addresses of its pages stay."""
 
     class Meta:
         abstract = True
+
+    @classmethod
+    def page_prefix(cls) -> tuple[str, str]:
+        return cls.pages_under or cls._meta.app_label, str(cls._meta.model_name)
 
     def get_absolute_url(self) -> str:
         return self.url("change")
 
     def url(self, view: str) -> str:
         """Return the address of one of this row's pages or steps."""
-        return reverse(f"admin:{self._meta.app_label}_{self._meta.model_name}_{view}", args=[self.pk])
+        return reverse("admin:{}_{}_{}".format(*self.page_prefix(), view), args=[self.pk])
 
     @classmethod
     def list_url(cls, view: str = "changelist", /, **query: Any) -> str:
         """Return the address of the list with these filters, or of one of its steps with these fields filled in."""
         path = reverse(f"admin:{cls._meta.app_label}_{cls._meta.model_name}_{view}")
         return f"{path}?{urlencode(query, doseq=True)}" if query else path
+        path = reverse("admin:{}_{}_{}".format(*cls.page_prefix(), view))
+        return f"{path}?{urlencode(query)}" if query else path
 
     @classmethod
     def visible_to(cls, user: "User") -> models.QuerySet[Self]:

@@ -70,10 +70,10 @@ class RecordAdmin(admin.ModelAdmin):
             )
 
     def url_name(self, view: str) -> str:
-        return f"{self.opts.app_label}_{self.opts.model_name}_{view}"
+        return "{}_{}_{}".format(*self.model.page_prefix(), view)
 
     def get_urls(self) -> list[URLPattern]:
-        base, readers = f"{self.opts.app_label}/{self.opts.model_name}/", self.model.readers
+        base, readers = "{}/{}/".format(*self.model.page_prefix()), self.model.readers
         urls = [
             path(base, guarded(partial(list_page, self), readers), name=self.url_name("changelist")),
             path(f"{base}<int:pk>/", guarded(self.record_page, readers), name=self.url_name("change")),

@@ -1,3 +1,3 @@
 """Importing a module registers its pages."""
 
-from apps.reviews.admin import documents, filters, home, search, stories  # noqa: F401
+from apps.reviews.admin import filters, home, reviews, search  # noqa: F401

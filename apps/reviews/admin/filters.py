@@ -22,7 +22,6 @@ from apps.records.filtering import ConditionFilter
 from apps.records.models import Listed, Notice, User
 from apps.records.roles import SIGNERS
 from apps.reviews.dashboard.selection import list_of
-from apps.reviews.models import ProductReview
 
 autodiscover_modules("admin")  # The lists must be registered before they can be added to.
 
@@ -84,7 +83,6 @@ _TO_SIGN: dict[type[Listed], Callable[[User], Q]] = {
     Extension: lambda user: Q(status="requested") & ~Q(requested_by=user),
     Specification: lambda user: Q(status="draft") & ~Q(authors=user),
     ModelVersion: lambda user: Q(status="candidate") & ~Q(kind="selector") & ~Q(requested_by=user),
-    ProductReview: lambda user: Q(status="draft") & ~Q(conclusion="") & ~Q(authors=user),
     Import: lambda user: Q(status="imported") & ~Q(history_from="") & ~Q(uploaded_by=user) & ~Q(run_by=user),
 }
 for _model, _condition in _TO_SIGN.items():

@@ -9,8 +9,8 @@ from apps.records.models import User
 from apps.records.roles import WRITERS
 from apps.records.services.background import only_one
 from apps.records.services.outgoing import notify
+from apps.records.times import within
 from apps.reviews.dashboard.work import Group, assignments_of, work_of
-from apps.reviews.trends import within
 
 MOST_NAMED = 20
 

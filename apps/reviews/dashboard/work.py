@@ -17,7 +17,6 @@ from apps.products.models import Batch, Specification
 from apps.records.models import Notice, SecurityEvent, User, WebhookDelivery
 from apps.records.roles import QUALITY_STAFF, WRITERS, Role, Roles
 from apps.reviews.dashboard.selection import Selection, select
-from apps.reviews.models import ProductReview
 from apps.streams.models import Alarm
 from frame.workflow.queues import all_queues
 
@@ -78,7 +77,6 @@ def _to_sign() -> list[Queue]:
         Queue("checks_to_judge", _("Effectiveness checks to judge"), QA, unsigned(EffectivenessCheck)),
         Queue("extensions_to_approve", _("Extensions to approve"), QA, unsigned(Extension)),
         Queue("specifications_to_approve", _("Specifications to approve"), QA, unsigned(Specification)),
-        Queue("reviews_to_approve", _("Quality reviews to approve"), QA, unsigned(ProductReview)),
         Queue("models_to_approve", _("Models to approve"), QA, unsigned(ModelVersion)),
         Queue("imports_to_reconcile", _("Imports to reconcile"), QA, unsigned(Import)),
         Queue("accounts_to_confirm", _("Accounts to confirm"), QA, unsigned(User)),

@@ -5,13 +5,13 @@ import pytest
 from django.db import DatabaseError, transaction
 from django.urls import reverse
 
+from apps.inspections.documents.issuing import issue_certificate
 from apps.inspections.services.cards import assess_results
 from apps.products.services.holds import hold_batch, lift_hold
 from apps.products.services.release import reject_batch, withdraw_release
 from apps.records.refusals import Refused
 from apps.records.trail.verification import verify
-from apps.reviews.models import IssuedDocument
-from apps.reviews.services.issuing import issue_certificate
+from frame.documents.models import IssuedDocument
 from tests.plugins.documents import content_of, text_of
 from tests.plugins.people import take_step
 from tests.plugins.threads import at_once

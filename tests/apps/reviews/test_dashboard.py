@@ -177,7 +177,7 @@ def test_the_digest_comes_once_a_day_and_only_to_those_with_something_due(
 def test_a_products_page_draws_its_latest_results_against_their_limits(
     plant, lab, people, pages_as, monkeypatch
 ):
-    monkeypatch.setattr("apps.reviews.admin.stories.LATEST", 10)
+    monkeypatch.setattr("apps.inspections.admin.trends.LATEST", 10)
     product = plant.product()
     for number, value in enumerate(["90.0", *["99.0", "101.0"] * 5]):
         lab.send(plant.batch(product, f"B{number}"), "assay", value, measured_at=timezone.now())

@@ -6,15 +6,16 @@ from django.db import DatabaseError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from apps.inspections.capability import Point, Trend, product_trends
+from apps.inspections.documents.charts import COLUMNS, chart
 from apps.products.services import specifications
 from apps.records.refusals import Refused
 from apps.records.trail.verification import verify
-from apps.reviews.documents import product_review
-from apps.reviews.documents.charts import COLUMNS, chart
-from apps.reviews.documents.printing import Printing
-from apps.reviews.models import IssuedDocument, ProductReview
-from apps.reviews.services.product_reviews import approve_review, reopen_review, start_review, write_review
-from apps.reviews.trends import Point, Trend, product_trends
+from apps.reviews.document import product_review
+from apps.reviews.models import ProductReview
+from apps.reviews.services import approve_review, reopen_review, start_review, write_review
+from frame.documents.models import IssuedDocument
+from frame.printing.pdf import Printing
 from tests.plugins.documents import content_of, text_of
 from tests.plugins.people import proof, take_step
 
@@ -108,12 +109,12 @@ def test_the_review_covers_its_own_product_and_period(
 def test_the_reviews_queries_do_not_grow_and_a_cut_list_says_so(
     review, product, plant, lab, people, monkeypatch
 ):
-    monkeypatch.setattr(product_review, "MOST_LISTED", 2)
+    monkeypatch.setattr("frame.printing.blocks.MOST_LISTED", 2)
     counts = []
     for _round in range(2):
         make(plant, lab, product, "80.0", "81.0")
         with CaptureQueriesContext(connection) as queries:
-            document = product_review.product_review(review, Printing(people.qa))
+            document = product_review(review, Printing(people.qa))
         counts.append(len(queries))
     assert counts[0] == counts[1]
     assert document.blocks[-1]["after"].startswith("The first 2 of 4 are listed")
@@ -142,7 +143,7 @@ def test_an_approved_review_is_locked_and_keeps_its_figures(
         all(words in text for words in ("In control.", "Batches 0", "review approved"))
         and "DRAFT" not in text
     )
-    with pytest.raises(Refused, match="locked"):
+    with pytest.raises(Refused, match="stands at “Approved”"):
         write_review(people.qa2, review, conclusion="Otherwise.")
     with pytest.raises(DatabaseError), transaction.atomic():
         ProductReview.objects.update(conclusion="Otherwise.")

@@ -10,8 +10,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from apps.capa.documents.issuing import issue_report
+from apps.inspections.documents.issuing import issue_certificate
 from apps.records.services.evidence import add_comment, attach_file
-from apps.reviews.services.issuing import issue_certificate, issue_report
 from tests.plugins.documents import content_of, text_of
 
 

@@ -7,14 +7,15 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
+from apps.capa.documents.issuing import issue_report
 from apps.capa.services import closing
+from apps.products.documents.package import issue_package
 from apps.records.refusals import Conflict
 from apps.records.services.evidence import add_comment
 from apps.records.workflow import revision
 from apps.reviews import tasks
-from apps.reviews.models import IssuedDocument
-from apps.reviews.services.issuing import issue_package, issue_report
-from apps.reviews.services.product_reviews import approve_review, start_review, write_review
+from apps.reviews.services import approve_review, start_review, write_review
+from frame.documents.models import IssuedDocument
 from tests.plugins.documents import text_of
 from tests.plugins.people import take_step
 

@@ -1,0 +1,3 @@
+from apps.capa.documents.declared import DOCUMENTS
+from frame.registry import register
+register(*DOCUMENTS)

@@ -1,0 +1,14 @@
+from django.utils.translation import gettext as _
+
+from apps.capa.models import Action
+from apps.products.models import Batch
+from apps.records.models import User
+from apps.records.ui.panels import Panel, panel, records_table
+
+
+@panel(Batch, 9)
+def actions_of_batch(batch: Batch, user: User) -> Panel | None:
+    actions = Action.objects.filter(nonconformances__affected__batch=batch).distinct()
+    return records_table(
+        _("Actions from its nonconformances"), actions, ["self", "type", "status", "owner", "due_on"]
+    )

@@ -1,0 +1,4 @@
+from apps.grading import documents
+from frame.registry import register
+
+register(*documents.SECTIONS)

@@ -1,0 +1,69 @@
+"""The trends and capability on a product's page."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from analytics.contract import Chart, Trace
+from apps.inspections.capability import Trend, bound_of, latest_trends
+from apps.products.models import Batch, Product
+from apps.records.display import Link
+from apps.records.models import User
+from apps.records.ui.panels import Panel, panel, table
+
+LATEST = 60
+
+
+@panel(Product, 25)
+def trends(product: Product, user: User) -> Panel | None:
+    found = latest_trends(product, LATEST)
+    columns = [
+        _("Test"),
+        _("Stage"),
+        _("Requirement"),
+        _("Batches"),
+        _("Failed"),
+        _("Out of trend"),
+        _("Mean"),
+    ]
+    summary = table(
+        _("Capability"), [*columns, "Cpk", "Ppk", _("Capability"), _("Note")], map(_summary, found)
+    )
+    words = _(
+        "Each test's latest %(count)d results. Cpk and Ppk give the room between the mean and the nearer limit, "
+        "from the short-term and from the overall spread. A Ppk of 1.33 or more is usually taken as capable, "
+        "but never over a failure. A result such as >3000 is drawn and counted at its bound."
+    )
+    context = {"summary": summary, "charts": [_chart(trend) for trend in found if trend.values]}
+    title = _("Trends and capability")
+    return summary and Panel(title, "inspections/trends_panel.html", context, words % {"count": LATEST})
+
+
+def _summary(trend: Trend) -> list[Any]:
+    test = Link(trend.characteristic.name, trend.characteristic.get_absolute_url())
+    row: list[Any] = [test, trend.stage.label, trend.limit and trend.limit.requirement]
+    row += [len(trend.points), trend.failed, trend.out_of_trend]
+    found, notes = trend.capability, "; ".join(filter(None, [trend.why_no_capability, *trend.caveats]))
+    indices = [f"{found.mean:.4g}", f"{found.cpk:.2f}", f"{found.ppk:.2f}"] if found else [None] * 3
+    return [*row, *indices, trend.rating, notes]
+
+
+def _chart(trend: Trend) -> tuple[Chart, list[str]]:
+    """Draw each value with the limits that judged it, so that a change of specification shows as a step."""
+    test, points = trend.characteristic, trend.points
+    batches = [point.batch for point in points]
+    lines: dict[str, list[float | None]] = {_("Result"): [point.value for point in points]}
+    for name, end in ((_("Upper limit"), "upper"), (_("Lower limit"), "lower"), ("Q", "q")):
+        bounds = [bound_of(point.limit, end) for point in points]
+        if any(bounds):
+            lines[name] = [float(bound) if bound else None for bound in bounds]
+    traces = [Trace(name=name, x=batches, y=values) for name, values in lines.items()]
+    if any(bounds_only := [point.value if point.is_bound else None for point in points]):
+        traces.append(Trace(name=_("Given as a bound"), style="points", x=batches, y=bounds_only))
+    chart = Chart(
+        title=f"{test.name}, {trend.stage.label.lower()}",
+        x_label=_("Batch"),
+        y_label=trend.unit,
+        traces=traces,
+    )
+    return chart, [Batch(pk=point.batch_id).get_absolute_url() for point in points]

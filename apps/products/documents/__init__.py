@@ -1,0 +1,1 @@
+"""This app's documents, and its sections of other apps' documents."""

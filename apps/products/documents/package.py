@@ -1,0 +1,178 @@
+"""A batch's whole story as one ZIP file, for an inspector. Each app adds its sections."""
+
+import hashlib
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import IO, Any
+
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.products.documents.batch import batch_facts, subject_of
+from apps.products.models import Batch
+from apps.records.display import label_of
+from apps.records.models import Attachment, Record, Signature, User
+from apps.records.roles import Role
+from apps.records.services.acting import service
+from apps.records.trail.timeline import tell
+from apps.records.ui.exports import csv_pieces
+from frame.documents.downloads import file_name
+from frame.documents.issuing import issue, numbered
+from frame.documents.models import IssuedDocument
+from frame.documents.types import DocumentType, Section
+from frame.printing.blocks import (
+    Block,
+    Document,
+    heading,
+    records_table,
+    remark,
+)
+from frame.printing.evidence import Evidence
+from frame.printing.pdf import Printing, as_pdf
+
+BATCH_FIELDS = {"self": 3, "product__name": 4, "manufactured_on": 1.8, "status": 2, "decided_on": 2.3}
+Files = Iterator[tuple[str, Iterable[bytes]]]
+"""Each one's path in the package, and its content piece by piece."""
+
+
+@dataclass(frozen=True)
+class PackageSection(Section):
+    """Its functions take the batch. Its blocks go into `batch.pdf`."""
+
+    files: Callable[[Batch, Printing], Files] = lambda batch, printing: iter(())
+
+
+def records_of(batch: Batch) -> list[Record]:
+    return [batch, *filter(None, [batch.specification]), *PackageSection.records_of(batch)]
+
+
+def package(batch: Batch, printing: Printing) -> IO[bytes]:
+    """Write the package to a temporary file, holding no more than a piece of any large part in memory."""
+    file, sums = tempfile.TemporaryFile(), []  # noqa: SIM115 - The caller closes it.
+    with zipfile.ZipFile(file, "w") as archive:
+
+        def add(name: str, pieces: Iterable[bytes]) -> None:
+            entry, digest = (
+                zipfile.ZipInfo(name, timezone.localtime(printing.at).timetuple()[:6]),
+                hashlib.sha256(),
+            )
+            entry.compress_type = zipfile.ZIP_DEFLATED
+            with archive.open(entry, "w", force_zip64=True) as member:
+                for piece in pieces:
+                    member.write(piece)
+                    digest.update(piece)
+            sums.append(f"{digest.hexdigest()}  {name}\n")
+
+        for name, pieces in _parts(batch, printing):
+            add(name, pieces)
+        add("SHA256SUMS", ["".join(sums).encode()])
+    file.seek(0)
+    return file
+
+
+PACKAGE = DocumentType(
+    "batch_package",
+    _("Batch package"),
+    Batch,
+    package,
+    _("Package for an inspector (ZIP)"),
+    file_name=lambda batch: f"batch-{batch}",
+    suffix="zip",
+    readers=(Role.QA, Role.AUDITOR),
+    endpoint="package",
+    prefix="PKG",
+    step="issue-package",
+    sources=records_of,
+    order=10,
+)
+
+
+@service()
+def issue_package(user: User, batch: Batch) -> IssuedDocument:
+    return issue(PACKAGE, batch, numbered(PACKAGE, user))
+
+
+def _parts(batch: Batch, printing: Printing) -> Files:
+    evidence = Evidence(records_of(batch))
+    yield "batch.pdf", [as_pdf(_story(batch, evidence), printing)]
+    for section in PackageSection.in_order():
+        yield from section.files(batch, printing)
+    yield "signatures.csv", _signatures(evidence)
+    yield "audit-trail.csv", _trail(evidence)
+    for place, attachment in enumerate(evidence.rows(Attachment).select_related("file"), 1):
+        yield f"attachments/{place}-{file_name(attachment.name)}", attachment.file.pieces()
+
+
+def _story(batch: Batch, evidence: Evidence) -> Document:
+    contents = _(
+        "The package also holds every result, signature and audit entry and the process data as CSV, a "
+        "report of each nonconformance, the attachments and the issued certificates. SHA256SUMS lists them."
+    )
+    blocks = [
+        batch_facts(batch),
+        remark(contents),
+        *PackageSection.blocks_of(batch),
+        *evidence.comments_and_attachments(),
+        *evidence.signatures(),
+    ]
+    return Document(PACKAGE.label, subject_of(batch), blocks)
+
+
+def _signatures(evidence: Evidence) -> Iterator[bytes]:
+    fields = ("meaning", "full_name", "at", "reason", "digest", "snapshot")
+    return csv_pieces(
+        [_("Record"), *(label_of(Signature, name) for name in fields)],
+        (
+            [evidence.record_of(row), *(getattr(row, name) for name in fields)]
+            for row in evidence.rows(Signature)
+        ),
+    )
+
+
+def _trail(evidence: Evidence) -> Iterator[bytes]:
+    def rows() -> Iterator[list[Any]]:
+        remaining = evidence.trail().iterator()
+        while entries := list(islice(remaining, 1000)):
+            for entry, moment in zip(entries, tell(entries), strict=True):
+                changes = "\n".join(map(str, moment.changes))
+                yield [moment.at, moment.who, moment.what, changes, moment.reason, entry.position]
+
+    headings = [_("Time"), _("Who"), _("What"), _("Values"), _("Reason"), _("Position in the chain")]
+    return csv_pieces(headings, rows())
+
+
+def _genealogy(batch: Batch) -> Iterator[Block]:
+    lots: set[int] = set()
+    nearest = {batch.pk}
+    while nearest := set(Batch.objects.filter(went_into__in=nearest).values_list("pk", flat=True)) - lots:
+        lots |= nearest
+    later = [batch_id for _lot, batch_id in Batch.descendants([batch.pk])]
+    for title, ids in (
+        (_("Lots in it, and the lots in those"), lots),
+        (_("Batches that it went into"), later),
+    ):
+        yield heading(title)
+        yield records_table(Batch.objects.filter(pk__in=ids).order_by("pk"), BATCH_FIELDS)
+
+
+def _holds(batch: Batch) -> Iterator[Block]:
+    yield heading(_("Holds"))
+    yield records_table(
+        batch.holds.order_by("pk"), {"reason": 5, "lot": 2, "placed_at": 2.7, "lifted_at": 2.7}
+    )
+
+
+def _documents(batch: Batch) -> Iterator[Block]:
+    yield heading(_("Issued documents"))
+    fields = {"number": 2, "kind": 2.6, "issued_at": 2.7, "standing": 1.5, "flags": 4}
+    yield records_table(IssuedDocument.issued_for(batch), fields)
+
+
+SECTIONS = [
+    PackageSection(10, _genealogy),
+    PackageSection(50, _holds, lambda batch: batch.holds.all()),
+    PackageSection(90, _documents, IssuedDocument.of),
+]

@@ -1,0 +1,23 @@
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.forms import StepForm, text_area
+from apps.reviews.document import past_year
+from apps.reviews.models import ProductReview
+
+
+class NewReviewForm(StepForm):
+    model = ProductReview
+    model_fields = ["product", "first_day", "last_day"]
+    reason = text_area(
+        _("Why another review"),
+        required=False,
+        help_text=_("Needed only if one already covers some of these days."),
+    )
+
+    def prepare(self) -> None:
+        self.initial = past_year() | dict(self.initial)
+
+
+class SectionsForm(StepForm):
+    model = ProductReview
+    model_fields = list(ProductReview.SECTIONS)

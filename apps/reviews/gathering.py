@@ -1,0 +1,61 @@
+"""What the apps' sections say of a period."""
+
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from apps.products.documents.review import ANNEX, Figure, Period, ReviewSection
+from apps.records.services.signing import canonical, digest_of
+from frame.printing.blocks import (
+    Block,
+    facts,
+    heading,
+    remark,
+)
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """All that a review says of the records, read once."""
+
+    totals: dict[str, int]
+    summary: list[Block | None]
+    details: list[Block | None]
+    annex: list[Block | None]
+
+    @property
+    def digest(self) -> str:
+        return digest_of(canonical(vars(self)))
+
+
+def figures_of(period: Period) -> list[Figure]:
+    return [figure for section in ReviewSection.in_order() for figure in section.figures(period)]
+
+
+def gather(period: Period) -> Gathered:
+    scope = _(
+        "Imported history is included. Failures and unjudged results count if they were measured in the period, or "
+        "are of its batches. Nonconformances and alarms count by the day on which they began; those that concern only "
+        "a consumed lot are in the review of that material. States are as they stood at the time of printing."
+    )
+    figures, sections = figures_of(period), ReviewSection.in_order()
+    return Gathered(
+        {figure.key: figure.rows.count() for figure in figures if not figure.grows},
+        [
+            heading(_("Summary")),
+            facts(((each.label, str(each)) for each in figures), columns=1),
+            remark(scope),
+        ],
+        [block for each in sections if each.order < ANNEX for block in each.blocks(period)],
+        [block for each in sections if each.order >= ANNEX for block in each.blocks(period)],
+    )
+
+
+def changes_since(totals: dict[str, int], period: Period) -> list[str]:
+    """Compare the counts that were approved with today's."""
+    words = _("%(label)s: %(then)d when it was approved, and %(now)d now.")
+    return [
+        words % {"label": figure.label, "then": totals[figure.key], "now": now}
+        for figure in figures_of(period)
+        if figure.key in totals and (now := figure.rows.count()) != totals[figure.key]
+    ]

@@ -1,0 +1,70 @@
+"""Issuing a document, and flagging one that can no longer be relied on. Call these inside a service."""
+
+import io
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import IO
+
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.models import Record, StoredFile, User
+from apps.records.roles import Role
+from apps.records.services.acting import save
+from apps.records.services.numbers import next_numbers
+from apps.records.services.outgoing import notify
+from frame.documents.models import Flag, IssuedDocument, Source
+from frame.documents.types import DocumentType
+from frame.phrases import Phrase
+from frame.printing.blocks import Document
+from frame.printing.pdf import Printing, as_pdf
+
+FLAGGED = Phrase("document.flagged", _("%(number)s, issued for %(subject)s, is flagged: %(reason)s"))
+
+
+def numbered(kind: DocumentType, user: User) -> Printing:
+    """Draw the number first, so that a signature can name it."""
+    return Printing(user, next_numbers(kind.prefix)[0])
+
+
+def as_file(written: Document | IO[bytes], printing: Printing) -> IO[bytes]:
+    return io.BytesIO(as_pdf(written, printing)) if isinstance(written, Document) else written
+
+
+def issue(
+    kind: DocumentType, record: Record, printing: Printing, written: Document | IO[bytes] | None = None
+) -> IssuedDocument:
+    """Write and store the document. `written` is for one whose content the caller has had to check."""
+    # Before the content, so that a change in between leaves the document marked out of date.
+    sources = [Source.as_it_stands(each) for each in dict.fromkeys(kind.sources(record))]
+    with as_file(written or kind.write(record, printing), printing) as file:
+        document = save(
+            IssuedDocument(kind=kind.key, number=printing.number, subject=str(record), issued_at=printing.at),
+            record=record,
+            file=StoredFile.store(file),
+            issued_by=printing.user,
+        )
+    for source in sources:
+        source.document = document
+    Source.objects.bulk_create(sources)
+    return document
+
+
+def flag(kind: DocumentType, doubts: Iterable[tuple[Record, str]]) -> None:
+    """Flag every document of a type that was issued for these records, and tell QA."""
+    reasons = defaultdict(list)
+    for record, reason in doubts:
+        reasons[record.pk].append(reason)
+    issued = IssuedDocument.objects.filter(
+        kind=kind.key, record_table=kind.model._meta.db_table, record_id__in=reasons
+    )
+    flags = Flag.objects.bulk_create(
+        Flag(document=document, reason=reason)
+        for document in issued
+        for reason in reasons[document.record_id]
+    )
+    if flags:
+        notify(User.holding(Role.QA), [(each.document, FLAGGED % _about(each)) for each in flags])
+
+
+def _about(flag: Flag) -> dict[str, str]:
+    return {"number": flag.document.number, "subject": flag.document.subject, "reason": flag.reason}

@@ -1,0 +1,145 @@
+"""Documents as they were issued."""
+
+from typing import Any
+
+from django.db import models
+from django.db.models import Exists, Func, OuterRef, Subquery
+from django.db.models.functions import Now
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from apps.records.display import Badge
+from apps.records.models import Attached, AuditEntry, Record, StoredFile, User
+from apps.records.roles import Role
+from apps.records.trigrams import word_indexes
+from frame.documents.types import DocumentType
+
+
+class DocumentQuerySet(models.QuerySet["IssuedDocument"]):
+    def with_standing(self) -> Any:
+        same = {name: OuterRef(name) for name in ("record_table", "record_id", "kind")}
+        trail = Source.trail(OuterRef("table_name"), OuterRef("row_id"))
+        entries_now = Subquery(trail.values(count=Func("pk", function="count")))
+        changed = Source.objects.filter(document=OuterRef("pk")).exclude(entries=entries_now)
+        return self.annotate(
+            is_flagged=Exists(Flag.objects.filter(document=OuterRef("pk"))),
+            is_superseded=Exists(IssuedDocument.objects.filter(pk__gt=OuterRef("pk"), **same)),
+            is_outdated=Exists(changed),
+        )
+
+
+class IssuedDocument(Attached, Record):
+    """The bytes that left the QA department. Its `record` is what it was issued for."""
+
+    number = models.CharField(_("number"), max_length=30, unique=True)
+    kind = models.CharField(_("kind"), max_length=25, choices=DocumentType.choices)
+    subject = models.TextField(_("for"))
+    file = models.ForeignKey(StoredFile, models.PROTECT, verbose_name=_("SHA-256"), related_name="+")
+    issued_by = models.ForeignKey(User, models.PROTECT, verbose_name=_("issued by"), related_name="+")
+    issued_at = models.DateTimeField(_("issued"), db_index=True)
+
+    objects = DocumentQuerySet.as_manager()
+    is_flagged: bool
+    is_superseded: bool
+    is_outdated: bool
+    """These come from `with_standing`."""
+    code_field = "number"
+    pages_under = "reviews"
+    append_only = True
+
+    class Meta(Attached.Meta):
+        db_table = "reviews_issueddocument"  # The audit trail holds this name.
+        verbose_name = _("issued document")
+        verbose_name_plural = _("issued documents")
+        indexes = [*Attached.Meta.indexes, *word_indexes("document", "number", "subject")]
+
+    def __str__(self) -> str:
+        return self.number
+
+    @classmethod
+    def visible_to(cls, user: User) -> Any:
+        """QA and auditors also see those of an app that has been switched off."""
+        documents, kinds = cls.objects.with_standing(), DocumentType.all()
+        readable = [kind.key for kind in kinds if user.has_role(*kind.readers)]
+        if user.has_role(Role.QA, Role.AUDITOR):
+            return documents.exclude(kind__in=[kind.key for kind in kinds if kind.key not in readable])
+        return documents.filter(kind__in=readable)
+
+    @classmethod
+    def issued_for(cls, record: Record) -> Any:
+        """Return a record's documents, newest first."""
+        return (cls.objects.with_standing() & cls.of(record)).order_by("-pk")
+
+    @property
+    def standing(self) -> Badge:
+        if self.is_flagged:
+            return Badge(_("Flagged"), "bad")
+        if self.is_superseded:
+            return Badge(_("Superseded"))
+        return Badge(_("Out of date"), "warn") if self.is_outdated else Badge(_("Latest"), "good")
+
+    @property
+    def file_name(self) -> str:
+        """The content never changes, so the name carries the warning."""
+        marks = {
+            "-FLAGGED": self.is_flagged,
+            "-SUPERSEDED": self.is_superseded,
+            "-OUT-OF-DATE": self.is_outdated,
+        }
+        warning = next((mark for mark, applies in marks.items() if applies), "")
+        kind = DocumentType.find(self.kind)
+        return f"{self.number}{warning}.{kind.suffix if kind else 'pdf'}"
+
+    @property
+    def download_url(self) -> str:
+        return reverse("admin:issued_document_file", args=[self.pk])
+
+
+class Flag(Record):
+    """Why an issued document can no longer be relied on. Only a new document puts that right."""
+
+    document = models.ForeignKey(
+        IssuedDocument, models.PROTECT, verbose_name=_("document"), related_name="flags"
+    )
+    reason = models.TextField(_("reason"))
+    at = models.DateTimeField(_("time"), db_default=Now())
+
+    part_of = "document"
+    append_only = True
+
+    class Meta:
+        db_table = "reviews_flag"
+        verbose_name = _("flag")
+        verbose_name_plural = _("flags")
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.reason
+
+    def get_absolute_url(self) -> str:
+        return IssuedDocument(pk=self.document_id).get_absolute_url()
+
+
+class Source(models.Model):
+    """A record that an issued document tells of. Once its trail has grown, the document is out of date."""
+
+    document = models.ForeignKey(IssuedDocument, models.PROTECT, related_name="sources")
+    table_name = models.TextField()
+    row_id = models.BigIntegerField()
+    entries = models.IntegerField()
+    """How long its trail was. A time would miss a change that began earlier and committed later."""
+
+    append_only = True
+
+    def __str__(self) -> str:
+        return f"{self.table_name}:{self.row_id}"
+
+    @staticmethod
+    def trail(table: Any, row_id: Any) -> models.QuerySet[AuditEntry]:
+        """Issuing a document is on its record's trail, and is no change of that record."""
+        return AuditEntry.of(table, row_id).exclude(table_name=IssuedDocument._meta.db_table)
+
+    @classmethod
+    def as_it_stands(cls, record: Record) -> "Source":
+        table = record._meta.db_table
+        return cls(table_name=table, row_id=record.pk, entries=cls.trail(table, record.pk).count())

@@ -1,0 +1,1 @@
+"""Blocks of text, tables and charts, and their way to PDF."""

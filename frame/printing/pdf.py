@@ -1,0 +1,105 @@
+"""Turns a document into PDF/A. Its text reaches typst as JSON, so none of it is ever read as markup."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import typst
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
+
+from apps.records.display import plain
+from apps.records.models import User
+from frame.printing.blocks import Document, notice
+
+TEMPLATE = Path(__file__).with_name("document.typ")
+FONT_PACKAGES = (
+    "fontpkg_noto_sans",
+    "fontpkg_noto_sans_arabic",
+    "fontpkg_noto_sans_thai",
+    "noto_cjk_sans_otc",
+)
+
+
+@dataclass(frozen=True)
+class Printing:
+    """Who prints and when. Only a document that is being issued has a number."""
+
+    user: User
+    number: str = ""
+    at: datetime = field(default_factory=timezone.now)
+
+
+@cache
+def fonts() -> typst.Fonts:
+    """Return the packaged fonts, and the machine's for any other script."""
+    return typst.Fonts(font_paths=[str(files(package)) for package in FONT_PACKAGES])
+
+
+def as_pdf(document: Document, printing: Printing) -> bytes:
+    content = {
+        "title": plain(document.title),
+        "subject": document.subject,
+        "number": printing.number or _("Uncontrolled copy"),
+        "site": settings.SITE_NAME,
+        "example": _("Example data") if settings.IS_DEMO else "",
+        "watermark": plain(document.watermark),
+        "printed": _("Printed %(time)s by %(name)s")
+        % {"time": plain(printing.at), "name": printing.user.full_name},
+        "page": _("Page %(page)s of %(pages)s"),
+        "language": (get_language() or settings.LANGUAGE_CODE).partition("-")[0],
+        "blocks": [block for block in document.blocks if block],
+    }
+    try:
+        return _compile(TEMPLATE, content, printing.at)
+    except typst.TypstError:
+        # PDF/A forbids a missing glyph. A record cannot be retyped, so its document must print all the same.
+        characters = {character for text in _texts(content) for character in text}
+        if not (missing := [character for character in characters if not _can_print(character)]):
+            raise
+    content = _translated(content, {ord(character): f"[U+{ord(character):04X}]" for character in missing})
+    how = _("Each is printed as its Unicode number in square brackets. The record holds the text as typed.")
+    content["blocks"].insert(0, notice(_("No installed font has some of the characters"), [how], "warn"))
+    return _compile(TEMPLATE, content, printing.at)
+
+
+def _compile(source: Any, content: Any, at: datetime) -> bytes:
+    return typst.compile(
+        source,
+        font_paths=fonts(),
+        sys_inputs={"content": json.dumps(content)},
+        pdf_standards=["a-2b"],
+        timestamp=int(at.timestamp()),
+    )
+
+
+def _can_print(character: str) -> bool:
+    try:
+        _compile(b"#json(bytes(sys.inputs.content))", character, timezone.now())
+    except typst.TypstError:
+        return False
+    return True
+
+
+def _texts(content: Any) -> list[str]:
+    if isinstance(content, dict | list):
+        parts = content.values() if isinstance(content, dict) else content
+        return [text for part in parts for text in _texts(part)]
+    return [content] if isinstance(content, str) else []
+
+
+def _translated(content: Any, replacements: dict[int, str]) -> Any:
+    match content:
+        case dict():
+            return {key: _translated(part, replacements) for key, part in content.items()}
+        case list():
+            return [_translated(part, replacements) for part in content]
+        case str():
+            return content.translate(replacements)
+    return content
