@@ -34,12 +34,12 @@ class Listed(models.Model):
     class Meta:
         abstract = True
 
+    def get_absolute_url(self) -> str:
+        return self.url("change")
+
     @classmethod
     def page_prefix(cls) -> tuple[str, str]:
         return cls.pages_under or cls._meta.app_label, str(cls._meta.model_name)
-
-    def get_absolute_url(self) -> str:
-        return self.url("change")
 
     def url(self, view: str) -> str:
         """Return the address of one of this row's pages or steps."""

@@ -53,7 +53,7 @@ def test_a_batch_that_is_not_released_gets_only_a_draft(plant, lab, printed):
         words in text for words in ("DRAFT", "The batch is not released.", "105.1 %", "Fail", "No result")
     )
     assert "meets" not in text
-    with pytest.raises(Refused, match="not released"):
+    with pytest.raises(Refused, match="Not yet released"):
         lab.sign(issue_certificate, batch)
 
 

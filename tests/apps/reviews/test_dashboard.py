@@ -46,6 +46,7 @@ def test_each_role_sees_its_work_and_every_figure_leads_to_just_its_records(site
         "extensions_to_approve": 1,
         "specifications_to_approve": 1,
         "to_assess": 2,
+        "reviews_to_write": 1,
     }
 
     api, pages = api_as(people.qa), pages_as(people.qa)
