@@ -1,3 +1,4 @@
 from apps.capa.documents.declared import DOCUMENTS
 from frame.registry import register
+
 register(*DOCUMENTS)

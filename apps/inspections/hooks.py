@@ -2,9 +2,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from apps.capa.models import Action, Nonconformance
+from apps.inspections.documents.declared import DOCUMENTS
 from apps.inspections.models import InspectionCard, LabInvestigation, ReportableResult
 from apps.products.models import Batch
-from apps.inspections.documents.declared import DOCUMENTS
 from frame.registry import register
 from frame.workflow.steps import Shows, records_naming
 

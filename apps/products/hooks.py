@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from apps.products.documents.declared import DOCUMENTS
 from apps.products.models import Batch
 from apps.products.services.release import review
-from apps.products.documents.declared import DOCUMENTS
 from frame.registry import register
 from frame.workflow.steps import Shows, records_naming
 

@@ -5,7 +5,6 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.documents import issuing, sections
 from apps.capa.models import Nonconformance
 from apps.records.roles import Role
-from frame.registry import register
 from frame.workflow.steps import Step
 from frame.workflow.workflows import Steps
 

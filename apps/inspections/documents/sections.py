@@ -30,7 +30,7 @@ from frame.printing.blocks import (
 from frame.printing.pdf import Printing
 
 RESULT_FIELDS = [
-    *("card__stage", "characteristic__name", "determination", "replicate", "value", "unit", "reported"),
+    *("card__stage", "test_name", "determination", "replicate", "value", "unit", "reported"),
     *("verdict", "limit__requirement", "limit__specification", "measured_at", "sample", "method"),
     *("analyst", "sender", "entered_at", "external_id", "source_system"),
 ]
@@ -71,7 +71,7 @@ def _laboratory(batch: Batch) -> Iterator[Block | None]:
     yield heading(_("Inspection cards"))
     yield records_table(
         batch.cards.order_by("pk"),
-        {"stage": 2, "verdict": 2, "status": 3, "reviewed_by": 3, "reviewed_on": 2},
+        {"stage": 2, "verdict": 2, "status": 3, "reviewed_on": 2},
     )
     yield heading(_("Every value as it was entered"))
     yield table(
@@ -85,7 +85,7 @@ def _laboratory(batch: Batch) -> Iterator[Block | None]:
         },
         (
             [
-                Noted(result.characteristic.name, f"{result.card.get_stage_display()}, #{result.replicate}"),
+                Noted(result.test_name, f"{result.card.get_stage_display()}, #{result.replicate}"),
                 f"{result.value} {result.unit}",
                 value_of(result, "verdict"),
                 Noted(result.measured_at, result.analyst),
@@ -100,8 +100,8 @@ def _laboratory(batch: Batch) -> Iterator[Block | None]:
     for failure in failures:
         yield from _lab_investigation(failure)
     if assessments:
-        yield heading(_("QA's assessments of results"))
-        yield records_table(assessments, {"results": 3, "designated": 3, "reason": 6})
+        yield heading(_("Assessments of results"))
+        yield records_table(assessments, {"kind": 2, "results": 3, "designated": 3, "reason": 6})
 
 
 def _lab_investigation(failure: LabInvestigation) -> Iterator[Block | None]:
