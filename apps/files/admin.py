@@ -132,13 +132,11 @@ def problems(record: Import, user: User) -> Panel | None:
 @panel(Import, -10)
 def counts(record: Import, user: User) -> Panel | None:
     title = _("What an import would do") if record.is_dry_run else _("Counts")
-    rows = [(capfirst(what), count) for what, count in sorted(record.counts.items())]
-    waiting = _("Next, someone in QA who did not import it compares these with the other system, and signs.")
+    rows = [(capfirst(what), count) for what, count in sorted(record.worded_counts.items())]
     return table(
         title,
         [_("What"), _("Count")],
         rows and [(_("Rows in the file"), record.rows), *rows],
-        help=waiting if record.awaits_reconciliation else "",
     )
 
 

@@ -9,20 +9,18 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.files import progress, steps
-from apps.files.forms import MappingBody, Then, UploadBody
+from apps.files import progress
+from apps.files.forms import MappingBody, UploadBody
 from apps.files.kinds import kinds
-from apps.files.models import IMPORTERS, PENDING, Import, SavedMapping, Status
-from apps.files.services.preparing import upload_file
-from apps.files.services.running import start_import
-from apps.records.models import Scope, User
+from apps.files.models import PENDING, Import, SavedMapping, Status
+from apps.records.models import Scope
 from apps.records.rest.endpoint import Endpoint
 from apps.records.rest.routing import route
 from apps.records.rest.serializers import RecordSerializer
 from apps.records.rest.viewset import RecordViewSet, step_handler
 from apps.records.roles import Roles
-from apps.records.services.acting import service
 from apps.records.ui.pages import download
+from frame.workflow.steps import step_named
 
 
 class ImportProblemSerializer(serializers.Serializer[Any]):
@@ -50,7 +48,8 @@ class ImportSerializer(MappedSerializer):
     sha256 = serializers.CharField()
     preview = serializers.SerializerMethodField()
     percent_done = serializers.SerializerMethodField()
-    counts = serializers.DictField(child=serializers.IntegerField())
+    counts = serializers.DictField(child=serializers.IntegerField(), source="worded_counts")
+    counts_by_code = serializers.DictField(child=serializers.IntegerField(), source="counts")
     notes = serializers.ListField(child=serializers.CharField())
     problems = ImportProblemSerializer(many=True)
 
@@ -63,6 +62,7 @@ class ImportSerializer(MappedSerializer):
                 "finished_at",
                 "rows",
                 "counts",
+                "counts_by_code",
                 "notes",
                 "problems",
                 "repeats",
@@ -96,16 +96,10 @@ class ImportViewSet(RecordViewSet):
         return download(record.file, record.name)
 
 
-@service(*IMPORTERS)
-def upload_and_start(user: User, *, then: str, **details: Any) -> Import:
-    record = upload_file(user, **details)
-    return record if then == Then.PREVIEW else start_import(user, record, dry_run=then == Then.DRY_RUN)
-
-
 # A program sends its mapping as JSON, where a page has a line for each column.
 for step in (
-    replace(steps.UPLOAD, form=UploadBody, service=upload_and_start, help="Then poll the import's status."),
-    replace(steps.MAP, form=MappingBody),
+    replace(step_named(Import, "add"), form=UploadBody, help="Then poll the import's status."),
+    replace(step_named(Import, "map"), form=MappingBody),
 ):
     handler = step_handler(ImportViewSet, step.of(Import))
     setattr(ImportViewSet, handler.__name__, handler)

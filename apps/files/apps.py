@@ -6,4 +6,4 @@ class FilesConfig(AppConfig):
     name = "apps.files"
 
     def ready(self) -> None:
-        autodiscover_modules("imports")
+        autodiscover_modules("imports.kind")

@@ -3,12 +3,11 @@
 from typing import Any
 
 from django import forms
-from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
 
 from apps.files.kinds import kinds
 from apps.files.mapping import ReadingForm
-from apps.files.models import Import, SavedMapping
+from apps.files.models import Import, SavedMapping, Then
 from apps.records.forms import StepForm
 
 IGNORE, AS_DATA = "-", "+"
@@ -16,12 +15,6 @@ IGNORE, AS_DATA = "-", "+"
 
 def _in_words(column: str) -> str:
     return column.replace("_", " ").capitalize()
-
-
-class Then(TextChoices):
-    PREVIEW = "preview"
-    DRY_RUN = "dry_run"
-    IMPORT = "import"
 
 
 class UploadForm(StepForm):

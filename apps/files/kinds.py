@@ -5,7 +5,7 @@ def load(job: Job, chunks: Iterator[list[Row]]) -> None:
         for row in rows:
             if row.values["code"] not in known:
                 job.refuse(row.line, "code", _("There is no such supplier."))
-        job.count("audits added", add_audits(job.user, rows))
+        job.count(AUDITS_ADDED, add_audits(job.user, rows))
 
 register(Kind("audits", _("Audits"), (Role.QA,), [Column("code", required=True)], load))
 """
@@ -26,6 +26,7 @@ from apps.records.forms import StepForm
 from apps.records.models import User
 from apps.records.refusals import Refused
 from apps.records.roles import Roles
+from frame.phrases import Phrase
 
 MAX_PROBLEMS = 1000
 
@@ -73,6 +74,10 @@ class Problem(NamedTuple):
     row: int | None
     column: str
     cause: str
+
+
+class Count(Phrase):
+    """Something that an import counts, and QA reconciles: `Count("audits.added", _("audits added"))`."""
 
 
 class TooManyProblems(Exception):
@@ -127,9 +132,8 @@ class Job:
                     line, column if name == NON_FIELD_ERRORS else name, " ".join(Refused(errors).messages)
                 )
 
-    def count(self, what: Any, number: int = 1) -> None:
-        """Add to a count that the import shows and QA reconciles, such as `results added`."""
-        self.counts[str(what)] += number
+    def count(self, what: Count, number: int = 1) -> None:
+        self.counts[what.key] += number
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from apps.files.kinds import kinds
+from apps.files.kinds import Count, kinds
 from apps.files.mapping import Mapping, Plan, plan_for
 from apps.records.models import Record, StoredFile, User
 from apps.records.roles import QUALITY_STAFF, Role
@@ -57,6 +57,14 @@ class Status(models.TextChoices):
     RECONCILED = "reconciled", _("Reconciled")
     REPEAT = "repeat", _("Imported before")
     CANCELLED = "cancelled", _("Cancelled")
+
+
+class Then(models.TextChoices):
+    """What a program wants done with the file that it sends."""
+
+    PREVIEW = "preview"
+    DRY_RUN = "dry_run"
+    IMPORT = "import"
 
 
 OPEN = (Status.DRAFT, Status.CHECKED, Status.REFUSED)
@@ -163,8 +171,13 @@ class Import(Mapped):
         }
 
     @property
-    def is_open(self) -> bool:
-        return self.status in OPEN
+    def worded_counts(self) -> dict[str, int]:
+        """An import from version 0.1.0 has the words themselves where later ones have a code."""
+        return {str(Count.find(code) or code): number for code, number in self.counts.items()}
+
+    @property
+    def is_unsettled(self) -> bool:
+        return bool(self.problems or self.plan.faults)
 
     @property
     def is_locked(self) -> bool:

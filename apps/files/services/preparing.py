@@ -18,9 +18,9 @@ from apps.files.reading.margins import Margins
 from apps.files.reading.reader import open_table
 from apps.records.models import StoredFile, User
 from apps.records.refusals import Refused
-from apps.records.roles import Role
 from apps.records.services.acting import require, save, service
 from apps.records.services.numbers import next_numbers
+from frame.workflow.steps import CREATE, step_named
 
 MAX_FILE_MB = 500
 PREVIEW_ROWS = 5
@@ -42,6 +42,7 @@ def upload_file(
     """Keep the file and look at its first rows. `columns` and `values` override the saved mapping."""
     if kind not in kinds:
         raise Refused({"kind": _("The kinds are: %(kinds)s.") % {"kinds": ", ".join(sorted(kinds))}})
+    step_named(Import, CREATE).require(user)
     require(user, *kinds[kind].roles)
     if file.size > MAX_FILE_MB << 20:
         raise Refused({"file": _("A file may have at most %(limit)d MB.") % {"limit": MAX_FILE_MB}})
@@ -58,19 +59,16 @@ def upload_file(
     return _map(record, Mapping(columns or {}, values or {}), saved_mapping)
 
 
-@service(*IMPORTERS)
+@service()
 def correct_mapping(
     user: User, record: Import, *, columns: dict[str, list[str]], values: dict[str, str], history_from: str
 ) -> Import:
-    require_open(user, record)
     record.history_from = _as_named_before(history_from)
     return _map(record, Mapping(columns, values))
 
 
-@service(*IMPORTERS)
-def upload_for_preview(user: User, **details: Any) -> Import:
-    """Also propose the latest mapping saved for the same headers, as a person will see it before any run."""
-    record = upload_file(user, **details)
+def propose_mapping(record: Import) -> Import:
+    """Apply the latest mapping saved for the same headers. A person must see it before any run."""
     if record.saved_mapping:
         return record
     headers = sorted(map(header_key, record.preview.get("headers", [])))
@@ -80,12 +78,9 @@ def upload_for_preview(user: User, **details: Any) -> Import:
     return _map(record, Mapping(), saved) if saved else record
 
 
-@service(*IMPORTERS)
+@service()
 def save_mapping(user: User, record: Import, *, name: str) -> Import:
     """Keep the import's mapping under a name. One of the same name and kind is replaced."""
-    require(user, *kinds[record.kind].roles)
-    if not record.preview:
-        raise Refused(_("This file could not be read, so it has no mapping to save."))
     save(
         SavedMapping.objects.filter(name=name, kind=record.kind).first() or SavedMapping(),
         name=name,
@@ -98,27 +93,9 @@ def save_mapping(user: User, record: Import, *, name: str) -> Import:
     return record
 
 
-@service(Role.ANALYST, Role.QA)
+@service()
 def retire_mapping(user: User, mapping: SavedMapping, *, reason: str) -> SavedMapping:
-    require(user, *kinds[mapping.kind].roles)
     return save(mapping, is_retired=True)
-
-
-@service(*IMPORTERS)
-def cancel_import(user: User, record: Import, *, reason: str) -> Import:
-    if record.status != Status.WAITING:
-        require_open(user, record)
-    require(user, *kinds[record.kind].roles)
-    return save(record, status=Status.CANCELLED)
-
-
-def require_open(user: User, record: Import) -> None:
-    require(user, *kinds[record.kind].roles)
-    if not record.is_open:
-        raise Refused(
-            _("%(number)s can no longer be changed or started: it is “%(status)s”.")
-            % {"number": record, "status": record.get_status_display()}
-        )
 
 
 @contextmanager

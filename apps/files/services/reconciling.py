@@ -5,23 +5,21 @@ from django.utils.translation import gettext_lazy as _
 from apps.files.models import Import, Status
 from apps.records.models import User
 from apps.records.refusals import Refused
-from apps.records.roles import Role
 from apps.records.services.acting import save, service
-from apps.records.services.signing import Proof, refuse_own_work, sign
+from apps.records.services.signing import Proof, sign
+from frame.phrases import Phrase
 
-RECONCILED = _("Counts reconciled with the other system")
+RECONCILED = Phrase("import.reconciled", _("Counts reconciled with the other system"))
+TO_RECONCILE = Phrase("import.to_reconcile", _("%(number)s: reconcile the imported history."))
 
 
-@service(Role.QA)
+@service()
 def reconcile_import(
     user: User, record: Import, *, rows_in_source: int, explanation: str = "", proof: Proof
 ) -> Import:
-    if not record.awaits_reconciliation:
-        raise Refused(_("Only imported history is reconciled, and only once."))
-    refuse_own_work(user, record.uploaded_by, record.run_by)
     if rows_in_source != record.rows and not explanation.strip():
         cause = _("The file had %(rows)d rows, and you counted %(count)d. Explain the difference.")
         raise Refused({"explanation": cause % {"rows": record.rows, "count": rows_in_source}})
     save(record, status=Status.RECONCILED, rows_in_source=rows_in_source, explanation=explanation)
-    sign(user, record, str(RECONCILED), proof, explanation)
+    sign(user, record, RECONCILED, proof, explanation)
     return record

@@ -3,8 +3,11 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
+from celery import signature
 from django.core.exceptions import PermissionDenied
 from django.db import connection, transaction
 from django.utils import timezone
@@ -12,45 +15,64 @@ from django.utils.translation import gettext as _
 
 from apps.files import progress
 from apps.files.kinds import MAX_PROBLEMS, Job, Kind, Problem, TooManyProblems, kinds
-from apps.files.models import IMPORTERS, LOADED, PENDING, Import, Status
+from apps.files.models import IMPORTERS, LOADED, PENDING, Import, Status, Then
 from apps.files.reading.cells import Unreadable
 from apps.files.reading.reader import Reader, open_table
-from apps.files.services.preparing import on_disk, require_open
+from apps.files.services.preparing import on_disk, propose_mapping, upload_file
+from apps.files.services.reconciling import TO_RECONCILE
 from apps.records.models import User
 from apps.records.refusals import Refused
-from apps.records.roles import Role
 from apps.records.services.acting import acting, require, save, service, system_user
 from apps.records.services.background import enqueue
 from apps.records.services.outgoing import notify
 from apps.records.services.signing import canonical, digest_of
+from frame.workflow.steps import step_named
 
 MAX_ATTEMPTS = 3
 logger = logging.getLogger(__name__)
 
 
-@service(*IMPORTERS)
-def start_import(user: User, record: Import, *, dry_run: bool = False) -> Import:
-    """Hand the import to a worker."""
-    from apps.files.tasks import run_import
+@service()
+def submit_file(user: User, *, then: str = "", **details: Any) -> Import:
+    """Take a file from the page, or from a program, which says what to do with it `then`."""
+    record = upload_file(user, **details)
+    if then in (Then.DRY_RUN, Then.IMPORT):
+        _require_startable(user, record)
+        return _hand_to_worker(user, record, dry_run=then == Then.DRY_RUN)
+    return record if then else propose_mapping(record)
 
-    require_open(user, record)
-    enqueue(run_import, record.pk)
+
+@service()
+def start_import(user: User, record: Import) -> Import:
+    return _hand_to_worker(user, record, dry_run=False)
+
+
+@service()
+def start_dry_run(user: User, record: Import) -> Import:
+    return _hand_to_worker(user, record, dry_run=True)
+
+
+def _hand_to_worker(user: User, record: Import, *, dry_run: bool) -> Import:
+    enqueue(signature("apps.files.tasks.run_import"), record.pk)
     return save(
         record, status=Status.WAITING, run_by=user, is_dry_run=dry_run, attempts=0, problems=[], counts={}
     )
 
 
 @service(*IMPORTERS)
-def start_dry_run(user: User, record: Import) -> Import:
-    return start_import(user, record, dry_run=True)
-
-
-@service(*IMPORTERS)
 def import_now(user: User, record: Import, *, dry_run: bool = False) -> Import:
     """Run the import in this process. Its status and problems say how it went."""
-    require_open(user, record)
+    _require_startable(user, record)
     record.run_by, record.is_dry_run = user, dry_run
     return _carry_out(record, user)
+
+
+def _require_startable(user: User, record: Import) -> None:
+    """Apply the rules of the step “run”. A file that could not be read may start, to end with its cause."""
+    step = step_named(Import, "run")
+    step.require(user)
+    if refusal := replace(step, only_if=()).refusal(user, record):
+        raise refusal
 
 
 def run_pending(pk: int) -> None:
@@ -119,8 +141,8 @@ def _carry_out(record: Import, user: User) -> Import:
         problems=[problem._asdict() for problem in problems],
     )
     if record.awaits_reconciliation:
-        approvers = User.objects.filter(is_active=True, roles__contains=[Role.QA]).exclude(pk=user.pk)
-        notify(approvers, [(record, _("%(number)s: reconcile the imported history.") % {"number": record})])
+        approvers = step_named(Import, "reconcile").people().exclude(pk__in=[user.pk, record.uploaded_by_id])
+        notify(approvers, [(record, TO_RECONCILE % {"number": record})])
     return record
 
 

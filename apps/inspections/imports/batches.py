@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from apps.files.kinds import Job, Row, choice_named
 from apps.inspections.imports.spool import RowsByBatch
+from apps.products.imports.counts import BATCHES_ADDED, BATCHES_REJECTED, BATCHES_RELEASED
 from apps.products.models import Batch, Consumption, Product
 from apps.products.services.batches import register_batches, versions_of_their_time
 from apps.records.display import plain
@@ -49,10 +50,13 @@ def add_batches(job: Job, batches: RowsByBatch) -> None:
             for field, causes in refusal.message_dict.items():
                 job.refuse(line, "batch" if field == "number" else field, " ".join(causes))
     register_batches(job.user, batches=new, tested_on=tested_on)
-    job.count(_("batches added"), len(new))
-    for status in (Batch.Status.RELEASED, Batch.Status.REJECTED):
+    job.count(BATCHES_ADDED, len(new))
+    for status, what in (
+        (Batch.Status.RELEASED, BATCHES_RELEASED),
+        (Batch.Status.REJECTED, BATCHES_REJECTED),
+    ):
         if count := sum(batch.status == status for batch in new):
-            job.count(_("batches added as “%(status)s”") % {"status": status.label}, count)
+            job.count(what, count)
 
 
 def _first_tested(batches: RowsByBatch) -> dict[str, date]:
@@ -152,7 +156,7 @@ def add_lots(job: Job, batches: RowsByBatch) -> None:
         except Refused as refusal:
             job.refuse(*place, " ".join(refusal.messages))
     codes = {lot for _code, lot in wanted}
-    job.count(_("batches added"), len(codes) - Batch.objects.filter(code__in=codes).count())
+    job.count(BATCHES_ADDED, len(codes) - Batch.objects.filter(code__in=codes).count())
     lots_by_code = register_batches(job.user, batches=[lot for _place, lot in wanted.values()])
     consumers = Batch.objects.exclude(source_system="").in_bulk(batches, field_name="code")
     links = {

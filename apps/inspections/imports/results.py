@@ -11,6 +11,7 @@ from apps.files.kinds import Job, Row, choice_named, header_key
 from apps.files.overlap import Overlap
 from apps.files.reading.units import split_header
 from apps.inspections.imports.batches import FACTS, LOT_COLUMN
+from apps.inspections.imports.counts import BLANKS, RESULTS_ADDED, RESULTS_FAILING, RESULTS_STORED
 from apps.inspections.imports.overlap import stored_results, traits_of
 from apps.inspections.imports.spool import RowsByBatch
 from apps.inspections.judging.verdicts import FAIL
@@ -52,7 +53,7 @@ class ResultLoader:
         if (overlap := self._overlap(batches)).unpaired:
             traits = [traits_of(self.job, self._subject(fields), fields) for fields in rows]
             repeats = overlap.repeats(traits, places)
-            self.job.count(_("results already stored"), len(repeats))
+            self.job.count(RESULTS_STORED, len(repeats))
             places = [place for index, place in enumerate(places) if index not in repeats]
             rows = [fields for index, fields in enumerate(rows) if index not in repeats]
         self._record(rows, places)
@@ -82,10 +83,10 @@ class ResultLoader:
                 job.refuse(*problem)
             return
         counts = {
-            _("results added"): sum(answer.is_new for answer in answers),
-            _("results added that fail"): sum(answer.is_new and answer.verdict == FAIL for answer in answers),
-            _("results already stored"): sum(bool(answer.id) and not answer.is_new for answer in answers),
-            _("blanks"): sum(answer.id is None for answer in answers),
+            RESULTS_ADDED: sum(answer.is_new for answer in answers),
+            RESULTS_FAILING: sum(answer.is_new and answer.verdict == FAIL for answer in answers),
+            RESULTS_STORED: sum(bool(answer.id) and not answer.is_new for answer in answers),
+            BLANKS: sum(answer.id is None for answer in answers),
         }
         for what, count in counts.items():
             job.count(what, count)
@@ -115,7 +116,7 @@ class ResultLoader:
                     fields = shared | ids | meaning | {"value": value}
                     yield header, self._with_unit(row.line, header, fields, shared.get("unit"))
                 else:
-                    self.job.count(_("blanks"))
+                    self.job.count(BLANKS)
             elif value is not None and (header, shared["product"]) not in self.reported:
                 self.reported.add((header, shared["product"]))
                 cause = _(

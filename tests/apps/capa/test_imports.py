@@ -51,7 +51,7 @@ def test_an_identifier_never_collides_with_a_number_or_another_systems(load, cas
 def test_a_case_is_imported_once_and_never_silently_changed(load):
     rows = "id,date,description\n1,2020-01-01,One\n"
     load(rows)
-    assert load(rows + "2,2020-01-02,Two\n").counts["already there, and left as they are"] == 1
+    assert load(rows + "2,2020-01-02,Two\n").worded_counts["already there, and left as they are"] == 1
     assert "another description" in load(rows.replace("One", "Uno")).problems[0]["cause"]
     assert Nonconformance.objects.count() == 2
 
@@ -133,7 +133,7 @@ def test_a_case_without_an_id_is_known_by_its_description_and_time(load, system)
     rows = "date,description\n2020-01-01 08:15,Spill\n"
     load(rows, system)
     record = load(rows + "2020-01-01 08:15,Spill\n2020-01-02,Spill\nTotal,3\n", system)
-    assert record.counts["already there, and left as they are"] == 1
+    assert record.worded_counts["already there, and left as they are"] == 1
     assert Nonconformance.objects.count() == 3
 
 
@@ -155,7 +155,7 @@ def test_a_live_case_with_nothing_to_tell_it_from_a_stored_one_is_asked_about(lo
     longer = "description\nSpill\nLeak\n"
     [problem] = load(longer, "").problems
     assert problem["cause"].startswith(f"{Nonconformance.objects.get()} is stored already")
-    assert load(longer, "", values={"look_alikes": "same"}).counts["nonconformances opened"] == 1
+    assert load(longer, "", values={"look_alikes": "same"}).worded_counts["nonconformances opened"] == 1
 
 
 def test_a_last_description_that_may_be_a_footer_is_neither_dropped_nor_reported(load):

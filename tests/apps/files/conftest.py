@@ -4,11 +4,13 @@ import pytest
 from django import forms
 from django.core.files.base import ContentFile
 
-from apps.files.kinds import Column, Kind, Type, kinds
+from apps.files.kinds import Column, Count, Kind, Type, kinds
 from apps.files.services.preparing import upload_file
 from apps.records.forms import StepForm
 from apps.records.models import Comment
 from apps.records.roles import Role
+
+ADDED = Count.find("remarks.added") or Count("remarks.added", "remarks added")
 
 
 class RoomForm(StepForm):
@@ -26,7 +28,7 @@ def load_remarks(job, chunks):
             Comment.objects.create(
                 record_table=job.user._meta.db_table, record_id=job.user.pk, user=job.user, text=text
             )
-        job.count("remarks added", len(rows))
+        job.count(ADDED, len(rows))
 
 
 REMARKS = Kind(

@@ -18,6 +18,7 @@ from apps.records.models import AuditEntry, Comment, Notice, Signature, User
 from apps.records.refusals import Refused
 from apps.records.services.acting import acting
 from apps.records.trail.verification import verify
+from frame.workflow.steps import step_named
 from tests.plugins.people import proof
 
 
@@ -58,7 +59,7 @@ def test_the_list_of_problems_has_an_end(upload):
 
 def test_a_dry_run_does_not_count_as_having_imported_the_file(upload, remarks):
     record = imported(upload(), dry_run=True)
-    assert (record.status, record.counts, remarks()) == ("checked", {"remarks added": 2}, [])
+    assert (record.status, record.counts, remarks()) == ("checked", {"remarks.added": 2}, [])
     assert imported(record).status == "imported"
     assert remarks() == ["007: fine", "008: good"]
 
@@ -95,10 +96,10 @@ def test_only_the_kinds_own_roles_upload_change_or_start(upload, people):
     for attempt in (
         lambda: upload(user=people.analyst),
         lambda: running.start_import(people.analyst, record),
-        lambda: preparing.cancel_import(people.analyst, record, reason="no"),
+        lambda: step_named(Import, "cancel").take(people.analyst, record, {"reason": "no"}),
         lambda: preparing.save_mapping(people.analyst, record, name="mine"),
     ):
-        with pytest.raises(PermissionDenied):
+        with pytest.raises((PermissionDenied, Refused), match="roles"):
             attempt()
 
 
@@ -113,7 +114,9 @@ def test_the_sweep_runs_a_lost_import_once_and_in_the_users_name(upload, remarks
 
 
 def test_a_waiting_import_stops_if_cancelled_or_if_its_user_is_deactivated(upload, remarks, people):
-    preparing.cancel_import(people.qa, running.start_import(people.qa, upload()), reason="Wrong file")
+    step_named(Import, "cancel").take(
+        people.qa, running.start_import(people.qa, upload()), {"reason": "Wrong"}
+    )
     running.start_import(people.qa2, upload())
     with acting("tests"):
         User.objects.filter(username="qa2").update(is_active=False)
@@ -184,22 +187,22 @@ def test_a_second_qa_signs_the_counts_of_history_and_explains_any_difference(upl
     with pytest.raises(Refused, match="had 2 rows, and you counted 3"):
         reconcile_import(qa2, record, rows_in_source=3, proof=proof(qa2))
     reconcile_import(qa2, record, rows_in_source=3, explanation="One was a test entry.", proof=proof(qa2))
-    assert '"remarks added":2' in Signature.of(record).get().snapshot
+    assert '"remarks.added":2' in Signature.of(record).get().snapshot
     assert verify() == []
-    with pytest.raises(Refused, match="only once"):
+    with pytest.raises(Refused, match="stands at “Reconciled”"):
         reconcile_import(qa2, record, rows_in_source=2, proof=proof(qa2))
 
 
 def test_live_data_and_dry_runs_are_not_reconciled(upload, people):
     for record in (imported(upload(history_from="LIMS"), dry_run=True), imported(upload())):
-        with pytest.raises(Refused, match="Only imported history"):
+        with pytest.raises(Refused, match=r"Only imported history|stands at"):
             reconcile_import(people.qa2, record, rows_in_source=2, proof=proof(people.qa2))
 
 
 @pytest.mark.parametrize("change", [{"status": "draft"}, {"rows": 9}, {"status": "reconciled", "counts": {}}])
 def test_neither_a_service_nor_sql_changes_a_finished_import(upload, people, change):
     record = imported(upload())
-    with pytest.raises(Refused, match="no longer"):
+    with pytest.raises(Refused, match="stands at “Imported”"):
         preparing.correct_mapping(people.qa, record, columns={}, values={}, history_from="")
     with pytest.raises(DatabaseError, match="Cannot update"), transaction.atomic(), acting(people.qa):
         Import.objects.update(**change)

@@ -30,19 +30,19 @@ def stored(people, api_as):
 
 
 def test_a_file_with_the_newest_row_first_is_stored_in_the_order_of_time(press, people, api_as, monkeypatch):
-    monkeypatch.setattr("apps.streams.imports.STEP_READINGS", 20)
+    monkeypatch.setattr("apps.streams.imports.kind.STEP_READINGS", 20)
     add_variables(people.analyst, press.stream, variables=[{"name": "tool", "kind": "category"}])
     text = "Timestamp;FORCE;Tool\n" + "".join(
         f"13.03.2026 08:00:0{second};{second},5;00{second}\n" for second in range(5, 0, -1)
     )
-    assert imported(people, text + "13.03.2026 08:00:00;#N/A;\n").counts == {"observations added": 6}
+    assert imported(people, text + "13.03.2026 08:00:00;#N/A;\n").worded_counts == {"observations added": 6}
     assert [(row[1], row[4]) for row in stored(people, api_as)["values"]][:3] == [
         (None, None),
         (1.5, "001"),
         (2.5, "002"),
     ]
     assert not Observation.objects.filter(is_late=True).exists()
-    assert imported(people, text).counts == {"observations added": 0, "observations already there": 5}
+    assert imported(people, text).worded_counts == {"observations added": 0, "observations already there": 5}
 
 
 @pytest.mark.parametrize(
@@ -119,4 +119,4 @@ def test_a_unit_in_the_header_or_below_it_must_be_the_variables_own(press, peopl
     add_variables(people.analyst, press.stream, variables=[{"name": "flow", "unit": "L/min"}])
     rows = "2026-03-13,5\nAverage,5\n"
     assert "measured in “L/min”" in imported(people, layout.format("mL/min") + rows).problems[0]["cause"]
-    assert imported(people, layout.format("L/min") + rows).counts == {"observations added": 1}
+    assert imported(people, layout.format("L/min") + rows).worded_counts == {"observations added": 1}

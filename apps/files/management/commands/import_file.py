@@ -70,7 +70,7 @@ class Command(BaseCommand):
             return
         outcome = "passed the dry run. Nothing was imported" if record.is_dry_run else "imported"
         lines = [*record.notes, f"{record}: {record.rows} rows {outcome}."]
-        lines += [f"  {what}: {count}" for what, count in record.counts.items()]
+        lines += [f"  {what}: {count}" for what, count in record.worded_counts.items()]
         if record.awaits_reconciliation:
             lines.append("QA now signs the reconciliation of counts, on the import's page.")
         self.stdout.write("\n".join(lines))

@@ -13,11 +13,19 @@ from django.utils.translation import gettext_lazy as _
 from apps.files.kinds import Column, Job, Kind, Row, Type, header_key, register
 from apps.files.models import IMPORTERS
 from apps.files.reading.units import unit_in, without_unit
+from apps.products.imports.counts import BATCHES_ADDED
 from apps.products.models import Batch, Product
 from apps.products.services.batches import find_batches, register_batches
 from apps.records.forms import ListField, StepForm
 from apps.records.notation.units import check_unit, one_unit
 from apps.records.refusals import Refused
+from apps.streams.imports.counts import (
+    OBSERVATIONS_ADDED,
+    OBSERVATIONS_LATE,
+    OBSERVATIONS_STORED,
+    STREAMS_ADDED,
+    VARIABLES_ADDED,
+)
 from apps.streams.models import Stream, Variable
 from apps.streams.services.deliveries import store
 from apps.streams.services.streams import add_variables, create_stream
@@ -101,7 +109,7 @@ def _stream(job: Job, code: str) -> Stream:
         raise Refused(
             {"stream": _("There is no stream “%(code)s”. Add it, or let the import do so.") % {"code": code}}
         )
-    job.count(_("streams added"))
+    job.count(STREAMS_ADDED)
     return create_stream(job.user, code=code, name=code, silent_minutes=None)
 
 
@@ -142,7 +150,7 @@ class Loader:
                 for name in unknown
             ]
             add_variables(job.user, self.stream, variables=new)
-            job.count(_("variables added"), len(new))
+            job.count(VARIABLES_ADDED, len(new))
         known = self._by_key()
         variables = {name: variable for name in job.further if (variable := _named(name, known))}
         for name, variable in variables.items():
@@ -204,7 +212,7 @@ class Loader:
             if batch := Batch.objects.filter(code=Batch.code_for(product.code, number)).first():
                 return batch
             if may_register:
-                job.count(_("batches added"))
+                job.count(BATCHES_ADDED)
                 new = Batch(product=product, number=number, source_system=job.history_from)
                 return register_batches(job.user, batches=[new]).popitem()[1]
             number = f"{product.code}:{number}"
@@ -231,11 +239,11 @@ class Loader:
                 after = [as_time(some["at"][-1]), int(some["line"][-1])]
                 rows = Rows.of(some["at"], some["readings"], some["batch_id"], job.is_history)
                 receipt = store(job.user, self.stream, rows, job.number)
-                job.count(_("observations added"), receipt.stored)
+                job.count(OBSERVATIONS_ADDED, receipt.stored)
                 if receipt.repeated:
-                    job.count(_("observations already there"), receipt.repeated)
+                    job.count(OBSERVATIONS_STORED, receipt.repeated)
                 if receipt.late:
-                    job.count(_("observations older than the stream's latest"), receipt.late)
+                    job.count(OBSERVATIONS_LATE, receipt.late)
             cursor.execute("DROP TABLE observed")
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.importing.history import store_history
-from apps.capa.importing.rows import CaseReader
+from apps.capa.imports.counts import OPENED
+from apps.capa.imports.history import store_history
+from apps.capa.imports.rows import CaseReader
 from apps.capa.services.reporting import open_nonconformances
 from apps.capa.services.training import learn_again
 from apps.files.kinds import Column, Job, Kind, Row, Type, register
@@ -122,7 +123,7 @@ def load(job: Job, chunks: Iterator[list[Row]]) -> None:
             store_history(job, found)
         else:
             opened = open_nonconformances(job.user, [(each.case, each.batches) for each in found])
-            job.count(_("nonconformances opened"), len(opened))
+            job.count(OPENED, len(opened))
     if job.is_history and not job.problems:
         learn_again()
 

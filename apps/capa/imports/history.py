@@ -4,7 +4,8 @@ import re
 
 from django.utils.translation import gettext as _
 
-from apps.capa.importing.rows import ImportedCase
+from apps.capa.imports.counts import ACTIONS, ENDED, STILL_OPEN, UNOWNED
+from apps.capa.imports.rows import ImportedCase
 from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconformance
 from apps.capa.services.changes import search_terms
 from apps.capa.services.reporting import PREFIX
@@ -38,10 +39,10 @@ def store_history(job: Job, found: list[ImportedCase]) -> None:
     _store_actions(job, found)
     still_open = [case for case in cases if case.is_open]
     queue_suggestions(still_open)
-    job.count(_("closed or cancelled nonconformances"), len(cases) - len(still_open))
-    job.count(_("open nonconformances"), len(still_open))
+    job.count(ENDED, len(cases) - len(still_open))
+    job.count(STILL_OPEN, len(still_open))
     if unowned := sum(case.owner is None for case in still_open):
-        job.count(_("open ones to reassign, as their owner has no account"), unowned)
+        job.count(UNOWNED, unowned)
 
 
 def _number(job: Job, found: list[ImportedCase]) -> None:
@@ -77,4 +78,4 @@ def _store_actions(job: Job, found: list[ImportedCase]) -> None:
         for _case, action, verdict in actions
         if verdict
     )
-    job.count(_("actions"), len(actions))
+    job.count(ACTIONS, len(actions))

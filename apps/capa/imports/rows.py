@@ -9,7 +9,8 @@ from typing import Any
 from django.db.models import Max
 from django.utils.translation import gettext as _
 
-from apps.capa.importing.overlap import stored_cases, traits_of
+from apps.capa.imports.counts import ALREADY_THERE, ENTRIES_ADDED, UNKNOWN_BATCHES, UNKNOWN_PRODUCTS
+from apps.capa.imports.overlap import stored_cases, traits_of
 from apps.capa.models import Action, EffectivenessCheck, ListEntry, Nonconformance
 from apps.capa.models.action import VERDICTS
 from apps.capa.services.reporting import as_title, check_times
@@ -93,7 +94,7 @@ class CaseReader:
         traits = [traits_of(self.job, each.case, each.batches, each.times) for each in found]
         repeats = self._overlap(rows).repeats(traits, [(each.line, "") for each in found])
         if repeats:
-            self.job.count(_("already there, and left as they are"), len(repeats))
+            self.job.count(ALREADY_THERE, len(repeats))
         return [each for index, each in enumerate(found) if index not in repeats]
 
     def _overlap(self, rows: list[Row]) -> Overlap:
@@ -115,7 +116,7 @@ class CaseReader:
         if stored[identifier] != values["description"]:
             message = _("“%(id)s” was imported before, with another description.")
             raise Refused({"external_id": message % {"id": identifier}})
-        self.job.count(_("already there, and left as they are"))
+        self.job.count(ALREADY_THERE)
         return False
 
     def _case(self, row: Row) -> ImportedCase:
@@ -162,7 +163,7 @@ class CaseReader:
                 if not self.job.is_history:
                     raise Refused({"product": _("There is no product “%(name)s”.") % {"name": name}})
                 self._keep(case, "product", name)
-                self.job.count(_("unknown products, kept as text"))
+                self.job.count(UNKNOWN_PRODUCTS)
         for name in _several(values["batches"], ",;|\n"):
             try:
                 found.batches += find_batches([name], case.product.code if case.product else "")
@@ -170,7 +171,7 @@ class CaseReader:
                 if not self.job.is_history:
                     raise Refused({"batches": refusal.messages}) from refusal
                 self._keep(case, "batches", values["batches"])
-                self.job.count(_("unknown batches, kept as text"))
+                self.job.count(UNKNOWN_BATCHES)
 
     def _entry(self, pick_list: str, label: str | None, column: str) -> Any:
         if not label:
@@ -185,7 +186,7 @@ class CaseReader:
                 )
             entry = self.entries[pick_list, label.lower()] = new_entry(pick_list, label)
             entry.save()
-            self.job.count(_("pick list entries added"))
+            self.job.count(ENTRIES_ADDED)
         return self.entries[pick_list, label.lower()]
 
     def _person(self, case: Nonconformance, column: str, name: str | None) -> User | None:

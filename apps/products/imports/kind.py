@@ -10,6 +10,14 @@ from django.db.models.functions import Upper
 from django.utils.translation import gettext_lazy as _
 
 from apps.files.kinds import Column, Job, Kind, Row, Type, choice_named, register
+from apps.products.imports.counts import (
+    DRAFTS_ADDED,
+    LIMITS_ADDED,
+    PRODUCTS_ADDED,
+    SPECIFICATIONS_ADDED,
+    TESTS_ADDED,
+    TESTS_EXTENDED,
+)
 from apps.products.models import Characteristic, Limit, Product, Stage
 from apps.products.models.product import validate_code
 from apps.products.services import catalogue, specifications
@@ -103,7 +111,7 @@ def _load_version(job: Job, rows: list[Row]) -> None:
             first.get("product_kind", Product.Kind.PRODUCT),
         )
         product = catalogue.create_product(job.user, code=first["product"], name=name, kind=kind)
-        job.count(_("products added"))
+        job.count(PRODUCTS_ADDED)
     draft = specifications.draft_specification(job.user, product, change=_change(job), copy=False)
     problems = len(job.problems)
     for row in rows:
@@ -114,12 +122,12 @@ def _load_version(job: Job, rows: list[Row]) -> None:
             test = _checked(job, known, given) if known else _added(job, product, given)
             fields = {column.name: given[column.name] for column in ABOUT_THE_LIMIT if column.name in given}
             specifications.add_limit(job.user, draft, characteristic=test, **fields)
-            job.count(_("limits added"))
+            job.count(LIMITS_ADDED)
     if job.is_history:  # A faulty one too, or the next version would be refused for waiting behind a draft.
         specifications.keep_as_history(job.user, draft, effective_on=first.get("effective_on"))
     if len(job.problems) == problems:
         check_complete(list(draft.limits.select_related("characteristic")))
-        job.count(_("specifications added") if job.is_history else _("drafts awaiting approval"))
+        job.count(SPECIFICATIONS_ADDED if job.is_history else DRAFTS_ADDED)
 
 
 def _known(product: Product, text: str) -> Characteristic | None:
@@ -169,7 +177,7 @@ def _checked(job: Job, known: Characteristic, given: dict[str, Any]) -> Characte
         "options": [name for name in given.get("options", ()) if name.casefold() not in answers],
     }
     if fields := {name: [*getattr(known, name), *new] for name, new in more.items() if new}:
-        job.count(_("characteristics given more names or answers"))
+        job.count(TESTS_EXTENDED)
         return catalogue.change_characteristic(job.user, known, reason=_change(job), **fields)
     return known
 
@@ -185,7 +193,7 @@ def _added(job: Job, product: Product, given: dict[str, Any]) -> Characteristic:
     if not _is_code(code):
         fields["code"] = "_".join(re.findall(r"\w+", code.lower()))
         fields["aliases"] = [code, *given.get("aliases", ())]
-    job.count(_("characteristics added"))
+    job.count(TESTS_ADDED)
     try:
         return catalogue.add_characteristic(job.user, product, **fields)
     except Refused as refusal:

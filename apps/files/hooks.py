@@ -1,0 +1,4 @@
+from apps.files.workflow import IMPORTS, MAPPINGS
+from frame.registry import register
+
+register(IMPORTS, MAPPINGS)
