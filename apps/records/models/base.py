@@ -48,7 +48,7 @@ class Listed(models.Model):
     @classmethod
     def list_url(cls, view: str = "changelist", /, **query: Any) -> str:
         """Return the address of the list with these filters, or of one of its steps with these fields filled in."""
-        path = reverse(f"admin:{cls._meta.app_label}_{cls._meta.model_name}_{view}")
+        path = reverse("admin:{}_{}_{}".format(*cls.page_prefix(), view))
         return f"{path}?{urlencode(query, doseq=True)}" if query else path
         path = reverse("admin:{}_{}_{}".format(*cls.page_prefix(), view))
         return f"{path}?{urlencode(query)}" if query else path
