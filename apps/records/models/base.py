@@ -50,8 +50,6 @@ class Listed(models.Model):
         """Return the address of the list with these filters, or of one of its steps with these fields filled in."""
         path = reverse("admin:{}_{}_{}".format(*cls.page_prefix(), view))
         return f"{path}?{urlencode(query, doseq=True)}" if query else path
-        path = reverse("admin:{}_{}_{}".format(*cls.page_prefix(), view))
-        return f"{path}?{urlencode(query)}" if query else path
 
     @classmethod
     def visible_to(cls, user: "User") -> models.QuerySet[Self]:
