@@ -18,7 +18,7 @@ class Hook:
     """Something that an app adds. Whoever can be extended declares a subclass, and reads it with `all`."""
 
     app = ""
-    """The label of the app whose `hooks` module registered it."""
+    """The label of the app that registered it."""
 
     @property
     def identity(self) -> Hashable:
@@ -75,9 +75,11 @@ class Choice(Hook):
         return [(choice.key, choice.label) for choice in cls.all()]
 
 
-def register(*hooks: Hook) -> None:
+def register(*hooks: Hook, module: str = "") -> None:
+    """Add hooks for the app whose `hooks` is being imported, or else for the one that holds `module`."""
+    holder = apps.get_containing_app_config(module) if module else None
     for hook in hooks:
-        object.__setattr__(hook, "app", _loading[-1] if _loading else "")
+        object.__setattr__(hook, "app", holder.label if holder else _loading[-1] if _loading else "")
         for kind in type(hook).__mro__:
             _hooks[kind].append(hook)
         hook.install()

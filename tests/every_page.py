@@ -5,7 +5,7 @@ from django.urls import get_resolver, reverse
 
 from apps.products.models import Batch, Characteristic
 from apps.records import workflow
-from apps.records.ui.pages import routes
+from apps.records.ui.pages import Page
 from apps.reviews.dashboard.work import work_of
 from apps.streams.models import Stream
 from frame.workflow.standing import Standing
@@ -23,7 +23,7 @@ def every_page(people):
     pages = {f"home, as {user.username}": (user, reverse("admin:index")) for user in users}
     for listing in admin.site._registry.values():
         pages |= _of_model(listing, users)
-    for route in routes:
+    for route in (page.pattern for page in Page.all()):
         if not route.pattern.converters and route.name not in ("index", *NOT_PAGES):
             pages[route.name] = people.qa, reverse(f"admin:{route.name}")
     for words in ("chipped tablets", "foil", "nowhere", "B10", "B13-7", "replace nowhere"):

@@ -13,12 +13,11 @@ from apps.capa.services.assignments import to_reassign
 from apps.records.display import Link
 from apps.records.models import User
 from apps.records.roles import WRITERS, Role
-from apps.records.ui.pages import Menu, MenuItem, Request, Section, menu_items, page, render_page
+from apps.records.ui.pages import Menu, MenuItem, Request, Section, page, render_page
 from apps.records.ui.panels import records_table, table
+from frame.registry import register
 
-menu_items.append(
-    MenuItem(Menu(Section.QUALITY, 0), _("Report one"), "admin:capa_nonconformance_add", WRITERS)
-)
+register(MenuItem(Menu(Section.QUALITY, 0), _("Report one"), "admin:capa_nonconformance_add", WRITERS))
 
 
 @page("capa/nonconformance/duplicates/", "capa_duplicates", WRITERS)

@@ -1,10 +1,12 @@
 """The settings that are the same at every site."""
 
 from datetime import timedelta
+from importlib.metadata import entry_points
 
 INSTALLED_APPS = [
     # Highest first, so that an app can replace a lower one's template.
     "frame.setup",
+    *sorted(entry.value for entry in entry_points(group="qms.apps")),
     "apps.demo",
     "apps.reviews",
     "apps.grading",

@@ -8,12 +8,12 @@ from django.utils.module_loading import autodiscover_modules
 from rest_framework.routers import SimpleRouter
 
 from apps.records import workflow
-from apps.records.models import Record
-from apps.records.rest.viewset import RecordViewSet, history, step_handler, viewsets_by_model
-from frame.registry import Hook
+from apps.records.models import Listed, Record
+from apps.records.rest.serializers import RecordSerializer
+from apps.records.rest.viewset import RecordViewSet, Route, history, step_handler
+from frame.registry import Hook, register
 
 ViewSet = TypeVar("ViewSet", bound=type[Any])
-_router = SimpleRouter()
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,20 @@ def route(prefix: str) -> Callable[[ViewSet], ViewSet]:
     """Serve a view set at `/api/v1/PREFIX/`, with its model's steps. Its routes are named `api:PREFIX-…`."""
 
     def decorate(viewset: ViewSet) -> ViewSet:
-        if issubclass(viewset, RecordViewSet):
-            viewsets_by_model.setdefault(viewset.model(), viewset)
-        _router.register(prefix, viewset, basename=prefix)
+        register(Route(prefix, viewset), module=viewset.__module__)
         return viewset
 
     return decorate
+
+
+def serve(prefix: str, model: type[Listed], *more: str) -> None:
+    """Route a record type whose API needs no code: it gives every field on the trail, and the attributes `more`."""
+    own = (*model._meta.concrete_fields, *model._meta.many_to_many)
+    fields = [field.name for field in own if field.name not in getattr(model, "unaudited", ())]
+    meta = type("Meta", (), {"model": model, "fields": [*fields, *more]})
+    serializer = type(f"{model.__name__}Serializer", (RecordSerializer,), {"Meta": meta})
+    attributes = {"serializer_class": serializer, "__module__": model.__module__}
+    route(prefix)(type(f"{model.__name__}ViewSet", (RecordViewSet,), attributes))
 
 
 def _complete(viewset: Any) -> None:
@@ -48,7 +56,9 @@ def _complete(viewset: Any) -> None:
 
 def api_urls() -> list[Any]:
     autodiscover_modules("api")
-    for _prefix, viewset, _name in _router.registry:
-        if issubclass(viewset, RecordViewSet):
-            _complete(viewset)
-    return _router.urls
+    router = SimpleRouter()
+    for each in Route.all():
+        if issubclass(each.viewset, RecordViewSet):
+            _complete(each.viewset)
+        router.register(each.key, each.viewset, basename=each.key)
+    return router.urls

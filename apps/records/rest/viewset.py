@@ -1,6 +1,7 @@
 """A model's endpoints: its list, its records, and each of its unsigned steps."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any, ClassVar
 
@@ -30,6 +31,7 @@ from apps.records.services.acting import Who
 from apps.records.trail.timeline import timeline
 from apps.records.ui.columns import with_relations
 from apps.records.ui.listing import MAX_SEARCH_LENGTH
+from frame.registry import Hook
 from frame.site.fields import takes_site_fields
 
 
@@ -96,7 +98,7 @@ class RecordViewSet(Endpoint, viewsets.ReadOnlyModelViewSet[Any]):
 
     def answer(self, record: Listed, code: int = status.HTTP_200_OK) -> Response:
         """Answer with a record as its own view set gives it."""
-        viewset = viewsets_by_model[type(record)](request=self.request, format_kwarg=None, action="retrieve")
+        viewset = viewset_of(type(record))(request=self.request, format_kwarg=None, action="retrieve")
         stored = viewset.get_queryset().get(pk=record.pk)
         # What only the service's own instance knows, such as a new token's secret, is kept.
         vars(stored).update(
@@ -109,7 +111,16 @@ class RecordViewSet(Endpoint, viewsets.ReadOnlyModelViewSet[Any]):
         return Response(viewset.get_serializer(stored).data, code)
 
 
-viewsets_by_model: dict[Any, type[RecordViewSet]] = {}
+@dataclass(frozen=True)
+class Route(Hook):
+    key: str
+    """The address after `/api/v1/`."""
+    viewset: Any
+
+
+def viewset_of(model: Any) -> Any:
+    viewsets = (route.viewset for route in Route.all() if issubclass(route.viewset, RecordViewSet))
+    return next((viewset for viewset in viewsets if viewset.model() is model), None)
 
 
 def writes(who: Who, scope: Scope = Scope.ALL) -> Any:
@@ -129,7 +140,7 @@ def writes(who: Who, scope: Scope = Scope.ALL) -> Any:
 def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
     """Make the POST of a step. It answers with the kind of record that its service returns, or else its own."""
     returned = step.service.__annotations__.get("return")
-    answered: Any = returned if returned in viewsets_by_model else viewset.model()
+    answered: Any = returned if viewset_of(returned) else viewset.model()
     code = status.HTTP_201_CREATED if step.name == workflow.CREATE else status.HTTP_200_OK
 
     def take(self: RecordViewSet, request: Request, **kwargs: Any) -> Response:
@@ -154,7 +165,7 @@ def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
         summary=step.label,
         description=step.help or step.label,
         request=body_schema(step.form(), on_record=step.on_record, site_fields=takes_site_fields(step.model)),
-        responses={code: viewsets_by_model[answered].serializer_class} if has_answer else {204: None},
+        responses={code: viewset_of(answered).serializer_class} if has_answer else {204: None},
     )(handler)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from django.apps import apps
 from django.conf import settings
 from django.contrib import admin
 from django.db import models
@@ -19,7 +18,8 @@ from django.utils.translation import gettext_lazy as _
 from apps.records.models import StoredFile, User
 from apps.records.roles import Roles
 from apps.records.services.acting import Who, admit
-from frame.site.current import site
+from frame.registry import Hook, register
+from frame.site.current import active, site
 
 View = Callable[..., HttpResponseBase]
 
@@ -55,26 +55,25 @@ class Menu:
 
 
 @dataclass(frozen=True)
-class MenuItem:
+class MenuItem(Hook):
     menu: Menu
     title: Any
     url_name: str
     roles: Roles
-    app: str = ""
 
 
-routes: list[URLPattern] = []
-menu_items: list[MenuItem] = []
+@dataclass(frozen=True)
+class Page(Hook):
+    key: str
+    pattern: URLPattern
 
 
 def page(route: str, name: str, roles: Roles, menu: Menu | None = None) -> Callable[[View], View]:
-    """Serve a view at `/admin/ROUTE`, named `admin:NAME`, to `roles`. An app's `admin` module imports it."""
+    """Serve a view at `/admin/ROUTE`, named `admin:NAME`, to `roles`. It stands in an app's `admin`."""
 
     def decorate(view: View) -> View:
-        routes.append(path(route, guarded(view, roles), name=name))
-        if menu:
-            app = apps.get_containing_app_config(view.__module__)
-            menu_items.append(MenuItem(menu, menu.title, f"admin:{name}", roles, app.label if app else ""))
+        items = [MenuItem(menu, menu.title, f"admin:{name}", roles)] if menu else []
+        register(Page(name, path(route, guarded(view, roles), name=name)), *items, module=view.__module__)
         return view
 
     return decorate
@@ -104,9 +103,8 @@ def download(file: StoredFile, name: str, content_type: str = "application/octet
 
 def menu_for(request: Request) -> list[tuple[Any, list[dict[str, Any]], bool]]:
     """Return each section's title, its links, and whether it starts open."""
-    runs = site().runs
     items = sorted(
-        (item for item in menu_items if request.user.has_role(*item.roles) and runs(item.app)),
+        (item for item in active(MenuItem.all()) if request.user.has_role(*item.roles)),
         key=lambda item: item.menu.order,
     )
     urls = [reverse(item.url_name) for item in items]

@@ -1,6 +1,5 @@
 """The boxes on a record's page. A higher app can add one to a lower app's record."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +11,7 @@ from django.utils.translation import gettext as _
 from apps.records.display import Link, label_of, value_of
 from apps.records.models import Attachment, Comment, Listed, Record, Signature, User
 from apps.records.ui.columns import with_relations
+from frame.registry import Hook, register
 from frame.workflow.standing import Standing
 
 MAX_ROWS = 100
@@ -28,14 +28,20 @@ class Panel:
 
 
 PanelMaker = Callable[[Any, User], Panel | None]
-_makers: dict[type[Listed], list[tuple[int, PanelMaker]]] = defaultdict(list)
+
+
+@dataclass(frozen=True)
+class PanelHook(Hook):
+    model: type[Listed]
+    order: int
+    make: PanelMaker
 
 
 def panel(model: type[Listed], order: int = 50) -> Callable[[PanelMaker], PanelMaker]:
     """Show `maker(record, user)` on a model's page. An order below 0 puts it above the record's facts."""
 
     def decorate(maker: PanelMaker) -> PanelMaker:
-        _makers[model].append((order, maker))
+        register(PanelHook(model, order, maker), module=maker.__module__)
         return maker
 
     return decorate
@@ -69,8 +75,8 @@ def records_table(
 
 
 def panels_of(record: Listed, user: User, facts: Panel) -> list[Panel]:
-    made = [(order, maker(record, user)) for order, maker in _makers[type(record)]] + [(0, facts)]
-    made.append((-10, _standing(record, user)))
+    made = [(each.order, each.make(record, user)) for each in PanelHook.all() if each.model is type(record)]
+    made += [(0, facts), (-10, _standing(record, user))]
     panels = [panel for _order, panel in sorted(made, key=lambda pair: pair[0])]
     if isinstance(record, Record):
         panels += _evidence(record)

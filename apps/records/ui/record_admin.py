@@ -19,9 +19,10 @@ from apps.records.models import AuditEntry, Listed, Record, User
 from apps.records.trail.timeline import timeline
 from apps.records.ui.columns import with_relations
 from apps.records.ui.listing import list_page
-from apps.records.ui.pages import Menu, MenuItem, Request, guarded, menu_items, render_page
+from apps.records.ui.pages import Menu, MenuItem, Request, guarded, render_page
 from apps.records.ui.panels import Panel, panels_of
 from apps.records.ui.step_page import step_page
+from frame.registry import register
 from frame.site.current import site
 from frame.site.fields import fields_of, holding, site_facts, site_filters
 from frame.workflow.filters import queue_filters
@@ -59,15 +60,8 @@ class RecordAdmin(admin.ModelAdmin):
         self._filtersets: dict[Any, Any] = {}
         if self.menu:
             title = self.menu.title or capfirst(self.opts.verbose_name_plural)
-            menu_items.append(
-                MenuItem(
-                    self.menu,
-                    title,
-                    f"admin:{self.url_name('changelist')}",
-                    self.menu.roles or model.readers,
-                    self.opts.app_label,
-                )
-            )
+            name, roles = f"admin:{self.url_name('changelist')}", self.menu.roles or model.readers
+            register(MenuItem(self.menu, title, name, roles), module=type(self).__module__)
 
     def url_name(self, view: str) -> str:
         return "{}_{}_{}".format(*self.model.page_prefix(), view)

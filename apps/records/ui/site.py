@@ -17,12 +17,12 @@ class Site(admin.AdminSite):
 
     def get_urls(self) -> list[Any]:
         from apps.records.ui.logging_in import PasswordLogin
-        from apps.records.ui.pages import routes
+        from apps.records.ui.pages import Page
 
         urls: list[Any] = [
             path("login/", PasswordLogin.as_view(), name="login"),
             path("logout/", self.admin_view(self.logout), name="logout"),
-            *routes,
+            *(page.pattern for page in Page.all()),
         ]
         for model_admin in self._registry.values():
             urls += model_admin.get_urls()

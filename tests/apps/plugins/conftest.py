@@ -14,7 +14,6 @@ from apps.plugins.steps import register_subject
 from apps.plugins.subjects import subject_types
 from apps.products.models import Product
 from apps.products.services.catalogue import create_product
-from apps.records.ui import panels
 from frame import registry
 from qms import urls
 from tests.apps.plugins.probe.packages import SCRIPTED, write_package
@@ -46,9 +45,8 @@ def subject(people, install, monkeypatch):
 @pytest.fixture
 def subject_pages(subject, monkeypatch, settings):
     """Give products the step and the panel of a subject, for this test alone."""
-    for module, name in ((registry, "_hooks"), (panels, "_makers")):
-        copied = {model: list(entries) for model, entries in getattr(module, name).items()}
-        monkeypatch.setattr(module, name, defaultdict(list, copied))
+    copied = {kind: list(hooks) for kind, hooks in registry._hooks.items()}
+    monkeypatch.setattr(registry, "_hooks", defaultdict(list, copied))
     register_subject(PRODUCTS)
     urlconf = ModuleType("urls")
     others = [entry for entry in urls.urlpatterns if getattr(entry, "namespace", "") != "admin"]
