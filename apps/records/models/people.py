@@ -131,6 +131,10 @@ class Token(Record):
         return self.name
 
     @property
+    def owner_id(self) -> int:
+        return self.user_id
+
+    @property
     def is_usable(self) -> bool:
         return self.revoked_at is None and self.expires_at > timezone.now()
 

@@ -9,7 +9,7 @@ from django.db import connection, transaction
 
 
 def enqueue(task: Any, *arguments: Any) -> None:
-    """Send `task`, or the task with that full name, once the transaction commits.
+    """Send `task`, or the task with that name, once the transaction commits.
 
     A broker that is down does not fail the request. So the pending work must be a row, and a periodic
     sweep must enqueue what was missed.

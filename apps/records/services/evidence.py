@@ -9,23 +9,18 @@ from django.utils.translation import gettext as _
 
 from apps.records.models import Attachment, Comment, Record, StoredFile, User
 from apps.records.refusals import Refused
-from apps.records.roles import WRITERS
 from apps.records.services.acting import require, save, service
-from apps.records.services.signing import refuse_if_locked
 
 MAX_ATTACHMENT_MB = 50
 
 
-@service(*WRITERS)
+@service()
 def add_comment(user: User, record: Record, *, text: str) -> Comment:
-    require(user, *record.contributors)
     return save(Comment(), record=record, user=user, text=text)
 
 
-@service(*WRITERS)
+@service()
 def attach_file(user: User, record: Record, *, file: "File[Any]") -> Attachment:
-    require(user, *record.contributors)
-    refuse_if_locked(record)
     if file.size > MAX_ATTACHMENT_MB << 20:
         raise Refused(_("An attachment may have at most %(limit)d MB.") % {"limit": MAX_ATTACHMENT_MB})
     return save(Attachment(), record=record, user=user, name=file.name, file=StoredFile.store(file))

@@ -14,6 +14,7 @@ from django.utils.text import Truncator
 
 from apps.records.models import Notice
 from apps.records.services.background import only_one
+from frame.site.words import site_words
 
 logger = logging.getLogger(__name__)
 
@@ -37,14 +38,15 @@ def send_unsent() -> None:
         )
         if not notices:
             return
-        with mail.get_connection() as server:
+        with site_words(), mail.get_connection() as server:
             for notice in notices:
                 _send(server, notice)
 
 
 def _send(server: BaseEmailBackend, notice: Notice) -> None:
-    subject = "[QMS] " + Truncator(" ".join(notice.text.splitlines()[0].split())).chars(120)
-    body = f"{notice.text}\n\n{settings.SITE_URL}{notice.get_absolute_url()}\n"
+    text = str(notice)
+    subject = "[QMS] " + Truncator(" ".join(text.splitlines()[0].split())).chars(120)
+    body = f"{text}\n\n{settings.SITE_URL}{notice.get_absolute_url()}\n"
     try:
         mail.EmailMessage(subject, body, to=[notice.recipient.email], connection=server).send()
     except smtplib.SMTPRecipientsRefused as refusal:

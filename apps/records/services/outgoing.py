@@ -7,7 +7,6 @@ from django.conf import settings
 from django.utils import timezone
 
 from apps.records.models import Event, EventKind, Listed, Notice, User, WebhookDelivery
-from apps.records.roles import PEOPLE
 from apps.records.services.acting import service
 from apps.records.services.background import enqueue
 from apps.records.tables import insert_all, select
@@ -32,10 +31,10 @@ def notify(
         for recipient in recipients
     )
     if any(notice.awaits_mail for notice in notices):
-        enqueue("apps.records.tasks.mail_notices")
+        enqueue("mail_notices")
 
 
-@service(*PEOPLE)
+@service()
 def mark_notices_read(user: User) -> None:
     user.notices.filter(read_at=None).update(read_at=timezone.now())
 
@@ -45,4 +44,4 @@ def publish(kind: EventKind, happenings: Iterable[dict[str, Any]]) -> None:
     events = insert_all(Event(kind=kind.key, data=data) for data in happenings)
     webhooks = select("SELECT id FROM records_webhook WHERE is_active AND %s = ANY (kinds)", kind.key)
     if insert_all(WebhookDelivery(webhook_id=pk, event=event) for event in events for (pk,) in webhooks):
-        enqueue("apps.records.tasks.deliver_webhooks")
+        enqueue("deliver_webhooks")

@@ -8,13 +8,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.records.models import Token, User
-from apps.records.refusals import Refused
-from apps.records.roles import PEOPLE, Role
+from apps.records.roles import Role
 from apps.records.services.acting import save, service
 from apps.records.services.signing import digest_of
 
 
-@service(*PEOPLE)
+@service()
 def issue_token(user: User, *, account: User, name: str, scopes: list[str], days: int) -> Token:
     # A token for another person would let its maker act under that person's name.
     for_lab_system = user.has_role(Role.ADMINISTRATOR) and account.has_role(Role.LAB_SYSTEM)
@@ -25,17 +24,9 @@ def issue_token(user: User, *, account: User, name: str, scopes: list[str], days
     return save(token, expires_at=timezone.now() + timedelta(days=days), secret=secret)
 
 
-@service(*PEOPLE)
+@service()
 def revoke_token(user: User, token: Token, *, reason: str) -> Token:
-    if not may_revoke(token, user):
-        raise PermissionDenied(_("Only its owner or an administrator revokes a token."))
-    if token.revoked_at:
-        raise Refused(_("This token is already revoked."))
     return save(token, revoked_at=timezone.now())
-
-
-def may_revoke(token: Token, user: User) -> bool:
-    return token.user_id == user.pk or user.has_role(Role.ADMINISTRATOR)
 
 
 def usable_token(secret: str) -> Token | None:

@@ -7,27 +7,26 @@ from typing import Any
 from django.utils import timezone
 
 from apps.records.models import User, Webhook, WebhookDelivery
-from apps.records.roles import Role
 from apps.records.services.acting import save, service
 from apps.records.services.background import enqueue
 from apps.records.webhooks.targets import parse_target
 
 
-@service(Role.ADMINISTRATOR)
+@service()
 def add_webhook(user: User, *, name: str, address: str, kinds: list[str]) -> Webhook:
     parse_target(address)
     key = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
     return save(Webhook(name=name, address=address, kinds=kinds, signing_key=key), secret=key)
 
 
-@service(Role.ADMINISTRATOR)
+@service()
 def change_webhook(user: User, webhook: Webhook, *, reason: str, **fields: Any) -> Webhook:
     if fields["is_active"]:
         parse_target(fields["address"])
     return save(webhook, **fields)
 
 
-@service(Role.ADMINISTRATOR)
+@service()
 def resend(user: User, delivery: WebhookDelivery) -> WebhookDelivery:
-    enqueue("apps.records.tasks.deliver_webhooks")
+    enqueue("deliver_webhooks")
     return save(delivery, status=WebhookDelivery.Status.PENDING, failures=0, due_at=timezone.now())

@@ -121,7 +121,7 @@ def test_an_administrator_alone_cannot_come_to_sign_as_another(people, pages_as,
     change_password(pages := pages_as(owner), words, PASSWORD)
     home = pages.get("/admin/").text
     assert "has confirmed your account" in home and "Change your password" not in home
-    assert "A second person confirms" in take_step(pages_as(admin), owner, "confirm").text
+    assert "a second person confirms" in take_step(pages_as(admin), owner, "confirm").text
     assert take_step(pages, owner, "confirm").status_code == 200
     assert "has confirmed your account" in refusal_to_sign(owner, rf)
     assert [notice.recipient for notice in Notice.objects.all()] == [second]

@@ -11,9 +11,11 @@ from apps.files.services.preparing import upload_file
 from apps.files.services.running import start_import
 from apps.plugins.models import PendingWork
 from apps.plugins.services.fitting import request_fit
-from apps.records import health, tasks
+from apps.records import health
 from apps.records.models import Heartbeat, Notice
 from apps.records.services.outgoing import notify
+from apps.records.tasks.audit import seal_trail
+from apps.records.tasks.health import fits_heartbeat, heartbeat, tell_of_trouble
 from tests.apps.capa.past_cases import PAST_CASES
 
 
@@ -22,7 +24,7 @@ def failing(client):
 
 
 def test_health_names_a_silent_worker_and_overdue_work_but_stays_up(people, client, pages_as):
-    tasks.heartbeat(), tasks.fits_heartbeat(), tasks.seal_trail()
+    heartbeat(), fits_heartbeat(), seal_trail()
     assert client.get("/healthz?strict").json()["status"] == "ok"
     long_ago = timezone.now() - timedelta(minutes=10)
     Heartbeat.objects.update(at=long_ago)
@@ -35,7 +37,7 @@ def test_health_names_a_silent_worker_and_overdue_work_but_stays_up(people, clie
 
 def test_an_administrators_home_page_says_when_workers_are_down(people, pages_as):
     assert "Worker and scheduler" in pages_as(people.admin).get("/admin/").text
-    tasks.heartbeat(), tasks.fits_heartbeat()
+    heartbeat(), fits_heartbeat()
     assert "is not working" not in pages_as(people.admin).get("/admin/").text
 
 
@@ -47,7 +49,7 @@ def test_a_disk_that_is_filling_fails_the_check_and_the_administrator_is_told_on
 ):
     monkeypatch.setattr(health.shutil, "disk_usage", lambda folder: (total_gb * 2**30, 0, free_gb * 2**30))
     notices = people.admin.notices
-    tasks.tell_of_trouble(), tasks.tell_of_trouble()
+    tell_of_trouble(), tell_of_trouble()
     assert ("disk" in failing(client)) == is_low
     assert [notice.get_absolute_url() for notice in notices.all()] == ["/admin/status/"] * is_low
 
@@ -63,7 +65,7 @@ def test_an_entry_that_waits_for_its_seal_is_late_until_it_is_sealed(cases, clie
     later = timezone.now() + timedelta(minutes=6)
     monkeypatch.setattr(timezone, "now", lambda: later)
     assert "sealing" in failing(client)
-    tasks.seal_trail()
+    seal_trail()
     assert "sealing" not in failing(client)
 
 

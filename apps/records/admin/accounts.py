@@ -1,27 +1,17 @@
-from importlib import import_module
-from typing import Any
-
 from allauth.socialaccount.models import SocialAccount
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.display import Badge, Link
+from apps.records.display import Badge
 from apps.records.models import (
-    Notice,
     SecurityEvent,
     Token,
     User,
-    Webhook,
-    WebhookDelivery,
 )
 from apps.records.services import locks
 from apps.records.ui.logging_in import has_second_factor
 from apps.records.ui.pages import Menu, Section
-from apps.records.ui.panels import Panel, panel, records_table
 from apps.records.ui.record_admin import RecordAdmin
-
-for pages in ("trail.admin", "ui.own_pages", "ui.status", "ui.unsaved"):
-    import_module(f"apps.records.{pages}")
 
 
 @admin.register(User)
@@ -65,46 +55,3 @@ class SecurityEventAdmin(RecordAdmin):
     about = _("Logins, wrong passwords and locked accounts, each with the address that it came from.")
     columns = facts = ["at", "kind", "username", "address"]
     filters = ["kind", "username", "at"]
-
-
-@admin.register(Notice)
-class NoticeAdmin(RecordAdmin):
-    menu = Menu(Section.TODAY, 60)
-    about = _("What you were told, by e-mail too where the site has a mail server. Each leads to its record.")
-    columns = facts = ["text", "at", "is_new"]
-    shortcuts = [(_("Unread"), "unread=true")]
-    search_fields = ["text"]
-
-    @admin.display(description=_("State"))
-    def is_new(self, notice: Notice) -> Any:
-        return _("Read") if notice.read_at else Badge(_("New"), "warn")
-
-
-@admin.register(Webhook)
-class WebhookAdmin(RecordAdmin):
-    menu = Menu(Section.SET_UP, 80)
-    about = _(
-        "A webhook tells another system of failed results, alarms, nonconformances and batch decisions."
-    )
-    columns = facts = ["name", "address", "kinds", "is_active"]
-    search_fields = ["name", "address"]
-
-
-@panel(Webhook)
-def latest_deliveries(webhook: Webhook, user: User) -> Panel | None:
-    log = Link(_("Whole log"), WebhookDelivery.list_url(webhook=webhook.pk))
-    return records_table(
-        _("Latest deliveries"),
-        webhook.deliveries.order_by("-id")[:20],
-        ["self", "event", "status", "log"],
-        empty=_("Nothing has been sent yet."),
-        links=[log],
-    )
-
-
-@admin.register(WebhookDelivery)
-class WebhookDeliveryAdmin(RecordAdmin):
-    about = _("Each event that was sent to another system. One that fails is tried again.")
-    columns = ["event__at", "webhook", "event", "status", "failures", "due_at"]
-    facts = [*columns, "event__data", "message_id", "log"]
-    filters = ["webhook", "status"]

@@ -1,20 +1,22 @@
-"""What can be done to accounts and tokens, and the comments and attachments of every record."""
+"""What can be done to accounts and tokens."""
 
-from collections.abc import Callable
-from typing import Any
+from datetime import timedelta
 
 from django import forms
-from django.apps import apps
-from django.db.models import Q
-from django.http import HttpRequest, HttpResponse
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.forms import ReasonForm, StepForm, text_area
-from apps.records.models import Notice, Record, Token, User, Webhook, WebhookDelivery
-from apps.records.roles import Role
-from apps.records.services import accounts, evidence, outgoing, tokens, webhooks
-from apps.records.ui.pages import render_page
-from apps.records.workflow import Step, register
+from apps.records.forms import ReasonForm, StepForm
+from apps.records.models import SecurityEvent, Token, User
+from apps.records.roles import PEOPLE, SIGNERS, Role
+from apps.records.services import accounts, tokens
+from apps.records.ui.secrets import show_secret
+from frame.site.models import Team
+from frame.workflow.conditions import Must, MustNot
+from frame.workflow.queues import Queue, Watch
+from frame.workflow.steps import Step
+from frame.workflow.workflows import Steps
 
 
 def _first_password(*, required: bool) -> forms.CharField:
@@ -68,44 +70,38 @@ class TokenForm(StepForm):
             self.fields["account"].queryset = User.objects.filter(owners)  # type: ignore[attr-defined]
 
 
-class CommentForm(StepForm):
-    text = text_area(_("Comment"))
+ADMINISTRATOR = (Role.ADMINISTRATOR,)
+CHANGEABLE = Must(
+    _("A system account or a deactivated one cannot be changed."), Q(is_active=True, is_system=False)
+)
+A_PERSONS = Must(
+    _("Only an active person's account logs in."), Q(is_active=True, roles__overlap=list(PEOPLE))
+)
+NOT_OWN = MustNot(
+    _("You cannot do this to your own account. A second person must."), lambda user: Q(pk=user.pk)
+)
 
 
-class AttachmentForm(StepForm):
-    file = forms.FileField(label=_("File"), max_length=255, help_text=f"≤ {evidence.MAX_ATTACHMENT_MB} MB")
+def _signers(user: User) -> Q:
+    return Q(roles__overlap=list(SIGNERS)) | Q(Exists(Team.objects.filter(members=OuterRef("pk"))))
 
 
-class NewWebhookForm(StepForm):
-    model, model_fields = Webhook, ["name", "address", "kinds"]
+def _recent_failures(user: User) -> Q:
+    return Q(kind=SecurityEvent.Kind.FAILED_LOGIN, at__gte=timezone.now() - timedelta(days=7))
 
 
-class WebhookForm(ReasonForm):
-    model, model_fields = Webhook, ["name", "address", "kinds", "is_active"]
-
-
-def _show_secret(title: Any, use: Any) -> Callable[[HttpRequest, Any], HttpResponse]:
-    return lambda request, record: render_page(request, "records/secret.html", title, record=record, use=use)
-
-
-def _changeable(account: User, user: User) -> bool:
-    return account.is_active and not account.is_system
-
-
-def _another_person(account: User, user: User) -> bool:
-    return account.is_staff and account != user
-
-
-register(
+ACCOUNTS = Steps(
     User,
-    Step("add", _("Add an account"), accounts.create_account, NewAccountForm),
-    Step("edit", _("Edit"), accounts.change_account, AccountForm, when=_changeable),
+    Step("add", _("Add an account"), accounts.create_account, NewAccountForm, who=ADMINISTRATOR),
+    Step("edit", _("Edit"), accounts.change_account, AccountForm, who=ADMINISTRATOR, only_if=[CHANGEABLE]),
     Step(
         "reset-password",
         _("Reset password"),
         accounts.reset_password,
         PasswordResetForm,
-        when=_another_person,
+        who=ADMINISTRATOR,
+        only_if=[A_PERSONS],
+        barred=[NOT_OWN],
     ),
     Step(
         "confirm",
@@ -115,9 +111,21 @@ register(
             "First ask this person, face to face or by telephone, whether they chose the present password "
             "themselves. The account can then sign."
         ),
+        who=accounts.CONFIRMERS,
+        only_if=[
+            Must(_("It does not await confirmation."), Q(is_active=True, unconfirmed_reset_by__isnull=False)),
+            MustNot(_("Its owner must first change the temporary password."), Q(must_change_password=True)),
+        ],
+        barred=[
+            NOT_OWN,
+            MustNot(
+                _("You set its password, so a second person confirms it."),
+                lambda user: Q(unconfirmed_reset_by=user),
+            ),
+        ],
         signs=accounts.CONFIRMED,
-        when=lambda account, user: accounts.may_confirm(account, user) and not account.must_change_password,
         primary=True,
+        queue=Queue("accounts_to_confirm", _("Accounts to confirm"), where=_signers),
     ),
     Step(
         "unlock",
@@ -125,7 +133,9 @@ register(
         accounts.unlock_account,
         ReasonForm,
         help=_("Ends the lock that follows repeated wrong passwords or second-factor codes."),
-        when=_another_person,
+        who=ADMINISTRATOR,
+        only_if=[A_PERSONS],
+        barred=[NOT_OWN],
     ),
     Step(
         "reset-login-methods",
@@ -135,7 +145,9 @@ register(
         help=_(
             "Removes the account's second factor and its link to single sign-on, so that both can be set up anew."
         ),
-        when=_another_person,
+        who=ADMINISTRATOR,
+        only_if=[A_PERSONS],
+        barred=[NOT_OWN],
     ),
     Step(
         "deactivate",
@@ -143,17 +155,20 @@ register(
         accounts.deactivate_account,
         ReasonForm,
         help=_("Ends its logins and revokes its tokens, for good. QA is shown its open work to reassign."),
-        when=lambda account, user: _changeable(account, user) and account != user,
+        who=ADMINISTRATOR,
+        only_if=[CHANGEABLE],
+        barred=[NOT_OWN],
     ),
 )
-register(
+TOKENS = Steps(
     Token,
     Step(
         "add",
         _("Make a token"),
         tokens.issue_token,
         TokenForm,
-        respond=_show_secret(
+        who=PEOPLE,
+        respond=show_secret(
             _("Your new token"), _("Send it with each call, in the header “Authorization: Bearer …”.")
         ),
     ),
@@ -162,43 +177,15 @@ register(
         _("Revoke"),
         tokens.revoke_token,
         ReasonForm,
-        when=lambda token, user: token.is_usable and tokens.may_revoke(token, user),
+        who=ADMINISTRATOR,
+        owner=PEOPLE,
+        only_if=[Must(_("This token is already revoked."), Q(revoked_at=None))],
     ),
 )
-register(Notice, Step("mark-read", _("Mark all as read"), outgoing.mark_notices_read, on_record=False))
-register(
-    Webhook,
-    Step(
-        "add",
-        _("Add a webhook"),
-        webhooks.add_webhook,
-        NewWebhookForm,
-        respond=_show_secret(
-            _("The signing key"), _("The receiver checks each message's signature with it.")
-        ),
-    ),
-    Step("edit", _("Edit"), webhooks.change_webhook, WebhookForm),
+FAILED_LOGINS = Watch(
+    "failed_logins",
+    _("Failed logins in the last week"),
+    _recent_failures,
+    model=SecurityEvent,
+    who=ADMINISTRATOR,
 )
-register(WebhookDelivery, Step("resend", _("Send again"), webhooks.resend, primary=True))
-for model in apps.get_models():
-    if issubclass(model, Record) and model.contributors:
-        register(
-            model,
-            Step(
-                "comment",
-                _("Comment"),
-                evidence.add_comment,
-                CommentForm,
-                only_for=model.contributors,
-                only_adds=True,
-            ),
-            Step(
-                "attach",
-                _("Attach a file"),
-                evidence.attach_file,
-                AttachmentForm,
-                when=lambda record, user: not record.is_locked,
-                only_for=model.contributors,
-                only_adds=True,
-            ),
-        )
