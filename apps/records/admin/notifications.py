@@ -1,9 +1,11 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.records.display import Badge, Link
+from apps.records.filtering import ConditionFilter
 from apps.records.models import (
     Notice,
     User,
@@ -20,6 +22,7 @@ class NoticeAdmin(RecordAdmin):
     menu = Menu(Section.TODAY, 60)
     about = _("What you were told, by e-mail too where the site has a mail server. Each leads to its record.")
     columns = facts = ["text", "at", "is_new"]
+    filters = [("unread", ConditionFilter(_("Unread"), lambda user: Q(read_at=None)))]
     shortcuts = [(_("Unread"), "unread=true")]
     search_fields = ["text"]
 

@@ -19,8 +19,7 @@ from apps.inspections.models import InspectionCard, LabInvestigation, Result
 from apps.plugins.models import ModelVersion
 from apps.products.models import Batch, Hold, Limit, Specification
 from apps.records.filtering import ConditionFilter
-from apps.records.models import Listed, Notice, User
-from apps.records.roles import SIGNERS
+from apps.records.models import Listed, User
 from apps.reviews.dashboard.selection import list_of
 
 autodiscover_modules("admin")  # The lists must be registered before they can be added to.
@@ -60,11 +59,6 @@ def _fully_reviewed(user: User) -> Q:
     return is_open & ~Exists(unreviewed) & ~Exists(holds)
 
 
-def _confirmable(user: User) -> Q:
-    is_ready = Q(is_active=True, must_change_password=False, roles__overlap=list(SIGNERS))
-    return is_ready & Q(unconfirmed_reset_by__isnull=False) & ~Q(unconfirmed_reset_by=user) & ~Q(pk=user.pk)
-
-
 def _right_first_time(user: User) -> Q:
     links = AffectedBatch.objects.filter(batch=OuterRef("pk")).exclude(decision="in_error")
     cases = links.exclude(nonconformance__status="cancelled")
@@ -75,7 +69,6 @@ def _right_first_time(user: User) -> Q:
 
 _TO_SIGN: dict[type[Listed], Callable[[User], Q]] = {
     InspectionCard: _reviewable,
-    User: _confirmable,
     Batch: _fully_reviewed,
     Nonconformance: _closable,
     LabInvestigation: lambda user: Q(status="phase_2") | (Q(status="phase_1") & ~Q(findings="")),
@@ -97,5 +90,4 @@ _add(Action, "to_reassign", _("To reassign"), lambda user: Q(status="open") & un
 _add(LabInvestigation, "to_check", _("Waits for laboratory checks"), Q(status="phase_1", findings=""))
 _add(EffectivenessCheck, "judged", _("Has a verdict"), Q(status__in=VERDICTS))
 _add(Batch, "right_first_time", _("Right first time"), _right_first_time)
-_add(Notice, "unread", _("Unread"), Q(read_at=None))
 list_of(EffectivenessCheck).add_filters("decided_on")

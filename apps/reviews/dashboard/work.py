@@ -14,7 +14,7 @@ from apps.grading.models import Grade
 from apps.inspections.models import InspectionCard, LabInvestigation
 from apps.plugins.models import ModelVersion
 from apps.products.models import Batch, Specification
-from apps.records.models import Notice, SecurityEvent, User, WebhookDelivery
+from apps.records.models import Notice, User
 from apps.records.roles import QUALITY_STAFF, WRITERS, Role, Roles
 from apps.reviews.dashboard.selection import Selection, select
 from apps.streams.models import Alarm
@@ -79,7 +79,6 @@ def _to_sign() -> list[Queue]:
         Queue("specifications_to_approve", _("Specifications to approve"), QA, unsigned(Specification)),
         Queue("models_to_approve", _("Models to approve"), QA, unsigned(ModelVersion)),
         Queue("imports_to_reconcile", _("Imports to reconcile"), QA, unsigned(Import)),
-        Queue("accounts_to_confirm", _("Accounts to confirm"), QA, unsigned(User)),
     ]
 
 
@@ -104,8 +103,6 @@ def _to_do() -> list[Queue]:
 
 def _to_watch() -> list[Queue]:
     cases, staff = select(Nonconformance, open=True), QUALITY_STAFF
-    failed_logins = select(SecurityEvent, kind="failed_login", at_after=timezone.localdate() - SOON)
-    undelivered = select(WebhookDelivery, status="failed")
     return [
         Queue("open_alarms", _("Open alarms"), staff, select(Alarm, status="open"), True),
         Queue("held_batches", _("Batches on hold or flagged"), staff, select(Batch, held=True), True),
@@ -116,8 +113,6 @@ def _to_watch() -> list[Queue]:
         Queue(
             "my_reports", _("My reports that are open"), (Role.REPORTER,), cases.where(reported_by_me=True)
         ),
-        Queue("failed_logins", _("Failed logins in the last week"), ADMINISTRATOR, failed_logins),
-        Queue("failed_webhooks", _("Webhook deliveries given up"), ADMINISTRATOR, undelivered, True),
     ]
 
 
