@@ -27,7 +27,7 @@ from tests.plugins.people import People, proof
 
 GROWING = """
     products.Batch products.Hold capa.Nonconformance capa.Nonconformance_root_causes capa.Nonconformance_actions
-    capa.Action capa.EffectivenessCheck capa.Extension capa.AffectedBatch capa.RelatedCase capa.Suggestion
+    capa.Action capa.EffectivenessCheck assignments.Extension capa.AffectedBatch capa.RelatedCase capa.Suggestion
     capa.SuggestionOutcome inspections.InspectionCard inspections.Result inspections.ReportableResult
     inspections.LabInvestigation streams.Alarm streams.AffectedBatch streams.BatchSpan
     grading.Grade grading.ReviewerGrade files.Import reviews.IssuedDocument

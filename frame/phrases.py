@@ -1,7 +1,10 @@
 """Text that is stored as a code and its values, and worded when someone reads it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+
+from django.utils.text import format_lazy
 
 from frame.registry import Choice
 
@@ -27,3 +30,10 @@ class Message:
 
     def __str__(self) -> str:
         return str(self.phrase) % self.values
+
+
+def outcomes(key: str, meaning: Any, choices: Iterable[tuple[str, Any]]) -> dict[str, Phrase]:
+    """Make a phrase for each way that a signed step can go, as in “Verdict: Effective”."""
+    return {
+        value: Phrase(f"{key}.{value}", format_lazy("{}: {}", meaning, label)) for value, label in choices
+    }

@@ -7,7 +7,7 @@ from io import BytesIO
 from django.core.files.base import ContentFile
 from django.utils import timezone
 
-from apps.capa.services import assignments, effectiveness, related
+from apps.capa.services import effectiveness, related
 from apps.files.services.preparing import upload_file
 from apps.grading.models import Grade, ReviewerGrade
 from apps.inspections.documents.issuing import CERTIFICATE
@@ -17,6 +17,7 @@ from apps.products.services.specifications import draft_specification
 from apps.records.services.acting import acting
 from apps.reviews.services import start_review
 from apps.streams.services.monitors import add_lab_monitor
+from frame.assignments.due_dates import request_extension
 from frame.documents.issuing import issue, numbered
 from tests.apps.grading.conftest import Works
 from tests.plugins.cases import Cases
@@ -75,18 +76,18 @@ class BusySite:
         cases.assessed("critical", title="Wrong label")
         cases.assessed("minor", title="Late entry")
         action = cases.action(cases.under_way(title="Sticking punches"), due_on=today + timedelta(2))
-        assignments.request_extension(action.owner, action, new_due_on=today + timedelta(9), reason="Parts")
+        request_extension(action.owner, action, new_due_on=today + timedelta(9), reason="Parts")
         first, *_others = (cases.closed() for _ in range(3))
         for verdict in ("effective", None):
             case = cases.under_way()
             action = cases.action(case)
             effectiveness.plan_check(qa, action, criterion="No chips", days=1, reason="Planned")
-            cases.complete(action)
-            check, later = type(action).objects.get(pk=action.pk).effectiveness, today + timedelta(5)
-            effectiveness.gather_evidence(qa, check, on=later)
+            cases.complete(action, on=today - timedelta(5))
+            check = type(action).objects.get(pk=action.pk).effectiveness
+            effectiveness.gather_evidence(qa, check)
             if verdict:
                 effectiveness.judge_effectiveness(
-                    qa, check, verdict=verdict, reason="None seen", proof=proof(qa), on=later
+                    qa, check, verdict=verdict, reason="None seen", proof=proof(qa)
                 )
         related.link_case(qa, case, other=first, kind="recurrence")
 

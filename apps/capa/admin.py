@@ -6,7 +6,6 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa import pages, panels  # noqa: F401 - they register themselves
@@ -16,12 +15,12 @@ from apps.capa.models import (
     Advisor,
     AffectedBatch,
     EffectivenessCheck,
-    Extension,
     ListEntry,
     Nonconformance,
     RelatedCase,
     TimeLimits,
 )
+from apps.capa.models.action import VERDICTS
 from apps.capa.models.nonconformance import STAGES
 from apps.capa.search import matching
 from apps.capa.services.training import teachable
@@ -33,6 +32,7 @@ from apps.records.roles import OVERSEERS
 from apps.records.ui.pages import Menu, Section, guarded
 from apps.records.ui.panels import Panel, panel
 from apps.records.ui.record_admin import RecordAdmin
+from frame.assignments.admin import AssignableAdmin, assignment_filters
 
 List = ListEntry.List
 MOST_COUNTED = 1000
@@ -45,42 +45,18 @@ def _entry_filter(name: str, pick_list: ListEntry.List, path: str = "") -> tuple
     )
 
 
-def _work_filters(model: type[Nonconformance | Action]) -> list[Any]:
-    return [
-        "owner",
-        ("mine", ConditionFilter(_("Mine"), lambda user: Q(owner=user))),
-        ("overdue", ConditionFilter(_("Overdue"), lambda user: model.overdue())),
-        "due_on",
-    ]
-
-
 def _number_filter(name: str, path: str, label: Any) -> tuple[str, django_filters.Filter]:
     return name, django_filters.CharFilter(f"{path}__number", label=label)
 
 
-class WorkAdmin(RecordAdmin):
-    @admin.display(description=_("Overdue"))
-    def lateness(self, work: Nonconformance | Action) -> Badge | None:
-        is_late = work.awaits_work and work.due_on and work.due_on < timezone.localdate()
-        return Badge(_("Overdue"), "bad") if is_late else None
-
-    @admin.display(description=_("Due"))
-    def due(self, work: Nonconformance | Action) -> Any:
-        if not work.awaits_work:
-            return None
-        return (
-            Badge(_("Overdue: %(day)s") % {"day": work.due_on}, "bad") if self.lateness(work) else work.due_on
-        )
-
-
 @admin.register(Nonconformance)
-class NonconformanceAdmin(WorkAdmin):
+class NonconformanceAdmin(AssignableAdmin):
     menu = Menu(Section.QUALITY, 10)
     columns = ["number", "title", "status", "risk", "category", "owner", "reported_at", "due"]
     shortcuts = [
         (_("Open"), "open=true"),
         (_("To assess"), "status=reported"),
-        (_("Mine"), "mine=true&open=true"),
+        (_("Mine"), "involves_me=true&open=true"),
         (_("Overdue"), "overdue=true"),
     ]
     facts = [
@@ -97,13 +73,18 @@ class NonconformanceAdmin(WorkAdmin):
         _entry_filter("category", List.CATEGORY),
         _entry_filter("root_cause", List.ROOT_CAUSE, "root_causes"),
         _entry_filter("department", List.DEPARTMENT),
-        *_work_filters(Nonconformance),
+        *assignment_filters(Nonconformance),
         *("reported_by", "reported_at", "ended_on"),
+        ("cancelled", ConditionFilter(_("Cancelled"), lambda user: Q(status="cancelled"))),
+        ("reported_by_me", ConditionFilter(_("Reported by me"), lambda user: Q(reported_by=user))),
         (
-            "to_second",
-            ConditionFilter(
-                _("Awaits my second signature"), lambda user: ~Q(proposal="") & ~Q(proposed_by=user)
-            ),
+            "involves_me",
+            ConditionFilter(_("Mine, or reported by me"), lambda user: Q(owner=user) | Q(reported_by=user)),
+        ),
+        ("has_risk", ConditionFilter(_("Risk assessed"), lambda user: ~Q(risk=""))),
+        (
+            "to_investigate",
+            ConditionFilter(_("Investigation not concluded"), lambda user: Q(status__in=STAGES[:-1])),
         ),
         ("recurrence", ConditionFilter(_("Recurrence"), lambda user: Q(is_recurrence=True))),
         ("history", ConditionFilter(_("From another system"), lambda user: ~Q(source_system=""))),
@@ -154,7 +135,7 @@ class AffectedBatchAdmin(RecordAdmin):
 
 
 @admin.register(Action)
-class ActionAdmin(WorkAdmin):
+class ActionAdmin(AssignableAdmin):
     menu = Menu(Section.QUALITY, 20)
     about = _("An action is planned on the page of its nonconformance.")
     columns = ["number", "type", "kind", "status", "owner", "due", "nonconformances"]
@@ -171,7 +152,7 @@ class ActionAdmin(WorkAdmin):
     filters = [
         *("status", "kind"),
         _entry_filter("type", List.ACTION_TYPE),
-        *_work_filters(Action),
+        *assignment_filters(Action),
         _number_filter("nonconformance", "nonconformances", _("Nonconformance")),
     ]
     search_fields = ["number", "description"]
@@ -194,7 +175,13 @@ class EffectivenessCheckAdmin(RecordAdmin):
         *("characteristic", "stream", "decided_on", "reason", "follow_up"),
     ]
     badges = ["status"]
-    filters = ["status", "ends_on", _number_filter("action", "action", _("Action"))]
+    filters = [
+        "status",
+        "ends_on",
+        "decided_on",
+        _number_filter("action", "action", _("Action")),
+        ("judged", ConditionFilter(_("Has a verdict"), lambda user: Q(status__in=VERDICTS))),
+    ]
     search_fields = ["criterion", "reason"]
 
     @admin.display(description=_("Follow-up"))
@@ -202,28 +189,12 @@ class EffectivenessCheckAdmin(RecordAdmin):
         return list(check.action.follow_ups.all())
 
 
-@admin.register(Extension)
-class ExtensionAdmin(RecordAdmin):
-    about = _(
-        "Requests for more time. One is made on the page of a nonconformance or an action, and QA decides."
-    )
-    columns = ["subject", "status", "old_due_on", "new_due_on", "requested_by", "reason"]
-    facts = ["work", *columns[2:]]
-    badges = ["status"]
-    filters = ["status", "subject"]
-    search_fields = ["reason"]
-
-    @admin.display(description=_("For"))
-    def work(self, extension: Extension) -> Link:
-        return Link(extension.subject, extension.record_url)
-
-
 @admin.register(ListEntry)
 class ListEntryAdmin(RecordAdmin):
     menu = Menu(Section.SET_UP, 60, roles=OVERSEERS)
     about = _("What the forms of nonconformances and actions offer. QA and administrators can change it.")
     columns = ["label", "pick_list", "is_offered"]
-    facts = [*columns, "is_human_error"]
+    facts = [*columns, "code", "is_human_error"]
     filters = ["pick_list", "is_offered"]
     search_fields = ["label"]
     ordering = ["pick_list", "label"]

@@ -12,7 +12,6 @@ from apps.capa.acceptance import acceptance_by_month
 from apps.capa.forms import LIMIT_FIELDS, REPORT_FIELDS
 from apps.capa.models.advice import Target
 from apps.capa.models.nonconformance import CASE_READERS
-from apps.capa.needs import needs_of
 from apps.capa.search import similar_cases, similar_to
 from apps.capa.services.suggestions import latest_suggestion
 from apps.records.models import Scope
@@ -20,6 +19,7 @@ from apps.records.rest.routing import route
 from apps.records.rest.serializers import RecordSerializer
 from apps.records.rest.viewset import RecordViewSet
 from apps.records.services.acting import Who
+from frame.workflow.standing import Standing
 
 NO_ANSWER = contract.Suggestion(ranked=[], recommended=[], decided=False, neighbours=[]).model_dump()
 
@@ -44,7 +44,15 @@ class NonconformanceSerializer(RecordSerializer):
             *("number", "status", "origin", "owner", "due_on", *REPORT_FIELDS, "batches", "reported_by"),
             *("reported_at", "category", "risk", "assessment", "root_causes", "evidence", "other_batches"),
             *("human_error_note", "investigated_by", "actions", "closure", "justification", "ended_on"),
-            *("no_check_reason", "lowered_by", "proposal", "proposed_by", "proposal_reason", "duplicate_of"),
+            *(
+                "no_action_reason",
+                "no_check_reason",
+                "lowered_by",
+                "proposal",
+                "proposed_by",
+                "proposal_reason",
+                "duplicate_of",
+            ),
             *("follows", "recurrence", "source_system", "external_id", "imported_details"),
         ]
 
@@ -148,7 +156,7 @@ class NonconformanceViewSet(RecordViewSet):
     )
     @action(detail=True, url_path="needs", url_name="needs", pagination_class=None)
     def needed_next(self, request: Request, number: str) -> Response:
-        return Response(NeedSerializer(needs_of(self.get_object()), many=True).data)
+        return Response(NeedSerializer(Standing(self.get_object(), self.user).needed_next(), many=True).data)
 
     @extend_schema(summary="Confirmed links and similar reports", responses=RelatedSerializer)
     @action(detail=True, url_path="related", url_name="related")
@@ -213,21 +221,10 @@ class EffectivenessCheckViewSet(RecordViewSet):
     serializer_class = EffectivenessCheckSerializer
 
 
-class ExtensionSerializer(RecordSerializer):
-    class Meta:
-        model = models.Extension
-        fields = ["id", "subject", "old_due_on", "new_due_on", "reason", "requested_by", "status"]
-
-
-@route("extensions")
-class ExtensionViewSet(RecordViewSet):
-    serializer_class = ExtensionSerializer
-
-
 class ListEntrySerializer(RecordSerializer):
     class Meta:
         model = models.ListEntry
-        fields = ["id", "pick_list", "label", "is_offered", "is_human_error"]
+        fields = ["id", "pick_list", "code", "label", "is_offered", "is_human_error"]
 
 
 @route("pick-lists")

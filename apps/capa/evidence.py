@@ -1,7 +1,4 @@
-"""The evidence for an effectiveness check. Higher apps register their part from their `steps` module.
-
-evidence_sources["stream"] = EvidenceSource(Stream, lambda stream, period: {_("Alarms"): 3})
-"""
+"""The evidence for an effectiveness check. Higher apps register an `EvidenceSource` for their part."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,6 +12,7 @@ from django.utils.translation import gettext as _
 from apps.capa.models import EffectivenessCheck, ListEntry, Nonconformance, RelatedCase
 from apps.records.display import plain
 from apps.records.models import Listed
+from frame.registry import Hook
 
 
 @dataclass(frozen=True)
@@ -33,13 +31,11 @@ class Period:
 
 
 @dataclass(frozen=True)
-class EvidenceSource:
+class EvidenceSource(Hook):
+    key: Literal["characteristic", "stream"]
     model: type[Listed]
     figures: Callable[[Any, Period], Mapping[Any, Any]]
     """Given the characteristic or the stream, returns its figures by their labels. Called for before and after."""
-
-
-evidence_sources: dict[Literal["characteristic", "stream"], EvidenceSource] = {}
 
 
 def gather(check: EffectivenessCheck) -> dict[str, Any]:
@@ -79,9 +75,9 @@ def gather(check: EffectivenessCheck) -> dict[str, Any]:
 
 def _compared(check: EffectivenessCheck) -> list[tuple[Any, EvidenceSource]]:
     found: list[tuple[Any, EvidenceSource]] = []
-    if check.characteristic and (source := evidence_sources.get("characteristic")):
+    if check.characteristic and (source := EvidenceSource.find("characteristic")):
         found.append((check.characteristic, source))
-    if check.stream and (source := evidence_sources.get("stream")):
+    if check.stream and (source := EvidenceSource.find("stream")):
         found.append((source.model._default_manager.get(**{source.model.code_field: check.stream}), source))
     return found
 

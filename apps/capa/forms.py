@@ -1,30 +1,33 @@
+from datetime import timedelta
 from itertools import chain
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 from django.db.models import Q
+from django.http import QueryDict
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.evidence import evidence_sources
+from apps.capa.evidence import EvidenceSource
 from apps.capa.models import (
     Action,
     AffectedBatch,
     EffectivenessCheck,
-    Extension,
     ListEntry,
     Nonconformance,
     RelatedCase,
     TimeLimits,
 )
 from apps.capa.models.action import VERDICTS
-from apps.capa.services.closing import can_close_as_minor, lacks_a_check
+from apps.capa.services.closing import lacks_a_check, remedies
+from apps.capa.services.reporting import as_title
 from apps.capa.services.risk import latest_due_date
 from apps.products.fields import BatchesField
 from apps.products.models import Characteristic
 from apps.records.forms import ReasonForm, StepForm, text_area
-from apps.records.models import User
-from apps.records.roles import PEOPLE
+from frame.assignments.forms import owner_field
+from frame.assignments.owners import can_own
 
 MAX_ATTACHMENTS = 20
 REPORT_FIELDS = [
@@ -57,12 +60,6 @@ class NumberField(forms.ModelChoiceField):
     default_error_messages = {"invalid_choice": _("There is no record with this number.")}
 
 
-def owner_field(*, required: bool = True, help_text: Any = "") -> Any:
-    return forms.ModelChoiceField(
-        User.holding(*PEOPLE), label=_("Owner"), required=required, help_text=help_text
-    )
-
-
 class CaseForm(StepForm):
     """Offers the pick lists' current entries and those that the record has, and knows the product's batches."""
 
@@ -75,11 +72,20 @@ class CaseForm(StepForm):
                         entry.pk for entry in (present if isinstance(present, list) else [present]) if entry
                     ]
                     field.queryset = field.queryset.filter(Q(is_offered=True) | Q(pk__in=kept))
+                    self._read_codes(name, field.queryset)
             elif isinstance(field, BatchesField):
                 product = getattr(self.record, "product", None)
                 field.product_code = (
                     product.code if product else self.data.get("product", "").replace("\0", "")
                 )
+
+    def _read_codes(self, name: str, entries: Any) -> None:
+        """Let a program name an entry by its code, which outlasts a change of label."""
+        if isinstance(self.data, QueryDict) and (given := self.data.getlist(name)) and any(given):
+            labels = dict(entries.values_list("code", "label"))
+            labels |= {label: label for label in labels.values()}
+            self.data = self.data.copy()
+            self.data.setlist(name, [labels.get(value, value) for value in given])
 
 
 class OtherProductsForm(CaseForm):
@@ -102,6 +108,18 @@ class ReportForm(OtherProductsForm):
     attachments = FilesField(label=_("Photos or files"), required=False, max_length=255)
     field_order = ["title", "description", "attachments", "product", "batches", "other_products"]
     folded, fold_summary = [*REPORT_FIELDS[2:], "batches", "other_products"], _("Product, batches and more")
+
+    def clean(self) -> None:
+        """Going back in the browser and sending the form again must not file a second case."""
+        if "from_page" in self.data and not self.errors:
+            values, since = self.cleaned_data, timezone.now() - timedelta(days=1)
+            own = Nonconformance.still_open().filter(reported_by=self.user, reported_at__gte=since)
+            for case in own.filter(title=as_title(values["title"]), description=values["description"]):
+                if set(case.batches) == set(values["batches"]):
+                    message = _(
+                        "You have reported this already, as %(case)s. If it happened again, say so here."
+                    )
+                    raise ValidationError({"description": message % {"case": case}})
 
 
 class CorrectionForm(OtherProductsForm, ReasonForm):
@@ -127,9 +145,7 @@ class AssessmentForm(OtherProductsForm):
             "Lowering a major or critical risk takes a second signature."
         )
         if self.record:
-            self.initial["owner"] = (
-                self.record.owner if self.record.owner and self.record.owner.is_staff else None
-            )
+            self.initial["owner"] = self.record.owner if can_own(Nonconformance, self.record.owner) else None
             if not self.record.risk:
                 self.fields["reason"].widget = forms.HiddenInput()
 
@@ -169,7 +185,9 @@ class ClosureForm(StepForm):
     def prepare(self) -> None:
         if self.record and not lacks_a_check(self.record):
             del self.fields["no_check_reason"]
-        if self.record and can_close_as_minor(self.record):
+        if self.record and self.record.no_action_reason and not remedies(self.record).exists():
+            self.initial["justification"] = self.record.no_action_reason
+        if self.record and self.record.status == Nonconformance.Status.ASSESSED:
             self.fields["justification"].required = True
             self.fields["justification"].help_text = _("Why this minor case needs no investigation.")
 
@@ -210,7 +228,7 @@ class CheckPlanForm(CaseForm):
 
     def prepare(self) -> None:
         super().prepare()
-        if source := evidence_sources.get("stream"):
+        if source := EvidenceSource.find("stream"):
             self.fields["stream"] = forms.ModelChoiceField(
                 source.model._default_manager.all(), label=_("Stream to compare"), required=False
             )
@@ -280,13 +298,11 @@ class VerdictForm(StepForm):
     reason = text_area(_("Reason"), help_text=_("How the evidence meets the criterion, or fails to."))
 
 
-class ExtensionForm(StepForm):
-    model, model_fields = Extension, ["new_due_on", "reason"]
+class NoActionForm(StepForm):
+    model, model_fields = Nonconformance, ["no_action_reason"]
 
-
-class OwnerForm(ReasonForm):
-    owner = owner_field()
-    field_order = ["owner"]
+    def prepare(self) -> None:
+        self.fields["no_action_reason"].required = True
 
 
 class OtherCaseForm(StepForm):

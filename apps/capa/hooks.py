@@ -1,4 +1,79 @@
-from apps.capa.documents.declared import DOCUMENTS
-from frame.registry import register
+from typing import Any
 
-register(*DOCUMENTS)
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa import forms
+from apps.capa.documents.declared import DOCUMENTS
+from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, TimeLimits
+from apps.capa.models.nonconformance import STAGES
+from apps.capa.services import site, suggestions
+from apps.capa.services.training import training
+from apps.capa.workflows.action import ACTION, CHECK
+from apps.capa.workflows.case import BATCH_DECISION, NONCONFORMANCE
+from apps.plugins.steps import register_subject
+from apps.plugins.subjects import SubjectType
+from apps.products.models import Batch
+from apps.records.roles import QUALITY_STAFF, Role
+from frame.assignments.declaring import Assignments
+from frame.registry import register
+from frame.workflow.queues import Queue, Watch
+from frame.workflow.steps import Shows, Step, records_naming
+from frame.workflow.workflows import Steps
+
+EDITORS = (Role.QA, Role.ADMINISTRATOR)
+
+
+def _shown_with_a_case(pk: int) -> list[Any]:
+    return [
+        Action.objects.filter(nonconformances=pk),
+        Batch.objects.filter(affected_by__nonconformance=pk),
+        *records_naming(Nonconformance, pk),
+    ]
+
+
+register(
+    NONCONFORMANCE,
+    Assignments(
+        Nonconformance,
+        "investigate",
+        to_reassign=Queue("nonconformances_to_reassign", _("Nonconformances to reassign"), order=80),
+        overdue=Queue("overdue_investigations", _("Overdue investigations")),
+    ),
+    BATCH_DECISION,
+    ACTION,
+    Assignments(
+        Action,
+        "complete",
+        to_reassign=Queue("actions_to_reassign", _("Actions to reassign"), order=80),
+        overdue=Queue("overdue_actions", _("Overdue actions")),
+    ),
+    CHECK,
+    Shows(Nonconformance, _shown_with_a_case),
+    *DOCUMENTS,
+    Watch(
+        "critical",
+        _("Open critical nonconformances"),
+        where=Q(status__in=STAGES, risk=Nonconformance.Risk.CRITICAL),
+        is_urgent=True,
+        model=Nonconformance,
+        who=QUALITY_STAFF,
+    ),
+    Watch(
+        "my_reports",
+        _("My reports that are open"),
+        where=lambda user: Q(status__in=STAGES, reported_by=user),
+        model=Nonconformance,
+        who=(Role.REPORTER,),
+    ),
+    Steps(
+        ListEntry,
+        Step("add", _("Add an entry"), site.add_entry, forms.NewEntryForm, who=EDITORS),
+        Step("edit", _("Edit"), site.change_entry, forms.EntryForm, who=EDITORS),
+    ),
+    Steps(
+        TimeLimits,
+        Step("edit", _("Edit"), site.change_time_limits, forms.TimeLimitsForm, who=EDITORS, primary=True),
+    ),
+)
+register_subject(SubjectType(Advisor, ("advisor",), training, on_approved=suggestions.suggest_for_open_cases))

@@ -1,4 +1,4 @@
-"""Pages besides the records' own: the short way to report, live fragments, and the work to reassign."""
+"""Pages besides the records' own: the short way to report, and live fragments."""
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -9,12 +9,8 @@ from apps.capa.models import Nonconformance
 from apps.capa.models.nonconformance import CASE_READERS
 from apps.capa.panels.suggestion import suggestion_context
 from apps.capa.search import similar_to
-from apps.capa.services.assignments import to_reassign
-from apps.records.display import Link
-from apps.records.models import User
-from apps.records.roles import WRITERS, Role
-from apps.records.ui.pages import Menu, MenuItem, Request, Section, page, render_page
-from apps.records.ui.panels import records_table, table
+from apps.records.roles import WRITERS
+from apps.records.ui.pages import Menu, MenuItem, Request, Section, page
 from frame.registry import register
 
 register(MenuItem(Menu(Section.QUALITY, 0), _("Report one"), "admin:capa_nonconformance_add", WRITERS))
@@ -38,28 +34,3 @@ def suggestion(request: Request, pk: int) -> HttpResponse:
     return render(
         request, "capa/suggestion.html", {"panel": {"context": suggestion_context(case, request.user)}}
     )
-
-
-@page("capa/reassign/", "capa_reassign", (Role.QA,))
-def work_to_reassign(request: Request) -> HttpResponse:
-    cases, actions = to_reassign()
-    leavers = User.objects.filter(pk__in=cases.values("owner")) | User.objects.filter(
-        pk__in=actions.values("owner")
-    )
-    panels = [
-        table(
-            _("People who have left"),
-            [_("Account"), _("Next")],
-            (
-                [account, Link(_("Hand all of it to one person"), account.url("hand-over"))]
-                for account in leavers
-            ),
-            empty=_("No deactivated account has open work."),
-            links=[Link(_("All nonconformances"), Nonconformance.list_url())],
-        ),
-        records_table(
-            _("Nonconformances"), cases.order_by("due_on"), ["self", "title", "status", "owner", "due_on"]
-        ),
-        records_table(_("Actions"), actions.order_by("due_on"), ["self", "type", "owner", "due_on"]),
-    ]
-    return render_page(request, "admin/base.html", _("Work to reassign"), panels=filter(None, panels))

@@ -6,7 +6,7 @@ can take a rating back out of it.
 
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.capa.models import Nonconformance
 from apps.capa.models.nonconformance import FINDINGS, SERIOUS, severity
@@ -16,13 +16,18 @@ TABLE = Nonconformance._meta.db_table
 PARTS_OF_AN_INVESTIGATION = [Nonconformance.root_causes.through._meta.db_table]
 
 
-def _values_given(case: Nonconformance, field: str) -> QuerySet[AuditEntry]:
-    return AuditEntry.objects.filter(table_name=TABLE, row_id=case.pk, new__has_key=field).order_by("pk")
+def _values_given(case_id: Any, field: str) -> QuerySet[AuditEntry]:
+    return AuditEntry.objects.filter(table_name=TABLE, row_id=case_id, new__has_key=field).order_by("pk")
 
 
 def highest_risk(case: Nonconformance) -> str:
     """Return the highest rating that the case has ever had."""
-    return max([case.risk, *_values_given(case, "risk").values_list("new__risk", flat=True)], key=severity)
+    return max([case.risk, *_values_given(case.pk, "risk").values_list("new__risk", flat=True)], key=severity)
+
+
+def was_rated(risk: str) -> Q:
+    """Match the cases that have ever had this rating."""
+    return Q(Exists(_values_given(OuterRef("pk"), "risk").filter(new__risk=str(risk))))
 
 
 def once_rated(case: Nonconformance) -> Any:
@@ -41,7 +46,7 @@ def standing_risk(case: Nonconformance) -> str:
 
 def raters(case: Nonconformance) -> QuerySet[User]:
     """Return who has rated the case major or critical."""
-    ratings = _values_given(case, "risk").filter(new__risk__in=SERIOUS)
+    ratings = _values_given(case.pk, "risk").filter(new__risk__in=SERIOUS)
     return User.objects.filter(username__in=ratings.values("actor"))
 
 
@@ -59,5 +64,5 @@ def investigators(case: Nonconformance) -> list[User]:
 
 def status_before_the_end(case: Nonconformance) -> str:
     """Return where a case stood when it was last closed or cancelled. One that came in as ended has no such stage."""
-    earlier = _values_given(case, "status").values_list("old__status", flat=True).last()
+    earlier = _values_given(case.pk, "status").values_list("old__status", flat=True).last()
     return earlier or Nonconformance.Status.REPORTED

@@ -164,7 +164,7 @@ def handled(plant: Plant, case: Nonconformance, incident: Incident, decision: st
         verdict, reason = (
             ("effective", "The criterion is met.") if works else ("ineffective", "It happened again.")
         )
-        effectiveness.gather_evidence(closer, action.effectiveness, on=calendar.day)
+        effectiveness.gather_evidence(closer, action.effectiveness)
         effectiveness.judge_effectiveness(
             closer, action.effectiveness, verdict=verdict, reason=reason, **plant.signed(closer)
         )

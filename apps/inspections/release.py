@@ -6,7 +6,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Nonconformance
-from apps.capa.rules import Need, OriginRules, origin_rules
+from apps.capa.rules import OriginRules
 from apps.inspections.judging.verdicts import FAIL, PASS, UNDETERMINED
 from apps.inspections.models import InspectionCard, LabInvestigation
 from apps.inspections.services.cards import authors_of, judge_again
@@ -19,6 +19,8 @@ from apps.products.services.batches import after_changing, after_pinning
 from apps.products.services.release import Blocker, release_condition
 from apps.products.services.specifications import after_approving
 from apps.records.models import Signature, User
+from frame.registry import register
+from frame.workflow.conditions import Obstacle
 
 Status = LabInvestigation.Status
 
@@ -90,9 +92,10 @@ def _lacking_for_inconclusive(failure: LabInvestigation, sheet: Worksheet) -> It
         yield gettext("The investigation of production, in %(case)s, must be concluded.") % {"case": case}
 
 
-def _open_matters(case: Nonconformance) -> Iterator[Need]:
+def _open_matters(case: Nonconformance) -> Iterator[Obstacle]:
     for investigation in case.lab_investigations.filter(status__in=LabInvestigation.OPEN).order_by("pk"):
-        yield Need(*investigation.next_step, investigation)
+        text, who = investigation.next_step
+        yield Obstacle(text, investigation, who)
 
 
 def _against_no_impact(case: Nonconformance, batch: Batch) -> Iterator[str]:
@@ -108,8 +111,8 @@ def _analysts(case: Nonconformance) -> list[User]:
     return [user for failure in case.lab_investigations.all() for user in authors_of(results_behind(failure))]
 
 
-origin_rules[Nonconformance.Origin.OUT_OF_SPECIFICATION] = OriginRules(
-    _open_matters, _against_no_impact, _analysts
+register(
+    OriginRules(Nonconformance.Origin.OUT_OF_SPECIFICATION, _open_matters, _against_no_impact, _analysts)
 )
 after_pinning.append(judge_again)
 after_changing.insert(0, judge_again)  # The date of manufacture decides which times are queried.

@@ -8,11 +8,12 @@ from django.db import connection, transaction
 from django.db.models import Avg, Count, Exists, Max, Min, OuterRef, Q, StdDev, Subquery
 from django.utils.translation import gettext as _
 
-from apps.capa.evidence import EvidenceSource, Period, evidence_sources
+from apps.capa.evidence import EvidenceSource, Period
 from apps.inspections.judging.criteria import NOT_CALCULABLE
 from apps.inspections.models import LabInvestigation, ReportableResult, TrendPoint
 from apps.products import trends
 from apps.products.models import Batch, Characteristic, Stage
+from frame.registry import register
 
 _MATCHES = (
     "(point.card_id, point.characteristic_id, point.number) = (r.card_id, r.characteristic_id, r.number)"
@@ -127,4 +128,4 @@ def figures(characteristic: Characteristic, period: Period) -> dict[str, Any]:
 
 
 trends.sources.append(ReportableValues())
-evidence_sources["characteristic"] = EvidenceSource(Characteristic, figures)
+register(EvidenceSource("characteristic", Characteristic, figures))

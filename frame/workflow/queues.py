@@ -61,8 +61,9 @@ class Queue:
         rows, found = rows.filter(self.narrowing(user)), []
         for step in self.steps:
             if step.admits(user):
-                ready = step.ready(user) or Q(pk__isnull=False)
-                if in_python := [each for each in step.conditions if each.q(user) is None]:
+                due = (q for each in step.due_if if (q := each.q(user)))
+                ready = Q(step.ready(user) or Q(pk__isnull=False), *due)
+                if in_python := [each for each in (*step.conditions, *step.due_if) if each.q(user) is None]:
                     passing = _passing(rows.filter(ready), in_python, user)
                     ready = Q(pk__in=list(islice(passing, most)))
                 found.append(ready)

@@ -28,7 +28,7 @@ class Standing:
             if step.is_for(user, record):
                 asked += [*step.only_if, *step.barred]
             if step.prompt:
-                asked += [*step.only_if, *step.needs]
+                asked += [*step.only_if, *step.due_if, *step.needs]
         self.findings = Findings(record, user, asked)
 
     @classmethod
@@ -50,14 +50,14 @@ class Standing:
 
     def _is_primary(self, step: Step) -> bool:
         if step.prompt:
-            return self.findings.are_met(step.needs)
+            return self.findings.are_met([*step.due_if, *step.needs])
         return step.primary(self.record) if callable(step.primary) else step.primary
 
     def needed_next(self) -> list[Obstacle]:
         """Return the prompt of each step that is due, or else what it still needs."""
         needed = []
         for step in self.steps:
-            if step.prompt and self.findings.are_met(step.only_if):
+            if step.prompt and self.findings.are_met([*step.only_if, *step.due_if]):
                 owner = step.queue and step.queue.mine and self.record.owner
                 missing = self.findings.obstacles(step.needs) or [Obstacle(step.prompt)]
                 needed += [replace(each, who=each.who or owner or step.takers) for each in missing]

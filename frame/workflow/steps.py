@@ -63,6 +63,8 @@ class Step(Hook):
 
     The record is signed after the service has run. A service that takes `proof` signs for itself.
     """
+    due_if: Sequence[Condition] = ()
+    """For a step that is possible more often than it is due. Its prompt and its queue wait for these."""
     prompt: Any = ""
     """What "Needed next" says while this step is due. It is then the page's main button."""
     queue: "Queue | None" = None

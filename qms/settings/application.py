@@ -17,6 +17,7 @@ INSTALLED_APPS = [
     "apps.products",
     "apps.files",
     "frame.documents",
+    "frame.assignments",
     "frame.workflow",
     "frame.site",
     "apps.records",

@@ -4,6 +4,9 @@ import pytest
 
 from apps.capa.models import ListEntry
 from apps.capa.services import actions, batches, closing, flow, reporting
+from apps.records.services.acting import system_user
+from frame.workflow.queues import all_queues
+from frame.workflow.standing import Standing
 from tests.plugins.people import proof
 
 FINDINGS = {"evidence": "The punch tips are worn.", "other_batches": "The two before it are sound."}
@@ -11,6 +14,16 @@ FINDINGS = {"evidence": "The punch tips are worn.", "other_batches": "The two be
 
 def entry(label):
     return ListEntry.objects.get(label=label)
+
+
+def needs_of(case):
+    case.refresh_from_db()
+    return Standing(case, system_user("tests")).needed_next()
+
+
+def in_queue(user, key):
+    queue = next(queue for queue in all_queues() if queue.key == key)
+    return list(queue.narrow(queue.record_type().visible_to(user), user).order_by("pk"))
 
 
 class Cases:

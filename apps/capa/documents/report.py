@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from django.utils.translation import gettext as _
 
 from apps.capa import past
-from apps.capa.models import Action, EffectivenessCheck, Extension, Nonconformance, RelatedCase
+from apps.capa.models import Action, EffectivenessCheck, Nonconformance, RelatedCase
 from apps.products.models import Hold
 from apps.records.display import value_of
 from apps.records.models import Record
+from frame.assignments.models import Extension
 from frame.documents.types import Section
 from frame.printing.blocks import (
     Block,

@@ -8,12 +8,12 @@ from apps.capa.imports.counts import ACTIONS, ENDED, STILL_OPEN, UNOWNED
 from apps.capa.imports.rows import ImportedCase
 from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconformance
 from apps.capa.services.changes import search_terms
-from apps.capa.services.reporting import PREFIX
+from apps.capa.services.reporting import NUMBERS
 from apps.capa.services.suggestions import queue_suggestions
 from apps.files.kinds import Job
 
 # What this system may one day give out, and what would mean something else in an address.
-RESERVED = re.compile(rf"{PREFIX}-\d+-\d+|similar|\.+", re.IGNORECASE)
+RESERVED = r"{prefix}-\d+-\d+|similar|\.+"
 
 
 def store_history(job: Job, found: list[ImportedCase]) -> None:
@@ -47,11 +47,11 @@ def store_history(job: Job, found: list[ImportedCase]) -> None:
 
 def _number(job: Job, found: list[ImportedCase]) -> None:
     """Number each case by its identifier, with the system's name in front where that alone will not do."""
-    choices = []
+    choices, reserved = [], re.compile(RESERVED.format(prefix=re.escape(NUMBERS.prefix)), re.IGNORECASE)
     for each in found:
         own = (each.case.external_id or f"{job.number}-{each.line}").replace("/", "~")
         qualified = f"{job.history_from.replace('/', '~')}:{own}"
-        choices.append([qualified] if RESERVED.fullmatch(own) else [own, qualified])
+        choices.append([qualified] if reserved.fullmatch(own) else [own, qualified])
     wanted = [number for numbers in choices for number in numbers]
     taken = set(Nonconformance.objects.filter(number__in=wanted).values_list("number", flat=True))
     for each, numbers in zip(found, choices, strict=True):

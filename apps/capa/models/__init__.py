@@ -1,4 +1,4 @@
-from apps.capa.models.action import Action, EffectivenessCheck, Extension
+from apps.capa.models.action import Action, EffectivenessCheck
 from apps.capa.models.advice import Advisor, Suggestion, SuggestionOutcome
 from apps.capa.models.links import AffectedBatch, RelatedCase
 from apps.capa.models.nonconformance import Nonconformance
@@ -9,7 +9,6 @@ __all__ = [
     "Advisor",
     "AffectedBatch",
     "EffectivenessCheck",
-    "Extension",
     "ListEntry",
     "Nonconformance",
     "RelatedCase",

@@ -1,4 +1,4 @@
-"""Actions, the checks of their effect, and extensions of due dates."""
+"""Actions, and the checks of their effect."""
 
 from typing import Any, Self
 
@@ -6,7 +6,6 @@ import pgtrigger
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -19,9 +18,10 @@ from apps.capa.models.nonconformance import (
 )
 from apps.capa.models.site import DAYS, ListEntry, pick
 from apps.products.models import Characteristic
-from apps.records.models import Attached, Record, User
+from apps.records.models import Record, User
 from apps.records.roles import EVERYONE, WRITERS
 from apps.records.trigrams import word_indexes
+from frame.assignments.models import Assignable
 
 VERDICTS = ("effective", "ineffective", "inconclusive")
 
@@ -32,7 +32,7 @@ def _locked_unless(*statuses: str) -> pgtrigger.Trigger:
     )
 
 
-class Action(Record):
+class Action(Assignable):
     class Kind(models.TextChoices):
         CORRECTIVE = "corrective", _("Corrective")
         PREVENTIVE = "preventive", _("Preventive")
@@ -46,8 +46,6 @@ class Action(Record):
     kind = models.CharField(_("kind"), max_length=10, choices=Kind.choices, default=Kind.CORRECTIVE)
     type = pick(ListEntry.List.ACTION_TYPE, null=False, blank=False)
     description = long_text(_("what is to be done"), blank=False)
-    owner = person(_("owner"))
-    due_on = models.DateField(_("due"), null=True, blank=True)
     status = models.CharField(_("status"), max_length=10, choices=Status.choices, default=Status.OPEN)
     evidence = long_text(_("evidence"), _("What was done, and where that is recorded."))
     done_by = person(_("done by"))
@@ -103,15 +101,22 @@ class Action(Record):
     def still_open(cls) -> models.QuerySet["Action"]:
         return cls.objects.filter(status=cls.Status.OPEN)
 
-    @staticmethod
-    def overdue() -> Q:
-        return Q(status="open", due_on__lt=timezone.localdate())
+    @classmethod
+    def remedies(cls) -> models.QuerySet["Action"]:
+        """Return the actions that count towards closing a case: not the cancelled, nor the ineffective."""
+        return cls.objects.exclude(status=cls.Status.CANCELLED).exclude(effectiveness__status="ineffective")
+
+    @classmethod
+    def awaiting_work(cls) -> Q:
+        return Q(status=cls.Status.OPEN)
+
+    @classmethod
+    def lacking_an_owner(cls) -> Q:
+        return IMPORTED_WITHOUT_OWNER
 
     @property
-    def is_open(self) -> bool:
-        return self.status == self.Status.OPEN
-
-    awaits_work = is_open
+    def summary(self) -> str:
+        return str(self.description)
 
 
 class EffectivenessCheck(Record):
@@ -212,61 +217,3 @@ class EffectivenessCheck(Record):
     def is_watching(self) -> bool:
         """Whether the action is done and the verdict is still to come."""
         return self.status in (self.Status.RUNNING, self.Status.DUE)
-
-
-class Extension(Attached, Record):
-    """A request to move the due date of its `record`: an action, or a nonconformance's investigation."""
-
-    class Status(models.TextChoices):
-        REQUESTED = "requested", _("Awaits QA")
-        APPROVED = "approved", _("Approved")
-        DECLINED = "declined", _("Declined")
-        LAPSED = "lapsed", _("No longer needed")
-
-    subject = models.CharField(_("for"), max_length=220)
-    old_due_on = models.DateField(_("was due"), null=True, blank=True)
-    new_due_on = models.DateField(_("new due date"))
-    reason = long_text(_("reason"), _("Why more time is needed, and what the delay risks."), blank=False)
-    requested_by = person(_("asked for by"), null=False)
-    status = models.CharField(_("status"), max_length=10, choices=Status.choices, default=Status.REQUESTED)
-
-    readers = EVERYONE
-    tones = {"requested": "warn", "approved": "good", "declined": "bad", "lapsed": "plain"}
-
-    class Meta(Attached.Meta):
-        verbose_name = _("extension")
-        verbose_name_plural = _("extensions")
-        constraints = [
-            models.UniqueConstraint(
-                fields=["record_table", "record_id"],
-                condition=Q(status="requested"),
-                name="one_waiting_extension",
-            )
-        ]
-        triggers = [_locked_unless("requested")]
-
-    def __str__(self) -> str:
-        return gettext("Extension of %(subject)s to %(day)s") % {
-            "subject": self.subject,
-            "day": self.new_due_on,
-        }
-
-    @classmethod
-    def visible_to(cls, user: User) -> models.QuerySet[Self]:
-        extensions = super().visible_to(user)
-        return extensions if sees_every_case(user) else extensions.filter(requested_by=user)
-
-    @classmethod
-    def waiting_for(cls, work: Any) -> models.QuerySet[Self]:
-        return cls.of(work).filter(status=cls.Status.REQUESTED)
-
-    @property
-    def is_locked(self) -> bool:
-        return self.status != self.Status.REQUESTED
-
-    def rests_on(self) -> list[Any]:
-        return [each.record for each in Extension.objects.filter(pk=self.pk)]
-
-    def lock(self) -> None:
-        self.record.lock()
-        super().lock()

@@ -51,6 +51,8 @@ class AffectedBatch(PartOfCase):
     decided_on = models.DateField(_("decided"), null=True, blank=True)
     is_imported = models.BooleanField(_("imported without a hold"), default=False)
 
+    DECIDED_ELSEWHERE = Q(is_imported=True) & ~Q(batch__source_system="")
+    """An imported link to a batch of another system was decided there."""
     named_with = ("batch__product", "nonconformance")
     tones = {Decision.NO_IMPACT: "good", Decision.REJECT: "bad", "in_error": "plain", "moved": "plain"}
 
@@ -76,9 +78,9 @@ class AffectedBatch(PartOfCase):
 
     @classmethod
     def waiting(cls) -> models.QuerySet["AffectedBatch"]:
-        """Return the links that await QA. An imported link to a batch of another system was decided there."""
+        """Return the links that await QA."""
         links = cls.objects.filter(decision="", nonconformance__status__in=STAGES)
-        return links.exclude(~Q(batch__source_system=""), is_imported=True)
+        return links.exclude(cls.DECIDED_ELSEWHERE)
 
     @property
     def is_locked(self) -> bool:

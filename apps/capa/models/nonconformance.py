@@ -1,4 +1,3 @@
-from itertools import pairwise
 from typing import Any, Self
 
 import pgtrigger
@@ -11,8 +10,10 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models.site import ListEntry, pick
 from apps.products.models import Batch, Product
-from apps.records.models import Record, User, content_of
+from apps.records.models import User, content_of
 from apps.records.roles import EVERYONE, QUALITY_READERS, WRITERS, Role
+from frame.assignments.models import Assignable
+from frame.registry import Choice
 
 CASE_READERS = (Role.REPORTER, *QUALITY_READERS)
 STAGES = ["reported", "assessed", "investigating", "actions"]
@@ -42,7 +43,11 @@ def sees_every_case(user: User) -> bool:
     return user.has_role(*CASE_READERS) or user.is_system
 
 
-class Nonconformance(Record):
+class CaseOrigin(Choice):
+    """What can open a nonconformance. An app that opens them makes one of its own."""
+
+
+class Nonconformance(Assignable):
     class Status(models.TextChoices):
         REPORTED = "reported", _("Reported")
         ASSESSED = "assessed", _("Assessed")
@@ -76,8 +81,7 @@ class Nonconformance(Record):
 
     number = models.CharField(_("number"), max_length=210, unique=True, editable=False)
     status = models.CharField(_("status"), max_length=15, choices=Status.choices, default=Status.REPORTED)
-    origin = models.CharField(_("origin"), max_length=10, choices=Origin.choices, default=Origin.REPORTED)
-    owner = person(_("owner"))
+    origin = models.CharField(_("origin"), max_length=40, choices=CaseOrigin.choices, default=Origin.REPORTED)
     due_on = models.DateField(_("investigation due"), null=True, blank=True)
 
     title = models.CharField(_("title"), max_length=200, help_text=_("In a few words."))
@@ -141,6 +145,7 @@ class Nonconformance(Record):
     actions = models.ManyToManyField(
         "capa.Action", verbose_name=_("actions"), blank=True, related_name="nonconformances"
     )
+    no_action_reason = long_text(_("why no action is needed"))
 
     closure = models.CharField(_("how it was closed"), max_length=12, choices=Closure.choices, blank=True)
     justification = long_text(_("justification"))
@@ -193,16 +198,6 @@ class Nonconformance(Record):
                     "OLD.status IN ('closed', 'cancelled') AND NEW.status = OLD.status"
                 ),
             ),
-            pgtrigger.FSM(
-                name="flow",
-                field="status",
-                transitions=[
-                    *pairwise(STAGES),
-                    *pairwise(reversed(STAGES)),
-                    *((stage, end) for stage in STAGES for end in ("closed", "cancelled")),
-                    *((end, stage) for stage in STAGES for end in ("closed", "cancelled")),
-                ],
-            ),
             pgtrigger.Trigger(
                 name="nothing_skipped",
                 when=pgtrigger.Before,
@@ -241,19 +236,28 @@ class Nonconformance(Record):
     def still_open(cls) -> models.QuerySet["Nonconformance"]:
         return cls.objects.filter(status__in=STAGES)
 
-    @staticmethod
-    def overdue() -> Q:
-        """The due date is the investigation's. Once actions are under way, each has its own."""
-        return Q(status__in=STAGES[:-1], due_on__lt=timezone.localdate())
+    @classmethod
+    def lacking_a_plan(cls) -> Q:
+        """Match the concluded cases that have no action, and no reason for having none."""
+        remedies = cls.actions.field.related_model.remedies().filter(nonconformances=models.OuterRef("pk"))  # type: ignore[attr-defined]
+        return Q(~models.Exists(remedies), status=cls.Status.ACTIONS, no_action_reason="")
+
+    @classmethod
+    def awaiting_work(cls) -> Q:
+        """The due date covers the investigation and the plan. Each action then has its own."""
+        return Q(status__in=STAGES) & (~Q(status=cls.Status.ACTIONS) | cls.lacking_a_plan())
+
+    @classmethod
+    def lacking_an_owner(cls) -> Q:
+        return IMPORTED_WITHOUT_OWNER  # Any other gets its owner when it is assessed.
+
+    @property
+    def summary(self) -> str:
+        return self.title
 
     @property
     def is_open(self) -> bool:
         return self.status in STAGES
-
-    @property
-    def awaits_work(self) -> bool:
-        """Whether its due date still counts."""
-        return self.status in STAGES[:-1]
 
     @property
     def is_history(self) -> bool:
@@ -278,15 +282,6 @@ class Nonconformance(Record):
             "actions": content_of(self.actions.all()),
         }
 
-    def rests_on(self) -> list[Any]:
-        """Its page shows its actions, its batches, and the records of any app that point to it."""
-        shown = [self.actions.all(), Batch.objects.filter(affected_by__nonconformance=self)]
-        for relation in self._meta.related_objects:
-            model: Any = relation.related_model
-            if issubclass(model, Record) and model.part_of != relation.field.name:
-                shown.append(model._default_manager.filter(**{relation.field.name: self}))
-        return [record for records in shown for record in records.only("pk")]
-
     def lock(self) -> None:
         self.lock_for({})
 
@@ -296,3 +291,7 @@ class Nonconformance(Record):
         links = self.affected.model.objects.filter(nonconformance__in=[self, original])
         Batch.lock_all([*links.values_list("batch_id", flat=True), *further])
         super().lock()
+
+
+for _origin in Nonconformance.Origin:
+    CaseOrigin(_origin.value, _origin.label)

@@ -1,5 +1,7 @@
 """What each site decides for itself: its pick lists and its time limits."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -9,8 +11,17 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.records.models import Record
 from apps.records.roles import EVERYONE
+from frame.registry import Choice
 
 DAYS = [MinValueValidator(1), MaxValueValidator(1095)]
+
+
+@dataclass(frozen=True)
+class PickList(Choice):
+    """A list whose entries the site edits. Any app can make one, and use it in a field with `pick`."""
+
+    starts_with: Mapping[str, Any] = field(default_factory=dict)
+    """The labels of its first entries, by their codes."""
 
 
 class ListEntry(Record):
@@ -23,7 +34,14 @@ class ListEntry(Record):
         ROOT_CAUSE = "root_cause", _("Root cause")
         ACTION_TYPE = "action_type", _("Action type")
 
-    pick_list = models.CharField(_("list"), max_length=20, choices=List.choices)
+    pick_list = models.CharField(_("list"), max_length=40, choices=PickList.choices)
+    code = models.CharField(
+        _("code"),
+        max_length=210,
+        blank=True,
+        editable=False,
+        help_text=_("How programs know the entry. It stays when the label changes."),
+    )
     label = models.CharField(_("label"), max_length=200)
     is_offered = models.BooleanField(
         _("offered"), default=True, help_text=_("Records that have it keep it when it is no longer offered.")
@@ -47,21 +65,24 @@ class ListEntry(Record):
                 Lower("label"),
                 name="label_once_per_list",
                 violation_error_message=_("The list has this entry already."),
-            )
+            ),
+            models.UniqueConstraint(
+                fields=["pick_list", "code"], condition=~models.Q(code=""), name="code_once_per_list"
+            ),
         ]
 
     def __str__(self) -> str:
         return self.label
 
 
-def pick(pick_list: ListEntry.List, **options: Any) -> Any:
+def pick(pick_list: ListEntry.List | PickList, **options: Any) -> Any:
     """Return a field that holds one entry of a pick list."""
     options = {"null": True, "blank": True, "db_index": False} | options
     return models.ForeignKey(
         ListEntry,
         models.PROTECT,
         verbose_name=pick_list.label,
-        limit_choices_to={"pick_list": pick_list.value},
+        limit_choices_to={"pick_list": str(pick_list)},
         related_name="+",
         **options,
     )

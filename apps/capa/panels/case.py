@@ -1,32 +1,19 @@
-"""Where a nonconformance stands, and what each stage has found."""
+"""What each stage of a nonconformance has found."""
 
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from apps.capa import past
-from apps.capa.models import Action, AffectedBatch, Extension, Nonconformance
-from apps.capa.models.nonconformance import FINDINGS, STAGES
-from apps.capa.needs import needs_of
+from apps.capa.models import Action, AffectedBatch, Nonconformance
+from apps.capa.models.nonconformance import FINDINGS
 from apps.capa.services.actions import PLANNING
 from apps.products.models import Batch
-from apps.records import workflow
 from apps.records.display import Badge, Link, label_of, value_of
 from apps.records.models import User
-from apps.records.roles import Role
 from apps.records.ui.panels import Panel, panel, records_table, table
-
-Status = Nonconformance.Status
-
-
-@panel(Nonconformance, -10)
-def standing(case: Nonconformance, user: User) -> Panel:
-    last = Status.CANCELLED if case.status == Status.CANCELLED else Status.CLOSED
-    stages = [(Status(stage).label, stage == case.status) for stage in (*STAGES, last)]
-    rows = [[need.text, str(need.who), need.record] for need in needs_of(case)]
-    columns = [_("Needed next"), _("From"), _("Where")]
-    context = {"stages": stages, "columns": columns, "rows": rows, "empty": _("Nothing more is needed.")}
-    return Panel(case.title, "capa/standing.html", context)
+from frame.workflow import standing
+from frame.workflow.steps import step_named
 
 
 def _facts(title: str, case: Nonconformance, names: list[str], *more: tuple[str, Any]) -> Panel | None:
@@ -52,12 +39,12 @@ def assessment(case: Nonconformance, user: User) -> Panel | None:
 @panel(Nonconformance, 25)
 def affected_batches(case: Nonconformance, user: User) -> Panel | None:
     waiting = set(case.undecided)
-    links = workflow.links(case, user, "link-batches")
+    links = standing.links(case, user, "link-batches")
 
     def decision(link: AffectedBatch) -> Any:
         if link not in waiting:
             return Link(value_of(link, "decision"), link.get_absolute_url()) if link.decision else None
-        if user.has_role(Role.QA):
+        if step_named(AffectedBatch, "decide").admits(user):
             return Link(_("Decide"), link.url("decide"))
         return Badge(_("Awaits QA"), "warn")
 
@@ -95,8 +82,8 @@ def actions(case: Nonconformance, user: User) -> Panel | None:
             ]
             for action in case.actions.select_related("type", "owner", "effectiveness")
         ),
-        empty=case.status in PLANNING and _("None is planned yet."),
-        links=workflow.links(case, user, "share-action", "unlink-action"),
+        empty=case.no_action_reason or (case.status in PLANNING and _("None is planned yet.")),
+        links=standing.links(case, user, "share-action", "unlink-action"),
     )
 
 
@@ -104,14 +91,6 @@ def actions(case: Nonconformance, user: User) -> Panel | None:
 def ending(case: Nonconformance, user: User) -> Panel | None:
     names = ["closure", "ended_on", "duplicate_of", "justification", "no_check_reason"]
     return None if case.is_open else _facts(str(case.get_status_display()), case, names)
-
-
-@panel(Nonconformance, 45)
-@panel(Action, 45)
-def extensions(work: Nonconformance | Action, user: User) -> Panel | None:
-    return records_table(
-        _("Extensions"), Extension.of(work), ["self", "status", "old_due_on", "requested_by", "reason"]
-    )
 
 
 @panel(Batch, 9)

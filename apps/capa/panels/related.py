@@ -7,10 +7,10 @@ from django.utils.translation import gettext as _
 
 from apps.capa.models import Nonconformance, RelatedCase
 from apps.capa.search import LIKELY_DUPLICATE, Similar, similar_cases
-from apps.records import workflow
 from apps.records.display import Badge, Link, value_of
 from apps.records.models import User
 from apps.records.ui.panels import Panel, panel, table
+from frame.workflow import standing
 
 Kind = RelatedCase.Kind
 
@@ -18,7 +18,7 @@ Kind = RelatedCase.Kind
 @panel(Nonconformance, 50)
 def related_cases(case: Nonconformance, user: User) -> Panel | None:
     visible = Nonconformance.visible_to(user)
-    steps = workflow.links(case, user, "link-case", "unlink-case")
+    steps = standing.links(case, user, "link-case", "unlink-case")
     links = RelatedCase.of(case).filter(nonconformance__in=visible, other__in=visible)
     rows, linked = [], []
     for link in links.select_related("nonconformance", "other", "confirmed_by"):

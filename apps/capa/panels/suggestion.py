@@ -12,10 +12,10 @@ from apps.capa.models.nonconformance import sees_every_case
 from apps.capa.services.suggestions import latest_suggestion
 from apps.capa.services.training import MIN_CASES, teachable
 from apps.plugins.models import ModelVersion
-from apps.records import workflow
 from apps.records.display import Link, value_of
 from apps.records.models import User
 from apps.records.ui.panels import Panel, panel
+from frame.workflow import standing
 
 LABELS_SHOWN, NEIGHBOURS_SHOWN = 3, 5
 FORM_FIELDS = {
@@ -40,7 +40,7 @@ def suggestion_on_record(case: Nonconformance, user: User) -> Panel | None:
 def _suggestion(case: Nonconformance, user: User) -> Panel | None:
     if not sees_every_case(user):
         return None
-    links = workflow.links(case, user, "suggest")
+    links = standing.links(case, user, "suggest")
     return Panel(_("Suggestion"), "capa/suggestion.html", suggestion_context(case, user), links=links)
 
 
@@ -57,7 +57,7 @@ def _advice(case: Nonconformance, row: Suggestion, user: User) -> dict[str, Any]
     advice = contract.Advice.model_validate(row.advice)
     numbers = {each.id for answer in advice.targets.values() for each in answer.neighbours[:NEIGHBOURS_SHOWN]}
     past = Nonconformance.objects.only("number", "title").in_bulk(numbers, field_name="number")
-    steps = {step for step, _field in FORM_FIELDS.values() if workflow.links(case, user, step)}
+    steps = {step for step, _field in FORM_FIELDS.values() if standing.links(case, user, step)}
     outcomes = {outcome.target: value_of(outcome, "outcome") for outcome in case.outcomes.all()}
     targets = []
     for target in Target:

@@ -4,32 +4,24 @@ from datetime import date, timedelta
 from typing import Any
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Action, EffectivenessCheck, ListEntry, Nonconformance
 from apps.capa.models.action import VERDICTS
-from apps.capa.services.batches import INVESTIGATORS
-from apps.capa.services.changes import (
-    assign,
-    lapse_extension,
-    require_open,
-    require_status,
-    require_text,
-    require_worker,
-)
+from apps.capa.services.changes import require_text
 from apps.capa.services.effectiveness import plan, settle_checks
 from apps.capa.services.risk import hasten_actions, latest_due_date
 from apps.records.models import User
 from apps.records.refusals import Refused
-from apps.records.roles import PEOPLE, Role
 from apps.records.services.acting import save, service
-from apps.records.services.numbers import next_numbers
+from frame.assignments.owners import assign
+from frame.site.numbers import Series
 
-PREFIX = "CAPA"
+NUMBERS = Series("CAPA", _("Actions"))
 PLANNING = (Nonconformance.Status.INVESTIGATING, Nonconformance.Status.ACTIONS)
 
 
-@service(*INVESTIGATORS)
+@service()
 def add_action(
     user: User,
     case: Nonconformance,
@@ -44,14 +36,12 @@ def add_action(
     **check: Any,
 ) -> Action:
     """Plan an action and, given a `criterion`, its check: `days`, `characteristic` and `stream`."""
-    require_worker(case, user)
-    require_status(case, *PLANNING)
     on = on or timezone.localdate()
     latest = latest_due_date(case, on)
     if due_on and not on <= due_on <= latest:
         message = _("At this risk it is due between today and %(day)s. A later date needs an extension.")
         raise Refused({"due_on": message % {"day": latest}})
-    [number] = next_numbers(PREFIX, on=on)
+    number = NUMBERS.next(on)
     action = save(
         Action(number=number, kind=kind, type=type, description=description, due_on=due_on or latest)
     )
@@ -65,11 +55,9 @@ def add_action(
     return action
 
 
-@service(*INVESTIGATORS)
+@service()
 def share_action(user: User, case: Nonconformance, *, action: Action) -> Nonconformance:
     """Let an action that was planned for another case serve this one too."""
-    require_worker(case, user)
-    require_status(case, *PLANNING)
     if action.status == Action.Status.CANCELLED:
         raise Refused({"action": _("%(action)s is cancelled.") % {"action": action}})
     if EffectivenessCheck.objects.filter(
@@ -78,15 +66,14 @@ def share_action(user: User, case: Nonconformance, *, action: Action) -> Nonconf
         raise Refused({"action": _("%(action)s was judged ineffective. Plan another.") % {"action": action}})
     if not case.actions.filter(pk=action.pk).exists():
         action.nonconformances.add(case)
-        hasten_actions(case, Action.objects.filter(pk=action.pk))
+        hasten_actions(user, case, Action.objects.filter(pk=action.pk))
         settle_checks(case)
     return case
 
 
-@service(Role.QA)
+@service()
 def unlink_action(user: User, case: Nonconformance, *, action: Action, reason: str) -> Nonconformance:
     """Take an action off a case that it was linked to by mistake."""
-    require_open(case)
     require_text(reason=reason)
     action.lock()
     others = action.nonconformances.exclude(pk=case.pk).exclude(status=Nonconformance.Status.CANCELLED)
@@ -102,24 +89,18 @@ def unlink_action(user: User, case: Nonconformance, *, action: Action, reason: s
     raise Refused({"action": problem % {"action": action}})
 
 
-@service(*PEOPLE)
+@service()
 def complete_action(user: User, action: Action, *, evidence: str, on: date | None = None) -> Action:
-    require_worker(action, user)
-    require_open(action)
     require_text(evidence=evidence)
     on = on or timezone.localdate()
     save(action, status=Action.Status.DONE, evidence=evidence, done_by=user, done_on=on)
     for check in EffectivenessCheck.objects.filter(action=action):
         save(check, status=EffectivenessCheck.Status.RUNNING, ends_on=on + timedelta(days=check.days))
-    lapse_extension(action)
     return action
 
 
-@service(Role.QA)
+@service()
 def cancel_action(user: User, action: Action, *, reason: str) -> Action:
-    require_open(action)
     require_text(reason=reason)
-    save(action, status=Action.Status.CANCELLED)
     EffectivenessCheck.objects.filter(action=action).update(status=EffectivenessCheck.Status.CANCELLED)
-    lapse_extension(action)
     return action

@@ -10,19 +10,19 @@ from apps.capa import past
 from apps.capa.models import AffectedBatch, Nonconformance
 from apps.capa.models.nonconformance import SERIOUS, severity
 from apps.capa.rules import rules_for
-from apps.capa.services.changes import change, require_open, require_text, require_worker
+from apps.capa.services.changes import change, require_text
 from apps.products.models import Batch, Hold
 from apps.products.services.holds import lift_holds_of, place_holds
 from apps.products.services.release import reject_batch
 from apps.records.models import User
 from apps.records.refusals import Refused
-from apps.records.roles import PEOPLE, WRITERS, Role
 from apps.records.services.acting import save, service
 from apps.records.services.signing import Proof, refuse_own_work, sign
+from frame.phrases import outcomes
 
 Decision = AffectedBatch.Decision
 DECIDED = _("Decision on an affected batch")
-INVESTIGATORS = tuple(role for role in WRITERS if role in PEOPLE)
+MEANINGS = outcomes("affected_batch", DECIDED, Decision.choices)
 
 
 def hold_batches(user: User, pairs: Iterable[tuple[Nonconformance, Batch]]) -> None:
@@ -55,27 +55,22 @@ def query_other_products(case: Nonconformance, batches: Iterable[Batch], is_conf
         raise Refused({"other_products": message % {"product": case.product, "batches": named}})
 
 
-@service(*INVESTIGATORS)
+@service()
 def link_batches(
     user: User, case: Nonconformance, *, batches: Sequence[Batch], other_products: bool = False
 ) -> Nonconformance:
-    require_worker(case, user)
-    require_open(case)
     query_other_products(case, batches, other_products)
     hold_batches(user, [(case, batch) for batch in batches])
     return change(case)
 
 
-@service(Role.QA)
+@service()
 def decide_batch(
     user: User, link: AffectedBatch, *, decision: str, reason: str, proof: Proof, on: date | None = None
 ) -> Nonconformance:
     """Free the batch from this nonconformance, or reject it. Actions may still be open."""
     case = link.nonconformance
-    require_open(case)
     require_text(reason=reason)
-    if link.is_locked:
-        raise Refused(_("%(batch)s is already decided.") % {"batch": link.batch})
     if decision in (Decision.NO_IMPACT, Decision.IN_ERROR):
         _require_grounds_to_free(user, link, decision)
     elif decision != Decision.REJECT:
@@ -109,4 +104,4 @@ def record_decision(
 ) -> None:
     save(link, decision=decision, reason=reason, decided_by=user, decided_on=on or timezone.localdate())
     lift_holds_of(user, link.batch, cause=link.nonconformance, reason=reason, proof=proof)
-    sign(user, link, f"{DECIDED}: {link.get_decision_display()}", proof, reason)
+    sign(user, link, MEANINGS[decision], proof, reason)

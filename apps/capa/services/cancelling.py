@@ -6,24 +6,24 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa import past
+from apps.capa.conditions import loose_ends
 from apps.capa.models import Action, AffectedBatch, Nonconformance, RelatedCase
 from apps.capa.models.nonconformance import SERIOUS, severity
 from apps.capa.services.batches import move_holds
-from apps.capa.services.changes import change, require_open, require_text
-from apps.capa.services.closing import loose_ends
+from apps.capa.services.changes import change, require_text
 from apps.capa.services.effectiveness import settle_checks
-from apps.capa.services.risk import NO_PROPOSAL, propose, tell_of_answer
+from apps.capa.services.risk import NO_PROPOSAL, SIGNED, propose, tell_of_answer
 from apps.records.models import User
 from apps.records.refusals import Refused
-from apps.records.roles import Role
 from apps.records.services.acting import service
-from apps.records.services.signing import Proof, refuse_own_work, sign
+from apps.records.services.signing import Proof, sign
+from frame.phrases import Phrase
 
 Status, Origin, Proposal = Nonconformance.Status, Nonconformance.Origin, Nonconformance.Proposal
-CANCELLED = _("Cancellation approved")
+CANCELLED = Phrase("nonconformance.cancelled", _("Cancellation approved"))
 
 
-@service(Role.QA)
+@service()
 def cancel_nonconformance(
     user: User,
     case: Nonconformance,
@@ -34,40 +34,30 @@ def cancel_nonconformance(
 ) -> Nonconformance:
     """Cancel it. For a follow-up, or a case once rated major or critical, only propose that."""
     require_text(reason=reason)
-    _check(case, duplicate_of)
+    _check(user, case, duplicate_of)
     if case.origin == Origin.FOLLOW_UP or past.highest_risk(case) in SERIOUS:
         propose(user, case, Proposal.CANCEL, reason, duplicate_of)
         return case
     return _cancel(user, case, reason, duplicate_of, on)
 
 
-@service(Role.QA)
+@service()
 def approve_cancellation(user: User, case: Nonconformance, *, proof: Proof) -> Nonconformance:
-    if case.proposal != Proposal.CANCEL:
-        raise Refused(_("No cancellation is proposed."))
-    refuse_own_work(user, case.proposed_by)
-    _check(case, case.duplicate_of)
-    tell_of_answer(user, case, _("%(user)s has signed it.") % {"user": user})
+    _check(user, case, case.duplicate_of)
+    tell_of_answer(user, case, SIGNED)
     _cancel(user, case, case.proposal_reason, case.duplicate_of, None)
     sign(user, case, CANCELLED, proof, case.justification)
     return case
 
 
-def _check(case: Nonconformance, original: Nonconformance | None) -> None:
-    require_open(case)
-    if case.origin == Origin.OUT_OF_SPECIFICATION:
-        raise Refused(
-            _(
-                "An out-of-specification result cannot be cancelled. It ends as invalidated, confirmed or inconclusive."
-            )
-        )
+def _check(user: User, case: Nonconformance, original: Nonconformance | None) -> None:
     if original:
         original.lock()
         _check_original(case, original)
     # An action that also serves another open case goes on there, and so does a duplicate's batch.
     shared = Action.objects.filter(nonconformances__in=Nonconformance.still_open().exclude(pk=case.pk))
     elsewhere = {*case.actions.filter(pk__in=shared), *(case.undecided if original else ())}
-    if missing := [need for need in loose_ends(case) if need.record not in elsewhere]:
+    if missing := [need for need in loose_ends(case, user) if need.record not in elsewhere]:
         raise Refused([_("Decide its batches and complete or cancel its actions first."), *map(str, missing)])
 
 

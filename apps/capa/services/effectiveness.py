@@ -6,22 +6,25 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.evidence import Period, evidence_sources, gather
+from apps.capa.evidence import EvidenceSource, Period, gather
 from apps.capa.models import Action, EffectivenessCheck, Nonconformance, RelatedCase, TimeLimits
 from apps.capa.models.action import VERDICTS
-from apps.capa.services.changes import require_open, require_text
+from apps.capa.services.changes import require_text
 from apps.capa.services.reporting import open_nonconformances
 from apps.capa.services.training import learn_again
 from apps.products.models import Characteristic
 from apps.records.models import User
 from apps.records.refusals import Refused
-from apps.records.roles import Role
 from apps.records.services.acting import acting, save, service, system_user
 from apps.records.services.outgoing import notify
-from apps.records.services.signing import Proof, refuse_own_work, sign
+from apps.records.services.signing import Proof, sign
+from frame.phrases import Phrase, outcomes
+from frame.workflow.steps import step_named
 
 Status = EffectivenessCheck.Status
 JUDGED = _("Verdict on effectiveness")
+MEANINGS = outcomes("effectiveness", JUDGED, [(verdict, Status(verdict).label) for verdict in VERDICTS])
+IS_DUE = Phrase("effectiveness.due", _("%(check)s awaits a verdict."))
 
 
 def plan(
@@ -34,7 +37,7 @@ def plan(
 ) -> EffectivenessCheck:
     """Store the plan of an open action's check. `stream` is a stream or its code."""
     code = getattr(stream, getattr(stream, "code_field", ""), stream) or ""
-    source = evidence_sources.get("stream")
+    source = EvidenceSource.find("stream")
     if code and not (
         source and source.model._default_manager.filter(**{source.model.code_field: code}).exists()
     ):
@@ -44,10 +47,8 @@ def plan(
     return save(check, criterion=criterion, days=days, characteristic=characteristic, stream=code)
 
 
-@service(Role.QA)
+@service()
 def plan_check(user: User, action: Action, *, reason: str, **planned: Any) -> Action:
-    """Only while the action is open, so that no criterion is chosen with the outcome in view."""
-    require_open(action)
     plan(action, **planned)
     return action
 
@@ -63,20 +64,8 @@ def settle_checks(case: Nonconformance) -> None:
     )
 
 
-def has_ended(check: EffectivenessCheck, on: date | None = None) -> bool:
-    return check.is_watching and check.ends_on is not None and check.ends_on < (on or timezone.localdate())
-
-
-def _require_ended(check: EffectivenessCheck, on: date | None) -> None:
-    if not check.is_watching:
-        raise Refused(_("This check stands at “%(status)s”.") % {"status": check.get_status_display()})
-    if not has_ended(check, on):
-        raise Refused(_("The period runs until %(day)s.") % {"day": check.ends_on})
-
-
-@service(Role.QA)
-def gather_evidence(user: User, check: EffectivenessCheck, *, on: date | None = None) -> EffectivenessCheck:
-    _require_ended(check, on)
+@service()
+def gather_evidence(user: User, check: EffectivenessCheck) -> EffectivenessCheck:
     return save(check, status=Status.DUE, evidence=gather(check))
 
 
@@ -89,27 +78,23 @@ def end_periods() -> None:
             check.lock()
             if check.status == Status.RUNNING:
                 gather_evidence(user, check)
-                text = _("%(check)s awaits a verdict.") % {"check": check}
-                notify(User.holding(Role.QA), [(check, text)])
+                judges = step_named(EffectivenessCheck, "judge").people()
+                notify(judges, [(check, IS_DUE % {"check": check})])
 
 
-@service(Role.QA)
+@service()
 def judge_effectiveness(
     user: User, check: EffectivenessCheck, *, verdict: str, reason: str, proof: Proof, on: date | None = None
 ) -> EffectivenessCheck:
-    _require_ended(check, on)
     require_text(reason=reason)
     if verdict not in VERDICTS:
         raise Refused({"verdict": _("The verdict is effective, ineffective or inconclusive.")})
-    refuse_own_work(user, check.action.done_by)
-    if not check.evidence:
-        raise Refused(_("Gather the evidence first, and read it."))
     if check.evidence != gather(check):
         raise Refused(_("The evidence has changed since it was gathered. Gather it again, and read it."))
     save(check, status=verdict, reason=reason, decided_on=on or timezone.localdate())
     if verdict == Status.INEFFECTIVE:
         _follow_up(user, check, on)
-    sign(user, check, f"{JUDGED}: {check.get_status_display()}", proof, reason)
+    sign(user, check, MEANINGS[verdict], proof, reason)
     learn_again()
     return check
 

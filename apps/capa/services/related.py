@@ -3,25 +3,21 @@
 from django.utils.translation import gettext as _
 
 from apps.capa.models import Nonconformance, RelatedCase
-from apps.capa.services.batches import INVESTIGATORS
-from apps.capa.services.changes import require_worker
 from apps.records.models import User
 from apps.records.refusals import Refused
 from apps.records.services.acting import save, service
 
 
-@service(*INVESTIGATORS)
+@service()
 def link_case(user: User, case: Nonconformance, *, other: Nonconformance, kind: str) -> Nonconformance:
     """Link two cases. Whichever was reported later is the recurrence or the duplicate."""
-    require_worker(case, user)
     earlier, later = sorted([case, other], key=lambda each: (each.reported_at, each.pk))
     save(RelatedCase(nonconformance=later, other=earlier, kind=kind, confirmed_by=user))
     return case
 
 
-@service(*INVESTIGATORS)
+@service()
 def unlink_case(user: User, case: Nonconformance, *, other: Nonconformance, reason: str) -> Nonconformance:
-    require_worker(case, user)
     if other == case or not (RelatedCase.of(case) & RelatedCase.of(other)).delete()[0]:
         raise Refused({"other": _("These two are not linked.")})
     return case

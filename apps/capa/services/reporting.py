@@ -5,24 +5,22 @@ from datetime import datetime, timedelta
 from textwrap import shorten
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.utils import timezone
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Nonconformance, TimeLimits
 from apps.capa.services.batches import hold_batches, query_other_products
-from apps.capa.services.changes import announce, change, require_status, search_terms
+from apps.capa.services.changes import announce, change, search_terms
 from apps.capa.services.suggestions import queue_suggestions
 from apps.products.models import Batch
 from apps.records.models import User
 from apps.records.refusals import Refused
-from apps.records.roles import WRITERS, Role
 from apps.records.services.acting import service
 from apps.records.services.evidence import attach_file
-from apps.records.services.numbers import next_numbers
 from apps.records.tables import insert_all
+from frame.site.numbers import Series
 
-PREFIX = "NC"
+NUMBERS = Series("NC", _("Nonconformances"))
 EARLIEST_YEAR = 1900
 CLOCK_DRIFT = timedelta(minutes=10)
 
@@ -38,10 +36,18 @@ def open_nonconformances(
     reports = list(reports)
     if not reports:
         return []
+    cases = _store(user, reports, at)
+    announce(cases, None)
+    return cases
+
+
+def _store(
+    user: User, reports: list[tuple[Nonconformance, Sequence[Batch]]], at: datetime | None
+) -> list[Nonconformance]:
     at = at or timezone.now()
     day = timezone.localdate(at)
     due_on = day + timedelta(days=TimeLimits.current().investigation_days)
-    for (case, batches), number in zip(reports, next_numbers(PREFIX, len(reports), day), strict=True):
+    for (case, batches), number in zip(reports, NUMBERS.draw(len(reports), day), strict=True):
         case.number, case.reported_by, case.reported_at, case.due_on = number, user, at, due_on
         case.title, case.description = as_title(case.title), case.description[:10_000]
         if case.product_id is None and len({batch.product_id for batch in batches}) == 1:
@@ -49,7 +55,6 @@ def open_nonconformances(
         case.terms = search_terms(case, batches)
     cases = insert_all(case for case, _batches in reports)
     hold_batches(user, [(case, batch) for case, batches in reports for batch in batches])
-    announce(cases, None)
     queue_suggestions(cases)
     return cases
 
@@ -63,7 +68,7 @@ def as_title(text: str, width: int = 200) -> str:
     return short if len(short) > width // 2 else text[: width - 1] + "…"
 
 
-@service(*WRITERS)
+@service()
 def report_nonconformance(
     user: User,
     *,
@@ -77,25 +82,16 @@ def report_nonconformance(
     case.clean_fields(exclude=["number"])
     check_times(case)
     query_other_products(case, batches, other_products)
-    open_nonconformances(user, [(case, batches)], at=at)
+    _store(user, [(case, batches)], at)
     for file in attachments:
         attach_file(user, case, file=file)
     return case
 
 
-def may_correct(case: Nonconformance, user: User) -> bool:
-    is_own = case.reported_by_id == user.pk and case.origin == Nonconformance.Origin.REPORTED
-    return is_own or user.has_role(Role.QA)
-
-
-@service(*WRITERS)
+@service()
 def correct_report(
     user: User, case: Nonconformance, *, reason: str, other_products: bool = False, **fields: Any
 ) -> Nonconformance:
-    """Only before the assessment, so that hindsight never gets into what the advisor learns from."""
-    if not may_correct(case, user):
-        raise PermissionDenied(_("Only its reporter or QA can correct a report."))
-    require_status(case, Nonconformance.Status.REPORTED)
     product = case.product_id
     check_times(change(case, **fields))
     query_other_products(case, case.batches, other_products or case.product_id == product)

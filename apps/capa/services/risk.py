@@ -7,19 +7,33 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa import past
-from apps.capa.models import Action, AffectedBatch, Extension, Nonconformance, TimeLimits
+from apps.capa.models import Action, AffectedBatch, Nonconformance, TimeLimits
 from apps.capa.models.nonconformance import SERIOUS, severity
 from apps.capa.services.batches import hold_batches
-from apps.capa.services.changes import change, require_open, require_text
+from apps.capa.services.changes import change, require_text
 from apps.records.models import User
 from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
+from apps.records.services.acting import service
 from apps.records.services.outgoing import notify
-from apps.records.services.signing import Proof, refuse_own_work, sign
+from apps.records.services.signing import Proof, sign
+from frame.assignments.due_dates import set_earlier_date
+from frame.phrases import Phrase, outcomes
+from frame.workflow.steps import step_named
 
 Risk = Nonconformance.Risk
 LOWERED = _("Lower risk approved")
+MEANINGS = outcomes(
+    "nonconformance.lowered", LOWERED, [(each, each.label) for each in (Risk.MAJOR, Risk.MINOR)]
+)
+CRITICAL = Phrase("nonconformance.critical", _("%(case)s is critical: %(title)s"))
+PROPOSED = Phrase(
+    "nonconformance.proposed",
+    _("%(case)s awaits a second signature. %(user)s proposes: %(proposal)s. %(reason)s"),
+)
+SIGNED = Phrase("nonconformance.proposal_signed", _("%(case)s: %(proposal)s. %(user)s has signed it."))
+DECLINED = Phrase(
+    "nonconformance.proposal_declined", _("%(case)s: %(proposal)s. %(user)s has declined it: %(reason)s")
+)
 NO_PROPOSAL = {"proposal": "", "proposed_by": None, "proposal_reason": ""}
 
 
@@ -36,30 +50,28 @@ def rate(user: User, case: Nonconformance, risk: str, reason: str, on: date | No
         is_newly_serious = risk in SERIOUS and case.risk not in SERIOUS
         change(case, risk=risk, **NO_PROPOSAL, duplicate_of=None)
         if is_raised:
-            hasten_actions(case, case.actions.all(), on)
+            hasten_actions(user, case, case.actions.all(), on)
         if is_newly_serious:  # These batches were freed from what was then thought to be a small matter.
             latest = {link.batch: link.decision for link in case.affected.select_related("batch")}
             freed = [batch for batch in latest if latest[batch] == AffectedBatch.Decision.NO_IMPACT]
             hold_batches(user, [(case, batch) for batch in freed])
         if risk == Risk.CRITICAL:
-            text = _("%(case)s is critical: %(title)s") % {"case": case, "title": case.title}
-            notify(User.holding(Role.QA).exclude(pk=user.pk), [(case, text)])
+            assessors = step_named(Nonconformance, "assess").people().exclude(pk=user.pk)
+            notify(assessors, [(case, CRITICAL % {"case": case, "title": case.title})])
 
 
 def latest_due_date(case: Nonconformance, on: date | None = None) -> date:
     return (on or timezone.localdate()) + timedelta(days=TimeLimits.current().action_days(case.risk))
 
 
-def hasten_actions(case: Nonconformance, actions: QuerySet[Action], on: date | None = None) -> None:
+def hasten_actions(
+    user: User, case: Nonconformance, actions: QuerySet[Action], on: date | None = None
+) -> None:
     """Bring forward each open action that is due later than the case's risk allows."""
     latest = latest_due_date(case, on)
     for action in actions.filter(status=Action.Status.OPEN, due_on__gt=latest).select_for_update(of=["self"]):
-        save(action, due_on=latest)
-        Extension.waiting_for(action).update(status=Extension.Status.LAPSED)
-        text = _("%(action)s is now due on %(day)s, for the risk of %(case)s.")
-        notify(
-            filter(None, [action.owner]), [(action, text % {"action": action, "day": latest, "case": case})]
-        )
+        reason = _("The risk of %(case)s allows no more.") % {"case": case}
+        set_earlier_date(user, action, latest, reason)
 
 
 def propose(
@@ -67,34 +79,36 @@ def propose(
 ) -> None:
     """Ask for a second signature, in place of any earlier request. All of QA is told, and whoever rated it."""
     change(case, proposal=proposal, proposed_by=user, proposal_reason=reason, duplicate_of=original)
-    text = _("%(case)s awaits a second signature. %(user)s proposes: %(proposal)s. %(reason)s")
+    _tell(
+        {*step_named(Nonconformance, "approve-risk").people(), *past.raters(case)},
+        user,
+        case,
+        PROPOSED,
+        reason,
+    )
+
+
+def tell_of_answer(user: User, case: Nonconformance, answer: Phrase, reason: str = "") -> None:
+    _tell({case.proposed_by, *past.raters(case)}, user, case, answer, reason)
+
+
+def _tell(people: set[User], user: User, case: Nonconformance, news: Phrase, reason: str) -> None:
     details = {"case": case, "user": user, "proposal": case.get_proposal_display(), "reason": reason}
-    notify({*User.holding(Role.QA), *past.raters(case)} - {user}, [(case, text % details)])
+    notify(people - {user}, [(case, news % details)])
 
 
-def tell_of_answer(user: User, case: Nonconformance, answer: str) -> None:
-    text = f"{case}: {case.get_proposal_display()}. {answer}"
-    notify({case.proposed_by, *past.raters(case)} - {user, None}, [(case, text)])  # type: ignore[arg-type]
-
-
-@service(Role.QA)
+@service()
 def approve_lower_risk(user: User, case: Nonconformance, *, proof: Proof) -> Nonconformance:
-    require_open(case)
-    if case.proposal not in Risk.values:
-        raise Refused(_("No lower risk is proposed."))
-    refuse_own_work(user, case.proposed_by)
-    tell_of_answer(user, case, _("%(user)s has signed it.") % {"user": user})
+    tell_of_answer(user, case, SIGNED)
     reason = case.proposal_reason
     change(case, risk=case.proposal, lowered_by=user, **NO_PROPOSAL)
-    sign(user, case, f"{LOWERED}: {case.get_risk_display()}", proof, reason)
+    sign(user, case, MEANINGS[case.risk], proof, reason)
     return case
 
 
-@service(Role.QA)
+@service()
 def decline_proposal(user: User, case: Nonconformance, *, reason: str) -> Nonconformance:
     """Whoever made the proposal can withdraw it this way too."""
     require_text(reason=reason)
-    if not case.proposal:
-        raise Refused(_("Nothing is proposed."))
-    tell_of_answer(user, case, _("%(user)s has declined it: %(reason)s") % {"user": user, "reason": reason})
+    tell_of_answer(user, case, DECLINED, reason)
     return change(case, **NO_PROPOSAL, duplicate_of=None)

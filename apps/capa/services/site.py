@@ -1,63 +1,55 @@
 """Pick lists and time limits."""
 
+from secrets import token_hex
 from typing import Any
 
 from django.db import connection
+from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, TimeLimits
+from apps.capa.models import Advisor, ListEntry, TimeLimits
+from apps.capa.models.site import PickList
+from apps.capa.pick_lists import HUMAN_ERROR
 from apps.records.models import User
 from apps.records.refusals import Refused
-from apps.records.roles import Role
 from apps.records.services.acting import acting, save, service
 
 List = ListEntry.List
-EDITORS = (Role.QA, Role.ADMINISTRATOR)
-STARTING_LISTS = {
-    List.TYPE: "Detected; Potential",
-    List.SUSPECTED_OBJECT: "Equipment; Material; Method; Personnel; Premises or utilities; Documentation; "
-    "Computer system; Product",
-    List.REPORTED_CAUSE: "Breakdown; Procedure not followed; Procedure unclear; Defective material; Mix-up; "
-    "Environmental conditions; Not known",
-    List.DEPARTMENT: "Production; Packaging; Quality control; Quality assurance; Warehouse; Engineering; "
-    "Supplier; Customer",
-    List.CATEGORY: "Out-of-specification result; Process deviation; Equipment failure; Material defect; "
-    "Contamination; Packaging or labelling error; Documentation error; Environmental excursion; Data integrity",
-    List.ROOT_CAUSE: "Equipment wear or failure; Inadequate maintenance; Calibration; Inadequate procedure; "
-    "Inadequate training; Human error; Supplier or material; Process design; Inadequate cleaning; "
-    "Environment or utilities; Laboratory error; Software; Not established",
-    List.ACTION_TYPE: "Repair or replace equipment; Change the maintenance plan; Recalibrate; Revise a procedure; "
-    "Train staff; Supplier corrective action; Change the process; Add a control or check; Clean or sanitise; "
-    "Revalidate",
-}
 
 
 def set_up_site(**signal: Any) -> None:
-    """Give a new database its lists, its time limits and its advisor."""
-    if TimeLimits._meta.db_table not in connection.introspection.table_names() or TimeLimits.objects.exists():
+    """Give a new database its time limits and its advisor, and each new pick list its first entries."""
+    if TimeLimits._meta.db_table not in connection.introspection.table_names():
         return
     with acting("system:set-up", "Starting values"):
-        TimeLimits.objects.create(pk=1)
-        Advisor.objects.create(pk=1)
+        TimeLimits.objects.get_or_create(pk=1)
+        Advisor.objects.get_or_create(pk=1)
+        started = set(ListEntry.objects.values_list("pick_list", flat=True))
         ListEntry.objects.bulk_create(
-            new_entry(pick_list, label)
-            for pick_list, labels in STARTING_LISTS.items()
-            for label in labels.split("; ")
+            ListEntry(
+                pick_list=each.key,
+                code=code,
+                label=str(label),
+                is_human_error=(each.key, code) == HUMAN_ERROR,
+            )
+            for each in PickList.all()
+            if each.key not in started
+            for code, label in each.starts_with.items()
         )
 
 
 def new_entry(pick_list: str, label: str) -> ListEntry:
-    is_human_error = pick_list == List.ROOT_CAUSE and "human error" in label.casefold()
-    return ListEntry(pick_list=pick_list, label=label, is_human_error=is_human_error)
+    """Return an unsaved entry. Two labels may differ only in punctuation, so its code ends in a random part."""
+    code = f"{slugify(label, allow_unicode=True)[:40]}-{token_hex(3)}".lstrip("-")
+    return ListEntry(pick_list=pick_list, label=label, code=code)
 
 
-@service(*EDITORS)
+@service()
 def add_entry(user: User, *, pick_list: str, label: str, is_human_error: bool = False) -> ListEntry:
-    entry = new_entry(pick_list, label)
-    return save(entry, is_human_error=is_human_error or entry.is_human_error)
+    return save(new_entry(pick_list, label), is_human_error=is_human_error)
 
 
-@service(*EDITORS)
+@service()
 def change_entry(user: User, entry: ListEntry, *, label: str, reason: str, **flags: bool) -> ListEntry:
     if label != entry.label and _is_used(entry):
         message = _(
@@ -68,12 +60,12 @@ def change_entry(user: User, entry: ListEntry, *, label: str, reason: str, **fla
 
 
 def _is_used(entry: ListEntry) -> bool:
-    if entry.pick_list == List.ACTION_TYPE:
-        return Action.objects.filter(type=entry).exists()
-    field = "root_causes" if entry.pick_list == List.ROOT_CAUSE else entry.pick_list
-    return Nonconformance.objects.filter(**{field: entry}).exists()
+    pointing = (each for each in entry._meta.get_fields(include_hidden=True) if each.one_to_many)
+    return any(
+        each.related_model._default_manager.filter(**{each.field.name: entry}).exists() for each in pointing
+    )  # type: ignore[union-attr]
 
 
-@service(*EDITORS)
+@service()
 def change_time_limits(user: User, limits: TimeLimits, *, reason: str, **days: int) -> TimeLimits:
     return save(limits, **days)

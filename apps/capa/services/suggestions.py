@@ -13,8 +13,6 @@ from analytics.contract import Advice
 from apps.capa import tasks
 from apps.capa.models import Advisor, Nonconformance, Suggestion, SuggestionOutcome
 from apps.capa.models.advice import Target
-from apps.capa.services.batches import INVESTIGATORS
-from apps.capa.services.changes import require_open
 from apps.capa.services.training import as_cases
 from apps.plugins.failures import PluginFailure
 from apps.plugins.models import ModelVersion
@@ -58,9 +56,8 @@ def queue_missed_suggestions() -> None:
     queue_suggestions(Nonconformance.still_open().filter(suggestions=None).only("pk"))
 
 
-@service(*INVESTIGATORS)
+@service()
 def suggest_again(user: User, case: Nonconformance) -> Nonconformance:
-    require_open(case)
     queue_suggestions([case])
     return case
 

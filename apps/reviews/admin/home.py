@@ -12,7 +12,8 @@ from apps.records.ui.panels import Panel, table
 from apps.reviews.dashboard.charts import charts_of
 from apps.reviews.dashboard.figures import current_figures
 from apps.reviews.dashboard.guide import first_steps
-from apps.reviews.dashboard.work import UNREAD, Assignment, Group, assignments_of, work_of
+from apps.reviews.dashboard.work import UNREAD, Group, work_of
+from frame.assignments.owners import Assignment, assignments_of
 
 SHOWN = 5
 
@@ -27,7 +28,7 @@ def home(request: Request) -> HttpResponse:
         "reviews/home.html",
         _("Home"),
         may_report=user.has_role(*WRITERS),
-        has_leavers=any(each.count for each in work if "to_reassign" in each.queue.selection.filters),
+        has_leavers=any(each.count for each in work if each.queue.key.endswith("_to_reassign")),
         guide=first_steps(user),
         groups=[
             # That there is no alarm is news. That there is nothing to sign needs saying only once.

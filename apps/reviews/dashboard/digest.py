@@ -10,7 +10,8 @@ from apps.records.roles import WRITERS
 from apps.records.services.background import only_one
 from apps.records.services.outgoing import notify
 from apps.records.times import within
-from apps.reviews.dashboard.work import Group, assignments_of, work_of
+from apps.reviews.dashboard.work import Group, work_of
+from frame.assignments.owners import assignments_of
 
 MOST_NAMED = 20
 
@@ -40,6 +41,6 @@ def _what_is_due(user: User) -> list[str]:
     ]
     waiting = [each for each in work_of(user) if each.count and each.group != Group.WATCH]
     # Their own work is worth a mail only once some of it falls due.
-    if lines or any("mine" not in each.queue.selection.filters for each in waiting):
+    if lines or any(not each.queue.key.startswith("my_") for each in waiting):
         lines += [f"{each.queue.label}: {each.amount}" for each in waiting]
     return lines

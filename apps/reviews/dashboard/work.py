@@ -5,10 +5,9 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import models
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Extension, Nonconformance
+from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconformance
 from apps.files.models import Import
 from apps.grading.models import Grade
 from apps.inspections.models import InspectionCard, LabInvestigation
@@ -18,6 +17,7 @@ from apps.records.models import Notice, User
 from apps.records.roles import QUALITY_STAFF, WRITERS, Role, Roles
 from apps.reviews.dashboard.selection import Selection, select
 from apps.streams.models import Alarm
+from frame.assignments.models import Extension
 from frame.workflow.queues import all_queues
 
 MOST_COUNTED = 99
@@ -133,26 +133,3 @@ def work_of(user: User) -> list[Waiting]:
                 count = queue.selection.rows(user).values("pk")[: MOST_COUNTED + 1].count()
                 found.append(Waiting(group, queue, min(count, MOST_COUNTED), count > MOST_COUNTED))
     return found
-
-
-@dataclass(frozen=True)
-class Assignment:
-    record: Nonconformance | Action
-    what: str
-
-    @property
-    def is_overdue(self) -> bool:
-        return bool(self.record.due_on and self.record.due_on < timezone.localdate())
-
-    @property
-    def is_due_soon(self) -> bool:
-        return bool(self.record.due_on and self.record.due_on <= timezone.localdate() + SOON)
-
-
-def assignments_of(user: User, most: int) -> list[Assignment]:
-    """Return the user's own investigations and actions that are due first."""
-    cases = MY_INVESTIGATIONS.rows(user).order_by("due_on", "pk")[:most]
-    actions = MY_ACTIONS.rows(user).order_by("due_on", "pk")[:most]
-    found = [Assignment(case, case.title) for case in cases]
-    found += [Assignment(action, action.description) for action in actions]
-    return sorted(found, key=lambda each: (each.record.due_on is None, each.record.due_on))[:most]

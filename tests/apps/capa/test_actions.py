@@ -4,19 +4,25 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
-from apps.capa.evidence import EvidenceSource, evidence_sources
+from apps.capa.evidence import EvidenceSource
 from apps.capa.models import EffectivenessCheck, Nonconformance, RelatedCase
-from apps.capa.services import actions, assignments, cancelling, closing, effectiveness, flow, related
+from apps.capa.services import actions, cancelling, closing, effectiveness, flow, related
 from apps.products.models import Characteristic, Product
 from apps.records.refusals import Refused
 from apps.records.services.accounts import deactivate_account
 from apps.records.trail.chain import seal
 from apps.records.trail.verification import verify
+from frame.assignments import due_dates, owners
+from tests.plugins.cases import in_queue
 from tests.plugins.people import proof
 
 
 def in_days(days):
     return timezone.localdate() + timedelta(days=days)
+
+
+def to_reassign(user):
+    return [in_queue(user, key) for key in ("nonconformances_to_reassign", "actions_to_reassign")]
 
 
 def days_ago(days):
@@ -45,7 +51,7 @@ def test_any_active_person_completes_their_own_action_and_no_other(cases, people
         actions.complete_action(person, own, evidence=" ")
     assert cases.complete(own).done_by == person
     for step in (lambda: cases.complete(own), lambda: actions.cancel_action(people.qa, own, reason="Why")):
-        with pytest.raises(Refused, match="cannot be changed"):
+        with pytest.raises(Refused, match="stands at “Done”"):
             step()
 
 
@@ -71,32 +77,30 @@ def test_a_due_date_moves_only_when_a_second_person_approves(cases, people, kind
         {"new_due_on": in_days(100), "reason": "Parts"},
     )
     with pytest.raises(PermissionDenied):
-        assignments.request_extension(people.admin, work, **later)
-    with pytest.raises(Refused, match="Give a date after"):
-        assignments.request_extension(qa, work, new_due_on=work.due_on, reason="Parts")
-    declined = assignments.request_extension(qa, work, **later)
+        due_dates.request_extension(people.admin, work, **later)
+    with pytest.raises(Refused, match="Give a date from"):
+        due_dates.request_extension(qa, work, new_due_on=work.due_on, reason="Parts")
+    declined = due_dates.request_extension(qa, work, **later)
     with pytest.raises(Refused, match="already awaits"):
-        assignments.request_extension(qa, work, **later)
-    assignments.decline_extension(people.qa2, declined, reason="Too long")
-    with pytest.raises(Refused, match="no longer awaits"):
-        assignments.approve_extension(people.qa2, declined, proof=proof(people.qa2))
-    extension = assignments.request_extension(qa, work, **later)
+        due_dates.request_extension(qa, work, **later)
+    due_dates.decline_extension(people.qa2, declined, reason="Too long")
+    with pytest.raises(Refused, match="stands at “Declined”"):
+        due_dates.approve_extension(people.qa2, declined, proof=proof(people.qa2))
+    extension = due_dates.request_extension(qa, work, **later)
     with pytest.raises(Refused, match="your own work"):
-        assignments.approve_extension(qa, extension, proof=proof(qa))
+        due_dates.approve_extension(qa, extension, proof=proof(qa))
     assert extension.record.due_on == work.due_on
-    assert assignments.approve_extension(people.qa2, extension, proof=proof(people.qa2)).due_on == in_days(
-        100
-    )
+    assert due_dates.approve_extension(people.qa2, extension, proof=proof(people.qa2)).due_on == in_days(100)
 
 
 def test_an_extension_lapses_with_the_work(cases, people):
     case, later = cases.investigating(), {"new_due_on": in_days(100), "reason": "Parts"}
-    extension = assignments.request_extension(people.analyst, case, **later)
-    flow.conclude_investigation(people.analyst, case)
+    extension = due_dates.request_extension(people.analyst, case, **later)
+    cases.action(flow.conclude_investigation(people.analyst, case))
     extension.refresh_from_db()
     assert extension.status == "lapsed"
     with pytest.raises(Refused, match="no longer counts"):
-        assignments.request_extension(people.analyst, case, **later)
+        due_dates.request_extension(people.analyst, case, **later)
 
 
 def test_a_leavers_open_work_is_queued_and_handed_over(cases, people, pages_as):
@@ -104,14 +108,14 @@ def test_a_leavers_open_work_is_queued_and_handed_over(cases, people, pages_as):
     case, leaver = cases.investigating(), people.analyst
     action = cases.action(case, owner=leaver)
     deactivate_account(people.admin, leaver, reason="Left")
-    assert [list(queue) for queue in assignments.to_reassign()] == [[case], [action]]
-    assert leaver.url("hand-over") in pages_as(people.qa).get("/admin/capa/reassign/").text
+    assert to_reassign(people.qa) == [[case], [action]]
+    assert leaver.url("hand-over") in pages_as(people.qa).get("/admin/assignments/reassign/").text
     with pytest.raises(Refused, match="active account"):
-        assignments.reassign(people.qa, action, owner=leaver, reason="Back")
+        owners.reassign(people.qa, action, owner=leaver, reason="Back")
     with pytest.raises(Refused, match="someone else"):
-        assignments.hand_over(people.qa, leaver, owner=leaver, reason="Left")
-    assignments.hand_over(people.qa, leaver, owner=people.qa2, reason="Left")
-    assert [list(queue) for queue in assignments.to_reassign()] == [[], []]
+        owners.hand_over(people.qa, leaver, owner=leaver, reason="Left")
+    owners.hand_over(people.qa, leaver, owner=people.qa2, reason="Left")
+    assert to_reassign(people.qa) == [[], []]
     assert people.qa2.notices.count() == 2
 
 
@@ -126,7 +130,7 @@ def check(cases):
 
 def judge(user, check, verdict="effective"):
     check.refresh_from_db()
-    if effectiveness.has_ended(check) and not check.evidence:
+    if check.status == "running":
         effectiveness.gather_evidence(user, check)
     return effectiveness.judge_effectiveness(
         user, check, verdict=verdict, reason="See the figures.", proof=proof(user)
@@ -164,8 +168,11 @@ def test_higher_apps_supply_the_figures_before_and_after(cases, people, plant, m
     def figures(record, period):
         return {"First day": period.start.date()}
 
-    monkeypatch.setitem(evidence_sources, "characteristic", EvidenceSource(Characteristic, figures))
-    monkeypatch.setitem(evidence_sources, "stream", EvidenceSource(Product, figures))
+    sources = [
+        EvidenceSource("characteristic", Characteristic, figures),
+        EvidenceSource("stream", Product, figures),
+    ]
+    monkeypatch.setattr(EvidenceSource, "all", lambda: sources)
     product, case = plant.product(), cases.under_way()
     with pytest.raises(Refused, match="no stream"):
         cases.action(case, criterion="Steady", stream="PRESS-9")
@@ -190,7 +197,7 @@ def test_no_verdict_before_the_period_ends_and_no_new_criterion_after_it_starts(
     cases.complete(action, on=in_days(-20))
     with pytest.raises(Refused, match="runs until"):
         judge(people.qa, action.effectiveness)
-    with pytest.raises(Refused, match="cannot be changed"):
+    with pytest.raises(Refused, match="stands at “Done”"):
         effectiveness.plan_check(people.qa, action, criterion="Anything.", reason="Easier")
 
 
@@ -201,7 +208,7 @@ def test_nobody_judges_the_action_that_they_did(cases, people):
 
 
 def test_a_verdict_is_signed_on_evidence_that_is_current(check, cases, people):
-    with pytest.raises(Refused, match="Gather the evidence first"):
+    with pytest.raises(Refused, match="stands at “Period running”"):
         effectiveness.judge_effectiveness(
             people.qa, check, verdict="effective", reason="x", proof=proof(people.qa)
         )

@@ -8,14 +8,17 @@ from functools import partial
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
-from apps.capa.models import Action, Extension, Nonconformance
-from apps.capa.rules import Need, OriginRules, origin_rules
-from apps.capa.services import actions, assignments, batches, cancelling, closing, flow
+from apps.capa.models import Action, Nonconformance
+from apps.capa.rules import OriginRules
+from apps.capa.services import actions, batches, cancelling, closing, flow
 from apps.capa.services import risk as rating
 from apps.products.models import Hold
 from apps.records.models import Signature
 from apps.records.refusals import Refused
 from apps.records.trail.verification import verify
+from frame.assignments import due_dates
+from frame.assignments.models import Extension
+from frame.workflow.conditions import Obstacle
 from tests.plugins.cases import entry
 from tests.plugins.people import proof
 
@@ -69,17 +72,17 @@ def steps_for(case, user, chance, plant, lab):
         "reopen": lambda: closing.reopen_nonconformance(user, case, reason=text, **signed),
         "send back": lambda: flow.send_back(user, case, reason=text),
         "cancel": lambda: cancelling.cancel_nonconformance(user, case, reason=text),
-        "invalidate": lambda: closing.close_as_invalidated(
-            user, case, batches=case.batches[:1], reason=text, **signed
+        "invalidate": user.has_role("qa")
+        and (
+            lambda: closing.close_as_invalidated(user, case, batches=case.batches[:1], reason=text, **signed)
         ),
         "end lab": lab.clear,
         "link": lambda: batches.link_batches(
             user, case, batches=[plant.batch(case.product, str(chance.random()))]
         ),
         "drop": action and (lambda: actions.cancel_action(user, action, reason=text)),
-        "ask": action
-        and (lambda: assignments.request_extension(user, action, new_due_on=later, reason=text)),
-        "extend": extension and (lambda: assignments.approve_extension(user, extension, **signed)),
+        "ask": action and (lambda: due_dates.request_extension(user, action, new_due_on=later, reason=text)),
+        "extend": extension and (lambda: due_dates.approve_extension(user, extension, **signed)),
     }
 
 
@@ -117,11 +120,11 @@ def check(before, case, user, lab):
 
 def test_no_order_of_steps_reaches_a_forbidden_state(people, plant, cases, monkeypatch):
     lab, product, endings = [], plant.product(), Counter()
-    monkeypatch.setitem(origin_rules, "oos", OriginRules(open_matters=lambda case: lab))
+    monkeypatch.setitem(vars(OriginRules.find("oos")), "open_matters", lambda case: lab)
     users = [people.qa, people.qa2] * 4 + [people.analyst, people.reporter]
     starts = [cases.reported, partial(cases.assessed, "minor"), cases.investigating, cases.under_way]
     for seed in range(WALKS):
-        chance, lab[:] = random.Random(seed), [Need("Finish it.", "Analyst")]
+        chance, lab[:] = random.Random(seed), [Obstacle("Finish it.")]
         report = {
             "origin": "oos" if seed % 3 == 0 else "reported",
             "product": product,

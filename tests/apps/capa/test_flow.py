@@ -4,14 +4,13 @@ from django.db import DatabaseError, transaction
 from django.utils import timezone
 
 from apps.capa.models import Action, AffectedBatch, ListEntry, Nonconformance, TimeLimits
-from apps.capa.needs import needs_of
 from apps.capa.services import actions, batches, cancelling, closing, flow, site
 from apps.products.services.release import release_batch
 from apps.records.models import Signature
 from apps.records.refusals import Refused
 from apps.records.services.evidence import attach_file
 from apps.records.trail.verification import verify
-from tests.plugins.cases import FINDINGS, entry
+from tests.plugins.cases import FINDINGS, entry, needs_of
 from tests.plugins.people import proof
 
 
@@ -23,12 +22,13 @@ def test_steps_cannot_be_skipped(cases, people):
         lambda: flow.send_back(qa, reported, reason="Why"),
         lambda: cases.action(assessed),
         lambda: cases.close(reported, justification="None"),
-        lambda: cases.close(assessed, justification="None"),
         lambda: cases.close(cases.investigating(), justification="None"),
         lambda: closing.reopen_nonconformance(qa, assessed, reason="Why", proof=proof(qa)),
     ]:
         with pytest.raises(Refused, match="This step is taken at"):
             step()
+    with pytest.raises(Refused, match="Only a minor case"):
+        cases.close(assessed, justification="None")
 
 
 def test_only_qa_assesses_and_only_its_owner_or_quality_staff_investigates(cases, people):
@@ -42,7 +42,7 @@ def test_only_qa_assesses_and_only_its_owner_or_quality_staff_investigates(cases
     assert flow.investigate(people.admin, case).status == "investigating"
 
 
-@pytest.mark.parametrize(("owner", "why"), [("lims", "active account"), ("auditor", "only reads")])
+@pytest.mark.parametrize(("owner", "why"), [("lims", "active account"), ("auditor", "no role that may work")])
 def test_an_owner_must_be_able_to_investigate(cases, people, owner, why):
     with pytest.raises(Refused, match=why):
         flow.assess(
@@ -131,7 +131,7 @@ def test_a_closed_case_is_locked_until_it_is_reopened_by_signature(cases, people
         lambda: attach_file(qa, case, file=None),
         lambda: cases.close(case),
     ]:
-        with pytest.raises(Refused, match=r"cannot be changed|locked"):
+        with pytest.raises(Refused, match=r"stands at “Closed”|locked"):
             step()
     with pytest.raises(Refused, match="reason"):
         closing.reopen_nonconformance(qa, case, reason=" ", proof=proof(qa))

@@ -4,13 +4,14 @@ import pytest
 from django.utils import timezone
 
 from apps.capa.models import ListEntry, Nonconformance
-from apps.capa.services import assignments, closing, flow
+from apps.capa.services import closing, flow
 from apps.capa.services.batches import link_batches
 from apps.products.models import Batch, Hold
 from apps.products.services.batches import register_batches
 from apps.records.models import Event, Notice
 from apps.records.refusals import Refused
 from apps.records.trail.verification import verify
+from tests.plugins.cases import in_queue
 from tests.plugins.people import proof
 
 
@@ -67,7 +68,7 @@ def test_qa_carries_on_with_an_open_case_and_closes_it(load, people, cases):
     leak, smudge, dent = Nonconformance.objects.order_by("pk")
     action = leak.actions.get()
     assert {(work.owner, work.due_on) for work in (leak, action)} == {(owner, date(2020, 2, 1))}
-    assert list(assignments.to_reassign()[0]) == [smudge]
+    assert in_queue(people.qa, "nonconformances_to_reassign") == [smudge]
     cases.complete(action)
     with pytest.raises(Refused, match="Record the evidence"):
         cases.close(leak)

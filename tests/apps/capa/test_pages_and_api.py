@@ -6,13 +6,15 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from apps.capa.models import Extension, ListEntry, Nonconformance
+from apps.capa.models import ListEntry, Nonconformance
 from apps.capa.services import site
-from apps.capa.services.assignments import reassign, request_extension
 from apps.capa.services.related import link_case
 from apps.products.services.holds import hold_batch
 from apps.records.models import Attachment, Scope
-from apps.records.workflow import revision
+from frame.assignments.due_dates import request_extension
+from frame.assignments.models import Extension
+from frame.assignments.owners import reassign
+from frame.workflow.steps import revision
 from tests.plugins.cases import FINDINGS, entry
 from tests.plugins.people import proof, take_step
 
@@ -131,6 +133,7 @@ def test_a_page_offers_only_the_steps_that_this_user_may_take(cases, people, pag
         "close",
         "send-back",
         "reassign",
+        "bring-forward",
         "cancel",
         "issue-report",
     }
@@ -139,7 +142,7 @@ def test_a_page_offers_only_the_steps_that_this_user_may_take(cases, people, pag
 def test_every_page_and_step_opens(cases, people, plant, pages_as):
     case, pages = cases.investigating(batches=[plant.batch(plant.product())]), pages_as(people.qa)
     action = cases.action(case, criterion="None recurs.")
-    take_step(pages, action, "extend", new_due_on="2099-01-01", reason="Parts")
+    take_step(pages, action, "extend", new_due_on=action.due_on + timedelta(9), reason="Parts")
     records = [
         case,
         action,

@@ -3,21 +3,21 @@
 import pytest
 
 from apps.capa.models import Nonconformance
-from apps.capa.needs import needs_of
-from apps.capa.rules import Need, OriginRules, origin_rules
+from apps.capa.rules import OriginRules
 from apps.capa.services import batches, cancelling, closing, flow
 from apps.capa.services.reporting import open_nonconformances
 from apps.records.refusals import Refused
 from apps.records.services.acting import acting
 from apps.records.trail.verification import verify
-from tests.plugins.cases import entry
+from frame.workflow.conditions import Obstacle
+from tests.plugins.cases import entry, needs_of
 from tests.plugins.people import proof
 
 
 @pytest.fixture
 def matters(monkeypatch):
-    found = [Need("Finish the laboratory investigation.", "Analyst")]
-    monkeypatch.setitem(origin_rules, "oos", OriginRules(open_matters=lambda case: found))
+    found = [Obstacle("Finish the laboratory investigation.", who="Analyst")]
+    monkeypatch.setitem(vars(OriginRules.find("oos")), "open_matters", lambda case: found)
     return found
 
 
@@ -56,10 +56,10 @@ def test_an_open_matter_is_named_and_blocks_no_impact_and_every_closure(oos, mat
         cases.close(flow.conclude_investigation(people.analyst, oos), justification="None needed")
 
 
-def test_a_rule_can_object_to_no_impact_and_name_authors(oos, cases, people):
-    origin_rules["oos"] = OriginRules(
-        against_no_impact=lambda case, batch: ["Confirmed."], authors=lambda case: [people.qa]
-    )
+def test_a_rule_can_object_to_no_impact_and_name_authors(oos, cases, people, monkeypatch):
+    rules = vars(OriginRules.find("oos"))
+    monkeypatch.setitem(rules, "against_no_impact", lambda case, batch: ["Confirmed."])
+    monkeypatch.setitem(rules, "authors", lambda case: [people.qa])
     with pytest.raises(Refused, match="your own work"):
         cases.decide(oos)
     with pytest.raises(Refused, match="Confirmed"):

@@ -7,13 +7,12 @@ from django.utils import timezone
 
 from apps.capa import past
 from apps.capa.models import Nonconformance, RelatedCase
-from apps.capa.needs import needs_of
 from apps.capa.services import actions, batches, cancelling, closing, effectiveness, flow, risk
 from apps.records.models import Signature
 from apps.records.refusals import Refused
 from apps.records.services.acting import acting
 from apps.records.trail.verification import verify
-from tests.plugins.cases import FINDINGS, entry
+from tests.plugins.cases import FINDINGS, entry, needs_of
 from tests.plugins.people import proof, take_step
 
 
@@ -35,7 +34,7 @@ def test_lowering_a_risk_takes_a_second_signature_and_tells_the_first_rater(inju
     rate(people.qa2, injury, "minor")
     assert (injury.risk, injury.proposal) == ("critical", "minor")
     assert people.qa.notices.filter(text__contains="Lower the risk to minor").exists()
-    assert "Sign or decline" in str(needs_of(injury)[0])
+    assert "Sign or decline" in str(needs_of(injury))
     for step in (
         lambda: signed(risk.approve_lower_risk, people.qa2, injury),
         lambda: cases.decide(injury, by=people.qa2),
@@ -44,7 +43,7 @@ def test_lowering_a_risk_takes_a_second_signature_and_tells_the_first_rater(inju
         with pytest.raises(Refused):
             step()
     pages = pages_as(people.qa)
-    assert injury.number in pages.get(Nonconformance.list_url(to_second="true")).text
+    assert injury.number in pages.get(Nonconformance.list_url(queue="proposals_to_sign")).text
     assert "Proposed: Lower the risk to minor" in pages.get(injury.url("approve-risk")).text
     take_step(pages, injury, "approve-risk")
     assert Signature.of(injury).get().meaning == "Lower risk approved: Minor"

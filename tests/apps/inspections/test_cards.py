@@ -7,7 +7,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.db import DatabaseError, transaction
 
-from apps.capa.evidence import Period, evidence_sources
+from apps.capa.evidence import EvidenceSource, Period
 from apps.capa.models import Nonconformance
 from apps.inspections.models import InspectionCard, Result
 from apps.inspections.services import cards
@@ -306,7 +306,7 @@ def test_an_effectiveness_check_gets_a_characteristics_figures_for_its_period(pl
     product = plant.product()
     for day, value in ((1, "90"), (10, "94"), (11, "98"), (12, "102"), (20, "90")):
         lab.send(plant.batch(product, f"B{day}"), "assay", value, measured_at=on(day))
-    figures = evidence_sources["characteristic"].figures
+    figures = EvidenceSource.find("characteristic").figures
     found = figures(product.characteristics.get(code="assay"), Period.from_day(date(2026, 3, 10), 10))
     assert list(found.values()) == [3, 1, 0, 98, 4, 94, 102]
 

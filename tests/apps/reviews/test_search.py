@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from apps.capa.services.assignments import request_extension
 from apps.products.services.holds import hold_batch
+from frame.assignments.due_dates import request_extension
 from tests.plugins.people import proof
 
 

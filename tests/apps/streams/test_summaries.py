@@ -3,7 +3,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from apps.capa.evidence import Period, evidence_sources
+from apps.capa.evidence import EvidenceSource, Period
 from apps.products import process_data
 from apps.streams.services.streams import change_stream, change_variable
 
@@ -35,7 +35,7 @@ def test_an_effectiveness_check_gets_the_alarms_and_the_means_of_a_period(press,
     change_variable(people.analyst, press.variable("force"), upper=30, reason="Set-up")
     press.send([[10], [40]], variables=["force"])
     during, after = (
-        evidence_sources["stream"].figures(press.stream, Period.from_day(date(2026, 3, day), 1))
+        EvidenceSource.find("stream").figures(press.stream, Period.from_day(date(2026, 3, day), 1))
         for day in (1, 2)
     )
     assert (during["Observations"], during["Alarms: outside limits"], during["force (u), mean"]) == (2, 1, 25)

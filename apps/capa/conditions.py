@@ -1,0 +1,75 @@
+"""What a nonconformance's steps require. Each gives a refusal, a line of "Needed next" and a queue's filter."""
+
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa import past
+from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconformance
+from apps.capa.models.nonconformance import SERIOUS
+from apps.capa.rules import rules_for
+from apps.capa.services.signers import is_independent
+from apps.records.models import User
+from apps.records.roles import Role
+from frame.workflow.conditions import Check, Condition, Findings, Finds, Must, MustNot, NoneOf, Obstacle
+
+Status, Risk, QA = Nonconformance.Status, Nonconformance.Risk, Role.QA.label
+OOS = Q(origin=Nonconformance.Origin.OUT_OF_SPECIFICATION)
+MINOR = Q(status=Status.ASSESSED, risk=Risk.MINOR) & ~OOS
+OWN_WORK = _("You cannot approve your own work. A second person must sign.")
+
+_causes = Nonconformance.root_causes.through.objects.filter(nonconformance=OuterRef("pk"))
+_GAPS = {
+    _("Name at least one root cause."): Q(~Exists(_causes)),
+    _("Record the evidence."): ~Q(evidence__regex=r"\S"),
+    _("Record the effect on other batches."): ~Q(other_batches__regex=r"\S"),
+    _("Human error needs a note on why process and system causes were ruled out."): (
+        Q(Exists(_causes.filter(listentry__is_human_error=True))) & ~Q(human_error_note__regex=r"\S")
+    ),
+}
+HAS_GAPS = Q(*_GAPS.values(), _connector=Q.OR)
+INVESTIGATED = [MustNot(text, gap) for text, gap in _GAPS.items()]
+CONCLUDED_WITH_GAPS = Q(status=Status.ACTIONS) & HAS_GAPS
+SEND_BACK = _("Send it back to complete the investigation.")
+
+UNSETTLED = Q(category=None) | Q(risk__in=["", Risk.UNDETERMINED])
+LOWERED_ALONE = Q(lowered_by=None) & (
+    (past.was_rated(Risk.CRITICAL) & ~Q(risk=Risk.CRITICAL))
+    | (past.was_rated(Risk.MAJOR) & ~Q(risk__in=SERIOUS))
+)
+ASSESSED = [
+    Must(_("A proposal awaits its second signature."), Q(proposal=""), QA),
+    MustNot(_("Settle the category and the risk."), UNSETTLED, QA),
+    MustNot(_("One person lowered the risk. Assess it again, so that a second can sign."), LOWERED_ALONE, QA),
+]
+
+LOOSE_ENDS: list[Condition] = [
+    Finds(lambda case: rules_for(case).open_matters(case)),
+    NoneOf(_("Decide on the batch: no impact, or reject."), AffectedBatch.waiting, "nonconformance", QA),
+    NoneOf(
+        lambda action: _("Complete the action “%(type)s”.") % {"type": action.type},
+        lambda: Action.still_open().select_related("type", "owner"),
+        "nonconformances",
+        lambda action: action.owner or QA,
+    ),
+]
+"""What keeps a case from ending in any way."""
+VERDICTS_GIVEN = NoneOf(
+    _("Sign whether the action was effective."),
+    lambda: EffectivenessCheck.objects.filter(status=EffectivenessCheck.Status.DUE),
+    "action__nonconformances",
+    QA,
+)
+
+SECOND_PERSON = [
+    MustNot(
+        OWN_WORK,
+        lambda user: Q(Exists(past.changes_to_investigation(OuterRef("pk")).filter(actor=user.username))),
+    ),
+    Check(OWN_WORK, is_independent),
+]
+
+
+def loose_ends(case: Any, user: User) -> list[Obstacle]:
+    return Findings(case, user, LOOSE_ENDS).obstacles(LOOSE_ENDS)

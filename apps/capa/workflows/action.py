@@ -1,0 +1,91 @@
+"""An action, and the check of its effect."""
+
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa import forms
+from apps.capa.models import Action, EffectivenessCheck
+from apps.capa.models.action import VERDICTS
+from apps.capa.services import actions, effectiveness
+from apps.records.forms import ReasonForm
+from apps.records.roles import PEOPLE, Role
+from frame.workflow.conditions import Must, own_work
+from frame.workflow.queues import Queue
+from frame.workflow.steps import Step
+from frame.workflow.workflows import Workflow
+
+OPEN, Status, QA = [Action.Status.OPEN], EffectivenessCheck.Status, (Role.QA,)
+
+ACTION = Workflow(
+    Action,
+    Step(
+        "complete",
+        _("Complete"),
+        actions.complete_action,
+        forms.CompletionForm,
+        help=_("A completed action cannot be changed. Files can still be attached."),
+        who=QA,
+        owner=PEOPLE,
+        source=OPEN,
+        target=Action.Status.DONE,
+        prompt=_("Do it, and record the evidence."),
+        queue=Queue("my_actions", _("My actions"), mine=True, order=11),
+    ),
+    Step(
+        "plan-check",
+        _("Plan the check"),
+        effectiveness.plan_check,
+        forms.ChangeOfCheckForm,
+        who=QA,
+        source=OPEN,  # So that no criterion is chosen with the outcome in view.
+    ),
+    Step(
+        "cancel",
+        _("Cancel the action"),
+        actions.cancel_action,
+        ReasonForm,
+        who=QA,
+        source=OPEN,
+        target=Action.Status.CANCELLED,
+    ),
+    open=OPEN,
+)
+
+CHECK = Workflow(
+    EffectivenessCheck,
+    Step(
+        "judge",
+        _("Give the verdict"),
+        effectiveness.judge_effectiveness,
+        forms.VerdictForm,
+        who=QA,
+        source=[Status.DUE],
+        target=VERDICTS,
+        barred=[own_work("action__done_by")],
+        signs=effectiveness.JUDGED,
+        prompt=_("Sign whether the action was effective."),
+        queue=Queue("checks_to_judge", _("Effectiveness checks to judge")),
+    ),
+    Step(
+        "gather",
+        _("Gather the evidence"),
+        effectiveness.gather_evidence,
+        help=_("Takes in what has been recorded about the period by now."),
+        who=QA,
+        source=[Status.RUNNING, Status.DUE],
+        target=Status.DUE,
+        only_if=[
+            Must(
+                lambda check: _("The period runs until %(day)s.") % {"day": check.ends_on},
+                lambda user: Q(ends_on__lt=timezone.localdate()),
+            )
+        ],
+    ),
+    open=[Status.DUE],  # Before that it waits for its action, and then for the end of its period.
+    automatic=[
+        (Status.PLANNED, Status.RUNNING),
+        (Status.CANCELLED, Status.RUNNING),
+        *((status, Status.CANCELLED) for status in (Status.PLANNED, Status.RUNNING, Status.DUE)),
+    ],
+)

@@ -1,0 +1,339 @@
+"""A nonconformance from its report to its end, and the decision on each of its batches."""
+
+from itertools import pairwise
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q
+from django.utils.translation import gettext_lazy as _
+
+from apps.capa import conditions, forms
+from apps.capa.conditions import HAS_GAPS, MINOR, OOS
+from apps.capa.interfaces import NONCONFORMANCE_CHANGED
+from apps.capa.models import Action, AffectedBatch, Nonconformance, RelatedCase
+from apps.capa.models.nonconformance import STAGES
+from apps.capa.services import (
+    actions,
+    batches,
+    cancelling,
+    closing,
+    flow,
+    related,
+    reporting,
+    risk,
+    suggestions,
+)
+from apps.records.forms import ReasonForm
+from apps.records.models import Scope
+from apps.records.roles import WRITERS, Role
+from frame.workflow.conditions import Check, Must, MustNot, own_work
+from frame.workflow.queues import Queue
+from frame.workflow.steps import Step, step_named
+from frame.workflow.workflows import Steps, Workflow
+
+Status, Proposal, QA = Nonconformance.Status, Nonconformance.Proposal, (Role.QA,)
+INVESTIGATORS: dict[str, Any] = {"who": (Role.ANALYST, Role.QA), "owner": (Role.REPORTER, Role.ADMINISTRATOR)}
+WITH_THE_REPORT = "capa/step.html"
+MY_INVESTIGATIONS = Queue("my_investigations", _("My investigations"), mine=True, order=10)
+PROPOSALS = Queue("proposals_to_sign", _("Lower risks and cancellations to sign"), is_urgent=True)
+
+
+def _own_report(user: Any) -> Q:
+    if step_named(Nonconformance, "assess").admits(user):
+        return Q(pk__isnull=False)
+    return Q(reported_by=user, origin=Nonconformance.Origin.REPORTED)
+
+
+FORWARD = [
+    Step(
+        "add",
+        _("Report a nonconformance"),
+        reporting.report_nonconformance,
+        forms.ReportForm,
+        who=WRITERS,
+        scope=Scope.NONCONFORMANCES,
+        template="capa/report.html",
+    ),
+    Step(
+        "assess",
+        _("Assess"),
+        flow.assess,
+        forms.AssessmentForm,
+        who=QA,
+        source=STAGES,
+        target={Status.REPORTED: Status.ASSESSED},
+        due_if=[
+            Must(
+                "",
+                Q(proposal="")
+                & (Q(status=Status.REPORTED) | conditions.UNSETTLED | conditions.LOWERED_ALONE),
+            )
+        ],
+        prompt=_("Assess the category, the risk and the affected batches."),
+        queue=Queue("to_assess", _("Nonconformances to assess"), order=20),
+        template=WITH_THE_REPORT,
+    ),
+    Step(
+        "investigate",
+        _("Record the investigation"),
+        flow.investigate,
+        forms.InvestigationForm,
+        help=_("Save as often as you like. It need be complete only when you conclude it."),
+        source=[Status.ASSESSED, Status.INVESTIGATING],
+        target=Status.INVESTIGATING,
+        due_if=[Must("", Q(status=Status.ASSESSED) | HAS_GAPS)],
+        prompt=_("Investigate the causes."),
+        queue=MY_INVESTIGATIONS,
+        template=WITH_THE_REPORT,
+        **INVESTIGATORS,
+    ),
+    Step(
+        "conclude",
+        _("Conclude the investigation"),
+        flow.conclude_investigation,
+        help=_("The findings are then fixed, unless QA sends it back."),
+        source=[Status.INVESTIGATING],
+        target=Status.ACTIONS,
+        needs=conditions.INVESTIGATED,
+        prompt=_("Conclude the investigation."),
+        queue=MY_INVESTIGATIONS,
+        **INVESTIGATORS,
+    ),
+    Step(
+        "add-action",
+        _("Plan an action"),
+        actions.add_action,
+        forms.ActionForm,
+        source=actions.PLANNING,
+        due_if=[Must("", Nonconformance.lacking_a_plan())],
+        prompt=_("Plan an action, or say why none is needed."),
+        queue=MY_INVESTIGATIONS,
+        template=WITH_THE_REPORT,
+        only_adds=True,
+        **INVESTIGATORS,
+    ),
+    Step(
+        "no-action",
+        _("No action is needed"),
+        form=forms.NoActionForm,
+        help=_("The case then goes to QA to be closed."),
+        only_if=[Must(_("This is for a concluded case without an action."), Nonconformance.lacking_a_plan())],
+        **INVESTIGATORS,
+    ),
+    Step(
+        "close",
+        _("Close"),
+        closing.close_nonconformance,
+        forms.ClosureForm,
+        who=QA,
+        source=[Status.ASSESSED, Status.ACTIONS],
+        target=Status.CLOSED,
+        only_if=[
+            MustNot(
+                _("An out-of-specification result cannot be closed as minor."),
+                OOS & Q(status=Status.ASSESSED),
+            ),
+            Must(_("Only a minor case closes without an investigation."), MINOR | Q(status=Status.ACTIONS)),
+        ],
+        barred=conditions.SECOND_PERSON,
+        needs=[
+            *conditions.ASSESSED,
+            MustNot(conditions.SEND_BACK, conditions.CONCLUDED_WITH_GAPS),
+            *conditions.LOOSE_ENDS,
+        ],
+        signs=closing.CLOSED,
+        due_if=[MustNot("", Nonconformance.lacking_a_plan())],
+        prompt=_("Sign the closure."),
+        queue=Queue("nonconformances_to_close", _("Nonconformances to close")),
+    ),
+]
+
+SECOND_SIGNATURES = [
+    Step(
+        "approve-risk",
+        _("Approve the lower risk"),
+        risk.approve_lower_risk,
+        who=QA,
+        source=STAGES,
+        only_if=[Must(_("No lower risk is proposed."), Q(proposal__in=[Proposal.MAJOR, Proposal.MINOR]))],
+        barred=[own_work("proposed_by")],
+        signs=risk.LOWERED,
+        prompt=_("Sign or decline the lower risk, as a second person."),
+        queue=PROPOSALS,
+    ),
+    Step(
+        "approve-cancellation",
+        _("Approve the cancellation"),
+        cancelling.approve_cancellation,
+        who=QA,
+        source=STAGES,
+        target=Status.CANCELLED,
+        only_if=[Must(_("No cancellation is proposed."), Q(proposal=Proposal.CANCEL))],
+        barred=[own_work("proposed_by")],
+        signs=cancelling.CANCELLED,
+        prompt=_("Sign or decline the cancellation, as a second person."),
+        queue=PROPOSALS,
+    ),
+    Step(
+        "decline",
+        _("Decline the proposal"),
+        risk.decline_proposal,
+        ReasonForm,
+        who=QA,
+        only_if=[MustNot(_("Nothing is proposed."), Q(proposal=""))],
+    ),
+]
+
+WAYS_BACK = [
+    Step(
+        "correct",
+        _("Correct the report"),
+        reporting.correct_report,
+        forms.CorrectionForm,
+        who=WRITERS,
+        source=[Status.REPORTED],  # So that hindsight never gets into what the advisor learns from.
+        barred=[Must(_("Only its reporter or QA can correct a report."), _own_report)],
+        scope=Scope.NONCONFORMANCES,
+    ),
+    Step(
+        "send-back",
+        _("Send back"),
+        flow.send_back,
+        ReasonForm,
+        help=_("The case returns to the stage before this one. What was written stays."),
+        who=QA,
+        source=STAGES[1:],
+        target=dict(pairwise(reversed(STAGES))),
+        due_if=[Must("", conditions.CONCLUDED_WITH_GAPS)],
+        prompt=conditions.SEND_BACK,
+        queue=Queue("investigations_to_send_back", _("Incomplete investigations to send back")),
+    ),
+    Step(
+        "cancel",
+        _("Cancel the nonconformance"),
+        cancelling.cancel_nonconformance,
+        forms.CancellationForm,
+        help=_(
+            "For a duplicate, or a report made in error. The record stays. A follow-up, or a case that was once "
+            "rated major or critical, is cancelled only when a second person in QA signs."
+        ),
+        who=QA,
+        source=STAGES,  # It has no target, as it may only propose what `approve-cancellation` then does.
+        only_if=[MustNot(_("An out-of-specification result cannot be cancelled."), OOS)],
+    ),
+    Step(
+        "reopen",
+        _("Reopen"),
+        closing.reopen_nonconformance,
+        ReasonForm,
+        help=_("Decisions on batches stand. Link a batch again to hold it again."),
+        who=QA,
+        source=[Status.CLOSED, Status.CANCELLED],
+        target=STAGES,
+        signs=closing.REOPENED,
+    ),
+]
+
+_links = RelatedCase.objects.filter(Q(nonconformance=OuterRef("pk")) | Q(other=OuterRef("pk")))
+IN_PANELS = [
+    Step(
+        "link-batches",
+        _("Link batches"),
+        batches.link_batches,
+        forms.BatchesForm,
+        help=_("Each is held until QA decides on it. QA is told of one that is already released."),
+        source=STAGES,
+        only_adds=True,
+        in_panel=True,
+        **INVESTIGATORS,
+    ),
+    Step(
+        "share-action",
+        _("Use an existing action"),
+        actions.share_action,
+        forms.SharedActionForm,
+        source=actions.PLANNING,
+        only_adds=True,
+        in_panel=True,
+        **INVESTIGATORS,
+    ),
+    Step(
+        "unlink-action",
+        _("Remove an action"),
+        actions.unlink_action,
+        forms.UnlinkActionForm,
+        help=_("For an action that was linked to the wrong case. It goes on in its other cases."),
+        who=QA,
+        source=STAGES,
+        only_if=[
+            Must(_("It has no action."), Q(Exists(Action.objects.filter(nonconformances=OuterRef("pk")))))
+        ],
+        in_panel=True,
+    ),
+    Step(
+        "link-case",
+        _("Link a case"),
+        related.link_case,
+        forms.LinkForm,
+        template=WITH_THE_REPORT,
+        only_adds=True,
+        in_panel=True,
+        **INVESTIGATORS,
+    ),
+    Step(
+        "unlink-case",
+        _("Remove a link"),
+        related.unlink_case,
+        forms.UnlinkForm,
+        only_if=[Must(_("No case is linked to it."), Q(Exists(_links)))],
+        in_panel=True,
+        **INVESTIGATORS,
+    ),
+    Step(
+        "suggest",
+        _("Ask the advisor again"),
+        suggestions.suggest_again,
+        who=(*INVESTIGATORS["who"], *INVESTIGATORS["owner"]),
+        source=STAGES,
+        only_if=[
+            Check(
+                _("The advisor has not failed on it."),
+                lambda case, user: suggestions.latest_suggestion(case)[0] == "failed",
+            )
+        ],
+        only_adds=True,
+        in_panel=True,
+    ),
+]
+
+NONCONFORMANCE = Workflow(
+    Nonconformance,
+    *FORWARD,
+    *SECOND_SIGNATURES,
+    *WAYS_BACK,
+    *IN_PANELS,
+    open=STAGES,
+    stages=[*STAGES, Status.CLOSED],
+    automatic=[(stage, Status.CLOSED) for stage in STAGES],  # When its result is invalidated.
+    also_needed=[*conditions.LOOSE_ENDS, conditions.VERDICTS_GIVEN],
+    event=NONCONFORMANCE_CHANGED,
+    facts=lambda case: {name: getattr(case, name) for name in ("number", "origin", "risk", "title")},
+)
+
+BATCH_DECISION = Steps(
+    AffectedBatch,
+    Step(
+        "decide",
+        _("Decide on the batch"),
+        batches.decide_batch,
+        forms.BatchDecisionForm,
+        who=QA,
+        only_if=[
+            Must(_("This batch is already decided."), Q(decision="")),
+            Must(_("Its nonconformance has ended."), Q(nonconformance__status__in=STAGES)),
+        ],
+        signs=batches.DECIDED,
+        due_if=[MustNot("", AffectedBatch.DECIDED_ELSEWHERE)],
+        prompt=_("Decide on the batch: no impact, or reject."),
+        queue=Queue("batch_decisions", _("Affected batches to decide")),
+    ),
+)
