@@ -12,6 +12,7 @@ from apps.capa.rules import rules_for
 from apps.capa.services.signers import is_independent
 from apps.records.models import User
 from apps.records.roles import Role
+from frame.assignments.models import Extension
 from frame.workflow.conditions import Check, Condition, Findings, Finds, Must, MustNot, NoneOf, Obstacle
 
 Status, Risk, QA = Nonconformance.Status, Nonconformance.Risk, Role.QA.label
@@ -31,7 +32,8 @@ _GAPS = {
 HAS_GAPS = Q(*_GAPS.values(), _connector=Q.OR)
 INVESTIGATED = [MustNot(text, gap) for text, gap in _GAPS.items()]
 CONCLUDED_WITH_GAPS = Q(status=Status.ACTIONS) & HAS_GAPS
-SEND_BACK = _("Send it back to complete the investigation.")
+STILL_INVESTIGATED = [MustNot(text, Q(status=Status.ACTIONS) & gap) for text, gap in _GAPS.items()]
+"""An imported case may have been concluded without them."""
 
 UNSETTLED = Q(category=None) | Q(risk__in=["", Risk.UNDETERMINED])
 LOWERED_ALONE = Q(lowered_by=None) & (
@@ -60,6 +62,13 @@ VERDICTS_GIVEN = NoneOf(
     lambda: EffectivenessCheck.objects.filter(status=EffectivenessCheck.Status.DUE),
     "action__nonconformances",
     QA,
+)
+
+EXTENSIONS_DECIDED = Finds(
+    lambda case: [
+        Obstacle(_("Approve or decline the extension."), extension, QA)
+        for extension in Extension.waiting(Action).filter(record_id__in=case.actions.values("pk"))
+    ]
 )
 
 SECOND_PERSON = [

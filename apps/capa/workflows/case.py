@@ -137,7 +137,7 @@ FORWARD = [
         barred=conditions.SECOND_PERSON,
         needs=[
             *conditions.ASSESSED,
-            MustNot(conditions.SEND_BACK, conditions.CONCLUDED_WITH_GAPS),
+            *conditions.STILL_INVESTIGATED,
             *conditions.LOOSE_ENDS,
         ],
         signs=closing.CLOSED,
@@ -204,7 +204,7 @@ WAYS_BACK = [
         source=STAGES[1:],
         target=dict(pairwise(reversed(STAGES))),
         due_if=[Must("", conditions.CONCLUDED_WITH_GAPS)],
-        prompt=conditions.SEND_BACK,
+        prompt=_("Send it back to complete the investigation."),
         queue=Queue("investigations_to_send_back", _("Incomplete investigations to send back")),
     ),
     Step(
@@ -314,7 +314,7 @@ NONCONFORMANCE = Workflow(
     open=STAGES,
     stages=[*STAGES, Status.CLOSED],
     automatic=[(stage, Status.CLOSED) for stage in STAGES],  # When its result is invalidated.
-    also_needed=[*conditions.LOOSE_ENDS, conditions.VERDICTS_GIVEN],
+    also_needed=[*conditions.LOOSE_ENDS, conditions.EXTENSIONS_DECIDED, conditions.VERDICTS_GIVEN],
     event=NONCONFORMANCE_CHANGED,
     facts=lambda case: {name: getattr(case, name) for name in ("number", "origin", "risk", "title")},
 )

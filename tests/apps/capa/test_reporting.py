@@ -65,7 +65,7 @@ def test_impossible_times_are_refused(cases):
 
 def test_a_report_is_corrected_only_by_its_reporter_or_qa_and_before_assessment(cases, people):
     case = cases.reported()
-    with pytest.raises(PermissionDenied):
+    with pytest.raises(Refused, match="Only its reporter"):
         reporting.correct_report(people.analyst, case, title="Other", reason="Typo")
     assert reporting.correct_report(people.reporter, case, title="Capping", reason="Typo").title == "Capping"
     with pytest.raises(Refused, match="stands at “Assessed”"):

@@ -117,7 +117,7 @@ def test_a_backlog_is_counted_only_so_far(cases, people, pages_as, monkeypatch):
 
 
 def test_own_work_does_not_wait_for_ones_own_signature(cases, people):
-    cases.under_way(investigator=people.qa)
+    cases.complete(cases.action(cases.under_way(investigator=people.qa)))
     assert "nonconformances_to_close" not in counts(people.qa)
     assert counts(people.qa2)["nonconformances_to_close"] == 1
 
