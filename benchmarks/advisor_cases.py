@@ -8,6 +8,7 @@ from typing import Any
 
 Case = dict[str, Any]
 
+ENCODER = "Xenova/all-MiniLM-L6-v2"
 FIELDS = {
     "text": ["title", "description"],
     "categorical": ["product", "department"],
@@ -26,6 +27,11 @@ _ZIPF = list(accumulate(1 / rank for rank in range(1, len(_WORDS) + 1)))
 
 def read_recalls(folder: Path, name: str) -> list[Case]:
     with (folder / "recalls" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def read_maintenance(folder: Path, name: str) -> list[Case]:
+    with (folder / "maintenance" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
 

@@ -77,7 +77,8 @@ def _reported(history: CaseHistory) -> list[dict[str, Any]]:
 
 def _labels(history: CaseHistory, target: str) -> set[str]:
     answers = [case[target] for case in history.cases if case.get(target)]
-    return {label for answer in answers for label in ([answer] if isinstance(answer, str) else answer)}
+    used = {label for answer in answers for label in ([answer] if isinstance(answer, str) else answer)}
+    return used.union(history.labels.get(target, ()))
 
 
 def _check_advice(
@@ -95,7 +96,12 @@ def _check_advice(
     )
     for target, suggestion in advice.targets.items():
         labels, recommended = dict(suggestion.ranked), set(suggestion.recommended)
-        confidences = [1, *labels.values(), 0]
+        # A close case of the most serious grade moves the least serious one off the first place.
+        confidences = [
+            1,
+            *(sorted(labels.values(), reverse=True) if suggestion.serious else labels.values()),
+            0,
+        ]
         require(confidences == sorted(confidences, reverse=True), "Confidences must fall from 1 to 0.")
         require(recommended <= set(labels) <= _labels(history, target), "Labels must come from the history.")
         require(suggestion.decided == bool(recommended), "Labels are recommended if, and only if, decided.")

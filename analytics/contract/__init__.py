@@ -2,6 +2,7 @@
 
 from analytics.contract.advisor import Advice, Advisor, CaseHistory, Neighbour, Suggestion
 from analytics.contract.classifier import Classifier, Grade, LabelledCards, Selector
+from analytics.contract.encoder import Encoder
 from analytics.contract.monitor import Companion, Monitor, Monitoring, Series
 from analytics.contract.plugin import Fit, Parameters, Plugin, Progress, UnusableData
 from analytics.contract.report import Chart, Figure, Report, Table, Trace
@@ -14,6 +15,7 @@ __all__ = [
     "Chart",
     "Classifier",
     "Companion",
+    "Encoder",
     "Figure",
     "Fit",
     "Grade",

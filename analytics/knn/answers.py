@@ -24,8 +24,10 @@ class Answers:
     ineffective: np.ndarray
 
     @classmethod
-    def read(cls, records: Sequence[Record], target: str) -> Self:
-        classes = sorted({label for record in records for label in as_labels(record.get(target))})
+    def read(cls, records: Sequence[Record], target: str, possible: Sequence[str] = ()) -> Self:
+        """Read the answers. The classes are those given, and those that are `possible`, used or not."""
+        used = {label for record in records for label in as_labels(record.get(target))}
+        classes = sorted(used.union(as_labels(list(possible))))
         if len(classes) > MAX_CLASSES:
             raise UnusableData(
                 f"“{target}” has {len(classes):,} different answers, and the most is {MAX_CLASSES:,}. "

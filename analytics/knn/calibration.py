@@ -22,6 +22,9 @@ EVIDENCE = {
 _START, _LEAST = np.array(list(EVIDENCE.values())).T
 _FREQUENCY = list(EVIDENCE).index("frequency")
 _PULL = 0.5
+# Scores that start from the labels' names are worth more than the votes of a short history, and vary less.
+_NAMED = EVIDENCE | {"votes": (0.0, 0.0), "nearest": (1.5, 0.0), "score": (1.6, 0.0)}
+_WITH_PRIOR = (*np.array(list(_NAMED.values())).T, 4.0)
 _FEW_CLASSES = 5
 _BALANCE = 0.3
 _MEMORY = 700
@@ -43,12 +46,15 @@ class Control:
     truth: np.ndarray
     several: bool
 
-    def calibrate(self, balance: bool) -> np.ndarray:
+    def calibrate(self, balance: bool, has_prior: bool) -> np.ndarray:
         """Return the coefficients under which the right answers are most likely."""
+        start, least, pull = _WITH_PRIOR if has_prior else (_START, _LEAST, _PULL)
         if not len(self.truth):
-            return _START
-        bounds = [(least, None) for least in _LEAST]
-        coefficients = minimize(self._loss, _START, jac=True, bounds=bounds, options={"ftol": 1e-5}).x
+            return start
+        bounds = [(each, None) for each in least]
+        coefficients = minimize(
+            self._loss, start, (start, pull), jac=True, bounds=bounds, options={"ftol": 1e-5}
+        ).x
         if self.several:
             return coefficients
         # Among many classes, lifting the rare ones crowds the likely ones out of the top three.
@@ -60,16 +66,16 @@ class Control:
     def _recency(self) -> np.ndarray:
         return np.exp(-np.arange(len(self.truth))[::-1] / _MEMORY)
 
-    def _loss(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+    def _loss(self, coefficients: np.ndarray, start: np.ndarray, pull: float) -> tuple[float, np.ndarray]:
         logits = self.evidence @ coefficients
         if self.several:
             losses = np.logaddexp(0, logits) - logits * self.truth
         else:
             losses = -log_softmax(logits, axis=1) * self.truth
         excess = (confidence(self.evidence, coefficients, self.several) - self.truth) * self._recency[:, None]
-        moved = coefficients - _START
-        loss = self._recency @ losses.sum(axis=1) + _PULL * moved @ moved
-        return loss, np.tensordot(excess, self.evidence, 2) + 2 * _PULL * moved
+        moved = coefficients - start
+        loss = self._recency @ losses.sum(axis=1) + pull * moved @ moved
+        return loss, np.tensordot(excess, self.evidence, 2) + 2 * pull * moved
 
     def _sharpness(self, coefficients: np.ndarray) -> float:
         """Return the scale at which the first suggestion's confidence is truest."""

@@ -12,12 +12,15 @@ def write_conclusion(
 ) -> str:
     if not similar:
         return "No past case is like this one, so no answer is recommended."
-    sentences = [f"The closest past case is {similar[0].id} ({similar[0].similarity:.0%} similar)."]
+    sentences: list[str] = []
     for target, suggestion in suggestions.items():
         answer = (
             f"confirmed as {_listed(confirmed[target])}" if confirmed.get(target) else _answer(suggestion)
         )
         sentences.append(f"{title_of(target)}: {answer}.")
+        if suggestion.serious:
+            cases = ", ".join(each.id for each in suggestion.serious)
+            sentences.append(f"Close cases that were {_listed(suggestion.serious[0].labels)}: {cases}.")
         if effective := [label for label in suggestion.recommended if label in suggestion.effective]:
             sentences.append(f"In similar cases, {_listed(effective)} proved effective.")
         if suggestion.ineffective:
@@ -32,9 +35,8 @@ def _answer(suggestion: Suggestion) -> str:
         return "undecided, as too few similar cases have an answer"
     label, confidence = suggestion.ranked[0]
     if not suggestion.decided:
-        return (
-            f"undecided; the likeliest is “{label}” ({_percent(confidence)})" if confidence else "undecided"
-        )
+        is_likeliest = confidence and confidence >= max(stated for _, stated in suggestion.ranked)
+        return f"undecided; the likeliest is “{label}”" if is_likeliest else "undecided"
     stated = dict(suggestion.ranked)
     labels = " and ".join(f"“{label}” ({_percent(stated[label])})" for label in suggestion.recommended)
     agreeing = sum(not set(each.labels).isdisjoint(suggestion.recommended) for each in suggestion.neighbours)

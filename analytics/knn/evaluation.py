@@ -47,6 +47,13 @@ class Outcome:
         chosen = np.array(self.first)[:, None] == np.array(classes)
         return macro_f1(chosen, np.array([[label in labels for label in classes] for labels in self.truth]))
 
+    def found(self, label: str) -> np.ndarray:
+        """Return, for each case that had this answer, whether it was the first suggestion: its recall."""
+        return np.array(
+            [first == label for first, labels in zip(self.first, self.truth, strict=True) if label in labels],
+            bool,
+        )
+
     def confident_half(self) -> float:
         return float(
             self.right[np.argsort(-self.confidence, kind="stable")[: (len(self.right) + 1) // 2]].mean()

@@ -84,6 +84,16 @@ class ViewIndex:
         touched = np.flatnonzero(np.bincount(by_term.indices))
         return (self.cases[:, touched] @ by_term[:, touched].toarray().T).T
 
+    def among(self, rows: np.ndarray) -> np.ndarray:
+        """Return the cosines of some stored cases with each other."""
+        cases, terms = self._by_row
+        vectors = cases[rows] @ terms
+        return (vectors @ vectors.T).toarray()
+
+    @cached_property
+    def _by_row(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        return self.cases.tocsr(), self.terms.tocsr()
+
     def spread(self, values: np.ndarray) -> np.ndarray:
         """Return `K @ values`, where K holds the cosines of all pairs of stored cases, without forming K."""
         return self.cases @ (self.terms @ (self.terms.T @ (self.cases.T @ values)))

@@ -15,7 +15,7 @@ class IterativeKNNAdvisor(Advisor):
     key = "iterative_knn"
     title = "Iterative nearest neighbours"
     description = "Suggests category, risk, root cause and actions from the most similar closed cases."
-    version = "1.0"
+    version = "1.1"
     parameters_model = KNNParameters
 
     def __init__(self, parameters: KNNParameters, state: State) -> None:
@@ -30,9 +30,10 @@ class IterativeKNNAdvisor(Advisor):
         from analytics.knn.report import write_report
         from analytics.knn.storage import to_state
 
-        if len(data.cases) < MIN_CASES:
+        if len(data.cases) < MIN_CASES and not (data.encoder and data.labels):
             raise UnusableData(f"The advisor needs {MIN_CASES} closed cases, and has {len(data.cases)}.")
-        knn = IterativeKNN(data.text, data.categorical, data.numeric, data.targets, **parameters.model_dump())
+        fields = {name: value for name, value in vars(data).items() if name != "cases"}
+        knn = IterativeKNN(**fields, **parameters.model_dump())
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "No case has the field")  # The report says what went unused.
             knn.fit(data.cases)
@@ -41,13 +42,17 @@ class IterativeKNNAdvisor(Advisor):
         return Fit(to_state(knn), report)
 
     def advise(self, case: dict[str, Any], confirmed: dict[str, list[str]]) -> Advice:
+        if needed := self.state.values.get("encoder"):
+            if self.encoder is None or self.encoder.sha256 != needed:
+                raise UnusableData(f"This model needs the encoder with the SHA-256 {needed}.")
+            self._knn.encoder_ = self.encoder
         [targets] = self._knn.suggest([case], [confirmed])
+        remedies = targets.pop(self._knn.remedy) if self._knn.remedy else None
         # The first target that knows a case speaks for it: the later ones' similarity includes guesses.
         by_id: dict[str, Neighbour] = {}
         for suggestion in targets.values():
             if len(by_id) < _SIMILAR_SHOWN:
                 by_id = {each.id: each for each in suggestion.neighbours} | by_id
         similar = sorted(by_id.values(), key=lambda each: -each.similarity)[:_SIMILAR_SHOWN]
-        return Advice(
-            targets=targets, similar=similar, conclusion=write_conclusion(targets, similar, confirmed)
-        )
+        conclusion = write_conclusion(targets, similar, confirmed)
+        return Advice(targets=targets, similar=similar, conclusion=conclusion, remedies=remedies)

@@ -26,7 +26,7 @@ def write_report(knn: IterativeKNN, cases: list[Record], progress: Progress) -> 
         for share in _HISTORY_SHARES:
             start = int(np.quantile(np.flatnonzero(answered[:cut]), 1 - share))
             try:
-                trial = clone(knn).fit(cases[start if share < 1 else 0 : cut])
+                trial = clone(knn).set_params(remedy=None).fit(cases[start if share < 1 else 0 : cut])
             except UnusableData:
                 continue  # So short a history has too few answers, and the curve starts later.
             suggestions = trial.suggest(later)
@@ -39,10 +39,12 @@ def write_report(knn: IterativeKNN, cases: list[Record], progress: Progress) -> 
         summary=_summary(len(cases), outcomes),
         warnings=_warnings(knn, outcomes),
         figures=[
-            figure for name, outcome in outcomes.items() for figure in _figures(title_of(name), outcome)
+            figure
+            for name, outcome in outcomes.items()
+            for figure in _figures(title_of(name), outcome, knn.targets_[name].severity)
         ],
-        tables=_tables(knn),
-        charts=_charts(knn, curves, outcomes),
+        tables=_tables(knn) if knn.targets_ else [],
+        charts=_charts(knn, curves, outcomes) if knn.targets_ else [],
     )
 
 
@@ -74,9 +76,8 @@ def _warnings(knn: IterativeKNN, outcomes: dict[str, Outcome]) -> list[str]:
     for name in knn.targets:
         judged = len(outcomes[name].right) if name in outcomes else 0
         if name not in knn.targets_:
-            warnings.append(
-                f"{title_of(name)}: fewer than {MIN_ANSWERS} cases have an answer, so none is suggested."
-            )
+            so = "labels are ranked by their names alone" if name in knn.names_ else "none is suggested"
+            warnings.append(f"{title_of(name)}: fewer than {MIN_ANSWERS} cases have an answer, so {so}.")
         elif judged < _FEW:
             warnings.append(
                 f"{title_of(name)}: too few held-out cases ({judged}) for the figures to be trusted."
@@ -84,7 +85,7 @@ def _warnings(knn: IterativeKNN, outcomes: dict[str, Outcome]) -> list[str]:
     return warnings
 
 
-def _figures(title: str, outcome: Outcome) -> list[Figure]:
+def _figures(title: str, outcome: Outcome, severity: list[str]) -> list[Figure]:
     def share(name: str, hits: np.ndarray, meaning: str) -> Figure:
         figure = Figure(
             name=f"{title}: {name}", value=None, unit="%", help=f"{meaning} Cases: {len(hits):,}."
@@ -97,6 +98,10 @@ def _figures(title: str, outcome: Outcome) -> list[Figure]:
     return [
         share("right first", outcome.right, "The first suggestion was one of the case's answers."),
         share("among the top three", outcome.among_three, "One of the first three suggestions was."),
+        *(
+            share(f"recall of “{grade}”", outcome.found(grade), "Of the cases of this grade, it came first.")
+            for grade in severity[:1]
+        ),
         share("decided", outcome.decided, "The advisor put an answer forward."),
         share("right when decided", outcome.right[outcome.decided], "The answer put forward was right."),
         Figure(

@@ -31,12 +31,15 @@ class ClassScores:
     recent: np.ndarray
     profiles: np.ndarray
     """The direction of each one's held-out scores."""
+    has_prior: bool = False
 
-    def __call__(self, overlap: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def __call__(self, overlap: np.ndarray, labels: np.ndarray, prior: np.ndarray | None) -> np.ndarray:
         """Return (new, classes, 2) from the overlap (new, stored): the score, and the vote of its peers."""
         close = overlap[:, self.rows]
-        kernel = _kernel(close, overlap.shape[1] - self.rows)
+        kernel = _kernel(close, overlap.shape[1] - self.rows, self.has_prior)
         scores = self.mean + kernel @ self.recent
+        if prior is not None:
+            scores += prior
         if len(self.older):
             scores += overlap @ self.older
         return self.with_peers(scores, close, labels, True)
@@ -59,17 +62,25 @@ def fit_scores(
     noise: float,
     spread: Spread,
     horizon: np.ndarray,
+    prior: np.ndarray | None = None,
 ) -> tuple[ClassScores, np.ndarray]:
     """Return the scores, and each recent case's when fitted only on the rows before its `horizon`.
 
-    `overlap` is that of the `recent` rows with each other.
+    `overlap` is that of the `recent` rows with each other. Given a `prior` score for every stored case, only
+    what it leaves unexplained is learned, so it speaks where no case is near and fades where many are.
     """
+    has_prior = prior is not None
+    values = labels if prior is None else labels - prior
     answered = np.flatnonzero(labels[recent].any(axis=1))
     rows, close = recent[answered], overlap[:, answered]
-    mean, older, base = _fit_older(labels, recent, noise + _OLDER_NOISE, spread)
+    mean, older, base = _fit_older(values, labels.any(axis=1), recent, noise + _OLDER_NOISE, spread)
+    if prior is not None:
+        base += prior[recent]
 
-    kernel = _kernel(close, np.abs(recent[:, None] - rows))
-    ridge = np.float32(noise + _EXTRA_NOISE) * np.eye(len(rows), dtype=np.float32)
+    kernel = _kernel(close, np.abs(recent[:, None] - rows), has_prior)
+    ridge = np.float32(noise + (_EXTRA_NOISE / 4 if has_prior else _EXTRA_NOISE)) * np.eye(
+        len(rows), dtype=np.float32
+    )
     factor = linalg.cholesky(kernel[answered] + ridge, lower=True)
     surprises = linalg.solve_triangular(factor, labels[rows] - base[answered], lower=True)
     dual = np.ascontiguousarray(linalg.solve_triangular(factor.T, surprises))
@@ -77,19 +88,19 @@ def fit_scores(
     known = rows < horizon[:, None]
     held_out = base + (linalg.solve_triangular(factor, kernel.T, lower=True).T * known) @ surprises
 
-    scores = ClassScores(mean, older, rows, dual, _profile(held_out[answered]))
+    scores = ClassScores(mean, older, rows, dual, _profile(held_out[answered]), has_prior)
     return scores, scores.with_peers(held_out, close, labels, known)
 
 
 def _fit_older(
-    labels: np.ndarray, recent: np.ndarray, noise: float, spread: Spread
+    labels: np.ndarray, labelled: np.ndarray, recent: np.ndarray, noise: float, spread: Spread
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the older cases' mean and coefficients, and the scores that they give the recent cases."""
-    is_older = np.asarray(labels.any(axis=1))
+    is_older = np.array(labelled)
     is_older[recent] = False
     base = np.zeros((len(recent), labels.shape[1]), np.float32)
     if not is_older.any():
-        return base[0], base[:0], base
+        return base[0].copy(), base[:0], base
     mean = labels[is_older].mean(axis=0, dtype=np.float32)
     older = np.empty(labels.shape, np.float32)
     for at in range(0, labels.shape[1], _CLASSES_AT_ONCE):
@@ -99,10 +110,11 @@ def _fit_older(
     return mean, older, base
 
 
-def _kernel(overlap: np.ndarray, cases_apart: np.ndarray) -> np.ndarray:
-    """Favour close matches and cases near in time. The constant is the intercept."""
+def _kernel(overlap: np.ndarray, cases_apart: np.ndarray, has_prior: bool) -> np.ndarray:
+    """Favour close matches and cases near in time. The constant is the intercept, of which a prior needs less."""
     nearness = np.exp(-cases_apart.astype(np.float32) / _MEMORY)
-    return overlap * (0.5 + 0.5 * overlap) * (0.7 + 0.3 * nearness) + 0.1
+    bend, constant = (0.3, 0.02) if has_prior else (0.5, 0.1)
+    return overlap * (1 - bend + bend * overlap) * (0.7 + 0.3 * nearness) + constant
 
 
 def _profile(scores: np.ndarray) -> np.ndarray:

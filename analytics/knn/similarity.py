@@ -8,11 +8,17 @@ from analytics.knn.views import View
 _ROUNDS = 8
 _NOISE = 0.4
 _PRIOR_CASES = 2.0
+# Reports that copy each other make spelling look sufficient, but the next writer will use other words.
+_PRIOR_CASES_FOR_MEANING = 40.0
+_TEXT_WORTH = {"words": 1, "fragments": 1, "meaning": 1.4}
 
 
-def default_worth(views: list[View]) -> tuple[np.ndarray, float]:
-    """Return the views' shares and the labels' noise as they stand before anything is learned."""
-    worth = np.array([1 if view.is_text else 0.5 for view in views], np.float32)
+def default_worth(views: list[View], others: float = 0.5) -> tuple[np.ndarray, float]:
+    """Return the views' shares and the labels' noise as they stand before anything is learned.
+
+    A field that is not text weighs `others`, where a text's words weigh 1.
+    """
+    worth = np.array([_TEXT_WORTH.get(view.kind, others) for view in views], np.float32)
     return worth / worth.sum(), _NOISE
 
 
@@ -32,12 +38,14 @@ def learn_worth(views: list[View], cosines: np.ndarray, labels: np.ndarray) -> t
     parts = np.vstack([cosines.reshape(len(views), -1), identity.ravel()])
     prior = np.append(start, noise).astype(np.float32)
     sizes = prior.copy()
+    is_meaning = [*(view.kind == "meaning" for view in views), False]
+    firmness = np.where(is_meaning, _PRIOR_CASES_FOR_MEANING, _PRIOR_CASES).astype(np.float32) * prior
     for _ in range(_ROUNDS):
         inverse = linalg.inv((sizes @ parts).reshape(identity.shape) + 0.01 * identity, assume_a="pos")
         dual = inverse @ centred
         explained = sizes**2 * (parts @ (dual @ dual.T).ravel()) / labels.shape[1]
         freedom = sizes * (parts @ inverse.ravel())
-        sizes = (explained + _PRIOR_CASES * prior * prior) / (freedom + _PRIOR_CASES * prior)
+        sizes = (explained + firmness * prior) / (freedom + firmness)
     return sizes[:-1] / sizes[:-1].sum(), float(sizes[-1] / sizes[:-1].sum())
 
 
@@ -54,4 +62,4 @@ def similarity(worth: np.ndarray, overlap: np.ndarray, filled: np.ndarray, store
     `overlap` is (new, stored); `filled` (views, new) and `stored` (views, stored) say who has which view.
     """
     shared = (filled.T * worth) @ stored
-    return np.minimum(overlap / np.maximum(shared, 1e-12), 1)
+    return (overlap / np.maximum(shared, 1e-12)).clip(0, 1)

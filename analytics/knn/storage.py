@@ -11,11 +11,17 @@ from analytics.knn.answers import Answers
 from analytics.knn.estimator import IterativeKNN
 from analytics.knn.history import History
 from analytics.knn.index import ViewIndex
+from analytics.knn.meaning import MeaningIndex
+from analytics.knn.names import LabelNames
+from analytics.knn.remedies import Remedies
 from analytics.knn.scores import ClassScores
 from analytics.knn.target import Target
 from analytics.knn.views import View
 
-_PARTS = {part.__name__: part for part in (Answers, ClassScores, History, Target, View, ViewIndex)}
+_PARTS = {
+    part.__name__: part
+    for part in (Answers, ClassScores, History, LabelNames, MeaningIndex, Remedies, Target, View, ViewIndex)
+}
 
 
 def to_state(knn: IterativeKNN) -> State:
@@ -34,7 +40,10 @@ def to_state(knn: IterativeKNN) -> State:
         return [pack(each) for each in value] if isinstance(value, list | tuple) else value
 
     values = {
-        "parameters": knn.get_params(),
+        "parameters": knn.get_params() | {"encoder": None},
+        "encoder": knn.encoder_ and knn.encoder_.sha256,
+        "names": pack([(name, each) for name, each in knn.names_.items() if name not in knn.targets_]),
+        "remedies": pack(knn.remedies_),
         "history": pack(knn.history_),
         "targets": pack(list(knn.targets_.items())),
     }
@@ -42,6 +51,8 @@ def to_state(knn: IterativeKNN) -> State:
 
 
 def from_state(state: State) -> IterativeKNN:
+    """The result has no `encoder_`: the state holds only its hash. One of 0.1.0 has no names or remedies."""
+
     def unpack(value: Any) -> Any:
         match value:
             case {"array": name}:
@@ -57,4 +68,7 @@ def from_state(state: State) -> IterativeKNN:
     knn = IterativeKNN(**state.values["parameters"])
     knn.history_ = unpack(state.values["history"])
     knn.targets_ = dict(unpack(state.values["targets"]))
+    knn.names_ = dict(unpack(state.values.get("names", [])))
+    knn.remedies_ = unpack(state.values.get("remedies"))
+    knn.encoder_ = None
     return knn

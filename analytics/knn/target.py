@@ -1,12 +1,15 @@
 """Answer one target from the neighbours, the class scores and the answers to the targets before it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from analytics.knn.answers import Answers
 from analytics.knn.calibration import EVIDENCE, confidence
+from analytics.knn.names import LabelNames
 from analytics.knn.neighbours import Neighbours
+from analytics.knn.records import Record
 from analytics.knn.scores import ClassScores
 
 Earlier = list[tuple[Answers, np.ndarray]]
@@ -32,12 +35,20 @@ class Target:
     weights: np.ndarray = field(default_factory=lambda: np.empty(0))
     coefficients: np.ndarray = field(default_factory=lambda: np.empty(0))
     """Row n is the calibration for when n of the earlier answers are confirmed."""
+    names: LabelNames | None = None
+    severity: list[str] = field(default_factory=list)
+    """Where the classes are grades of risk: their order, the most serious first."""
 
-    def class_scores(self, cosines: np.ndarray) -> np.ndarray:
+    @property
+    def answered(self) -> np.ndarray:
+        return self.answers.answered
+
+    def class_scores(self, cosines: np.ndarray, cases: Sequence[Record]) -> np.ndarray:
         """Return (new, classes, 4) from the cosines (views, new, stored)."""
+        prior = self.names.prior(cases) if self.names else None
         pairs = ((self.scores, self.worth), (self.main_scores, self.main_worth))
         return np.dstack(
-            [each(np.tensordot(worth, cosines, 1), self.answers.labels) for each, worth in pairs]
+            [each(np.tensordot(worth, cosines, 1), self.answers.labels, prior) for each, worth in pairs]
         )
 
     def voters(self, near: Neighbours, earlier: Earlier) -> Neighbours:

@@ -7,7 +7,9 @@ import numpy as np
 from analytics.knn.answers import Answers
 from analytics.knn.calibration import Control
 from analytics.knn.history import History
+from analytics.knn.names import LabelNames
 from analytics.knn.neighbours import Neighbours, Tally, choose_k
+from analytics.knn.records import Record
 from analytics.knn.scores import fit_scores
 from analytics.knn.settings import KNNParameters
 from analytics.knn.similarity import default_worth, learn_worth, main_field
@@ -23,7 +25,13 @@ _WARM_UP = 0.3
 _LEAST_WITNESSES = 5
 
 
-def fit_targets(history: History, answers: dict[str, Answers], settings: KNNParameters) -> dict[str, Target]:
+def fit_targets(
+    history: History,
+    cases: list[Record],
+    answers: dict[str, Answers],
+    names: dict[str, LabelNames],
+    settings: KNNParameters,
+) -> dict[str, Target]:
     recent = _recent_rows(list(answers.values()))
     indexes = [index.only(recent) for index in history.indexes]
     views = [index.view for index in indexes]
@@ -43,6 +51,7 @@ def fit_targets(history: History, answers: dict[str, Answers], settings: KNNPara
             )
         main = main_field(views, worth)
         horizons[name] = _horizons(recent, each)
+        prior = names[name].prior(cases) if name in names else None
         fits = [
             fit_scores(
                 each.labels,
@@ -51,14 +60,15 @@ def fit_targets(history: History, answers: dict[str, Answers], settings: KNNPara
                 its_noise,
                 partial(history.spread, shares),
                 horizons[name],
+                prior,
             )
             for shares, its_noise in ((worth, noise), (main, noise / worth[main > 0].sum()))
         ]
-        targets[name] = Target(each, worth, main, fits[0][0], fits[1][0])
+        targets[name] = Target(each, worth, main, fits[0][0], fits[1][0], names=names.get(name))
         held_out[name] = np.dstack([scores for _, scores in fits])
     del cosines
 
-    found = history.search(vectors, history.filled[:, recent], targets, own_rows=recent)
+    near = history.neighbours_of(recent, vectors, targets)
     beliefs: dict[str, list[np.ndarray]] = {}
     for name, target in targets.items():
         carried = settings.carried_into(name, list(targets))
@@ -71,7 +81,7 @@ def fit_targets(history: History, answers: dict[str, Answers], settings: KNNPara
             for stage in range(len(carried) + 1)
         ]
         scores_now = held_out[name] * settings.class_scores
-        beliefs[name] = _tune(target, recent, found[name].near, scores_now, horizons[name], stages, settings)
+        beliefs[name] = _tune(target, recent, near[name], scores_now, horizons[name], stages, settings)
     return targets
 
 
@@ -132,5 +142,7 @@ def _tune(
             periods.append(target.evidence(past.of(cases), weights[cases], scores[cases], beliefs, start))
         evidence.append(np.vstack(periods))
     controls = [Control(each[judged], labels[recent[judged]], target.answers.several) for each in evidence]
-    target.coefficients = np.array([each.calibrate(settings.balance) for each in controls])
+    target.coefficients = np.array(
+        [each.calibrate(settings.balance, target.names is not None) for each in controls]
+    )
     return [target.confidence(each, stage) for stage, each in enumerate(evidence)]

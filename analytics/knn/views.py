@@ -19,16 +19,20 @@ RANK_STEPS = 40
 RANK_REACH = 10
 
 
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
 @dataclass(frozen=True)
 class View:
-    kind: Literal["words", "fragments", "category", "number"]
+    kind: Literal["words", "fragments", "meaning", "category", "number"]
     fields: list[str]
     quantiles: list[float] = field(default_factory=list)
     """A number's distribution in the history."""
 
     @property
     def is_text(self) -> bool:
-        return self.kind in ("words", "fragments")
+        return self.kind in ("words", "fragments", "meaning")
 
     def terms(self, record: Record) -> list[str]:
         if self.kind == "category":
@@ -36,8 +40,7 @@ class View:
         if self.kind == "number":
             number = read_number(record, self.fields[0])
             return [] if np.isnan(number) else [str(round(self._rank(number) * RANK_STEPS))]
-        text = " ".join(as_text(record.get(name)) for name in self.fields)
-        words = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+        words = words_of(" ".join(as_text(record.get(name)) for name in self.fields))
         return words + [" ".join(pair) for pair in pairwise(words)] if self.kind == "words" else words
 
     def features(self, term: str) -> list[str]:
@@ -58,7 +61,7 @@ class View:
 
 
 def make_views(
-    records: list[Record], text: list[str], categorical: list[str], numeric: list[str]
+    records: list[Record], text: list[str], categorical: list[str], numeric: list[str], meaning: list[str]
 ) -> list[View]:
     """Return a view for each field that some case has filled in."""
 
@@ -69,6 +72,7 @@ def make_views(
     if views and len(text) > 1:
         # What one reporter puts in the title, another puts in the description.
         views.append(View("fragments", list(text)))
+    views += [View("meaning", [name]) for name in meaning if any(as_text(each.get(name)) for each in records)]
     views += [View("category", [name]) for name in filled(categorical)]
     for name in numeric:
         numbers = np.array([read_number(record, name) for record in records])

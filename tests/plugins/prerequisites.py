@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from analytics.contract import Encoder, UnusableData
 from benchmarks.reference_data import FOLDER
 
 
@@ -23,3 +24,11 @@ def reference_data():
 def redis_installed():
     if not shutil.which("redis-server"):
         missing("redis-server is not installed.")
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    try:
+        return Encoder.load("Xenova/all-MiniLM-L6-v2")
+    except UnusableData as error:
+        missing(str(error))

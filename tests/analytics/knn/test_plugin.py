@@ -84,7 +84,6 @@ def test_the_conclusion_gives_the_evidence():
     advice = load(fit(cases)).advise(case, {"risk": ["critical"]})
     assert advice.similar[0].id == case["id"]
     for words in (
-        f"The closest past case is {case['id']} (100% similar).",
         "Category: probably “category 1”",
         "Risk: confirmed as “critical”.",
         "In similar cases, “correct 3” proved effective.",
