@@ -11,12 +11,14 @@ register(Kind("audits", _("Audits"), (Role.QA,), [Column("code", required=True)]
 """
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
 
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.db import models
@@ -59,6 +61,12 @@ class Column:
     help: Any = ""
     holds_any_words: bool = False
     """Whether `Total` or `Printed on…` may be its value. Elsewhere such words mark a row that is no record."""
+    numbers_units: bool = False
+    """Whether it numbers the units of a test. A row that says `Mean` or `Min` here sums up others."""
+    month_means: Literal["", "first", "last"] = ""
+    """For a date: the day that a month alone stands for. By default a month alone is a question."""
+    only_with: Sequence[str] = ()
+    """Columns without which this is none, so that its header is free to name a further column."""
 
 
 class Row(NamedTuple):
@@ -106,18 +114,25 @@ class Job:
     """The fixed columns that are given once for the whole file, as they were typed."""
     further: list[str] = field(default_factory=list)
     """The names of the further columns. The loader must take or refuse each: none may be dropped."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """Each further column's header in the file."""
     units: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    """For a column of values, each unit that its header or a row of units states. The loader must check them."""
+    """For a column of values, each unit that a row of units or its cells state. Check them, and its header's."""
     counts: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    """What the person should know of how the rows were taken."""
     problems: list[Problem] = field(default_factory=list)
 
     @property
     def is_history(self) -> bool:
         return bool(self.history_from)
 
+    def header_of(self, column: str) -> str:
+        return self.headers.get(column) or self.sources.get(column, column)
+
     def refuse(self, line: int | None, column: str, cause: Any) -> None:
         """Report a bad cell, a bad row (no column) or a bad column (no line). Nothing will be imported."""
-        self.problems.append(Problem(line, self.headers.get(column, column), str(cause)))
+        self.problems.append(Problem(line, self.header_of(column), str(cause)))
         if len(self.problems) >= MAX_PROBLEMS:
             raise TooManyProblems
 
@@ -154,6 +169,8 @@ class Kind:
     help: Any = ""
     further_type: Callable[[Job, str], Type] | None = None
     """Tells a further column's type from its name, where they are not all of one."""
+    check: Callable[[Job, list[Row]], None] | None = None
+    """For the preview: report what `load` would refuse in the headers, from the first rows. It writes nothing."""
 
 
 kinds: dict[str, Kind] = {}
@@ -163,9 +180,13 @@ def register(kind: Kind) -> None:
     kinds[kind.key] = kind
 
 
+@lru_cache(maxsize=8192)
 def header_key(header: str) -> str:
-    """Return what is left of a name without case, spaces and punctuation. Match further columns by it."""
-    return re.sub(r"[\W_]+", "", header.casefold())
+    """Return a name without case, spaces and punctuation, except what tells `1.0 um` from `10 um` or `<5` from `>5`."""
+    text = unicodedata.normalize("NFKC", header).casefold().replace("μ", "u").replace("<=", "≤").replace(">=", "≥")
+    text = re.sub(r"(?<![\w.])[.,](?=\d)", "0.", text)
+    text = re.sub(r"(?<![^\s(\[])[-−](?=\d)", "−", text)
+    return re.sub(r"(?<=\d)([^\w<>≤≥+−]|_)+(?=\d)|[^\w<>≤≥+−]|_", lambda found: "." * bool(found[1]), text)
 
 
 def choice_named(choices: type[models.TextChoices], text: str, column: str) -> str:
@@ -173,7 +194,7 @@ def choice_named(choices: type[models.TextChoices], text: str, column: str) -> s
     for choice in choices:
         if header_key(text) in (header_key(choice.value), header_key(str(choice.label))):
             return str(choice.value)
-    message = _("“%(text)s” is not one of: %(choices)s.") % {
+    message = _("“%(text)s” is not one of: %(choices)s. Translate it in the mapping.") % {
         "text": text,
         "choices": ", ".join(choices.values),
     }

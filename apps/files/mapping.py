@@ -1,7 +1,8 @@
 """Which column of a file gives which field, and how its cells are to be read."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -10,7 +11,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from apps.files.kinds import Column, Kind, Type, header_key
-from apps.files.reading.units import without_unit
+from apps.files.reading.headers import split_header, without_notation
 from apps.records.forms import StepForm
 
 FROM_THE_FILE = ("", _("Tell from the file"))
@@ -27,6 +28,7 @@ class ReadingForm(StepForm):
             ("dmy", _("Day first: 31/03/2026")),
             ("mdy", _("Month first: 03/31/2026")),
             ("ymd", _("Year first: 26/03/31")),
+            ("my", _("Month and year only: Mar-26")),
         ],
     )
     decimal_mark = forms.ChoiceField(
@@ -43,16 +45,24 @@ class ReadingForm(StepForm):
     encoding = forms.ChoiceField(
         label=_("Encoding"),
         required=False,
-        help_text=_("Set it if letters with accents look wrong."),
+        help_text=_("Of a text file that is not Unicode."),
         choices=[
             ("", _("Unicode, or the site's code page")),
             ("utf-8", "UTF-8"),
             ("utf-16", "UTF-16"),
+            ("utf-16-le", _("UTF-16 without a byte order mark, little-endian")),
+            ("utf-16-be", _("UTF-16 without a byte order mark, big-endian")),
             ("cp1252", _("Windows, Western European")),
             ("cp1250", _("Windows, Central European")),
             ("cp1251", _("Windows, Cyrillic")),
             ("cp1253", _("Windows, Greek")),
             ("cp1254", _("Windows, Turkish")),
+            ("cp1255", _("Windows, Hebrew")),
+            ("cp1256", _("Windows, Arabic")),
+            ("cp874", _("Windows, Thai")),
+            ("cp950", _("Chinese, traditional")),
+            ("latin-1", "ISO 8859-1"),
+            ("iso-8859-2", "ISO 8859-2"),
             ("cp1257", _("Windows, Baltic")),
             ("cp932", _("Windows, Japanese")),
             ("cp949", _("Windows, Korean")),
@@ -71,6 +81,15 @@ class ReadingForm(StepForm):
         max_value=1000,
         help_text=_("Its number, if the wrong row was taken."),
     )
+    summary_rows = forms.ChoiceField(
+        label=_("Rows such as Mean, Max and Total"),
+        required=False,
+        choices=[
+            ("", _("Leave out the sure ones, and ask about the rest")),
+            ("leave_out", _("Leave them out")),
+            ("keep", _("Keep them: these are names of samples")),
+        ],
+    )
 
     def clean_time_zone(self) -> str:
         name: str = self.cleaned_data["time_zone"]
@@ -78,6 +97,20 @@ class ReadingForm(StepForm):
             return name and ZoneInfo(name).key
         except (KeyError, ValueError, OSError):
             raise forms.ValidationError(_("There is no such time zone. Write it as Europe/Berlin.")) from None
+
+
+def value_key(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def read_translations(lines: Iterable[str]) -> dict[str, dict[str, str]]:
+    """Read lines such as `Status: Pending QA = open`."""
+    translations: dict[str, dict[str, str]] = defaultdict(dict)
+    for line in filter(str.strip, lines):
+        if not (found := re.fullmatch(r"([^:]+):(.*\S.*?)(?<![<>])=(.*)", line)):
+            raise forms.ValidationError(_("Write COLUMN:VALUE=MEANING, not %(text)s.") % {"text": line[:100]})
+        translations[found[1].strip()][found[2].strip()] = found[3].strip()
+    return dict(translations)
 
 
 @dataclass(frozen=True)
@@ -88,6 +121,20 @@ class Mapping:
     """For a header, the fields that it gives, or its name as a further column. None at all ignores it."""
     values: dict[str, str] = field(default_factory=dict)
     """Constants for fields, the kind's options, and those of `ReadingForm`."""
+    translations: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For a header, or for `*`, what to read in place of each of its values. An empty text is no value."""
+
+    def __or__(self, later: "Mapping") -> "Mapping":
+        headers = self.translations | later.translations
+        translations = {each: self.translations.get(each, {}) | later.translations.get(each, {}) for each in headers}
+        return Mapping(self.columns | later.columns, self.values | later.values, translations)
+
+    def translations_of(self, header: str) -> dict[str, str]:
+        """Return those that apply to a column, by the `value_key` of what they replace."""
+        own = [name for name in self.translations if name != "*" and header_key(name) == header_key(header)]
+        return {
+            value_key(text): meant for name in ("*", *own) for text, meant in self.translations.get(name, {}).items()
+        }
 
     def known_headers(self, kind: Kind) -> set[str]:
         names = [name for column in kind.columns for name in (column.name, *column.aliases)]
@@ -112,6 +159,8 @@ class Plan:
     """For each header that is settled, what it gives. The file's other columns must be empty."""
     faults: list[tuple[str, Any]]
     """The column and the cause of whatever stands in the way."""
+    columns: Sequence[Column]
+    """The kind's fixed columns, without those that this file's shape has no use for."""
 
     def sources(self, name: str) -> list[str]:
         return [header for header, targets in self.targets.items() if name in targets]
@@ -123,33 +172,64 @@ def find_header(name: str, headers: Sequence[str]) -> str | None:
 
 
 def plan_for(kind: Kind, mapping: Mapping, headers: Sequence[str], unnamed: Collection[str] = ()) -> Plan:
-    plan, constants = Plan({}, []), mapping.constants(kind)
-    fields = {header_key(column.name): column.name for column in kind.columns}
+    plan = _plan(kind, kind.columns, mapping, headers, unnamed)
+    given = {name for targets in plan.targets.values() for name in targets} | mapping.constants(kind).keys()
+    columns = [column for column in kind.columns if given.issuperset(column.only_with)]
+    return plan if len(columns) == len(kind.columns) else _plan(kind, columns, mapping, headers, unnamed)
+
+
+def _plan(
+    kind: Kind, columns: Sequence[Column], mapping: Mapping, headers: Sequence[str], unnamed: Collection[str]
+) -> Plan:
+    plan, constants = Plan({}, [], columns), mapping.constants(kind)
+    fields = {header_key(column.name): column.name for column in columns}
+    patterns = {name: targets for name, targets in mapping.columns.items() if is_pattern(name, headers)}
     for name, targets in mapping.columns.items():
-        if header := name if name in headers else find_header(name, headers):
+        if name in patterns:
+            continue
+        if header := find_header(name, headers):
             plan.targets[header] = list(dict.fromkeys(fields.get(header_key(each), each) for each in targets))
         elif targets:
             plan.faults.append((name, _("The mapping names this column, but the file has none.")))
-    said, keys = dict(plan.targets), {header: header_key(header) for header in headers}
-    unitless = {header: header_key(without_unit(header)) for header in headers}
-    for column in kind.columns:
+    said = dict(plan.targets)
+    for column in columns:
         if not plan.sources(column.name):
             # A column that a person gave to another field also keeps its own, if that is required.
             keeps_own = column.required and column.name not in constants
-            names = unitless if column.type == Type.DECIMAL_TEXT else keys
-            free = {h: key for h, key in names.items() if h not in said or (said[h] and keeps_own)}
+            free = [header for header in headers if header not in said or (said[header] and keeps_own)]
             for header in _recognise(column, free, fields):
                 plan.targets[header] = [*plan.targets.get(header, []), column.name]
-    if kind.further:
-        plan.targets |= {h: [h] for h in headers if h not in plan.targets and h not in unnamed}
+    for header in headers:
+        if header not in plan.targets and header not in unnamed:
+            targets = _by_pattern(header, patterns)
+            if targets is not None or kind.further:
+                plan.targets[header] = [header] if targets is None else targets
     plan.targets = {header: plan.targets[header] for header in headers if header in plan.targets}
     plan.faults += _faults(kind, plan, constants)
     return plan
 
 
-def _recognise(column: Column, keys: dict[str, str], fields: Collection[str]) -> list[str]:
+def is_pattern(name: str, headers: Sequence[str]) -> bool:
+    return name.count("*") == 1 and name not in headers
+
+
+def _by_pattern(header: str, patterns: dict[str, list[str]]) -> list[str] | None:
+    """With `api_*=lot:API:*`, the header `api_water` gives `lot:API:water`. The longest pattern wins."""
+    for pattern in sorted(patterns, key=lambda pattern: (-len(pattern), pattern)):
+        if found := re.fullmatch(re.escape(pattern).replace(r"\*", "(.+)"), header, re.IGNORECASE):
+            return [target.replace("*", found[1]) for target in patterns[pattern]]
+    return None
+
+
+def _recognise(column: Column, headers: Sequence[str], fields: Collection[str]) -> list[str]:
     own = header_key(column.name)
     aliases = {key for key in map(header_key, column.aliases) if key not in fields}
+    keys = {header: header_key(header) for header in headers}
+    if column.type in (Type.DATE, Type.TIME):
+        keys = {header: header_key(without_notation(header)) for header in headers}
+    elif column.type == Type.DECIMAL_TEXT:
+        longer = [h for h, key in keys.items() if key not in (own, *aliases) and key.startswith((own, *aliases))]
+        keys |= {header: header_key(split_header(header)[0]) for header in longer if not header[-1].isupper()}
     named = [header for header, key in keys.items() if key == own]
     aliased = [header for header, key in keys.items() if key in aliases]
     if column.type == Type.TIME and sorted(keys[header] for header in named + aliased) == ["date", "time"]:
@@ -159,7 +239,7 @@ def _recognise(column: Column, keys: dict[str, str], fields: Collection[str]) ->
 
 def _faults(kind: Kind, plan: Plan, constants: dict[str, str]) -> list[tuple[str, str]]:
     faults: list[tuple[str, Any]] = []
-    columns = {column.name: column for column in kind.columns}
+    columns = {column.name: column for column in plan.columns}
     givers = defaultdict(list)
     for header, targets in plan.targets.items():
         for target in targets:

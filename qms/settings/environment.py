@@ -124,7 +124,7 @@ SITE_NAME = "Example plant" if IS_DEMO else _text("QMS_SITE_NAME")
 TIME_ZONE = _text("QMS_TIME_ZONE") or "UTC"
 CODE_PAGE = _text("QMS_CODE_PAGE") or "cp1252"
 try:
-    codecs.lookup(CODE_PAGE)
+    codecs.lookup(CODE_PAGE or "utf-8")
 except LookupError:
     raise ImproperlyConfigured(f"QMS_CODE_PAGE must look like cp1250, not {CODE_PAGE!r}.") from None
 

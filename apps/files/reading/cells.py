@@ -20,9 +20,16 @@ class Stored(NamedTuple):
     """A number, or a date in ISO 8601, that a workbook holds as such, so that its spelling is not in doubt."""
 
     text: str
-    is_date: bool = False
+    shows: str = ""
+    """Of a date: which of `ymd` its format shows."""
     unit: str = ""
     """What its format shows after it."""
+    odd_format: str = ""
+    """Its format, if that may change its meaning in a way that is not understood."""
+
+    @property
+    def is_date(self) -> bool:
+        return bool(self.shows)
 
     def __str__(self) -> str:
         return self.text
@@ -32,10 +39,11 @@ Cell = str | Stored
 Rows = Iterator[list[Cell]]
 
 UNCALCULATED = "#UNCALCULATED!"
-NO_VALUE = frozenset({"", "-", "--", "---", "–", "—", "−", "#n/a", "#nv", "#n/d"})
+DASHES = "-–—−"
+NO_VALUE = frozenset({"", "#n/a", "#nv", "#n/d"})
 # In a column of text these may be a country or a name.
-NO_MEASUREMENT = NO_VALUE | {"n/a", "na", "n.a.", "null"}
-_SPREADSHEET_ERROR = re.compile(r"#(?:REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|WERT!|BEZUG!|##+)")
+NO_MEASUREMENT = NO_VALUE | {"n/a", "na", "n.a.", "n.a", "null", "(null)", "<null>", "\\n"}
+_SPREADSHEET_ERROR = re.compile(r"#(?:REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|WERT!|BEZUG!|CALC!|ZAHL!|VALEUR!|¡DIV/0!|##+)|Err:5\d\d")
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"|\'([=+@-].*|\d+)', re.DOTALL)
 _SHORTENED = re.compile(r"\d[.,]\d+E\+\d\d")
 _PADDING = " \t\r\n\xa0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
@@ -48,11 +56,14 @@ def trimmed(cell: Cell) -> str:
 def content(cell: Cell, no_value: frozenset[str] = NO_MEASUREMENT) -> str | None:
     """Return a cell's text without outer spaces, or None if it says that there is no value."""
     text = trimmed(cell)
-    if text.lower() in no_value:
+    if text.lower() in no_value or not text.strip(DASHES):
         return None
+    if isinstance(cell, Stored) and cell.odd_format:
+        cause = _("This cell holds %(text)s, but its format %(format)s shows something else. Format it as a number.")
+        raise Unreadable(cause % {"text": text, "format": cell.odd_format})
     if text == UNCALCULATED:
         raise Unreadable(_("This formula has no saved result. Open the workbook in Excel and save it."))
-    if text[0] == "#" and _SPREADSHEET_ERROR.fullmatch(text):
+    if text[0] in "#E" and _SPREADSHEET_ERROR.fullmatch(text):
         raise Unreadable(_("“%(text)s” is a spreadsheet's error, not a value.") % {"text": text})
     if text[0] in "='" and (kept := _KEPT_AS_TEXT.fullmatch(text)):
         return kept[1] or kept[2]
@@ -63,6 +74,8 @@ def read_text(cell: Cell) -> str | None:
     text = content(cell, NO_VALUE)
     if text is None:
         return None
+    if isinstance(cell, Stored):
+        return text + cell.unit
     if _SHORTENED.fullmatch(text):
         raise Unreadable(
             _("“%(text)s” is a code that a spreadsheet has shortened. Format the column as text.")

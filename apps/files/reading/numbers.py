@@ -7,20 +7,25 @@ from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
 
-from apps.files.reading.cells import NO_MEASUREMENT, Cell, Stored, Unreadable, content, quoted
+from apps.files.reading.cells import Cell, Stored, Unreadable, content, quoted
+from apps.records.notation.quantities import SPACERS, Quantity, split_quantity
+from apps.records.notation.units import is_unit
 
 OTHER_MARK = {".": ",", ",": "."}
-_SPACERS = " \xa0\u2009\u202f'’"
-_VALUE = re.compile(
-    r"(?P<bound>[<>≤≥]=?|N[LM]T ?)?\s*(?P<sign>[-+−–]?)"
-    rf"(?P<digits>[.,]?[0-9](?:[.,{_SPACERS}]?[0-9])*+\.?)(?P<exponent>[eE][-+]?[0-9]+)?"
-    r"(?P<unit>\s*(?:[%°‰]|[^\W\d]).*)?"
-)
 _PLAIN = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
 _IN_DOUBT = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _UNGROUPED = re.compile(r"\d*(?:([.,])\d*)?")
-_GROUPED = re.compile(rf"[1-9]\d{{0,2}}([.,{_SPACERS}])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)([.,])\d+)?")
-_NO_READING = NO_MEASUREMENT | {"nan"}
+_GROUPED = re.compile(rf"[1-9]\d{{0,2}}([.,{SPACERS}])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)([.,])\d+)?")
+_BEYOND_DOUBT = re.compile(r"-?[0-9]{1,15}(?:([.,])(?:[0-9]{1,2}|[0-9]{4,15}))?")
+_UNIT_START = re.compile(r"$|[%°‰(/]|[^\W\d]")
+NO_READING = frozenset(
+    {
+        *("nan", "bad", "badinput", "baddata", "badquality", "badtotal", "nodata", "novalue", "noresult", "nosample"),
+        *("iotimeout", "timeout", "commfail", "calcfailed", "calcoff", "scanoff", "shutdown", "intfshut", "arcoffline"),
+        *("ptcreated", "configure", "notconnect", "notconnected", "offline", "outofserv", "invaliddata", "missing"),
+    }
+)
+"""What historians and loggers write where they have no reading, without case, spaces and punctuation."""
 
 
 @dataclass
@@ -35,18 +40,23 @@ class Numbers:
     """What it uses between thousands beyond doubt, as in 1,234.5 or 1,234,567."""
     mark: str = ""
     units: set[str] = field(default_factory=set)
-    """What a workbook shows after the plain numbers that were read."""
+    """The units that stood after the plain numbers that were read."""
+    states: set[str] = field(default_factory=set)
+    """The words of `NO_READING` that were met."""
 
     def survey(self, cells: Iterable[Cell]) -> None:
         for cell in cells:
             if isinstance(cell, Stored) or ("," not in cell and ("." in self.marks or "." not in cell)):
                 continue
-            value = _VALUE.fullmatch(cell.strip())
-            if not value or (_IN_DOUBT.fullmatch(value["digits"]) and not value["exponent"]):
+            if plain := _BEYOND_DOUBT.fullmatch(cell):
+                self.marks.add(plain[1])
                 continue
-            if ungrouped := _UNGROUPED.fullmatch(value["digits"]):
+            value = _quantity(cell.strip())
+            if not value or (_IN_DOUBT.fullmatch(value.digits) and not value.power):
+                continue
+            if ungrouped := _UNGROUPED.fullmatch(value.digits):
                 self.marks.update(ungrouped[1] or "")
-            elif grouped := _GROUPED.fullmatch(value["digits"]):
+            elif grouped := _GROUPED.fullmatch(value.digits):
                 self.separators.add(grouped[1])
                 self.marks.update(grouped[2] or "")
 
@@ -56,23 +66,37 @@ class Numbers:
 
     def as_written(self, cell: Cell) -> str | None:
         """Return a value with every digit that was written and a decimal point. Words pass unchanged."""
+        if isinstance(cell, str) and self._is_plain(cell):
+            return cell.replace(",", ".")
         text = content(cell)
         if text is None or isinstance(cell, Stored):
             _refuse_date(cell)
-            return f"{text} {cell.unit}" if isinstance(cell, Stored) and cell.unit else text
-        if not (value := _VALUE.fullmatch(text)):
+            unit = cell.unit.strip() if isinstance(cell, Stored) else ""
+            return f"{text}{' ' * (unit != '%')}{unit}" if unit else text
+        if not (value := _quantity(text)):
+            return re.sub(r"(?<=[(<= ]0),(?=\d)", ".", text)  # As in “<LOQ (0,05)”.
+        if (start := value.place[0]) < 0:
             return text
-        return f"{value['bound'] or ''}{self._figure(value)}{value['unit'] or ''}"
+        before = re.sub(r"(?<=[<>≤≥=])\s+|\+", "", re.sub("[−–]", "-", text[:start]))
+        return f"{before}{self._digits(value, text)}{text[value.place[1] :]}"
 
     def number(self, cell: Cell) -> float | None:
-        if isinstance(cell, str) and (plain := _PLAIN.fullmatch(cell)) and (self.mark == "." or not plain[1]):
-            return float(cell)
-        if isinstance(cell, Stored) and cell.unit:
-            self.units.add(cell.unit)
-        figure = self._bare_figure(cell)
-        if figure is not None and not math.isfinite(float(figure)):
+        if isinstance(cell, str) and (self._is_plain(cell) or (self.mark == "." and _PLAIN.fullmatch(cell))):
+            return float(cell.replace(",", "."))
+        text = self.as_written(cell)
+        if text is None:
+            return None
+        if re.sub(r"\W", "", text.lower()) in NO_READING:
+            self.states.add(text)
+            return None
+        value = _quantity(text)
+        if not value or value.sign or value.number is None or (value.unit and not is_unit(value.unit)):
+            cause = _("“%(text)s” is not a plain number. If it stands for one, or for none, translate it.")
+            raise Unreadable(cause % quoted(text))
+        if not math.isfinite(number := float(value.number)):
             raise Unreadable(_("“%(text)s” is too large.") % quoted(cell))
-        return None if figure is None else float(figure)
+        self.units.update(filter(None, [value.unit]))
+        return number
 
     def integer(self, cell: Cell) -> int | None:
         number = self.number(cell)
@@ -80,23 +104,13 @@ class Numbers:
             raise Unreadable(_("“%(text)s” is not a whole number of at most 15 digits.") % quoted(cell))
         return None if number is None else int(number)
 
-    def _bare_figure(self, cell: Cell) -> str | None:
-        _refuse_date(cell)
-        text = content(cell, _NO_READING)
-        if text is None:
-            return None
-        value = _VALUE.fullmatch(text)
-        if not value or value["bound"] or value["unit"]:
-            raise Unreadable(_("“%(text)s” is not a plain number.") % quoted(cell))
-        return text if isinstance(cell, Stored) else self._figure(value)
+    def _is_plain(self, text: str) -> bool:
+        plain = _BEYOND_DOUBT.fullmatch(text)
+        return bool(plain and (not self.chosen or plain[1] in (None, self.chosen)))
 
-    def _figure(self, value: re.Match[str]) -> str:
-        sign = "-" if value["sign"] not in ("", "+") else ""
-        return f"{sign}{self._digits(value)}{value['exponent'] or ''}"
-
-    def _digits(self, value: re.Match[str]) -> str:
-        digits, shown = value["digits"], quoted(value[0])
-        if (in_doubt := _IN_DOUBT.fullmatch(digits)) and not value["exponent"]:
+    def _digits(self, value: Quantity, text: str) -> str:
+        digits, shown = value.digits, quoted(text)
+        if (in_doubt := _IN_DOUBT.fullmatch(digits)) and not value.power:
             if in_doubt[1] == self.mark:
                 return digits.replace(",", ".")
             if self._groups_with(in_doubt[1]):
@@ -123,7 +137,13 @@ class Numbers:
 
     def _may_repeat(self, separator: str) -> bool:
         # 1.412.698.315 is what a European spreadsheet makes of 1.412698315, so points never may.
-        return separator in _SPACERS or (separator == "," and self._groups_with(","))
+        return separator in SPACERS or (separator == "," and self._groups_with(","))
+
+
+def _quantity(text: str) -> Quantity | None:
+    """In “1,2-diol” the comma is no decimal mark."""
+    value = split_quantity(text)
+    return value if value and _UNIT_START.match(value.unit) else None
 
 
 def _refuse_date(cell: Cell) -> None:

@@ -4,7 +4,8 @@ import pickle
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
 from itertools import islice, repeat
 from pathlib import Path
 from typing import IO, Any
@@ -14,13 +15,14 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.files.kinds import Column, Job, Kind, Row, Type
-from apps.files.mapping import Mapping, ReadingForm, plan_for
+from apps.files.mapping import Mapping, ReadingForm, plan_for, value_key
 from apps.files.reading.cells import Cell, Unreadable, quoted, read_text, trimmed
-from apps.files.reading.dates import ORDERS, Dates
+from apps.files.reading.dates import DAY_ZERO, ORDERS, Dates
 from apps.files.reading.margins import Margins
 from apps.files.reading.numbers import Numbers
 from apps.files.reading.table import Table, find_table
-from apps.files.reading.units import unit_in
+from apps.files.reading.headers import order_in, zone_in
+from apps.records.notation.moments import read_zone
 
 CHUNK_ROWS = 5000
 CHUNK_CELLS = 250_000
@@ -38,12 +40,18 @@ class Feed:
     places: Sequence[int]
     notation: Numbers | Dates | None
     constant: str = ""
+    translations: dict[str, str] = field(default_factory=dict)
 
     def cells(self, columns: Sequence[Sequence[Cell]]) -> Sequence[Cell]:
-        if len(self.places) == 1:
-            return columns[self.places[0]]
-        pairs = zip(*(map(trimmed, columns[place]) for place in self.places), strict=True)
-        return [" ".join(sorted(pair, key=lambda part: ":" in part)) for pair in pairs]
+        cells = columns[self.places[0]]
+        if isinstance(self.notation, Dates) and len(self.places) > 1:
+            pairs = list(zip(cells, columns[self.places[1]], strict=True))
+            joined = {pair: self.notation.joined(*pair) for pair in set(pairs)}
+            cells = list(map(joined.__getitem__, pairs))
+        if self.translations:
+            meant = {cell: self.translations.get(value_key(trimmed(cell)), cell) for cell in set(cells)}
+            cells = list(map(meant.__getitem__, cells))
+        return cells
 
     def read(self, cell: Cell) -> Any:
         value = READERS[self.column.type](self.notation, cell)
@@ -83,22 +91,23 @@ class Reader(ExitStack):
     ) -> None:
         super().__init__()
         self.table, self.kind, self.job, self.progress = table, kind, job, progress
-        self.reading, self.constants = _reading(mapping), mapping.constants(kind)
+        self.mapping, self.reading, self.constants = mapping, _reading(mapping), mapping.constants(kind)
         self.plan = plan_for(kind, mapping, table.headers, table.unnamed)
-        self.margins = Margins(table, kind, self.plan)
+        self.margins = Margins(table, kind, self.plan, self.reading["summary_rows"])
         self.row_count = 0
         job.constants, job.zone = self.constants, self._zone()
         self.fixed, self.further = self._feeds()
         job.headers = {feed.column.name: feed.header for feed in self.fixed}
         job.further = [feed.column.name for feed in self.further]
+        job.sources = {feed.column.name: feed.header for feed in self.further}
 
-    def check(self) -> None:
-        """Read the whole file. If the job then has no problems, `chunks` gives its rows."""
+    def check(self, most_rows: int | None = None) -> None:
+        """Read the whole file, or its first rows. If the job then has no problems, `chunks` gives its rows."""
         for column, cause in self.plan.faults:
             self.job.refuse(None, column, cause)
         self.clean = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         with tempfile.TemporaryFile() as raw:
-            self._survey(raw)
+            self._survey(raw, most_rows)
             self._settle()
             self._convert(raw)
         self._gather_units()
@@ -122,11 +131,14 @@ class Reader(ExitStack):
             done += len(lines)
 
     def notes(self) -> list[str]:
-        notes = self.table.notes() + self.margins.notes
+        notes = self.table.notes() + self.margins.notes()
         if ignored := [header for header, targets in self.plan.targets.items() if not targets]:
             notes.append(_("Columns ignored: %(columns)s.") % {"columns": ", ".join(ignored)})
-        if any(feed.column.type == Type.TIME for feed in self.fixed):
-            notes.append(_("Times without an offset were read in %(zone)s.") % {"zone": self._zone()})
+        notations = [(feed.column.type, feed.notation) for feed in (*self.fixed, *self.further)]
+        for zone in {str(each.zone): 0 for type, each in notations if type == Type.TIME and isinstance(each, Dates)}:
+            notes.append(_("Times without an offset were read in %(zone)s.") % {"zone": zone})
+        if states := sorted({word for _type, each in notations if isinstance(each, Numbers) for word in each.states}):
+            notes.append(_("Read as no value: %(words)s.") % {"words": ", ".join(states[:30])})
         return notes
 
     def _zone(self) -> Any:
@@ -135,39 +147,66 @@ class Reader(ExitStack):
 
     def _feeds(self) -> tuple[list[Feed], list[Feed]]:
         places = {header: place for place, header in enumerate(self.table.headers)}
+
+        def feed(column: Column, headers: list[str], constant: str = "") -> Feed:
+            label, words = " + ".join(headers) or column.name, self.mapping.translations_of("".join(headers[:1]))
+            return Feed(column, label, [places[h] for h in headers], self._notation(column), constant, words)
+
         fixed, further = [], []
-        for column in self.kind.columns:
+        for column in self.plan.columns:
             headers, constant = self.plan.sources(column.name)[:2], self.constants.get(column.name, "")
             if headers or constant:
-                label = " + ".join(headers) or column.name
-                fixed.append(
-                    Feed(column, label, [places[h] for h in headers], self._notation(column), constant)
-                )
+                fixed.append(feed(column, headers, constant))
         if self.kind.further:
-            names, usual = {column.name for column in self.kind.columns}, self.kind.further.type
+            names, usual = {column.name for column in self.plan.columns}, self.kind.further.type
             type_of = self.kind.further_type or (lambda job, name: usual)
             for header, targets in self.plan.targets.items():
-                for column in (
-                    Column(name, type_of(self.job, name)) for name in targets if name not in names
-                ):
-                    further.append(Feed(column, header, [places[header]], self._notation(column)))
+                further += [feed(Column(to, type_of(self.job, to)), [header]) for to in targets if to not in names]
         return fixed, further
 
     def _notation(self, column: Column) -> Numbers | Dates | None:
         if column.type in (Type.DATE, Type.TIME):
-            return Dates(self._zone(), self.reading["date_order"])
+            day_zero = datetime(1904, 1, 1) if self.table.source.counts_from_1904 else DAY_ZERO
+            return Dates(self._zone(), self.reading["date_order"], column.month_means, day_zero)
         mark = {"point": ".", "comma": ",", "": ""}[self.reading["decimal_mark"]]
         return None if column.type == Type.TEXT else Numbers(mark)
 
-    def _survey(self, raw: IO[bytes]) -> None:
+    def _heed_headers(self) -> None:
+        """Take the zone and the order that a column of dates states in its header, or in the row of units."""
+        for feed in self._from_file():
+            if isinstance(dates := feed.notation, Dates):
+                headers = [self.table.headers[place] for place in feed.places]
+                said = " ".join(f"{header} ({self.margins.units.get(header, '')})" for header in headers)
+                dates.chosen = dates.chosen or order_in(said)
+                if feed.column.type == Type.TIME and (stated := zone_in(said)):
+                    try:
+                        self.job.zone = dates.zone = self._stated_zone(*stated)
+                    except ValueError:
+                        cause = _("This header names another time zone than %(zone)s. Set the time zone that it means.")
+                        self.job.refuse(None, feed.header, cause % {"zone": dates.zone})
+
+    def _stated_zone(self, name: str, offset: str) -> tzinfo:
+        (stated, abbreviation), own = read_zone(name, offset), self._zone()
+        seasons = [datetime(timezone.now().year, month, 1, tzinfo=own) for month in (1, 7)]
+        if stated is None:
+            fits = self.reading["time_zone"] or abbreviation in map(datetime.tzname, seasons)
+        else:
+            fits = not self.reading["time_zone"] or any(each.utcoffset() == stated.utcoffset(each) for each in seasons)
+        if not fits:
+            raise ValueError(name)
+        return stated or own
+
+    def _survey(self, raw: IO[bytes], most_rows: int | None) -> None:
         headers = self.table.headers
         unsettled = {place for place, header in enumerate(headers) if header not in self.plan.targets}
-        rows = self.margins.records(self.job.refuse)
+        rows = islice(self.margins.records(self.job.refuse), most_rows)
         while chunk := list(islice(rows, min(CHUNK_ROWS, CHUNK_CELLS // len(headers)))):
             lines, columns = (
                 [line for line, _row in chunk],
                 list(zip(*(row for _line, row in chunk), strict=True)),
             )
+            if not self.row_count:
+                self._heed_headers()
             for place in sorted(unsettled):
                 if example := next(filter(trimmed, columns[place]), None):
                     unsettled.remove(place)
@@ -219,16 +258,15 @@ class Reader(ExitStack):
     def _gather_units(self) -> None:
         for feed in self._from_file():
             if isinstance(feed.notation, Numbers):
-                # A further column that keeps its header as its name is the loader's to read.
-                in_header = unit_in(feed.header) if feed.header != feed.column.name else ""
-                stated = [self.margins.units.get(feed.header), in_header]
-                self.job.units[feed.column.name] = [*filter(None, stated), *feed.notation.units]
+                stated = [self.margins.units.get(feed.header), *sorted(feed.notation.units)]
+                self.job.units[feed.column.name] = list(filter(None, stated))
 
     def _constant(self, feed: Feed) -> Any:
         # Whoever typed it need not write as the file does.
         if isinstance(feed.notation, Numbers):
             feed.notation.settle({"."})
         elif feed.notation:
+            feed.notation.survey([feed.constant])
             feed.notation.settle(ORDERS)
         try:
             return feed.read(feed.constant)

@@ -1,5 +1,6 @@
 """A file's rows of cells, in each way that it might be meant: by each delimiter, or from each sheet."""
 
+import codecs
 import csv
 import re
 from collections.abc import Callable
@@ -7,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import chardet
 from django.conf import settings
 from django.utils.translation import gettext as _
 
@@ -16,8 +16,6 @@ from apps.files.reading.cells import Rows, Unreadable
 
 MAX_LINE_LENGTH = 1 << 20
 DELIMITERS = ",;\t|"
-UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
-SAMPLE_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -26,8 +24,7 @@ class Source:
     sheet: str = ""
     delimiter: str = ""
     encoding: str = ""
-    accented: tuple[str, ...] = ()
-    """Some words as the code page spells them. No file says which one it is in, so a person must look."""
+    counts_from_1904: bool = False
 
 
 def sources(path: Path, encoding: str = "") -> list[Source]:
@@ -35,27 +32,25 @@ def sources(path: Path, encoding: str = "") -> list[Source]:
     with path.open("rb") as file:
         signature = file.read(4)
     if signature in (workbooks.XLSX, workbooks.XLS):
-        return [Source(rows, name) for name, rows in workbooks.sheets(path, signature).items()]
-    sample = _from_first_accent(path)
-    candidates = [*UNICODE, settings.CODE_PAGE]
-    name = (
-        encoding
-        or chardet.detect(sample, include_encodings=candidates, no_match_encoding="utf-8")["encoding"]
-    )
-    if not name:
-        raise Unreadable(_("This is not a CSV, TSV or Excel file."))
-    words = re.split(rf"[\s{DELIMITERS}]", sample.decode(name, "ignore")) if "utf" not in name.lower() else []
-    accented = tuple(dict.fromkeys(word[:30] for word in words if not word.isascii()))[:8]
-    return [Source(partial(_text_rows, path, name, each), "", each, name, accented) for each in DELIMITERS]
+        sheets, from_1904 = workbooks.sheets(path, signature)
+        return [Source(rows, name, counts_from_1904=from_1904) for name, rows in sheets.items()]
+    name = _unicode_or(encoding or settings.CODE_PAGE, path, signature)
+    return [Source(partial(_text_rows, path, name, each), "", each, name) for each in DELIMITERS]
 
 
-def _from_first_accent(path: Path) -> bytes:
-    """Return a sample from where the file stops being plain ASCII, which may be its last row."""
-    with path.open("rb") as file:
-        while block := file.read(SAMPLE_BYTES):
-            if b"\0" in block or not block.isascii():
-                return block + file.read(SAMPLE_BYTES)
-    return b""
+def _unicode_or(stated: str, path: Path, signature: bytes) -> str:
+    """A stated code page is for the files that are not Unicode. Nothing is assumed where none is stated."""
+    if signature.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if not stated or stated.startswith("utf"):
+        return stated or "utf-8"
+    try:
+        with path.open(encoding="utf-8") as file:
+            while file.read(1 << 20):
+                pass
+    except UnicodeError:
+        return stated
+    return "utf-8"
 
 
 def _text_rows(path: Path, encoding: str, delimiter: str) -> Rows:
@@ -63,7 +58,7 @@ def _text_rows(path: Path, encoding: str, delimiter: str) -> Rows:
 
     def checked(line: str) -> str:
         if "\0" in line:
-            raise Unreadable(_("This is not a CSV, TSV or Excel file, or it is damaged here."), count + 1)
+            raise Unreadable(_("This is not a CSV, TSV or Excel file, or is damaged here, or needs the encoding UTF-16."), count + 1)
         if len(line) >= MAX_LINE_LENGTH:
             raise Unreadable(_("A line may have at most a million characters."), count + 1)
         return line.removeprefix("\ufeff").removesuffix("\x1a")
@@ -76,7 +71,10 @@ def _text_rows(path: Path, encoding: str, delimiter: str) -> Rows:
                 yield row  # type: ignore[misc]
     except UnicodeError:
         raise Unreadable(
-            _("The file is not all in the encoding %(name)s. Set the encoding, or save it as UTF-8.")
+            _(
+                "This is not a CSV, TSV or Excel file in the encoding %(name)s. Set its encoding, such as cp1252 "
+                "for Western Europe, or save it as “CSV UTF-8”."
+            )
             % {"name": encoding}
         ) from None
     except csv.Error as error:

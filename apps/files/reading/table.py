@@ -9,7 +9,8 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from apps.files.kinds import header_key
-from apps.files.reading.cells import Cell, Unreadable, trimmed
+from apps.files.reading.cells import DASHES, Cell, Unreadable, trimmed
+from apps.files.reading.headers import without_notation
 from apps.files.reading.sources import Source, sources
 
 MAX_COLUMNS = 2000
@@ -57,7 +58,7 @@ class Table:
         for line, row in islice(enumerate(self.source.rows(), 1), self.header_row, None):
             if line > MAX_ROWS:
                 raise Unreadable(_("A file may have at most %(limit)d rows.") % {"limit": MAX_ROWS})
-            if any(trimmed(cell).strip("-–—") for cell in row) and row != header:
+            if row != header and (row and str(row[0])[:1].isalnum() or any(trimmed(cell).strip(DASHES) for cell in row)):
                 yield line, row
 
     def fitted(
@@ -85,9 +86,6 @@ class Table:
         else:
             how = {"encoding": self.source.encoding, "marks": names[self.source.delimiter]}
             notes = [_("Read as %(encoding)s text with %(marks)s between cells.") % how]
-        if self.source.accented:
-            advice = _("Check these words, and set the encoding if they are misspelt: %(words)s")
-            notes.append(advice % {"words": ", ".join(self.source.accented)})
         if self.other_sheets:
             notes.append(_("Sheets not read: %(sheets)s.") % {"sheets": ", ".join(self.other_sheets)})
         if self.header_row > 1:
@@ -138,7 +136,7 @@ def _with_header(
 
     def likeness(index: int) -> tuple[int, bool]:
         is_wide = 2 * len(filled[index]) > widest
-        recognised = len({key for key in map(header_key, filled[index]) if key in known})
+        recognised = len({key for cell in filled[index] for key in (header_key(cell), header_key(without_notation(cell[:200]))) if key in known})
         # One known word in a short row is a title, such as "Product: PARA-500".
         return recognised if is_wide or recognised > 1 else 0, is_wide
 

@@ -30,6 +30,7 @@ _CLOCK = re.compile(
     rf"(?:{_HALF})?{_ZONE}$",
     re.IGNORECASE,
 )
+_USUAL_CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?")
 _PACKED = re.compile(r"((?:19|20)\d{6})[-_ ]?(\d\d)(\d\d)(\d\d)?")
 _YEAR_LAST = re.compile(r"(.*[^\d:]) ?(\b\d\d?:\d\d:\d\d\S*(?: [A-Z]{2,5})?) (\d{4})")
 _CLOCK_FIRST = re.compile(r"(\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?),? (.*\d.*\d.*)")
@@ -56,6 +57,9 @@ class Clock(NamedTuple):
 
 def split_moment(text: str) -> tuple[str, Clock | None]:
     """Return the part that names the day, and the time of day. Raise `ValueError` for one such as 25:61."""
+    day, _space, rest = text.partition(" ")
+    if usual := _USUAL_CLOCK.fullmatch(rest):
+        return day, _clock(usual[1], ":", usual[2], usual[3] or "", "", "", "", "")
     if packed := _PACKED.fullmatch(text):
         return packed[1], Clock(time(*map(int, packed.groups("0")[1:])))  # type: ignore[arg-type]
     if ":" in text:
@@ -155,6 +159,8 @@ def last_of_month(day: date) -> date:
 def in_zone(moment: datetime, zone: tzinfo, zone_name: str, text: str) -> datetime:
     """Return a local time in UTC, unless the zone's clocks showed it twice, never or under another name."""
     first, second = moment.replace(tzinfo=zone), moment.replace(tzinfo=zone, fold=1)
+    if not zone_name and first.utcoffset() == second.utcoffset():
+        return first.astimezone(UTC)
     details = {"text": text, "zone": zone}
     if zone_name:
         if not (named := [each for each in (first, second) if each.tzname() == zone_name]):
@@ -180,11 +186,17 @@ def only_day(text: str, days: set[date]) -> date:
     return min(days)
 
 
+def _likely(text: str) -> dict[str, date]:
+    """On its own, 16-Dec-26 is not taken for a day in 2016."""
+    has_name = any(map(str.isalpha, text))
+    return {order: day for order, day in readings(text).items() if not (has_name and order == "ymd")}
+
+
 def read_moment(text: str, zone: tzinfo) -> datetime:
     """Read a moment that stands alone, with no column to settle its order. It must have one reading."""
     text = " ".join(text[: LONGEST + 1].split())
     written_day, clock = split_moment(text)
-    days = {day for order, day in readings(written_day).items() if order != MONTH_ONLY}
+    days = {day for order, day in _likely(written_day).items() if order != MONTH_ONLY}
     clock = clock or Clock()
     moment = clock.on(only_day(text, days))
     return moment if moment.tzinfo else in_zone(moment, zone, clock.zone_name, text)
@@ -193,6 +205,6 @@ def read_moment(text: str, zone: tzinfo) -> datetime:
 def read_day(text: str, *, month_ends: bool) -> date:
     """Read a day that stands alone. A month alone is its first day or, as for an expiry, its last."""
     text = " ".join(text[: LONGEST + 1].split())
-    found = readings(text)
+    found = _likely(text)
     day = only_day(text, set(found.values()))
     return last_of_month(day) if month_ends and MONTH_ONLY in found else day

@@ -23,15 +23,17 @@ _OF_THE_TRADE = [
     "turbidity_unit = [turbidity] = NTU",
     "kilopond = force_kilogram = kp = Kp = KP",
     "strong_cobb = 7 * newton = SC = SCU = Sc",
+    "@alias percent = pct",
     "part_per_billion = 1e-9 = ppb",
 ]
 # Pint also knows `Pb` as petabarn and `water` as a density. In a header, only these are taken for units.
 _USUAL = re.compile(
     r"(?:kilo|hecto|deci|centi|milli|micro|nano|pico|mega(?=pascal|hertz|ohm|inter|enzyme))?"
-    r"(?:gram|liter|meter|micron|inch|second|minute|hour|day|newton|force_\w+|pound|pascal|bar|torr|meter_Hg"
-    r"|millimeter_Hg|inch_H2O\w*|pound_force_per_square_inch|siemens|ohm|volt|ampere|watt|joule|hertz|poise|stokes"
-    r"|mole|molar|dalton|kelvin|degree\w*|percent|permille|ppm|revolutions_per_minute|cubic_centimeter|lux"
-    rf"|enzyme_unit|absorbance_unit|{'|'.join(each.split()[0] for each in _OF_THE_TRADE)})"
+    r"(?:gram|liter|meter|second|newton|pascal|bar|torr|meter_Hg|siemens|ohm|volt|ampere|watt|joule|hertz|poise"
+    r"|stokes|mole|molar|dalton|enzyme_unit|absorbance_unit|international_unit|osmole)"
+    r"|micron|inch|minute|hour|day|force_\w+|pound|millimeter_Hg|inch_H2O\w*|pound_force_per_square_inch|kelvin"
+    r"|degree\w*|percent|permille|ppm|revolutions_per_minute|cubic_centimeter|lux|"
+    + "|".join(definition.split()[0] for definition in _OF_THE_TRADE)
 )
 _BASIS = re.compile(
     r"\(?\s?\b(?:(?P<ratio>[wmv] ?/ ?[wmv]|a/a)|(?P<word>lc|(?:of )?label(?: claim)?|r\.?[hf]|area|wt|vol))"
@@ -125,8 +127,8 @@ def read_unit(text: str) -> Unit | None:
 
 def is_unit(text: str) -> bool:
     """Whether it is a usual unit such as `mg/mL` or `CFU/plate`, and not a remark such as `HPLC` or `to 105`."""
-    unit = read_unit(text)
-    return bool(unit and unit.is_usual and re.match(r"1 ?/|\D", text))
+    unit = re.match(r"1 ?/|\D", text) and read_unit(text)
+    return bool(unit and unit.is_usual)
 
 
 def is_same_unit(one: str, other: str) -> bool:
