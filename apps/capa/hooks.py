@@ -5,6 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.capa import forms
 from apps.capa.documents.declared import DOCUMENTS
+from apps.capa.imports.kind import NONCONFORMANCE_FILES
 from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, TimeLimits
 from apps.capa.models.nonconformance import STAGES
 from apps.capa.services import site, suggestions
@@ -77,3 +78,4 @@ register(
     ),
 )
 register_subject(SubjectType(Advisor, ("advisor",), training, on_approved=suggestions.suggest_for_open_cases))
+register(NONCONFORMANCE_FILES)

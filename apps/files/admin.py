@@ -105,28 +105,12 @@ def progress_bar(record: Import, user: User) -> Panel | None:
 
 @panel(Import, -20)
 def problems(record: Import, user: User) -> Panel | None:
+    rows = ([each["row"], each["column"], each["cause"]] for each in record.foreseen or record.problems)
+    headings = [_("Row"), _("Column"), _("Cause")]
     if record.status == Status.DRAFT:
-        options = record.mapping.filled(kinds[record.kind].options, user=user)
-        plan, cause = record.plan, _("This column is not recognised. Map it, or ignore it.")
-        faults = [
-            *(
-                (options[name].label if name in options.fields else "", why[0])
-                for name, why in options.errors.items()
-            ),
-            *plan.faults,
-            *(
-                (header, cause)
-                for header, values in record.examples.items()
-                if values and header not in plan.targets
-            ),
-        ]
-        return table(_("To settle first"), [_("Column or option"), _("Cause")], faults)
-    return table(
-        _("Problems"),
-        [_("Row"), _("Column"), _("Cause")],
-        ([problem["row"], problem["column"], problem["cause"]] for problem in record.problems),
-        help=_("Nothing was imported. Correct the mapping, or correct the file and upload it again."),
-    )
+        return table(_("To settle first"), headings, rows)
+    advice = _("Nothing was imported. Correct the mapping, or correct the file and upload it again.")
+    return table(_("Problems"), headings, rows, help=advice)
 
 
 @panel(Import, -10)
@@ -142,11 +126,13 @@ def counts(record: Import, user: User) -> Panel | None:
 
 @panel(Import, 10)
 def columns(record: Import, user: User) -> Panel | None:
-    targets = record.plan.targets
+    targets, troubled = record.plan.targets, {problem["column"] for problem in record.foreseen}
 
     def meaning(header: str) -> Any:
         if header not in targets:
             return Badge(_("Not recognised"), "warn")
+        if header in troubled:
+            return Badge(_("To settle first"), "warn")
         return targets[header] or Badge(_("Ignored"))
 
     return table(
@@ -161,6 +147,17 @@ def columns(record: Import, user: User) -> Panel | None:
 def saved_columns(mapping: SavedMapping, user: User) -> Panel | None:
     rows = ([header, targets or Badge(_("Ignored"))] for header, targets in sorted(mapping.columns.items()))
     return table(_("Columns"), [_("In the file"), _("Imported as")], rows)
+
+
+@panel(Import, 15)
+@panel(SavedMapping, 15)
+def translations(record: Mapped, user: User) -> Panel | None:
+    rows = (
+        [header, text, meant or Badge(_("No value"))]
+        for header, words in record.translations.items()
+        for text, meant in words.items()
+    )
+    return table(_("Translated values"), [_("Column"), _("In the file"), _("Read as")], rows)
 
 
 @panel(Import, -5)

@@ -35,12 +35,16 @@ class PreviewSerializer(serializers.Serializer[Any]):
         child=serializers.CharField(), allow_null=True, help_text="Empty if ignored; null if not recognised."
     )
     examples = serializers.ListField(child=serializers.CharField())
+    words = serializers.ListField(child=serializers.CharField(), help_text="Distinct values, to translate.")
 
 
 class MappedSerializer(RecordSerializer):
     kind = serializers.CharField()
     columns = serializers.DictField(child=serializers.ListField(child=serializers.CharField()))
     values = serializers.DictField(child=serializers.CharField(allow_blank=True))
+    translations = serializers.DictField(
+        child=serializers.DictField(child=serializers.CharField(allow_blank=True))
+    )
 
 
 class ImportSerializer(MappedSerializer):
@@ -51,13 +55,24 @@ class ImportSerializer(MappedSerializer):
     counts = serializers.DictField(child=serializers.IntegerField(), source="worded_counts")
     counts_by_code = serializers.DictField(child=serializers.IntegerField(), source="counts")
     notes = serializers.ListField(child=serializers.CharField())
+    foreseen = ImportProblemSerializer(many=True, help_text="What the preview expects a run to refuse.")
     problems = ImportProblemSerializer(many=True)
 
     class Meta:
         model = Import
         fields = [
             *["number", "kind", "status", "percent_done", "name", "sha256", "history_from", "saved_mapping"],
-            *["columns", "values", "preview", "uploaded_by", "uploaded_at", "run_by", "is_dry_run"],
+            *[
+                "columns",
+                "values",
+                "translations",
+                "preview",
+                "foreseen",
+                "uploaded_by",
+                "uploaded_at",
+                "run_by",
+                "is_dry_run",
+            ],
             *[
                 "finished_at",
                 "rows",
@@ -73,9 +88,14 @@ class ImportSerializer(MappedSerializer):
 
     @extend_schema_field(PreviewSerializer(many=True))
     def get_preview(self, record: Import) -> list[dict[str, Any]]:
-        targets = record.plan.targets
+        targets, words = record.plan.targets, record.preview.get("words", {})
         return [
-            {"header": header, "gives": targets.get(header), "examples": examples}
+            {
+                "header": header,
+                "gives": targets.get(header),
+                "examples": examples,
+                "words": words.get(header, []),
+            }
             for header, examples in record.examples.items()
         ]
 
@@ -108,7 +128,7 @@ for step in (
 class SavedMappingSerializer(MappedSerializer):
     class Meta:
         model = SavedMapping
-        fields = ["id", "name", "kind", "columns", "values", "is_retired"]
+        fields = ["id", "name", "kind", "columns", "values", "translations", "is_retired"]
 
 
 @route("import-mappings")

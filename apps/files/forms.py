@@ -3,18 +3,30 @@
 from typing import Any
 
 from django import forms
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
 from apps.files.kinds import kinds
-from apps.files.mapping import ReadingForm
+from apps.files.mapping import ReadingForm, is_pattern, read_translations, value_key
 from apps.files.models import Import, SavedMapping, Then
 from apps.records.forms import StepForm
 
 IGNORE, AS_DATA = "-", "+"
+NO_VALUE = "-"
 
 
 def _in_words(column: str) -> str:
     return column.replace("_", " ").capitalize()
+
+
+class SystemInput(forms.TextInput):
+    """Offers the systems whose history came in before. Under another name, a case would count as a new one."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        options = format_html_join("", '<option value="{}">', zip(Import.earlier_systems()))
+        box = super().render(name, value, {**(attrs or {}), "list": "earlier-systems"}, renderer)
+        return format_html('{}<datalist id="earlier-systems">{}</datalist>', box, options)
 
 
 class UploadForm(StepForm):
@@ -29,6 +41,7 @@ class UploadForm(StepForm):
     field_order = ["kind", "file"]
 
     def prepare(self) -> None:
+        self.fields["history_from"].widget = SystemInput()
         if self.user and not self.is_bound:
             allowed = [(key, kind.label) for key, kind in kinds.items() if self.user.has_role(*kind.roles)]
             self.fields["kind"].choices = [("", "—"), *sorted(allowed)]  # type: ignore[attr-defined]
@@ -58,16 +71,38 @@ class TextsField(forms.JSONField):
         return cleaned
 
 
+class TranslationsField(TextsField):
+    """For each header, a JSON object of texts."""
+
+    def __init__(self, label: Any, help_text: Any) -> None:
+        super().__init__(label, help_text)
+        self.api_schema = {"type": "object", "additionalProperties": self.api_schema}
+
+    def clean(self, value: Any) -> dict[str, Any]:
+        columns = forms.JSONField.clean(self, value) or {}
+        if not isinstance(columns, dict) or not all(isinstance(words, dict) for words in columns.values()):
+            raise forms.ValidationError(_("Give a JSON object with an object for each header."))
+        headers = super().clean(dict.fromkeys(columns, ""))
+        return {
+            header: TextsField.clean(self, words)
+            for header, words in zip(headers, columns.values(), strict=False)
+        }
+
+
 class MappingBody(StepForm):
     model, model_fields = Import, ["history_from"]
     columns = TextsField(
         _("Columns"), _("For a header, the fields that it gives. An empty list ignores it."), many=True
     )
     values = TextsField(_("Values"), _("Constants for fields, the kind's options, and how to read the file."))
+    translations = TranslationsField(
+        _("Translations"),
+        _("For a header, or * for all: what to read in place of each value. Empty is no value."),
+    )
 
     def prepare(self) -> None:
         if self.record:
-            self.initial = {**self.initial, "columns": self.record.columns, "values": self.record.values}
+            self.initial = {**self.initial, **vars(self.record.mapping)}
 
 
 class UploadBody(UploadForm, MappingBody):
@@ -83,6 +118,7 @@ class MappingForm(StepForm):
         if not self.record:
             return
         self.kind, self.headers = kinds[self.record.kind], self.record.preview.get("headers", [])
+        self.fields["history_from"].widget = SystemInput()
         self.options = self.kind.options(user=self.user).fields
         self.constants = {
             column.name: forms.CharField(
@@ -100,6 +136,38 @@ class MappingForm(StepForm):
         targets = self.record.plan.targets
         for place, header in enumerate(self.headers):
             self._add_column(place, header, targets.get(header))
+        self._add_translations()
+
+    def _add_translations(self) -> None:
+        """Give a box to each value that the preview met, and lines of text to all other translations."""
+        others = {header: dict(words) for header, words in self.record.translations.items()}
+        self.words = [
+            (header, word) for header, words in self.record.preview.get("words", {}).items() for word in words
+        ]
+        for place, (header, word) in enumerate(self.words):
+            own = others.get(header, {})
+            meant = next(
+                (own.pop(text) or NO_VALUE for text in list(own) if value_key(text) == value_key(word)), ""
+            )
+            self._add(f"word_{place}", _("Read %(header)s as"), f"{header}: {word}", meant)
+        self.fields["more_words"] = forms.CharField(
+            label=_("Further translations"),
+            help_text=_(
+                "One to a line, as in “Status: Parked = open”. A * in place of the column means every column."
+            ),
+            initial="\n".join(
+                f"{header}: {text} = {to}" for header, words in others.items() for text, to in words.items()
+            ),
+            widget=forms.Textarea,
+            max_length=100_000,
+            required=False,
+        )
+
+    def clean_more_words(self) -> dict[str, dict[str, str]]:
+        return read_translations(self.cleaned_data["more_words"].splitlines())
+
+    def word_lines(self) -> list[tuple[str, str, forms.BoundField]]:
+        return [(header, word, self[f"word_{place}"]) for place, (header, word) in enumerate(self.words)]
 
     def _add_column(self, place: int, header: str, targets: list[str] | None) -> None:
         names = [column.name for column in self.kind.columns]
@@ -144,7 +212,7 @@ class MappingForm(StepForm):
             return self.cleaned_data
         typed = {name: self[f"value_{name}"].data for name in self.options | self.constants | self.reading}
         values = {name: str(value).strip() for name, value in typed.items() if value not in (None, "")}
-        columns = {}
+        columns = {name: to for name, to in self.record.columns.items() if is_pattern(name, self.headers)}
         for place, header in enumerate(self.headers):
             to, also, name = (self.cleaned_data.get(f"{part}_{place}") for part in ("to", "also", "name"))
             if to or also:
@@ -154,7 +222,16 @@ class MappingForm(StepForm):
             values.get(name) != self.record.values.get(name) for name in ("encoding", "sheet", "header_row")
         ):
             columns = {}  # They were chosen for headers that the file no longer has.
-        return {"columns": columns, "values": values, "history_from": self.cleaned_data["history_from"]}
+        translations = self.cleaned_data["more_words"]
+        for place, (header, word) in enumerate(self.words):
+            if meant := self.cleaned_data[f"word_{place}"]:
+                translations.setdefault(header, {})[word] = "" if meant == NO_VALUE else meant
+        return {
+            "columns": columns,
+            "values": values,
+            "translations": translations,
+            "history_from": self.cleaned_data["history_from"],
+        }
 
 
 class MappingNameForm(StepForm):

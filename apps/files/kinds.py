@@ -1,11 +1,13 @@
-"""The kinds of import. A higher app registers its own in a module named `imports`.
+"""The kinds of import. An app registers its own in its `hooks` module.
+
+ADDED = Count("audits.added", _("audits added"))
 
 def load(job: Job, chunks: Iterator[list[Row]]) -> None:
     for rows in chunks:
         for row in rows:
             if row.values["code"] not in known:
                 job.refuse(row.line, "code", _("There is no such supplier."))
-        job.count(AUDITS_ADDED, add_audits(job.user, rows))
+        job.count(ADDED, add_audits(job.user, rows))
 
 register(Kind("audits", _("Audits"), (Role.QA,), [Column("code", required=True)], load))
 """
@@ -29,6 +31,7 @@ from apps.records.models import User
 from apps.records.refusals import Refused
 from apps.records.roles import Roles
 from frame.phrases import Phrase
+from frame.registry import Hook
 
 MAX_PROBLEMS = 1000
 
@@ -61,6 +64,10 @@ class Column:
     help: Any = ""
     holds_any_words: bool = False
     """Whether `Total` or `Printed on…` may be its value. Elsewhere such words mark a row that is no record."""
+    may_be_blank: bool = False
+    """Of a required one: the loader says which rows need a value."""
+    is_from_list: bool = False
+    """Whether it holds a few recurring words, such as statuses. The preview offers them to be translated."""
     numbers_units: bool = False
     """Whether it numbers the units of a test. A row that says `Mean` or `Min` here sums up others."""
     month_means: Literal["", "first", "last"] = ""
@@ -152,7 +159,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Kind:
+class Kind(Hook):
     key: str
     label: Any
     roles: Roles
@@ -172,18 +179,23 @@ class Kind:
     check: Callable[[Job, list[Row]], None] | None = None
     """For the preview: report what `load` would refuse in the headers, from the first rows. It writes nothing."""
 
+    def install(self) -> None:
+        kinds[self.key] = self
+
 
 kinds: dict[str, Kind] = {}
-
-
-def register(kind: Kind) -> None:
-    kinds[kind.key] = kind
 
 
 @lru_cache(maxsize=8192)
 def header_key(header: str) -> str:
     """Return a name without case, spaces and punctuation, except what tells `1.0 um` from `10 um` or `<5` from `>5`."""
-    text = unicodedata.normalize("NFKC", header).casefold().replace("μ", "u").replace("<=", "≤").replace(">=", "≥")
+    text = (
+        unicodedata.normalize("NFKC", header)
+        .casefold()
+        .replace("μ", "u")
+        .replace("<=", "≤")
+        .replace(">=", "≥")
+    )
     text = re.sub(r"(?<![\w.])[.,](?=\d)", "0.", text)
     text = re.sub(r"(?<![^\s(\[])[-−](?=\d)", "−", text)
     return re.sub(r"(?<=\d)([^\w<>≤≥+−]|_)+(?=\d)|[^\w<>≤≥+−]|_", lambda found: "." * bool(found[1]), text)

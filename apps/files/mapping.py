@@ -126,14 +126,18 @@ class Mapping:
 
     def __or__(self, later: "Mapping") -> "Mapping":
         headers = self.translations | later.translations
-        translations = {each: self.translations.get(each, {}) | later.translations.get(each, {}) for each in headers}
+        translations = {
+            each: self.translations.get(each, {}) | later.translations.get(each, {}) for each in headers
+        }
         return Mapping(self.columns | later.columns, self.values | later.values, translations)
 
     def translations_of(self, header: str) -> dict[str, str]:
         """Return those that apply to a column, by the `value_key` of what they replace."""
         own = [name for name in self.translations if name != "*" and header_key(name) == header_key(header)]
         return {
-            value_key(text): meant for name in ("*", *own) for text, meant in self.translations.get(name, {}).items()
+            value_key(text): meant
+            for name in ("*", *own)
+            for text, meant in self.translations.get(name, {}).items()
         }
 
     def known_headers(self, kind: Kind) -> set[str]:
@@ -228,7 +232,9 @@ def _recognise(column: Column, headers: Sequence[str], fields: Collection[str]) 
     if column.type in (Type.DATE, Type.TIME):
         keys = {header: header_key(without_notation(header)) for header in headers}
     elif column.type == Type.DECIMAL_TEXT:
-        longer = [h for h, key in keys.items() if key not in (own, *aliases) and key.startswith((own, *aliases))]
+        longer = [
+            h for h, key in keys.items() if key not in (own, *aliases) and key.startswith((own, *aliases))
+        ]
         keys |= {header: header_key(split_header(header)[0]) for header in longer if not header[-1].isupper()}
     named = [header for header, key in keys.items() if key == own]
     aliased = [header for header, key in keys.items() if key in aliases]

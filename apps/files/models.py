@@ -23,13 +23,14 @@ class Mapped(Record):
     kind = models.CharField(_("kind"), max_length=40, choices=kind_choices)
     columns = models.JSONField(_("columns"), default=dict, blank=True)
     values = models.JSONField(_("constants and options"), default=dict, blank=True)
+    translations = models.JSONField(_("translations"), default=dict, blank=True)
 
     class Meta:
         abstract = True
 
     @property
     def mapping(self) -> Mapping:
-        return Mapping(self.columns, self.values)
+        return Mapping(self.columns, self.values, self.translations)
 
 
 class SavedMapping(Mapped):
@@ -176,8 +177,18 @@ class Import(Mapped):
         return {str(Count.find(code) or code): number for code, number in self.counts.items()}
 
     @property
+    def foreseen(self) -> list[dict[str, Any]]:
+        """The problems that the preview expects of a run."""
+        return list(self.preview.get("foreseen", [])) if self.status == Status.DRAFT else []
+
+    @classmethod
+    def earlier_systems(cls) -> list[str]:
+        history = cls.objects.filter(status__in=LOADED).exclude(history_from="")
+        return list(history.order_by("history_from").values_list("history_from", flat=True).distinct())
+
+    @property
     def is_unsettled(self) -> bool:
-        return bool(self.problems or self.plan.faults)
+        return bool(self.problems or self.foreseen)
 
     @property
     def is_locked(self) -> bool:

@@ -225,6 +225,12 @@ def lots_consumed(batch: Batch, user: User) -> Panel | None:
     return records_table(_("Lots consumed"), batch.lots.order_by("id"), BATCH_COLUMNS)
 
 
+@panel(Batch, 69)
+def process_summaries(batch: Batch, user: User) -> Panel | None:
+    rows = batch.summaries.order_by("id").values_list("name", "text", "unit")
+    return table(_("Process summaries"), [_("Name"), _("Value"), _("Unit")], map(list, rows))
+
+
 @panel(Batch, 71)
 def went_into(batch: Batch, user: User) -> Panel | None:
     return records_table(_("Went into"), batch.went_into.order_by("id"), BATCH_COLUMNS)

@@ -1,9 +1,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from apps.products import process_data
 from apps.products.documents.declared import DOCUMENTS
+from apps.products.imports.kind import SPECIFICATION_FILES
 from apps.products.models import Batch
 from apps.products.services.release import review
+from apps.products.summaries import ImportedFigures
 from frame.registry import register
 from frame.workflow.steps import Shows, records_naming
 
@@ -18,3 +21,5 @@ def _on_a_batch(pk: int) -> Iterator[Any]:
 
 register(Shows(Batch, _on_a_batch))
 register(*DOCUMENTS)
+register(SPECIFICATION_FILES)
+process_data.sources.append(ImportedFigures())

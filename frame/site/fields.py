@@ -66,14 +66,17 @@ def form_field(field: SiteField, user: User, present: str = "") -> forms.Field:
     return forms.CharField(max_length=1000, **options)
 
 
-def store(record: Listed, values: Mapping[SiteField, Any]) -> bool:
-    """Keep values that `form_field` has cleaned, and say whether any changed. The record must be locked."""
+def store(record: Listed, values: Mapping[SiteField, Any], *, is_history: bool = False) -> bool:
+    """Keep values that `form_field` has cleaned, and say whether any changed. The record must be locked.
+
+    History from another system brings its values although it arrives finished.
+    """
     present = {row.field_id: row for row in FieldValue.of(record)} if values else {}
     has_changed = False
     for field, value in values.items():
         row = present.get(field.pk) or FieldValue(field=field)
-        if (text := _as_text(value)) != row.text:
-            if getattr(record, "is_locked", False):
+        if (text := as_text(value)) != row.text:
+            if getattr(record, "is_locked", False) and not (is_history and row.pk is None):
                 raise Refused(_("%(record)s is signed and locked.") % {"record": record})
             row.record, row.text, row.target_id = record, text, getattr(value, "pk", None)
             row.number = float(value) if field.kind == Kind.NUMBER and text else None
@@ -82,7 +85,7 @@ def store(record: Listed, values: Mapping[SiteField, Any]) -> bool:
     return has_changed
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, Listed):
         return str(getattr(value, value.code_field))
     return "" if value is None else str(value)
@@ -141,7 +144,7 @@ def site_filters(model: Any) -> Iterator[tuple[str, django_filters.Filter]]:
     """Name them `site_KEY`. A date gives `_after` and `_before`, and a number `_min` and `_max`."""
 
     def narrowing(field: SiteField, lookup: str) -> Any:
-        return lambda rows, name, value: rows.filter(holding([field], **{lookup: _as_text(value)}))
+        return lambda rows, name, value: rows.filter(holding([field], **{lookup: as_text(value)}))
 
     for field in fields_of(model):
         name = field.form_name

@@ -122,7 +122,7 @@ if _site.scheme == "https":
 USE_TZ = True
 SITE_NAME = "Example plant" if IS_DEMO else _text("QMS_SITE_NAME")
 TIME_ZONE = _text("QMS_TIME_ZONE") or "UTC"
-CODE_PAGE = _text("QMS_CODE_PAGE") or "cp1252"
+CODE_PAGE = _text("QMS_CODE_PAGE")
 try:
     codecs.lookup(CODE_PAGE or "utf-8")
 except LookupError:

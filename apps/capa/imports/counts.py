@@ -13,3 +13,4 @@ ALREADY_THERE = Count("nonconformances.already_stored", _("already there, and le
 UNKNOWN_PRODUCTS = Count("products.unknown", _("unknown products, kept as text"))
 UNKNOWN_BATCHES = Count("batches.unknown", _("unknown batches, kept as text"))
 ENTRIES_ADDED = Count("pick_list_entries.added", _("pick list entries added"))
+TAKEN_OVER = Count("nonconformances.taken_over", _("changed ones taken over"))

@@ -22,8 +22,6 @@ def store_history(job: Job, found: list[ImportedCase]) -> None:
         return
     for each in found:
         each.case.terms = search_terms(each.case, each.batches)
-        for position, (action, _verdict) in enumerate(each.actions, 1):
-            action.number = f"{each.case.number}.{position}"
     cases = Nonconformance.objects.bulk_create(each.case for each in found)
     AffectedBatch.objects.bulk_create(
         AffectedBatch(nonconformance=each.case, batch=batch, is_imported=True)
@@ -36,7 +34,7 @@ def store_history(job: Job, found: list[ImportedCase]) -> None:
         for each in found
         for cause in dict.fromkeys(each.root_causes)
     )
-    _store_actions(job, found)
+    store_actions(job, found)
     still_open = [case for case in cases if case.is_open]
     queue_suggestions(still_open)
     job.count(ENDED, len(cases) - len(still_open))
@@ -63,7 +61,10 @@ def _number(job: Job, found: list[ImportedCase]) -> None:
         taken.add(each.case.number)
 
 
-def _store_actions(job: Job, found: list[ImportedCase]) -> None:
+def store_actions(job: Job, found: list[ImportedCase], numbered_from: int = 1) -> None:
+    for each in found:
+        for position, (action, _verdict) in enumerate(each.actions, numbered_from):
+            action.number = f"{each.case.number}.{position}"
     actions = [(each.case, action, verdict) for each in found for action, verdict in each.actions]
     if not actions:
         return

@@ -3,16 +3,23 @@
 import re
 from collections.abc import Iterator
 
+from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from apps.capa.imports.changes import settle_changes
 from apps.capa.imports.counts import OPENED
+from apps.capa.imports.grouping import by_case
 from apps.capa.imports.history import store_history
-from apps.capa.imports.rows import CaseReader
+from apps.capa.imports.rows import NOT_APPLICABLE, CaseReader
+from apps.capa.imports.words import risk_named, status_named
+from apps.capa.models import Nonconformance
 from apps.capa.services.reporting import open_nonconformances
 from apps.capa.services.training import learn_again
-from apps.files.kinds import Column, Job, Kind, Row, Type, register
+from apps.files.kinds import Column, Job, Kind, Row, Type
 from apps.files.overlap import OverlapOptions
+from apps.files.own_fields import own_field, own_field_type
 from apps.records.roles import Role
+from frame.site.fields import store
 
 SEVERAL = _("Several are separated by ; or |.")
 REPORT = [
@@ -36,7 +43,13 @@ REPORT = [
         holds_any_words=True,
         help=_("By default the beginning of the description."),
     ),
-    Column("description", aliases=["what happened", "details"], required=True, holds_any_words=True),
+    Column(
+        "description",
+        aliases=["what happened", "details"],
+        required=True,
+        may_be_blank=True,
+        holds_any_words=True,
+    ),
     Column(
         "reported_at",
         Type.TIME,
@@ -46,7 +59,10 @@ REPORT = [
     Column("occurred_at", Type.TIME, ["occurred", "occurred on"]),
     Column("noticed_at", Type.TIME, ["noticed", "detected", "discovered"]),
     Column(
-        "product", aliases=["product code"], help=_("Its code or name. History keeps an unknown one as text.")
+        "product",
+        is_from_list=True,
+        aliases=["product code"],
+        help=_("Its code or name. History keeps an unknown one as text."),
     ),
     Column(
         "batches",
@@ -54,14 +70,19 @@ REPORT = [
         help=_("Their numbers. History holds none."),
     ),
     Column("immediate_action", aliases=["containment"]),
-    Column("type", help=_("History adds the labels that it brings to this pick list and the others.")),
-    Column("suspected_object"),
-    Column("reported_cause"),
-    Column("department", aliases=["source", "source department"]),
+    Column(
+        "type",
+        is_from_list=True,
+        help=_("History adds the labels that it brings to this pick list and the others."),
+    ),
+    Column("suspected_object", is_from_list=True),
+    Column("reported_cause", is_from_list=True),
+    Column("department", is_from_list=True, aliases=["source", "source department"]),
 ]
 HANDLING = [
     Column(
         "status",
+        is_from_list=True,
         aliases=["state"],
         help=_(
             "History only, as are those below: closed, cancelled, open, or a stage. Without it, see closed_on."
@@ -73,11 +94,17 @@ HANDLING = [
         ["closed", "closed at", "date closed", "closed date", "closure date"],
         help=_("Blank means open. Without either column, all are closed."),
     ),
-    Column("owner", aliases=["assigned to", "assignee"], help=_("A user name, full name or e-mail address.")),
+    Column(
+        "owner",
+        is_from_list=True,
+        aliases=["assigned to", "assignee"],
+        help=_("A user name, full name or e-mail address."),
+    ),
     Column("due_on", Type.DATE, ["due", "due date"]),
-    Column("category", aliases=["defect category"]),
+    Column("category", is_from_list=True, aliases=["defect category"]),
     Column(
         "risk",
+        is_from_list=True,
         aliases=["risk class", "severity"],
         help=_("critical, major, minor, undetermined, or Class I, II, III."),
     ),
@@ -94,6 +121,7 @@ HANDLING = [
     ),
     Column(
         "effectiveness",
+        is_from_list=True,
         help=_("effective, ineffective or inconclusive: of all its actions, or of each in turn."),
     ),
 ]
@@ -106,17 +134,45 @@ def _refuse_overlooked(job: Job, fields: list[str], words: str) -> None:
             "This column may give “%(fields)s”. Map it to that, ignore it, or rename it to keep it as text."
         )
         for header in filter(re.compile(rf"(?<![a-z])({words})", re.IGNORECASE).search, job.further):
-            job.refuse(None, header, cause % {"fields": _("” or “").join(fields)})
+            if not own_field(Nonconformance, header):
+                job.refuse(None, header, cause % {"fields": _("” or “").join(fields)})
 
 
-def load(job: Job, chunks: Iterator[list[Row]]) -> None:
+class Options(OverlapOptions):
+    changed_rows = forms.ChoiceField(
+        label=_("Changed rows"),
+        required=False,
+        choices=[
+            ("", _("Stop and list them")),
+            ("take", _("Take the changes over")),
+            ("keep", _("Keep the cases as they are")),
+        ],
+        help_text=_("Rows whose case was imported before and has changed since: take or keep."),
+    )
+
+
+def check(job: Job, rows: list[Row]) -> None:
+    _check_headers(job)
+    for line, values, _further in rows if job.is_history else ():
+        for name, read in (("status", status_named), ("risk", risk_named)):
+            if values[name] and values[name].casefold() not in NOT_APPLICABLE:
+                with job.refusing(line):
+                    read(values[name])
+
+
+def _check_headers(job: Job) -> None:
     if job.is_history:
         _refuse_overlooked(job, ["status", "closed_on"], "status|clos(ed|ure|ing)|complet(ed|ion)")
     else:
         _refuse_overlooked(job, ["batches"], "batch|lots?(?![a-z])")
+
+
+def load(job: Job, chunks: Iterator[list[Row]]) -> None:
+    _check_headers(job)
     reader = CaseReader(job, [column.name for column in HANDLING])
-    for rows in chunks:
-        found = reader.read(rows)
+    for rows in by_case(job, chunks):
+        found, again = reader.read(rows)
+        settle_changes(job, again)
         if job.problems:
             continue
         if job.is_history:
@@ -124,19 +180,25 @@ def load(job: Job, chunks: Iterator[list[Row]]) -> None:
         else:
             opened = open_nonconformances(job.user, [(each.case, each.batches) for each in found])
             job.count(OPENED, len(opened))
+        for each in found if not job.problems else ():
+            store(each.case, each.own_values, is_history=job.is_history)
     if job.is_history and not job.problems:
         learn_again()
 
 
-register(
-    Kind(
-        "nonconformances",
-        _("Nonconformances"),
-        (Role.ANALYST, Role.QA),
-        [*REPORT, *HANDLING],
-        load,
-        OverlapOptions,
-        further=Column("detail", help=_("Kept with the case as text, under its header.")),
-        help=_("One row for each case. Live rows are reported anew, and hold their batches."),
-    )
+NONCONFORMANCE_FILES = Kind(
+    "nonconformances",
+    _("Nonconformances"),
+    (Role.ANALYST, Role.QA),
+    [*REPORT, *HANDLING],
+    load,
+    Options,
+    further_type=lambda job, name: own_field_type(Nonconformance, name) or Type.TEXT,
+    check=check,
+    further=Column(
+        "detail", help=_("One of the site's own fields. Any other is kept as text, under its header.")
+    ),
+    help=_(
+        "One row for each case, or for each of its actions. Live rows are reported anew, and hold their batches."
+    ),
 )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.capa.models import Nonconformance
 from apps.files.kinds import Job
@@ -52,3 +53,30 @@ def stored_cases(job: Job, descriptions: set[str], up_to: int) -> Iterator[Trait
 
 def _day(moment: datetime | None) -> date | None:
     return timezone.localdate(moment) if moment else None
+
+
+def refuse_known_elsewhere(job: Job, rows: list[tuple[int, Nonconformance]], up_to: int) -> None:
+    """Stop a log that came in before under another system's name, or as live data, from doubling its cases."""
+    others = Nonconformance.objects.exclude(source_system=job.history_from).filter(
+        description__in={case.description for _line, case in rows}, pk__lte=up_to
+    )
+    known = {}
+    for other in others.only("number", "description", "external_id", "source_system", "reported_at"):
+        known[other.description, other.external_id or plain(other.reported_at)] = other
+    for line, case in rows if known else ():
+        reported = (
+            plain(case.reported_at)
+            if job.is_history
+            else case.imported_details.get(job.header_of("reported_at"))
+        )
+        if same := known.get((case.description, case.external_id or reported)):
+            cause = (
+                _(
+                    "This case came in before as %(number)s, history from “%(system)s”. Give that name for this file."
+                )
+                if same.source_system
+                else _(
+                    "This case came in before as %(number)s, as live data. Remove the row, or import it so."
+                )
+            )
+            job.refuse(line, "", cause % {"number": same.number, "system": same.source_system})

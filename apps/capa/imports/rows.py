@@ -10,13 +10,15 @@ from django.db.models import Max
 from django.utils.translation import gettext as _
 
 from apps.capa.imports.counts import ALREADY_THERE, ENTRIES_ADDED, UNKNOWN_BATCHES, UNKNOWN_PRODUCTS
-from apps.capa.imports.overlap import stored_cases, traits_of
+from apps.capa.imports.overlap import refuse_known_elsewhere, stored_cases, traits_of
+from apps.capa.imports.words import OPEN, risk_named, status_named
 from apps.capa.models import Action, EffectivenessCheck, ListEntry, Nonconformance
 from apps.capa.models.action import VERDICTS
 from apps.capa.services.reporting import as_title, check_times
 from apps.capa.services.site import new_entry
-from apps.files.kinds import Job, Row, choice_named, header_key
+from apps.files.kinds import Job, Row, choice_named
 from apps.files.overlap import Overlap, local_time
+from apps.files.own_fields import OwnFields
 from apps.files.services.running import wait_for_others
 from apps.products.models import Batch, Product
 from apps.products.services.batches import find_batches
@@ -26,18 +28,6 @@ from apps.records.refusals import Refused
 from apps.records.roles import PEOPLE
 
 Status, List = Nonconformance.Status, ListEntry.List
-# Recall classes, and the three-step scale that many systems use.
-OTHER_RISKS = {
-    **dict.fromkeys(["classi", "class1", "i", "high"], "critical"),
-    **dict.fromkeys(["classii", "class2", "ii", "medium"], "major"),
-    **dict.fromkeys(["classiii", "class3", "iii", "low"], "minor"),
-}
-OTHER_STATUSES = {
-    **dict.fromkeys(["complete", "completed", "closeddone"], "closed"),
-    **dict.fromkeys(["canceled", "void", "closedcancelled", "closedcanceled"], "cancelled"),
-}
-# The stage then follows from what the row holds.
-OPEN = ("open", "opened", "new", "inprogress", "ongoing", "underinvestigation", "investigation")
 NOT_APPLICABLE = ("n/a", "n.a.")
 NAMING = ("product", "batches", "owner", "risk", "root_cause", "actions", "action_owner", "effectiveness")
 """Columns that name a record or a choice. In these, N/A is the usual way to name none."""
@@ -53,10 +43,16 @@ class ImportedCase:
     root_causes: list[ListEntry] = field(default_factory=list)
     actions: list[tuple[Action, str]] = field(default_factory=list)
     """Each with the verdict on it, if there is one."""
+    own_values: dict[Any, Any] = field(default_factory=dict)
+    """Of the site's own fields."""
 
 
 def _several(text: str | None, separators: str = ";|\n") -> list[str]:
     return [part.strip() for part in re.split(f"[{separators}]", text or "") if part.strip()]
+
+
+def _without_not_applicable(values: dict[str, Any]) -> dict[str, Any]:
+    return values | {name: None for name in NAMING if (values[name] or "").casefold() in NOT_APPLICABLE}
 
 
 def _by_names(records: Any, *names: str) -> dict[str, Any]:
@@ -76,26 +72,28 @@ class CaseReader:
         self.products = _by_names(Product.objects.all(), "code", "name")
         self.people = _by_names(User.holding(*PEOPLE), "username", "email", "full_name")
         self.entries = {(entry.pick_list, entry.label.lower()): entry for entry in ListEntry.objects.all()}
+        self.own = OwnFields(job, Nonconformance)
         self.identifiers: set[str] = set()
         wait_for_others("nonconformances from files")
         self.last_before = Nonconformance.objects.aggregate(last=Max("pk"))["last"] or 0
         self.overlap = Overlap(job)
 
-    def read(self, rows: list[Row]) -> list[ImportedCase]:
-        """Return the rows that are new and sound, and report the others to the job."""
+    def read(self, rows: list[Row]) -> tuple[list[ImportedCase], list[ImportedCase]]:
+        """Return the sound rows that are new, and those whose identifier is known. Report the others."""
         ids = [row.values["external_id"] for row in rows if row.values["external_id"]]
         known = Nonconformance.objects.filter(source_system=self.job.history_from, external_id__in=ids)
         stored = dict(known.exclude(external_id="").values_list("external_id", "description"))
-        found = []
+        found: list[ImportedCase] = []
+        again: list[ImportedCase] = []
         for row in rows:
             with self.job.refusing(row.line):
-                if self._is_new(row.values, stored):
-                    found.append(self._case(row))
+                (found if self._is_new(row.values, stored) else again).append(self._case(row))
+        refuse_known_elsewhere(self.job, [(each.line, each.case) for each in found], self.last_before)
         traits = [traits_of(self.job, each.case, each.batches, each.times) for each in found]
         repeats = self._overlap(rows).repeats(traits, [(each.line, "") for each in found])
         if repeats:
             self.job.count(ALREADY_THERE, len(repeats))
-        return [each for index, each in enumerate(found) if index not in repeats]
+        return [each for index, each in enumerate(found) if index not in repeats], again
 
     def _overlap(self, rows: list[Row]) -> Overlap:
         """Look at each stored case once, so that it stands for one row of the whole file."""
@@ -106,6 +104,8 @@ class CaseReader:
         return self.overlap
 
     def _is_new(self, values: dict[str, Any], stored: dict[str, str]) -> bool:
+        if not values["description"]:
+            raise Refused({"description": _("A value is required.")})
         if not (identifier := values["external_id"]):
             return True
         if identifier in self.identifiers:
@@ -113,23 +113,22 @@ class CaseReader:
         self.identifiers.add(identifier)
         if identifier not in stored:
             return True
-        if stored[identifier] != values["description"]:
+        if stored[identifier] != values["description"] and not self.job.options["changed_rows"]:
             message = _("“%(id)s” was imported before, with another description.")
             raise Refused({"external_id": message % {"id": identifier}})
-        self.job.count(ALREADY_THERE)
         return False
 
     def _case(self, row: Row) -> ImportedCase:
-        values: dict[str, Any] = row.values | {
-            name: None for name in NAMING if (row.values[name] or "").casefold() in NOT_APPLICABLE
-        }
+        values: dict[str, Any] = _without_not_applicable(row.values)
         case = Nonconformance(
             source_system=self.job.history_from,
             title=as_title(values["title"] or values["description"]),
             occurred_at=values["occurred_at"],
             noticed_at=values["noticed_at"],
             imported_details={
-                name: text for name, text in zip(self.job.further, row.further, strict=True) if text
+                name: text
+                for index, (name, text) in enumerate(zip(self.job.further, row.further, strict=True))
+                if text and index not in self.own.fields
             },
             **{name: values[name] or "" for name in ("external_id", "description", "immediate_action")},
             **{name: self._entry(name, values[name], name) for name in List.values[:4]},
@@ -137,6 +136,7 @@ class CaseReader:
         if values["title"] and values["title"] not in (case.title, case.description):
             self._keep(case, "title", values["title"])
         found = ImportedCase(row.line, case, [values["reported_at"], case.occurred_at, case.noticed_at])
+        found.own_values = self.own.values(row.further)
         self._read_product_and_batches(found, values)
         if self.job.is_history:
             self._read_handling(found, values)
@@ -205,7 +205,7 @@ class CaseReader:
         case.owner = self._person(case, "owner", values["owner"])
         case.category = self._entry(List.CATEGORY, values["category"], "category")
         if risk := values["risk"]:
-            case.risk = OTHER_RISKS.get(header_key(risk)) or choice_named(Nonconformance.Risk, risk, "risk")
+            case.risk = risk_named(risk)
         for name in ("assessment", "evidence", "other_batches", "human_error_note"):
             setattr(case, name, values[name] or "")
         found.root_causes = [
@@ -220,12 +220,13 @@ class CaseReader:
             )
         case.ended_on = values["closed_on"]
         case.closure = Nonconformance.Closure.ELSEWHERE if case.status == Status.CLOSED else ""
-        self._read_actions(found, values)
+        for each in values.get("action_rows", [values]):
+            self._read_actions(found, _without_not_applicable(each))
 
     def _status(self, values: dict[str, Any]) -> str:
         if text := values["status"]:
-            if header_key(text) not in OPEN:
-                return OTHER_STATUSES.get(header_key(text)) or choice_named(Status, text, "status")
+            if (status := status_named(text)) != OPEN:
+                return status
         elif values["closed_on"] or not self.job.headers.keys() & {"status", "closed_on"}:
             return Status.CLOSED
         elif "status" in self.job.headers:

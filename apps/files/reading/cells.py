@@ -43,7 +43,9 @@ DASHES = "-–—−"
 NO_VALUE = frozenset({"", "#n/a", "#nv", "#n/d"})
 # In a column of text these may be a country or a name.
 NO_MEASUREMENT = NO_VALUE | {"n/a", "na", "n.a.", "n.a", "null", "(null)", "<null>", "\\n"}
-_SPREADSHEET_ERROR = re.compile(r"#(?:REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|WERT!|BEZUG!|CALC!|ZAHL!|VALEUR!|¡DIV/0!|##+)|Err:5\d\d")
+_SPREADSHEET_ERROR = re.compile(
+    r"#(?:REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|WERT!|BEZUG!|CALC!|ZAHL!|VALEUR!|¡DIV/0!|##+)|Err:5\d\d"
+)
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"|\'([=+@-].*|\d+)', re.DOTALL)
 _SHORTENED = re.compile(r"\d[.,]\d+E\+\d\d")
 _PADDING = " \t\r\n\xa0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
@@ -59,7 +61,9 @@ def content(cell: Cell, no_value: frozenset[str] = NO_MEASUREMENT) -> str | None
     if text.lower() in no_value or not text.strip(DASHES):
         return None
     if isinstance(cell, Stored) and cell.odd_format:
-        cause = _("This cell holds %(text)s, but its format %(format)s shows something else. Format it as a number.")
+        cause = _(
+            "This cell holds %(text)s, but its format %(format)s shows something else. Format it as a number."
+        )
         raise Unreadable(cause % {"text": text, "format": cell.odd_format})
     if text == UNCALCULATED:
         raise Unreadable(_("This formula has no saved result. Open the workbook in Excel and save it."))

@@ -9,7 +9,16 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from apps.files.reading.cells import DASHES, NO_MEASUREMENT, Cell, Stored, Unreadable, content, quoted, trimmed
+from apps.files.reading.cells import (
+    DASHES,
+    NO_MEASUREMENT,
+    Cell,
+    Stored,
+    Unreadable,
+    content,
+    quoted,
+    trimmed,
+)
 from apps.records.notation import moments
 from apps.records.notation.moments import ANY_ORDER, ISO, LONGEST, MONTH_ONLY, Clock, Unclear, readings
 
@@ -20,7 +29,9 @@ DAY_ZERO = datetime(1899, 12, 30)
 _SERIAL = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")
 _UNIX = re.compile(r"1\d{9}(?:\.\d+)?|(1\d{12})")
 _FRACTION = re.compile(r"0|0?[.,]\d+")
-_TIME_OF_DAY = re.compile(r"\d\d?(?:[:h]\d\d.*|\.\d\d(?:\.\d\d)? ?[^\d.]*| ?[ap]\.?m\.?)|\d{4}(?:\d\d)?", re.I)
+_TIME_OF_DAY = re.compile(
+    r"\d\d?(?:[:h]\d\d.*|\.\d\d(?:\.\d\d)? ?[^\d.]*| ?[ap]\.?m\.?)|\d{4}(?:\d\d)?", re.I
+)
 
 
 class Written(NamedTuple):
@@ -102,7 +113,9 @@ class Dates:
     def _is_time_of_day(cell: Cell) -> bool:
         text = trimmed(cell)
         is_clock = _TIME_OF_DAY.fullmatch(text) and not readings(text).keys() - {MONTH_ONLY}
-        return bool(not text or is_clock or _FRACTION.fullmatch(text) or text.startswith(("1899-", "1900-01-01 ")))
+        return bool(
+            not text or is_clock or _FRACTION.fullmatch(text) or text.startswith(("1899-", "1900-01-01 "))
+        )
 
     def day(self, cell: Cell) -> date | None:
         if not (written := self._written(cell)):
@@ -153,7 +166,9 @@ class Dates:
             clock = clock or Clock()
             return Written(clock.on(self._choose(found, written_day, text)), clock)
         if clock or not (self.month_means or self.chosen == MONTH_ONLY):
-            cause = _("“%(text)s” lacks its day or its year. If it is a month and a year, set that as the date order.")
+            cause = _(
+                "“%(text)s” lacks its day or its year. If it is a month and a year, set that as the date order."
+            )
             raise Unreadable(cause % {"text": text})
         return Written(datetime.combine(found[MONTH_ONLY], time()), is_month=True)
 

@@ -28,14 +28,18 @@ _ZONE = re.compile(
     r"|[ECMP][SD]T|[CEW]ES?T|MES?Z|[BIJK]ST|A[ECW][SD]T|(?<=[(\[])(?:Z|[A-Z]{1,3}T)(?=[)\]]))(?![A-Za-z])"
     r"|(?=[-+−]\d\d:?\d\d))(?: ?(?P<offset>[-+−]\d\d?(?::?[0-5]\d)?))?"
 )
-_ORDER = re.compile(r"(?<![a-z])(dd?|tt|mm?|yy+|jj+|aa+)[-./ ]?(dd?|tt|m+)[-./ ]?(dd?|tt|yy+|jj+|aa+)(?![a-z])")
+_ORDER = re.compile(
+    r"(?<![a-z])(dd?|tt|mm?|yy+|jj+|aa+)[-./ ]?(dd?|tt|m+)[-./ ]?(dd?|tt|yy+|jj+|aa+)(?![a-z])"
+)
 
 
 def split_header(header: str) -> tuple[str, str]:
     """Return the name and the unit of a header such as `Assay (mg)`, `Assay %` or `Hardness, kp`."""
     for found in _BRACKETED.finditer(header):
         if found.start() and (_SCALE.search(found[1]) or is_unit(found[1].strip().removeprefix("in "))):
-            return f"{header[: found.start()].strip()} {header[found.end() :].strip()}".strip(), found[1].strip()
+            return f"{header[: found.start()].strip()} {header[found.end() :].strip()}".strip(), found[
+                1
+            ].strip()
     for start, end, unit in _bare_units(header):
         if start and end == len(header):
             return re.sub(r"(?: in)?[ ,_/:]*$", "", header[:start]), unit
@@ -52,7 +56,9 @@ def is_named(header: str, names: Iterable[str], expected: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def units_in(header: str, expected: str = "", names: tuple[str, ...] = (), is_vouched: bool = False) -> list[str]:
+def units_in(
+    header: str, expected: str = "", names: tuple[str, ...] = (), is_vouched: bool = False
+) -> list[str]:
     """Return each unit or scale that a header states, apart from what belongs to one of its column's `names`.
 
     Raise `Refused` for a bracket that may be either a unit or a remark, unless a person has vouched for the unit.
@@ -119,7 +125,9 @@ def zone_in(header: str) -> tuple[str, str] | None:
 def order_in(header: str) -> str:
     """Return the order that a header such as `Date (dd/mm/yyyy)` states."""
     found = _ORDER.search(header.lower())
-    order = "".join(part[0] for part in found.groups()).translate(str.maketrans("tja", "dyy")) if found else ""
+    order = (
+        "".join(part[0] for part in found.groups()).translate(str.maketrans("tja", "dyy")) if found else ""
+    )
     return order if order in ("dmy", "mdy", "ymd") else ""
 
 

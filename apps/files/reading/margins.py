@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from apps.files.kinds import Kind, Type
 from apps.files.mapping import Plan
 from apps.files.reading.cells import NO_MEASUREMENT, Cell, quoted, trimmed
-from apps.files.reading.table import Table
 from apps.files.reading.headers import without_notation
+from apps.files.reading.table import Table
 from apps.records.notation.units import is_unit
 
 MAX_CLOSING_ROWS = 30
@@ -91,8 +91,10 @@ class Margins:
                 continue
             if closing and (not label or len(closing) == MAX_CLOSING_ROWS):
                 for line, text in closing:  # It may be a heading that changes what the next rows mean.
-                    cause = _("“%(text)s” is no record, and more rows follow it. Remove this row or, if it is a total, "
-"set the option “summary_rows” to leave_out.")
+                    cause = _(
+                        "“%(text)s” is no record, and more rows follow it. Remove this row or, if it is a total, "
+                        "set the option “summary_rows” to leave_out."
+                    )
                     refuse(line, "", cause % quoted(text))
                 closing = []
             if label:
@@ -118,7 +120,11 @@ class Margins:
     def _is_among_units(self, line: int, row: list[Cell], before: list[Cell], refuse: Refuse) -> bool:
         """Whether `Mean` or `Min` stands where the rows above number their units. Max may also be a name."""
         for place in self.labelling:
-            if place < len(row) and not _is_ordinary(row[place]) and _SUMMARY.fullmatch(label := trimmed(row[place])):
+            if (
+                place < len(row)
+                and not _is_ordinary(row[place])
+                and _SUMMARY.fullmatch(label := trimmed(row[place]))
+            ):
                 above = trimmed(before[place]) if before else ""
                 is_numbered = any(map(str.isdigit, above))
                 follows = bool(self.left_out) and self.left_out[-1][0] == line - 1
@@ -146,7 +152,9 @@ class Margins:
         notations = {
             place: text
             for place, text in cells.items()
-            if place in self.dated and not text[:1].isdigit() and not without_notation(f"({text})").strip("() ")
+            if place in self.dated
+            and not text[:1].isdigit()
+            and not without_notation(f"({text})").strip("() ")
         }
         units = {place: text for place, text in units.items() if place not in notations}
         if not units.keys() <= self.numeric or any(map(_FIGURE.match, units.values())) or not self.required:

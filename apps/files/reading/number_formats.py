@@ -34,8 +34,12 @@ def _sections(number_format: str) -> list[Section]:
 
 
 def _section(tokens: list[str]) -> Section:
-    condition = next(((found[1], float(found[2])) for each in tokens if (found := _CONDITION.match(each))), None)
-    places = [at for at, each in enumerate(tokens) if re.fullmatch(r"(?i)[0#?@]|General|Standard|E[-+]0+", each)]
+    condition = next(
+        ((found[1], float(found[2])) for each in tokens if (found := _CONDITION.match(each))), None
+    )
+    places = [
+        at for at, each in enumerate(tokens) if re.fullmatch(r"(?i)[0#?@]|General|Standard|E[-+]0+", each)
+    ]
     start, end = (places[0], places[-1] + 1) if places else (len(tokens), len(tokens))
     start -= tokens[start - 1 : start] == ["."]
     end += tokens[end : end + 1] == ["."]
@@ -67,7 +71,9 @@ def _section_for(number: float, sections: list[Section]) -> Section:
 
 def _number(number: float, number_format: str) -> Cell:
     """Write it with the zeros, signs and words that its format shows, and never with fewer digits than it has."""
-    _condition, before, pattern, after, is_percent, is_understood = _section_for(number, _sections(number_format))
+    _condition, before, pattern, after, is_percent, is_understood = _section_for(
+        number, _sections(number_format)
+    )
     if not pattern:
         if before.strip(" -–"):  # Such as ND for every zero.
             return before.strip()

@@ -20,9 +20,39 @@ _BEYOND_DOUBT = re.compile(r"-?[0-9]{1,15}(?:([.,])(?:[0-9]{1,2}|[0-9]{4,15}))?"
 _UNIT_START = re.compile(r"$|[%°‰(/]|[^\W\d]")
 NO_READING = frozenset(
     {
-        *("nan", "bad", "badinput", "baddata", "badquality", "badtotal", "nodata", "novalue", "noresult", "nosample"),
-        *("iotimeout", "timeout", "commfail", "calcfailed", "calcoff", "scanoff", "shutdown", "intfshut", "arcoffline"),
-        *("ptcreated", "configure", "notconnect", "notconnected", "offline", "outofserv", "invaliddata", "missing"),
+        *(
+            "nan",
+            "bad",
+            "badinput",
+            "baddata",
+            "badquality",
+            "badtotal",
+            "nodata",
+            "novalue",
+            "noresult",
+            "nosample",
+        ),
+        *(
+            "iotimeout",
+            "timeout",
+            "commfail",
+            "calcfailed",
+            "calcoff",
+            "scanoff",
+            "shutdown",
+            "intfshut",
+            "arcoffline",
+        ),
+        *(
+            "ptcreated",
+            "configure",
+            "notconnect",
+            "notconnected",
+            "offline",
+            "outofserv",
+            "invaliddata",
+            "missing",
+        ),
     }
 )
 """What historians and loggers write where they have no reading, without case, spaces and punctuation."""

@@ -18,10 +18,10 @@ from apps.files.kinds import Column, Job, Kind, Row, Type
 from apps.files.mapping import Mapping, ReadingForm, plan_for, value_key
 from apps.files.reading.cells import Cell, Unreadable, quoted, read_text, trimmed
 from apps.files.reading.dates import DAY_ZERO, ORDERS, Dates
+from apps.files.reading.headers import order_in, zone_in
 from apps.files.reading.margins import Margins
 from apps.files.reading.numbers import Numbers
 from apps.files.reading.table import Table, find_table
-from apps.files.reading.headers import order_in, zone_in
 from apps.records.notation.moments import read_zone
 
 CHUNK_ROWS = 5000
@@ -55,7 +55,7 @@ class Feed:
 
     def read(self, cell: Cell) -> Any:
         value = READERS[self.column.type](self.notation, cell)
-        if value is None and self.column.required:
+        if value is None and self.column.required and not self.column.may_be_blank:
             raise Unreadable(_("A value is required."))
         return value
 
@@ -135,9 +135,13 @@ class Reader(ExitStack):
         if ignored := [header for header, targets in self.plan.targets.items() if not targets]:
             notes.append(_("Columns ignored: %(columns)s.") % {"columns": ", ".join(ignored)})
         notations = [(feed.column.type, feed.notation) for feed in (*self.fixed, *self.further)]
-        for zone in {str(each.zone): 0 for type, each in notations if type == Type.TIME and isinstance(each, Dates)}:
+        for zone in {
+            str(each.zone): 0 for type, each in notations if type == Type.TIME and isinstance(each, Dates)
+        }:
             notes.append(_("Times without an offset were read in %(zone)s.") % {"zone": zone})
-        if states := sorted({word for _type, each in notations if isinstance(each, Numbers) for word in each.states}):
+        if states := sorted(
+            {word for _type, each in notations if isinstance(each, Numbers) for word in each.states}
+        ):
             notes.append(_("Read as no value: %(words)s.") % {"words": ", ".join(states[:30])})
         return notes
 
@@ -149,7 +153,10 @@ class Reader(ExitStack):
         places = {header: place for place, header in enumerate(self.table.headers)}
 
         def feed(column: Column, headers: list[str], constant: str = "") -> Feed:
-            label, words = " + ".join(headers) or column.name, self.mapping.translations_of("".join(headers[:1]))
+            label, words = (
+                " + ".join(headers) or column.name,
+                self.mapping.translations_of("".join(headers[:1])),
+            )
             return Feed(column, label, [places[h] for h in headers], self._notation(column), constant, words)
 
         fixed, further = [], []
@@ -161,7 +168,9 @@ class Reader(ExitStack):
             names, usual = {column.name for column in self.plan.columns}, self.kind.further.type
             type_of = self.kind.further_type or (lambda job, name: usual)
             for header, targets in self.plan.targets.items():
-                further += [feed(Column(to, type_of(self.job, to)), [header]) for to in targets if to not in names]
+                further += [
+                    feed(Column(to, type_of(self.job, to)), [header]) for to in targets if to not in names
+                ]
         return fixed, further
 
     def _notation(self, column: Column) -> Numbers | Dates | None:
@@ -182,7 +191,9 @@ class Reader(ExitStack):
                     try:
                         self.job.zone = dates.zone = self._stated_zone(*stated)
                     except ValueError:
-                        cause = _("This header names another time zone than %(zone)s. Set the time zone that it means.")
+                        cause = _(
+                            "This header names another time zone than %(zone)s. Set the time zone that it means."
+                        )
                         self.job.refuse(None, feed.header, cause % {"zone": dates.zone})
 
     def _stated_zone(self, name: str, offset: str) -> tzinfo:
@@ -191,7 +202,9 @@ class Reader(ExitStack):
         if stated is None:
             fits = self.reading["time_zone"] or abbreviation in map(datetime.tzname, seasons)
         else:
-            fits = not self.reading["time_zone"] or any(each.utcoffset() == stated.utcoffset(each) for each in seasons)
+            fits = not self.reading["time_zone"] or any(
+                each.utcoffset() == stated.utcoffset(each) for each in seasons
+            )
         if not fits:
             raise ValueError(name)
         return stated or own

@@ -2,7 +2,6 @@
 
 import codecs
 import csv
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -58,7 +57,10 @@ def _text_rows(path: Path, encoding: str, delimiter: str) -> Rows:
 
     def checked(line: str) -> str:
         if "\0" in line:
-            raise Unreadable(_("This is not a CSV, TSV or Excel file, or is damaged here, or needs the encoding UTF-16."), count + 1)
+            raise Unreadable(
+                _("This is not a CSV, TSV or Excel file, or is damaged here, or needs the encoding UTF-16."),
+                count + 1,
+            )
         if len(line) >= MAX_LINE_LENGTH:
             raise Unreadable(_("A line may have at most a million characters."), count + 1)
         return line.removeprefix("\ufeff").removesuffix("\x1a")

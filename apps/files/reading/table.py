@@ -58,7 +58,9 @@ class Table:
         for line, row in islice(enumerate(self.source.rows(), 1), self.header_row, None):
             if line > MAX_ROWS:
                 raise Unreadable(_("A file may have at most %(limit)d rows.") % {"limit": MAX_ROWS})
-            if row != header and (row and str(row[0])[:1].isalnum() or any(trimmed(cell).strip(DASHES) for cell in row)):
+            if row != header and (
+                (row and str(row[0])[:1].isalnum()) or any(trimmed(cell).strip(DASHES) for cell in row)
+            ):
                 yield line, row
 
     def fitted(
@@ -136,7 +138,14 @@ def _with_header(
 
     def likeness(index: int) -> tuple[int, bool]:
         is_wide = 2 * len(filled[index]) > widest
-        recognised = len({key for cell in filled[index] for key in (header_key(cell), header_key(without_notation(cell[:200]))) if key in known})
+        recognised = len(
+            {
+                key
+                for cell in filled[index]
+                for key in (header_key(cell), header_key(without_notation(cell[:200])))
+                if key in known
+            }
+        )
         # One known word in a short row is a title, such as "Product: PARA-500".
         return recognised if is_wide or recognised > 1 else 0, is_wide
 

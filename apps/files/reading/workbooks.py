@@ -1,20 +1,17 @@
 """Excel's workbooks, read as a person sees them: with each number's zeros, and merged cells filled in."""
 
-import re
-import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
-from functools import lru_cache, partial
+from datetime import time
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from django.utils.translation import gettext as _
 
-from apps.files.reading.cells import UNCALCULATED, Cell, Rows, Stored, Unreadable
+from apps.files.reading.cells import UNCALCULATED, Cell, Rows, Unreadable
 from apps.files.reading.number_formats import as_shown
 from apps.files.reading.xlsx_parts import Parts
 
@@ -94,7 +91,9 @@ def _xlsx_rows(cells: Callable[[bool], Iterator[Any]], awaits_calculation: bool)
         if formulas:
             row, results_read = next(islice(results, index - results_read, None)), index + 1
         yield [
-            UNCALCULATED if place in formulas and is_unsaved(cell) else as_shown(cell.value, cell.number_format)
+            UNCALCULATED
+            if place in formulas and is_unsaved(cell)
+            else as_shown(cell.value, cell.number_format)
             for place, cell in enumerate(row)
         ]
 

@@ -54,7 +54,9 @@ class Parts:
         ):
             for name in old.namelist():
                 with old.open(name) as source, new.open(name, "w") as target:
-                    target.write(_STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", source.read(BLOCK)))
+                    target.write(
+                        _STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", source.read(BLOCK))
+                    )
                     shutil.copyfileobj(source, target)
         return usual
 

@@ -1,20 +1,22 @@
 """Uploading a file, correcting its mapping, and keeping that for next time."""
 
+import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.core.files import File
 from django.utils.translation import gettext as _
 
-from apps.files.kinds import Kind, Problem, header_key, kinds
-from apps.files.mapping import Mapping, ReadingForm, find_header, plan_for
-from apps.files.models import IMPORTERS, LOADED, Import, SavedMapping, Status
-from apps.files.reading.cells import Unreadable, quoted
-from apps.files.reading.margins import Margins
+from apps.files import previewing
+from apps.files.kinds import Job, Kind, Problem, header_key, kinds
+from apps.files.mapping import Mapping, ReadingForm, find_header, is_pattern
+from apps.files.models import IMPORTERS, Import, SavedMapping, Status
+from apps.files.reading.cells import Unreadable
 from apps.files.reading.reader import open_table
 from apps.records.models import StoredFile, User
 from apps.records.refusals import Refused
@@ -23,9 +25,6 @@ from apps.records.services.numbers import next_numbers
 from frame.workflow.steps import CREATE, step_named
 
 MAX_FILE_MB = 500
-PREVIEW_ROWS = 5
-PREVIEW_CELLS = 50_000
-"""How far the preview looks for a footer. Beyond that, the dry run names it."""
 
 
 @service(*IMPORTERS)
@@ -38,8 +37,13 @@ def upload_file(
     saved_mapping: SavedMapping | None = None,
     columns: dict[str, list[str]] | None = None,
     values: dict[str, str] | None = None,
+    translations: dict[str, dict[str, str]] | None = None,
+    foresee: bool = True,
 ) -> Import:
-    """Keep the file and look at its first rows. `columns` and `values` override the saved mapping."""
+    """Keep the file and look at its first rows. `columns`, `values` and `translations` override the saved mapping.
+
+    A caller that runs the import at once has no need to `foresee` its problems.
+    """
     if kind not in kinds:
         raise Refused({"kind": _("The kinds are: %(kinds)s.") % {"kinds": ", ".join(sorted(kinds))}})
     step_named(Import, CREATE).require(user)
@@ -56,26 +60,34 @@ def upload_file(
         history_from=_as_named_before(history_from),
         uploaded_by=user,
     )
-    return _map(record, Mapping(columns or {}, values or {}), saved_mapping)
+    return _map(
+        user, record, Mapping(columns or {}, values or {}, translations or {}), saved_mapping, foresee=foresee
+    )
 
 
 @service()
 def correct_mapping(
-    user: User, record: Import, *, columns: dict[str, list[str]], values: dict[str, str], history_from: str
+    user: User,
+    record: Import,
+    *,
+    columns: dict[str, list[str]],
+    values: dict[str, str],
+    history_from: str,
+    translations: dict[str, dict[str, str]] | None = None,
 ) -> Import:
     record.history_from = _as_named_before(history_from)
-    return _map(record, Mapping(columns, values))
+    return _map(user, record, Mapping(columns, values, translations or {}))
 
 
-def propose_mapping(record: Import) -> Import:
+def propose_mapping(user: User, record: Import) -> Import:
     """Apply the latest mapping saved for the same headers. A person must see it before any run."""
     if record.saved_mapping:
         return record
-    headers = sorted(map(header_key, record.preview.get("headers", [])))
+    headers = _likeness(record.preview.get("headers", []))
     saved = (
         SavedMapping.objects.filter(kind=record.kind, headers=headers, is_retired=False).order_by("pk").last()
     )
-    return _map(record, Mapping(), saved) if saved else record
+    return _map(user, record, Mapping(), saved) if saved else record
 
 
 @service()
@@ -85,9 +97,8 @@ def save_mapping(user: User, record: Import, *, name: str) -> Import:
         SavedMapping.objects.filter(name=name, kind=record.kind).first() or SavedMapping(),
         name=name,
         kind=record.kind,
-        columns=record.columns,
-        values=record.values,
-        headers=sorted(map(header_key, record.preview["headers"])),
+        **vars(record.mapping),
+        headers=_likeness(record.preview["headers"]),
         is_retired=False,
     )
     return record
@@ -108,40 +119,51 @@ def on_disk(file: StoredFile) -> Iterator[Path]:
 
 def _as_named_before(system: str) -> str:
     """History is unique within its system, so “old lims” must not become a second “Old LIMS”."""
-    earlier = Import.objects.filter(history_from__iexact=system.strip(), status__in=LOADED).order_by("pk")
-    return earlier.values_list("history_from", flat=True).first() or system.strip()
+    same = (each for each in Import.earlier_systems() if header_key(each) == header_key(system))
+    return system.strip() and next(same, system.strip())
 
 
-def _map(record: Import, mapping: Mapping, saved: SavedMapping | None = None) -> Import:
-    kind, said = kinds[record.kind], mapping.columns
+def _likeness(headers: Iterable[str]) -> list[str]:
+    """Return what two files with the same headers share, however they are spelt and ordered."""
+    return sorted(re.sub(r"[\W_]+", "", header.casefold()) for header in headers)
+
+
+def _map(
+    user: User, record: Import, mapping: Mapping, saved: SavedMapping | None = None, *, foresee: bool = True
+) -> Import:
+    kind, said = kinds[record.kind], mapping
     if saved:
-        record.saved_mapping, mapping = saved, Mapping(saved.columns | said, saved.values | mapping.values)
+        record.saved_mapping, mapping = saved, saved.mapping | said
     _check_values(kind, mapping)
+    options = mapping.filled(kind.options, user=user)
+    unset = [
+        Problem(None, str(options[name].label) if name in options.fields else "", why[0])
+        for name, why in options.errors.items()
+    ]
+    new_job = partial(
+        Job, user, dict.fromkeys(options.fields, "") | options.cleaned_data, record.history_from
+    )
     record.preview, record.notes, problems = {}, [], []
     try:
         with on_disk(record.file) as path:
             table = open_table(path, kind, mapping)
-            margins = Margins(table, kind, plan_for(kind, mapping, table.headers, table.unnamed))
-            rows = islice(margins.records(lambda *fault: None), PREVIEW_CELLS // table.width)
-            examples: list[Any] = []
-            with suppress(Unreadable):  # A run reports it, with all the others.
-                examples.extend(rows)
+            if saved:  # Next month's file need not have every column of last month's.
+                headers = table.headers
+                kept = {
+                    n: to
+                    for n, to in saved.columns.items()
+                    if find_header(n, headers) or is_pattern(n, headers)
+                }
+                mapping = replace(mapping, columns=kept | said.columns)
+            record.preview, record.notes = previewing.first_rows(table, kind, mapping, new_job())
+            if foresee:
+                expected = unset or previewing.foreseen(table, kind, mapping, new_job())
+                record.preview["foreseen"] = [problem._asdict() for problem in expected]
     except Unreadable as fault:
         problems = [Problem(fault.row, "", str(fault))._asdict()]
-    else:
-        headers, record.notes = table.headers, table.notes() + margins.notes
-        record.preview = {
-            "headers": headers,
-            "unnamed": sorted(table.unnamed),
-            "rows": [[quoted(cell)["text"] for cell in row] for _line, row in examples[:PREVIEW_ROWS]],
-        }
-        if saved:  # Next month's file need not have every column of last month's.
-            kept = {name: to for name, to in saved.columns.items() if find_header(name, headers)}
-            mapping = Mapping(kept | said, mapping.values)
     return save(
         record,
-        columns=mapping.columns,
-        values=mapping.values,
+        **vars(mapping),
         status=Status.REFUSED if problems else Status.DRAFT,
         problems=problems,
         counts={},

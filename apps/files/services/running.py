@@ -35,11 +35,11 @@ logger = logging.getLogger(__name__)
 @service()
 def submit_file(user: User, *, then: str = "", **details: Any) -> Import:
     """Take a file from the page, or from a program, which says what to do with it `then`."""
-    record = upload_file(user, **details)
+    record = upload_file(user, **details, foresee=then not in (Then.DRY_RUN, Then.IMPORT))
     if then in (Then.DRY_RUN, Then.IMPORT):
         _require_startable(user, record)
         return _hand_to_worker(user, record, dry_run=then == Then.DRY_RUN)
-    return record if then else propose_mapping(record)
+    return record if then else propose_mapping(user, record)
 
 
 @service()
@@ -194,7 +194,9 @@ def _read_and_load(record: Import, kind: Kind, job: Job) -> None:
             if job.problems:
                 return
             record.rows, chunks = reader.row_count, reader.chunks()
-            kind.load(job, chunks)
+            with acting(job.user, reason=job.number):
+                kind.load(job, chunks)
+            record.notes += job.notes
             if not job.problems and next(chunks, None):
                 raise RuntimeError(f"The loader of {kind.key} left rows unread.")
 

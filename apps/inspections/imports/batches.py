@@ -1,4 +1,4 @@
-"""The batches that a results file describes: their dates, and for history their dispositions and lots."""
+"""The batches that a results file describes: their dates, and for history their dispositions."""
 
 from copy import copy
 from datetime import date
@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from apps.files.kinds import Job, Row, choice_named
 from apps.inspections.imports.spool import RowsByBatch
 from apps.products.imports.counts import BATCHES_ADDED, BATCHES_REJECTED, BATCHES_RELEASED
-from apps.products.models import Batch, Consumption, Product
+from apps.products.models import Batch, Product
 from apps.products.services.batches import register_batches, versions_of_their_time
 from apps.records.display import plain
 from apps.records.refusals import Refused
@@ -21,17 +21,16 @@ FACTS = {name: name for name in ("manufactured_on", "expires_on", "quantity", "d
     "disposition": "status"
 }
 """The batch's field for each column."""
-LOT_COLUMN = "lot:"
 
 
-def _products(codes: set[str]) -> dict[str, Product]:
+def products_named(codes: set[str]) -> dict[str, Product]:
     found = Product.objects.alias(upper=Upper("code")).filter(upper__in={code.upper() for code in codes})
     return {product.code.upper(): product for product in found}
 
 
 def add_batches(job: Job, batches: RowsByBatch) -> None:
     """Register the unknown ones, where the import may, and check what the file says of the others."""
-    products = _products({rows[0].values["product"] for rows in batches.values()})
+    products = products_named({rows[0].values["product"] for rows in batches.values()})
     known = Batch.objects.select_related("product").in_bulk(batches, field_name="code")
     tested_on = _first_tested(batches) if job.is_history else {}
     untested = Batch.objects.filter(code__in=known, cards=None).exclude(source_system="")
@@ -45,7 +44,7 @@ def add_batches(job: Job, batches: RowsByBatch) -> None:
                 _reconcile(job, known[code], facts, tested_on if code in to_pin else None)
             elif product and (job.is_history or job.options.get("register_batches")):
                 fields = {FACTS[column]: value for column, value in facts.items()}
-                new.append(_checked(job, product, names["batch"], **fields))
+                new.append(checked_batch(job, product, names["batch"], **fields))
         except Refused as refusal:
             for field, causes in refusal.message_dict.items():
                 job.refuse(line, "batch" if field == "number" else field, " ".join(causes))
@@ -67,7 +66,7 @@ def _first_tested(batches: RowsByBatch) -> dict[str, date]:
     return {code: timezone.localdate(min(some)) for code, some in times.items() if some}
 
 
-def _checked(job: Job, product: Product, number: str, **fields: Any) -> Batch:
+def checked_batch(job: Job, product: Product, number: str, **fields: Any) -> Batch:
     batch = Batch(product=product, number=number, source_system=job.history_from, **fields)
     batch.clean_fields(exclude=["product", "code"])
     if batch.manufactured_on and batch.expires_on and batch.expires_on < batch.manufactured_on:
@@ -121,52 +120,3 @@ def _reconcile(job: Job, batch: Batch, facts: dict[str, Any], tested_on: dict[st
     if fields:
         batch.lock()
         save(batch, **fields)
-
-
-def add_lots(job: Job, batches: RowsByBatch) -> None:
-    """Link history to the lots that it consumed. An unknown lot becomes history too."""
-    columns = {index: name for index, name in enumerate(job.further) if name.lower().startswith(LOT_COLUMN)}
-    named: dict[tuple[str, str, str], tuple[int, str]] = {}
-    for code, rows in batches.items() if columns or "lots" in job.headers else ():
-        for line, values, further in rows:
-            lots = [
-                ("lots", *name.partition(":")[::2])
-                for name in values.get("lots", "").split("|")
-                if name.strip()
-            ]
-            lots += [
-                (name, name[len(LOT_COLUMN) :], further[index])
-                for index, name in columns.items()
-                if further[index]
-            ]
-            for column, product, number in lots:
-                named.setdefault((code, product.strip().upper(), number.strip()), (line, column))
-    if not named:
-        return
-    products, wanted = _products({product for _code, product, _number in named}), {}
-    for (code, product, number), place in named.items():
-        try:
-            if not job.is_history:
-                raise Refused(_("Only history brings its lots. Give a live batch its lots on its own page."))
-            if product not in products or not number:
-                raise Refused(
-                    _("Write a lot as PRODUCT:NUMBER, with the code of a known product or material.")
-                )
-            wanted[code, Batch.code_for(product, number)] = place, _checked(job, products[product], number)
-        except Refused as refusal:
-            job.refuse(*place, " ".join(refusal.messages))
-    codes = {lot for _code, lot in wanted}
-    job.count(BATCHES_ADDED, len(codes) - Batch.objects.filter(code__in=codes).count())
-    lots_by_code = register_batches(job.user, batches=[lot for _place, lot in wanted.values()])
-    consumers = Batch.objects.exclude(source_system="").in_bulk(batches, field_name="code")
-    links = {
-        (consumers[code].pk, lots_by_code[lot].pk): place
-        for (code, lot), (place, _lot) in wanted.items()
-        if code in consumers
-    }
-    new = [Consumption(batch_id=batch, lot_id=lot) for batch, lot in links if batch != lot]
-    Consumption.objects.bulk_create(new, ignore_conflicts=True)
-    downstream = set(Batch.descendants(batch for batch, _lot in links))
-    for (batch, lot), place in links.items():
-        if batch == lot or (batch, lot) in downstream:
-            job.refuse(*place, _("This lot is the batch itself, or is made from it."))

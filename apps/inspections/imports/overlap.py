@@ -1,9 +1,7 @@
 """What tells a row of a results file from a stored result."""
 
-import re
 from collections.abc import Collection, Hashable, Iterator
 from datetime import date, datetime, time, timedelta
-from decimal import Decimal
 from typing import Any
 
 from django.utils import timezone
@@ -12,11 +10,10 @@ from django.utils.translation import gettext as _
 from apps.files.kinds import Job
 from apps.files.overlap import Traits, local_time
 from apps.inspections.models import InspectionCard, Result
-from apps.records.notation.units import spelling
+from apps.records.notation.quantities import split_quantity
 
-_NUMBER = re.compile(r"([<>≤≥]?=?)\s*(-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]{1,3})?)(.*)")
 _STORED = (
-    *("card", "characteristic", "value", "unit", "external_id", "measured_at", "entered_at"),
+    *("card", "characteristic", "value", "external_id", "measured_at", "entered_at"),
     *("sample", "replicate", "method", "analyst", "corrects", "retest_of", "sender", "source_system"),
 )
 
@@ -26,18 +23,17 @@ def traits_of(
 ) -> Traits:
     """99 and 99.0 % are one value, as a spreadsheet drops zeros; 10:30 may be 10:30:15, and a day any hour."""
     text, moment = fields["value"] or "", fields.get("measured_at")
-    number = _NUMBER.fullmatch(text)
+    number = split_quantity(text)
     local = local_time(job, moment) if moment and not is_time_assumed else None
     facts: dict[str, Any] = {
         "stage": fields.get("stage"),
         "sample": fields.get("sample", "").casefold(),
-        "unit": spelling((number and number[3].strip()) or fields.get("unit", "")),
         "minute": f"{local:%H:%M}" if local and local.time() != time() else None,
         **{name: bool(fields[name]) for name in ("corrects", "retest_of") if name in fields},
     }
     # A replicate that came without a number was given one, so another number proves nothing.
     remarks = {name: fields.get(name) for name in ("replicate", "method", "analyst")}
-    value = (number[1], Decimal(number[2])) if number else text.casefold()
+    value = (number.sign, number.number) if number and number.number is not None else text.casefold()
     return Traits(
         subject,
         fields.get("external_id", ""),

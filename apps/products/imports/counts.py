@@ -13,3 +13,5 @@ TESTS_EXTENDED = Count("characteristics.extended", _("characteristics given more
 TESTS_ADDED = Count("characteristics.added", _("characteristics added"))
 BATCHES_RELEASED = Count("batches.released", _("batches added as “Released”"))
 BATCHES_REJECTED = Count("batches.rejected", _("batches added as “Rejected”"))
+SUMMARIES_ADDED = Count("summaries.added", _("process summaries added"))
+SUMMARIES_STORED = Count("summaries.already_stored", _("process summaries already stored"))

@@ -9,17 +9,17 @@ from typing import Any
 from django.db.models.functions import Upper
 from django.utils.translation import gettext_lazy as _
 
-from apps.files.kinds import Column, Job, Kind, Row, Type, choice_named, register
+from apps.files.kinds import Column, Job, Kind, Row, Type, choice_named
+from apps.files.reading.headers import units_in
+from apps.products.imports.characteristics import add_test, is_code
 from apps.products.imports.counts import (
     DRAFTS_ADDED,
     LIMITS_ADDED,
     PRODUCTS_ADDED,
     SPECIFICATIONS_ADDED,
-    TESTS_ADDED,
     TESTS_EXTENDED,
 )
 from apps.products.models import Characteristic, Limit, Product, Stage
-from apps.products.models.product import validate_code
 from apps.products.services import catalogue, specifications
 from apps.products.services.limit_figures import figure_in
 from apps.products.services.limit_rules import check_complete
@@ -37,7 +37,11 @@ ABOUT_THE_TEST = [
     Column("product_name"),
     Column("product_kind", help=_("product (the default) or material.")),
     Column(
-        "effective_on", Type.DATE, ["effective", "effective from"], help=_("For history: one version a date.")
+        "effective_on",
+        Type.DATE,
+        ["effective", "effective from"],
+        month_means="first",
+        help=_("For history: one version a date."),
     ),
     Column(
         "characteristic",
@@ -47,13 +51,17 @@ ABOUT_THE_TEST = [
         help=_("Its code. A new one is added: “Loss on drying” as loss_on_drying, with that name and alias."),
     ),
     Column("name", aliases=["characteristic name", "test name"], holds_any_words=True),
-    Column("kind", help=_("numeric, choice or calculated. By default it follows from the other columns.")),
-    Column("unit", aliases=["units"]),
+    Column(
+        "kind",
+        is_from_list=True,
+        help=_("numeric, choice or calculated. By default it follows from the other columns."),
+    ),
+    Column("unit", aliases=["units"], is_from_list=True),
     Column("options", aliases=["answers"], help=_("A choice's possible answers, separated by |.")),
     Column("aliases", help=_("Other names of the test, separated by |.")),
 ]
 ABOUT_THE_LIMIT = [
-    Column("stage", help=_("incoming, in_process or release (the default).")),
+    Column("stage", is_from_list=True, help=_("incoming, in_process or release (the default).")),
     Column("method", aliases=["test method"]),
     Column(
         "lower", NUMBER, ["lower limit", "min", "minimum", "lsl"], help=_("Its decimals decide the rounding.")
@@ -64,7 +72,7 @@ ABOUT_THE_LIMIT = [
     Column("possible_lower", NUMBER, ["lowest possible value"]),
     Column("possible_upper", NUMBER, ["highest possible value"]),
     Column("accepted", aliases=["passing answers"], help=_("A choice's passing answers, separated by |.")),
-    Column("rule", help=_("each (the default), mean, dissolution or uniformity.")),
+    Column("rule", is_from_list=True, help=_("each (the default), mean, dissolution or uniformity.")),
     Column("replicates", Type.INTEGER),
     Column("q", NUMBER),
     Column("uniformity_target", NUMBER),
@@ -84,6 +92,7 @@ CHOICES: dict[str, Any] = {
 }
 LISTS = ("options", "aliases", "accepted")
 NUMBERS = [column.name for column in ABOUT_THE_LIMIT if column.type == NUMBER]
+ALIASES = {column.name: tuple(column.aliases) for column in ABOUT_THE_LIMIT}
 
 
 def load(job: Job, chunks: Iterator[list[Row]]) -> None:
@@ -118,6 +127,7 @@ def _load_version(job: Job, rows: list[Row]) -> None:
         with job.refusing(row.line):
             given = _given(row)
             known = _known(product, given["characteristic"])
+            _keep_header_signs(job, given)
             _read_figures(job, given, known)
             test = _checked(job, known, given) if known else _added(job, product, given)
             fields = {column.name: given[column.name] for column in ABOUT_THE_LIMIT if column.name in given}
@@ -133,13 +143,9 @@ def _load_version(job: Job, rows: list[Row]) -> None:
 def _known(product: Product, text: str) -> Characteristic | None:
     tests = list(product.characteristics.all())
     found = [test for test in tests if text.casefold() in test.known_as]
-    if not found and not _is_code(text):
+    if not found and not is_code(text):
         found = [test for test in tests if text.casefold() == test.name.casefold()]
     return found[0] if len(found) == 1 else None
-
-
-def _is_code(text: str) -> bool:
-    return bool(re.match(validate_code.regex, text))
 
 
 def _change(job: Job) -> str:
@@ -155,13 +161,21 @@ def _given(row: Row) -> dict[str, Any]:
     return given
 
 
+def _keep_header_signs(job: Job, given: dict[str, Any]) -> None:
+    """Under `Upper limit (<)`, 0.25 is the limit <0.25."""
+    for name in given.keys() & {"lower", "upper"}:
+        if (sign := re.search(r"[<>](?!=)", job.headers[name])) and given[name][0] in "-.0123456789":
+            given[name] = sign[0] + given[name]
+
+
 def _read_figures(job: Job, given: dict[str, Any], known: Characteristic | None) -> None:
     """Take the unit of a limit such as `0.5 %` for the row's own, with which it must agree."""
     own = given.get("unit") or (known.unit if known else "")
     for name in NUMBERS:
         if figure := figure_in(name, given.get(name, ""), own):
             try:
-                given["unit"] = one_unit([given.get("unit"), figure.unit, *job.units[name]])
+                in_header = units_in(re.sub("[<>≤≥=]", "", job.headers[name]), own, (name, *ALIASES[name]))
+                given["unit"] = one_unit([given.get("unit"), figure.unit, *job.units[name], *in_header])
                 check_unit(given["unit"], known.unit if known else given["unit"])
             except Refused as refusal:
                 raise Refused({name: refusal}) from refusal
@@ -178,24 +192,18 @@ def _checked(job: Job, known: Characteristic, given: dict[str, Any]) -> Characte
     }
     if fields := {name: [*getattr(known, name), *new] for name, new in more.items() if new}:
         job.count(TESTS_EXTENDED)
-        return catalogue.change_characteristic(job.user, known, reason=_change(job), **fields)
+        return catalogue.change_characteristic(job.user, known, reason=job.number, **fields)
     return known
 
 
 def _added(job: Job, product: Product, given: dict[str, Any]) -> Characteristic:
-    code = given["characteristic"]
     kind = Characteristic.Kind
     implied = kind.CALCULATED if "formula" in given else kind.CHOICE if "options" in given else kind.NUMERIC
     fields: dict[str, Any] = {
         name: given[name] for name in ("name", "kind", "unit", "options", "aliases") if name in given
     }
-    fields = {"code": code, "name": code, "kind": implied} | fields
-    if not _is_code(code):
-        fields["code"] = "_".join(re.findall(r"\w+", code.lower()))
-        fields["aliases"] = [code, *given.get("aliases", ())]
-    job.count(TESTS_ADDED)
     try:
-        return catalogue.add_characteristic(job.user, product, **fields)
+        return add_test(job, product, given["characteristic"], **{"kind": implied} | fields)
     except Refused as refusal:
         causes = refusal.update_error_dict({})
         raise Refused(
@@ -203,16 +211,14 @@ def _added(job: Job, product: Product, given: dict[str, Any]) -> Characteristic:
         ) from refusal
 
 
-register(
-    Kind(
-        "specifications",
-        _("Specifications"),
-        catalogue.AUTHORS,
-        [*ABOUT_THE_TEST, *ABOUT_THE_LIMIT],
-        load,
-        help=_(
-            "One row for each limit. Each product gets a draft, which QA then approves. "
-            "As history it needs no approval, and judges only imported history."
-        ),
-    )
+SPECIFICATION_FILES = Kind(
+    "specifications",
+    _("Specifications"),
+    catalogue.AUTHORS,
+    [*ABOUT_THE_TEST, *ABOUT_THE_LIMIT],
+    load,
+    help=_(
+        "One row for each limit. Each product gets a draft, which QA then approves. "
+        "As history it needs no approval, and judges only imported history."
+    ),
 )

@@ -1,5 +1,16 @@
 from apps.products.models.batch import Batch, Consumption, Hold
 from apps.products.models.product import Characteristic, Product
 from apps.products.models.specification import Limit, Specification, Stage
+from apps.products.models.summary import ProcessSummary
 
-__all__ = ["Batch", "Characteristic", "Consumption", "Hold", "Limit", "Product", "Specification", "Stage"]
+__all__ = [
+    "Batch",
+    "Characteristic",
+    "Consumption",
+    "Hold",
+    "Limit",
+    "ProcessSummary",
+    "Product",
+    "Specification",
+    "Stage",
+]

@@ -10,25 +10,24 @@ from django.db import connection
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.files.kinds import Column, Job, Kind, Row, Type, header_key, register
+from apps.files.kinds import Column, Job, Kind, Row, Type
 from apps.files.models import IMPORTERS
-from apps.files.reading.units import unit_in, without_unit
 from apps.products.imports.counts import BATCHES_ADDED
 from apps.products.models import Batch, Product
 from apps.products.services.batches import find_batches, register_batches
 from apps.records.forms import ListField, StepForm
-from apps.records.notation.units import check_unit, one_unit
 from apps.records.refusals import Refused
+from apps.streams.imports import tags
 from apps.streams.imports.counts import (
     OBSERVATIONS_ADDED,
     OBSERVATIONS_LATE,
     OBSERVATIONS_STORED,
     STREAMS_ADDED,
-    VARIABLES_ADDED,
 )
-from apps.streams.models import Stream, Variable
+from apps.streams.imports.variables import check_variables, type_of, variables_for
+from apps.streams.models import Stream
 from apps.streams.services.deliveries import store
-from apps.streams.services.streams import add_variables, create_stream
+from apps.streams.services.streams import create_stream
 from apps.streams.storage.copying import as_time, copy_in, copy_out
 from apps.streams.storage.rows import Rows
 from apps.streams.submissions import Coder, number_of, time_of
@@ -48,6 +47,33 @@ COLUMNS = [
         help=_("Its number, or PRODUCT:NUMBER."),
     ),
     Column("product", help=_("The batches' product, unless it is the stream's own.")),
+    Column(
+        "tag",
+        aliases=[
+            "tag name",
+            "variable",
+            "point",
+            "point name",
+            "parameter",
+            "signal",
+            "sensor",
+            "channel",
+            "item",
+            "name",
+        ],
+        only_with=["tag", "value"],
+        is_from_list=True,
+        help=_("A variable's name, with one row for each value."),
+    ),
+    Column("value", Type.DECIMAL_TEXT, ["reading", "val"], only_with=["tag", "value"]),
+    Column("unit", aliases=["units", "uom", "eng units"], only_with=["tag", "value"], is_from_list=True),
+    Column(
+        "quality",
+        aliases=["status"],
+        only_with=["tag", "value"],
+        is_from_list=True,
+        help=_("good or bad. A bad value is no value."),
+    ),
 ]
 
 
@@ -74,20 +100,28 @@ class Options(StepForm):
     )
 
 
-def type_of(job: Job, name: str) -> Type:
-    """Read a column as text if it is a category: in the options, or in the stream that the file names."""
-    known = Variable.objects.filter(kind=Variable.Kind.CATEGORY)
-    if "stream" in job.constants:
-        known = known.filter(stream__code__iexact=job.constants["stream"].strip())
-    names = [*job.options["categories"], *known.values_list("name", flat=True)]
-    return Type.TEXT if header_key(name) in map(header_key, names) else Type.NUMBER
+def _has_values(job: Job) -> bool:
+    if "tag" in job.headers:
+        tags.refuse_further(job)
+        return not job.further
+    if not job.further:
+        job.refuse(None, "", _("The file has no column of values."))
+    return bool(job.further)
+
+
+def check(job: Job, rows: list[Row]) -> None:
+    if _has_values(job) and rows:
+        names = dict.fromkeys(job.further, 0)
+        if "tag" in job.headers:
+            tags.note_tags(job, rows, names)
+        check_variables(job, _stream_named(job, rows[0].values["stream"]), list(names))
 
 
 def load(job: Job, chunks: Iterator[list[Row]]) -> None:
-    if not job.further:
-        return job.refuse(None, "", _("The file has no column of values."))
+    if not _has_values(job):
+        return None
     loader = None
-    for rows in chunks:
+    for rows in tags.by_time(job, chunks) if "tag" in job.headers else chunks:
         for code, same in groupby(rows, lambda row: row.values["stream"].upper()):
             some = list(same)
             loader = loader or Loader(job, _stream(job, some[0].values["stream"]))
@@ -101,21 +135,21 @@ def load(job: Job, chunks: Iterator[list[Row]]) -> None:
     return None
 
 
-def _stream(job: Job, code: str) -> Stream:
-    if stream := Stream.objects.filter(code__iexact=code).first():
-        stream.lock()
-        return stream
-    if not job.options["add_variables"]:
+def _stream_named(job: Job, code: str) -> Stream | None:
+    stream = Stream.objects.filter(code__iexact=code).first()
+    if not (stream or job.options["add_variables"]):
         raise Refused(
             {"stream": _("There is no stream “%(code)s”. Add it, or let the import do so.") % {"code": code}}
         )
+    return stream
+
+
+def _stream(job: Job, code: str) -> Stream:
+    if stream := _stream_named(job, code):
+        stream.lock()
+        return stream
     job.count(STREAMS_ADDED)
     return create_stream(job.user, code=code, name=code, silent_minutes=None)
-
-
-def _named(header: str, variables: dict[str, Variable]) -> Variable | None:
-    """Find a variable by its name, which may be followed by a unit: `Force (kN)`."""
-    return variables.get(header_key(header)) or variables.get(header_key(without_unit(header)))
 
 
 class Loader:
@@ -123,7 +157,7 @@ class Loader:
 
     def __init__(self, job: Job, stream: Stream) -> None:
         self.job, self.stream, self.now = job, stream, timezone.now()
-        self.variables = self._variables()
+        self.variables = variables_for(job, stream, job.further)
         self.width = stream.variables.count()
         self.coders = {each: Coder(each) for each in self.variables if each.is_category}
         self.batches: dict[tuple[Any, Any], int] = {}
@@ -131,41 +165,6 @@ class Loader:
             cursor.execute(
                 "CREATE TEMPORARY TABLE observed (at timestamptz, line int8, batch_id int8, readings float8[])"
             )
-
-    def _variables(self) -> list[Variable]:
-        job, known = self.job, self._by_key()
-        unknown = [name for name in job.further if not _named(name, known)]
-        if known and not job.options["add_variables"]:
-            cause = _("The stream has no such variable. Ignore the column, map it, or let the import add it.")
-            for name in unknown:
-                job.refuse(None, name, cause)
-        elif unknown:
-            texts = set(map(header_key, job.options["categories"]))
-            new = [
-                {
-                    "name": name,
-                    "kind": "category" if header_key(name) in texts else "number",
-                    "unit": self._unit(name),
-                }
-                for name in unknown
-            ]
-            add_variables(job.user, self.stream, variables=new)
-            job.count(VARIABLES_ADDED, len(new))
-        known = self._by_key()
-        variables = {name: variable for name in job.further if (variable := _named(name, known))}
-        for name, variable in variables.items():
-            if variable.unit:
-                with job.refusing(None, name):
-                    check_unit(self._unit(name), variable.unit)
-        if len(set(variables.values())) < len(variables):
-            job.refuse(None, "", _("Two columns give the same variable. Ignore one."))
-        return [] if job.problems else list(variables.values())
-
-    def _by_key(self) -> dict[str, Variable]:
-        return {header_key(variable.name): variable for variable in self.stream.variables.all()}
-
-    def _unit(self, name: str) -> str:
-        return one_unit([*self.job.units[name], unit_in(name)])
 
     def _each(self, rows: list[Row], column: str, cells: Any, read: Any) -> list[Any]:
         """Read a column. A cell at fault is reported, and gives 0."""
@@ -247,18 +246,18 @@ class Loader:
             cursor.execute("DROP TABLE observed")
 
 
-register(
-    Kind(
-        "observations",
-        _("Observations"),
-        IMPORTERS,
-        COLUMNS,
-        load,
-        Options,
-        Column("variable", Type.NUMBER, help=_("One of the stream's variables, by its name.")),
-        help=_(
-            "One row for each time, and one column for each variable. History is charted and raises no alarm."
-        ),
-        further_type=type_of,
-    )
+OBSERVATION_FILES = Kind(
+    "observations",
+    _("Observations"),
+    IMPORTERS,
+    COLUMNS,
+    load,
+    Options,
+    Column("variable", Type.NUMBER, help=_("One of the stream's variables, by its name.")),
+    help=_(
+        "One row for each time, with a column for each variable; or one row for each time, tag and value. "
+        "History is charted and raises no alarm."
+    ),
+    further_type=type_of,
+    check=check,
 )

@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import transaction
 
 from apps.files.kinds import Kind, kinds
-from apps.files.mapping import ReadingForm
+from apps.files.mapping import ReadingForm, read_translations
 from apps.files.models import Import, SavedMapping, Status
 from apps.files.services.preparing import save_mapping, upload_file
 from apps.files.services.running import import_now
@@ -38,6 +38,12 @@ class Command(BaseCommand):
             "--set", **repeated, metavar="NAME=VALUE", help="a constant for a field, or an option of the kind"
         )
         add("--ignore", **repeated, metavar="COLUMN[,COLUMN]", help="leave columns out")
+        add(
+            "--translate",
+            **repeated,
+            metavar="COLUMN:VALUE=MEANING",
+            help="with no meaning it is no value; * is every column",
+        )
         add("--mapping", metavar="NAME", help="start from a saved mapping")
         add("--save-mapping", metavar="NAME", help="keep the mapping, unless the file is refused")
         for name, field in ReadingForm.base_fields.items():
@@ -103,6 +109,8 @@ def _upload(user: User, options: dict[str, Any]) -> Import:
             saved_mapping=saved,
             columns=columns,
             values=values,
+            translations=read_translations(options["translate"]),
+            foresee=False,
         )
 
 
