@@ -208,6 +208,7 @@ class Nonconformance(Assignable):
                         (NEW.closure = 'full' AND OLD.status = 'actions')
                         OR (NEW.closure = 'minor' AND OLD.status = 'assessed' AND NEW.risk = 'minor')
                         OR (NEW.closure = 'invalidated' AND NEW.origin = 'oos')
+                        OR (NEW.closure = 'elsewhere' AND NEW.source_system <> '')
                     ) OR EXISTS (
                         SELECT FROM products_hold WHERE record_table = TG_TABLE_NAME AND record_id = NEW.id
                             AND lot_id IS NULL AND lifted_at IS NULL

@@ -313,7 +313,7 @@ NONCONFORMANCE = Workflow(
     *IN_PANELS,
     open=STAGES,
     stages=[*STAGES, Status.CLOSED],
-    automatic=[(stage, Status.CLOSED) for stage in STAGES],  # When its result is invalidated.
+    automatic=[(stage, Status.CLOSED) for stage in STAGES],  # Invalidated, or closed in the other system.
     also_needed=[*conditions.LOOSE_ENDS, conditions.EXTENSIONS_DECIDED, conditions.VERDICTS_GIVEN],
     event=NONCONFORMANCE_CHANGED,
     facts=lambda case: {name: getattr(case, name) for name in ("number", "origin", "risk", "title")},

@@ -87,10 +87,9 @@ class Dates:
         extents = {order: self.extents[order] for order in self.orders | {"ymd"} if order in self.extents}
         spans = {order: last - first for order, (first, last) in extents.items()}
         distances = {order: max(abs(day - today) for day in extent) for order, extent in extents.items()}
-        return any(
-            all(measure["ymd"] < each for order, each in measure.items() if order != "ymd")
-            for measure in ([spans, distances] if self.separators else [spans])
-        )
+        span, distance = spans.pop("ymd"), distances.pop("ymd")
+        is_recent = bool(self.separators) and distance < min(*distances.values(), timedelta(days=1000))
+        return is_recent or all(3 * span < other for other in spans.values())
 
     def joined(self, one: Cell, other: Cell) -> Cell:
         """Make one cell of a day and a time of day, whichever comes first."""

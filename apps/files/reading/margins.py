@@ -17,9 +17,9 @@ from apps.records.notation.units import is_unit
 MAX_CLOSING_ROWS = 30
 MAX_NAMED = 20
 _STATISTIC = (
-    r"average|ave?g?|mean(?: value)?|median|(?:% ?)?(?:rsd|r\.s\.d|c\.?v)|s\.d|(?:rel(?:\.|ative)? ?)?(?:std?\.? ?|standard )"
-    r"dev(?:iation)?|variance|acceptance value|mittel(?:wert)?|st(?:d|andard)?\.? ?abw(?:eichung)?|moyenne|[ée]cart.type"
-    r"|promedio|x̄"
+    r"average|ave?g?|mean(?: value)?|median|(?:% ?)?(?:rsd|r\.s\.d|c\.?v)|s\.d|variance|acceptance value|x̄"
+    r"|(?:rel(?:\.|ative)? ?)?(?:std?\.? ?|standard )dev(?:iation)?"
+    r"|mittel(?:wert)?|st(?:d|andard)?\.? ?abw(?:eichung)?|moyenne|[ée]cart.type|promedio"
 )
 _AFTER_LABEL = r"[.:]? ?(?:%|[(\[].{1,20}[)\]]|of \d+|n ?= ?\d+)?:?"
 _SURE_SUMMARY = re.compile(rf"(?!av\b)(?:{_STATISTIC}){_AFTER_LABEL}", re.IGNORECASE)

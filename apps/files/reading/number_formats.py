@@ -1,4 +1,4 @@
-"""What a workbook's cell says once its number format is applied. The limit 95.0 and the batch 007 are held as 95 and 7."""
+"""What a workbook's cell says with its number format. The limit 95.0 and the batch 007 are held as 95 and 7."""
 
 import operator
 import re

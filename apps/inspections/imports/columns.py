@@ -23,7 +23,7 @@ _STAGES = {header_key(stage): stage for stage in Stage.values}
 
 @dataclass(frozen=True)
 class Target:
-    """A further column's name, taken apart: `assay`, `in_process:weight`, `lot:API`, `lot:API:water`, `summary:speed`."""
+    """A further column's name, such as `in_process:weight`, `lot:API`, `lot:API:water`, `summary:speed`."""
 
     column: str
     role: str

@@ -81,7 +81,8 @@ FURTHER = Column(
     Type.DECIMAL_TEXT,
     help=_(
         "A characteristic, such as “assay”, “Assay (%)”, “dissolution #2” or “in_process:weight”; “summary:NAME” or "
-        "“label:NAME”; or one of the site's own fields of a batch. For history also “lot:MATERIAL” and “lot:MATERIAL:TEST”."
+        "“label:NAME”; or one of the site's own fields of a batch. "
+        "For history also “lot:MATERIAL” and “lot:MATERIAL:TEST”."
     ),
 )
 

@@ -59,7 +59,7 @@ def split_moment(text: str) -> tuple[str, Clock | None]:
     """Return the part that names the day, and the time of day. Raise `ValueError` for one such as 25:61."""
     day, _space, rest = text.partition(" ")
     if usual := _USUAL_CLOCK.fullmatch(rest):
-        return day, _clock(usual[1], ":", usual[2], usual[3] or "", "", "", "", "")
+        return day.rstrip(","), _clock(usual[1], ":", usual[2], usual[3] or "", "", "", "", "")
     if packed := _PACKED.fullmatch(text):
         return packed[1], Clock(time(*map(int, packed.groups("0")[1:])))  # type: ignore[arg-type]
     if ":" in text:

@@ -43,7 +43,7 @@ def test_an_identifier_never_collides_with_a_number_or_another_systems(load, cas
     upcoming = f"NC-{timezone.localdate().year}-9999"
     rows = f"id,date,description\n{upcoming},2020-01-01,One\nDEV/1,2020-01-01,Two\n"
     load(rows, "Old")
-    load(rows + "3,2020-01-01,Three\n", "Older")
+    load(rows.replace("One", "Eins").replace("Two", "Zwei") + "3,2020-01-01,Three\n", "Older")
     numbers = [f"Old:{upcoming}", "DEV~1", f"Older:{upcoming}", "Older:DEV~1", "3"]
     assert list(Nonconformance.objects.order_by("pk").values_list("number", flat=True)) == numbers
     assert Nonconformance.objects.filter(external_id="DEV/1").count() == 2

@@ -29,9 +29,9 @@ class Refusal(Exception):
     """Its arguments are the problems."""
 
 
-def read(content, kind=SAMPLES, columns=None, **values):
+def read(content, kind=SAMPLES, columns=None, translations=None, **values):
     """Return each row's values that are not None, by name."""
-    job, mapping = Job(None), Mapping(columns or {}, values)
+    job, mapping = Job(None), Mapping(columns or {}, values, translations or {})
     with tempfile.NamedTemporaryFile() as file:
         file.write(content.encode() if isinstance(content, str) else content)
         file.flush()

@@ -1,6 +1,8 @@
 """Finding the table in a file, and mapping its columns."""
 
 import io
+import tracemalloc
+import zipfile
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -11,7 +13,7 @@ import xlsxwriter
 from django.core.files.base import ContentFile
 
 from apps.files.kinds import Column, Type
-from apps.files.reading import table, workbooks
+from apps.files.reading import table, xlsx_parts
 from apps.files.services.preparing import correct_mapping, upload_file
 from apps.files.services.running import import_now
 from tests.apps.files.reading import SAMPLES, Refusal, read
@@ -40,7 +42,16 @@ def workbook(**sheets):
         ((105.049, "0.0"), "105.049"),
         ((0.985, "0.0%"), "98.5%"),
         ((98.5, '0.00" mg"'), "98.50 mg"),
-        ((98.5, '0.00" approx"'), "98.50"),
+        ((98.5, '0.00" approx"'), "98.50 approx"),
+        ((0.5, '">"0.00'), ">0.50"),
+        ((95, r"\<0.0"), "<95.0"),
+        ((10, '"≤ "0" cfu"'), "≤ 10 cfu"),
+        ((0, '0.00;-0.00;"ND"'), "ND"),
+        ((0.03, '[<0.05]"<0.05";0.00'), "<0.05"),
+        ((0.3, '[<0.05]"<0.05";0.00'), "0.30"),
+        ((0, '_-* #,##0.00_-;-* #,##0.00_-;_-* "-"??_-'), "0"),
+        ((-2, "0.0_);(0.0)"), "-2.0"),
+        ((0.2, '0.00"%"'), "0.20%"),
         ((99.5, "0.00E+00"), "99.5"),
         ((-2, "0.0;[Red]-0.0"), "-2.0"),
         (1.234, "1.234"),
@@ -76,6 +87,9 @@ def test_a_workbooks_dates_need_no_date_order():
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
+        ([["batch", "value"], [1, (1200, "0.0,")]], "shows something else"),
+        ([["batch", "weight"], [1, (5, '"<"0')]], "not a plain number"),
+        ([["batch", "value"], [1, "=0.45+0.46"]], "no saved result"),
         ([["batch", "value"], [1, (date(2026, 5, 1), "d.mmm")]], "made it out of a number"),
         (
             [["batch", "made_on"], [1, (date(2026, 3, 4), "m/d/yyyy")], [2, "13/04/2026"]],
@@ -121,10 +135,10 @@ def test_the_one_sheet_with_data_is_found_and_among_several_a_person_chooses():
     assert read(workbook(March=march, April=april), sheet="april")[0]["batch"] == "A"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-be"])
-def test_one_accent_at_the_end_of_a_long_file_is_read_right(encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_a_stated_code_page_is_only_for_a_file_that_is_not_unicode(encoding):
     text = "batch,note\r\n" + f"1,{'x' * 200}\r\n" * 1500 + "2,Müller – 5 µm\r\n"
-    assert read(text.encode(encoding))[-1]["note"] == "Müller – 5 µm"
+    assert read(text.encode(encoding), encoding="cp1252")[-1]["note"] == "Müller – 5 µm"
 
 
 @pytest.mark.parametrize(
@@ -145,17 +159,60 @@ def test_a_windows_code_page_is_read_as_the_site_has_it(settings, encoding, note
     assert read(text.encode(encoding))[-1]["note"] == note
 
 
-@pytest.mark.parametrize("note", ["25 °C ± 2", "°C", "5 µm", "Müller", "Café"])
-def test_a_sign_or_an_accent_alone_is_western(note):
-    assert read(f"batch,note\n1,{note}\n".encode("cp1252"))[0]["note"] == note
-
-
-def test_words_in_a_code_page_are_shown_for_checking_and_a_file_may_name_its_own(people, remarks):
+def test_no_code_page_is_assumed(people, remarks):
     file = ContentFile("batch,text\n1,Račun\n".encode("cp1250"), "a.csv")
     record = upload_file(people.qa, kind="remarks", file=file)
-    assert record.notes[1].endswith("if they are misspelt: Raèun")
+    assert "Set its encoding" in record.problems[0]["cause"]
     record = correct_mapping(people.qa, record, columns={}, values={"encoding": "cp1250"}, history_from="")
-    assert record.notes[1].endswith(": Račun")
+    assert record.examples["text"] == ["Račun"]
+
+
+def rewritten(content, change):
+    changed = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(content)) as old,
+        zipfile.ZipFile(changed, "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)))
+    return changed.getvalue()
+
+
+def test_a_workbook_is_read_in_its_own_epoch_and_as_strict_open_xml():
+    def change(xml):
+        for part in (b"spreadsheetml", b"officeDocument"):
+            xml = xml.replace(b"schemas.openxmlformats.org/%s/2006" % part, b"purl.oclc.org/ooxml/" + part)
+        return xml.replace(b"<workbookPr ", b'<workbookPr date1904="1" ')
+
+    content = rewritten(
+        workbook(Data=[["batch", "made on"], [(7, '"B-"000'), 44633], [8, (44633, "d/m/yy")]]), change
+    )
+    assert [(row["batch"], row["made_on"]) for row in read(content)] == [
+        ("B-007", date(2026, 3, 14)),
+        ("8", date(2026, 3, 14)),
+    ]
+
+
+def test_a_huge_row_of_empty_cells_is_refused_before_it_takes_memory():
+    content = rewritten(
+        workbook(Data=[["batch"]]), lambda xml: xml.replace(b"</row>", b"<c/>" * 3_000_000 + b"</row>")
+    )
+    tracemalloc.start()
+    try:
+        with pytest.raises(Refusal, match="more cells than a sheet has columns"):
+            read(content)
+        assert tracemalloc.get_traced_memory()[1] < 10 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_pattern_maps_many_columns_and_a_translation_many_cells():
+    text = "batch,api_water,api_ph,note\n1,kein Wert,7,Offen\n2,1.5,KEIN  WERT,x\n"
+    translations = {"*": {"kein Wert": ""}, "Note": {"offen": "open"}}
+    assert read(text, WIDE, {"api_*": ["lot:*"]}, translations) == [
+        {"batch": "1", "lot:ph": "7", "note": "open"},
+        {"batch": "2", "lot:water": "1.5", "note": "x"},
+    ]
 
 
 @pytest.mark.parametrize(
@@ -221,7 +278,7 @@ def test_a_file_that_is_no_whole_table_is_refused(content, cause):
 
 def test_rows_and_unpacked_size_have_limits(monkeypatch):
     monkeypatch.setattr(table, "MAX_ROWS", 3)
-    monkeypatch.setattr(workbooks, "MAX_WORKBOOK_MB", 0)
+    monkeypatch.setattr(xlsx_parts, "MAX_WORKBOOK_MB", 0)
     with pytest.raises(Refusal, match="at most 3 rows"):
         read("batch\n1\n2\n3\n")
     with pytest.raises(Refusal, match="unpack to at most"):

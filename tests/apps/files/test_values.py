@@ -113,6 +113,51 @@ def test_a_date_and_a_time_in_two_columns_are_joined():
     assert row["measured_at"] == datetime(2026, 3, 14, 13, 30, tzinfo=UTC)
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "14.03.2026;13.30",
+        "46095;0,5625",
+        "2026-03-14;1330",
+        "20260314;133000",
+        "14/03/2026 00:00;1:30 pm",
+        "14-Mar-26;13h30",
+    ],
+)
+def test_a_day_and_its_time_are_joined_however_each_is_written(cells):
+    [row] = read(f"batch;Date;Time\n1;{cells}\n")
+    assert row["measured_at"] == datetime(2026, 3, 14, 13, 30, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [
+        ("Timestamp (UTC)", "2026-03-04 12:30"),
+        ("timestamp_utc", "2026-03-04 12:30"),
+        ("Time, GMT+05:30", "2026-03-04 18:00"),
+        ("Time [America/New_York]", "2026-03-04 07:30"),
+        ("Time (CET)", "2026-03-04 13:30"),
+        ("Date (mm/dd/yyyy)", "03/04/2026 13:30"),
+        ("Time\n;UTC", "2026-03-04 12:30"),
+    ],
+)
+def test_the_zone_and_the_order_that_a_header_states_are_used(settings, header, cell):
+    settings.TIME_ZONE = "Europe/Berlin"
+    assert read(f"batch;{header}\n1;{cell}\n")[0]["measured_at"] == datetime(2026, 3, 4, 12, 30, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("header", "options"), [("Time (EST)", {}), ("Time (UTC)", {"time_zone": "Asia/Tokyo"})]
+)
+def test_a_header_that_names_another_zone_is_a_question(header, options):
+    with pytest.raises(Refusal, match="another time zone"):
+        read(f"batch;{header}\n1;2026-03-04 12:30\n", **options)
+
+
+def test_an_instruments_word_for_no_reading_is_no_value():
+    assert read_column("weight", "Bad", "No Data", "Comm Fail", "------", "NaN", "5 g") == [*[None] * 5, 5]
+
+
 def test_text_stays_as_written():
     cells = ["007", "1,50", "NA", "03/04/2026", '="007"', "'=A1", " 1e5 "]
     assert read_column("note", *cells) == ["007", "1,50", "NA", "03/04/2026", "007", "=A1", "1e5"]
@@ -132,6 +177,7 @@ def test_text_stays_as_written():
         ("value", ["98,5"], {"decimal_mark": "point"}, "decimal mark that was set"),
         ("value", ["#DIV/0!"], {}, "spreadsheet's error"),
         ("weight", ["<5"], {}, "not a plain number"),
+        ("weight", ["Over Range"], {}, "translate it"),
         ("weight", ["inf"], {}, "not a plain number"),
         ("weight", ["1e999"], {}, "too large"),
         ("count", ["1,5"], {}, "not a whole number"),
@@ -141,7 +187,10 @@ def test_text_stays_as_written():
         ("made_on", ["13/04/2026", "04/13/2026"], {}, "some dates begin with the day"),
         ("made_on", ["04/13/2026"], {"date_order": "dmy"}, "order that was set"),
         ("made_on", ["31.02.2026"], {}, "not a date"),
-        ("made_on", ["nov.18"], {}, "not a date"),
+        ("made_on", ["nov.18"], {}, "lacks its day or its year"),
+        ("made_on", ["19/05/21", "19/05/22", "19/06/03"], {}, "may be 2019-05-21 or 2021-05-19"),
+        ("made_on", ["19.05.21", "19.05.22"], {}, "may be 2019-05-21 or 2021-05-19"),
+        ("made_on", ["19-May-21", "19-May-22"], {}, "may be 2019-05-21 or 2021-05-19"),
         ("made_on", ["0026-01-01"], {}, "between the years"),
         ("measured_at", ["2026-10-25 02:30"], {"time_zone": "Europe/Berlin"}, "came twice"),
         ("measured_at", ["2026-03-29 02:30"], {"time_zone": "Europe/Berlin"}, "never came"),

@@ -120,3 +120,31 @@ def test_a_unit_in_the_header_or_below_it_must_be_the_variables_own(press, peopl
     rows = "2026-03-13,5\nAverage,5\n"
     assert "measured in “L/min”" in imported(people, layout.format("mL/min") + rows).problems[0]["cause"]
     assert imported(people, layout.format("L/min") + rows).worded_counts == {"observations added": 1}
+
+
+def test_a_row_for_each_time_and_tag_becomes_a_row_for_each_time(people, api_as):
+    text = (
+        "Tag;Timestamp;Value;UoM;Quality\n"
+        "0.5um;2026-03-01 08:00;61,5;;Good\n0.5um;2026-03-01 08:01;Scan Off;;Good\n05um;2026-03-01 08:01;7;;Good\n"
+        "flow;2026-03-01 08:01;4;L/min;Good\nflow;2026-03-01 08:00;0;L/min;Bad\nmode;2026-03-01 08:00;Auto;;\n"
+    )
+    options = {"add_variables": "true", "categories": "mode"}
+    assert (
+        "another value"
+        in imported(people, text + "flow;2026-03-01 08:01;5;L/min;Good\n", **options).problems[0]["cause"]
+    )
+    assert imported(people, text, **options).notes[-1] == "Read as no value: Bad, Scan Off."
+    assert stored(people, api_as)["values"] == [[61.5, None, None, "Auto"], [None, 7, 4, None]]
+    assert "measured in “L/min”" in imported(people, text.replace("L/min", "m3/h")).problems[0]["cause"]
+
+
+def test_a_variable_may_still_be_called_value(people, api_as):
+    imported(people, "time,value,status\n2026-03-01 08:00,1.5,2\n", add_variables="true")
+    assert stored(people, api_as)["values"] == [[1.5, 2]]
+
+
+@pytest.mark.parametrize("header", ["T °F", "Temp F", "Ch1 [degF] (S/N: 7)", "temp_degF", "T, K"])
+def test_the_unit_of_a_mapped_column_is_checked_in_the_preview_too(press, people, header):
+    add_variables(people.analyst, press.stream, variables=[{"name": "room", "unit": "°C"}])
+    record = imported(people, f"time;{header}\n2026-03-01 08:00;68\n", columns={header: ["room"]})
+    assert "measured in “°C”" in record.problems[0]["cause"] and record.preview["foreseen"] == record.problems
