@@ -69,6 +69,7 @@ def units_in(
         if name and (begun := re.match(rf"{re.escape(name)}(?![^\W_])", header, re.IGNORECASE)):
             header = header[begun.end() :]
             break
+    header = re.sub(r"\b(?:[SP]/N|N/A)\b", "#0", header)  # A serial number, and not siemens per newton.
     units, unknown = [], []
     for inner in map(str.strip, _BRACKETED.findall(header)):
         parts = [part.strip().removeprefix("in ") for part in re.split(r"[,;]", inner)]

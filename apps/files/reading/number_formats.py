@@ -80,8 +80,8 @@ def _number(number: float, number_format: str) -> Cell:
         before = ""
     if number < 0:
         before, after = re.sub(r"[-−(]", "", before), after.replace(")", "").removesuffix("-")
-    if after.strip() == "-":  # Accountants show a zero so.
-        after = ""
+    elif number == 0:  # Accountants show it as a dash.
+        before, after = (text if text.strip(" -–") else "" for text in (before, after))
     figure = Decimal(f"{number:.15g}")  # Excel's own precision, which drops the noise of binary fractions.
     if is_percent:
         figure = figure.scaleb(2)
@@ -91,8 +91,6 @@ def _number(number: float, number_format: str) -> Cell:
     decimals = decimals.ljust(len(decimal_zeros) - (figure.adjusted() if exponent else 0), "0")
     digits = f"{'-' * (figure < 0)}{whole.zfill(len(whole_zeros))}{'.' * bool(decimals)}{decimals}"
     before = before.lstrip().removeprefix("+")
-    if before.strip() == "-":  # A number with no sign of its own, shown with one.
-        before = "-"
     return Stored(f"{before}{digits}", unit=after.rstrip(), odd_format="" if is_understood else number_format)
 
 

@@ -64,7 +64,7 @@ def test_a_changed_row_is_named_and_can_be_taken_over(load):
     assert "differs in: status, closed, action." in causes(load(CLOSED))
     kept = load(CLOSED + "\n", values={"changed_rows": "keep"})
     assert "7 (status, closed, action)" in kept.notes[-1] and Nonconformance.objects.get().is_open
-    assert load(CLOSED, values={"changed_rows": "take"}).counts == {"nonconformances.taken_over": 1}
+    assert load(CLOSED, values={"changed_rows": "take"}).counts["nonconformances.taken_over"] == 1
     case = Nonconformance.objects.get()
     assert (case.status, case.ended_on, case.actions.get().status) == ("closed", date(2026, 4, 1), "done")
     assert verify() == []

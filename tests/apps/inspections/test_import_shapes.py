@@ -43,7 +43,9 @@ def test_whatever_a_header_says_of_the_unit_is_checked(run, batch_with):
             )
         except CommandError as refusal:
             return next(
-                word for word in ("is measured in", "not a known unit", "no such") if word in str(refusal)
+                word
+                for word in ("is measured in", "not a known unit", "no such", "several units")
+                if word in str(refusal)
             )
         return "read"
 
@@ -61,8 +63,9 @@ def test_whatever_a_header_says_of_the_unit_is_checked(run, batch_with):
                 (header, "tamc")
                 for header in ("TAMC x1000", "Count (10³ CFU/g)", "log TAMC", "TAMC (thousands)")
             ],
-            *[("Lead, ppb", ""), ("Hardness kp", ""), ("lead %", ""), ("Pb mg/g", "lead (ppm)")],
+            *[("Lead, ppb", ""), ("Hardness kp", ""), ("lead %", "")],
         ],
+        "several units": [("Pb mg/g", "lead (ppm)")],
         "not a known unit": [("Bruch (Grade)", "hardness")],
         "no such": [("Particles 1.0 um", ""), ("Particles >10 um", ""), ("Impurity A", ""), ("Lead 30", "")],
         "read": [
