@@ -9,11 +9,11 @@ import numpy as np
 
 from analytics import IterativeKNN
 from analytics.knn.evaluation import Outcome
-from benchmarks.advisor_cases import Case, generate_cases, read_recalls
 from benchmarks.advisor_peers import default_knn, tuned_svc
 from benchmarks.processor import on_all_cores
-from benchmarks.reference_data import FOLDER, skip_without_them
 from benchmarks.tables import print_heading, print_row
+from harness.advisor_cases import Case, generate_cases, read_recalls
+from harness.reference_data import FOLDER, skip_without_them
 
 CATEGORY, RISK, CAUSE = "defect_category", "risk_class", "root_cause_family"
 TARGETS = {"drug": [CATEGORY, RISK], "device": [CAUSE]}

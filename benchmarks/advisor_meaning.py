@@ -7,9 +7,9 @@ import numpy as np
 
 from analytics import IterativeKNN
 from analytics.knn.evaluation import Outcome
-from benchmarks.advisor_cases import ENCODER, Case, read_maintenance, read_recalls
-from benchmarks.reference_data import FOLDER, skip_without_them
 from benchmarks.tables import print_heading, print_row
+from harness.advisor_cases import ENCODER, Case, read_maintenance, read_recalls
+from harness.reference_data import FOLDER, skip_without_them
 
 TARGETS = {"drug": "defect_category", "device": "root_cause_family"}
 SIZES = (30, 100, 300)

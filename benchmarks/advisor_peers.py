@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from analytics.contract import Suggestion
 from analytics.knn.evaluation import Outcome
-from benchmarks.advisor_cases import Case
+from harness.advisor_cases import Case
 
 
 def default_knn(train: list[Case], test: list[Case], target: str) -> Outcome:

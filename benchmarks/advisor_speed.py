@@ -9,10 +9,10 @@ from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 from analytics import IterativeKNN
-from benchmarks.advisor_cases import Case, read_recalls
 from benchmarks.processor import cpu_seconds
-from benchmarks.reference_data import FOLDER, skip_without_them
 from benchmarks.tables import print_heading, print_row
+from harness.advisor_cases import Case, read_recalls
+from harness.reference_data import FOLDER, skip_without_them
 
 TARGET = "root_cause_family"
 

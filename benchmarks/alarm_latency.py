@@ -3,9 +3,9 @@
 import statistics
 import time
 
-from benchmarks.stream_client import StreamClient, seconds_until
 from benchmarks.tables import print_heading, print_row
-from tests.running_system import RunningSystem
+from harness.running_system import RunningSystem
+from harness.stream_client import StreamClient, seconds_until
 
 TRIALS, VARIABLES, LONG_FITS = 7, 50, 6
 

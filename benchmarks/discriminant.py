@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 from analytics import FisherDiscriminant
 from analytics.discriminant.plugin import FisherClassifier, QuadraticClassifier
 from benchmarks.grading_trials import PluginFit, Split, print_growth, splits, try_out
-from benchmarks.labelled_sets import SETS
-from benchmarks.reference_data import skip_without_them
 from benchmarks.tables import print_heading, print_row
+from harness.labelled_sets import SETS
+from harness.reference_data import skip_without_them
 
 REPEATS = 10
 

@@ -10,13 +10,13 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from benchmarks.tables import print_heading, print_row
-from tests.running_system import QMS, RunningSystem, environment
+from harness.running_system import QMS, RunningSystem, environment
 
 START = datetime(2024, 1, 1)
 TESTS = 20
 SET_UP = """
 from apps.streams.services.streams import create_stream
-from tests.plugins.people import People
+from harness.fixtures.people import People
 people = People()
 people.qa
 variables = [{{"name": name}} for name in ("Speed", "Force", "Fill", "Thickness")]

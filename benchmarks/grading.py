@@ -6,7 +6,7 @@ from collections.abc import Callable
 import psutil
 
 from benchmarks.tables import print_heading, print_row
-from tests.running_system import RunningSystem
+from harness.running_system import RunningSystem
 
 SIZES = (1_000, 10_000, 100_000)
 OWN_TESTS, LOT_TESTS, BATCHES_PER_LOT, GRADED = 8, 2, 10, 1_000
@@ -45,12 +45,12 @@ def measure() -> None:
     from apps.grading.services.grading import run_job
     from apps.grading.services.setups import create_setup
     from apps.grading.training import training
-    from apps.plugins.models import FitRun
-    from apps.plugins.services.fitting import fit_now
-    from apps.plugins.services.versions import approve_version
-    from apps.records.services.acting import acting
-    from tests.plugins.people import People, proof
-    from tests.plugins.plant import Plant
+    from frame.model_versions.models import FitRun
+    from frame.model_versions.services.fitting import fit_now
+    from frame.model_versions.services.versions import approve_version
+    from frame.records.acting import acting
+    from harness.fixtures.people import People, proof
+    from harness.fixtures.plant import Plant
 
     people, cursor = People(), connection.cursor()
     cursor.execute("SET max_parallel_workers_per_gather = 0")  # One process then has all the database's time.

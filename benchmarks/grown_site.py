@@ -12,18 +12,18 @@ from django.core.files.base import ContentFile
 from django.db import models
 
 from apps.capa.models import Advisor
-from apps.files.services.preparing import upload_file
-from apps.files.services.running import import_now
-from apps.plugins.services.fitting import fit_now
-from apps.plugins.services.versions import approve_version
-from apps.records.models import Attached, AuditEntry
-from apps.records.services.acting import acting
 from apps.streams.services.deliveries import store
 from apps.streams.storage.copying import SECOND, as_micros
 from apps.streams.storage.rows import Rows
-from tests.apps.capa.past_cases import PAST_CASES
-from tests.busy_site import FullSite
-from tests.plugins.people import People, proof
+from frame.imports.services.preparing import upload_file
+from frame.imports.services.running import import_now
+from frame.model_versions.services.fitting import fit_now
+from frame.model_versions.services.versions import approve_version
+from frame.records.acting import acting
+from frame.records.models import Attached, AuditEntry
+from harness.busy_site import FullSite
+from harness.fixtures.people import People, proof
+from harness.past_cases import PAST_CASES
 
 GROWING = """
     products.Batch products.Hold capa.Nonconformance capa.Nonconformance_root_causes capa.Nonconformance_actions

@@ -19,9 +19,9 @@ from benchmarks.monitor_peers import (
     mean_and_error,
     plugin_peer,
 )
-from benchmarks.monitor_processes import PROCESSES
 from benchmarks.processor import on_all_cores
 from benchmarks.tables import print_heading, print_row
+from harness.monitor_processes import PROCESSES
 
 rtc = partial(plugin_peer, RTCLRMonitor)
 # Each chart's maker, the fresh points that fix its limit, and its runs for each shift and history.

@@ -8,9 +8,9 @@ import numpy as np
 
 from analytics.monitoring.calibration import mean_run_length
 from analytics.rtc.estimator import RTCMonitor
-from benchmarks.monitor_processes import PROCESSES
 from benchmarks.processor import on_all_cores
 from benchmarks.tables import print_heading, print_row
+from harness.monitor_processes import PROCESSES
 
 FRESH_POINTS = 12_000
 

@@ -7,8 +7,8 @@ import numpy as np
 from analytics.multivariate.plugin import HotellingMonitor, MEWMAMonitor
 from analytics.rtc.plugin import RTCLRMonitor
 from benchmarks.monitor_peers import Peer, plugin_peer
-from benchmarks.reference_data import FOLDER, skip_without_them
 from benchmarks.tables import print_heading, print_row
+from harness.reference_data import FOLDER, skip_without_them
 
 FAULTS = (1, 2, 4, 5, 6, 7, 8, 10, 11)
 FAULT_STARTS = 160

@@ -6,9 +6,9 @@ import time
 from datetime import datetime
 from typing import Any
 
-from benchmarks.stream_client import StreamClient
 from benchmarks.tables import print_heading, print_row
-from tests.running_system import RunningSystem
+from harness.running_system import RunningSystem
+from harness.stream_client import StreamClient
 
 ROUNDS, ROWS, VARIABLES = 3, 5000, 50
 COPY = "COPY stock_api_plainobservation (at, readings) FROM STDIN (FORMAT BINARY)"

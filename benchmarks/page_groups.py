@@ -10,11 +10,11 @@ from django.utils import timezone
 
 from apps.capa.models import Nonconformance
 from apps.products.models import Batch
-from apps.records.models import User
 from apps.reviews.dashboard.figures import current_figures
 from apps.reviews.models import ProductReview
 from frame.documents.models import IssuedDocument
-from tests.every_page import PEOPLE, every_page
+from frame.records.models import User
+from harness.every_page import PEOPLE, every_page
 
 Pages = dict[str, tuple[User, str]]
 EXPORTED_DAYS = 14

@@ -11,14 +11,14 @@ from typing import Any
 import requests
 
 from benchmarks.tables import print_heading, print_row
-from tests.running_system import RunningSystem
+from harness.running_system import RunningSystem
 
 ROUNDS, BATCHES, TESTS, FAILING, SINGLES = 5, 500, 10, 0.02, 200
 SET_UP = f"""
 from apps.products.models import Batch
 from apps.products.services.batches import register_batches
-from tests.plugins.people import People
-from tests.plugins.plant import Plant
+from harness.fixtures.people import People
+from harness.fixtures.plant import Plant
 
 people = People()
 limits = [{{"code": f"test_{{n}}", "unit": "%", "lower": "95.0", "upper": "105.0"}} for n in range({TESTS})]

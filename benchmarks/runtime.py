@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from benchmarks.tables import print_heading, print_row
+from harness.running_system import RunningSystem, cpu_seconds, total
 from tests.qms.probe.watching import WITH_PROBE
-from tests.running_system import RunningSystem, cpu_seconds, total
 
 IDLE_SECONDS = 20
 ROUND_TRIPS = """

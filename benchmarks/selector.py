@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 from analytics import DivergenceSelector
 from analytics.divergence.plugin import DivergenceSelection
 from benchmarks.grading_trials import PluginFit, print_growth, splits, try_out
-from benchmarks.labelled_sets import SETS
-from benchmarks.reference_data import skip_without_them
 from benchmarks.tables import print_heading, print_row
+from harness.labelled_sets import SETS
+from harness.reference_data import skip_without_them
 
 # Features to choose, and repeats of five folds. The peer's time sets both.
 PLAN = {

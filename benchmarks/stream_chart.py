@@ -3,7 +3,7 @@
 import json
 
 from benchmarks.tables import print_heading, print_row
-from tests.running_system import RunningSystem
+from harness.running_system import RunningSystem
 
 COUNT, VARIABLES, STEP, SPIKE = 10_000_000, 10, 200_000, 7_654_321
 MEASURE = f"""
@@ -11,12 +11,12 @@ import json, statistics, time
 import numpy as np
 from django.db import connection
 from django.test import Client
-from apps.records.services.acting import acting
+from frame.records.acting import acting
 from apps.streams.models import Watch
 from apps.streams.services.deliveries import store
 from apps.streams.services.streams import create_stream
 from apps.streams.storage.rows import Rows
-from tests.plugins.people import People
+from harness.fixtures.people import People
 
 analyst, chance, first = People().analyst, np.random.default_rng(0), 1_700_000_000
 stream = create_stream(analyst, code="BIG", name="Big", variables=[{{"name": f"v{{n}}"}} for n in range({VARIABLES})])

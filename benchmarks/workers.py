@@ -6,10 +6,10 @@ from typing import Any
 
 import psutil
 
-from benchmarks.stream_client import APPROVE, StreamClient, seconds_until
 from benchmarks.tables import print_heading, print_row
-from tests.compose_system import ComposeSystem
-from tests.running_system import cpu_seconds
+from harness.compose_system import ComposeSystem
+from harness.running_system import cpu_seconds
+from harness.stream_client import APPROVE, StreamClient, seconds_until
 
 STREAMS = [f"S{index}" for index in range(8)]
 VARIABLES, BACKLOG, REPEATS, ROUNDS = 20, 10_000, 3, 20

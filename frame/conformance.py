@@ -13,12 +13,12 @@ from django.db import DatabaseError, transaction
 from django.test import Client
 from django.urls import NoReverseMatch, reverse
 
-from apps.records.forms import ReasonForm, StepForm
-from apps.records.models import AuditEntry, Record, User
-from apps.records.refusals import Refused
-from apps.records.rest.viewset import Route
-from apps.records.roles import Role
-from apps.records.services.signing import Proof
+from frame.api.viewset import Route
+from frame.records.forms import ReasonForm, StepForm
+from frame.records.models import AuditEntry, Record, User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
+from frame.records.signing import Proof
 from frame.workflow.queues import Group, Queue, queues_of
 from frame.workflow.standing import Standing
 from frame.workflow.steps import Step, steps_of
@@ -39,14 +39,20 @@ def trail_faults(model: Any) -> Iterator[str]:
         return
     workflow = Workflow.find(model)
     for record in model.objects.all():
-        first = AuditEntry.objects.filter(table_name=model._meta.db_table, row_id=record.pk).order_by("pk").first()
+        first = (
+            AuditEntry.objects.filter(table_name=model._meta.db_table, row_id=record.pk)
+            .order_by("pk")
+            .first()
+        )
         if first is None or first.actor.startswith("database:"):
             yield f"The trail does not say who made {record}. Write it in a service."
         row = model.objects.filter(pk=record.pk)
         if not model.deletable and _database_allows(lambda: row._raw_delete(row.db)):  # noqa: B023
             yield f"{record} can be deleted."
         for status, _label in model._meta.get_field("status").flatchoices if workflow else ():
-            is_declared = status == record.status or (workflow and (record.status, status) in workflow.moves())
+            is_declared = status == record.status or (
+                workflow and (record.status, status) in workflow.moves()
+            )
             if not is_declared and _database_allows(lambda: row.update(status=status)):  # noqa: B023
                 yield f"{record} can go from {record.status} to {status}, which no step declares."
 
@@ -69,8 +75,14 @@ def _undone() -> Iterator[None]:
 
 def access_faults(model: Any, people: Sequence[User]) -> Iterator[str]:
     record = model.objects.earliest("pk")
-    prefixes = [route.key for route in Route.all() if getattr(route.viewset, "model", lambda: None)() is model]
-    reading = [model.list_url(), record.url("change"), *(reverse(f"api:{prefix}-list") for prefix in prefixes)]
+    prefixes = [
+        route.key for route in Route.all() if getattr(route.viewset, "model", lambda: None)() is model
+    ]
+    reading = [
+        model.list_url(),
+        record.url("change"),
+        *(reverse(f"api:{prefix}-list") for prefix in prefixes),
+    ]
     for url in reading:
         if Client().get(url).status_code == 200:
             yield f"{url} opens without a login."
@@ -119,7 +131,9 @@ def queue_faults(model: Any, people: Sequence[User]) -> Iterator[str]:
 
 def _disagreements(record: Any, user: User, queued: dict[Queue, set[int]]) -> Iterator[str]:
     offers = {offer.step: offer for offer in Standing(record, user).offers()}
-    accepted = {step for step in steps_of(type(record)) if step.on_record and _service_accepts(step, record, user)}
+    accepted = {
+        step for step in steps_of(type(record)) if step.on_record and _service_accepts(step, record, user)
+    }
     where = f"{record} for {user.username}"
     for step in accepted - offers.keys():
         yield f"{where}: the service takes {step.name}, and the page has no button."
@@ -130,7 +144,11 @@ def _disagreements(record: Any, user: User, queued: dict[Queue, set[int]]) -> It
         if queue.steps and record.pk in ids and not accepted.intersection(queue.steps):
             yield f"{where}: it is in the queue {queue.key}, and the service refuses."
         is_due = any(offers[step].is_primary and step.prompt for step in queue.steps if step in offers)
-        if is_due and record.pk not in ids and type(record).objects.filter(queue.narrowing(user), pk=record.pk):
+        if (
+            is_due
+            and record.pk not in ids
+            and type(record).objects.filter(queue.narrowing(user), pk=record.pk)
+        ):
             yield f"{where}: a step is due, and the queue {queue.key} lacks it."
 
 

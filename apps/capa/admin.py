@@ -22,17 +22,18 @@ from apps.capa.models import (
 )
 from apps.capa.models.action import VERDICTS
 from apps.capa.models.nonconformance import STAGES
+from apps.capa.names import QUALITY
 from apps.capa.search import matching
 from apps.capa.services.training import teachable
 from apps.products.filtering import by_batch
-from apps.records.display import Badge, Link
-from apps.records.filtering import ConditionFilter
-from apps.records.models import User
-from apps.records.roles import OVERSEERS
-from apps.records.ui.pages import Menu, Section, guarded
-from apps.records.ui.panels import Panel, panel
-from apps.records.ui.record_admin import RecordAdmin
 from frame.assignments.admin import AssignableAdmin, assignment_filters
+from frame.pages.page import Menu, Section, guarded
+from frame.pages.panels import Panel, panel
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Badge, Link
+from frame.records.filtering import ConditionFilter
+from frame.records.models import User
+from frame.records.roles import OVERSEERS
 
 List = ListEntry.List
 MOST_COUNTED = 1000
@@ -51,7 +52,7 @@ def _number_filter(name: str, path: str, label: Any) -> tuple[str, django_filter
 
 @admin.register(Nonconformance)
 class NonconformanceAdmin(AssignableAdmin):
-    menu = Menu(Section.QUALITY, 10)
+    menu = Menu(QUALITY, 10)
     columns = ["number", "title", "status", "risk", "category", "owner", "reported_at", "due"]
     shortcuts = [
         (_("Open"), "open=true"),
@@ -136,7 +137,7 @@ class AffectedBatchAdmin(RecordAdmin):
 
 @admin.register(Action)
 class ActionAdmin(AssignableAdmin):
-    menu = Menu(Section.QUALITY, 20)
+    menu = Menu(QUALITY, 20)
     about = _("An action is planned on the page of its nonconformance.")
     columns = ["number", "type", "kind", "status", "owner", "due", "nonconformances"]
     shortcuts = [
@@ -160,7 +161,7 @@ class ActionAdmin(AssignableAdmin):
 
 @admin.register(EffectivenessCheck)
 class EffectivenessCheckAdmin(RecordAdmin):
-    menu = Menu(Section.QUALITY, 30)
+    menu = Menu(QUALITY, 30)
     about = _(
         "The period starts when the action is done. At its end the evidence is gathered, and QA is told."
     )

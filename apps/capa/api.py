@@ -14,11 +14,11 @@ from apps.capa.models.advice import Target
 from apps.capa.models.nonconformance import CASE_READERS
 from apps.capa.search import similar_cases, similar_to
 from apps.capa.services.suggestions import latest_suggestion
-from apps.records.models import Scope
-from apps.records.rest.routing import route
-from apps.records.rest.serializers import RecordSerializer
-from apps.records.rest.viewset import RecordViewSet
-from apps.records.services.acting import Who
+from frame.api.routing import route
+from frame.api.serializers import RecordSerializer
+from frame.api.viewset import RecordViewSet
+from frame.records.acting import Who
+from frame.records.models import Scope
 from frame.workflow.standing import Standing
 
 NO_ANSWER = contract.Suggestion(ranked=[], recommended=[], decided=False, neighbours=[]).model_dump()

@@ -6,6 +6,6 @@ class CapaConfig(AppConfig):
 
     def ready(self) -> None:
         from apps.capa.services.site import set_up_site
-        from apps.records.trail.guards import guards_installed
+        from frame.audit.guards import guards_installed
 
         guards_installed.connect(set_up_site)

@@ -10,9 +10,9 @@ from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconfo
 from apps.capa.models.nonconformance import SERIOUS
 from apps.capa.rules import rules_for
 from apps.capa.services.signers import is_independent
-from apps.records.models import User
-from apps.records.roles import Role
 from frame.assignments.models import Extension
+from frame.records.models import User
+from frame.records.roles import Role
 from frame.workflow.conditions import Check, Condition, Findings, Finds, Must, MustNot, NoneOf, Obstacle
 
 Status, Risk, QA = Nonconformance.Status, Nonconformance.Risk, Role.QA.label

@@ -10,8 +10,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.capa.models import EffectivenessCheck, ListEntry, Nonconformance, RelatedCase
-from apps.records.display import plain
-from apps.records.models import Listed
+from frame.records.display import plain
+from frame.records.models import Listed
 from frame.registry import Hook
 
 

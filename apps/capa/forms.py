@@ -25,9 +25,9 @@ from apps.capa.services.reporting import as_title
 from apps.capa.services.risk import latest_due_date
 from apps.products.fields import BatchesField
 from apps.products.models import Characteristic
-from apps.records.forms import ReasonForm, StepForm, text_area
 from frame.assignments.forms import owner_field
 from frame.assignments.owners import can_own
+from frame.records.forms import ReasonForm, StepForm, text_area
 
 MAX_ATTACHMENTS = 20
 REPORT_FIELDS = [

@@ -12,11 +12,11 @@ from apps.capa.services import site, suggestions
 from apps.capa.services.training import training
 from apps.capa.workflows.action import ACTION, CHECK
 from apps.capa.workflows.case import BATCH_DECISION, NONCONFORMANCE
-from apps.plugins.steps import register_subject
-from apps.plugins.subjects import SubjectType
 from apps.products.models import Batch
-from apps.records.roles import QUALITY_STAFF, Role
 from frame.assignments.declaring import Assignments
+from frame.model_versions.steps import register_subject
+from frame.model_versions.subjects import SubjectType
+from frame.records.roles import QUALITY_STAFF, Role
 from frame.registry import register
 from frame.workflow.queues import Queue, Watch
 from frame.workflow.steps import Shows, Step, records_naming

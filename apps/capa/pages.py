@@ -7,13 +7,14 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.forms import LikenessForm
 from apps.capa.models import Nonconformance
 from apps.capa.models.nonconformance import CASE_READERS
+from apps.capa.names import QUALITY
 from apps.capa.panels.suggestion import suggestion_context
 from apps.capa.search import similar_to
-from apps.records.roles import WRITERS
-from apps.records.ui.pages import Menu, MenuItem, Request, Section, page
+from frame.pages.page import Menu, MenuItem, Request, page
+from frame.records.roles import WRITERS
 from frame.registry import register
 
-register(MenuItem(Menu(Section.QUALITY, 0), _("Report one"), "admin:capa_nonconformance_add", WRITERS))
+register(MenuItem(Menu(QUALITY, 0), _("Report one"), "admin:capa_nonconformance_add", WRITERS))
 
 
 @page("capa/nonconformance/duplicates/", "capa_duplicates", WRITERS)

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.capa.models import Nonconformance
 from apps.capa.models.nonconformance import FINDINGS, SERIOUS, severity
-from apps.records.models import AuditEntry, User
+from frame.records.models import AuditEntry, User
 
 TABLE = Nonconformance._meta.db_table
 PARTS_OF_AN_INVESTIGATION = [Nonconformance.root_causes.through._meta.db_table]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from apps.capa.models import Nonconformance
 from apps.products.models import Batch
-from apps.records.models import User
+from frame.records.models import User
 from frame.registry import Hook
 from frame.workflow.conditions import Obstacle
 

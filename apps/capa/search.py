@@ -11,7 +11,7 @@ from django.db.models.functions import Cast
 
 from apps.capa.models import Nonconformance
 from apps.capa.terms import as_query, terms_of
-from apps.records.newest import newest_ids
+from frame.records.newest import newest_ids
 
 LIKELY_DUPLICATE = 0.5
 WORTH_SHOWING = 0.15

@@ -4,7 +4,7 @@ from celery import shared_task
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Suggestion
-from apps.records.health import WaitingWork
+from frame.health.checks import WaitingWork
 from frame.registry import register
 
 

@@ -6,8 +6,8 @@ from apps.demo.calendar import Story
 from apps.demo.plant import DAYS, Plant
 from apps.inspections.documents.issuing import issue_certificate
 from apps.products.models import Batch
-from apps.records.services.signing import Proof
 from apps.reviews.services import approve_review, start_review, write_review
+from frame.records.signing import Proof
 
 
 def schedule(plant: Plant) -> None:

@@ -11,7 +11,7 @@ from apps.inspections.services import investigations
 from apps.inspections.services.results import correct_result, record_results
 from apps.inspections.submissions import Submission
 from apps.products.models import Batch
-from apps.records.services.signing import Proof
+from frame.records.signing import Proof
 
 CHECKED = "Calculations, standards, system suitability and the preparation were checked."
 PROCESS_FAULT = {

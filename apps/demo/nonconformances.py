@@ -14,10 +14,10 @@ from apps.capa.models import Action, Advisor, Nonconformance, RelatedCase
 from apps.capa.services import actions, batches, closing, effectiveness, flow, related, reporting, suggestions
 from apps.demo.calendar import Story
 from apps.demo.plant import DAYS, Plant, read
-from apps.files.services.preparing import upload_file
-from apps.files.services.reconciling import reconcile_import
-from apps.files.services.running import import_now
-from apps.records.services.signing import Proof
+from frame.imports.services.preparing import upload_file
+from frame.imports.services.reconciling import reconcile_import
+from frame.imports.services.running import import_now
+from frame.records.signing import Proof
 
 EARLIER_REPORTS, REPORTS = 320, 60
 LIVE_DAYS = 160

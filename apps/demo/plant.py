@@ -10,15 +10,19 @@ from typing import Any
 from django.contrib.auth.hashers import make_password
 
 from apps.capa.models import ListEntry, Nonconformance
+from apps.capa.names import REPORT_NONCONFORMANCES
 from apps.demo.calendar import Calendar
-from apps.plugins.services.fitting import fit_now
-from apps.plugins.services.versions import approve_version
+from apps.inspections.names import SEND_RESULTS
 from apps.products.models import Product
-from apps.records.models import Record, Scope, User
-from apps.records.roles import Role
-from apps.records.services.acting import acting, save, system_user
-from apps.records.services.signing import Proof
-from apps.records.services.tokens import issue_token
+from apps.products.names import CREATE_BATCHES
+from apps.streams.names import SEND_OBSERVATIONS
+from frame.accounts.tokens import issue_token
+from frame.model_versions.services.fitting import fit_now
+from frame.model_versions.services.versions import approve_version
+from frame.records.acting import acting, save, system_user
+from frame.records.models import Record, Scope, User
+from frame.records.roles import Role
+from frame.records.signing import Proof
 
 ACCOUNTS = {
     "admin": ("Demo administrator", Role.ADMINISTRATOR),
@@ -29,7 +33,7 @@ ACCOUNTS = {
     "auditor": ("Demo auditor", Role.AUDITOR),
     "lims": ("Demo lab system", Role.LAB_SYSTEM),
 }
-LAB_SCOPES = [Scope.READ, Scope.BATCHES, Scope.RESULTS, Scope.OBSERVATIONS, Scope.NONCONFORMANCES]
+LAB_SCOPES = [Scope.READ, CREATE_BATCHES, SEND_RESULTS, SEND_OBSERVATIONS, REPORT_NONCONFORMANCES]
 DAYS = 730
 
 

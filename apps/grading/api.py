@@ -8,9 +8,9 @@ from rest_framework.response import Response
 
 from apps.grading.inputs.catalogue import usable_inputs
 from apps.grading.models import ChecklistDesign, ChecklistScore, Grade, GradingSetup, ReviewerGrade
-from apps.records.rest.routing import route
-from apps.records.rest.serializers import RecordSerializer
-from apps.records.rest.viewset import RecordViewSet
+from frame.api.routing import route
+from frame.api.serializers import RecordSerializer
+from frame.api.viewset import RecordViewSet
 
 
 class GradingSetupSerializer(RecordSerializer):

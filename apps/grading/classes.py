@@ -13,7 +13,7 @@ from apps.inspections.judging.values import read_number
 from apps.inspections.judging.verdicts import FAIL, PASS, Bounds, exactly
 from apps.inspections.models import ReportableResult
 from apps.products.models import Batch
-from apps.records.refusals import Refused
+from frame.records.refusals import Refused
 
 Classes, Mark = GradingSetup.Classes, ReviewerGrade.Mark
 

@@ -9,13 +9,13 @@ from apps.capa.documents.sections import CasesOfBatch
 from apps.grading.models import Grade, ReviewerGrade
 from apps.products.documents.package import PackageSection
 from apps.products.models import Batch
-from apps.records.display import value_of
 from frame.printing.blocks import (
     Block,
     heading,
     records_table,
     table,
 )
+from frame.records.display import value_of
 
 
 def _of(batch: Batch) -> QuerySet[Grade]:

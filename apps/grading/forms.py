@@ -14,8 +14,8 @@ from apps.grading.models import ChecklistDesign, ChecklistScore, Grade, GradingS
 from apps.grading.services.setups import ASKED_FOR, CLASS_FIELDS, classifiers_for, possible_outcomes
 from apps.products.fields import BatchesField
 from apps.products.models import Batch, Product, Stage
-from apps.records.forms import ListField, ReasonForm, StepForm, text_area
-from apps.records.refusals import Refused
+from frame.records.forms import ListField, ReasonForm, StepForm, text_area
+from frame.records.refusals import Refused
 
 FIRST_QUESTIONS = ["product", "stage", "classes"]
 """A new set-up's page asks these alone, since the other fields depend on them."""

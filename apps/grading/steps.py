@@ -6,11 +6,11 @@ from apps.grading.services import checklists, queueing, responses, setups
 from apps.grading.training import training
 from apps.inspections.models import InspectionCard
 from apps.inspections.worksheets.storing import after_judging
-from apps.plugins.models import ModelVersion
-from apps.plugins.steps import register_subject
-from apps.plugins.subjects import SubjectType
 from apps.products.services.batches import after_changing
-from apps.records.workflow import Step, register
+from frame.model_versions.models import ModelVersion
+from frame.model_versions.steps import register_subject
+from frame.model_versions.subjects import SubjectType
+from frame.records.workflow import Step, register
 
 after_judging.append(queueing.follow_results)
 after_changing.append(queueing.follow_batch)

@@ -16,9 +16,9 @@ from apps.grading.inputs.catalogue import read_values, usable_inputs
 from apps.grading.inputs.columns import Column
 from apps.grading.models import GradingSetup
 from apps.inspections.models import InspectionCard, ReportableResult
-from apps.plugins.models import FitRun
-from apps.plugins.subjects import Training
 from apps.products.models import Stage
+from frame.model_versions.models import FitRun
+from frame.model_versions.subjects import Training
 
 MAX_VALUES = 50_000_000
 """Cards times inputs: 400 MB, of which a fit holds a few copies."""

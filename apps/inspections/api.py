@@ -16,14 +16,14 @@ from apps.inspections.models import (
     Result,
     Verdict,
 )
+from apps.inspections.names import SEND_RESULTS
 from apps.inspections.services.results import SENDERS, record_results
 from apps.inspections.submissions import ONE, Fault, read_submissions
-from apps.records.models import Scope
-from apps.records.refusals import Refused
-from apps.records.rest.endpoint import DryRunOption
-from apps.records.rest.routing import route
-from apps.records.rest.serializers import RecordSerializer
-from apps.records.rest.viewset import RecordViewSet, writes
+from frame.api.endpoint import DryRunOption
+from frame.api.routing import route
+from frame.api.serializers import RecordSerializer
+from frame.api.viewset import RecordViewSet, writes
+from frame.records.refusals import Refused
 
 MAX_RESULTS = 10_000
 _YES_OR_NO = forms.NullBooleanField()
@@ -111,7 +111,7 @@ class ResultViewSet(RecordViewSet):
         request=_request_schema(),
         responses={201: _ANSWERS, 200: _ANSWERS},
     )
-    @writes(SENDERS, Scope.RESULTS)
+    @writes(SENDERS, SEND_RESULTS)
     def create(self, request: Request) -> Response:
         rows, dry_run = _rows_and_dry_run(request)
         submissions, faults = read_submissions(rows)

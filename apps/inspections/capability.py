@@ -14,8 +14,8 @@ from apps.inspections.judging.staged import ACCEPTANCE_VALUE
 from apps.inspections.models import ReportableResult, Verdict
 from apps.inspections.trends import has_failed, is_bound
 from apps.products.models import Characteristic, Limit, Product, Stage
-from apps.records.display import Badge
-from apps.records.times import within
+from frame.records.display import Badge
+from frame.records.times import within
 
 if TYPE_CHECKING:
     from analytics.spc.capability import Capability

@@ -10,7 +10,7 @@ from apps.inspections.services.cards import designatable
 from apps.inspections.services.investigations import situation
 from apps.inspections.worksheets.loading import read_sheet
 from apps.products.models import Characteristic
-from apps.records.forms import ReasonForm, StepForm, text_area
+from frame.records.forms import ReasonForm, StepForm, text_area
 
 Status = LabInvestigation.Status
 

@@ -18,7 +18,7 @@ from apps.products.models import Batch, Stage
 from apps.products.services.batches import after_changing, after_pinning
 from apps.products.services.release import Blocker, release_condition
 from apps.products.services.specifications import after_approving
-from apps.records.models import Signature, User
+from frame.records.models import Signature, User
 from frame.registry import register
 from frame.workflow.conditions import Obstacle
 

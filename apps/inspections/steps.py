@@ -4,12 +4,13 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.inspections import forms
 from apps.inspections.models import Assessment, InspectionCard, LabInvestigation, Result
+from apps.inspections.names import SEND_RESULTS
 from apps.inspections.services import cards, history, investigations, results
 from apps.inspections.worksheets.loading import read_sheet
 from apps.products.models import Product, Specification
-from apps.records.forms import ReasonForm
-from apps.records.models import Scope, User
-from apps.records.workflow import Step, register
+from frame.records.forms import ReasonForm
+from frame.records.models import User
+from frame.records.workflow import Step, register
 
 for registrations in ("release", "trends"):
     import_module(f"apps.inspections.{registrations}")
@@ -43,7 +44,7 @@ register(
             "The first value stays on record. If it failed, the failure stands until QA accepts the evidence."
         ),
         when=_can_be_corrected,
-        scope=Scope.RESULTS,
+        scope=SEND_RESULTS,
     ),
 )
 register(

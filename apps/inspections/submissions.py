@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 from django.utils.translation import gettext as _
 from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter, ValidationError, with_config
 
-from apps.records.refusals import Conflict, Refused
-from apps.records.times import plausible_time
+from frame.records.refusals import Conflict, Refused
+from frame.records.times import plausible_time
 
 _NO_NUL = r"^[^\x00]*$"
 Text = Annotated[str, Field(max_length=200, pattern=_NO_NUL)]

@@ -13,20 +13,21 @@ from django_filters.widgets import BooleanWidget
 from apps.products.filtering import by_batch
 from apps.products.forms import LIMIT_FIELDS
 from apps.products.models import Batch, Characteristic, Hold, Limit, Product, Specification
+from apps.products.names import LABORATORY
 from apps.products.services.release import Blocker, review_for_page
-from apps.records import workflow
-from apps.records.display import Badge, Link
-from apps.records.models import User
-from apps.records.ui.pages import Menu, Section
-from apps.records.ui.panels import Panel, panel, records_table, table
-from apps.records.ui.record_admin import RecordAdmin
+from frame.pages.page import Menu
+from frame.pages.panels import Panel, panel, records_table, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records import workflow
+from frame.records.display import Badge, Link
+from frame.records.models import User
 
 BATCH_COLUMNS = ["self", "status", "manufactured_on"]
 
 
 @admin.register(Product)
 class ProductAdmin(RecordAdmin):
-    menu = Menu(Section.LABORATORY, 60)
+    menu = Menu(LABORATORY, 60)
     about = _("Each one's page has its trends, specifications and batches.")
     columns = ["code", "name", "kind"]
     facts = [*columns, "description"]
@@ -75,7 +76,7 @@ class CharacteristicAdmin(RecordAdmin):
 
 @admin.register(Specification)
 class SpecificationAdmin(RecordAdmin):
-    menu = Menu(Section.LABORATORY, 70)
+    menu = Menu(LABORATORY, 70)
     about = _("A new version is drafted on its product's page, and approved by someone who did not write it.")
     columns = ["name", "status", "effective_on", "change"]
     facts = ["product", "product_name", "version", "effective_on", "authors", "change"]
@@ -144,7 +145,7 @@ class LimitAdmin(RecordAdmin):
 
 @admin.register(Batch)
 class BatchAdmin(RecordAdmin):
-    menu = Menu(Section.LABORATORY, 10)
+    menu = Menu(LABORATORY, 10)
     columns = ["number", "product", "status", "hold", "manufactured_on", "expires_on"]
     shortcuts = [
         (_("Not yet released"), f"status={Batch.Status.IN_PROGRESS}"),

@@ -9,9 +9,9 @@ from rest_framework.response import Response
 from apps.products.forms import CHARACTERISTIC_FIELDS, LIMIT_FIELDS
 from apps.products.models import Batch, Characteristic, Hold, Limit, Product, Specification
 from apps.products.services.release import review
-from apps.records.rest.routing import route
-from apps.records.rest.serializers import RecordSerializer
-from apps.records.rest.viewset import RecordViewSet
+from frame.api.routing import route
+from frame.api.serializers import RecordSerializer
+from frame.api.viewset import RecordViewSet
 
 
 class CharacteristicSerializer(RecordSerializer):

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Batch
 from apps.products.services.batches import find_batches
-from apps.records.refusals import Refused
+from frame.records.refusals import Refused
 
 MAX_BATCHES = 500
 

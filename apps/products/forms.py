@@ -4,7 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.fields import BatchesField
 from apps.products.models import Batch, Characteristic, Limit, Product, Specification
-from apps.records.forms import ReasonForm, StepForm, text_area
+from frame.records.forms import ReasonForm, StepForm, text_area
 
 CHARACTERISTIC_FIELDS = ["code", "name", "kind", "unit", "options", "aliases"]
 LIMIT_FIELDS = [

@@ -2,10 +2,11 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products import forms
 from apps.products.models import Batch, Characteristic, Hold, Limit, Product, Specification
+from apps.products.names import CREATE_BATCHES
 from apps.products.services import batches, catalogue, holds, release, specifications
-from apps.records.forms import ReasonForm
-from apps.records.models import Record, Scope, User
-from apps.records.workflow import Step, register
+from frame.records.forms import ReasonForm
+from frame.records.models import Record, User
+from frame.records.workflow import Step, register
 
 
 def _unlocked(record: Record, user: User) -> bool:
@@ -84,7 +85,7 @@ register(
 )
 register(
     Batch,
-    Step("add", _("Register a batch"), batches.create_batch, forms.NewBatchForm, scope=Scope.BATCHES),
+    Step("add", _("Register a batch"), batches.create_batch, forms.NewBatchForm, scope=CREATE_BATCHES),
     Step(
         "release",
         _("Release"),
@@ -112,7 +113,7 @@ register(
         signs=release.REJECTED,
         when=lambda batch, user: batch.status != Batch.Status.REJECTED and not batch.is_history,
     ),
-    Step("edit", _("Edit"), batches.change_batch, forms.BatchForm, when=_unlocked, scope=Scope.BATCHES),
+    Step("edit", _("Edit"), batches.change_batch, forms.BatchForm, when=_unlocked, scope=CREATE_BATCHES),
     Step(
         "withdraw-release",
         _("Withdraw the release"),

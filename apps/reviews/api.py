@@ -1,8 +1,8 @@
-from apps.records.rest.routing import route
-from apps.records.rest.serializers import RecordSerializer
-from apps.records.rest.viewset import RecordViewSet
 from apps.reviews.dashboard import api  # noqa: F401 - it registers its own routes
 from apps.reviews.models import ProductReview
+from frame.api.routing import route
+from frame.api.serializers import RecordSerializer
+from frame.api.viewset import RecordViewSet
 
 
 class ProductReviewSerializer(RecordSerializer):

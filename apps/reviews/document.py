@@ -8,13 +8,13 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Product
-from apps.records.display import label_of
 from apps.reviews.gathering import Gathered, gather
 from apps.reviews.models import ProductReview
 from frame.documents.types import DocumentType
 from frame.printing.blocks import Block, Document, facts_of, heading, notice, paragraph, remark
 from frame.printing.evidence import Evidence
 from frame.printing.pdf import Printing
+from frame.records.display import label_of
 
 
 def past_year() -> dict[str, date]:

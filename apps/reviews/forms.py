@@ -1,8 +1,8 @@
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.forms import StepForm, text_area
 from apps.reviews.document import past_year
 from apps.reviews.models import ProductReview
+from frame.records.forms import StepForm, text_area
 
 
 class NewReviewForm(StepForm):

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from apps.products.documents.review import ANNEX, Figure, Period, ReviewSection
-from apps.records.services.signing import canonical, digest_of
 from frame.printing.blocks import (
     Block,
     facts,
     heading,
     remark,
 )
+from frame.records.signing import canonical, digest_of
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.forms import ReasonForm
-from apps.records.roles import Role
 from apps.reviews import services
 from apps.reviews.document import PAST_YEAR, REVIEW
 from apps.reviews.forms import NewReviewForm, SectionsForm
 from apps.reviews.models import ProductReview
+from frame.records.forms import ReasonForm
+from frame.records.roles import Role
 from frame.registry import register
 from frame.workflow.approval import APPROVED, DRAFT, approval_steps
 from frame.workflow.conditions import MustNot

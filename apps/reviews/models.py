@@ -6,8 +6,8 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.models.nonconformance import long_text
 from apps.products.documents.review import Period
 from apps.products.models import Product
-from apps.records.roles import QUALITY_STAFF, Role
 from apps.reviews.gathering import gather
+from frame.records.roles import QUALITY_STAFF, Role
 from frame.workflow.approval import Approvable
 
 

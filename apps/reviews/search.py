@@ -12,11 +12,11 @@ from apps.capa.models import Action, Nonconformance
 from apps.grading.models import Grade
 from apps.inspections.models import InspectionCard
 from apps.products.models import Batch, Product
-from apps.records import trigrams
-from apps.records.models import Listed, Notice, User
-from apps.records.newest import newest_ids
-from apps.records.ui.columns import with_relations
 from apps.streams.models import Alarm
+from frame.pages.columns import with_relations
+from frame.records import trigrams
+from frame.records.models import Listed, Notice, User
+from frame.records.newest import newest_ids
 
 SHOWN = 8
 LATEST = 300

@@ -7,18 +7,18 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Product
-from apps.records.models import User
-from apps.records.refusals import Conflict, Refused
-from apps.records.services.acting import save, service
-from apps.records.services.numbers import next_numbers
-from apps.records.services.outgoing import notify
-from apps.records.services.signing import Proof, sign
 from apps.reviews.document import REVIEW, product_review
 from apps.reviews.gathering import changes_since, gather
 from apps.reviews.models import ProductReview
 from frame.documents.issuing import flag, issue, numbered
 from frame.documents.models import IssuedDocument
+from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.numbers import next_numbers
+from frame.records.refusals import Conflict, Refused
+from frame.records.signing import Proof, sign
 from frame.workflow.steps import step_named
 
 Status = ProductReview.Status

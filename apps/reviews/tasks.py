@@ -1,9 +1,9 @@
 from celery import shared_task
 
-from apps.records.services.acting import system_user
 from apps.reviews.dashboard import digest, figures
 from apps.reviews.models import ProductReview
 from apps.reviews.services import flag_if_overtaken
+from frame.records.acting import system_user
 
 
 @shared_task(every=900)

@@ -11,18 +11,18 @@ from rest_framework.response import Response
 
 from apps.products.models import Batch
 from apps.products.services.batches import find_batches
-from apps.records.models import Scope
-from apps.records.refusals import Refused
-from apps.records.rest.endpoint import DryRunOption
-from apps.records.rest.routing import route
-from apps.records.rest.serializers import RecordSerializer
-from apps.records.rest.viewset import RecordViewSet, writes
 from apps.streams import forms
 from apps.streams.models import Alarm, Delivery, Monitor, Stream, Variable
+from apps.streams.names import SEND_OBSERVATIONS
 from apps.streams.services.deliveries import SENDERS, deliver
 from apps.streams.storage.copying import as_time
 from apps.streams.storage.rows import latest
 from apps.streams.submissions import MAX_OBSERVATIONS
+from frame.api.endpoint import DryRunOption
+from frame.api.routing import route
+from frame.api.serializers import RecordSerializer
+from frame.api.viewset import RecordViewSet, writes
+from frame.records.refusals import Refused
 
 MAX_READINGS_ANSWERED = 5_000_000
 
@@ -163,7 +163,7 @@ class StreamViewSet(RecordViewSet):
         responses={201: ReceiptSerializer, 200: ReceiptSerializer},
     )
     @observations.mapping.post
-    @writes(SENDERS, Scope.OBSERVATIONS)
+    @writes(SENDERS, SEND_OBSERVATIONS)
     def send_observations(self, request: Request, code: str) -> Response:
         stream, body = self.get_object(), _checked(DeliveredSerializer, request.data)
         is_dry_run = body.pop("dry_run") | _checked(DryRunOption, request.query_params)["dry_run"]

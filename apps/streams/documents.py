@@ -13,10 +13,10 @@ from apps.capa.models import Nonconformance
 from apps.products.documents.package import Files, PackageSection
 from apps.products.documents.review import Figure, Period, ReviewSection
 from apps.products.models import Batch
-from apps.records.ui.exports import csv_pieces
 from apps.streams.models import Alarm, BatchSpan, Observation, Variable
 from apps.streams.summaries import FIGURES, numbers_of, of_span
 from frame.documents.downloads import file_name
+from frame.pages.exports import csv_pieces
 from frame.printing.blocks import (
     Block,
     heading,

@@ -7,9 +7,9 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Characteristic, Stage
-from apps.records.forms import ReasonForm, StepForm, text_area
-from apps.records.refusals import Refused
 from apps.streams.models import Alarm, Monitor, Stream, Variable
+from frame.records.forms import ReasonForm, StepForm, text_area
+from frame.records.refusals import Refused
 
 RUNNING = ["running_variable", "running_above", "settling_seconds"]
 STREAM_FIELDS = ["name", "product", "equipment", "silent_minutes"]

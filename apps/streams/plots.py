@@ -9,10 +9,8 @@ from django.db import models
 from django.db.models import Max, Sum
 from django.utils.translation import gettext as _
 
-from apps.plugins.models import ModelVersion
 from apps.products import trends
 from apps.products.models import Batch, Characteristic, Stage
-from apps.records.display import plain
 from apps.streams.capability import limits_of
 from apps.streams.judging import points
 from apps.streams.judging.judges import Past
@@ -22,6 +20,8 @@ from apps.streams.sources import MOST_RESULTS_SHOWN, latest_lab_rows
 from apps.streams.storage.copying import SECOND, as_micros, as_time
 from apps.streams.storage.rows import select
 from apps.streams.storage.thinning import Envelope, envelope, thinned
+from frame.model_versions.models import ModelVersion
+from frame.records.display import plain
 
 FIRST_SHOWN = 2000
 MAX_ALARMS = 300

@@ -1,15 +1,15 @@
 from django.utils.translation import gettext_lazy as _
 
-from apps.plugins.models import ModelVersion
-from apps.plugins.steps import register_subject
-from apps.plugins.subjects import SubjectType
 from apps.products.models import Characteristic
-from apps.records.forms import ReasonForm
-from apps.records.workflow import Step, register
 from apps.streams import forms, release, summaries  # noqa: F401  # The last two fill registries.
 from apps.streams.fitting.training import suits, training
 from apps.streams.models import Alarm, Monitor, Stream, Variable
 from apps.streams.services import alarms, monitors, streams
+from frame.model_versions.models import ModelVersion
+from frame.model_versions.steps import register_subject
+from frame.model_versions.subjects import SubjectType
+from frame.records.forms import ReasonForm
+from frame.records.workflow import Step, register
 
 SET_UP = "streams/monitor_set_up.html"
 NEXT = _("Next you fit it, and see the alarms that it would have raised. It acts once QA approves it.")

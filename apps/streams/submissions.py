@@ -10,11 +10,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analytics.monitoring.series import LARGEST
-from apps.files.kinds import header_key
-from apps.records.refusals import Refused
-from apps.records.times import aware_time
 from apps.streams.models import Stream, Variable
 from apps.streams.storage.copying import EPOCH, as_micros
+from frame.imports.kinds import header_key
+from frame.records.refusals import Refused
+from frame.records.times import aware_time
 
 MAX_OBSERVATIONS, MAX_READINGS = 200_000, 25_000_000
 MAX_CATEGORIES, MAX_CATEGORY_LENGTH = 1000, 100

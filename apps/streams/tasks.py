@@ -7,10 +7,10 @@ from django.db.models.functions import Greatest
 from django.utils.translation import gettext_lazy as _
 
 from apps.products import trends
-from apps.records.health import WaitingWork
-from apps.records.services.background import enqueue
 from apps.streams.models import Delivery, Watch
 from apps.streams.services import silence, watching
+from frame.health.checks import WaitingWork
+from frame.records.background import enqueue
 from frame.registry import register
 
 

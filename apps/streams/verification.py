@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from apps.records.trail.verification import Verification
 from apps.streams.models import Observation, Stream
 from apps.streams.services.deliveries import digests_of, fingerprint
 from apps.streams.storage.rows import numbered
+from frame.audit.verification import Verification
 from frame.registry import register
 
 READINGS_AT_ONCE = 1_000_000

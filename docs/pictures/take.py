@@ -4,9 +4,9 @@ import re
 import sys
 from pathlib import Path
 
-from tests.browser import chromium
-from tests.running_system import RunningSystem
-from tests.system.visitor import PHONE, Visitor
+from harness.browser import chromium
+from harness.running_system import RunningSystem
+from harness.visitor import PHONE, Visitor
 
 WIDTH = 1366
 

@@ -8,15 +8,15 @@ from django.utils import timezone
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.display import Badge, Link, value_of
-from apps.records.filtering import ConditionFilter
-from apps.records.models import User
-from apps.records.roles import Role
-from apps.records.ui.pages import Request, page, render_page
-from apps.records.ui.panels import Panel, panel, records_table, table
-from apps.records.ui.record_admin import RecordAdmin
 from frame.assignments.models import Assignable, Extension, assignable_models
 from frame.assignments.owners import Ownership
+from frame.pages.page import Request, page, render_page
+from frame.pages.panels import Panel, panel, records_table, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Badge, Link, value_of
+from frame.records.filtering import ConditionFilter
+from frame.records.models import User
+from frame.records.roles import Role
 
 
 def assignment_filters(model: type[Assignable]) -> list[Any]:

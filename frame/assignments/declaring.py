@@ -6,10 +6,10 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.roles import QUALITY_STAFF, Role, Roles
 from frame.assignments import due_dates, forms
 from frame.assignments.models import Extension
 from frame.assignments.owners import Ownership, reassign
+from frame.records.roles import QUALITY_STAFF, Role, Roles
 from frame.registry import register
 from frame.workflow.conditions import Must, MustNot, NoneOf
 from frame.workflow.queues import Queue, Watch

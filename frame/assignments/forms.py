@@ -3,10 +3,10 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.forms import ReasonForm, StepForm
-from apps.records.models import User
-from apps.records.roles import PEOPLE
 from frame.assignments.models import Extension
+from frame.records.forms import ReasonForm, StepForm
+from frame.records.models import User
+from frame.records.roles import PEOPLE
 
 
 def owner_field(*, required: bool = True, help_text: Any = "") -> Any:

@@ -1,11 +1,11 @@
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.forms import ReasonForm
-from apps.records.models import User
-from apps.records.roles import Role
 from frame.assignments import due_dates, owners
 from frame.assignments.forms import OwnerForm
 from frame.assignments.models import Extension
+from frame.records.forms import ReasonForm
+from frame.records.models import User
+from frame.records.roles import Role
 from frame.registry import register
 from frame.workflow.conditions import Check, Must, MustNot, own_work
 from frame.workflow.queues import Queue

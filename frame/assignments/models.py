@@ -8,8 +8,8 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.models import Attached, Record, User
-from apps.records.roles import EVERYONE
+from frame.records.models import Attached, Record, User
+from frame.records.roles import EVERYONE
 
 
 class Assignable(Record):

@@ -9,12 +9,12 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.services.acting import save, service
-from apps.records.services.outgoing import notify
 from frame.assignments.models import Assignable
+from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.refusals import Refused
 from frame.registry import Hook
 from frame.workflow.steps import Step, step_named
 from frame.workflow.workflows import Workflow

@@ -13,17 +13,17 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
-from apps.records.display import Link
-from apps.records.models import Record, Signature, User
-from apps.records.roles import PEOPLE, QUALITY_STAFF
-from apps.records.ui.columns import with_relations
-from apps.records.ui.listing import MAX_SEARCH_LENGTH
-from apps.records.ui.pages import Menu, Request, Section, page, render_page
-from apps.records.ui.panels import MAX_ROWS, Panel, panel, records_table, signatures_table, table
-from apps.records.ui.record_admin import RecordAdmin
 from frame.documents.downloads import file_of, issued_file
 from frame.documents.models import IssuedDocument
 from frame.documents.types import DocumentType
+from frame.pages.columns import with_relations
+from frame.pages.listing import MAX_SEARCH_LENGTH
+from frame.pages.page import Menu, Request, Section, page, render_page
+from frame.pages.panels import MAX_ROWS, Panel, panel, records_table, signatures_table, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Link
+from frame.records.models import Record, Signature, User
+from frame.records.roles import PEOPLE, QUALITY_STAFF
 from frame.workflow.standing import links
 
 LATEST = 10

@@ -8,13 +8,13 @@ from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.negotiation import DefaultContentNegotiation
 
-from apps.records.rest.routing import RecordEndpoint, route
-from apps.records.rest.serializers import RecordSerializer
-from apps.records.rest.viewset import RecordViewSet
-from apps.records.services.acting import require
+from frame.api.routing import RecordEndpoint, route
+from frame.api.serializers import RecordSerializer
+from frame.api.viewset import RecordViewSet
 from frame.documents.downloads import file_of, issued_file
 from frame.documents.models import Flag, IssuedDocument
 from frame.documents.types import DocumentType
+from frame.records.acting import require
 from frame.registry import register
 
 

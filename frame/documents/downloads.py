@@ -6,13 +6,13 @@ import re
 from django.http import FileResponse
 from django.http.response import HttpResponseBase
 
-from apps.records.models import Record, User
-from apps.records.services.acting import snapshot
-from apps.records.ui.pages import download
 from frame.documents.issuing import as_file
 from frame.documents.models import IssuedDocument
 from frame.documents.types import DocumentType
+from frame.pages.page import download
 from frame.printing.pdf import Printing
+from frame.records.acting import snapshot
+from frame.records.models import Record, User
 
 
 def file_name(text: str) -> str:

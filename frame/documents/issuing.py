@@ -7,16 +7,16 @@ from typing import IO
 
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.models import Record, StoredFile, User
-from apps.records.roles import Role
-from apps.records.services.acting import save
-from apps.records.services.numbers import next_numbers
-from apps.records.services.outgoing import notify
 from frame.documents.models import Flag, IssuedDocument, Source
 from frame.documents.types import DocumentType
+from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
 from frame.printing.blocks import Document
 from frame.printing.pdf import Printing, as_pdf
+from frame.records.acting import save
+from frame.records.models import Record, StoredFile, User
+from frame.records.numbers import next_numbers
+from frame.records.roles import Role
 
 FLAGGED = Phrase("document.flagged", _("%(number)s, issued for %(subject)s, is flagged: %(reason)s"))
 

@@ -8,11 +8,11 @@ from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.display import Badge
-from apps.records.models import Attached, AuditEntry, Record, StoredFile, User
-from apps.records.roles import Role
-from apps.records.trigrams import word_indexes
 from frame.documents.types import DocumentType
+from frame.records.display import Badge
+from frame.records.models import Attached, AuditEntry, Record, StoredFile, User
+from frame.records.roles import Role
+from frame.records.trigrams import word_indexes
 
 
 class DocumentQuerySet(models.QuerySet["IssuedDocument"]):

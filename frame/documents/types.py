@@ -6,10 +6,10 @@ from typing import IO, Any, Self
 
 from django.db.models import Q
 
-from apps.records.models import Record
-from apps.records.roles import QUALITY_STAFF, Roles
 from frame.printing.blocks import Block, Document
 from frame.printing.pdf import Printing
+from frame.records.models import Record
+from frame.records.roles import QUALITY_STAFF, Roles
 from frame.registry import Hook
 
 

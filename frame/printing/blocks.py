@@ -7,8 +7,8 @@ from typing import Any
 from django.db import models
 from django.utils.translation import gettext as _
 
-from apps.records.display import Badge, label_of, plain, value_of
-from apps.records.ui.columns import with_relations
+from frame.pages.columns import with_relations
+from frame.records.display import Badge, label_of, plain, value_of
 
 Block = dict[str, Any]
 MOST_LISTED = 1000

@@ -7,9 +7,9 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from apps.records.models import Attachment, AuditEntry, Comment, Record, Signature
-from apps.records.trail.timeline import tell
+from frame.audit.timeline import tell
 from frame.printing.blocks import Block, Noted, heading, remark, table
+from frame.records.models import Attachment, AuditEntry, Comment, Record, Signature
 
 
 class Evidence:

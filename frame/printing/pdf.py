@@ -14,9 +14,9 @@ from django.utils import timezone
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from apps.records.display import plain
-from apps.records.models import User
 from frame.printing.blocks import Document, notice
+from frame.records.display import plain
+from frame.records.models import User
 
 TEMPLATE = Path(__file__).with_name("document.typ")
 FONT_PACKAGES = (

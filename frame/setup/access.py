@@ -7,11 +7,11 @@ from django import forms
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.forms import ReasonForm
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.roles import DOERS, Role
-from apps.records.services.acting import save, service
+from frame.records.acting import save, service
+from frame.records.forms import ReasonForm
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.roles import DOERS, Role
 from frame.site.current import site_changed
 from frame.site.models import StepRule, Team
 from frame.workflow.steps import Step

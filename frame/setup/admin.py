@@ -7,12 +7,12 @@ from django.shortcuts import redirect
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.display import Badge, Link
-from apps.records.models import StoredFile
-from apps.records.roles import OVERSEERS, PEOPLE
-from apps.records.ui.pages import Menu, Request, Section, page, render_page
-from apps.records.ui.panels import table
-from apps.records.ui.record_admin import RecordAdmin
+from frame.pages.page import Menu, Request, Section, page, render_page
+from frame.pages.panels import table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Badge, Link
+from frame.records.models import StoredFile
+from frame.records.roles import OVERSEERS, PEOPLE
 from frame.setup.access import open_to_rules, title_of
 from frame.setup.appearance import optional_apps
 from frame.site.current import site

@@ -10,10 +10,10 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from PIL import Image
 
-from apps.records.forms import ReasonForm
-from apps.records.models import StoredFile, User
-from apps.records.refusals import Refused
-from apps.records.services.acting import save, service
+from frame.records.acting import save, service
+from frame.records.forms import ReasonForm
+from frame.records.models import StoredFile, User
+from frame.records.refusals import Refused
 from frame.site.models import SiteSettings
 from frame.site.numbers import Series
 from frame.site.words import Term

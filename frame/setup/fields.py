@@ -8,10 +8,10 @@ from django.contrib import admin
 from django.utils.text import capfirst, slugify
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.forms import ReasonForm, StepForm
-from apps.records.models import Record, User
-from apps.records.refusals import Refused
-from apps.records.services.acting import save, service
+from frame.records.acting import save, service
+from frame.records.forms import ReasonForm, StepForm
+from frame.records.models import Record, User
+from frame.records.refusals import Refused
 from frame.site.fields import store, takes_site_fields
 from frame.site.models import Area, SiteField
 from frame.workflow.site_fields import taken_from

@@ -3,11 +3,11 @@ from typing import Any
 from django.apps import apps
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.forms import ReasonForm
-from apps.records.models import User
-from apps.records.roles import DOERS, Role
-from apps.records.services.signing import SignedPart
 from frame.phrases import Phrase
+from frame.records.forms import ReasonForm
+from frame.records.models import User
+from frame.records.roles import DOERS, Role
+from frame.records.signing import SignedPart
 from frame.registry import register
 from frame.setup import access, appearance, fields
 from frame.site.current import site_changed

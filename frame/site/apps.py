@@ -7,13 +7,13 @@ class SiteConfig(AppConfig):
     name = "frame.site"
 
     def ready(self) -> None:
-        from apps.records.trail.guards import guards_installed
+        from frame.audit.guards import guards_installed
 
         guards_installed.connect(_create_settings)
 
 
 def _create_settings(**kwargs: Any) -> None:
-    from apps.records.services.acting import acting
+    from frame.records.acting import acting
     from frame.site.models import SiteSettings
 
     with acting("system:set-up"):

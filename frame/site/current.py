@@ -11,7 +11,7 @@ from uuid import UUID, uuid4
 
 from django.conf import settings
 
-from apps.records.tables import select
+from frame.records.tables import select
 from frame.registry import Hook
 from frame.site.models import SiteField, SiteSettings, StepRule
 

@@ -10,9 +10,9 @@ from django import forms
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from apps.records.models import Listed, User
-from apps.records.refusals import Refused
-from apps.records.roles import PEOPLE
+from frame.records.models import Listed, User
+from frame.records.refusals import Refused
+from frame.records.roles import PEOPLE
 from frame.site.current import site
 from frame.site.models import FieldValue, SiteField
 

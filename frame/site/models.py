@@ -9,8 +9,8 @@ from django.db import models
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.models import Attached, Record, StoredFile, User
-from apps.records.roles import EVERYONE, OVERSEERS, Role
+from frame.records.models import Attached, Record, StoredFile, User
+from frame.records.roles import EVERYONE, OVERSEERS, Role
 
 
 class Setting(Record):

@@ -4,7 +4,7 @@ from datetime import date
 
 from django.utils import timezone
 
-from apps.records.tables import select
+from frame.records.tables import select
 from frame.registry import Choice
 from frame.site.current import site
 

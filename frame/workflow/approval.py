@@ -6,10 +6,10 @@ from typing import Any
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.forms import ReasonForm
-from apps.records.models import Record, User
-from apps.records.refusals import Refused
-from apps.records.roles import Roles
+from frame.records.forms import ReasonForm
+from frame.records.models import Record, User
+from frame.records.refusals import Refused
+from frame.records.roles import Roles
 from frame.workflow.conditions import own_work
 from frame.workflow.queues import Queue
 from frame.workflow.steps import Step

@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.models import Listed, User
+from frame.records.models import Listed, User
 
 MOST_NAMED = 100
 """How many rows one condition names as standing in the way."""

@@ -6,8 +6,8 @@ import django_filters
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.filtering import ConditionFilter
-from apps.records.models import User
+from frame.records.filtering import ConditionFilter
+from frame.records.models import User
 from frame.workflow.queues import Group, Queue, queues_of
 
 

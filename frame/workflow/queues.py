@@ -12,8 +12,8 @@ from django.db import models
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.models import User
-from apps.records.roles import Roles
+from frame.records.models import User
+from frame.records.roles import Roles
 from frame.registry import Hook
 from frame.site.current import site
 from frame.workflow.steps import Step

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from django import forms
 
-from apps.records.models import Listed, User
+from frame.records.models import Listed, User
 from frame.site.fields import fields_of, form_field, store, texts_for
 from frame.site.models import SiteField
 

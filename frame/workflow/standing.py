@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from apps.records.display import Link
-from apps.records.models import Listed, User
+from frame.records.display import Link
+from frame.records.models import Listed, User
 from frame.workflow.conditions import Findings, Obstacle
 from frame.workflow.steps import CREATE, Step, steps_of
 from frame.workflow.workflows import Workflow

@@ -14,12 +14,12 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
-from apps.records.forms import ReasonForm, StepForm
-from apps.records.models import AuditEntry, Listed, Record, Scope, User
-from apps.records.refusals import Conflict, Refused
-from apps.records.roles import DOERS, Role, Roles
-from apps.records.services.acting import save, service
-from apps.records.services.signing import sign
+from frame.records.acting import save, service
+from frame.records.forms import ReasonForm, StepForm
+from frame.records.models import AuditEntry, Listed, Record, Scope, User
+from frame.records.refusals import Conflict, Refused
+from frame.records.roles import DOERS, Role, Roles
+from frame.records.signing import sign
 from frame.registry import Hook, Listener
 from frame.site.current import Rule, site
 from frame.site.fields import store

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.db.models import Q
 
-from apps.records.models import Listed, User
-from apps.records.models.outgoing import EventKind
-from apps.records.services.outgoing import publish
+from frame.notifications.outgoing import publish
+from frame.records.models import Listed, User
+from frame.records.models.outgoing import EventKind
 from frame.registry import Hook, register
 from frame.workflow.conditions import Condition
 from frame.workflow.steps import Step

@@ -13,15 +13,15 @@ INSTALLED_APPS = [
     "apps.streams",
     "apps.inspections",
     "apps.capa",
-    "apps.plugins",
+    "frame.model_versions",
     "apps.products",
-    "apps.files",
+    "frame.imports",
     "frame.documents",
     "frame.assignments",
     "frame.workflow",
     "frame.site",
-    "apps.records",
-    "apps.records.ui.config.SiteConfig",
+    "frame.records",
+    "frame.pages.config.SiteConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -42,23 +42,23 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
-    "apps.records.middleware.client_behind_proxy",
-    "apps.records.middleware.no_redirected_writes",
+    "frame.pages.middleware.client_behind_proxy",
+    "frame.pages.middleware.no_redirected_writes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "apps.records.middleware.content_policy",
+    "frame.pages.middleware.content_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "apps.records.middleware.body_limits",
+    "frame.pages.middleware.body_limits",
     "frame.site.middleware.with_site",
-    "apps.records.middleware.idle_logout",
+    "frame.pages.middleware.idle_logout",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "apps.records.middleware.require_second_factor",
-    "apps.records.ui.unsaved.keep_unsaved_forms",
+    "frame.pages.middleware.require_second_factor",
+    "frame.pages.unsaved.keep_unsaved_forms",
     "axes.middleware.AxesMiddleware",
 ]
 TEMPLATES = [
@@ -70,7 +70,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "apps.records.ui.pages.frame",
+                "frame.pages.page.frame",
             ]
         },
     }
@@ -97,11 +97,11 @@ AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=30)
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = AXES_VERBOSE = False
-AXES_LOCKOUT_CALLABLE = "apps.records.ui.problems.locked_out"
+AXES_LOCKOUT_CALLABLE = "frame.pages.problems.locked_out"
 # The same rule for wrong second-factor codes, which allauth counts.
 ACCOUNT_RATE_LIMITS = {"login_failed": f"{AXES_FAILURE_LIMIT}/{AXES_COOLOFF_TIME.seconds}s/key"}
 ACCOUNT_EMAIL_VERIFICATION = "none"
-SOCIALACCOUNT_ADAPTER = "apps.records.ui.logging_in.SingleSignOn"
+SOCIALACCOUNT_ADAPTER = "frame.accounts.logging_in.SingleSignOn"
 MFA_SUPPORTED_TYPES = ["totp"]
 MFA_ALLOW_UNVERIFIED_EMAIL = True
 MFA_TOTP_ISSUER = "Pharma QMS"
@@ -123,24 +123,24 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "apps.records.rest.authentication.BearerAuthentication",
+        "frame.api.authentication.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["apps.records.rest.authentication.RolesAndScope"],
+    "DEFAULT_PERMISSION_CLASSES": ["frame.api.authentication.RolesAndScope"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": [
-        "apps.records.rest.parsing.JsonParser",
+        "frame.api.parsing.JsonParser",
         "rest_framework.parsers.MultiPartParser",
     ],
-    "DEFAULT_PAGINATION_CLASS": "apps.records.rest.paging.Paging",
+    "DEFAULT_PAGINATION_CLASS": "frame.api.paging.Paging",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "DEFAULT_METADATA_CLASS": None,
-    "DEFAULT_THROTTLE_CLASSES": ["apps.records.rest.throttling.RateLimit"],
+    "DEFAULT_THROTTLE_CLASSES": ["frame.api.throttling.RateLimit"],
     "DEFAULT_THROTTLE_RATES": {"user": "6000/minute"},
     "URL_FORMAT_OVERRIDE": None,
     "EXCEPTION_HANDLER": "drf_standardized_errors.handler.exception_handler",
 }
-DRF_STANDARDIZED_ERRORS = {"EXCEPTION_HANDLER_CLASS": "apps.records.rest.errors.RefusalHandler"}
+DRF_STANDARDIZED_ERRORS = {"EXCEPTION_HANDLER_CLASS": "frame.api.errors.RefusalHandler"}
 SPECTACULAR_SETTINGS = {
     "TITLE": "Pharma QMS",
     "VERSION": "1",
@@ -150,5 +150,5 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"validatorUrl": None, "docExpansion": "none"},
-    "POSTPROCESSING_HOOKS": ["apps.records.rest.schema.add_common_parts"],
+    "POSTPROCESSING_HOOKS": ["frame.api.schema.add_common_parts"],
 }

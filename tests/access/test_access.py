@@ -55,7 +55,7 @@ def test_no_list_has_a_bulk_action_or_djangos_own_editing_views():
 def quick_answers(caplog, monkeypatch):
     """Only the status counts here. Logging and drawing each refusal, and the schema, would take most of the time."""
     caplog.set_level(logging.ERROR, "django.request")
-    monkeypatch.setattr("apps.records.ui.problems.render_page", lambda *page, **context: HttpResponse())
+    monkeypatch.setattr("frame.pages.problems.render_page", lambda *page, **context: HttpResponse())
     monkeypatch.setattr("drf_spectacular.generators.SchemaGenerator.get_schema", lambda *_, **__: {})
 
 

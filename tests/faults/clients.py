@@ -6,8 +6,8 @@ from collections import Counter
 import numpy as np
 import requests
 
+from harness.fixtures.process import INTERVAL, MEANS, NAMES, START
 from tests.faults.site import GOOD_ROWS
-from tests.plugins.process import INTERVAL, MEANS, NAMES, START
 
 MAX_ATTEMPTS, MAX_ROUNDS, PAUSE = 600, 5000, 0.3
 

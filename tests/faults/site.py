@@ -7,15 +7,15 @@ from django.core.management import call_command
 from django.db import transaction
 
 from apps.capa.models import Advisor
-from apps.plugins.services.fitting import fit_now
-from apps.records.models import EventKind, Scope
-from apps.records.services.tokens import issue_token
-from apps.records.services.webhooks import add_webhook
 from apps.streams.services.streams import change_variable
-from tests.apps.capa.past_cases import PAST_CASES
-from tests.plugins.people import People
-from tests.plugins.plant import Plant
-from tests.plugins.process import Press, approved
+from frame.accounts.tokens import issue_token
+from frame.model_versions.services.fitting import fit_now
+from frame.notifications.webhooks.services import add_webhook
+from frame.records.models import EventKind, Scope
+from harness.fixtures.people import People
+from harness.fixtures.plant import Plant
+from harness.fixtures.process import Press, approved
+from harness.past_cases import PAST_CASES
 
 GOOD_ROWS = 400
 UPPER_FORCE = 40

@@ -11,11 +11,11 @@ from random import Random
 
 import pytest
 
+from harness.compose_system import ComposeSystem
+from harness.running_system import is_healthy
 from qms.runtime.processes import wait_until
-from tests.compose_system import ComposeSystem
 from tests.faults.clients import Historian, Laboratory, Reporter
 from tests.faults.site import GOOD_ROWS
-from tests.running_system import is_healthy
 
 pytestmark = pytest.mark.xdist_group("compose")
 

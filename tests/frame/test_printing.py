@@ -4,10 +4,10 @@ from importlib.resources import files
 import pytest
 import typst
 
-from apps.records.models import User
 from frame.printing import pdf as printing
 from frame.printing.blocks import Document, paragraph, table
-from tests.plugins.documents import poppler, text_of
+from frame.records.models import User
+from harness.fixtures.documents import poppler, text_of
 
 
 @pytest.fixture(autouse=True)

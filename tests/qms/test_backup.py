@@ -6,16 +6,16 @@ from contextlib import closing
 
 import pytest
 
+from harness.compose_system import ComposeSystem
+from harness.running_system import QMS, RunningSystem, spawn
 from qms.runtime import binaries
 from qms.runtime.processes import wait_until
 from qms.runtime.schema import MIGRATION_LOCK
-from tests.compose_system import ComposeSystem
-from tests.running_system import QMS, RunningSystem, spawn
 
 pytestmark = pytest.mark.xdist_group("backup")
 
 FINGERPRINT = """
-from apps.records.models import AuditEntry, StoredFile
+from frame.records.models import AuditEntry, StoredFile
 print(list(AuditEntry.objects.order_by("id").values_list()), list(StoredFile.objects.values_list()))
 """
 

@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from harness.compose_system import PASSWORDS, ComposeSystem, compose_services
+from harness.running_system import RunningSystem, is_healthy
 from qms.runtime.processes import wait_until
-from tests.compose_system import PASSWORDS, ComposeSystem, compose_services
 from tests.qms.probe.watching import WITH_PROBE, enqueue, marked_by, runs_a_task
-from tests.running_system import RunningSystem, is_healthy
 
 pytestmark = pytest.mark.xdist_group("compose")
 

@@ -3,7 +3,7 @@ import tomllib
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.running_system import PROJECT
+from harness.running_system import PROJECT
 
 
 def test_every_dependency_is_pinned_within_its_range():

@@ -9,9 +9,9 @@ import psutil
 import pytest
 import requests
 
+from harness.running_system import RunningSystem, is_healthy
 from qms.runtime.processes import wait_until
 from tests.qms.probe.watching import WITH_PROBE, alive, enqueue, marked_by, runs_a_task
-from tests.running_system import RunningSystem, is_healthy
 
 pytestmark = pytest.mark.xdist_group("serving")
 

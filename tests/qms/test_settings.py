@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from harness.running_system import PROJECT, environment, free_port, spawn
 from qms.runtime.processes import wait_until
-from tests.running_system import PROJECT, environment, free_port, spawn
 
 
 def run(folder, *arguments, **variables):

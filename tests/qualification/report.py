@@ -13,9 +13,9 @@ from importlib.metadata import version
 from pathlib import Path
 from xml.etree import ElementTree
 
+from harness.running_system import PROJECT
 from qms.runtime import binaries
 from tests.qualification.mapping import DOCUMENT, exists, requirements
-from tests.running_system import PROJECT
 
 PASSED, NOT_SHOWN, SITES_DUTY = "passed", "NOT SHOWN", "the site's duty"
 OUTCOMES = {"failure": "FAILED", "error": "FAILED", "skipped": "SKIPPED"}

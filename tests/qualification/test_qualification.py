@@ -1,6 +1,6 @@
+from harness.running_system import PROJECT
 from tests.qualification.mapping import DOCUMENT, exists, requirements
 from tests.qualification.report import qualify
-from tests.running_system import PROJECT
 
 CLAUSES = [f"11.10({letter})" for letter in "abcdefghijk"] + [
     "11.30",

@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from benchmarks.stream_client import StreamClient
+from harness.fixtures.mailbox import Mailbox
+from harness.fixtures.pages import click, log_in
+from harness.running_system import RunningSystem, free_port
+from harness.stream_client import StreamClient
 from qms.runtime.processes import wait_until
 from tests.identity_provider import CLIENT_ID, CLIENT_SECRET, identity_provider
-from tests.plugins.mailbox import Mailbox
-from tests.plugins.pages import click, log_in
-from tests.running_system import RunningSystem, free_port
 
 PHONE = {"width": 390, "height": 844}
 
@@ -97,7 +97,7 @@ def test_typing_keeps_a_login_alive_and_a_form_outlasts_one_that_has_ended(site,
 
 def test_long_words_stay_on_a_phones_screen_and_the_trails_reason_on_a_laptops(site, page):
     address = site.python(
-        "from tests.plugins.cases import Cases; from tests.plugins.people import People; "
+        "from harness.fixtures.cases import Cases; from harness.fixtures.people import People; "
         "print(Cases(People()).investigating('Inadequate maintenance', title='Unbroken' * 24).get_absolute_url())"
     )
     page.set_viewport_size(PHONE)

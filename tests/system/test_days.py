@@ -11,8 +11,8 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from tests.plugins.documents import text_of
-from tests.system.visitor import MARKUP, PATIENCE_MS, PHONE, TABLE_IS_CUT_OFF, Visitor, faults_of
+from harness.fixtures.documents import text_of
+from harness.visitor import MARKUP, PATIENCE_MS, PHONE, TABLE_IS_CUT_OFF, Visitor, faults_of
 
 PRODUCT = "CETI-SYR"
 # No test can wait for a period to pass, so this ends it yesterday and does what the scheduler then does.
@@ -21,7 +21,7 @@ from datetime import timedelta
 from django.utils import timezone
 from apps.capa.models import EffectivenessCheck
 from apps.capa.services.effectiveness import end_periods
-from apps.records.services.acting import acting, save, system_user
+from frame.records.acting import acting, save, system_user
 with acting(system_user("tests")):
     save(EffectivenessCheck.objects.get(action__number={action!r}), ends_on=timezone.localdate() - timedelta(days=1))
 end_periods()

@@ -3,7 +3,7 @@ import re
 import subprocess
 import sys
 
-from tests.running_system import PROJECT
+from harness.running_system import PROJECT
 
 
 def test_the_guides_examples_run_as_written(demo_system):

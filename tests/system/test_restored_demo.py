@@ -13,13 +13,13 @@ from hypothesis import strategies
 from schemathesis.core.control import SkipTest
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
+from harness.running_system import RunningSystem
 from qms.runtime.processes import wait_until
-from tests.running_system import RunningSystem
 
 EXAMPLES = int(os.environ.get("QMS_FUZZ_EXAMPLES", 2))
 EVERY_ROLE = """
-from apps.records.models import User
-from apps.records.services.tokens import issue_token
+from frame.records.models import User
+from frame.accounts.tokens import issue_token
 user = User.objects.create(username="fuzz", full_name="Fuzz", roles=["analyst", "qa", "administrator"], password="!")
 print(issue_token(user, account=user, name="Fuzz", scopes=["all"], days=1).secret)
 """

@@ -2,11 +2,11 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.capa.documents.report import records_of, report
 from apps.capa.models import Nonconformance
-from apps.records.models import User
-from apps.records.services.acting import service
 from frame.documents.issuing import issue, numbered
 from frame.documents.models import IssuedDocument
 from frame.documents.types import DocumentType
+from frame.records.acting import service
+from frame.records.models import User
 
 REPORT = DocumentType(
     "nonconformance_report",

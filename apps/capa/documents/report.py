@@ -7,8 +7,6 @@ from django.utils.translation import gettext as _
 from apps.capa import past
 from apps.capa.models import Action, EffectivenessCheck, Nonconformance, RelatedCase
 from apps.products.models import Hold
-from apps.records.display import value_of
-from apps.records.models import Record
 from frame.assignments.models import Extension
 from frame.documents.types import Section
 from frame.printing.blocks import (
@@ -25,6 +23,8 @@ from frame.printing.blocks import (
 )
 from frame.printing.evidence import Evidence
 from frame.printing.pdf import Printing
+from frame.records.display import value_of
+from frame.records.models import Record
 
 
 class ReportSection(Section):

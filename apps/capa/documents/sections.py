@@ -12,7 +12,6 @@ from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconfo
 from apps.products.documents.package import Files, PackageSection
 from apps.products.documents.review import Figure, Period, ReviewSection, counts_by
 from apps.products.models import Batch
-from apps.records.models import Record
 from frame.documents.downloads import file_name
 from frame.printing.blocks import (
     Block,
@@ -23,6 +22,7 @@ from frame.printing.blocks import (
     remark,
 )
 from frame.printing.pdf import Printing, as_pdf
+from frame.records.models import Record
 from frame.registry import Hook
 
 

@@ -10,9 +10,9 @@ from apps.capa.imports.history import store_actions
 from apps.capa.imports.rows import ImportedCase
 from apps.capa.models import AffectedBatch, Nonconformance
 from apps.capa.services.changes import search_terms
-from apps.files.kinds import Job
-from apps.files.models import Import
-from apps.records.models import AuditEntry
+from frame.imports.kinds import Job
+from frame.imports.models import Import
+from frame.records.models import AuditEntry
 
 FIELDS = (
     *(

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from apps.files.kinds import Count
+from frame.imports.kinds import Count
 
 OPENED = Count("nonconformances.opened", _("nonconformances opened"))
 ENDED = Count("nonconformances.ended", _("closed or cancelled nonconformances"))

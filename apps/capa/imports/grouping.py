@@ -5,8 +5,8 @@ from itertools import chain, islice
 
 from django.utils.translation import gettext as _
 
-from apps.files.kinds import Job, Row
-from apps.records.display import plain
+from frame.imports.kinds import Job, Row
+from frame.records.display import plain
 
 OF_AN_ACTION = ("actions", "action_owner", "action_due_on", "action_done_on", "effectiveness")
 CASES_AT_ONCE = 5000

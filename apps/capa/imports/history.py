@@ -10,7 +10,7 @@ from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconfo
 from apps.capa.services.changes import search_terms
 from apps.capa.services.reporting import NUMBERS
 from apps.capa.services.suggestions import queue_suggestions
-from apps.files.kinds import Job
+from frame.imports.kinds import Job
 
 # What this system may one day give out, and what would mean something else in an address.
 RESERVED = r"{prefix}-\d+-\d+|similar|\.+"

@@ -15,10 +15,10 @@ from apps.capa.imports.words import risk_named, status_named
 from apps.capa.models import Nonconformance
 from apps.capa.services.reporting import open_nonconformances
 from apps.capa.services.training import learn_again
-from apps.files.kinds import Column, Job, Kind, Row, Type
-from apps.files.overlap import OverlapOptions
-from apps.files.own_fields import own_field, own_field_type
-from apps.records.roles import Role
+from frame.imports.kinds import Column, Job, Kind, Row, Type
+from frame.imports.overlap import OverlapOptions
+from frame.imports.own_fields import own_field, own_field_type
+from frame.records.roles import Role
 from frame.site.fields import store
 
 SEVERAL = _("Several are separated by ; or |.")

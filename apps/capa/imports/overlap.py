@@ -7,10 +7,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.capa.models import Nonconformance
-from apps.files.kinds import Job
-from apps.files.overlap import Traits, local_time
 from apps.products.models import Batch
-from apps.records.display import plain
+from frame.imports.kinds import Job
+from frame.imports.overlap import Traits, local_time
+from frame.records.display import plain
 
 
 def traits_of(

@@ -16,16 +16,16 @@ from apps.capa.models import Action, EffectivenessCheck, ListEntry, Nonconforman
 from apps.capa.models.action import VERDICTS
 from apps.capa.services.reporting import as_title, check_times
 from apps.capa.services.site import new_entry
-from apps.files.kinds import Job, Row, choice_named
-from apps.files.overlap import Overlap, local_time
-from apps.files.own_fields import OwnFields
-from apps.files.services.running import wait_for_others
 from apps.products.models import Batch, Product
 from apps.products.services.batches import find_batches
-from apps.records.display import plain
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.roles import PEOPLE
+from frame.imports.kinds import Job, Row, choice_named
+from frame.imports.overlap import Overlap, local_time
+from frame.imports.own_fields import OwnFields
+from frame.imports.services.running import wait_for_others
+from frame.records.display import plain
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.roles import PEOPLE
 
 Status, List = Nonconformance.Status, ListEntry.List
 NOT_APPLICABLE = ("n/a", "n.a.")

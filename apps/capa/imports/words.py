@@ -3,7 +3,7 @@
 import re
 
 from apps.capa.models import Nonconformance
-from apps.files.kinds import choice_named, header_key
+from frame.imports.kinds import choice_named, header_key
 
 OPEN = "open"
 """The stage then follows from what the row holds."""

@@ -18,10 +18,10 @@ from apps.capa.models.nonconformance import (
 )
 from apps.capa.models.site import DAYS, ListEntry, pick
 from apps.products.models import Characteristic
-from apps.records.models import Record, User
-from apps.records.roles import EVERYONE, WRITERS
-from apps.records.trigrams import word_indexes
 from frame.assignments.models import Assignable
+from frame.records.models import Record, User
+from frame.records.roles import EVERYONE, WRITERS
+from frame.records.trigrams import word_indexes
 
 VERDICTS = ("effective", "ineffective", "inconclusive")
 

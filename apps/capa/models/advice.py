@@ -8,9 +8,9 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models.links import PartOfCase
 from apps.capa.models.nonconformance import Nonconformance, person
-from apps.plugins.models import ModelVersion, PendingWork
-from apps.records.models import Record
-from apps.records.roles import QUALITY_STAFF
+from frame.model_versions.models import ModelVersion, PendingWork
+from frame.records.models import Record
+from frame.records.roles import QUALITY_STAFF
 
 
 class Target(models.TextChoices):

@@ -11,8 +11,8 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models.nonconformance import STAGES, Nonconformance, long_text, person, sees_every_case
 from apps.products.models import Batch
-from apps.records.models import Record, User
-from apps.records.roles import EVERYONE
+from frame.records.models import Record, User
+from frame.records.roles import EVERYONE
 
 
 class PartOfCase(Record):

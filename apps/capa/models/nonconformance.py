@@ -10,9 +10,9 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models.site import ListEntry, pick
 from apps.products.models import Batch, Product
-from apps.records.models import User, content_of
-from apps.records.roles import EVERYONE, QUALITY_READERS, WRITERS, Role
 from frame.assignments.models import Assignable
+from frame.records.models import User, content_of
+from frame.records.roles import EVERYONE, QUALITY_READERS, WRITERS, Role
 from frame.registry import Choice
 
 CASE_READERS = (Role.REPORTER, *QUALITY_READERS)

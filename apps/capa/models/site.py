@@ -9,8 +9,8 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.models import Record
-from apps.records.roles import EVERYONE
+from frame.records.models import Record
+from frame.records.roles import EVERYONE
 from frame.registry import Choice
 
 DAYS = [MinValueValidator(1), MaxValueValidator(1095)]

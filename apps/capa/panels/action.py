@@ -4,9 +4,9 @@ from django.utils.translation import gettext as _
 
 from apps.capa.evidence import gather
 from apps.capa.models import Action, EffectivenessCheck, Nonconformance
-from apps.records.display import Link
-from apps.records.models import User
-from apps.records.ui.panels import Panel, panel, records_table, table
+from frame.pages.panels import Panel, panel, records_table, table
+from frame.records.display import Link
+from frame.records.models import User
 
 
 @panel(Action, 10)

@@ -6,8 +6,8 @@ from analytics.contract import Chart, Trace
 from apps.capa.acceptance import acceptance_by_month
 from apps.capa.models import Advisor
 from apps.capa.models.advice import Target
-from apps.records.models import User
-from apps.records.ui.panels import Panel, panel
+from frame.pages.panels import Panel, panel
+from frame.records.models import User
 
 
 @panel(Advisor, 30)

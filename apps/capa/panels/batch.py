@@ -2,8 +2,8 @@ from django.utils.translation import gettext as _
 
 from apps.capa.models import Action
 from apps.products.models import Batch
-from apps.records.models import User
-from apps.records.ui.panels import Panel, panel, records_table
+from frame.pages.panels import Panel, panel, records_table
+from frame.records.models import User
 
 
 @panel(Batch, 9)

@@ -9,9 +9,9 @@ from apps.capa.models import Action, AffectedBatch, Nonconformance
 from apps.capa.models.nonconformance import FINDINGS
 from apps.capa.services.actions import PLANNING
 from apps.products.models import Batch
-from apps.records.display import Badge, Link, label_of, value_of
-from apps.records.models import User
-from apps.records.ui.panels import Panel, panel, records_table, table
+from frame.pages.panels import Panel, panel, records_table, table
+from frame.records.display import Badge, Link, label_of, value_of
+from frame.records.models import User
 from frame.workflow import standing
 from frame.workflow.steps import step_named
 

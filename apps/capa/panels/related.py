@@ -7,9 +7,9 @@ from django.utils.translation import gettext as _
 
 from apps.capa.models import Nonconformance, RelatedCase
 from apps.capa.search import LIKELY_DUPLICATE, Similar, similar_cases
-from apps.records.display import Badge, Link, value_of
-from apps.records.models import User
-from apps.records.ui.panels import Panel, panel, table
+from frame.pages.panels import Panel, panel, table
+from frame.records.display import Badge, Link, value_of
+from frame.records.models import User
 from frame.workflow import standing
 
 Kind = RelatedCase.Kind

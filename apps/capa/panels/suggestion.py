@@ -11,10 +11,10 @@ from apps.capa.models.advice import Target
 from apps.capa.models.nonconformance import sees_every_case
 from apps.capa.services.suggestions import latest_suggestion
 from apps.capa.services.training import MIN_CASES, teachable
-from apps.plugins.models import ModelVersion
-from apps.records.display import Link, value_of
-from apps.records.models import User
-from apps.records.ui.panels import Panel, panel
+from frame.model_versions.models import ModelVersion
+from frame.pages.panels import Panel, panel
+from frame.records.display import Link, value_of
+from frame.records.models import User
 from frame.workflow import standing
 
 LABELS_SHOWN, NEIGHBOURS_SHOWN = 3, 5

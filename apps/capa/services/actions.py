@@ -11,10 +11,10 @@ from apps.capa.models.action import VERDICTS
 from apps.capa.services.changes import require_text
 from apps.capa.services.effectiveness import plan, settle_checks
 from apps.capa.services.risk import hasten_actions, latest_due_date
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.services.acting import save, service
 from frame.assignments.owners import assign
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.refusals import Refused
 from frame.site.numbers import Series
 
 NUMBERS = Series("CAPA", _("Actions"))

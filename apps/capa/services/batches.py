@@ -14,11 +14,11 @@ from apps.capa.services.changes import change, require_text
 from apps.products.models import Batch, Hold
 from apps.products.services.holds import lift_holds_of, place_holds
 from apps.products.services.release import reject_batch
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.services.acting import save, service
-from apps.records.services.signing import Proof, refuse_own_work, sign
 from frame.phrases import outcomes
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.signing import Proof, refuse_own_work, sign
 
 Decision = AffectedBatch.Decision
 DECIDED = _("Decision on an affected batch")

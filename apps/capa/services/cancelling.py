@@ -13,11 +13,11 @@ from apps.capa.services.batches import move_holds
 from apps.capa.services.changes import change, require_text
 from apps.capa.services.effectiveness import settle_checks
 from apps.capa.services.risk import NO_PROPOSAL, SIGNED, propose, tell_of_answer
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.services.acting import service
-from apps.records.services.signing import Proof, sign
 from frame.phrases import Phrase
+from frame.records.acting import service
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.signing import Proof, sign
 
 Status, Origin, Proposal = Nonconformance.Status, Nonconformance.Origin, Nonconformance.Proposal
 CANCELLED = Phrase("nonconformance.cancelled", _("Cancellation approved"))

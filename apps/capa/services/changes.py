@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 from apps.capa.models import Nonconformance
 from apps.capa.terms import as_vector
 from apps.products.models import Batch
-from apps.records.refusals import Refused
-from apps.records.services.acting import save
+from frame.records.acting import save
+from frame.records.refusals import Refused
 from frame.workflow.workflows import Workflow
 
 SEARCHED = (

@@ -19,14 +19,14 @@ from apps.capa.services.effectiveness import settle_checks
 from apps.capa.services.suggestions import queue_suggestions, record_outcomes
 from apps.capa.services.training import learn_again
 from apps.products.models import Batch
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.roles import PEOPLE
-from apps.records.services.acting import service
-from apps.records.services.outgoing import notify
-from apps.records.services.signing import Proof, sign
 from frame.assignments.due_dates import lapse_extension
+from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
+from frame.records.acting import service
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.roles import PEOPLE
+from frame.records.signing import Proof, sign
 
 Status, Closure = Nonconformance.Status, Nonconformance.Closure
 OOS = Nonconformance.Origin.OUT_OF_SPECIFICATION

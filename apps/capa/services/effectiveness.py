@@ -13,12 +13,12 @@ from apps.capa.services.changes import require_text
 from apps.capa.services.reporting import open_nonconformances
 from apps.capa.services.training import learn_again
 from apps.products.models import Characteristic
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.services.acting import acting, save, service, system_user
-from apps.records.services.outgoing import notify
-from apps.records.services.signing import Proof, sign
+from frame.notifications.outgoing import notify
 from frame.phrases import Phrase, outcomes
+from frame.records.acting import acting, save, service, system_user
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.signing import Proof, sign
 from frame.workflow.steps import step_named
 
 Status = EffectivenessCheck.Status

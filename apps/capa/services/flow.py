@@ -14,11 +14,11 @@ from apps.capa.services.risk import rate
 from apps.capa.services.signers import leave_a_signer
 from apps.capa.services.suggestions import queue_suggestions, record_outcomes
 from apps.products.models import Batch
-from apps.records.models import User
-from apps.records.services.acting import service
-from apps.records.services.outgoing import notify
 from frame.assignments.owners import assign, can_own
+from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
+from frame.records.acting import service
+from frame.records.models import User
 
 Status = Nonconformance.Status
 SENT_BACK = Phrase("nonconformance.sent_back", _("%(case)s was sent back: %(reason)s"))

@@ -3,9 +3,9 @@
 from django.utils.translation import gettext as _
 
 from apps.capa.models import Nonconformance, RelatedCase
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.services.acting import save, service
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.refusals import Refused
 
 
 @service()

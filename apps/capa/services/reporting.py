@@ -13,11 +13,11 @@ from apps.capa.services.batches import hold_batches, query_other_products
 from apps.capa.services.changes import announce, change, search_terms
 from apps.capa.services.suggestions import queue_suggestions
 from apps.products.models import Batch
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.services.acting import service
-from apps.records.services.evidence import attach_file
-from apps.records.tables import insert_all
+from frame.evidence.services import attach_file
+from frame.records.acting import service
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.tables import insert_all
 from frame.site.numbers import Series
 
 NUMBERS = Series("NC", _("Nonconformances"))

@@ -11,13 +11,13 @@ from apps.capa.models import Action, AffectedBatch, Nonconformance, TimeLimits
 from apps.capa.models.nonconformance import SERIOUS, severity
 from apps.capa.services.batches import hold_batches
 from apps.capa.services.changes import change, require_text
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.services.acting import service
-from apps.records.services.outgoing import notify
-from apps.records.services.signing import Proof, sign
 from frame.assignments.due_dates import set_earlier_date
+from frame.notifications.outgoing import notify
 from frame.phrases import Phrase, outcomes
+from frame.records.acting import service
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.signing import Proof, sign
 from frame.workflow.steps import step_named
 
 Risk = Nonconformance.Risk

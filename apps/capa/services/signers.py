@@ -5,8 +5,8 @@ from django.utils.translation import gettext as _
 from apps.capa import past
 from apps.capa.models import Nonconformance
 from apps.capa.rules import rules_for
-from apps.records.models import User
-from apps.records.refusals import Refused
+from frame.records.models import User
+from frame.records.refusals import Refused
 from frame.workflow.steps import step_named
 
 

@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 from apps.capa.models import Advisor, ListEntry, TimeLimits
 from apps.capa.models.site import PickList
 from apps.capa.pick_lists import HUMAN_ERROR
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.services.acting import acting, save, service
+from frame.records.acting import acting, save, service
+from frame.records.models import User
+from frame.records.refusals import Refused
 
 List = ListEntry.List
 

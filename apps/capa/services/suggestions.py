@@ -14,13 +14,13 @@ from apps.capa import tasks
 from apps.capa.models import Advisor, Nonconformance, Suggestion, SuggestionOutcome
 from apps.capa.models.advice import Target
 from apps.capa.services.training import as_cases
-from apps.plugins.failures import PluginFailure
-from apps.plugins.models import ModelVersion
-from apps.plugins.services.loading import load_model
-from apps.records.models import User
-from apps.records.services.acting import service
-from apps.records.services.background import enqueue
-from apps.records.tables import insert_all
+from frame.model_versions.failures import PluginFailure
+from frame.model_versions.models import ModelVersion
+from frame.model_versions.services.loading import load_model
+from frame.records.acting import service
+from frame.records.background import enqueue
+from frame.records.models import User
+from frame.records.tables import insert_all
 
 Outcome = SuggestionOutcome.Outcome
 PER_TASK = 50

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 from analytics.contract import CaseHistory, UnusableData
 from apps.capa.models import Action, Advisor, Nonconformance
 from apps.capa.models.advice import Target
-from apps.plugins.models import FitRun
-from apps.plugins.services.fitting import request_refit
-from apps.plugins.subjects import Training
+from frame.model_versions.models import FitRun
+from frame.model_versions.services.fitting import request_refit
+from frame.model_versions.subjects import Training
 
 MIN_CASES = 10
 # Only what the report itself says. Whatever is written later would tell the advisor its answers.

@@ -8,8 +8,8 @@ from apps.capa import forms
 from apps.capa.models import Action, EffectivenessCheck
 from apps.capa.models.action import VERDICTS
 from apps.capa.services import actions, effectiveness
-from apps.records.forms import ReasonForm
-from apps.records.roles import PEOPLE, Role
+from frame.records.forms import ReasonForm
+from frame.records.roles import PEOPLE, Role
 from frame.workflow.conditions import Must, own_work
 from frame.workflow.queues import Queue
 from frame.workflow.steps import Step

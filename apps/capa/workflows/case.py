@@ -8,9 +8,9 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.capa import conditions, forms
 from apps.capa.conditions import HAS_GAPS, MINOR, OOS
-from apps.capa.interfaces import NONCONFORMANCE_CHANGED
 from apps.capa.models import Action, AffectedBatch, Nonconformance, RelatedCase
 from apps.capa.models.nonconformance import STAGES
+from apps.capa.names import NONCONFORMANCE_CHANGED, REPORT_NONCONFORMANCES
 from apps.capa.services import (
     actions,
     batches,
@@ -22,9 +22,8 @@ from apps.capa.services import (
     risk,
     suggestions,
 )
-from apps.records.forms import ReasonForm
-from apps.records.models import Scope
-from apps.records.roles import WRITERS, Role
+from frame.records.forms import ReasonForm
+from frame.records.roles import WRITERS, Role
 from frame.workflow.conditions import Check, Must, MustNot, own_work
 from frame.workflow.queues import Queue
 from frame.workflow.steps import Step, step_named
@@ -50,7 +49,7 @@ FORWARD = [
         reporting.report_nonconformance,
         forms.ReportForm,
         who=WRITERS,
-        scope=Scope.NONCONFORMANCES,
+        scope=REPORT_NONCONFORMANCES,
         template="capa/report.html",
     ),
     Step(
@@ -192,7 +191,7 @@ WAYS_BACK = [
         who=WRITERS,
         source=[Status.REPORTED],  # So that hindsight never gets into what the advisor learns from.
         barred=[Must(_("Only its reporter or QA can correct a report."), _own_report)],
-        scope=Scope.NONCONFORMANCES,
+        scope=REPORT_NONCONFORMANCES,
     ),
     Step(
         "send-back",

@@ -9,11 +9,11 @@ from django.utils.translation import gettext_lazy as _
 from apps.grading.models import ChecklistDesign, ChecklistScore
 from apps.inspections.admin.results import batch_filters
 from apps.products.models import Batch
-from apps.records.display import Badge, Link
-from apps.records.models import User
-from apps.records.ui.pages import Menu, Section
-from apps.records.ui.panels import Panel, panel, table
-from apps.records.ui.record_admin import RecordAdmin
+from frame.pages.page import Menu, Section
+from frame.pages.panels import Panel, panel, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Badge, Link
+from frame.records.models import User
 
 LATEST = 20
 

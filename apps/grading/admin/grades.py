@@ -11,14 +11,15 @@ from apps.capa.models import Nonconformance
 from apps.grading.models import Grade, GradingJob, ReviewerGrade
 from apps.inspections.admin.results import batch_filters
 from apps.inspections.models import InspectionCard
-from apps.plugins.models.versions import BULKY
 from apps.products.models import Batch
-from apps.records.display import Badge, Link
-from apps.records.models import User
-from apps.records.roles import Role
-from apps.records.ui.pages import Menu, Section
-from apps.records.ui.panels import MAX_ROWS, Panel, panel, records_table, table
-from apps.records.ui.record_admin import RecordAdmin
+from apps.products.names import LABORATORY
+from frame.model_versions.models.versions import BULKY
+from frame.pages.page import Menu
+from frame.pages.panels import MAX_ROWS, Panel, panel, records_table, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Badge, Link
+from frame.records.models import User
+from frame.records.roles import Role
 
 ADVICE = _("A grade is a model's advice. It never changes a verdict, and does not block release.")
 CHARTED = 10
@@ -46,7 +47,7 @@ def follow_up(grade: Grade) -> Any:
 
 @admin.register(Grade)
 class GradeAdmin(RecordAdmin):
-    menu = Menu(Section.LABORATORY, 50)
+    menu = Menu(LABORATORY, 50)
     about = _(
         "A grade is a model's early opinion of a card, and never changes a verdict. "
         "A poor one waits here until QA records what was done."

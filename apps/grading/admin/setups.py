@@ -13,13 +13,13 @@ from apps.grading.inputs.catalogue import inputs_of
 from apps.grading.models import Grade, GradingJob, GradingSetup
 from apps.grading.services.setups import MODELLERS, classifiers_for, is_selection
 from apps.grading.training import cards_in_period
-from apps.plugins.models import ModelVersion
 from apps.products.models import Product
-from apps.records.display import Badge, Link
-from apps.records.models import User
-from apps.records.ui.pages import Menu, Section
-from apps.records.ui.panels import Panel, panel, records_table, table
-from apps.records.ui.record_admin import RecordAdmin
+from frame.model_versions.models import ModelVersion
+from frame.pages.page import Menu, Section
+from frame.pages.panels import Panel, panel, records_table, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Badge, Link
+from frame.records.models import User
 
 
 @admin.register(GradingSetup)

@@ -12,7 +12,7 @@ from apps.grading.inputs.columns import CARD, LOT, Column, Input
 from apps.inspections.judging.values import BELOW, read_number
 from apps.inspections.models import InspectionCard, ReportableResult
 from apps.products.models import Characteristic, Consumption, Limit, Product, Specification, Stage
-from apps.records.refusals import Refused
+from frame.records.refusals import Refused
 
 
 def tests_of(products: Sequence[int]) -> list[tuple[Characteristic, str]]:

@@ -9,8 +9,8 @@ from django.utils.translation import gettext_lazy as _
 
 from analytics.discriminant.card_design import CardDesign
 from apps.products.models import Batch
-from apps.records.models import Record, User
-from apps.records.roles import QUALITY_STAFF
+from frame.records.models import Record, User
+from frame.records.roles import QUALITY_STAFF
 
 
 class ChecklistDesign(Record):

@@ -13,10 +13,10 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.models import Nonconformance
 from apps.grading.models.setup import GradingSetup
 from apps.inspections.models import InspectionCard
-from apps.plugins.models import ModelVersion, PendingWork
-from apps.records.models import Record, User
-from apps.records.roles import QUALITY_STAFF, Role
-from apps.records.services.outgoing import notify
+from frame.model_versions.models import ModelVersion, PendingWork
+from frame.notifications.outgoing import notify
+from frame.records.models import Record, User
+from frame.records.roles import QUALITY_STAFF, Role
 
 _ANSWER = ["response", "response_note", "nonconformance", "responded_by", "responded_at"]
 _ANSWER_CHANGES: dict[str, Any] = {f"old__{name}__df": pgtrigger.F(f"new__{name}") for name in _ANSWER}

@@ -9,8 +9,8 @@ from django.utils.translation import gettext_lazy as _
 from apps.inspections.models import InspectionCard
 from apps.products.models import Characteristic, Product, Stage
 from apps.products.models.specification import number_as_written
-from apps.records.models import Record
-from apps.records.roles import QUALITY_STAFF, Role
+from frame.records.models import Record
+from frame.records.roles import QUALITY_STAFF, Role
 
 
 class GradingSetup(Record):

@@ -15,11 +15,11 @@ from analytics.discriminant.card_design import design_card
 from apps.grading.models import ChecklistDesign, ChecklistScore
 from apps.inspections.models import InspectionCard, ReportableResult, Verdict
 from apps.products.models import Batch, Characteristic
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
-from apps.records.services.outgoing import notify
+from frame.notifications.outgoing import notify
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
 
 _CORRELATION = re.compile(r"([0-9]{1,3}) *[-–] *([0-9]{1,3}) *[:=] *(-?[0-9]*\.?[0-9]+)")
 

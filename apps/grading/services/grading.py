@@ -12,15 +12,15 @@ from apps.grading.inputs.columns import STREAM, Column
 from apps.grading.models import Grade, GradingJob
 from apps.grading.services.queueing import JOB_SIZE, queue
 from apps.inspections.models import InspectionCard
-from apps.plugins.failures import PluginFailure
-from apps.plugins.models import ModelVersion
-from apps.plugins.models.versions import BULKY
-from apps.plugins.services.loading import load_model
-from apps.records.models import User
-from apps.records.roles import Role
-from apps.records.services.acting import acting, system_user
-from apps.records.services.background import only_one
-from apps.records.services.outgoing import notify
+from frame.model_versions.failures import PluginFailure
+from frame.model_versions.models import ModelVersion
+from frame.model_versions.models.versions import BULKY
+from frame.model_versions.services.loading import load_model
+from frame.notifications.outgoing import notify
+from frame.records.acting import acting, system_user
+from frame.records.background import only_one
+from frame.records.models import User
+from frame.records.roles import Role
 
 Standing = Grade.Standing
 STREAM_JOB_SIZE = 25

@@ -12,13 +12,13 @@ from django.utils.translation import gettext as _
 from apps.grading import tasks
 from apps.grading.models import GradingJob, GradingSetup
 from apps.inspections.models import InspectionCard
-from apps.plugins.models import ModelVersion
 from apps.products.models import Batch, Consumption
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import service
-from apps.records.services.background import enqueue
+from frame.model_versions.models import ModelVersion
+from frame.records.acting import service
+from frame.records.background import enqueue
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
 
 JOB_SIZE = 500
 ABOVE_EVERY_ID = 2**63 - 1

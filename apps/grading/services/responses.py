@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 from apps.capa.models import Nonconformance
 from apps.grading.models import Grade, ReviewerGrade
 from apps.inspections.models import InspectionCard
-from apps.records.models import User
-from apps.records.refusals import Conflict, Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.refusals import Conflict, Refused
+from frame.records.roles import Role
 
 
 @service(Role.ANALYST, Role.QA)

@@ -12,16 +12,16 @@ from apps.grading.inputs.catalogue import inputs_of, is_later, leak
 from apps.grading.inputs.columns import Column
 from apps.grading.inputs.results import answers_in, tests_of
 from apps.grading.models import GradingSetup
-from apps.plugins.failures import PluginFailure
-from apps.plugins.models import FitRun, ModelVersion
-from apps.plugins.services.fitting import request_fit, request_refit
-from apps.plugins.services.loading import load_model
-from apps.plugins.subjects import plugins_for
 from apps.products.models import Characteristic
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
+from frame.model_versions.failures import PluginFailure
+from frame.model_versions.models import FitRun, ModelVersion
+from frame.model_versions.services.fitting import request_fit, request_refit
+from frame.model_versions.services.loading import load_model
+from frame.model_versions.subjects import plugins_for
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
 
 MODELLERS = (Role.ANALYST, Role.QA)
 REFIT_AFTER = timedelta(days=7)

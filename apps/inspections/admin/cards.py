@@ -17,11 +17,12 @@ from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.loading import read_sheet, read_sheets, usual_stage
 from apps.products.filtering import by_test_code
 from apps.products.models import Batch, Stage
-from apps.records.display import Badge, Link, value_of
-from apps.records.models import Signature, User
-from apps.records.ui.pages import Menu, Section
-from apps.records.ui.panels import Panel, panel, table
-from apps.records.ui.record_admin import RecordAdmin
+from apps.products.names import LABORATORY
+from frame.pages.page import Menu
+from frame.pages.panels import Panel, panel, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Badge, Link, value_of
+from frame.records.models import Signature, User
 
 
 def _awaiting_review(cards: models.QuerySet[InspectionCard], name: str, value: bool) -> Any:
@@ -31,7 +32,7 @@ def _awaiting_review(cards: models.QuerySet[InspectionCard], name: str, value: b
 
 @admin.register(InspectionCard)
 class CardAdmin(RecordAdmin):
-    menu = Menu(Section.LABORATORY, 20)
+    menu = Menu(LABORATORY, 20)
     about = _(
         "A card holds a batch's results at one stage. To begin one, open the batch and enter its results."
     )

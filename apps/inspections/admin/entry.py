@@ -16,11 +16,11 @@ from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.loading import read_sheets
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Batch, Stage
-from apps.records.forms import StepForm
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.ui.pages import Request, page, render_page
-from apps.records.ui.step_page import show_refusal
+from frame.pages.page import Request, page, render_page
+from frame.pages.step_page import show_refusal
+from frame.records.forms import StepForm
+from frame.records.refusals import Refused
+from frame.records.roles import Role
 
 
 class CardForm(StepForm):

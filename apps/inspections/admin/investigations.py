@@ -11,17 +11,18 @@ from apps.inspections.services.investigations import situation
 from apps.inspections.services.results import SENDERS
 from apps.products.filtering import by_test_code
 from apps.products.models import Batch
-from apps.records.models import User
-from apps.records.ui.pages import Menu, Section
-from apps.records.ui.panels import Panel, panel, records_table, table
-from apps.records.ui.record_admin import RecordAdmin
+from apps.products.names import LABORATORY
+from frame.pages.page import Menu
+from frame.pages.panels import Panel, panel, records_table, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.models import User
 
 SUMMARY = ["self", "characteristic", "reported", "status", "conclusion"]
 
 
 @admin.register(LabInvestigation)
 class LabInvestigationAdmin(RecordAdmin):
-    menu = Menu(Section.LABORATORY, 40)
+    menu = Menu(LABORATORY, 40)
     about = _("Every result that was out of specification (OOS), those that were invalidated too.")
     shortcuts = [(_("In Phase I"), "status=phase_1"), (_("In Phase II"), "status=phase_2")]
     columns = [

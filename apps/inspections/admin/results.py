@@ -16,11 +16,12 @@ from apps.inspections.worksheets.entries import PLANNED, Entry
 from apps.inspections.worksheets.line import Line
 from apps.products.filtering import by_batch, by_test_code
 from apps.products.models import Batch
-from apps.records.display import Badge, Link, plain
-from apps.records.models import User
-from apps.records.ui.pages import Menu, Section
-from apps.records.ui.panels import Panel, panel, records_table, table
-from apps.records.ui.record_admin import RecordAdmin
+from apps.products.names import LABORATORY
+from frame.pages.page import Menu
+from frame.pages.panels import Panel, panel, records_table, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Badge, Link, plain
+from frame.records.models import User
 
 CORRECTED, INVALIDATED = Badge(_("Corrected"), "plain"), Badge(_("Invalidated"), "plain")
 
@@ -35,7 +36,7 @@ def verdict_badge(verdict: str) -> Badge:
 
 @admin.register(Result)
 class ResultAdmin(RecordAdmin):
-    menu = Menu(Section.LABORATORY, 30)
+    menu = Menu(LABORATORY, 30)
     about = _(
         "Every value as it was entered, with its verdict on arrival. Results are entered on a batch's page."
     )

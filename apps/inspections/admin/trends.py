@@ -7,9 +7,9 @@ from django.utils.translation import gettext as _
 from analytics.contract import Chart, Trace
 from apps.inspections.capability import Trend, bound_of, latest_trends
 from apps.products.models import Batch, Product
-from apps.records.display import Link
-from apps.records.models import User
-from apps.records.ui.panels import Panel, panel, table
+from frame.pages.panels import Panel, panel, table
+from frame.records.display import Link
+from frame.records.models import User
 
 LATEST = 60
 

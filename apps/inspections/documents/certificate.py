@@ -16,12 +16,12 @@ from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.documents.batch import batch_facts, subject_of
 from apps.products.models import Batch, Characteristic, Limit, Stage
 from apps.products.services.release import review
-from apps.records.display import Badge
-from apps.records.models import Signature
 from frame.documents.models import IssuedDocument
 from frame.printing.blocks import Block, Document, Noted, heading, notice, paragraph, table
 from frame.printing.evidence import Evidence
 from frame.printing.pdf import Printing
+from frame.records.display import Badge
+from frame.records.models import Signature
 
 
 def release_of(batch: Batch) -> Signature | None:

@@ -7,7 +7,7 @@ from apps.inspections.documents import certificate, issuing, review, sections
 from apps.inspections.worksheets.storing import after_late_change
 from apps.products.models import Batch
 from apps.products.services.holds import on_release_in_doubt
-from apps.records.roles import Role
+from frame.records.roles import Role
 from frame.workflow.conditions import Finds, Must, Obstacle
 from frame.workflow.steps import Step
 from frame.workflow.workflows import Steps

@@ -6,14 +6,14 @@ from django.utils.translation import gettext_lazy as _
 from apps.inspections.documents.certificate import certificate, obstacles
 from apps.inspections.models import InspectionCard
 from apps.products.models import Batch, Product
-from apps.records.models import User
-from apps.records.roles import QUALITY_READERS
-from apps.records.services.acting import service
-from apps.records.services.signing import Proof, sign
 from frame.documents.issuing import flag, issue, numbered
 from frame.documents.models import IssuedDocument
 from frame.documents.types import DocumentType
 from frame.phrases import Phrase
+from frame.records.acting import service
+from frame.records.models import User
+from frame.records.roles import QUALITY_READERS
+from frame.records.signing import Proof, sign
 
 CERTIFIED = Phrase("batch.certified", _("Certificate of analysis issued"))
 CERTIFICATE = DocumentType(

@@ -12,7 +12,6 @@ from apps.inspections.documents.charts import chart, name_of
 from apps.inspections.models import LabInvestigation, ReportableResult, Result, Verdict
 from apps.inspections.trends import standing_failure
 from apps.products.documents.review import BatchDating, Figure, Period, ReviewSection
-from apps.records.display import Badge
 from frame.printing.blocks import (
     Block,
     Noted,
@@ -21,6 +20,7 @@ from frame.printing.blocks import (
     remark,
     table,
 )
+from frame.records.display import Badge
 
 RESULT_FIELDS = {"card": 3.4, "characteristic": 3, "text": 2, "limit__requirement": 2.6, "measured_at": 2.8}
 

@@ -14,10 +14,8 @@ from apps.inspections.models import Assessment, LabInvestigation, Result
 from apps.inspections.worksheets.loading import read_sheets
 from apps.products.documents.package import Files, PackageSection
 from apps.products.models import Batch
-from apps.records.display import label_of, value_of
-from apps.records.models import Record
-from apps.records.ui.exports import csv_pieces
 from frame.documents.models import IssuedDocument
+from frame.pages.exports import csv_pieces
 from frame.printing.blocks import (
     Block,
     Noted,
@@ -28,6 +26,8 @@ from frame.printing.blocks import (
     table,
 )
 from frame.printing.pdf import Printing
+from frame.records.display import label_of, value_of
+from frame.records.models import Record
 
 RESULT_FIELDS = [
     *("card__stage", "test_name", "determination", "replicate", "value", "unit", "reported"),

@@ -8,14 +8,14 @@ from django.db.models.functions import Upper
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.files.kinds import Job, Row, choice_named
 from apps.inspections.imports.spool import RowsByBatch
 from apps.products.imports.counts import BATCHES_ADDED, BATCHES_REJECTED, BATCHES_RELEASED
 from apps.products.models import Batch, Product
 from apps.products.services.batches import register_batches, versions_of_their_time
-from apps.records.display import plain
-from apps.records.refusals import Refused
-from apps.records.services.acting import save
+from frame.imports.kinds import Job, Row, choice_named
+from frame.records.acting import save
+from frame.records.display import plain
+from frame.records.refusals import Refused
 
 FACTS = {name: name for name in ("manufactured_on", "expires_on", "quantity", "decided_on")} | {
     "disposition": "status"

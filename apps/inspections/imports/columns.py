@@ -7,12 +7,12 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from apps.files.kinds import Job, Type, header_key
-from apps.files.own_fields import own_field_type
-from apps.files.reading.headers import is_named, split_header, units_in
 from apps.products.models import Batch, Characteristic, Stage
-from apps.records.notation.units import check_unit, one_unit
-from apps.records.refusals import Refused
+from frame.imports.kinds import Job, Type, header_key
+from frame.imports.own_fields import own_field_type
+from frame.imports.reading.headers import is_named, split_header, units_in
+from frame.notation.units import check_unit, one_unit
+from frame.records.refusals import Refused
 
 TEST, LOT, LOT_TEST, SUMMARY, LABEL, OWN_FIELD = "test", "lot", "lot test", "summary", "label", "own field"
 _REPLICATE = re.compile(

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from apps.files.kinds import Count
+from frame.imports.kinds import Count
 
 RESULTS_STORED = Count("results.already_stored", _("results already stored"))
 RESULTS_ADDED = Count("results.added", _("results added"))

@@ -5,17 +5,17 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from apps.files.kinds import Job
-from apps.files.own_fields import OwnFields
-from apps.files.reading.headers import split_header
 from apps.inspections.imports.columns import LABEL, SUMMARY, Target, stated_unit, targets_in
 from apps.inspections.imports.spool import RowsByBatch
 from apps.products.imports.counts import SUMMARIES_ADDED, SUMMARIES_STORED
 from apps.products.models import Batch, ProcessSummary
-from apps.records.notation.quantities import split_quantity
-from apps.records.notation.units import check_unit, is_unit
-from apps.records.refusals import Refused
-from apps.records.tables import copy_rows, values_with
+from frame.imports.kinds import Job
+from frame.imports.own_fields import OwnFields
+from frame.imports.reading.headers import split_header
+from frame.notation.quantities import split_quantity
+from frame.notation.units import check_unit, is_unit
+from frame.records.refusals import Refused
+from frame.records.tables import copy_rows, values_with
 from frame.site.fields import as_text, store, texts_for
 from frame.site.models import SiteField
 

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from apps.files.kinds import Column, Job, Kind, Row, Type
-from apps.files.overlap import OverlapOptions
 from apps.inspections.imports.batches import FACTS, add_batches
 from apps.inspections.imports.columns import type_of
 from apps.inspections.imports.facts import BatchFacts
@@ -16,7 +14,9 @@ from apps.inspections.imports.proposing import propose_tests
 from apps.inspections.imports.results import ResultLoader
 from apps.inspections.imports.spool import Spool
 from apps.inspections.services.results import IMPORTERS, SENDERS
-from apps.records.services.acting import require
+from frame.imports.kinds import Column, Job, Kind, Row, Type
+from frame.imports.overlap import OverlapOptions
+from frame.records.acting import require
 
 COLUMNS = [
     Column(

@@ -6,7 +6,6 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.files.kinds import Job, Row
 from apps.inspections.imports.batches import checked_batch, products_named
 from apps.inspections.imports.columns import LOT, LOT_TEST, Tests, targets_in
 from apps.inspections.imports.spool import RowsByBatch
@@ -14,7 +13,8 @@ from apps.inspections.models import Result
 from apps.products.imports.counts import BATCHES_ADDED
 from apps.products.models import Batch, Consumption
 from apps.products.services.batches import register_batches
-from apps.records.refusals import Refused
+from frame.imports.kinds import Job, Row
+from frame.records.refusals import Refused
 
 MOST_NAMED = 10
 Place = tuple[int, str]

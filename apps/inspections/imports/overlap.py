@@ -7,10 +7,10 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.files.kinds import Job
-from apps.files.overlap import Traits, local_time
 from apps.inspections.models import InspectionCard, Result
-from apps.records.notation.quantities import split_quantity
+from frame.imports.kinds import Job
+from frame.imports.overlap import Traits, local_time
+from frame.notation.quantities import split_quantity
 
 _STORED = (
     *("card", "characteristic", "value", "external_id", "measured_at", "entered_at"),

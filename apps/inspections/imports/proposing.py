@@ -5,8 +5,6 @@ from collections.abc import Iterable
 
 from django.utils.translation import gettext as _
 
-from apps.files.kinds import Job
-from apps.files.reading.headers import split_header, units_in
 from apps.inspections.imports.batches import products_named
 from apps.inspections.imports.columns import LOT, LOT_TEST, TEST, Target, Tests, stated_unit, targets_in
 from apps.inspections.imports.spool import RowsByBatch
@@ -15,8 +13,10 @@ from apps.products.imports.characteristics import add_test
 from apps.products.imports.counts import DRAFTS_ADDED, LIMITS_ADDED, PRODUCTS_ADDED
 from apps.products.models import Characteristic, Product, Specification, Stage
 from apps.products.services import catalogue, specifications
-from apps.records.notation.quantities import split_quantity
-from apps.records.refusals import Refused
+from frame.imports.kinds import Job
+from frame.imports.reading.headers import split_header, units_in
+from frame.notation.quantities import split_quantity
+from frame.records.refusals import Refused
 
 MOST_ANSWERS = 20
 Seen = dict[Target, set[str]]

@@ -5,9 +5,6 @@ from typing import Any
 
 from django.db.models import Max
 
-from apps.files.kinds import Job, Row, choice_named
-from apps.files.overlap import Overlap
-from apps.files.reading.headers import units_in
 from apps.inspections.imports.batches import FACTS
 from apps.inspections.imports.columns import TEST, Tests, targets_in
 from apps.inspections.imports.counts import BLANKS, RESULTS_ADDED, RESULTS_FAILING, RESULTS_STORED
@@ -19,8 +16,11 @@ from apps.inspections.models import Result
 from apps.inspections.services.results import record_results
 from apps.inspections.submissions import ResultsRefused, read_submissions
 from apps.products.models import Batch, Characteristic, Stage
-from apps.records.notation.units import check_unit, one_unit
-from apps.records.refusals import Refused
+from frame.imports.kinds import Job, Row, choice_named
+from frame.imports.overlap import Overlap
+from frame.imports.reading.headers import units_in
+from frame.notation.units import check_unit, one_unit
+from frame.records.refusals import Refused
 
 _IDS = ("external_id", "corrects", "retest_of")
 _NOT_OF_A_RESULT = {*FACTS, "lots"}

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from django.db import connection
 
-from apps.files.kinds import Row
 from apps.products.models import Batch
+from frame.imports.kinds import Row
 
 CHUNK = 5000
 RowsByBatch = dict[str, list[Row]]

@@ -9,7 +9,7 @@ from apps.inspections.judging.values import EXACT, MAX_DIGITS, Value, read_choic
 from apps.inspections.judging.verdicts import FAIL, PASS, UNDETERMINED, Bounds, exactly, rounded, written
 from apps.products.formulas import parse_formula
 from apps.products.models import Characteristic, Limit
-from apps.records.refusals import Refused
+from frame.records.refusals import Refused
 
 NOT_CALCULABLE = "not calculable"
 _SHOWN = Context(prec=15)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from apps.products.models import Limit
-from apps.records.notation.quantities import split_quantity
-from apps.records.notation.units import check_unit
-from apps.records.refusals import Refused
+from frame.notation.quantities import split_quantity
+from frame.notation.units import check_unit
+from frame.records.refusals import Refused
 
 MAX_DIGITS = 30
 """How many digits a number may have on each side of its point."""

@@ -8,8 +8,8 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Batch, Stage
-from apps.records.models import Record, User, content_of
-from apps.records.roles import Role
+from frame.records.models import Record, User, content_of
+from frame.records.roles import Role
 
 
 class Verdict(models.TextChoices):

@@ -13,9 +13,9 @@ from apps.capa.models import Nonconformance
 from apps.inspections.models.card import InspectionCard
 from apps.inspections.models.result import OfATest, Result
 from apps.products.models import Characteristic, Limit
-from apps.records.models import Record, User, content_of
-from apps.records.roles import Role
-from apps.records.trigrams import word_indexes
+from frame.records.models import Record, User, content_of
+from frame.records.roles import Role
+from frame.records.trigrams import word_indexes
 
 
 def _text(label: Any, help_text: Any = "") -> models.TextField:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.models import Nonconformance
 from apps.inspections.models.card import VERDICT_TONES, InspectionCard, Verdict, reference
 from apps.products.models import Characteristic, Limit
-from apps.records.models import Listed, Record, User
+from frame.records.models import Listed, Record, User
 
 
 class OfATest:

@@ -14,11 +14,11 @@ from apps.inspections.worksheets.loading import Worksheets, read_sheet
 from apps.inspections.worksheets.storing import store
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Batch
-from apps.records.models import Signature, User
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
-from apps.records.services.signing import Proof, refuse_if_locked, refuse_own_work, sign
+from frame.records.acting import save, service
+from frame.records.models import Signature, User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
+from frame.records.signing import Proof, refuse_if_locked, refuse_own_work, sign
 
 REVIEWED = _("Results reviewed")
 Kind = Assessment.Kind

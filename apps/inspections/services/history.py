@@ -8,8 +8,8 @@ from apps.inspections.worksheets.storing import store
 from apps.products.models import Batch, Product
 from apps.products.services.batches import versions_of_their_time
 from apps.products.services.catalogue import AUTHORS
-from apps.records.models import Signature, User
-from apps.records.services.acting import service
+from frame.records.acting import service
+from frame.records.models import Signature, User
 
 BATCHES_AT_ONCE = 500
 

@@ -21,12 +21,12 @@ from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.loading import read_sheet
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Characteristic
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
-from apps.records.services.evidence import attach_file
-from apps.records.services.signing import Proof, refuse_if_locked, refuse_own_work, sign
+from frame.evidence.services import attach_file
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
+from frame.records.signing import Proof, refuse_if_locked, refuse_own_work, sign
 
 Status = LabInvestigation.Status
 NO_LABORATORY_CAUSE = _("No laboratory cause found: Phase II begins")

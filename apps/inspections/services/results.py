@@ -16,10 +16,10 @@ from apps.inspections.worksheets.intake import Intake
 from apps.inspections.worksheets.loading import read_sheet, read_sheets
 from apps.inspections.worksheets.storing import store
 from apps.products.models import Batch
-from apps.records.models import User
-from apps.records.refusals import Conflict, Refused
-from apps.records.roles import Role
-from apps.records.services.acting import require, service
+from frame.records.acting import require, service
+from frame.records.models import User
+from frame.records.refusals import Conflict, Refused
+from frame.records.roles import Role
 
 SENDERS = (Role.ANALYST, Role.LAB_SYSTEM)
 IMPORTERS = (Role.ANALYST, Role.QA)

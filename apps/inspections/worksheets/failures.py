@@ -9,15 +9,15 @@ from django.utils.translation import gettext as _
 from apps.capa.models import Nonconformance
 from apps.capa.services.batches import hold_batches
 from apps.capa.services.reporting import open_nonconformances
-from apps.inspections.interfaces import RESULT_FAILED
 from apps.inspections.models import LabInvestigation
+from apps.inspections.names import RESULT_FAILED
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Stage
-from apps.records.models import User
-from apps.records.services.numbers import next_numbers
-from apps.records.services.outgoing import publish
-from apps.records.tables import insert_all
+from frame.notifications.outgoing import publish
+from frame.records.models import User
+from frame.records.numbers import next_numbers
+from frame.records.tables import insert_all
 
 PREFIX = "OOS"
 

@@ -17,9 +17,9 @@ from apps.inspections.worksheets.loading import Worksheets, usual_stage
 from apps.inspections.worksheets.standards import Standard
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Batch, Product
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.tables import records_with, select
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.tables import records_with, select
 
 MAX_PER_TEST = 1000
 CLOCK_TOLERANCE = timedelta(minutes=10)

@@ -11,7 +11,7 @@ from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.standards import standards_of
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Batch, Product, Stage
-from apps.records.tables import records_with, select
+from frame.records.tables import records_with, select
 
 _RESULTS = """
     SELECT card_id, characteristic_id, determination, purpose, plan_id, unit, value,

@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 
 from apps.inspections.judging.criteria import Criteria
 from apps.products.models import Batch, Characteristic, Limit, Stage
-from apps.records.tables import select
+from frame.records.tables import select
 
 _DEFINITIONS = """
     SELECT product, specification,

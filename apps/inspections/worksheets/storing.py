@@ -16,10 +16,10 @@ from apps.inspections.worksheets.line import Reportable
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products import trends
 from apps.products.models import Batch
-from apps.records.models import User
-from apps.records.roles import Role
-from apps.records.services.outgoing import notify
-from apps.records.tables import copy_rows, draw_ids, insert_all, values_with
+from frame.notifications.outgoing import notify
+from frame.records.models import User
+from frame.records.roles import Role
+from frame.records.tables import copy_rows, draw_ids, insert_all, values_with
 
 Status = InspectionCard.Status
 Stored = dict[int, dict[int, tuple[Reportable, bool]]]

@@ -5,12 +5,12 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from apps.products.models import Batch
-from apps.records.display import Badge
 from frame.printing.blocks import (
     Block,
     Noted,
     facts,
 )
+from frame.records.display import Badge
 
 
 def subject_of(batch: Batch) -> str:

@@ -4,7 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.documents import package, review
 from apps.products.models import Batch
-from apps.records.roles import Role
+from frame.records.roles import Role
 from frame.workflow.steps import Step
 from frame.workflow.workflows import Steps
 

@@ -13,16 +13,12 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.documents.batch import batch_facts, subject_of
 from apps.products.models import Batch
-from apps.records.display import label_of
-from apps.records.models import Attachment, Record, Signature, User
-from apps.records.roles import Role
-from apps.records.services.acting import service
-from apps.records.trail.timeline import tell
-from apps.records.ui.exports import csv_pieces
+from frame.audit.timeline import tell
 from frame.documents.downloads import file_name
 from frame.documents.issuing import issue, numbered
 from frame.documents.models import IssuedDocument
 from frame.documents.types import DocumentType, Section
+from frame.pages.exports import csv_pieces
 from frame.printing.blocks import (
     Block,
     Document,
@@ -32,6 +28,10 @@ from frame.printing.blocks import (
 )
 from frame.printing.evidence import Evidence
 from frame.printing.pdf import Printing, as_pdf
+from frame.records.acting import service
+from frame.records.display import label_of
+from frame.records.models import Attachment, Record, Signature, User
+from frame.records.roles import Role
 
 BATCH_FIELDS = {"self": 3, "product__name": 4, "manufactured_on": 1.8, "status": 2, "decided_on": 2.3}
 Files = Iterator[tuple[str, Iterable[bytes]]]

@@ -10,14 +10,14 @@ from django.utils.translation import gettext as _
 
 from apps.products.documents.specification_changes import specification_changes
 from apps.products.models import Batch, Product, Specification
-from apps.records.display import labelled
-from apps.records.times import within
 from frame.documents.types import Section
 from frame.printing.blocks import (
     Block,
     heading,
     listing,
 )
+from frame.records.display import labelled
+from frame.records.times import within
 from frame.registry import Hook
 
 ANNEX = 100

@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from apps.products.models import Limit, Specification
-from apps.records.display import label_of, plain, value_of
 from frame.printing.blocks import Block, heading, paragraph, remark, table
+from frame.records.display import label_of, plain, value_of
 
 _NOT_COMPARED = ("id", "specification", "characteristic", "stage", "lower", "upper", "q", "accepted")
 """What names a limit, and what its requirement already says. Every other field is compared."""

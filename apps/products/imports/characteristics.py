@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from apps.files.kinds import Job
 from apps.products.imports.counts import TESTS_ADDED
 from apps.products.models import Characteristic, Product
 from apps.products.models.product import validate_code
 from apps.products.services import catalogue
+from frame.imports.kinds import Job
 
 
 def is_code(text: str) -> bool:

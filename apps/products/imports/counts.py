@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from apps.files.kinds import Count
+from frame.imports.kinds import Count
 
 BATCHES_ADDED = Count("batches.added", _("batches added"))
 PRODUCTS_ADDED = Count("products.added", _("products added"))

@@ -9,8 +9,6 @@ from typing import Any
 from django.db.models.functions import Upper
 from django.utils.translation import gettext_lazy as _
 
-from apps.files.kinds import Column, Job, Kind, Row, Type, choice_named
-from apps.files.reading.headers import units_in
 from apps.products.imports.characteristics import add_test, is_code
 from apps.products.imports.counts import (
     DRAFTS_ADDED,
@@ -23,8 +21,10 @@ from apps.products.models import Characteristic, Limit, Product, Stage
 from apps.products.services import catalogue, specifications
 from apps.products.services.limit_figures import figure_in
 from apps.products.services.limit_rules import check_complete
-from apps.records.notation.units import check_unit, one_unit
-from apps.records.refusals import Refused
+from frame.imports.kinds import Column, Job, Kind, Row, Type, choice_named
+from frame.imports.reading.headers import units_in
+from frame.notation.units import check_unit, one_unit
+from frame.records.refusals import Refused
 
 NUMBER = Type.DECIMAL_TEXT
 ABOUT_THE_TEST = [

@@ -11,9 +11,9 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.models.product import Product
 from apps.products.models.specification import Specification
-from apps.records.models import Attached, Record, User, content_of
-from apps.records.roles import Role
-from apps.records.trigrams import word_indexes
+from frame.records.models import Attached, Record, User, content_of
+from frame.records.roles import Role
+from frame.records.trigrams import word_indexes
 
 _WITH_DESCENDANTS = """
     WITH RECURSIVE family (origin, id) AS (

@@ -6,8 +6,8 @@ from django.db import models
 from django.db.models.functions import Upper
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.models import Record
-from apps.records.roles import Role
+from frame.records.models import Record
+from frame.records.roles import Role
 
 validate_code = RegexValidator(r"^\w[\w.+-]*\Z", _("Use letters, digits and _ . + - only, with no spaces."))
 

@@ -13,8 +13,8 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models.product import Characteristic, Product
-from apps.records.models import Record, User, content_of
-from apps.records.roles import Role
+from frame.records.models import Record, User, content_of
+from frame.records.roles import Role
 
 HIGHEST_SHARE = 150
 """In % of the label claim. No unit holds or releases more."""

@@ -4,7 +4,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models.batch import Batch
-from apps.records.models import Record
+from frame.records.models import Record
 
 
 class ProcessSummary(Record):

@@ -12,11 +12,11 @@ from django.utils.translation import gettext_lazy as _
 from apps.products.models import Batch, Product, Specification
 from apps.products.services.holds import inherit_holds
 from apps.products.services.specifications import effective_specifications
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
-from apps.records.services.signing import Proof, refuse_if_locked, sign
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
+from frame.records.signing import Proof, refuse_if_locked, sign
 
 REGISTRARS = (Role.ANALYST, Role.QA, Role.LAB_SYSTEM)
 PINNED = _("Pinned to another specification")

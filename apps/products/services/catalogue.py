@@ -6,10 +6,10 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from apps.products.models import Characteristic, Product, Specification
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
 
 AUTHORS = (Role.ANALYST, Role.QA)
 

@@ -7,13 +7,13 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Batch, Hold
-from apps.records.models import Listed, User
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
-from apps.records.services.outgoing import notify
-from apps.records.services.signing import Proof, sign
-from apps.records.tables import insert_all, select
+from frame.notifications.outgoing import notify
+from frame.records.acting import save, service
+from frame.records.models import Listed, User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
+from frame.records.signing import Proof, sign
+from frame.records.tables import insert_all, select
 
 HELD = _("Batch put on hold")
 LIFTED = _("Hold lifted")

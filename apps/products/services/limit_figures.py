@@ -5,9 +5,9 @@ import re
 from django.utils.translation import gettext as _
 
 from apps.products.models import Limit
-from apps.records.notation.quantities import Quantity, split_quantity
-from apps.records.notation.units import check_unit, is_unit
-from apps.records.refusals import Refused
+from frame.notation.quantities import Quantity, split_quantity
+from frame.notation.units import check_unit, is_unit
+from frame.records.refusals import Refused
 
 SIGNS = {"lower": "≥>", "upper": "≤<", "alert_lower": "≥", "alert_upper": "≤", "q": "≥", "lod": "", "loq": ""}
 """The signs that may stand before each of a limit's numbers."""

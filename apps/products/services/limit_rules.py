@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from apps.products.formulas import parse_formula
 from apps.products.models import Characteristic, Limit
-from apps.records.refusals import Refused
+from frame.records.refusals import Refused
 
 Kind = Characteristic.Kind
 BOUNDS = ("lower", "alert_lower", "alert_upper", "upper")

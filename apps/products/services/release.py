@@ -10,15 +10,15 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.products.interfaces import BATCH_DISPOSED
 from apps.products.models import Batch, Hold, Specification
+from apps.products.names import BATCH_DISPOSED
 from apps.products.services.holds import on_release_in_doubt, place_holds
-from apps.records.models import Listed, User
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
-from apps.records.services.outgoing import publish
-from apps.records.services.signing import Proof, sign
+from frame.notifications.outgoing import publish
+from frame.records.acting import save, service
+from frame.records.models import Listed, User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
+from frame.records.signing import Proof, sign
 
 Status = Batch.Status
 RELEASED = _("Batch released")

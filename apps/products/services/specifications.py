@@ -11,11 +11,11 @@ from apps.products.models import Limit, Product, Specification
 from apps.products.services.catalogue import AUTHORS
 from apps.products.services.limit_figures import read_figures
 from apps.products.services.limit_rules import check_complete, check_limit
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
-from apps.records.services.signing import Proof, refuse_own_work, sign
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
+from frame.records.signing import Proof, refuse_own_work, sign
 
 Status = Specification.Status
 APPROVED = _("Specification approved")

@@ -10,13 +10,13 @@ from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import AffectedBatch
-from apps.files.models import Import
 from apps.inspections.models import InspectionCard, LabInvestigation, Result
-from apps.plugins.models import ModelVersion
 from apps.products.models import Batch, Hold, Limit, Specification
-from apps.records.filtering import ConditionFilter
-from apps.records.models import Listed, User
 from apps.reviews.dashboard.selection import list_of
+from frame.imports.models import Import
+from frame.model_versions.models import ModelVersion
+from frame.records.filtering import ConditionFilter
+from frame.records.models import Listed, User
 
 autodiscover_modules("admin")  # The lists must be registered before they can be added to.
 

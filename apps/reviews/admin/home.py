@@ -4,16 +4,16 @@ from django.http import HttpResponse
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.display import Badge, Link
-from apps.records.models import User
-from apps.records.roles import PEOPLE, QUALITY_STAFF, WRITERS
-from apps.records.ui.pages import Menu, Request, Section, page, render_page
-from apps.records.ui.panels import Panel, table
 from apps.reviews.dashboard.charts import charts_of
 from apps.reviews.dashboard.figures import current_figures
 from apps.reviews.dashboard.guide import first_steps
 from apps.reviews.dashboard.work import UNREAD, Group, work_of
 from frame.assignments.owners import Assignment, assignments_of
+from frame.pages.page import Menu, Request, Section, page, render_page
+from frame.pages.panels import Panel, table
+from frame.records.display import Badge, Link
+from frame.records.models import User
+from frame.records.roles import PEOPLE, QUALITY_STAFF, WRITERS
 
 SHOWN = 5
 

@@ -2,15 +2,15 @@ from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Product
-from apps.records.display import Link
-from apps.records.models import User
-from apps.records.ui.pages import Menu, Section
-from apps.records.ui.panels import Panel, panel, records_table, table
-from apps.records.ui.record_admin import RecordAdmin
 from apps.reviews.document import REVIEW
 from apps.reviews.gathering import changes_since, figures_of
 from apps.reviews.models import ProductReview
 from frame.documents.admin import download_link
+from frame.pages.page import Menu, Section
+from frame.pages.panels import Panel, panel, records_table, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Link
+from frame.records.models import User
 from frame.workflow.standing import offered_on_list
 
 

@@ -5,13 +5,13 @@ from django.shortcuts import redirect
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from apps.records.display import Link
-from apps.records.roles import PEOPLE
-from apps.records.ui.listing import ListOptions, linked_rows
-from apps.records.ui.pages import Menu, Request, Section, page, render_page
-from apps.records.ui.panels import Panel, table
-from apps.records.ui.record_admin import RecordAdmin
 from apps.reviews.search import Found, exact_matches, matches, readable_lists
+from frame.pages.listing import ListOptions, linked_rows
+from frame.pages.page import Menu, Request, Section, page, render_page
+from frame.pages.panels import Panel, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Link
+from frame.records.roles import PEOPLE
 
 
 @page("search/", "search", PEOPLE, Menu(Section.TODAY, 70, _("Search and all lists")))

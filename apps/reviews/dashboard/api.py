@@ -5,12 +5,12 @@ from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.response import Response
 
-from apps.records.models import Scope
-from apps.records.rest.endpoint import Endpoint
-from apps.records.rest.routing import route
-from apps.records.roles import PEOPLE, QUALITY_STAFF, Roles
 from apps.reviews.dashboard.figures import current_figures
 from apps.reviews.dashboard.work import work_of
+from frame.api.endpoint import Endpoint
+from frame.api.routing import route
+from frame.records.models import Scope
+from frame.records.roles import PEOPLE, QUALITY_STAFF, Roles
 
 
 class SelectionSerializer(serializers.Serializer[Any]):

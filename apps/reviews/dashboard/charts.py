@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 
 from analytics.contract import Chart, Trace
 from apps.capa.models import Nonconformance
-from apps.records.display import Link
-from apps.records.ui.panels import Panel, table
 from apps.reviews.dashboard.figures import Figures, Tally
+from frame.pages.panels import Panel, table
+from frame.records.display import Link
 
 
 @dataclass(frozen=True)

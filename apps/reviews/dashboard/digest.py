@@ -5,13 +5,13 @@ from django.utils import timezone
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from apps.records.models import User
-from apps.records.roles import WRITERS
-from apps.records.services.background import only_one
-from apps.records.services.outgoing import notify
-from apps.records.times import within
 from apps.reviews.dashboard.work import Group, work_of
 from frame.assignments.owners import assignments_of
+from frame.notifications.outgoing import notify
+from frame.records.background import only_one
+from frame.records.models import User
+from frame.records.roles import WRITERS
+from frame.records.times import within
 
 MOST_NAMED = 20
 

@@ -6,11 +6,11 @@ from typing import Any
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from apps.files.models import Import
 from apps.inspections.models import InspectionCard
 from apps.products.models import Batch, Product, Specification
-from apps.records.models import User
-from apps.records.roles import Role, Roles
+from frame.imports.models import Import
+from frame.records.models import User
+from frame.records.roles import Role, Roles
 
 STAFF = (Role.ANALYST, Role.QA)
 

@@ -9,7 +9,7 @@ from django.contrib import admin
 from django.db import models
 from django.urls import reverse
 
-from apps.records.models import Listed, User
+from frame.records.models import Listed, User
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,16 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconformance
-from apps.files.models import Import
 from apps.grading.models import Grade
 from apps.inspections.models import InspectionCard, LabInvestigation
-from apps.plugins.models import ModelVersion
 from apps.products.models import Batch, Specification
-from apps.records.models import Notice, User
-from apps.records.roles import QUALITY_STAFF, WRITERS, Role, Roles
 from apps.reviews.dashboard.selection import Selection, select
 from apps.streams.models import Alarm
 from frame.assignments.models import Extension
+from frame.imports.models import Import
+from frame.model_versions.models import ModelVersion
+from frame.records.models import Notice, User
+from frame.records.roles import QUALITY_STAFF, WRITERS, Role, Roles
 from frame.workflow.queues import all_queues
 
 MOST_COUNTED = 99

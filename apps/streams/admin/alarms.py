@@ -7,15 +7,16 @@ from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
 from apps.products.filtering import by_batch
-from apps.records.display import Badge, Link, value_of
-from apps.records.models import User
-from apps.records.ui.pages import Menu, Section
-from apps.records.ui.panels import Panel, panel, table
-from apps.records.ui.record_admin import RecordAdmin
-from apps.records.workflow import links
 from apps.streams.admin.charts import chart_panel, surroundings
 from apps.streams.models import Alarm, Watch
 from apps.streams.models.alarm import in_words
+from apps.streams.names import PROCESS
+from frame.pages.page import Menu
+from frame.pages.panels import Panel, panel, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Badge, Link, value_of
+from frame.records.models import User
+from frame.records.workflow import links
 
 SHOWN = 10
 
@@ -51,7 +52,7 @@ def lasting_panel(user: User, **chosen: Any) -> Panel | None:
 
 @admin.register(Alarm)
 class AlarmAdmin(RecordAdmin):
-    menu = Menu(Section.PROCESS, 10)
+    menu = Menu(PROCESS, 10)
     about = _(
         "One excursion is one alarm. A batch that it affects cannot be released until QA has cleared it."
     )

@@ -14,14 +14,14 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.plugins.models import ModelVersion
 from apps.products.models import Characteristic, Stage
-from apps.records.roles import QUALITY_STAFF
-from apps.records.ui.pages import Request, page
-from apps.records.ui.panels import Panel
 from apps.streams import plots
 from apps.streams.models import Alarm, BatchSpan, Monitor, Observation, Stream, Watch
 from apps.streams.storage.thinning import MAX_POSITIONS
+from frame.model_versions.models import ModelVersion
+from frame.pages.page import Request, page
+from frame.pages.panels import Panel
+from frame.records.roles import QUALITY_STAFF
 
 FIRST_TRACES = 3
 AROUND_AN_ALARM = 300

@@ -4,14 +4,14 @@ from django.utils.translation import gettext as _
 
 from apps.capa.models import Nonconformance
 from apps.products.models import Batch, Characteristic, Product
-from apps.records.display import Link
-from apps.records.models import User
-from apps.records.ui.panels import MAX_ROWS, Panel, panel, records_table, table
 from apps.streams.admin.alarms import alarms_table
 from apps.streams.admin.charts import batch_url, chart_panel
 from apps.streams.admin.monitors import monitors_table
 from apps.streams.models import Alarm, Monitor, Watch
 from apps.streams.summaries import FIGURES, numbers_of, of_span
+from frame.pages.panels import MAX_ROWS, Panel, panel, records_table, table
+from frame.records.display import Link
+from frame.records.models import User
 
 MAX_SUMMED_READINGS = 2_000_000
 SUMMED_VARIABLES = 30

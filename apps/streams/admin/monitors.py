@@ -6,16 +6,17 @@ from django.db.models import Exists, OuterRef, Subquery
 from django.utils.translation import gettext_lazy as _
 
 from analytics.wording import listed
-from apps.records.display import Badge
-from apps.records.models import User
-from apps.records.ui.pages import Menu, Section
-from apps.records.ui.panels import Panel, panel, table
-from apps.records.ui.record_admin import RecordAdmin
 from apps.streams.admin.alarms import alarms_table, lasting_panel
 from apps.streams.admin.charts import chart_panel
 from apps.streams.capability import capability_table
 from apps.streams.models import Monitor, Watch
+from apps.streams.names import PROCESS
 from apps.streams.sources import latest_lab_rows
+from frame.pages.page import Menu
+from frame.pages.panels import Panel, panel, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Badge
+from frame.records.models import User
 
 
 def with_state(monitors: models.QuerySet[Monitor]) -> models.QuerySet[Any]:
@@ -44,7 +45,7 @@ def monitors_table(monitors: models.QuerySet[Monitor], empty: Any = "") -> Panel
 
 @admin.register(Monitor)
 class MonitorAdmin(RecordAdmin):
-    menu = Menu(Section.PROCESS, 30)
+    menu = Menu(PROCESS, 30)
     about = _(
         "A monitor learns what is normal from a good period, and alarms on a change. "
         "Set one up on the page of a stream, or of a characteristic for its lab results."

@@ -6,23 +6,24 @@ from django.db.models import Count, Exists, OuterRef, Q
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from apps.files.models import Import
-from apps.records.display import Badge, Link
-from apps.records.models import User
-from apps.records.ui.pages import Menu, Section
-from apps.records.ui.panels import Panel, panel, records_table, table
-from apps.records.ui.record_admin import RecordAdmin
 from apps.streams.admin.alarms import alarms_table, lasting_panel
 from apps.streams.admin.charts import chart_panel
 from apps.streams.admin.monitors import monitors_table
 from apps.streams.models import Alarm, Delivery, Stream, Variable, Watch
+from apps.streams.names import PROCESS
+from frame.imports.models import Import
+from frame.pages.page import Menu
+from frame.pages.panels import Panel, panel, records_table, table
+from frame.pages.record_admin import RecordAdmin
+from frame.records.display import Badge, Link
+from frame.records.models import User
 
 SHOWN_VARIABLES = 60
 
 
 @admin.register(Stream)
 class StreamAdmin(RecordAdmin):
-    menu = Menu(Section.PROCESS, 20)
+    menu = Menu(PROCESS, 20)
     about = _(
         "A stream is what the sensors of a machine or a process report. A monitor watches it for changes."
     )

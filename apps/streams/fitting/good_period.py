@@ -9,13 +9,13 @@ from django.utils.translation import gettext as _
 
 from analytics.contract import UnusableData
 from analytics.wording import listed
-from apps.records.display import plain
 from apps.streams.judging.preparing import runs_of
 from apps.streams.judging.recipe import Recipe
 from apps.streams.models import Monitor, Stream, Variable
 from apps.streams.sources import StreamSource, condition_of, lab_rows
 from apps.streams.storage.copying import SECOND, as_micros
 from apps.streams.storage.rows import Rows, latest
+from frame.records.display import plain
 
 MAX_READINGS = 25_000_000
 MAX_CATEGORIES = 20

@@ -7,11 +7,7 @@ import numpy as np
 from django.utils.translation import gettext as _
 
 from analytics.contract import UnusableData
-from apps.plugins.installed import plugin_class
-from apps.plugins.models import FitRun
-from apps.plugins.subjects import Training
 from apps.products.models import Batch
-from apps.records.display import plain
 from apps.streams.fitting.good_period import GoodPeriod, good_period_of
 from apps.streams.fitting.trial import Trial, trial_report
 from apps.streams.judging import stuck
@@ -19,6 +15,10 @@ from apps.streams.judging.preparing import prepare
 from apps.streams.models import Monitor
 from apps.streams.storage.copying import SECOND, as_time
 from apps.streams.storage.rows import Rows
+from frame.model_versions.installed import plugin_class
+from frame.model_versions.models import FitRun
+from frame.model_versions.subjects import Training
+from frame.records.display import plain
 
 DAY = 86_400
 LEAST_ARL0, MOST_ARL0 = 10, 1e9

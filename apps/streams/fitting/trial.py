@@ -11,7 +11,6 @@ from analytics.contract import Chart, Figure, Report, Table
 from analytics.monitoring.report import history_chart
 from analytics.wording import significant
 from apps.products.models import Batch
-from apps.records.display import plain
 from apps.streams.capability import capability_table
 from apps.streams.fitting.good_period import GoodPeriod, past_rows
 from apps.streams.judging import points
@@ -22,6 +21,7 @@ from apps.streams.models import Alarm, Monitor
 from apps.streams.models.alarm import in_words
 from apps.streams.storage.copying import as_time
 from apps.streams.storage.rows import Rows
+from frame.records.display import plain
 
 STEP = 10_000
 MAX_ALARMS_LISTED, MAX_VARIABLES_LISTED = 200, 15

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from apps.files.kinds import Count
+from frame.imports.kinds import Count
 
 STREAMS_ADDED = Count("streams.added", _("streams added"))
 VARIABLES_ADDED = Count("variables.added", _("variables added"))

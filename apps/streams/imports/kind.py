@@ -10,13 +10,9 @@ from django.db import connection
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.files.kinds import Column, Job, Kind, Row, Type
-from apps.files.models import IMPORTERS
 from apps.products.imports.counts import BATCHES_ADDED
 from apps.products.models import Batch, Product
 from apps.products.services.batches import find_batches, register_batches
-from apps.records.forms import ListField, StepForm
-from apps.records.refusals import Refused
 from apps.streams.imports import tags
 from apps.streams.imports.counts import (
     OBSERVATIONS_ADDED,
@@ -31,6 +27,10 @@ from apps.streams.services.streams import create_stream
 from apps.streams.storage.copying import as_time, copy_in, copy_out
 from apps.streams.storage.rows import Rows
 from apps.streams.submissions import Coder, number_of, time_of
+from frame.imports.kinds import Column, Job, Kind, Row, Type
+from frame.imports.models import IMPORTERS
+from frame.records.forms import ListField, StepForm
+from frame.records.refusals import Refused
 
 STEP_READINGS = 500_000
 COLUMNS = [

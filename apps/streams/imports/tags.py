@@ -6,13 +6,13 @@ from typing import Any
 from django.db import connection
 from django.utils.translation import gettext as _
 
-from apps.files.kinds import Job, Row, Type, header_key
-from apps.files.reading.cells import Unreadable
-from apps.files.reading.headers import units_in
-from apps.files.reading.numbers import Numbers
-from apps.records.refusals import Refused
 from apps.streams.imports.variables import type_of
 from apps.streams.services.streams import MAX_VARIABLES
+from frame.imports.kinds import Job, Row, Type, header_key
+from frame.imports.reading.cells import Unreadable
+from frame.imports.reading.headers import units_in
+from frame.imports.reading.numbers import Numbers
+from frame.records.refusals import Refused
 
 VALUES_AT_ONCE = 100_000
 GOOD, BAD = ("good", "ok", "192", "valid"), ("bad", "invalid", "error")

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
-from apps.files.kinds import Job, Type, header_key
-from apps.files.reading.headers import is_named, units_in
-from apps.records.notation.units import check_unit, one_unit
-from apps.records.refusals import Refused
 from apps.streams.imports.counts import VARIABLES_ADDED
 from apps.streams.models import Stream, Variable
 from apps.streams.services.streams import add_variables
+from frame.imports.kinds import Job, Type, header_key
+from frame.imports.reading.headers import is_named, units_in
+from frame.notation.units import check_unit, one_unit
+from frame.records.refusals import Refused
 
 
 def type_of(job: Job, name: str) -> Type:

@@ -10,13 +10,13 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Nonconformance
-from apps.plugins.models import ModelVersion
 from apps.products.models import Batch
-from apps.records.models import Record, content_of
-from apps.records.roles import Role
-from apps.records.trigrams import word_indexes
 from apps.streams.models.monitor import Monitor
 from apps.streams.models.stream import Stream
+from frame.model_versions.models import ModelVersion
+from frame.records.models import Record, content_of
+from frame.records.roles import Role
+from frame.records.trigrams import word_indexes
 
 DIRECTIONS = {"up": _("%(name)s up"), "down": _("%(name)s down")}
 LASTING_POINTS, LASTING_RESULTS = 200, 20

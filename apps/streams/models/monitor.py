@@ -7,11 +7,11 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
 
-from apps.plugins.models import ModelVersion
 from apps.products.models import Characteristic, Stage
-from apps.records.models import Record
-from apps.records.roles import QUALITY_STAFF, Role
 from apps.streams.models.stream import WEEK, RunningCondition, Stream, Variable
+from frame.model_versions.models import ModelVersion
+from frame.records.models import Record
+from frame.records.roles import QUALITY_STAFF, Role
 
 
 class Monitor(RunningCondition, Record):

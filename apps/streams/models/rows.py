@@ -3,7 +3,7 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from apps.records.models import Attached
+from frame.records.models import Attached
 
 
 class Row(models.Model):

@@ -14,8 +14,8 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Batch, Product
 from apps.products.models.product import validate_code
-from apps.records.models import Record, User
-from apps.records.roles import Role
+from frame.records.models import Record, User
+from frame.records.roles import Role
 
 WEEK = 7 * 24 * 3600
 CLOCK_DRIFT = timedelta(minutes=10)

@@ -10,13 +10,13 @@ from apps.capa.models import Nonconformance
 from apps.capa.services.reporting import open_nonconformances
 from apps.products.models import Batch, Hold
 from apps.products.services.holds import lift_holds_of
-from apps.records.display import plain
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
-from apps.records.services.signing import Proof, sign
 from apps.streams.models import Alarm
+from frame.records.acting import save, service
+from frame.records.display import plain
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
+from frame.records.signing import Proof, sign
 
 Status = Alarm.Status
 CLEARED = _("Alarm cleared")

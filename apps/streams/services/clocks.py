@@ -5,14 +5,14 @@ from datetime import datetime, timedelta
 import numpy as np
 from django.utils.translation import gettext as _
 
-from apps.records.display import plain
-from apps.records.models import User
-from apps.records.roles import Role
-from apps.records.services.outgoing import notify
 from apps.streams.models import Stream
 from apps.streams.models.stream import CLOCK_DRIFT
 from apps.streams.storage.copying import EPOCH, as_micros, as_time
 from apps.streams.storage.rows import Rows
+from frame.notifications.outgoing import notify
+from frame.records.display import plain
+from frame.records.models import User
+from frame.records.roles import Role
 
 LATE_NEWS_EVERY = timedelta(days=1)
 

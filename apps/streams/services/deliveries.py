@@ -12,17 +12,17 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.products.models import Batch
-from apps.records.display import plain
-from apps.records.models import User
-from apps.records.refusals import Conflict
-from apps.records.roles import Role
-from apps.records.services.acting import service
 from apps.streams.models import Delivery, Stream
 from apps.streams.services.clocks import place_in_time
 from apps.streams.services.watching import wake
 from apps.streams.storage.copying import as_micros, as_time, copy_out
 from apps.streams.storage.rows import Rows, append
 from apps.streams.submissions import readings_from, times_from
+from frame.records.acting import service
+from frame.records.display import plain
+from frame.records.models import User
+from frame.records.refusals import Conflict
+from frame.records.roles import Role
 
 SENDERS = (Role.ANALYST, Role.QA, Role.LAB_SYSTEM)
 _STORED = """

@@ -7,22 +7,22 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.plugins.models import FitRun, ModelVersion
-from apps.plugins.services.fitting import request_fit
-from apps.plugins.subjects import type_of
 from apps.products.models import Characteristic, Stage
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
-from apps.records.services.outgoing import notify
-from apps.records.services.signing import Proof, sign
 from apps.streams.judging.recipe import Recipe
 from apps.streams.models import Monitor, Stream, Variable, Watch
 from apps.streams.services.raising import end_alarms_of
 from apps.streams.services.streams import KEEPERS, check_running_variable
 from apps.streams.services.watching import wake
 from apps.streams.sources import lab_rows
+from frame.model_versions.models import FitRun, ModelVersion
+from frame.model_versions.services.fitting import request_fit
+from frame.model_versions.subjects import type_of
+from frame.notifications.outgoing import notify
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
+from frame.records.signing import Proof, sign
 
 RUN_IN_READINGS, RUN_IN_ROWS = 2_000_000, 50_000
 ENDED = _("Monitor no longer needed")

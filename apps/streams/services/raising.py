@@ -10,15 +10,15 @@ from analytics.wording import listed
 from apps.capa.services.batches import link_batches
 from apps.products.models import Batch
 from apps.products.services.holds import place_holds
-from apps.records.models import User
-from apps.records.roles import Role
-from apps.records.services.outgoing import notify, publish
-from apps.streams.interfaces import ALARM_RAISED
 from apps.streams.judging.episodes import Episode
 from apps.streams.models import AffectedBatch, Alarm, Watch
 from apps.streams.models.alarm import in_words
+from apps.streams.names import ALARM_RAISED
 from apps.streams.services.alarms import open_cases
 from apps.streams.storage.copying import as_time
+from frame.notifications.outgoing import notify, publish
+from frame.records.models import User
+from frame.records.roles import Role
 
 MAX_NOTICES = 10
 SETTLED_POINTS = 30

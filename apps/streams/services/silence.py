@@ -6,13 +6,13 @@ from django.db.models import DateTimeField, ExpressionWrapper, F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.records.services.acting import acting, system_user
 from apps.streams.judging.episodes import Episode
 from apps.streams.judging.judges import Past
 from apps.streams.models import Alarm, Watch
 from apps.streams.services.raising import record_episodes
 from apps.streams.storage.copying import as_micros
 from apps.streams.storage.rows import Rows
+from frame.records.acting import acting, system_user
 
 
 def report_silence() -> None:

@@ -5,12 +5,12 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from apps.files.kinds import header_key
-from apps.records.models import User
-from apps.records.refusals import Refused
-from apps.records.roles import Role
-from apps.records.services.acting import save, service
 from apps.streams.models import Monitor, Stream, Variable, Watch
+from frame.imports.kinds import header_key
+from frame.records.acting import save, service
+from frame.records.models import User
+from frame.records.refusals import Refused
+from frame.records.roles import Role
 
 KEEPERS = (Role.ANALYST, Role.QA)
 MAX_VARIABLES = 1000

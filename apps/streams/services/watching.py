@@ -10,18 +10,8 @@ from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
-from apps.plugins.failures import explain
-from apps.plugins.models import ModelVersion
-from apps.plugins.models.versions import BULKY
-from apps.plugins.services.loading import load_model
 from apps.products import trends
 from apps.products.models import Batch
-from apps.records.models import User
-from apps.records.outages import OUTAGES
-from apps.records.roles import Role
-from apps.records.services.acting import acting, system_user
-from apps.records.services.background import enqueue
-from apps.records.services.outgoing import notify
 from apps.streams.judging.judges import Past, judge, judge_limits
 from apps.streams.judging.recipe import Recipe
 from apps.streams.judging.results import judge_results
@@ -30,6 +20,16 @@ from apps.streams.services.raising import batches_touched, record_episodes
 from apps.streams.services.silence import end_silence
 from apps.streams.sources import StreamSource, condition_of, lab_rows
 from apps.streams.storage.rows import Rows, append, numbered, redraw
+from frame.model_versions.failures import explain
+from frame.model_versions.models import ModelVersion
+from frame.model_versions.models.versions import BULKY
+from frame.model_versions.services.loading import load_model
+from frame.notifications.outgoing import notify
+from frame.records.acting import acting, system_user
+from frame.records.background import enqueue
+from frame.records.models import User
+from frame.records.outages import OUTAGES
+from frame.records.roles import Role
 
 STEP_READINGS, STEP_ROWS = 500_000, 20_000
 TURN_SECONDS = 2

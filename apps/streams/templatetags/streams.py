@@ -1,9 +1,9 @@
 from django import template
 
 from apps.products.models import Characteristic
-from apps.records.ui.panels import Panel
 from apps.streams.admin.charts import chart_panel
 from apps.streams.models import Monitor, Stream
+from frame.pages.panels import Panel
 
 register = template.Library()
 

@@ -4,7 +4,7 @@ import django.db.models.functions.datetime
 from django.conf import settings
 from django.db import migrations, models
 
-import apps.records.trigrams
+import frame.records.trigrams
 import frame.documents.types
 
 # A report or package that was issued earlier is out of date once its own record has changed.
@@ -61,11 +61,11 @@ TAKEN_OVER = [
     ),
     migrations.AddIndex(
         model_name='issueddocument',
-        index=django.contrib.postgres.indexes.GinIndex(apps.records.trigrams.Trigrams('number'), name='document_number_words'),
+        index=django.contrib.postgres.indexes.GinIndex(frame.records.trigrams.Trigrams('number'), name='document_number_words'),
     ),
     migrations.AddIndex(
         model_name='issueddocument',
-        index=django.contrib.postgres.indexes.GinIndex(apps.records.trigrams.Trigrams('subject'), name='document_subject_words'),
+        index=django.contrib.postgres.indexes.GinIndex(frame.records.trigrams.Trigrams('subject'), name='document_subject_words'),
     ),
 ]
 

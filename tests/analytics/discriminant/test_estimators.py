@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from analytics import DivergenceSelector, FisherDiscriminant, QuadraticDiscriminant
 from analytics.contract import UnusableData
-from benchmarks.labelled_sets import steel_plates
+from harness.labelled_sets import steel_plates
 from tests.analytics.cards import normal_cards
 
 COVARIANCE = np.array([[1, 0.8, 0], [0.8, 1, 0.3], [0, 0.3, 1]])

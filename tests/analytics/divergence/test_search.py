@@ -10,7 +10,7 @@ from analytics.contract import UnusableData
 from analytics.discriminant.fitting import fit_quadratic
 from analytics.discriminant.sample import Sample
 from analytics.divergence.growing import GrowingModels
-from benchmarks.labelled_sets import steel_plates
+from harness.labelled_sets import steel_plates
 from tests.analytics.cards import normal_cards
 
 

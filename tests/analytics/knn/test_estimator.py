@@ -7,7 +7,7 @@ from sklearn.exceptions import NotFittedError
 
 from analytics import IterativeKNN
 from analytics.contract import UnusableData
-from benchmarks.advisor_cases import FIELDS, generate_cases
+from harness.advisor_cases import FIELDS, generate_cases
 
 REPORTS = {
     "English": (

@@ -4,7 +4,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from analytics.knn.index import ViewIndex
 from analytics.knn.views import View
-from benchmarks.advisor_cases import generate_cases
+from harness.advisor_cases import generate_cases
 
 CASES = generate_cases(40)
 

@@ -7,7 +7,7 @@ import pytest
 from analytics import IterativeKNN
 from analytics.contract import CaseHistory, State, UnusableData
 from analytics.knn.plugin import IterativeKNNAdvisor
-from benchmarks.advisor_cases import FIELDS, generate_cases
+from harness.advisor_cases import FIELDS, generate_cases
 
 PARAMETERS = IterativeKNNAdvisor.parameters_model()
 CASES = generate_cases(150)

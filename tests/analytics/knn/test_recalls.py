@@ -3,7 +3,7 @@ import pytest
 from analytics import IterativeKNN
 from analytics.knn.evaluation import Outcome
 from benchmarks.advisor import chance_calibration_error
-from benchmarks.advisor_cases import read_recalls
+from harness.advisor_cases import read_recalls
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from pytest import approx
 from analytics.contract import UnusableData
 from analytics.monitoring.calibration import mean_run_length
 from analytics.multivariate.plugin import HotellingMonitor, MEWMAMonitor
-from benchmarks.monitor_processes import PROCESSES
+from harness.monitor_processes import PROCESSES
 from tests.analytics.charts import Fitted
 
 

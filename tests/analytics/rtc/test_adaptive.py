@@ -8,8 +8,8 @@ from analytics.monitoring.calibration import mean_run_length
 from analytics.rtc.adaptive import Contrast
 from analytics.rtc.parameters import RTCParameters
 from analytics.rtc.residuals import cross_fit
-from benchmarks.monitor_processes import PROCESSES
 from benchmarks.monitor_tennessee_eastman import FAULT_STARTS, FAULTS, read
+from harness.monitor_processes import PROCESSES
 
 
 def fit(history, **settings):

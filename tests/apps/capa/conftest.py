@@ -2,12 +2,12 @@ import pytest
 from django.core.files.base import ContentFile
 
 from apps.capa.models import Advisor
-from apps.files.services.preparing import upload_file
-from apps.files.services.running import import_now
-from apps.plugins.services.fitting import fit_now
-from apps.plugins.services.versions import approve_version
-from tests.apps.capa.past_cases import PAST_CASES
-from tests.plugins.people import proof
+from frame.imports.services.preparing import upload_file
+from frame.imports.services.running import import_now
+from frame.model_versions.services.fitting import fit_now
+from frame.model_versions.services.versions import approve_version
+from harness.fixtures.people import proof
+from harness.past_cases import PAST_CASES
 
 
 @pytest.fixture

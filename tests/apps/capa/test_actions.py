@@ -8,13 +8,13 @@ from apps.capa.evidence import EvidenceSource
 from apps.capa.models import EffectivenessCheck, Nonconformance, RelatedCase
 from apps.capa.services import actions, cancelling, closing, effectiveness, flow, related
 from apps.products.models import Characteristic, Product
-from apps.records.refusals import Refused
-from apps.records.services.accounts import deactivate_account
-from apps.records.trail.chain import seal
-from apps.records.trail.verification import verify
+from frame.accounts.services import deactivate_account
 from frame.assignments import due_dates, owners
-from tests.plugins.cases import in_queue
-from tests.plugins.people import proof
+from frame.audit.chain import seal
+from frame.audit.verification import verify
+from frame.records.refusals import Refused
+from harness.fixtures.cases import in_queue
+from harness.fixtures.people import proof
 
 
 def in_days(days):

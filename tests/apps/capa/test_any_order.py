@@ -13,14 +13,14 @@ from apps.capa.rules import OriginRules
 from apps.capa.services import actions, batches, cancelling, closing, flow
 from apps.capa.services import risk as rating
 from apps.products.models import Hold
-from apps.records.models import Signature
-from apps.records.refusals import Refused
-from apps.records.trail.verification import verify
 from frame.assignments import due_dates
 from frame.assignments.models import Extension
+from frame.audit.verification import verify
+from frame.records.models import Signature
+from frame.records.refusals import Refused
 from frame.workflow.conditions import Obstacle
-from tests.plugins.cases import entry
-from tests.plugins.people import proof
+from harness.fixtures.cases import entry
+from harness.fixtures.people import proof
 
 WALKS, STEPS = 20, 25
 LIKELIER = {

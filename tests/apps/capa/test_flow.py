@@ -6,12 +6,12 @@ from django.utils import timezone
 from apps.capa.models import Action, AffectedBatch, ListEntry, Nonconformance, TimeLimits
 from apps.capa.services import actions, batches, cancelling, closing, flow, site
 from apps.products.services.release import release_batch
-from apps.records.models import Signature
-from apps.records.refusals import Refused
-from apps.records.services.evidence import attach_file
-from apps.records.trail.verification import verify
-from tests.plugins.cases import FINDINGS, entry, needs_of
-from tests.plugins.people import proof
+from frame.audit.verification import verify
+from frame.evidence.services import attach_file
+from frame.records.models import Signature
+from frame.records.refusals import Refused
+from harness.fixtures.cases import FINDINGS, entry, needs_of
+from harness.fixtures.people import proof
 
 
 def test_steps_cannot_be_skipped(cases, people):

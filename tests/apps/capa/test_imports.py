@@ -8,11 +8,11 @@ from apps.capa.services import closing, flow
 from apps.capa.services.batches import link_batches
 from apps.products.models import Batch, Hold
 from apps.products.services.batches import register_batches
-from apps.records.models import Event, Notice
-from apps.records.refusals import Refused
-from apps.records.trail.verification import verify
-from tests.plugins.cases import in_queue
-from tests.plugins.people import proof
+from frame.audit.verification import verify
+from frame.records.models import Event, Notice
+from frame.records.refusals import Refused
+from harness.fixtures.cases import in_queue
+from harness.fixtures.people import proof
 
 
 def test_history_keeps_its_identifier_dates_and_labels_and_triggers_nothing(load, plant, people):

@@ -9,9 +9,9 @@ from django.db import connection, transaction
 from apps.capa.services import batches, flow
 from apps.products.models import Batch
 from apps.products.services.batches import change_batch
-from apps.records.workflow import revision, steps_of
-from tests.plugins.cases import entry
-from tests.plugins.threads import at_once
+from frame.records.workflow import revision, steps_of
+from harness.fixtures.cases import entry
+from harness.fixtures.threads import at_once
 
 
 def until_another_waits():

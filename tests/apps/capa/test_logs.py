@@ -6,8 +6,8 @@ import pytest
 
 from apps.capa.models import Nonconformance
 from apps.capa.services.closing import reopen_nonconformance
-from apps.records.trail.verification import verify
-from tests.plugins.people import proof
+from frame.audit.verification import verify
+from harness.fixtures.people import proof
 
 LOG = "id,opened,description,status,closed,severity,action\n7,2026-03-02,Wrong label,{},critical,Retrain\n"
 OPEN, CLOSED = LOG.format("Open,"), LOG.format("Closed,2026-04-01")

@@ -7,23 +7,24 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from apps.capa.models import ListEntry, Nonconformance
+from apps.capa.names import REPORT_NONCONFORMANCES
 from apps.capa.services import site
 from apps.capa.services.related import link_case
 from apps.products.services.holds import hold_batch
-from apps.records.models import Attachment, Scope
 from frame.assignments.due_dates import request_extension
 from frame.assignments.models import Extension
 from frame.assignments.owners import reassign
+from frame.records.models import Attachment
 from frame.workflow.steps import revision
-from tests.plugins.cases import FINDINGS, entry
-from tests.plugins.people import proof, take_step
+from harness.fixtures.cases import FINDINGS, entry
+from harness.fixtures.people import proof, take_step
 
 CASES, REPORT = "/api/v1/nonconformances/", {"title": "Spill", "description": "Granulate on the floor."}
 FORM = "/admin/capa/nonconformance/add/"
 
 
 def test_a_title_and_a_description_are_enough_and_both_are_needed(people, api_as):
-    api = api_as(people.lims, [Scope.NONCONFORMANCES])
+    api = api_as(people.lims, [REPORT_NONCONFORMANCES])
     answer = api.post(CASES, REPORT)
     assert (answer.status_code, answer.json()["number"][:3]) == (201, "NC-")
     for bad in (

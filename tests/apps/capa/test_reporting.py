@@ -9,10 +9,10 @@ from django.utils import timezone
 from apps.capa.models import Nonconformance
 from apps.capa.services import reporting
 from apps.products.models import Hold
-from apps.records.models import Event
-from apps.records.refusals import Refused
-from apps.records.services.acting import acting
-from apps.records.trail.verification import verify
+from frame.audit.verification import verify
+from frame.records.acting import acting
+from frame.records.models import Event
+from frame.records.refusals import Refused
 
 
 def test_a_report_gets_a_number_and_thirty_days(cases):

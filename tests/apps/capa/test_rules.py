@@ -6,12 +6,12 @@ from apps.capa.models import Nonconformance
 from apps.capa.rules import OriginRules
 from apps.capa.services import batches, cancelling, closing, flow
 from apps.capa.services.reporting import open_nonconformances
-from apps.records.refusals import Refused
-from apps.records.services.acting import acting
-from apps.records.trail.verification import verify
+from frame.audit.verification import verify
+from frame.records.acting import acting
+from frame.records.refusals import Refused
 from frame.workflow.conditions import Obstacle
-from tests.plugins.cases import entry, needs_of
-from tests.plugins.people import proof
+from harness.fixtures.cases import entry, needs_of
+from harness.fixtures.people import proof
 
 
 @pytest.fixture

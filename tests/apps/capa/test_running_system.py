@@ -6,11 +6,11 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
+from harness.fixtures.pages import log_in
+from harness.fixtures.people import PASSWORD
+from harness.past_cases import PAST_CASES
+from harness.running_system import RunningSystem
 from qms.runtime.processes import wait_until
-from tests.apps.capa.past_cases import PAST_CASES
-from tests.plugins.pages import log_in
-from tests.plugins.people import PASSWORD
-from tests.running_system import RunningSystem
 
 
 class Site:

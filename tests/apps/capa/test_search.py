@@ -4,8 +4,8 @@ from django.db import connection
 from apps.capa.models import Nonconformance
 from apps.capa.search import matching, similar_cases, similar_to
 from apps.capa.services import related
-from apps.records.refusals import Refused
-from tests.apps.capa.past_cases import PAST_CASES
+from frame.records.refusals import Refused
+from harness.past_cases import PAST_CASES
 
 TEXTS = {
     "en": "Black specks were found in the granulate after milling",

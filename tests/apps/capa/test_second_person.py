@@ -8,12 +8,12 @@ from django.utils import timezone
 from apps.capa import past
 from apps.capa.models import Nonconformance, RelatedCase
 from apps.capa.services import actions, batches, cancelling, closing, effectiveness, flow, risk
-from apps.records.models import Signature
-from apps.records.refusals import Refused
-from apps.records.services.acting import acting
-from apps.records.trail.verification import verify
-from tests.plugins.cases import FINDINGS, entry, needs_of
-from tests.plugins.people import proof, take_step
+from frame.audit.verification import verify
+from frame.records.acting import acting
+from frame.records.models import Signature
+from frame.records.refusals import Refused
+from harness.fixtures.cases import FINDINGS, entry, needs_of
+from harness.fixtures.people import proof, take_step
 
 
 def rate(user, case, rating):

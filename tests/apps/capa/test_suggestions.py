@@ -4,10 +4,10 @@ import re
 from apps.capa.models import Advisor, Nonconformance, Suggestion
 from apps.capa.services import flow, suggestions
 from apps.capa.services.training import as_cases
-from apps.plugins.models import FitRun, ModelVersion
-from apps.plugins.services.versions import approve_version, retire_version
-from tests.plugins.cases import entry
-from tests.plugins.people import proof, take_step
+from frame.model_versions.models import FitRun, ModelVersion
+from frame.model_versions.services.versions import approve_version, retire_version
+from harness.fixtures.cases import entry
+from harness.fixtures.people import proof, take_step
 
 LEAFLET = {"title": "Wrong leaflet", "description": "Carton shows the wrong leaflet and expiry print"}
 

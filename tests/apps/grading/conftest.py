@@ -9,12 +9,12 @@ from apps.grading.services.setups import create_setup
 from apps.grading.training import training
 from apps.inspections.services.results import record_results
 from apps.inspections.submissions import Submission
-from apps.plugins.models import FitRun
-from apps.plugins.services.fitting import fit_now
-from apps.plugins.services.versions import approve_version
 from apps.products.models import Batch
 from apps.products.services.batches import register_batches
-from tests.plugins.people import proof
+from frame.model_versions.models import FitRun
+from frame.model_versions.services.fitting import fit_now
+from frame.model_versions.services.versions import approve_version
+from harness.fixtures.people import proof
 
 LOOKS = ["Smooth", "Chipped", "Capped"]
 LIMITS = [

@@ -2,8 +2,8 @@ import pytest
 from django.db import DatabaseError
 
 from apps.grading.models import ChecklistDesign
-from apps.records.services.acting import acting
-from tests.plugins.people import take_step
+from frame.records.acting import acting
+from harness.fixtures.people import take_step
 
 DESIGNS = "/api/v1/card-designs/"
 EVEN = {"name": "Line clearance", "checks": [25, 25, 25, 25], "difficulties": [2, 3, 4, 5.0]}

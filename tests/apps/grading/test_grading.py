@@ -9,16 +9,16 @@ from apps.grading import tasks
 from apps.grading.models import Grade, GradingJob
 from apps.grading.services import grading, queueing
 from apps.grading.services.responses import respond_to_grade
-from apps.plugins.services.fitting import fit_now
-from apps.plugins.services.versions import approve_version, retire_version
 from apps.products.models import Consumption
 from apps.products.services.batches import change_batch
-from apps.records import health
-from apps.records.refusals import Conflict, Refused
-from apps.records.services.acting import acting
-from apps.records.trail.verification import verify
+from frame.audit.verification import verify
+from frame.health import checks as health
+from frame.model_versions.services.fitting import fit_now
+from frame.model_versions.services.versions import approve_version, retire_version
+from frame.records.acting import acting
+from frame.records.refusals import Conflict, Refused
+from harness.fixtures.people import proof
 from tests.apps.grading.conftest import EARLY_WARNING
-from tests.plugins.people import proof
 
 LOW, FINE = "Dissolution below 85", "Dissolution at least 85"
 

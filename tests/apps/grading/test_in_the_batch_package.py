@@ -2,7 +2,7 @@ import io
 import re
 import zipfile
 
-from tests.plugins.documents import content_of, text_of
+from harness.fixtures.documents import content_of, text_of
 
 
 def test_a_batchs_package_tells_its_grade_and_the_model_that_gave_it(works, version, people, api_as):

@@ -2,10 +2,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from apps.grading.models import Grade, GradingSetup
-from apps.plugins.models import ModelVersion
-from apps.plugins.services.fitting import fit_now
+from frame.model_versions.models import ModelVersion
+from frame.model_versions.services.fitting import fit_now
+from harness.fixtures.people import take_step
 from tests.apps.grading.conftest import EARLY_WARNING
-from tests.plugins.people import take_step
 
 ADD, SETUPS = "/admin/grading/gradingsetup/add/", "/api/v1/grading-setups/"
 

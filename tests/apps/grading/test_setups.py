@@ -3,9 +3,9 @@ from datetime import timedelta
 import pytest
 
 from apps.grading.services import setups
-from apps.plugins.models import FitRun, ModelVersion
-from apps.plugins.services.fitting import fit_now
-from apps.records.refusals import Refused
+from frame.model_versions.models import FitRun, ModelVersion
+from frame.model_versions.services.fitting import fit_now
+from frame.records.refusals import Refused
 from tests.apps.grading.conftest import EARLY_WARNING
 
 

@@ -8,10 +8,10 @@ from numpy.testing import assert_array_equal
 
 from apps.grading.services.responses import give_grade
 from apps.grading.services.setups import create_setup
-from apps.plugins.services.fitting import fit_now
 from apps.products.models import Consumption
-from apps.records.refusals import Refused
-from apps.records.services.acting import acting
+from frame.model_versions.services.fitting import fit_now
+from frame.records.acting import acting
+from frame.records.refusals import Refused
 from tests.apps.grading.conftest import EARLY_WARNING
 
 NAN = np.nan

@@ -8,8 +8,8 @@ import pytest
 from apps.inspections.models import Result
 from apps.inspections.services import cards, investigations
 from apps.inspections.worksheets.loading import read_sheet
-from apps.records.refusals import Refused
-from apps.records.trail.verification import verify
+from frame.audit.verification import verify
+from frame.records.refusals import Refused
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES, MEAN
 
 VALUES = {

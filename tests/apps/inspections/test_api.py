@@ -8,9 +8,10 @@ from django.db import connection
 
 from apps.capa.models import Nonconformance
 from apps.inspections.models import InspectionCard, LabInvestigation, Result
+from apps.inspections.names import SEND_RESULTS
 from apps.products.models import Batch
-from apps.records.models import AuditEntry, Event, Notice, Scope
-from apps.records.refusals import Refused
+from frame.records.models import AuditEntry, Event, Notice, Scope
+from frame.records.refusals import Refused
 
 URL = "/api/v1/results/"
 
@@ -27,7 +28,7 @@ def row(external_id="R1", value="99.5", **fields):
 
 @pytest.fixture
 def lims(people, api_as):
-    return api_as(people.lims, [Scope.RESULTS, Scope.READ])
+    return api_as(people.lims, [SEND_RESULTS, Scope.READ])
 
 
 @pytest.fixture

@@ -14,10 +14,10 @@ from apps.inspections.services import cards
 from apps.inspections.worksheets import storing
 from apps.products import trends
 from apps.products.services import batches, specifications
-from apps.records.models import Notice, User
-from apps.records.refusals import Refused
-from apps.records.trail.verification import verify
-from tests.plugins.people import proof
+from frame.audit.verification import verify
+from frame.records.models import Notice, User
+from frame.records.refusals import Refused
+from harness.fixtures.people import proof
 
 MEAN = {"code": "assay", "lower": "95.0", "upper": "105.0", "rule": "mean", "replicates": 2}
 DISSOLUTION = {"code": "dissolution", "rule": "dissolution", "q": "80"}

@@ -10,13 +10,13 @@ import pytest
 from django.core.files.base import ContentFile
 from django.core.management import CommandError
 
-from apps.files.services.preparing import upload_file
 from apps.inspections.models import ReportableResult, Result
 from apps.products import process_data
 from apps.products.models import Batch, Consumption, ProcessSummary, Product, Specification
-from tests.apps.files.test_tables import workbook
+from frame.imports.services.preparing import upload_file
 from tests.apps.inspections.test_cards import DISSOLUTION
 from tests.apps.inspections.test_imports import HISTORY, run, stored  # noqa: F401
+from tests.frame.imports.test_tables import workbook
 
 # ruff: noqa: F811
 

@@ -13,10 +13,10 @@ from apps.capa.models import Nonconformance
 from apps.inspections.models import InspectionCard, ReportableResult, Result
 from apps.inspections.worksheets.entries import Entry
 from apps.products.models import Batch, Characteristic, Hold
-from apps.records.models import Event, Notice
-from apps.records.services.accounts import create_account
+from frame.accounts.services import create_account
+from frame.records.models import Event, Notice
+from harness.fixtures.people import PASSWORD
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES, MEAN
-from tests.plugins.people import PASSWORD
 
 HISTORY = ("--history", "Old LIMS")
 

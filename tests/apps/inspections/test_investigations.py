@@ -8,11 +8,11 @@ from apps.capa.services.cancelling import cancel_nonconformance
 from apps.inspections.models import LabInvestigation, Result
 from apps.inspections.services import cards
 from apps.inspections.services import investigations as steps
-from apps.records.refusals import Refused
-from apps.records.trail.chain import seal
-from apps.records.trail.verification import verify
+from frame.audit.chain import seal
+from frame.audit.verification import verify
+from frame.records.refusals import Refused
+from harness.fixtures.people import proof
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES, MEAN, pin_new_version
-from tests.plugins.people import proof
 
 
 @pytest.fixture

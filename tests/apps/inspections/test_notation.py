@@ -2,7 +2,7 @@
 
 import pytest
 
-from apps.records.refusals import Refused
+from frame.records.refusals import Refused
 from tests.apps.inspections.test_verdicts import criteria
 
 COUNT = criteria(upper="1000", unit="CFU/g")

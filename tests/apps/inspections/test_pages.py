@@ -6,9 +6,9 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from apps.inspections.models import Result
-from apps.records import workflow
+from frame.records import workflow
+from harness.fixtures.people import take_step
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES, MEAN
-from tests.plugins.people import take_step
 
 LOOK = {"code": "look", "kind": "choice", "options": ["White", "Mottled"], "accepted": ["White"]}
 

@@ -9,11 +9,11 @@ from apps.inspections.models import Result
 from apps.inspections.services import cards
 from apps.inspections.services.results import correct_result
 from apps.products.services.batches import change_batch
-from apps.records.models import Notice
-from apps.records.refusals import Refused
-from apps.records.trail.verification import verify
+from frame.audit.verification import verify
+from frame.records.models import Notice
+from frame.records.refusals import Refused
+from harness.fixtures.people import proof, take_step
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES
-from tests.plugins.people import proof, take_step
 
 COUNT = {"code": "count", "unit": "CFU/mL", "upper": "100", "alert_upper": "50"}
 

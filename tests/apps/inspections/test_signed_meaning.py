@@ -13,12 +13,12 @@ from apps.inspections.services.results import record_results
 from apps.inspections.submissions import Submission
 from apps.products.models import Batch
 from apps.products.services import batches, catalogue, holds, release, specifications
-from apps.records.refusals import Refused
-from apps.records.services.evidence import add_comment
-from apps.records.trail.verification import verify
+from frame.audit.verification import verify
+from frame.evidence.services import add_comment
+from frame.records.refusals import Refused
 from frame.workflow.steps import revision
-from tests.plugins.documents import text_of
-from tests.plugins.people import proof, take_step
+from harness.fixtures.documents import text_of
+from harness.fixtures.people import proof, take_step
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from apps.inspections.judging.criteria import NOT_CALCULABLE, Criteria
 from apps.products.models import Characteristic, Limit
-from apps.records.refusals import Refused
+from frame.records.refusals import Refused
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 

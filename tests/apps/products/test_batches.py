@@ -6,10 +6,10 @@ from django.db import DatabaseError, transaction
 
 from apps.products.models import Batch
 from apps.products.services import batches, holds, release
-from apps.records.models import Attachment, Notice
-from apps.records.refusals import Refused
-from apps.records.trail.verification import verify
-from tests.plugins.people import proof, take_step
+from frame.audit.verification import verify
+from frame.records.models import Attachment, Notice
+from frame.records.refusals import Refused
+from harness.fixtures.people import proof, take_step
 
 
 @pytest.fixture(autouse=True)

@@ -8,10 +8,10 @@ from django.utils import timezone
 from apps.products.formulas import Formula
 from apps.products.models import Limit, Specification
 from apps.products.services import catalogue, specifications
-from apps.records.models import Signature
-from apps.records.refusals import Refused
-from apps.records.trail.verification import verify
-from tests.plugins.people import proof, take_step
+from frame.audit.verification import verify
+from frame.records.models import Signature
+from frame.records.refusals import Refused
+from harness.fixtures.people import proof, take_step
 
 
 def test_approval_is_signed_on_a_page_that_shows_the_limits(plant, people, pages_as):

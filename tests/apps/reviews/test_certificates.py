@@ -9,12 +9,12 @@ from apps.inspections.documents.issuing import issue_certificate
 from apps.inspections.services.cards import assess_results
 from apps.products.services.holds import hold_batch, lift_hold
 from apps.products.services.release import reject_batch, withdraw_release
-from apps.records.refusals import Refused
-from apps.records.trail.verification import verify
+from frame.audit.verification import verify
 from frame.documents.models import IssuedDocument
-from tests.plugins.documents import content_of, text_of
-from tests.plugins.people import take_step
-from tests.plugins.threads import at_once
+from frame.records.refusals import Refused
+from harness.fixtures.documents import content_of, text_of
+from harness.fixtures.people import take_step
+from harness.fixtures.threads import at_once
 
 
 @pytest.fixture

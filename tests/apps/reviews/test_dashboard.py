@@ -6,11 +6,11 @@ import pytest
 from django.utils import timezone
 
 from apps.capa.models import Nonconformance
-from apps.records.models import Notice, User
-from apps.records.services import accounts
 from apps.reviews import tasks
 from apps.reviews.dashboard import figures, work
-from tests.busy_site import BusySite
+from frame.accounts import services as accounts
+from frame.records.models import Notice, User
+from harness.busy_site import BusySite
 
 
 @pytest.fixture

@@ -9,15 +9,15 @@ from django.utils import timezone
 from apps.inspections.capability import Point, Trend, product_trends
 from apps.inspections.documents.charts import COLUMNS, chart
 from apps.products.services import specifications
-from apps.records.refusals import Refused
-from apps.records.trail.verification import verify
 from apps.reviews.document import product_review
 from apps.reviews.models import ProductReview
 from apps.reviews.services import approve_review, reopen_review, start_review, write_review
+from frame.audit.verification import verify
 from frame.documents.models import IssuedDocument
 from frame.printing.pdf import Printing
-from tests.plugins.documents import content_of, text_of
-from tests.plugins.people import proof, take_step
+from frame.records.refusals import Refused
+from harness.fixtures.documents import content_of, text_of
+from harness.fixtures.people import proof, take_step
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from tests.busy_site import FullSite
-from tests.every_page import every_page
+from harness.busy_site import FullSite
+from harness.every_page import every_page
 
 
 def test_no_page_or_list_endpoint_makes_more_queries_as_records_grow(people, pages_as, api_as, monkeypatch):
@@ -22,8 +22,8 @@ def test_no_page_or_list_endpoint_makes_more_queries_as_records_grow(people, pag
         return counts
 
     with monkeypatch.context() as short:  # A list whose first page is full would not grow.
-        short.setattr("apps.records.ui.record_admin.RecordAdmin.list_per_page", 10)
-        short.setattr("apps.records.rest.paging.PAGE_SIZE", 10)
+        short.setattr("frame.pages.record_admin.RecordAdmin.list_per_page", 10)
+        short.setattr("frame.api.paging.PAGE_SIZE", 10)
         before = queries()
     # The trail looks up names once for each kind of record on its page.
     before["records_auditentry_changelist"] += 15

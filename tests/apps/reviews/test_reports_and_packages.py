@@ -12,8 +12,8 @@ from django.urls import reverse
 
 from apps.capa.documents.issuing import issue_report
 from apps.inspections.documents.issuing import issue_certificate
-from apps.records.services.evidence import add_comment, attach_file
-from tests.plugins.documents import content_of, text_of
+from frame.evidence.services import add_comment, attach_file
+from harness.fixtures.documents import content_of, text_of
 
 
 def rows_of(archive, name):

@@ -4,7 +4,7 @@ import pytest
 
 from apps.products.services.holds import hold_batch
 from frame.assignments.due_dates import request_extension
-from tests.plugins.people import proof
+from harness.fixtures.people import proof
 
 
 @pytest.fixture

@@ -10,14 +10,14 @@ from django.utils import timezone
 from apps.capa.documents.issuing import issue_report
 from apps.capa.services import closing
 from apps.products.documents.package import issue_package
-from apps.records.refusals import Conflict
-from apps.records.services.evidence import add_comment
-from apps.records.workflow import revision
 from apps.reviews import tasks
 from apps.reviews.services import approve_review, start_review, write_review
 from frame.documents.models import IssuedDocument
-from tests.plugins.documents import text_of
-from tests.plugins.people import take_step
+from frame.evidence.services import add_comment
+from frame.records.refusals import Conflict
+from frame.records.workflow import revision
+from harness.fixtures.documents import text_of
+from harness.fixtures.people import take_step
 
 YEAR = {"first_day": date(2024, 1, 1), "last_day": date(2024, 12, 31)}
 

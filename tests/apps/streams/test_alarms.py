@@ -2,13 +2,13 @@ import pytest
 
 from apps.capa.models import Nonconformance
 from apps.products.services.release import release_batch, review
-from apps.records import workflow
-from apps.records.models import Notice, Signature
-from apps.records.refusals import Refused
 from apps.streams.models import Alarm
 from apps.streams.services.alarms import acknowledge_alarm, clear_alarm, raise_nonconformance
 from apps.streams.services.streams import change_variable
-from tests.plugins.people import proof, take_step
+from frame.records import workflow
+from frame.records.models import Notice, Signature
+from frame.records.refusals import Refused
+from harness.fixtures.people import proof, take_step
 
 CONDITION = "No alarm that QA has not cleared"
 

@@ -5,11 +5,12 @@ import pytest
 from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
 
-from apps.records.models import AuditEntry, Scope
 from apps.streams.models import Delivery, Observation
+from apps.streams.names import SEND_OBSERVATIONS
 from apps.streams.services.streams import add_variables
-from tests.plugins.process import NAMES, Press
-from tests.plugins.threads import at_once
+from frame.records.models import AuditEntry, Scope
+from harness.fixtures.process import NAMES, Press
+from harness.fixtures.threads import at_once
 
 URL = "/api/v1/streams/PRESS-1/observations/"
 T1, T2, T3 = (f"2026-03-01T08:00:0{second}+00:00" for second in (1, 2, 3))
@@ -17,7 +18,7 @@ T1, T2, T3 = (f"2026-03-01T08:00:0{second}+00:00" for second in (1, 2, 3))
 
 @pytest.fixture
 def lims(press, people, api_as):
-    return api_as(people.lims, [Scope.READ, Scope.OBSERVATIONS])
+    return api_as(people.lims, [Scope.READ, SEND_OBSERVATIONS])
 
 
 def send(client, times, values, variables=("force",), **more):

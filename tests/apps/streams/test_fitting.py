@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from apps.plugins.services.fitting import fit_now
-from apps.plugins.subjects import plugins_for
-from apps.records.refusals import Refused
 from apps.streams.models import Alarm
 from apps.streams.services.streams import change_stream, change_variable
-from tests.plugins.process import INTERVAL, NAMES, START
+from frame.model_versions.services.fitting import fit_now
+from frame.model_versions.subjects import plugins_for
+from frame.records.refusals import Refused
+from harness.fixtures.process import INTERVAL, NAMES, START
 
 
 def fitted(press, plugin="hotelling_t2", **fields):

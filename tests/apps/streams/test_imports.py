@@ -1,14 +1,14 @@
 import pytest
 from django.core.files.base import ContentFile
 
-from apps.files.services.preparing import upload_file
-from apps.files.services.running import import_now
-from apps.plugins.services.fitting import fit_now
 from apps.products.models import Batch
 from apps.streams.models import Alarm, Observation, Stream, Watch
 from apps.streams.services.monitors import add_monitor
 from apps.streams.services.streams import add_variables, change_variable
 from apps.streams.services.watching import catch_up
+from frame.imports.services.preparing import upload_file
+from frame.imports.services.running import import_now
+from frame.model_versions.services.fitting import fit_now
 
 
 def imported(people, text, history="", columns=None, **values):

@@ -3,13 +3,13 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from apps.plugins.services.fitting import fit_now
-from apps.plugins.services.versions import retire_version
 from apps.streams.models import Alarm, Point, Watch
 from apps.streams.services.monitors import add_lab_monitor
 from apps.streams.services.watching import catch_up
-from tests.plugins.people import proof
-from tests.plugins.process import START, approved
+from frame.model_versions.services.fitting import fit_now
+from frame.model_versions.services.versions import retire_version
+from harness.fixtures.people import proof
+from harness.fixtures.process import START, approved
 
 
 @pytest.fixture

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from apps.plugins.models import FitRun
-from apps.records.models import Notice
 from apps.streams.judging.episodes import Episodes, Signals
 from apps.streams.judging.judges import Past
 from apps.streams.models import Alarm
 from apps.streams.services.alarms import acknowledge_alarm
 from apps.streams.storage.rows import Rows
-from tests.plugins.people import take_step
-from tests.plugins.process import approved
+from frame.model_versions.models import FitRun
+from frame.records.models import Notice
+from harness.fixtures.people import take_step
+from harness.fixtures.process import approved
 
 
 @pytest.fixture

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from django.utils import timezone
 
-from apps.plugins.services.fitting import fit_now
 from apps.products.services.release import review
-from apps.records import health
-from apps.records.models import Event, Notice
 from apps.streams.models import Alarm, Point, Stream, Watch
 from apps.streams.services import watching
 from apps.streams.services.monitors import change_monitor
 from apps.streams.services.silence import report_silence
 from apps.streams.services.streams import add_variables, change_stream, change_variable
-from tests.plugins.process import INTERVAL, NAMES, START, Press, approved
+from frame.health import checks as health
+from frame.model_versions.services.fitting import fit_now
+from frame.records.models import Event, Notice
+from harness.fixtures.process import INTERVAL, NAMES, START, Press, approved
 
 
 def findings():

@@ -5,8 +5,8 @@ from django.test.utils import CaptureQueriesContext
 from apps.streams.models import Alarm, Delivery, Stream
 from apps.streams.services.alarms import raise_nonconformance
 from apps.streams.services.streams import add_variables
-from tests.plugins.people import take_step
-from tests.plugins.process import INTERVAL, START
+from harness.fixtures.people import take_step
+from harness.fixtures.process import INTERVAL, START
 
 MARKUP = "</script><b>x"
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from benchmarks.stream_client import StreamClient, seconds_until
-from tests.plugins.pages import click, log_in
-from tests.plugins.people import PASSWORD
+from harness.fixtures.pages import click, log_in
+from harness.fixtures.people import PASSWORD
+from harness.running_system import is_healthy
+from harness.stream_client import StreamClient, seconds_until
 from tests.qms.probe.watching import alive
-from tests.running_system import is_healthy
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import pytest
 
 from apps.streams.storage.copying import as_micros
 from apps.streams.storage.thinning import envelope
-from tests.plugins.process import INTERVAL, START
+from harness.fixtures.process import INTERVAL, START
 
 COUNT = 10_000
 

@@ -5,18 +5,18 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from apps.plugins.services.fitting import fit_now
-from apps.plugins.services.versions import retire_version
 from apps.products.services.release import review
-from apps.records.models import Notice
 from apps.streams.models import Alarm, Stream, Watch
 from apps.streams.services.deliveries import store
 from apps.streams.services.silence import report_silence
 from apps.streams.services.watching import catch_up
 from apps.streams.storage.copying import as_micros
 from apps.streams.storage.rows import Rows
-from tests.plugins.people import proof, take_step
-from tests.plugins.process import INTERVAL, START, approved
+from frame.model_versions.services.fitting import fit_now
+from frame.model_versions.services.versions import retire_version
+from frame.records.models import Notice
+from harness.fixtures.people import proof, take_step
+from harness.fixtures.process import INTERVAL, START, approved
 
 
 def reasons_asked(batch):

@@ -1,8 +1,8 @@
 import pytest
 
-from apps.records.trail.verification import verify
 from apps.streams import verification
 from apps.streams.services.streams import add_variables
+from frame.audit.verification import verify
 
 CHANGED = "Observations of delivery {} to PRESS-1 were changed or removed."
 ADD = """INSERT INTO streams_observation (owner_id, number, at, batch_id, is_late, is_history, readings, digest)

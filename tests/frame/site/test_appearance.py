@@ -6,11 +6,11 @@ from django.utils.translation import gettext, ngettext
 from PIL import Image
 
 from apps.capa.models import Nonconformance
-from apps.records.refusals import Refused
+from frame.records.refusals import Refused
 from frame.setup.appearance import change_words
 from frame.site.models import SiteSettings
 from frame.site.words import site_words
-from tests.plugins.people import take_step
+from harness.fixtures.people import take_step
 
 
 @pytest.fixture

@@ -3,14 +3,14 @@ import json
 import pytest
 
 from apps.capa.models import Nonconformance
-from apps.records.models import Signature
-from apps.records.refusals import Refused
-from apps.records.trail.timeline import timeline
-from apps.records.trail.verification import verify
+from frame.audit.timeline import timeline
+from frame.audit.verification import verify
+from frame.records.models import Signature
+from frame.records.refusals import Refused
 from frame.setup.fields import add_field, change_field, fill_in
 from frame.site.fields import store, texts_for
-from tests.plugins.cases import entry
-from tests.plugins.people import take_step
+from harness.fixtures.cases import entry
+from harness.fixtures.people import take_step
 
 CASES = "/api/v1/nonconformances/"
 REPORT = {"title": "Chipped tablets", "description": "Chipped edges."}

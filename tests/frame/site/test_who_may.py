@@ -4,11 +4,11 @@ from django.utils import timezone
 
 from apps.products.models import Batch, Specification
 from apps.products.services.specifications import approve_specification
-from apps.records.models import Signature
-from apps.records.refusals import Refused
+from frame.records.models import Signature
+from frame.records.refusals import Refused
 from frame.setup.access import add_team, change_team, set_rule
 from frame.site.models import StepRule
-from tests.plugins.people import PASSWORD, proof
+from harness.fixtures.people import PASSWORD, proof
 
 
 def team(by, *members, name="Qualified Persons"):

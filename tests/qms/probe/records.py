@@ -1,6 +1,6 @@
-from apps.records.models import StoredFile
-from apps.records.services.acting import system_user
-from apps.records.trail import chain
+from frame.audit import chain
+from frame.records.acting import system_user
+from frame.records.models import StoredFile
 
 
 def write_and_seal(text):

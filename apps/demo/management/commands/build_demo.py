@@ -10,7 +10,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
 from apps.capa.services.effectiveness import end_periods
-from apps.records.services.accounts import needs_first_run
+from frame.accounts.services import needs_first_run
 from qms.runtime.folder import DEMO_CREDENTIALS
 from qms.runtime.processes import die_with_parent
 

@@ -1,4 +1,0 @@
-from apps.files.workflow import IMPORTS, MAPPINGS
-from frame.registry import register
-
-register(IMPORTS, MAPPINGS)

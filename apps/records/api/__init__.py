@@ -1,3 +1,0 @@
-from apps.records.api import accounts, audit, evidence, notifications
-
-__all__ = ["accounts", "audit", "evidence", "notifications"]

@@ -1,3 +1,0 @@
-from apps.records.tasks import audit, calls, health, notifications
-
-__all__ = ["audit", "calls", "health", "notifications"]

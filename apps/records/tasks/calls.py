@@ -1,8 +1,0 @@
-from celery import shared_task
-
-from apps.records.rest import repeats
-
-
-@shared_task(every=24 * 3600)
-def forget_old_calls() -> None:
-    repeats.forget_old_calls()

@@ -1,0 +1,201 @@
+"""Audit entries in plain words."""
+
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db import models
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from frame.audit.finding import CORRECTS
+from frame.records.display import labelled, plain
+from frame.records.models import AuditEntry, Listed, Record, Signature, StoredFile, User
+from frame.records.models.base import models_by_table
+
+Names = dict[tuple[type[models.Model], Any], str]
+BOOKKEEPING = {"id", "record_table", "record_id"}
+BRIEF = 200
+"""A timeline shows a change of more characters only when it is opened."""
+
+
+@dataclass(frozen=True)
+class Change:
+    field: str
+    old: str
+    new: str
+    is_replacement: bool
+
+    def __str__(self) -> str:
+        if self.is_replacement:
+            return f"{self.field}: {self.old or _('(empty)')} → {self.new or _('(empty)')}"
+        return f"{self.field}: {self.new or self.old}"
+
+
+@dataclass(frozen=True)
+class Moment:
+    at: datetime
+    who: str
+    what: str
+    changes: list[Change]
+    reason: str
+    is_change: bool
+
+    @property
+    def is_brief_change(self) -> bool:
+        return self.is_change and all(len(str(change)) <= BRIEF for change in self.changes)
+
+
+def timeline(record: Listed, limit: int | None = None) -> list[Moment]:
+    """Tell what happened to `record` and its parts, newest first."""
+    # Sorted by the bare id, Postgres may walk back through the whole trail to find an old record's entries.
+    newest_first = (models.F("id") + 0).desc()
+    return tell(AuditEntry.of(record._meta.db_table, record.pk).order_by(newest_first)[:limit])
+
+
+def tell(entries: Iterable[AuditEntry], *, with_owners: bool = False) -> list[Moment]:
+    """Put entries into words, with one query for each kind of record that they mention.
+
+    `with_owners` also names the record that each is a part of, for a list that mixes many records.
+    """
+    entries = list(entries)
+    mentioned = _mentioned(entries, with_owners)
+    today, people = _names(mentioned), _People({entry.actor for entry in entries}, mentioned[User] - {None})
+    return [_moment(entry, people, today, with_owners) for entry in entries]
+
+
+class _People:
+    """The full names that accounts had when each entry was made."""
+
+    def __init__(self, usernames: set[str], ids: set[int]) -> None:
+        self.ids: dict[str, int] = {}
+        self.names: dict[int, list[tuple[int, str]]] = defaultdict(list)
+        accounts = User.objects.filter(models.Q(pk__in=ids) | models.Q(username__in=usernames))
+        namings = AuditEntry.objects.filter(
+            table_name=User._meta.db_table, row_id__in=accounts.values("pk"), new__has_key="full_name"
+        )
+        for entry_id, pk, values in namings.order_by("id").values_list("id", "row_id", "new"):
+            self.ids[values.get("username", "")] = pk
+            self.names[pk].append((entry_id, values["full_name"]))
+
+    def name(self, pk: Any, entry: AuditEntry) -> str:
+        return next((name for since, name in reversed(self.names[pk]) if since <= entry.pk), "")
+
+
+def _moment(entry: AuditEntry, people: _People, today: Names, with_owners: bool) -> Moment:
+    then: Names = {(User, pk): people.name(pk, entry) for pk in _mentioned([entry], with_owners)[User]}
+    names: Any = ChainMap(then, today)
+    values = entry.new or {}
+    is_update = entry.operation == AuditEntry.Operation.UPDATE
+    what, owner = _headline(entry, names), names.get((_model(entry.owner_table), entry.owner_id), "")
+    return Moment(
+        at=entry.at,
+        who=_who(entry.actor, people.name(people.ids.get(entry.actor), entry)),
+        what=f"{what} ({owner})" if with_owners and owner not in what else what,
+        changes=[
+            Change(
+                _label(field),
+                _value(field, (entry.old or {}).get(field.column), names),
+                _value(field, (entry.new or {}).get(field.column), names),
+                is_replacement=is_update,
+            )
+            for field in _fields(entry)
+        ],
+        reason=entry.reason or (values.get("reason", "") if values.get(CORRECTS) else ""),
+        is_change=is_update,
+    )
+
+
+def _model(table: str) -> Any:
+    return models_by_table().get(table)
+
+
+def _who(actor: str, full_name: str) -> str:
+    if actor.startswith("system:"):
+        return _("System (%(task)s)") % {"task": actor.removeprefix("system:")}
+    return f"{full_name} ({actor})" if full_name else actor
+
+
+def _label(field: Any) -> str:
+    """The columns of a link table have no names of their own."""
+    named = field.related_model._meta if field.model._meta.auto_created else field
+    return str(capfirst(named.verbose_name))
+
+
+def _fields(entry: AuditEntry) -> Iterator[Any]:
+    """Yield the fields worth telling: all that changed, and of a new or removed row those with a value."""
+    model = models_by_table().get(entry.table_name)
+    values = entry.new or entry.old or {}
+    is_change = entry.operation == AuditEntry.Operation.UPDATE
+    for field in model._meta.concrete_fields if model else ():
+        is_told = field.column in values and field.name not in BOOKKEEPING
+        if is_told and (is_change or values[field.column] not in (None, "", [], {})):
+            yield field
+
+
+def _mentioned(entries: list[AuditEntry], with_owners: bool) -> dict[Any, set[Any]]:
+    wanted: dict[Any, set[Any]] = defaultdict(set)
+    for entry in entries:
+        wanted[_model(entry.table_name)].add(entry.row_id)
+        if with_owners:
+            wanted[_model(entry.owner_table)].add(entry.owner_id)
+        for field in _fields(entry):
+            if field.is_relation:
+                sides = (entry.old, entry.new)
+                wanted[field.related_model].update(side[field.column] for side in sides if side)
+    return wanted
+
+
+def _names(mentioned: dict[Any, set[Any]]) -> Names:
+    names: Names = {}
+    for model, ids in mentioned.items():
+        if model and model not in (StoredFile, User) and not model._meta.auto_created:
+            rows, related = (
+                model._default_manager.filter(pk__in=ids - {None}),
+                getattr(model, "named_with", ()),
+            )
+            for row in rows.select_related(*related) if related else rows:
+                names[model, row.pk] = str(row)
+    return names
+
+
+def _headline(entry: AuditEntry, names: Names) -> str:
+    model = models_by_table().get(entry.table_name)
+    if model is None:
+        return f"{entry.get_operation_display()} {entry.table_name} {entry.row_id}"
+    if model is Signature:
+        return f"{_('Signed')}: {(entry.new or {}).get('meaning', '')}"
+    if model._meta.auto_created:
+        return _link_headline(entry, model, names)
+    kind, name = str(model._meta.verbose_name), names.get((model, entry.row_id), "")[:80]
+    verb = _("Corrected") if (entry.new or {}).get(CORRECTS) else entry.get_operation_display()
+    # “Hold on P1” already says what it is.
+    if name.lower().split()[:1] == kind.lower().split()[:1]:
+        return f"{verb} {kind.split()[0]} {name.partition(' ')[2]}".strip()
+    return f"{verb} {kind} {name}".strip()
+
+
+def _link_headline(entry: AuditEntry, link: Any, names: Names) -> str:
+    """Tell a row of a link table as a change to the list that it stands for."""
+    field = next(
+        each for each in link._meta.auto_created._meta.many_to_many if each.remote_field.through is link
+    )
+    item = names.get((field.related_model, (entry.new or entry.old or {}).get(field.m2m_reverse_name())), "")
+    words = _("Added to %(list)s: %(item)s") if entry.new else _("Removed from %(list)s: %(item)s")
+    return words % {"list": field.verbose_name, "item": item}
+
+
+def _value(field: Any, value: Any, names: Names) -> str:
+    if value is None:
+        return ""
+    if field.name == "password_mark":
+        return _("(hidden)")
+    if field.is_relation:
+        return names.get((field.related_model, value), str(value))
+    if isinstance(field, models.DateField):
+        value = field.to_python(value)
+    if issubclass(field.model, Record):
+        value = field.model.in_words(field.name, value)
+    return plain(labelled(field, value))

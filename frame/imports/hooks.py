@@ -1,0 +1,4 @@
+from frame.imports.workflow import IMPORTS, MAPPINGS
+from frame.registry import register
+
+register(IMPORTS, MAPPINGS)

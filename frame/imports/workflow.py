@@ -1,0 +1,131 @@
+"""What can be done with a file, from its upload to the reconciliation of its counts."""
+
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from frame.imports import forms
+from frame.imports.kinds import kinds
+from frame.imports.models import IMPORTERS, OPEN, PENDING, Import, SavedMapping, Status
+from frame.imports.services import preparing, reconciling, running
+from frame.records.forms import ReasonForm
+from frame.records.roles import Role
+from frame.workflow.conditions import Must, MustNot, own_work
+from frame.workflow.queues import Queue
+from frame.workflow.steps import Step
+from frame.workflow.workflows import Steps, Workflow
+
+MAY_IMPORT_KIND = Must(
+    _("Your roles do not let you import this kind of file."),
+    lambda user: Q(kind__in=[key for key, kind in kinds.items() if user.has_role(*kind.roles)]),
+)
+WAS_READ = MustNot(
+    _("This file could not be read. Correct how it is read, or upload another."), Q(preview={})
+)
+IS_HISTORY = MustNot(_("Only imported history is reconciled."), Q(history_from=""))
+OUTCOMES = (Status.CHECKED, Status.REFUSED, Status.IMPORTED, Status.REPEAT)
+
+IMPORTS = Workflow(
+    Import,
+    Step(
+        "add",
+        _("Import a file"),
+        running.submit_file,
+        forms.UploadForm,
+        help=_("Nothing is imported yet. Next you see how the columns were understood."),
+        who=IMPORTERS,
+        template="files/upload.html",
+    ),
+    Step(
+        "map",
+        _("Correct the mapping"),
+        preparing.correct_mapping,
+        forms.MappingForm,
+        who=IMPORTERS,
+        source=OPEN,
+        target=[Status.DRAFT, Status.REFUSED],
+        barred=[MAY_IMPORT_KIND],
+        primary=lambda record: record.is_unsettled,
+        template="files/mapping.html",
+    ),
+    Step(
+        "dry-run",
+        _("Dry run"),
+        running.start_dry_run,
+        help=_("Checks every row as an import would, and keeps none."),
+        who=IMPORTERS,
+        source=OPEN,
+        target=Status.WAITING,
+        only_if=[WAS_READ],
+        barred=[MAY_IMPORT_KIND],
+        template="files/start.html",
+    ),
+    Step(
+        "run",
+        _("Import"),
+        running.start_import,
+        help=_("Imports every row or, if any has a problem, none."),
+        who=IMPORTERS,
+        source=OPEN,
+        target=Status.WAITING,
+        only_if=[WAS_READ],
+        barred=[MAY_IMPORT_KIND],
+        primary=lambda record: not record.is_unsettled,
+        queue=Queue(
+            "imports_to_finish",
+            _("My files that are not imported yet"),
+            where=lambda user: Q(uploaded_by=user, status__in=[Status.DRAFT, Status.CHECKED]),
+        ),
+        template="files/start.html",
+    ),
+    Step(
+        "reconcile",
+        _("Reconcile the counts"),
+        reconciling.reconcile_import,
+        forms.ReconciliationForm,
+        help=_("Compare these counts with the other system's own."),
+        who=(Role.QA,),
+        source=[Status.IMPORTED],
+        target=Status.RECONCILED,
+        only_if=[IS_HISTORY],
+        barred=[own_work("uploaded_by", "run_by")],
+        signs=reconciling.RECONCILED,
+        prompt=_("Compare the counts with the other system's, and sign."),
+        queue=Queue("imports_to_reconcile", _("Imports to reconcile")),
+    ),
+    Step(
+        "save-mapping",
+        _("Save the mapping"),
+        preparing.save_mapping,
+        forms.MappingNameForm,
+        who=IMPORTERS,
+        only_if=[WAS_READ],
+        barred=[MAY_IMPORT_KIND],
+    ),
+    Step(
+        "cancel",
+        _("Cancel the import"),
+        form=ReasonForm,
+        who=IMPORTERS,
+        source=[*OPEN, Status.WAITING],
+        target=Status.CANCELLED,
+        barred=[MAY_IMPORT_KIND],
+    ),
+    open=[Status.DRAFT, Status.CHECKED],
+    # A worker takes a waiting import. The command runs an open one itself.
+    automatic=[
+        (Status.WAITING, Status.RUNNING),
+        *((source, outcome) for source in (*OPEN, *PENDING) for outcome in OUTCOMES),
+    ],
+)
+MAPPINGS = Steps(
+    SavedMapping,
+    Step(
+        "retire",
+        _("Retire"),
+        preparing.retire_mapping,
+        ReasonForm,
+        who=(Role.ANALYST, Role.QA),
+        only_if=[Must(_("It is retired already."), Q(is_retired=False))],
+        barred=[MAY_IMPORT_KIND],
+    ),
+)

@@ -1,0 +1,125 @@
+"""The boxes on a record's page. A higher app can add one to a lower app's record."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import models
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from frame.pages.columns import with_relations
+from frame.records.display import Link, label_of, value_of
+from frame.records.models import Attachment, Comment, Listed, Record, Signature, User
+from frame.registry import Hook, register
+from frame.workflow.standing import Standing
+
+MAX_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: Any
+    template: str
+    context: dict[str, Any] = field(default_factory=dict)
+    """The template reads it as `panel.context`."""
+    help: Any = ""
+    links: Sequence[Link] = ()
+
+
+PanelMaker = Callable[[Any, User], Panel | None]
+
+
+@dataclass(frozen=True)
+class PanelHook(Hook):
+    model: type[Listed]
+    order: int
+    make: PanelMaker
+
+
+def panel(model: type[Listed], order: int = 50) -> Callable[[PanelMaker], PanelMaker]:
+    """Show `maker(record, user)` on a model's page. An order below 0 puts it above the record's facts."""
+
+    def decorate(maker: PanelMaker) -> PanelMaker:
+        register(PanelHook(model, order, maker), module=maker.__module__)
+        return maker
+
+    return decorate
+
+
+def table(
+    title: Any, columns: Sequence[Any], rows: Iterable[Sequence[Any]], empty: Any = "", **more: Any
+) -> Panel | None:
+    """Make a panel of values, records, badges and links. Without rows it says `empty`, or is left out."""
+    rows = list(rows)
+    if not rows and not empty:
+        return None
+    return Panel(
+        title, "records/table_panel.html", {"columns": columns, "rows": rows, "empty": empty}, **more
+    )
+
+
+def records_table(
+    title: Any, records: models.QuerySet[Any], fields: Sequence[str], **more: Any
+) -> Panel | None:
+    """Make a table of some fields of records. The field `self` is the record, as a link."""
+    model = records.model
+    shown = list(with_relations(records, fields)[: MAX_ROWS + 1])
+    if len(shown) > MAX_ROWS:
+        more["help"] = _("Only the first %(count)d are shown here.") % {"count": MAX_ROWS}
+    columns = [
+        capfirst(model._meta.verbose_name) if name == "self" else label_of(model, name) for name in fields
+    ]
+    rows = [[row if name == "self" else value_of(row, name) for name in fields] for row in shown[:MAX_ROWS]]
+    return table(title, columns, rows, **more)
+
+
+def panels_of(record: Listed, user: User, facts: Panel) -> list[Panel]:
+    made = [(each.order, each.make(record, user)) for each in PanelHook.all() if each.model is type(record)]
+    made += [(0, facts), (-10, _standing(record, user))]
+    panels = [panel for _order, panel in sorted(made, key=lambda pair: pair[0])]
+    if isinstance(record, Record):
+        panels += _evidence(record)
+    return [panel for panel in panels if panel]
+
+
+def _standing(record: Any, user: User) -> Panel | None:
+    standing = Standing.for_page(record, user)
+    if not standing.workflow:
+        return None
+    rows = [[each.text, str(each.who or ""), each.record] for each in standing.needed_next()]
+    stages = list(standing.workflow.stages)
+    if not (rows or stages):
+        return None
+    if stages and record.status not in stages:
+        stages[-1] = record.status
+    labels = dict(record._meta.get_field("status").flatchoices)
+    context = {
+        "stages": [(labels[stage], stage == record.status) for stage in stages],
+        "columns": [_("Needed next"), _("From"), _("Where")],
+        "rows": rows,
+        "empty": _("Nothing more is needed."),
+    }
+    return Panel(getattr(record, "title", "") or _("Where it stands"), "records/standing_panel.html", context)
+
+
+def _evidence(record: Record) -> list[Panel | None]:
+    attachments = Attachment.of(record).select_related("user")
+    return [
+        table(
+            _("Attachments"),
+            [_("File"), _("By"), _("Time")],
+            ([Link(row.name, row.download_url), str(row.user), row.at] for row in attachments),
+        ),
+        table(
+            _("Comments"),
+            [_("Comment"), _("By"), _("Time")],
+            ([row.text, str(row.user), row.at] for row in Comment.of(record).select_related("user")),
+        ),
+        signatures_table(Signature.of(record)),
+    ]
+
+
+def signatures_table(signatures: models.QuerySet[Signature]) -> Panel | None:
+    columns = [_("Meaning"), _("Signed by"), _("Time"), _("Reason")]
+    return table(_("Signatures"), columns, signatures.values_list("meaning", "full_name", "at", "reason"))

@@ -1,0 +1,107 @@
+"""The page on which a step is taken, and signed where it must be."""
+
+from typing import TYPE_CHECKING, Any
+
+from django import forms
+from django.contrib import admin as django_admin
+from django.contrib import messages
+from django.core.exceptions import NON_FIELD_ERRORS, PermissionDenied, ValidationError
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+
+from frame.pages.page import Request, render_page
+from frame.pages.panels import Panel
+from frame.records import workflow
+from frame.records.models import Listed, User
+from frame.records.signing import prove_identity
+
+if TYPE_CHECKING:
+    from frame.pages.record_admin import RecordAdmin
+
+
+def step_page(
+    admin: "RecordAdmin", step: workflow.Step, request: Request, pk: int | None = None
+) -> HttpResponse:
+    """Show and take `step`. The query string fills in fields, so that a link can prepare the form."""
+    is_post = request.method == "POST"
+    # Read before the record: a change in between then makes the page stale, and never passes unseen.
+    revision = None if pk is None else workflow.revision(admin.model(pk=pk))
+    record = None if pk is None else admin.find(request.user, pk)
+    form = step.make_form(
+        *((request.POST, request.FILES) if is_post else ()), record=record, user=request.user
+    )
+    if step.signs:
+        form.fields["password"] = forms.CharField(
+            label=_("Your password"), strip=False, widget=forms.PasswordInput({"autocomplete": "off"})
+        )
+    if not is_post:
+        form.initial = dict(form.initial) | _prefilled(form, request)
+    elif form.is_valid():
+        try:
+            return _take(admin, step, request, record, dict(form.cleaned_data))
+        except PermissionDenied as refusal:
+            form.add_error(None, str(refusal))
+        except ValidationError as refusal:
+            show_refusal(form, refusal)
+        if record:
+            record = admin.find(request.user, record.pk)  # The service may have changed it in memory.
+    if is_post and not form.has_error(NON_FIELD_ERRORS, "stale"):
+        revision = _seen(request)
+    return render_page(
+        request,
+        step.template,
+        step.label,
+        crumbs=[*admin.crumbs(record), record] if record else [admin.list_link()],
+        step=step,
+        form=form,
+        record=record,
+        revision=revision,
+        back=record.get_absolute_url() if record else admin.list_link().url,
+        panels=_beside(admin, step, form, record, request.user) if record else [],
+    )
+
+
+def _beside(
+    admin: "RecordAdmin", step: workflow.Step, form: forms.Form, record: Listed, user: User
+) -> list[Panel]:
+    """Whoever signs, confirms, adds lines or was refused sees the whole record. Others see its details."""
+    if step.signs or step.repeats or form.errors or not form.fields:
+        return admin.panels(record, user)
+    return [] if step.name == "edit" else [admin.details(record)]
+
+
+def _take(
+    admin: "RecordAdmin", step: workflow.Step, request: Request, record: Listed | None, values: dict[str, Any]
+) -> HttpResponse:
+    if step.signs:
+        values["proof"] = prove_identity(request, request.user, values.pop("password"))
+    result = step.take(request.user, record, values, seen=_seen(request) if step.guards_staleness else None)
+    if step.respond:
+        return step.respond(request, result)
+    done = _("Signed: %(step)s.") % {"step": step.signs} if step.signs else _("Saved.")
+    messages.success(request, done)
+    if step.repeats and record:
+        return redirect(request.path if "again" in request.POST else record)
+    has_page = isinstance(result, Listed) and django_admin.site.is_registered(type(result))
+    return redirect(result if has_page else record or admin.list_link().url)
+
+
+def _seen(request: Request) -> int:
+    revision = request.POST.get("revision", "")
+    return int(revision) if revision.isdecimal() and len(revision) < 12 else -1
+
+
+def _prefilled(form: forms.Form, request: Request) -> dict[str, Any]:
+    return {
+        name: field.widget.value_from_datadict(request.GET, request.FILES, name)
+        for name, field in form.fields.items()
+        if name in request.GET
+    }
+
+
+def show_refusal(form: forms.Form, refusal: ValidationError) -> None:
+    """Put each message at its field, or above the form where the form has no such field."""
+    errors: dict[str, Any] = refusal.update_error_dict({})
+    for name, field_errors in errors.items():
+        form.add_error(name if name in form.fields else NON_FIELD_ERRORS, field_errors)
