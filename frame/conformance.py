@@ -112,7 +112,8 @@ def _exists(route: str) -> bool:
 
 def queue_faults(model: Any, people: Sequence[User]) -> Iterator[str]:
     """Find where the queue, the button and the service disagree, and open work that is in nobody's queue."""
-    listing, waiting = admin.site.get_model_admin(model), set()
+    listing = admin.site.get_model_admin(model)
+    waiting: set[int] = set()
     for user in (user for user in people if user.has_role(*model.readers)):
         rows = listing.rows(user)  # type: ignore[attr-defined]
         queued = {

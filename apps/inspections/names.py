@@ -1,10 +1,11 @@
-"""What this app offers to other systems: events for webhooks, and scopes for tokens."""
+"""The names by which people and other systems know this app's things."""
 
 from django.utils.translation import gettext_lazy as _
 
-from frame.records.models import EventKind
+from frame.records.models import EventKind, Scope
 from frame.site.words import Term
 
+SEND_RESULTS = Scope("results", _("Send results"))
 RESULT_FAILED = EventKind("result.failed", _("A result failed"))
 
 Term("inspection card", "inspection cards")

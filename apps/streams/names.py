@@ -1,7 +1,10 @@
-"""What this app offers to other systems: events for webhooks, and scopes for tokens."""
+"""The names by which people and other systems know this app's things."""
 
 from django.utils.translation import gettext_lazy as _
 
-from frame.records.models import EventKind
+from frame.pages.page import Section
+from frame.records.models import EventKind, Scope
 
+PROCESS = Section("process", _("Process"), 40)
+SEND_OBSERVATIONS = Scope("observations", _("Send observations"))
 ALARM_RAISED = EventKind("alarm.raised", _("An alarm was raised"))

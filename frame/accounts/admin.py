@@ -2,7 +2,7 @@ from allauth.socialaccount.models import SocialAccount
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from frame.accounts import locks
+from frame.accounts import locks, password_page
 from frame.accounts.logging_in import has_second_factor
 from frame.pages.page import Menu, Section
 from frame.pages.record_admin import RecordAdmin
@@ -12,6 +12,8 @@ from frame.records.models import (
     Token,
     User,
 )
+
+__all__ = ["password_page"]
 
 
 @admin.register(User)

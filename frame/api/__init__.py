@@ -1,0 +1,1 @@
+"""Endpoints, paging, idempotency keys and the schema."""

@@ -31,6 +31,6 @@ class RolesAndScope(BasePermission):
             return False
         who, scope = view.needs()
         admit(request.user, who)
-        if isinstance(request.auth, Token) and not {scope, Scope.ALL} & set(request.auth.scopes):
+        if isinstance(request.auth, Token) and not {scope.key, Scope.ALL.key} & set(request.auth.scopes):
             raise PermissionDenied(_("The token lacks the scope “%(scope)s”.") % {"scope": scope})
         return True

@@ -1,0 +1,1 @@
+"""The audit trail: its triggers, its hash chain, its pages and its verification."""

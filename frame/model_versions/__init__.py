@@ -1,0 +1,1 @@
+"""Fitting, approving and loading the analytics plugins' models."""

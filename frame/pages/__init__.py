@@ -1,0 +1,1 @@
+"""Lists, record pages, step pages and the menu."""

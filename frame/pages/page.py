@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from django.conf import settings
 from django.contrib import admin
-from django.db import models
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
@@ -18,7 +17,7 @@ from django.utils.translation import gettext_lazy as _
 from frame.records.acting import Who, admit
 from frame.records.models import StoredFile, User
 from frame.records.roles import Roles
-from frame.registry import Hook, register
+from frame.registry import Choice, Hook, register
 from frame.site.current import active, site
 
 View = Callable[..., HttpResponseBase]
@@ -30,17 +29,24 @@ class Request(HttpRequest):
     user: User
 
 
-class Section(models.TextChoices):
-    TODAY = "today", _("Today")
-    QUALITY = "quality", _("Nonconformances")
-    LABORATORY = "laboratory", _("Batches and lab")
-    PROCESS = "process", _("Process")
-    MODELS = "models", _("Models")
-    OVERSIGHT = "oversight", _("Oversight")
-    SET_UP = "set_up", _("Set-up")
+@dataclass(frozen=True)
+class Section(Choice):
+    """A heading of the menu."""
+
+    order: int
+    is_seldom_used: bool = False
+
+    TODAY: ClassVar["Section"]
+    MODELS: ClassVar["Section"]
+    OVERSIGHT: ClassVar["Section"]
+    SET_UP: ClassVar["Section"]
 
 
-SELDOM_USED = (Section.MODELS, Section.SET_UP)
+Section.TODAY = Section("today", _("Today"), 0)
+Section.MODELS = Section("models", _("Models"), 70, is_seldom_used=True)
+Section.OVERSIGHT = Section("oversight", _("Oversight"), 80)
+Section.SET_UP = Section("set_up", _("Set-up"), 90, is_seldom_used=True)
+
 LONG_MENU = 20
 """A menu of more items starts with the seldom used sections folded."""
 
@@ -110,12 +116,18 @@ def menu_for(request: Request) -> list[tuple[Any, list[dict[str, Any]], bool]]:
     urls = [reverse(item.url_name) for item in items]
     above = [url for url in urls if request.path.startswith(url) and url != reverse("admin:index")]
     here = max(above, key=len, default=request.path)
-    sections: dict[Section, list[dict[str, Any]]] = {section: [] for section in Section}
+    sections: dict[Section, list[dict[str, Any]]] = {
+        section: [] for section in sorted(Section.all(), key=lambda section: section.order)
+    }
     for item, url in zip(items, urls, strict=True):
         sections[item.menu.section].append({"title": item.title, "url": url, "is_here": url == here})
-    folded = SELDOM_USED if len(items) > LONG_MENU else ()
+    is_short = len(items) <= LONG_MENU
     return [
-        (section.label, links, section not in folded or any(link["is_here"] for link in links))
+        (
+            section.label,
+            links,
+            is_short or not section.is_seldom_used or any(link["is_here"] for link in links),
+        )
         for section, links in sections.items()
         if links
     ]

@@ -1,4 +1,3 @@
-from importlib import import_module
 from typing import Any
 
 from django.apps import AppConfig
@@ -18,9 +17,8 @@ class RecordsConfig(AppConfig):
         pre_migrate.connect(_begin_chain, sender=self)
         post_migrate.connect(_create_cache_table, sender=self)
         post_migrate.connect(install_guards, sender=self)
-        import_module("frame.accounts.logins")
         load_hooks()
-        autodiscover_modules("steps", "tasks", "verification")
+        autodiscover_modules("steps", "tasks")
 
 
 def _begin_chain(**kwargs: Any) -> None:

@@ -1,0 +1,1 @@
+"""Steps, their conditions, queues and workflows."""

@@ -1,6 +1,6 @@
 """Accounts, their tokens, and the log of logins."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from frame.records.models.base import Record
 from frame.records.roles import OVERSEERS, PEOPLE, SIGNERS, Role
+from frame.registry import Choice
 
 
 class User(AbstractBaseUser, Record):
@@ -99,13 +100,15 @@ class User(AbstractBaseUser, Record):
         return cls.objects.filter(is_active=True, roles__overlap=list(roles))
 
 
-class Scope(models.TextChoices):
-    READ = "read", _("Read")
-    BATCHES = "batches", _("Create batches")
-    RESULTS = "results", _("Send results")
-    OBSERVATIONS = "observations", _("Send observations")
-    NONCONFORMANCES = "nonconformances", _("Report nonconformances")
-    ALL = "all", _("Everything that the account may do")
+class Scope(Choice):
+    """A kind of call to which a token can be kept."""
+
+    READ: ClassVar["Scope"]
+    ALL: ClassVar["Scope"]
+
+
+Scope.READ = Scope("read", _("Read"))
+Scope.ALL = Scope("all", _("Everything that the account may do"))
 
 
 class Token(Record):

@@ -5,13 +5,11 @@ from django.contrib import messages
 from django.contrib.auth import authenticate, update_session_auth_hash
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
-from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from frame.accounts.services import change_own_password
-from frame.evidence.services import attachment_for
-from frame.pages.page import Request, download, page, render_page
+from frame.pages.page import Request, page, render_page
 from frame.pages.step_page import show_refusal
 from frame.records.forms import StepForm
 from frame.records.roles import PEOPLE
@@ -45,9 +43,3 @@ def change_password(request: Request) -> HttpResponse:
             messages.success(request, _("Your password is changed."))
             return redirect("admin:index")
     return render_page(request, "records/step.html", _("Change your password"), form=form)
-
-
-@page("attachments/<int:pk>/", "attachment", PEOPLE)
-def download_attachment(request: Request, pk: int) -> HttpResponseBase:
-    attachment = attachment_for(request.user, pk)
-    return download(attachment.file, attachment.name)

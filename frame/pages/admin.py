@@ -1,0 +1,3 @@
+from frame.pages import unsaved
+
+__all__ = ["unsaved"]
