@@ -5,9 +5,12 @@ from typing import Any
 
 # Loaded on first use, so that the web server starts without scikit-learn and numba.
 _HOMES = {
+    "BatchChart": "analytics.batches.estimator",
     "DivergenceSelector": "analytics.divergence.estimator",
     "FisherDiscriminant": "analytics.discriminant.estimators",
+    "HotellingT2": "analytics.multivariate.estimators",
     "IterativeKNN": "analytics.knn.estimator",
+    "MEWMA": "analytics.multivariate.estimators",
     "QuadraticDiscriminant": "analytics.discriminant.estimators",
     "RTCMonitor": "analytics.rtc.estimator",
 }

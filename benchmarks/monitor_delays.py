@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from analytics.multivariate.plugin import HotellingMonitor, MEWMAMonitor
-from analytics.rtc.plugin import RTCLRMonitor
+from analytics.rtc.plugin import RTCPlugin
 from benchmarks.monitor_peers import (
     IN_CONTROL,
     LONGEST_DELAY,
@@ -23,7 +23,7 @@ from benchmarks.processor import on_all_cores
 from benchmarks.tables import print_heading, print_row
 from harness.monitor_processes import PROCESSES
 
-rtc = partial(plugin_peer, RTCLRMonitor)
+rtc = partial(plugin_peer, RTCPlugin)
 # Each chart's maker, the fresh points that fix its limit, and its runs for each shift and history.
 Budgeted = tuple[Callable[[np.ndarray], Peer], int, int]
 CHARTS: dict[str, Budgeted] = {

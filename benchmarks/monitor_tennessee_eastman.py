@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from analytics.multivariate.plugin import HotellingMonitor, MEWMAMonitor
-from analytics.rtc.plugin import RTCLRMonitor
+from analytics.rtc.plugin import RTCPlugin
 from benchmarks.monitor_peers import Peer, plugin_peer
 from benchmarks.tables import print_heading, print_row
 from harness.reference_data import FOLDER, skip_without_them
@@ -35,11 +35,11 @@ def main() -> None:
     )
     print_heading("Percent of normal points in alarm, and of faulty points missed", *columns)
     for name, plugin, settings, start, stop in (
-        ("adaptive", RTCLRMonitor, {}, 0, 500),
-        ("adaptive", RTCLRMonitor, {}, 0, 250),
-        ("adaptive", RTCLRMonitor, {}, 250, 500),
-        ("adaptive", RTCLRMonitor, {}, 125, 375),
-        ("classic", RTCLRMonitor, {"design": "classic"}, 0, 500),
+        ("adaptive", RTCPlugin, {}, 0, 500),
+        ("adaptive", RTCPlugin, {}, 0, 250),
+        ("adaptive", RTCPlugin, {}, 250, 500),
+        ("adaptive", RTCPlugin, {}, 125, 375),
+        ("classic", RTCPlugin, {"design": "classic"}, 0, 500),
         ("T²", HotellingMonitor, {}, 0, 500),
         ("MEWMA", MEWMAMonitor, {}, 0, 500),
     ):

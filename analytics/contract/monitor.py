@@ -12,13 +12,17 @@ from analytics.contract.state import State
 
 @dataclass(frozen=True)
 class Series:
-    """Points in time order. The host has already dropped stopped periods, averaged and centred them."""
+    """Points in time order. The host has already dropped stopped periods, and averaged the rest."""
 
     variables: list[str]
     values: np.ndarray
     """Shape (points, variables). NaN is a missing value."""
     restarts: np.ndarray | None = None
     """Shape (points,). True where a point does not follow on from the one before, as at a batch's start."""
+    batches: np.ndarray | None = None
+    """Shape (points,). An integer for each point's batch, or 0 for none. A batch ends where it changes."""
+    smallest_changes: np.ndarray | None = None
+    """Shape (variables,), for a fit. The smallest change that matters, in each variable's unit, or 0."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,14 @@ class Companion:
     statistic: np.ndarray
     upper: np.ndarray
     lower: np.ndarray
+
+
+@dataclass(frozen=True)
+class Band:
+    """Where each value was expected, in its own unit. Shape (points, variables); NaN where not known."""
+
+    centre: np.ndarray
+    half_width: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,8 @@ class Monitoring:
     """For display: its signals are already in `alarm` and `causes`."""
     centre: float | None = None
     """The chart's centre line, if it has one."""
+    band: Band | None = None
+    """From a chart whose expectation moves. Otherwise the history's level is what was expected."""
 
 
 class Monitor(Plugin):

@@ -1,15 +1,16 @@
-"""The part of a monitor plugin that is the same for every chart of many variables."""
+"""What is the same for every chart that compares many variables with their levels in the history."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import Field
 
-from analytics.contract import Monitor, Monitoring, Series, State
+from analytics.contract import Monitoring, Series, State
 from analytics.monitoring.scaling import CONSTANT_MOVED, Scaling
-from analytics.monitoring.series import MAX_VARIABLES, ages_of, restarts_of, values_of
+from analytics.monitoring.series import ages_of, restarts_of, values_of
+from analytics.monitoring.tolerance import without_small_changes
 
 GROSS_VALUE = "A value is far outside anything in the history"
 _CHUNK = 2048  # Bounds the working memory of a long delivery.
@@ -54,14 +55,13 @@ class Charted:
     """Signed, and at least 1 in size, where a value must alarm by itself; otherwise 0."""
 
 
-class MultivariableMonitor(Monitor):
+class MultivariableChart(ABC):
     """Its state holds `variables`, `limit` and a `Scaling`. A subclass charts the standardised points."""
 
-    max_variables = MAX_VARIABLES
     cause: str
 
     def __init__(self, parameters: Any, state: State) -> None:
-        super().__init__(parameters, state)
+        self.parameters, self.state = parameters, state
         self.scaling = unpack(Scaling, state)
         self.limit: float = state.values["limit"]
 
@@ -73,7 +73,11 @@ class MultivariableMonitor(Monitor):
         values = values_of(series, self.state.values["variables"])
         memory = memory or State({"age": 0, "outright": 0})
         ages = ages_of(restarts_of(series), memory.values["age"])
-        points, varying, carried = len(values), self.scaling.varying, memory.arrays
+        points, varying, carried = len(values), self.scaling.varying, dict(memory.arrays)
+        tolerated = {}
+        if (ignored := self.state.arrays.get("ignored")) is not None:
+            offsets = carried.pop("offsets", np.zeros(len(ignored)))
+            values, tolerated["offsets"] = without_small_changes(values, ages, self.scaling, ignored, offsets)
         statistic, run_length = np.zeros(points), np.zeros(points, dtype=int)
         contributions, outright = np.zeros(values.shape), self.scaling.jumps(values)
         for start in range(0, points, _CHUNK):
@@ -107,7 +111,7 @@ class MultivariableMonitor(Monitor):
             contributions=contributions,
             run_length=run_length,
             causes=[wording[cause] for cause in causes.tolist()],
-            memory=State({"age": int(ages[-1]), "outright": int(outright_run[-1])}, carried)
+            memory=State({"age": int(ages[-1]), "outright": int(outright_run[-1])}, carried | tolerated)
             if points
             else memory,
         )

@@ -12,6 +12,8 @@ MAX_VARIABLES = 1000
 MAX_HISTORY_VALUES = 20_000_000
 LARGEST = 1e100
 """Live values are held within this, so that their squares stay finite."""
+IGNORED_SHARE = 0.75
+"""Of the smallest change that matters. With any more ignored, noise would hide a change of the full size."""
 
 
 def values_of(series: Series, variables: Sequence[str]) -> np.ndarray:
@@ -38,6 +40,34 @@ def restarts_of(series: Series) -> np.ndarray:
     if restarts.shape != (points,):
         raise UnusableData(f"Expected one restart flag for each of {points} points, not {restarts.shape}.")
     return restarts
+
+
+def batches_of(series: Series) -> np.ndarray:
+    points = len(series.values)
+    if series.batches is None:
+        return np.zeros(points, dtype=np.int64)
+    if np.shape(series.batches) != (points,):
+        raise UnusableData(f"Expected one batch for each of {points} points, not {np.shape(series.batches)}.")
+    return np.asarray(series.batches, dtype=np.int64)
+
+
+def batch_starts(series: Series, batch_before: int | None = None) -> np.ndarray:
+    """Mark the first point of each batch. Among points without a batch, each restart begins one."""
+    batches = batches_of(series)
+    starts = (batches == 0) & restarts_of(series)
+    starts[1:] |= batches[1:] != batches[:-1]
+    starts[:1] |= batches[:1] != batch_before
+    return starts
+
+
+def smallest_changes_of(series: Series) -> np.ndarray:
+    count = len(series.variables)
+    sizes = np.zeros(count) if series.smallest_changes is None else np.asarray(series.smallest_changes, float)
+    if sizes.shape != (count,) or not (np.isfinite(sizes) & (sizes >= 0)).all():
+        raise UnusableData(
+            f"The smallest change that matters must be 0 or more for each of {count} variables."
+        )
+    return sizes
 
 
 def history_of(series: Series, points: int, values_each: int) -> np.ndarray:

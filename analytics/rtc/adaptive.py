@@ -1,4 +1,4 @@
-"""The adaptive design: three weighted windows of whitened residuals, contrasted with held-out history."""
+"""The adaptive design: weighted windows of whitened residuals, contrasted with held-out history."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -19,6 +19,8 @@ from analytics.rtc.scores import Ranking, gross_bounds
 _REFERENCE_POINTS = 256
 _WINDOW = 60
 _SPREAD_GAIN = 0.8  # Most faults move a mean, so spreads get the smaller share of the false alarms.
+_SLUGGISH, _SHORT, _LONG_WINDOW = 0.4, 0.1, 150
+_LONG_GAIN = 1.2  # A long window has fewer separate chances to alarm falsely, so it may be more eager.
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,20 @@ class Contrast:
     """The penalty, in standard deviations of a feature's score."""
 
     @classmethod
-    def fit(cls, features: np.ndarray, parameters: RTCParameters, rng: np.random.Generator) -> Self:
+    def fit(
+        cls,
+        features: np.ndarray,
+        is_sluggish: np.ndarray,
+        parameters: RTCParameters,
+        rng: np.random.Generator,
+    ) -> Self:
+        """`is_sluggish` marks the variables that get a fourth, long window."""
         points, count = features.shape
         window = parameters.window or _WINDOW
         smoothing = np.geomspace(0.5, min(4.2 / window, 0.5), 3)
         lengths = np.minimum(np.round(4.2 / smoothing), window).astype(np.int64)
+        if is_sluggish.any():
+            smoothing, lengths = np.append(smoothing, 3 / _LONG_WINDOW), np.append(lengths, _LONG_WINDOW)
         lags = np.arange(lengths[-1])
         decays = np.where(lags < lengths[:, None], (1 - smoothing[:, None]) ** lags, 0).astype(np.float32)
         # Each variable's points are drawn in an order of their own. If whole points of the history were in
@@ -50,6 +61,7 @@ class Contrast:
         )
         gains = np.array([seen_drift(features, decay) ** -0.5 for decay in decays])
         gains[:, count // 2 :] *= _SPREAD_GAIN
+        gains[3:] *= _LONG_GAIN * np.append(is_sluggish, np.zeros(count // 2))
         # About one variable passes this by chance, so the noise of the others is left out of the sum.
         threshold = parameters.penalty or max(ndtri(1 - 1 / count), 1.0)
         return cls(
@@ -98,6 +110,7 @@ class AdaptiveChart:
         levels: np.ndarray,
         ages: np.ndarray,
         parameters: RTCParameters,
+        arl0: float,
         rng: np.random.Generator,
         progress: Progress,
     ) -> tuple[Arrays, Calibration]:
@@ -105,24 +118,29 @@ class AdaptiveChart:
         predictor, residuals = cross_fit(clipped, ages == 1)
         ranking = Ranking.fit(residuals)
         features = ranking.features(residuals)
-        contrast = Contrast.fit(features, parameters, rng)
-        # The limit is found without the margins, or it would fall to cancel them.
         short, locations = shortness(clipped), features[:, : levels.shape[1]]
+        # Prediction cancels most of a lasting shift in an autocorrelated variable, and what is left needs a
+        # long window. That would take slow drift for a shift, so the history must be long and free of it.
+        allows_long = parameters.window is None and len(levels) >= 4 * _LONG_WINDOW and short <= _SHORT
+        contrast = Contrast.fit(
+            features, allows_long & (np.diag(predictor.transition) > _SLUGGISH), parameters, rng
+        )
+        # The limit is found without the margins, or it would fall to cancel them.
         drift = np.array([unseen_drift(clipped, locations, decay, short) for decay in contrast.decays])
         cautious = contrast.with_margin(drift * predictor.optimism(len(levels)))
         progress(0.3)
         calibration = calibrate(
             lambda rows: contrast.run(features[rows], np.arange(1, len(rows) + 1))[0],
             cautious.run(features, ages)[0],
-            arl0=parameters.arl0,
+            arl0=arl0,
             block=10,
             hidden=contrast.threshold[0] / np.sqrt(2),
             rng=rng,
             progress=lambda done: progress(0.3 + 0.7 * done),
         )
-        arrays = pack(predictor, ranking, cautious) | {"gross_bounds": gross_bounds(levels, parameters.arl0)}
+        arrays = pack(predictor, ranking, cautious) | {"gross_bounds": gross_bounds(levels, arl0)}
         return arrays, replace(
-            calibration, limit=max(calibration.limit, 1e-6), drifting=calibration.drifting or short > 0.1
+            calibration, limit=max(calibration.limit, 1e-6), drifting=calibration.drifting or short > _SHORT
         )
 
     def chart(self, levels: np.ndarray, ages: np.ndarray, memory: Arrays) -> Charted:

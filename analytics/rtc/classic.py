@@ -50,6 +50,7 @@ class ClassicChart:
         levels: np.ndarray,
         ages: np.ndarray,
         parameters: RTCParameters,
+        arl0: float,
         rng: np.random.Generator,
         progress: Progress,
     ) -> tuple[Arrays, Calibration]:
@@ -74,7 +75,7 @@ class ClassicChart:
         return arrays, calibrate(
             lambda rows: statistic_of(centred[rows], np.arange(1, len(rows) + 1)),
             statistic_of(centred, in_order),
-            arl0=parameters.arl0,
+            arl0=arl0,
             block=8 * window,
             rng=rng,
             progress=progress,

@@ -62,6 +62,33 @@ def _loss(x: np.ndarray, size: int, beta: np.ndarray, weights: np.ndarray, work:
 
 
 @_compiled
+def _hessian(
+    x: np.ndarray, size: int, curvature: np.ndarray, scaled: np.ndarray, hessian: np.ndarray
+) -> None:
+    """Write the loss's second derivatives, summed in the precision of `scaled`, which is room to work in."""
+    points, roots = scaled.shape[1], scaled[size + 3]
+    for i in range(x.shape[1]):
+        roots[i] = sqrt(curvature[i])
+    for j in range(size):
+        for i in range(x.shape[1]):
+            scaled[j, i] = x[j, i] * roots[i]
+    zero = scaled[size, 0]
+    for j in range(0, size, 2):
+        for k in range(0, j + 2, 4):  # Eight sums in one pass keep the processor's pipeline full.
+            a = b = c = d = e = f = g = h = zero
+            for i in range(points):
+                first, second = scaled[j, i], scaled[j + 1, i]
+                a, e = a + first * scaled[k, i], e + second * scaled[k, i]
+                b, f = b + first * scaled[k + 1, i], f + second * scaled[k + 1, i]
+                c, g = c + first * scaled[k + 2, i], g + second * scaled[k + 2, i]
+                d, h = d + first * scaled[k + 3, i], h + second * scaled[k + 3, i]
+            for place, total in enumerate((a, b, c, d, e, f, g, h)):
+                row, column = j + place // 4, k + place % 4
+                if column <= row < size:
+                    hessian[row, column] = hessian[column, row] = total
+
+
+@_compiled
 def _lasso(
     x: np.ndarray,
     size: int,
@@ -77,48 +104,42 @@ def _lasso(
     convergence is quadratic, so about the square of that is left.
     """
     points = x.shape[1]
-    small = np.empty((size + 2, size))
-    gradient, step = small[size], small[size + 1]
-    slope, curvature, weighted = work[1], work[2], work[3]
+    # Columns of zeros fill the last vector register of a long row.
+    width = size if size <= MOST_FEATURES + 1 else (size + 15) // 16 * 16
+    small = np.zeros((size + 3, width))
+    gradient, step, inverses = small[size], small[size + 1], small[size + 2]
+    slope, curvature = work[1], work[2]
+    scaled = np.zeros((size + 4, (points + 15) // 16 * 16), np.float32)
     objective = _loss(x, size, beta, weights, work)
     for j in range(1, size):
         objective += penalty * abs(beta[j])
     for _ in range(100):
+        _hessian(x, size, curvature, scaled, small)
         for j in range(size):
             total = 0.0
             for i in range(points):
                 total += x[j, i] * slope[i]
-                weighted[i] = x[j, i] * curvature[i]
             gradient[j], step[j] = total, 0.0
-            for k in range(0, j + 1, 3):  # Three sums in one pass keep the processor's pipeline full.
-                k2, k3 = min(k + 1, j), min(k + 2, j)
-                total, total2, total3 = 0.0, 0.0, 0.0
-                for i in range(points):
-                    total += weighted[i] * x[k, i]
-                    total2 += weighted[i] * x[k2, i]
-                    total3 += weighted[i] * x[k3, i]
-                small[j, k] = small[k, j] = total
-                small[j, k2] = small[k2, j] = total2
-                small[j, k3] = small[k3, j] = total3
-            small[j, j] += 1e-9
+            small[j, j] = small[j, j] * (1 + 1e-6) + 1e-9
         # Eliminating the intercept takes out the correlation that would slow coordinate descent most.
         for j in range(1, size):
             share = small[0, j] / small[0, 0]
             gradient[j] -= share * gradient[0]
-            for k in range(1, size):
+            for k in range(width):
                 small[j, k] -= share * small[0, k]
+            small[j, 0], inverses[j] = 0.0, 1 / small[j, j]
         first = 0.0
         for sweep in range(1000):
             moved = 0.0
             for j in range(1, size):
                 free = (beta[j] + step[j]) * small[j, j] - gradient[j]
-                shrunk = (max(free - penalty, 0.0) + min(free + penalty, 0.0)) / small[j, j]
+                shrunk = (max(free - penalty, 0.0) + min(free + penalty, 0.0)) * inverses[j]
                 change = shrunk - beta[j] - step[j]
                 if change != 0:
                     step[j] = shrunk - beta[j]
                     moved = max(moved, abs(change))
-                    for k in range(size - 1):
-                        gradient[k + 1] += change * small[j, k + 1]
+                    for k in range(width):
+                        gradient[k] += change * small[j, k]
             if sweep == 0:
                 first = moved
             if moved <= (0.1 if first > 0.02 else 0.01) * first + 1e-10:  # Far off, a rough step will do.
@@ -190,6 +211,14 @@ def classic_contrasts(
         # Until it has settled, rough solutions will do.
         size, tolerance = len(beta) - variables, 0.0
         for attempt in range(2 * variables + 3):
+            # A variable that came to nothing leaves the set, since a step costs the square of its size.
+            for k in range(size - 1 if variables > 6 else 0, 0, -1):
+                if beta[k] == 0:
+                    size -= 1
+                    coefficients[chosen[k] + 1], position[chosen[size]] = 0.0, k
+                    position[chosen[k]], chosen[k], beta[k] = 0, chosen[size], beta[size]
+                    for i in range(points):
+                        x[k, i] = x[size, i]
             before = size
             for j in range(variables):
                 if position[j]:
@@ -251,12 +280,13 @@ def adaptive_contrasts(
         for w in range(len(lengths)):
             length, gapped = min(lengths[w], ages[t]), False
             total, squares = 0.0, 0.0
+            scored = count if gains[w, count - 1] else count // 2  # The long window leaves spreads out.
             for f in range(count):
                 scores[w, f], scales[w, f], observed[f] = 0, gains[w, f], 0
             for lag in range(length):
                 decay = decays[w, lag]
                 total, squares, gapped = total + decay, squares + decay * decay, gapped or gaps[row - lag]
-                for f in range(count):
+                for f in range(scored):
                     scores[w, f] += decay * features[row - lag, f]
             if gapped:  # What was seen of a feature stands in for the rest, up to a point.
                 for lag in range(length):

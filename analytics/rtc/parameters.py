@@ -5,7 +5,6 @@ from typing import Literal
 from pydantic import Field
 
 from analytics.contract import Parameters
-from analytics.monitoring.multivariable import Arl0
 
 
 class RTCParameters(Parameters):
@@ -14,7 +13,14 @@ class RTCParameters(Parameters):
         title="Design",
         description="Adaptive alarms sooner and allows for correlation. Classic is the published chart.",
     )
-    arl0: Arl0 = 200
+    arl0: float | None = Field(
+        None,
+        ge=10,
+        le=1e9,
+        title="Points between false alarms",
+        description="The mean number of points until a false alarm (ARL0). Blank: 200, or 100 batches "
+        "where each batch is judged by its course or by its own earlier points.",
+    )
     window: int | None = Field(
         None,
         ge=2,

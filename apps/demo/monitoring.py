@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from analytics.contract import Series
 from analytics.rtc.parameters import RTCParameters
-from analytics.rtc.plugin import RTCLRMonitor
+from analytics.rtc.plugin import RTCPlugin
 from apps.demo.calendar import Story
 from apps.demo.plant import DAYS, Plant
 from apps.grading.services.checklists import create_design
@@ -40,7 +40,7 @@ def schedule(plant: Plant) -> None:
 def compile_monitor() -> None:
     """Fill numba's cache, so that the press's own fit need not wait for the compiler."""
     history = Series(variables=list(PRESS), values=_readings(np.random.default_rng(0))[:100])
-    RTCLRMonitor.fit(history, RTCParameters.model_validate({}), 0, lambda done: None)
+    RTCPlugin.fit(history, RTCParameters.model_validate({}), 0, lambda done: None)
 
 
 def _laboratory_models(plant: Plant) -> Story:

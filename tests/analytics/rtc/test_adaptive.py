@@ -27,7 +27,9 @@ def rng():
 
 
 def test_the_statistic_is_the_drop_in_a_lasso_logistic_loss(rng):
-    contrast = Contrast.fit(rng.normal(size=(300, 4)).astype(np.float32), RTCParameters(penalty=2), rng)
+    contrast = Contrast.fit(
+        rng.normal(size=(300, 4)).astype(np.float32), np.zeros(2, bool), RTCParameters(penalty=2), rng
+    )
     recent = (rng.normal(size=(60, 4)) + np.array([1.5, 0, 0, 0])).astype(np.float32)
     statistic, windows, _, shares = contrast.run(recent, np.array([60]))
     decay = contrast.decays[windows[0]].astype(float)

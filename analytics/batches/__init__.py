@@ -1,0 +1,1 @@
+"""Charts for a process that runs in batches."""
