@@ -24,9 +24,11 @@ class Course:
     sigma: np.ndarray
     pace: np.ndarray
     """How many positions a batch may be ahead or behind, and the cost of each change of pace."""
+    ignored: np.ndarray
+    """How far each variable may be off the course unseen. Such an offset must not move the position either."""
 
     @classmethod
-    def fit(cls, aligned: np.ndarray, pace: np.ndarray, least: np.ndarray) -> Self:
+    def fit(cls, aligned: np.ndarray, pace: np.ndarray, least: np.ndarray, ignored: np.ndarray) -> Self:
         """`aligned` is (batches, positions, variables), and `least` the smallest σ of each variable."""
         counts, mean, variance = moments(aligned)
         # Neighbouring positions lend each other precision, but a position keeps a wider spread of its own.
@@ -40,7 +42,7 @@ class Course:
         moves = np.pad(np.nan_to_num(np.diff(mean, axis=0)) ** 2, ((1, 1), (0, 0)))
         timing = np.maximum(moves[1:], moves[:-1]) / 12
         sigma = np.sqrt(np.fmax(variance, pooled) * (1 + 1 / np.maximum(counts, 1)) + timing)
-        return cls(mean, np.maximum(sigma, np.maximum(median(sigma) / 3, least)), pace)
+        return cls(mean, np.maximum(sigma, np.maximum(median(sigma) / 3, least)), pace, ignored)
 
     def follow(
         self, values: np.ndarray, age: int, costs: np.ndarray | None, *, with_hindsight: bool = False
@@ -54,7 +56,8 @@ class Course:
             return np.minimum(age + np.arange(len(values)), last), np.zeros(0)
         # Two places before the first position let a path begin at the first or the second.
         costs = np.r_[np.inf, 0, np.full(last + 1, np.inf)] if costs is None else costs.copy()
-        widths = 2 * np.log(self.sigma)
+        sigma = np.maximum(self.sigma, self.ignored)
+        widths = 2 * np.log(sigma)
         positions, trail = np.empty(len(values), int), []
         for row, point in enumerate(values):
             alive = np.flatnonzero(costs < _GIVEN_UP) - 2
@@ -62,7 +65,7 @@ class Course:
             high = int(min(alive[-1] + 2, age + row + slack, last)) + 1
             ways = np.array([costs[low + 2 : high + 2], costs[low + 1 : high + 1], costs[low:high]])
             ways[::2] += penalty
-            misfit = np.minimum(((point - self.mean[low:high]) / self.sigma[low:high]) ** 2, _WORST_FIT)
+            misfit = np.minimum(((point - self.mean[low:high]) / sigma[low:high]) ** 2, _WORST_FIT)
             reached = ways.min(axis=0) + np.nansum(misfit + widths[low:high], axis=1)
             costs[:] = np.inf
             costs[low + 2 : high + 2] = reached - reached.min()
@@ -86,7 +89,7 @@ def _placed(batch: np.ndarray, positions: np.ndarray, length: int) -> np.ndarray
     return placed
 
 
-def align(batches: list[np.ndarray], least: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def align(batches: list[np.ndarray], least: np.ndarray, ignored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the batches on common positions, shape (batches, positions, variables), and their `pace`."""
     lengths = np.array([len(batch) for batch in batches])
     usual = int(np.median(lengths))
@@ -105,9 +108,9 @@ def align(batches: list[np.ndarray], least: np.ndarray) -> tuple[np.ndarray, np.
         ),
         np.array([_placed(batch, np.arange(len(batch)), longest) for batch in batches]),
     )
-    aligned = min(starts, key=lambda each: np.log(Course.fit(each, pace, least).sigma).mean())
+    aligned = min(starts, key=lambda each: np.log(Course.fit(each, pace, least, ignored).sigma).mean())
     for _ in range(2):
-        course = Course.fit(aligned, pace, least)
+        course = Course.fit(aligned, pace, least, ignored)
         paths = [course.follow(batch, 0, None, with_hindsight=True)[0] for batch in batches]
         length = sorted(path[-1] for path in paths)[-2] + 1
         aligned = np.array([_placed(batch, path, length) for batch, path in zip(batches, paths, strict=True)])

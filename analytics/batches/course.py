@@ -69,10 +69,13 @@ class CourseChart(BatchwiseChart):
         least = np.fmax(
             np.sqrt(moments(values)[2]) / 200, rounding_noise(np.nanmax(np.abs(data.values), axis=0))
         )
-        aligned, pace = align(batches, least)
+        ignored = IGNORED_SHARE * smallest_changes_of(data)
+        aligned, pace = align(batches, least, ignored)
         progress(0.6)
         folds = np.arange(count) % FOLDS
-        others = [Course.fit(aligned[folds != fold], pace, least) for fold in range(min(FOLDS, count))]
+        others = [
+            Course.fit(aligned[folds != fold], pace, least, ignored) for fold in range(min(FOLDS, count))
+        ]
         held_out = []
         for batch, fold in zip(batches, folds, strict=True):
             at = others[fold].follow(batch, 0, None)[0]
@@ -90,9 +93,8 @@ class CourseChart(BatchwiseChart):
         chance = min(len(values) / count / arl0, 0.9) if arl0 else 1 / BATCHES_BETWEEN_FALSE_ALARMS
         largest = np.array([each.max(axis=1) for each in distances])
         limits = np.array([_limit(each, chance / len(whiteners)) for each in largest.T])
-        arrays = pack(Course.fit(aligned, pace, least)) | {
+        arrays = pack(Course.fit(aligned, pace, least, ignored)) | {
             "whiteners": whiteners / limits[:, None, None],
-            "ignored": IGNORED_SHARE * smallest_changes_of(data),
         }
         learned = {
             "variables": list(data.variables),
@@ -117,7 +119,7 @@ class CourseChart(BatchwiseChart):
         return not batch and self.state.values["has_batches"]
 
     def judge(self, values: np.ndarray, age: int, memory: Arrays) -> tuple[Judged, Arrays]:
-        whiteners, ignored = self.state.arrays["whiteners"], self.state.arrays["ignored"]
+        whiteners, ignored = self.state.arrays["whiteners"], self.course.ignored
         at, costs = self.course.follow(values, age, memory.get("costs"))
         centre, sigma = self.course.mean[at], self.course.sigma[at]
         # Within 2σ, hiding the small values would leave only large noise to be seen.

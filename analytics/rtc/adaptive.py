@@ -20,7 +20,7 @@ _REFERENCE_POINTS = 256
 _WINDOW = 60
 _SPREAD_GAIN = 0.8  # Most faults move a mean, so spreads get the smaller share of the false alarms.
 _SLUGGISH, _SHORT, _LONG_WINDOW = 0.4, 0.1, 150
-_LONG_GAIN = 1.2  # A long window has fewer separate chances to alarm falsely, so it may be more eager.
+_LONG_GAIN = 1.15  # A long window has fewer separate chances to alarm falsely, so it may be more eager.
 
 
 @dataclass(frozen=True)

@@ -159,3 +159,9 @@ def test_a_fault_is_named_among_hundreds_of_real_sensors_with_gaps(reference_dat
     assert run.alarm[:15].mean() <= 0.2
     assert run.alarm[20:].all()
     assert run.contributions[20:].sum(axis=0).argmax() == 1
+
+
+def test_a_small_lasting_shift_in_an_autocorrelated_variable_keeps_the_chart_in_alarm(rng):
+    chart = fit(PROCESSES["Autocorrelated"](rng, 1000, 10))
+    shifted = PROCESSES["Autocorrelated"](rng, 3000, 10) + np.eye(10)[0]
+    assert chart.monitor(shifted).alarm.mean() > 0.5
