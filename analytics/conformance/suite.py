@@ -2,14 +2,28 @@
 
 import re
 from copy import deepcopy
+from dataclasses import replace
 from inspect import isabstract
 from typing import Any
+
+import numpy as np
 
 from analytics.conformance.advisors import ADVISORS
 from analytics.conformance.cards import CLASSIFIERS, SELECTORS
 from analytics.conformance.monitors import MONITORS
 from analytics.conformance.subject import BrokenContract, Kind, Subject, finite, require, same
-from analytics.contract import Advisor, Classifier, Fit, Monitor, Parameters, Plugin, Report, Selector
+from analytics.contract import (
+    Advisor,
+    CaseHistory,
+    Classifier,
+    Fit,
+    LabelledCards,
+    Monitor,
+    Parameters,
+    Plugin,
+    Report,
+    Selector,
+)
 
 _KINDS = {Classifier: CLASSIFIERS, Selector: SELECTORS, Monitor: MONITORS, Advisor: ADVISORS}
 
@@ -28,7 +42,13 @@ def check_plugin(plugin: type[Plugin], data: Any = None, parameters: Parameters 
     # Every other check needs this fit, so its error is left to surface once, with its traceback.
     require(isinstance(subject.fitted, Fit), "fit() must return a Fit.")
     broken: list[tuple[str, Exception]] = []
-    for check in (fitting_is_repeatable, state_survives_saving, report_can_be_drawn, *kind.checks):
+    for check in (
+        fitting_is_repeatable,
+        state_survives_saving,
+        report_can_be_drawn,
+        skill_is_shown_honestly,
+        *kind.checks,
+    ):
         try:
             check(subject)
         except Exception as error:
@@ -65,12 +85,33 @@ def state_survives_saving(subject: Subject) -> None:
     require(same(act(unsaved, data), first), "A state must act the same after it is saved and loaded.")
 
 
+def skill_is_shown_honestly(subject: Subject) -> None:
+    """Shuffle the answers among the cases, so that there is nothing to learn. Luck may win once, but not often."""
+    if subject.fitted.report.skill and isinstance(subject.data, LabelledCards | CaseHistory):
+        shuffles = (_shuffled(subject.data, np.random.default_rng(seed)) for seed in range(3))
+        fits = (subject.fit_or_refusal(data, "shuffled answers") for data in shuffles)
+        require(
+            not all(fit and fit.report.skill and fit.report.skill.beats_guessing for fit in fits),
+            "Its skill must come from held-out data: it claims to beat guessing on shuffled answers.",
+        )
+
+
+def _shuffled(data: LabelledCards | CaseHistory, rng: np.random.Generator) -> Any:
+    if isinstance(data, LabelledCards):
+        return replace(data, labels=rng.permutation(data.labels).tolist())
+    others = [data.cases[row] for row in rng.permutation(len(data.cases))]
+    answers = [{target: other.get(target) for target in data.targets} for other in others]
+    return replace(data, cases=[case | answer for case, answer in zip(data.cases, answers, strict=True)])
+
+
 def report_can_be_drawn(subject: Subject) -> None:
     report = subject.fitted.report
     require(isinstance(report, Report) and report.summary.strip(), "A fit needs a Report with a summary.")
     require(finite(report), "A report cannot hold NaN or infinity: use None.")
     names = [figure.name for figure in report.figures]
     require(len(set(names)) == len(names), "Each figure needs a name of its own.")
+    keys = [figure.key for figure in report.figures if figure.key]
+    require(len(set(keys)) == len(keys), "No two figures may share a key.")
     for table in report.tables:
         require(
             all(len(row) == len(table.columns) for row in table.rows),

@@ -6,6 +6,7 @@ from analytics.contract.encoder import Encoder
 from analytics.contract.monitor import Band, Companion, Monitor, Monitoring, Series
 from analytics.contract.plugin import Fit, Parameters, Plugin, Progress, UnusableData
 from analytics.contract.report import Chart, Figure, Report, Table, Trace
+from analytics.contract.skill import Skill
 from analytics.contract.state import State
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "Report",
     "Selector",
     "Series",
+    "Skill",
     "State",
     "Suggestion",
     "Table",

@@ -28,6 +28,10 @@ class Grade(BaseModel):
     confidence: float
     contributions: dict[str, float]
     """What each feature added to the score."""
+    statement: str = ""
+    """The outcome in a sentence, where the class alone says too little."""
+    notes: dict[str, str] = {}
+    """Words on a feature's part, in its own units."""
 
 
 class Classifier(Plugin):

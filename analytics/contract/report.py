@@ -4,10 +4,14 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from analytics.contract.skill import Skill
+
 
 class Figure(BaseModel):
-    """One held-out number. Versions of a model are compared by the figures that share a name."""
+    """One held-out number. Versions are compared by the figures that share a key or, where one has none, a name."""
 
+    key: str = ""
+    """A code that stays when the name is reworded."""
     name: str
     value: float | None
     unit: str = ""  # With "%", the value runs from 0 to 100.
@@ -16,6 +20,7 @@ class Figure(BaseModel):
 
 
 class Table(BaseModel):
+    key: str = ""
     title: str
     columns: list[str]
     rows: list[list[str | int | float | None]]
@@ -43,3 +48,5 @@ class Report(BaseModel):
     figures: list[Figure] = []
     tables: list[Table] = []
     charts: list[Chart] = []
+    skill: Skill | None = None
+    """Where a classifier or an advisor leaves this out, the host tries the plugin itself."""

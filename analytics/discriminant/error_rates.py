@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from analytics.contract import Figure, Table
+from analytics.contract import Figure, Skill, Table
+from analytics.contract.skill import balanced_error, wilson_interval
 from analytics.discriminant.rule import Rule
 
-_Z = NormalDist().inv_cdf(0.975)
 _SIMULATED_CARDS = 40_000
 _SIMULATED_VALUES = 2_000_000
 
@@ -27,18 +27,14 @@ class Rate:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval, which stays honest when no card was wrong."""
-        pull = _Z**2 / self.cards
-        reach = np.sqrt(pull * self.share * (1 - self.share) + pull**2 / 4)
-        low, high = np.clip((self.share + pull / 2 + np.array([-reach, reach])) / (1 + pull), 0, 1)
-        return float(low), float(high)
+        return wilson_interval(self.share, self.cards)
 
-    def figure(self, name: str, help: str) -> Figure:
+    def figure(self, key: str, name: str, help: str) -> Figure:
         if not self.cards:
-            return Figure(name=name, value=None, unit="%", help=help)
+            return Figure(key=key, name=name, value=None, unit="%", help=help)
         low, high = self.interval
         value, low, high = (round(100 * float(share), 2) for share in (self.share, low, high))
-        return Figure(name=name, value=value, unit="%", interval=(low, high), help=help)
+        return Figure(key=key, name=name, value=value, unit="%", interval=(low, high), help=help)
 
 
 @dataclass(frozen=True)
@@ -60,32 +56,24 @@ class Confusion:
 
     @property
     def balanced_error(self) -> Rate:
-        """The mean of the classes' error rates, as sure as a plain rate on the effective number of cards."""
-        cards = self.counts.sum(axis=1)
-        right, cards = self.counts.diagonal()[cards > 0], cards[cards > 0]
-        return Rate(float(np.mean((cards - right) / cards)), float(len(cards) ** 2 / np.sum(1 / cards)))
+        return Rate(*balanced_error(self.counts))
 
-    @property
-    def guessing(self) -> float:
-        """The balanced accuracy of a guess."""
-        return 1 / int(np.count_nonzero(self.counts.sum(axis=1)))
-
-    @property
-    def beats_guessing(self) -> bool:
-        return 1 - self.balanced_error.interval[1] > self.guessing
+    def skill(self, classes: list[str]) -> Skill:
+        return Skill.of_classes(self.counts, classes)
 
     def accuracy_figure(self, judged_on: str) -> Figure:
         error = self.balanced_error
         return Rate(1 - error.share, error.cards).figure(
+            "balanced_accuracy",
             "Balanced accuracy",
-            f"The share graded rightly, each class counting the same, on {judged_on}. "
-            f"Guessing gives {self.guessing:.0%}.",
+            f"The share predicted rightly, each class counting the same, on {judged_on}. "
+            f"Guessing gives {1 / np.count_nonzero(self.counts.sum(axis=1)):.0%}.",
         )
 
     def table(self, classes: list[str]) -> Table:
         return Table(
-            title="How the held-out cards were graded",
-            columns=["True class", *(f"Graded “{label}”" for label in classes)],
+            title="What was predicted for the held-out cards",
+            columns=["True class", *(f"Predicted “{label}”" for label in classes)],
             rows=[[label, *row] for label, row in zip(classes, self.counts.tolist(), strict=True)],
         )
 

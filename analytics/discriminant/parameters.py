@@ -27,12 +27,12 @@ class GradingParameters(Parameters):
         ge=0,
         lt=1,
         title="Confidence needed",
-        description="From 0 to 1. A card graded with less is “undecided”.",
+        description="From 0 to 1. A prediction with less is “undecided”.",
     )
     held_out: int = Field(
         default=25,
         ge=10,
         le=50,
         title="Latest cards held out (%)",
-        description="The report's error rates come from these cards, graded by a model of the earlier ones.",
+        description="The report's error rates come from these cards, predicted by a model of the earlier ones.",
     )

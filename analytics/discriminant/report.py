@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from analytics.contract import Chart, Figure, Report, Table, Trace
+from analytics.contract import Chart, Figure, Report, Skill, Table, Trace
 from analytics.discriminant.error_rates import Confusion, Rate
 from analytics.discriminant.grading import Grader
 from analytics.discriminant.sample import Sample
@@ -27,6 +27,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class _Mistake:
+    key: str
     name: str
     meaning: str
     in_theory: Rate
@@ -37,23 +38,25 @@ def write_report(
     grader: Grader, sample: Sample, trial: Trial, theory: Confusion, warnings: list[str]
 ) -> Report:
     mistakes = _mistakes(grader, trial.confusion, theory)
-    judged_on = f"the {len(trial.codes):,} latest cards, graded by a model of the earlier ones"
+    judged_on = f"the {len(trial.codes):,} latest cards, predicted by a model of the earlier ones"
     figures = [
         trial.confusion.accuracy_figure(judged_on),
         *(
-            mistake.held_out.figure(mistake.name, f"{mistake.meaning}, among {judged_on}.")
+            mistake.held_out.figure(mistake.key, mistake.name, f"{mistake.meaning}, among {judged_on}.")
             for mistake in mistakes
         ),
         Rate.of((~trial.decided).sum(), len(trial.decided)).figure(
+            "undecided",
             "Undecided",
-            "The share of those cards too near the boundary for a grade. "
+            "The share of those cards too near the boundary for a prediction. "
             "The other figures count each of them as its likeliest class.",
         ),
     ]
     separation, distance = _separation(grader)
+    skill = trial.confusion.skill(grader.classes)
     return Report(
         summary=_summary(grader, sample, trial, mistakes),
-        warnings=warnings + _doubts(trial.confusion, mistakes),
+        warnings=warnings + _doubts(skill, mistakes),
         figures=[*figures, distance],
         tables=[
             _error_table(mistakes),
@@ -62,6 +65,7 @@ def write_report(
             *weight_tables(grader, sample),
         ],
         charts=[_score_chart(grader, trial), *weight_chart(grader)],
+        skill=skill,
     )
 
 
@@ -69,8 +73,9 @@ def _mistakes(grader: Grader, held_out: Confusion, theory: Confusion) -> list[_M
     if (good := grader.good) is None:
         return [
             _Mistake(
+                f"missed:{label}",
                 f"“{label}” missed",
-                f"The share of “{label}” cards given another grade",
+                f"The share of “{label}” cards put in another class",
                 theory.missed(code),
                 held_out.missed(code),
             )
@@ -79,14 +84,16 @@ def _mistakes(grader: Grader, held_out: Confusion, theory: Confusion) -> list[_M
     label = grader.classes[good]
     return [
         _Mistake(
+            "bad_passed",
             "Bad cards passed",
-            f"The share of other cards graded “{label}”",
+            f"The share of other cards predicted to be “{label}”",
             theory.let_into(good),
             held_out.let_into(good),
         ),
         _Mistake(
+            "good_failed",
             "Good cards failed",
-            f"The share of “{label}” cards given another grade",
+            f"The share of “{label}” cards put in another class",
             theory.missed(good),
             held_out.missed(good),
         ),
@@ -99,7 +106,7 @@ def _summary(grader: Grader, sample: Sample, trial: Trial, mistakes: list[_Mista
     )
     summary = (
         f"Fitted on {len(sample.codes):,} cards ({classes}). Tried on the latest {len(trial.codes):,} "
-        f"without having seen them, it graded {1 - trial.confusion.balanced_error.share:.0%} rightly, "
+        f"without having seen them, it predicted {1 - trial.confusion.balanced_error.share:.0%} rightly, "
         "each class counting the same."
     )
     if grader.good is not None:
@@ -117,9 +124,9 @@ def _summary(grader: Grader, sample: Sample, trial: Trial, mistakes: list[_Mista
     return summary
 
 
-def _doubts(confusion: Confusion, mistakes: list[_Mistake]) -> list[str]:
+def _doubts(skill: Skill, mistakes: list[_Mistake]) -> list[str]:
     doubts = []
-    if not confusion.beats_guessing:
+    if not skill.beats_guessing:
         doubts.append(
             "The held-out cards do not show that this model is better than guessing. "
             "It needs more cards, or other inputs."
@@ -135,7 +142,7 @@ def _doubts(confusion: Confusion, mistakes: list[_Mistake]) -> list[str]:
 def _error_table(mistakes: list[_Mistake]) -> Table:
     rows: list[list[str | int | float | None]] = []
     for mistake in mistakes:
-        held_out = mistake.held_out.figure(mistake.name, "")
+        held_out = mistake.held_out.figure(mistake.key, mistake.name, "")
         interval = "{:.1f} to {:.1f}".format(*held_out.interval) if held_out.interval else None
         in_theory = round(100 * float(mistake.in_theory.share), 2)
         rows.append([mistake.name, in_theory, held_out.value, interval, int(mistake.held_out.cards)])
@@ -175,6 +182,7 @@ def _separation(grader: Grader) -> tuple[Table, Figure]:
     )
     closest = " This is for the closest two." if len(pairs) > 1 else ""
     return table, Figure(
+        key="mahalanobis_distance",
         name="Mahalanobis distance",
         value=min(distances),
         help=f"{meaning}{closest} At 4.7, theory gives 1% of errors. It is not a held-out figure.",
@@ -200,7 +208,7 @@ def _score_chart(grader: Grader, trial: Trial) -> Chart:
         )
     else:
         meaning = (
-            f"Above 0 a card is graded “{grader.classes[grader.favoured]}”. The less overlap, the better."
+            f"Above 0 the prediction is “{grader.classes[grader.favoured]}”. The less overlap, the better."
         )
         highest = max(share or 0 for trace in traces for share in trace.y)
         traces.append(Trace(name="Threshold", x=[0.0, 0.0], y=[0, highest]))

@@ -13,6 +13,7 @@ MAX_CLASSES = 30
 MAX_FEATURES = 2000
 MIN_CARDS = 5
 """In each of two classes, for a model that is to come with held-out figures."""
+FOLDS = 5
 _RARE = 20
 _ENOUGH_VALUES = 10
 _LARGEST = 1e100  # Its square is still a float.
@@ -85,6 +86,10 @@ class Sample:
         positions = np.empty_like(self.codes)
         positions[np.argsort(self.codes, kind="stable")] = np.arange(len(self.codes))
         return positions - (np.cumsum(counts) - counts)[self.codes]
+
+    def folds(self) -> np.ndarray:
+        """Cut each class into blocks of time. Neighbouring batches share lots, and would vouch for each other."""
+        return self.position_in_class() * FOLDS // self.counts[self.codes]
 
     def warnings(self, features: list[str]) -> list[str]:
         """Say what about these cards weakens any model of them."""

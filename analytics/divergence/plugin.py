@@ -47,9 +47,7 @@ class DivergenceSelection(Selector):
         largest = largest_set(sample, parameters.n_features, parameters.max_features)
         selection = select(sample, largest, parameters.threshold, parameters.gate / 100, progress)
         size = parameters.n_features or selection.best_size
-        report = write_report(
-            data.features, sample, selection, size, size_was_set=bool(parameters.n_features)
-        )
+        report = write_report(data, sample, selection, size, size_was_set=bool(parameters.n_features))
         for chart in report.charts:  # The first trace is drawn in green.
             chart.traces.sort(key=lambda trace: trace.name != data.good)
         progress(1)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from analytics.contract import Chart, Figure, Report, Table, Trace
+from analytics.contract import Chart, Figure, LabelledCards, Report, Skill, Table, Trace, UnusableData
+from analytics.discriminant.checklist_training import checks_table, error_figure, learn_and_try
 from analytics.discriminant.sample import Sample
 from analytics.divergence.boundary import boundary_chart
 from analytics.divergence.normality import MIN_VALUES, normality
@@ -18,29 +19,33 @@ _HELD_OUT = "cards that took no part in choosing the inputs or in fitting the bo
 
 
 def write_report(
-    features: list[str], sample: Sample, selection: Selection, size: int, *, size_was_set: bool
+    cards: LabelledCards, sample: Sample, selection: Selection, size: int, *, size_was_set: bool
 ) -> Report:
+    features, checklist = cards.features, _checklist(cards, sample, selection, size)
     chosen, confusion = selection.path.features[:size], selection.confusions[size - 1]
-    p_values = normality(sample)
+    p_values, skill = normality(sample), confusion.skill(sample.classes.tolist())
     closest = " It is given for the two closest classes." if len(sample.classes) > 2 else ""
     order = np.argsort(-saturated(selection.path.own_divergences), kind="stable")
     ranked = [feature for feature in order if sample.gain[feature] > 0]
     return Report(
         summary=_summary([features[feature] for feature in chosen], selection, size_was_set),
-        warnings=_doubts(features, selection, chosen, p_values) + sample.warnings(features),
+        warnings=_doubts(features, selection, chosen, p_values, skill) + sample.warnings(features),
         figures=[
             confusion.accuracy_figure(_HELD_OUT),
             confusion.balanced_error.figure(
-                "Held-out error", f"The mean of the classes' error rates, on {_HELD_OUT}."
+                "held_out_error", "Held-out error", f"The mean of the classes' error rates, on {_HELD_OUT}."
             ),
             Figure(
+                key="divergence",
                 name="Divergence",
                 value=significant(selection.path.divergences[size - 1]),
                 help=f"{_DIVERGENCE}{closest} Measured on all the cards, not held out.",
             ),
-            Figure(name="Inputs chosen", value=size),
+            Figure(key="inputs_chosen", name="Inputs chosen", value=size),
+            *checklist.figures,
         ],
         tables=[
+            *checklist.tables,
             _sets(features, selection, size, closest),
             _ranking(features, selection, ranked, chosen),
             confusion.table(sample.classes.tolist()),
@@ -51,7 +56,20 @@ def write_report(
             _against_size("Held-out error (%)", 100 * selection.errors, "Gate", 100 * selection.gate, size),
             boundary_chart(features, sample, chosen),
         ],
+        skill=skill,
     )
+
+
+def _checklist(cards: LabelledCards, sample: Sample, selection: Selection, size: int) -> Report:
+    """Make a checklist of the chosen inputs. Each fold tries one whose inputs, too, were chosen without it."""
+    try:
+        checklist, confusion = learn_and_try(
+            cards, sample, selection.path.features[:size], lambda fold: selection.chosen_without[fold][:size]
+        )
+    except UnusableData:
+        return Report(summary="")
+    judged_on = "cards that took no part in choosing its checks, limits or points"
+    return Report(summary="", figures=[error_figure(confusion, judged_on)], tables=[checks_table(checklist)])
 
 
 def _summary(names: list[str], selection: Selection, size_was_set: bool) -> str:
@@ -75,7 +93,9 @@ def _summary(names: list[str], selection: Selection, size_was_set: bool) -> str:
     )
 
 
-def _doubts(features: list[str], selection: Selection, chosen: list[int], p_values: np.ndarray) -> list[str]:
+def _doubts(
+    features: list[str], selection: Selection, chosen: list[int], p_values: np.ndarray, skill: Skill
+) -> list[str]:
     doubts = []
     confusion = selection.confusions[len(chosen) - 1]
     worst = confusion.balanced_error.interval[1]
@@ -83,7 +103,7 @@ def _doubts(features: list[str], selection: Selection, chosen: list[int], p_valu
         doubts.append("The error gate was not met: use these inputs as a lead, not in place of a test.")
     elif worst > selection.gate:
         doubts.append(f"Too few cards to be sure of the gate: the true error may be up to {worst:.1%}.")
-    if not confusion.beats_guessing:
+    if not skill.beats_guessing:
         doubts.append("The held-out cards do not show that these inputs are better than guessing.")
     if odd := [features[feature] for feature in chosen if (p_values[:, feature] < _SIGNIFICANCE).any()]:
         doubts.append(
@@ -111,7 +131,7 @@ def _sets(features: list[str], selection: Selection, size: int, closest: str) ->
             for step, feature in enumerate(selection.path.features)
         ],
         help=f"Each set is the one above, plus the input that adds most to it. {_DIVERGENCE}{closest} "
-        "The error is that of choosing so many inputs afresh on four fifths of the cards, and grading the "
+        "The error is that of choosing so many inputs afresh on four fifths of the cards, and predicting the "
         "other fifth, for each fifth in turn.",
     )
 

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytics.discriminant.sample import Sample
+from analytics.discriminant.sample import FOLDS, Sample
 from analytics.divergence.growing import GrowingModels
 
-FOLDS = 5
 _SHORTLIST = 12
 _MOST_SCORED = 5000  # Cards of one class. More would hardly change which candidate wins.
 
@@ -19,11 +18,6 @@ class Path:
     """J of the first feature, the first two, and so on, for the pair of classes where it is least."""
     own_divergences: np.ndarray
     """Shape (pairs of classes, features): J of each feature alone."""
-
-
-def folds_of(sample: Sample) -> np.ndarray:
-    """Cut each class into blocks of time. Neighbouring batches share lots, and would vouch for each other."""
-    return sample.position_in_class() * FOLDS // sample.counts[sample.codes]
 
 
 def saturated(divergences: np.ndarray) -> np.ndarray:
@@ -38,7 +32,7 @@ def saturated(divergences: np.ndarray) -> np.ndarray:
 
 def search(sample: Sample, size: int) -> Path:
     """Choose `size` features, one at a time."""
-    folds = folds_of(sample)
+    folds = sample.folds()
     held_out, weights = _scored_cards(sample, folds)
     # No card is in fold number FOLDS, so the last model learns from all of them.
     models = GrowingModels(sample, folds != np.arange(FOLDS + 1)[:, None], held_out, size)

@@ -6,9 +6,9 @@ import numpy as np
 
 from analytics.contract import Progress, UnusableData
 from analytics.discriminant.error_rates import Confusion
-from analytics.discriminant.sample import Sample
+from analytics.discriminant.sample import FOLDS, Sample
 from analytics.divergence.growing import GrowingModels
-from analytics.divergence.search import FOLDS, Path, folds_of, search
+from analytics.divergence.search import Path, search
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Selection:
     """Held out, for each set."""
     threshold: float
     gate: float
+    chosen_without: dict[int, list[int]]
+    """For each fold, the features that the search found without it."""
 
     @property
     def errors(self) -> np.ndarray:
@@ -60,14 +62,16 @@ def select(
     The errors that guide a search flatter it, most of all among many features. So the whole search is
     repeated without each fold, and that fold judges it.
     """
-    folds = folds_of(sample)
+    folds = sample.folds()
     graded = np.empty((size, len(folds)), dtype=int)
-    for fold in np.unique(folds):
+    chosen_without = {}
+    for fold in np.unique(folds).tolist():
         training = folds != fold
         models = GrowingModels(sample, training[None], np.flatnonzero(~training)[None], size)
-        for step, feature in enumerate(search(sample.rows(training), size).features):
+        chosen_without[fold] = search(sample.rows(training), size).features
+        for step, feature in enumerate(chosen_without[fold]):
             models.add(feature)
             graded[step, ~training] = models.log_scores[0].argmax(axis=0)
         progress((fold + 1) / (FOLDS + 1))
     confusions = [Confusion.of(sample.codes, grades, len(sample.classes)) for grades in graded]
-    return Selection(search(sample, size), confusions, threshold, gate)
+    return Selection(search(sample, size), confusions, threshold, gate, chosen_without)

@@ -173,10 +173,10 @@ class SubgroupChart(Monitor):
         run, count = self.monitor(history, None), self.state.values["subgroups"]
         in_alarm, plotted = int(run.alarm.sum()), run.statistic[~np.isnan(run.statistic)]
         figures = [
-            Figure(name="Centre", value=self.centre),
-            Figure(name="Sigma", value=self.sigma),
-            Figure(name="Width of the limits", value=self.width),
-            Figure(name="History in alarm", value=100 * in_alarm / count, unit="%"),
+            Figure(key="centre", name="Centre", value=self.centre),
+            Figure(key="sigma", name="Sigma", value=self.sigma),
+            Figure(key="width", name="Width of the limits", value=self.width),
+            Figure(key="history_in_alarm", name="History in alarm", value=100 * in_alarm / count, unit="%"),
         ]
         summary = f"Learned from {count * self.size:,} points of {history.variables[0]}."
         low, typical, high = sorted(self._simulated_run_length(error, seed) for error in (-1.645, 0, 1.645))
@@ -191,7 +191,11 @@ class SubgroupChart(Monitor):
             figures.insert(
                 0,
                 Figure(
-                    name="Points between false alarms", value=typical, interval=(low, high), help=help_text
+                    key="arl0",
+                    name="Points between false alarms",
+                    value=typical,
+                    interval=(low, high),
+                    help=help_text,
                 ),
             )
         warnings = []

@@ -55,12 +55,25 @@ class OfCardSerializer(RecordSerializer):
 
 class GradeSerializer(OfCardSerializer):
     contributions = ContributionSerializer(many=True, help_text="Largest first.")
+    confidence = serializers.FloatField(
+        source="supported_confidence", help_text="At most what its held-out record supports."
+    )
+    stated_confidence = serializers.FloatField(source="confidence", help_text="As the model gave it.")
 
     class Meta:
         model = Grade
         fields = [
             *("id", "card", "product", "batch", "stage", "setup", "version", "label", "standing", "score"),
-            *("confidence", "contributions", "graded_at", "is_current", "awaits_qa", "response"),
+            *(
+                "confidence",
+                "stated_confidence",
+                "statement",
+                "contributions",
+                "graded_at",
+                "is_current",
+                "awaits_qa",
+                "response",
+            ),
             *("response_note", "nonconformance", "responded_by", "responded_at"),
         ]
 
@@ -98,7 +111,10 @@ class ChecklistDesignViewSet(RecordViewSet):
 class ChecklistScoreSerializer(RecordSerializer):
     class Meta:
         model = ChecklistScore
-        fields = ["id", "design", "batch", "item", "passed", "score", "passes", "scored_by", "scored_at"]
+        fields = [
+            *("id", "design", "batch", "item", "passed", "score", "passes", "scored_by", "scored_at"),
+            *("status", "card", "replaces"),
+        ]
 
 
 @route("checklist-scores")

@@ -1,4 +1,4 @@
-"""Grades in a batch's package."""
+"""Predictions in a batch's package."""
 
 from collections.abc import Iterator
 
@@ -23,8 +23,14 @@ def _of(batch: Batch) -> QuerySet[Grade]:
 
 
 def _grades(batch: Batch) -> Iterator[Block]:
-    yield heading(_("Grades"))
-    columns = {_("Model"): 3, _("Grade"): 3, _("Confidence"): 1.7, _("Graded"): 2.8, _("Current"): 1.2}
+    yield heading(_("Predictions"))
+    columns = {
+        _("Model"): 3,
+        _("Prediction"): 3,
+        _("Confidence"): 1.7,
+        _("Predicted"): 2.8,
+        _("Current"): 1.2,
+    }
     fields = ("version", "prediction", "confidence_text", "graded_at", "is_current", "response")
     rows = ([value_of(grade, name) for name in fields] for grade in _of(batch).select_related("version"))
     yield table(columns | {_("What QA did"): 2.4}, rows)

@@ -7,7 +7,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from analytics.discriminant.card_design import MAX_LEVELS
-from apps.capa.forms import NumberField
+from apps.capa.forms import NumberField, OtherProductsForm
 from apps.capa.models import Nonconformance
 from apps.grading.inputs.catalogue import usable_inputs
 from apps.grading.models import ChecklistDesign, ChecklistScore, Grade, GradingSetup, ReviewerGrade
@@ -123,7 +123,7 @@ class ReviewerGradeForm(StepForm):
     model, model_fields = ReviewerGrade, ["grade", "reason"]
 
 
-class ResponseForm(StepForm):
+class ResponseForm(OtherProductsForm):
     response = forms.ChoiceField(
         label=_("What was done"), choices=Grade.Response.choices, widget=forms.RadioSelect
     )
@@ -134,6 +134,10 @@ class ResponseForm(StepForm):
         help_text=_("Its number, where there is one."),
     )
     reason = text_area(_("Why"), help_text=_("What you looked at, and what you found."))
+    field_order = ["response", "nonconformance", "other_products"]
+
+    def prepare(self) -> None:
+        self.fields["other_products"].label = _("Yes, that nonconformance covers this batch too")
 
 
 class NumbersField(forms.Field):
@@ -195,7 +199,7 @@ class ScoreForm(StepForm):
     def prepare(self) -> None:
         self.fields["batch"].api_schema = {"type": "string"}  # type: ignore[attr-defined]
         if self.record:
-            most = ", ".join(map(str, self.record.checks))
+            most = ", ".join(map(str, getattr(self.record, "design", self.record).checks))
             self.fields["passed"].help_text = _("Separated by commas. A perfect card has %(most)s.") % {
                 "most": most
             }
@@ -204,6 +208,19 @@ class ScoreForm(StepForm):
         if len(batches := self.cleaned_data["batch"]) > 1:
             raise Refused(_("Name one batch."))
         return next(iter(batches), None)
+
+
+class ScoreCorrectionForm(ScoreForm, ReasonForm):
+    field_order = ["passed", "batch", "item"]
+
+    def prepare(self) -> None:
+        super().prepare()
+        if score := self.record:
+            self.initial = {
+                **self.initial,
+                "passed": score.passed,
+                "batch": score.batch.code if score.batch else "",
+            }
 
 
 class CardScoreForm(StepForm):

@@ -12,12 +12,15 @@ from django.utils.translation import gettext as _
 
 from analytics.contract import LabelledCards, Report, UnusableData
 from apps.grading.classes import labels_of
+from apps.grading.explanations import usual_values
 from apps.grading.inputs.catalogue import read_values, usable_inputs
 from apps.grading.inputs.columns import Column
 from apps.grading.models import GradingSetup
 from apps.inspections.models import InspectionCard, ReportableResult
 from apps.products.models import Stage
-from frame.model_versions.models import FitRun
+from frame.model_versions.evidence import skill_of
+from frame.model_versions.models import FitRun, ModelVersion
+from frame.model_versions.models.versions import BULKY
 from frame.model_versions.subjects import Training
 
 MAX_VALUES = 50_000_000
@@ -67,8 +70,11 @@ def training(setup: GradingSetup, run: FitRun) -> Training:
             "So these figures may flatter it: go by those of that version where they are worse."
         )
         remarks.warnings.append(caution % run.options)
+        # Inputs picked from many look useful even on noise, so the study must have beaten guessing too.
+        remarks.skill = skill_of(ModelVersion.of(setup).defer(*BULKY).get(number=run.options["selection"]))
+    data = LabelledCards(names, values[has_values], classes, labels.good)
     return Training(
-        LabelledCards(names, values[has_values], classes, labels.good),
+        data,
         _("%(count)d %(stage)s cards, %(first)s to %(last)s")
         % {"count": len(cards), "stage": stage, "first": cards[0].day, "last": cards[-1].day},
         records={InspectionCard: [card.card for card in cards]},
@@ -78,6 +84,7 @@ def training(setup: GradingSetup, run: FitRun) -> Training:
             "poor_classes": labels.poor,
             "inputs": names,
             "_columns": [asdict(column) for column in columns],
+            "_usual": usual_values(data),
         },
         more_report=lambda model: remarks,
     )

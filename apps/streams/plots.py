@@ -142,7 +142,11 @@ def _control_charts(watch: Watch | None, start: int, end: int) -> list[Json]:
     if watch is None:
         return []
     columns = envelope(watch, points.LINES, start, end)
-    title = ModelVersion.objects.values_list("plugin_title", flat=True).get(watch=watch)
+    title, name, watched = ModelVersion.objects.values_list(
+        "plugin_title", "subject_name", "settings__variables"
+    ).get(watch=watch)
+    if len(watched) > 2:  # QA knows the charts of one variable by name, but not the methods for many.
+        title = _("%(monitor)s: how unlike the good period") % {"monitor": name}
     charts = [(title, points.STATISTIC, points.UPPER, points.LOWER)]
     remembered = Past.from_bytes(watch.memory).own
     if companion := remembered.get("companion"):

@@ -8,14 +8,13 @@ import numpy as np
 from django.db.models import Count, Max, Min, Q
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.evidence import EvidenceSource, Period
+from apps.capa.evidence import Period
 from apps.products import process_data
 from apps.products.models import Product
 from apps.streams.judging.preparing import Memory, steady
 from apps.streams.models import Alarm, BatchSpan, Observation, Stream, Variable
 from apps.streams.sources import condition_of
 from apps.streams.storage.rows import select
-from frame.registry import register
 
 FIGURES = {"mean": _("mean"), "sd": _("standard deviation"), "min": _("lowest"), "max": _("highest")}
 STEP_READINGS = 2_000_000
@@ -116,4 +115,3 @@ def evidence(stream: Stream, period: Period) -> dict[Any, Any]:
 
 
 process_data.sources.append(BatchFigures())
-register(EvidenceSource("stream", Stream, evidence))

@@ -7,8 +7,6 @@ import numpy as np
 from apps.streams.models import Observation, Stream
 from apps.streams.services.deliveries import digests_of, fingerprint
 from apps.streams.storage.rows import numbered
-from frame.audit.verification import Verification
-from frame.registry import register
 
 READINGS_AT_ONCE = 1_000_000
 
@@ -31,9 +29,6 @@ def _changed_deliveries(stream: Stream) -> Iterator[str]:
         yield f"Observations were added to {stream.code} without a delivery."
 
 
-def _observations() -> Iterator[str]:
+def changed_observations() -> Iterator[str]:
     for stream in Stream.objects.order_by("pk"):
         yield from _changed_deliveries(stream)
-
-
-register(Verification(_observations))

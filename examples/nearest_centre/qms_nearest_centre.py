@@ -60,8 +60,8 @@ class NearestCentre(Classifier):
         state = _learn(data, np.arange(len(labels)), parameters)
         centres = zip(data.features, state.arrays["centres"].T.round(4).tolist(), strict=True)
         report = Report(
-            summary=f"It graded {accuracy:.0f}% of the latest cards rightly, each class counting the same.",
-            figures=[Figure(name="Balanced accuracy", value=accuracy, unit="%")],
+            summary=f"It predicted {accuracy:.0f}% of the latest cards rightly, each class counting the same.",
+            figures=[Figure(key="balanced_accuracy", name="Balanced accuracy", value=accuracy, unit="%")],
             tables=[
                 Table(title="Centres", columns=["Input", *classes], rows=[[n, *row] for n, row in centres])
             ],

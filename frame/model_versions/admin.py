@@ -39,7 +39,7 @@ class ModelVersionAdmin(FitRequestAdmin):
     menu = Menu(Section.MODELS, 60)
     about = _(
         "Each fit makes a candidate. Only a version that QA has approved acts on records, and it never changes. "
-        "To fit one, open the advisor, a grading set-up or a monitor."
+        "To fit one, open the advisor, a prediction set-up or a monitor."
     )
     columns = ["name", "status", "kind", "plugin_title", "fitted_at", "requested_by"]
     facts = [
@@ -63,6 +63,7 @@ class ModelVersionAdmin(FitRequestAdmin):
 
 for order, maker in [
     (-20, reports.summary_panel),
+    (-18, reports.leading_table_panel),
     (-10, reports.figures_panel),
     (60, reports.charts_panel),
     (70, reports.tables_panel),

@@ -4,18 +4,23 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from analytics.contract import Figure, Parameters, Report
+from analytics.contract import Figure, Parameters, Report, Table
 from analytics.wording import significant
 from frame.model_versions.installed import installed
 from frame.model_versions.models import ModelVersion
 from frame.model_versions.models.versions import BULKY
 from frame.model_versions.parameters import title_of
+from frame.model_versions.services.candidates import keep_for_its_reader
 from frame.model_versions.services.loading import problem_with
+from frame.model_versions.subjects import type_of
 from frame.pages.panels import Panel
 from frame.records.display import Link, plain
 from frame.records.models import User
+from frame.workflow.steps import step_named
 
 MAX_LISTED = 30
+LEADING_TABLE = "checklist"
+"""The key of a table that is the model itself, and so stands at the top of the page."""
 
 
 def summary_panel(version: ModelVersion, user: User) -> Panel:
@@ -23,6 +28,8 @@ def summary_panel(version: ModelVersion, user: User) -> Panel:
     is_live = version.status in (ModelVersion.Status.CANDIDATE, ModelVersion.Status.APPROVED)
     context = {"report": report, "problem": is_live and problem_with(version), "version": version}
     links = []
+    if version.is_automatic and version.can_be_approved and step_named(ModelVersion, "approve").admits(user):
+        keep_for_its_reader(version)
     if version.status == ModelVersion.Status.DISCARDED:
         candidates = ModelVersion.of(version.subject).filter(status=ModelVersion.Status.CANDIDATE)
         if latest := candidates.defer(*BULKY).last():
@@ -40,11 +47,15 @@ def figures_panel(version: ModelVersion, user: User) -> Panel | None:
         return (
             Panel(_("Held-out figures"), "plugins/figures_panel.html", context, meaning) if figures else None
         )
-    ours = {figure.name: figure for figure in figures}
-    theirs = {figure.name: figure for figure in Report.model_validate(current.report).figures}
+    earlier = Report.model_validate(current.report).figures
+    # One without a key, as in every version of 0.1.0, takes that of the figure with its name.
+    keys = {figure.name: figure.key for figure in (*earlier, *figures) if figure.key}
+    ours, theirs = (
+        {each.key or keys.get(each.name, each.name): each for each in some} for some in (figures, earlier)
+    )
     in_use = _("In use: version %(number)d") % {"number": current.number}
     either = ours | theirs | ours
-    pairs = [(name, ours.get(name), theirs.get(name)) for name in either]
+    pairs = [(figure.name, ours.get(key), theirs.get(key)) for key, figure in either.items()]
     return Panel(
         _("Held-out figures"),
         "plugins/comparison_panel.html",
@@ -63,12 +74,20 @@ def charts_panel(version: ModelVersion, user: User) -> Panel | None:
     return Panel(_("Charts"), "plugins/charts_panel.html", {"charts": charts}) if charts else None
 
 
+def _table_panel(table: Table) -> Panel:
+    return Panel(
+        table.title, "records/table_panel.html", {"columns": table.columns, "rows": table.rows}, table.help
+    )
+
+
+def leading_table_panel(version: ModelVersion, user: User) -> Panel | None:
+    tables = Report.model_validate(version.report).tables
+    return next((_table_panel(each) for each in tables if each.key == LEADING_TABLE), None)
+
+
 def tables_panel(version: ModelVersion, user: User) -> Panel | None:
-    tables = [
-        Panel(each.title, "records/table_panel.html", {"columns": each.columns, "rows": each.rows}, each.help)
-        for each in Report.model_validate(version.report).tables
-        if each.rows
-    ]
+    found = Report.model_validate(version.report).tables
+    tables = [_table_panel(each) for each in found if each.rows and each.key != LEADING_TABLE]
     return Panel(_("Tables"), "plugins/tables_panel.html", {"tables": tables}) if tables else None
 
 
@@ -76,7 +95,7 @@ def parameters_panel(version: ModelVersion, user: User) -> Panel | None:
     entry = installed().get(version.plugin)
     model = entry.plugin.parameters_model if entry and entry.plugin else Parameters
     shown = {name: value for name, value in version.settings.items() if not name.startswith("_")}
-    values = {**version.parameters, **shown}
+    values = {**version.parameters, **shown, **type_of(version.subject).settings_in_words(version.settings)}
     order = [*(name for name in model.model_fields if name in values), *values]
     facts = [
         (title_of(model, name), _shortened(values[name]))

@@ -1,6 +1,6 @@
 """Subjects: the records that models are fitted for. A higher app says how, with `steps.register_subject`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ from analytics.contract import Plugin, Report
 from frame.model_versions.installed import installed
 from frame.model_versions.models import FitRun, ModelVersion
 from frame.records.models import Record, User
+from frame.registry import Hook
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Training:
 
 
 @dataclass(frozen=True)
-class SubjectType:
+class SubjectType(Hook):
     model: type[Record]
     kinds: tuple[str, ...]
     training: Callable[[Any, FitRun], Training]
@@ -38,6 +39,8 @@ class SubjectType:
     """Narrows the plugins of those kinds for one subject."""
     decides: Callable[[Any], Iterable[str]] = lambda subject: ()
     """The parameters that `training` works out from the subject and sets on the run. Nobody is asked for them."""
+    settings_in_words: Callable[[dict[str, Any]], dict[str, Any]] = lambda settings: {}
+    """Returns what to show in place of those settings that do not read well as they are stored."""
     on_approved: Callable[[User, ModelVersion], None] = lambda user, version: None
     """Runs in the approval's transaction with the subject locked, and may refuse it."""
     on_retired: Callable[[User, ModelVersion], None] = lambda user, version: None
@@ -45,12 +48,15 @@ class SubjectType:
     on_left_without: Callable[[User, ModelVersion], None] = lambda user, version: None
     """Runs after `on_retired` where no version takes its place."""
 
-
-subject_types: dict[type[Record], SubjectType] = {}
+    @property
+    def identity(self) -> Hashable:
+        return self.model
 
 
 def type_of(subject: Record) -> SubjectType:
-    return subject_types[type(subject)]
+    found = SubjectType.find(type(subject))
+    assert found
+    return found
 
 
 def is_suitable(subject: Record, plugin: type[Plugin]) -> bool:

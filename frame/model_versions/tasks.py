@@ -1,13 +1,8 @@
-from datetime import timedelta
-
 from celery import Task, shared_task
 from django.conf import settings
-from django.utils.translation import gettext_lazy as _
 
-from frame.health.checks import WaitingWork
 from frame.model_versions.models import FitRun
 from frame.model_versions.services.running import READING_LEASE, run_fit
-from frame.registry import register
 
 
 @shared_task(bind=True, is_long=True, time_limit=settings.FIT_SECONDS + 2 * READING_LEASE.total_seconds())
@@ -18,8 +13,3 @@ def fit(task: Task, run_id: int) -> None:
 @shared_task(every=15)
 def sweep_fits() -> None:
     FitRun.sweep(fit)
-
-
-# Long enough to wait for one fit and then to run.
-_PATIENCE = timedelta(seconds=2 * settings.FIT_SECONDS)
-register(WaitingWork("fits", _("Models to fit"), FitRun.unfinished, "requested_at", _PATIENCE))

@@ -41,7 +41,7 @@ def weights(design: ChecklistDesign, user: User) -> Panel:
         (_("A good product scores"), f"{design.good_score:.1f}"),
         (_("A bad product scores"), f"{design.bad_score:.1f}"),
         (_("Chance of each mistake"), f"{100 * design.error_probability:.2g} %"),
-        (_("Good from bad, in standard deviations (Mahalanobis)"), f"{design.distance:.2f}"),
+        (_("Good from bad, in standard deviations"), f"{design.distance:.2f}"),
     ]
     levels = enumerate(zip(design.checks, design.difficulties, design.weights, strict=True), 1)
     return Panel(
@@ -69,6 +69,10 @@ def weights(design: ChecklistDesign, user: User) -> Panel:
 
 
 def outcome(score: ChecklistScore) -> Badge:
+    if score.status != ChecklistScore.Status.CURRENT:
+        return Badge(
+            score.get_status_display(), "warn" if score.status == ChecklistScore.Status.OUTDATED else "plain"
+        )
     return (
         Badge(_("Above the pass mark"), "good") if score.passes else Badge(_("Misses the pass mark"), "bad")
     )
@@ -78,9 +82,16 @@ def outcome(score: ChecklistScore) -> Badge:
 class ScoreAdmin(RecordAdmin):
     about = _("To score a card, open its design.")
     columns = ["scored_at", "design", "batch", "item", "points", "result", "scored_by"]
-    facts = ["design", "batch", "item", "passed", "design__checks", "points", "scored_by", "scored_at"]
+    facts = [
+        *("design", "batch", "card", "item", "passed", "design__checks", "points", "scored_by", "scored_at"),
+        *("replaces", "replaced_by"),
+    ]
     badges = ["result"]
-    filters = ["design", *batch_filters("batch"), "passes"]
+    filters = ["design", *batch_filters("batch"), "passes", "status"]
+
+    @admin.display(description=_("Replaced by"))
+    def replaced_by(self, score: ChecklistScore) -> ChecklistScore | None:
+        return ChecklistScore.objects.filter(replaces=score).first()
 
     @admin.display(description=_("Score"))
     def points(self, score: ChecklistScore) -> Any:

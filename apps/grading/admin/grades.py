@@ -6,8 +6,8 @@ from django.contrib import admin
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from analytics.contract import Chart, Trace
 from apps.capa.models import Nonconformance
+from apps.grading.explanations import Reason, main_reasons, reasons_for
 from apps.grading.models import Grade, GradingJob, ReviewerGrade
 from apps.inspections.admin.results import batch_filters
 from apps.inspections.models import InspectionCard
@@ -19,10 +19,9 @@ from frame.pages.panels import MAX_ROWS, Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link
 from frame.records.models import User
-from frame.records.roles import Role
+from frame.workflow.steps import step_named
 
-ADVICE = _("A grade is a model's advice. It never changes a verdict, and does not block release.")
-CHARTED = 10
+ADVICE = _("A prediction is a model's advice. It never changes a verdict, and does not block release.")
 
 
 def with_version(grades: models.QuerySet[Grade]) -> models.QuerySet[Grade]:
@@ -31,12 +30,6 @@ def with_version(grades: models.QuerySet[Grade]) -> models.QuerySet[Grade]:
 
 def badge(grade: Grade) -> Badge:
     return Badge(grade.prediction, Grade.tones[grade.standing])
-
-
-def main_reasons(grade: Grade) -> str:
-    """Name the inputs that did most to put the score on its side of zero."""
-    reasons = [each for each in grade.contributions if each.contribution * grade.score > 0]
-    return "\n".join(f"{name}: {part:+.2f}" for name, _value, part in reasons[:3])
 
 
 def follow_up(grade: Grade) -> Any:
@@ -49,7 +42,7 @@ def follow_up(grade: Grade) -> Any:
 class GradeAdmin(RecordAdmin):
     menu = Menu(LABORATORY, 50)
     about = _(
-        "A grade is a model's early opinion of a card, and never changes a verdict. "
+        "A prediction is a model's early opinion of a card, and never changes a verdict. "
         "A poor one waits here until QA records what was done."
     )
     shortcuts = [(_("Waiting for QA"), "awaits_qa=true")]
@@ -76,7 +69,7 @@ class GradeAdmin(RecordAdmin):
     def label(self, name: str) -> str:
         return str(_("Set-up")) if name == "setup__name" else super().label(name)
 
-    @admin.display(description=_("Grade"))
+    @admin.display(description=_("Prediction"))
     def given(self, grade: Grade) -> Badge:
         return badge(grade)
 
@@ -96,7 +89,7 @@ class GradeAdmin(RecordAdmin):
 
 @panel(Grade, -10)
 def ways_forward(grade: Grade, user: User) -> Panel | None:
-    if not (grade.awaits_qa and user.has_role(Role.QA)):
+    if not (grade.awaits_qa and step_named(Grade, "respond").admits(user)):
         return None
     batch = grade.card.batch
     report = Nonconformance.list_url("add", batches=batch.code)
@@ -104,37 +97,40 @@ def ways_forward(grade: Grade, user: User) -> Panel | None:
     return Panel(_("If it needs action"), "grading/figures_panel.html", help=ADVICE, links=links)
 
 
-@panel(Grade, 10)
-def contributions(grade: Grade, user: User) -> Panel:
-    parts = grade.contributions
-    largest = parts[:CHARTED]
-    trace = Trace(
-        name=str(_("Contribution")),
-        style="bars",
-        x=[part.input for part in largest],
-        y=[part.contribution for part in largest],
-    )
-    ranges = grade.version.records.get(InspectionCard._meta.label_lower, [])
+@panel(Grade, -5)
+def explanation(grade: Grade, user: User) -> Panel:
+    reasons, classes = reasons_for(grade), list(grade.version.settings.get("_usual", ()))
     notes = [
-        _(
-            "The further the score is from 0, the surer the grade. "
-            "The bars show what each input added to it. Those with its own sign speak for this grade."
-        )
+        grade.statement,
+        _("“Usual” is the range of eight in ten of the cards that the model learned from.")
+        if classes
+        else "",
     ]
+    if unused := len(grade.parts) - len(reasons):
+        notes.append(_("Inputs that had no value, or hardly any part in it: %(count)d.") % {"count": unused})
+    if grade.supported_confidence < grade.confidence:
+        notes.append(_("Its confidence is held to how often the model was right on held-out cards."))
+    ranges = grade.version.records.get(InspectionCard._meta.label_lower, [])
     if any(first <= grade.card_id <= last for first, last in ranges):
-        notes.append(_("The model learned from this very card, so this grade is no test of it."))
+        notes.append(_("The model learned from this very card, so this prediction is no test of it."))
+    usual = [_("Usual for “%(label)s”") % {"label": label} for label in classes]
     return Panel(
-        _("Why this grade"),
-        "grading/contributions_panel.html",
+        _("Why this prediction"),
+        "records/table_panel.html",
         {
-            "chart": Chart(
-                title=str(_("Largest contributions")), x_label="", y_label=trace.name, traces=[trace]
-            ),
-            "columns": [_("Input"), _("Value"), _("Contribution")],
-            "rows": [[name, value, f"{part:+.2f}"] for name, value, part in parts],
+            "columns": [_("Input"), _("This card"), *usual, _("Its part")],
+            "rows": [[each.input, each.value, *each.usual.values(), _part(grade, each)] for each in reasons],
+            "empty": _("The card has none of the values that the model uses."),
         },
-        help=" ".join(map(str, notes)),
+        help=" ".join(map(str, filter(None, notes))),
     )
+
+
+def _part(grade: Grade, reason: Reason) -> Any:
+    words = _("For it, %(share).0f %%") if reason.share > 0 else _("Against it, %(share).0f %%")
+    if not grade.label:
+        words = _("One way, %(share).0f %%") if reason.share > 0 else _("The other way, %(share).0f %%")
+    return reason.note or words % {"share": 100 * abs(reason.share)}
 
 
 def _grades_table(title: Any, grades: models.QuerySet[Grade], user: User, **more: Any) -> Panel | None:
@@ -142,12 +138,11 @@ def _grades_table(title: Any, grades: models.QuerySet[Grade], user: User, **more
         return None
     return table(
         title,
-        [_("Set-up"), _("Grade"), _("Score"), _("Confidence"), _("Mostly from"), _("Model"), _("Follow-up")],
+        [_("Set-up"), _("Prediction"), _("Confidence"), _("Mostly from"), _("Model"), _("Follow-up")],
         (
             [
                 Link(grade.setup.name, grade.get_absolute_url()),
                 badge(grade),
-                round(grade.score, 2),
                 grade.confidence_text,
                 main_reasons(grade),
                 Link(
@@ -170,32 +165,32 @@ def _remarks(cards: list[int]) -> dict[str, Any]:
     if failed is None:
         return {"help": ADVICE}
     return {
-        "help": _("The latest results could not be graded. %(error)s") % vars(failed),
+        "help": _("No prediction could be made from the latest results. %(error)s") % vars(failed),
         "empty": _("None."),
     }
 
 
 @panel(Grade, 20)
 def other_grades(grade: Grade, user: User) -> Panel | None:
-    return _grades_table(_("Other grades of this card"), grade.card.grades.exclude(pk=grade.pk), user)
+    return _grades_table(_("Other predictions for this card"), grade.card.grades.exclude(pk=grade.pk), user)
 
 
 @panel(InspectionCard, 5)
 def grades_of_card(card: InspectionCard, user: User) -> Panel | None:
-    return _grades_table(_("Grades"), card.grades.all(), user, **_remarks([card.pk]))
+    return _grades_table(_("Predictions"), card.grades.all(), user, **_remarks([card.pk]))
 
 
 @panel(Batch, 11)
 def grades_of_batch(batch: Batch, user: User) -> Panel | None:
     cards = list(batch.cards.values_list("pk", flat=True))
     current = Grade.objects.filter(card__in=cards, is_current=True)
-    return _grades_table(_("Grades"), current, user, **_remarks(cards))
+    return _grades_table(_("Predictions"), current, user, **_remarks(cards))
 
 
 @admin.register(ReviewerGrade)
 class ReviewerGradeAdmin(RecordAdmin):
     about = _(
-        "A reviewer grades a card on its page. The latest grade of a card is the one that models learn."
+        "A reviewer rates a card on its page. The latest rating of a card is the one that models learn."
     )
     columns = facts = ["card", "grade", "reason", "given_by", "given_at"]
     filters = [*batch_filters("card__batch"), "grade"]
@@ -204,4 +199,4 @@ class ReviewerGradeAdmin(RecordAdmin):
 @panel(InspectionCard, 6)
 def reviewer_grades(card: InspectionCard, user: User) -> Panel | None:
     fields = ["grade", "reason", "given_by", "given_at"]
-    return records_table(_("Reviewers' grades, latest first"), card.reviewer_grades.order_by("-pk"), fields)
+    return records_table(_("Reviewers' ratings, latest first"), card.reviewer_grades.order_by("-pk"), fields)

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.grading.classes import labels_of
 from apps.grading.inputs.catalogue import inputs_of
 from apps.grading.models import Grade, GradingJob, GradingSetup
-from apps.grading.services.setups import MODELLERS, classifiers_for, is_selection
+from apps.grading.services.setups import classifiers_for
 from apps.grading.training import cards_in_period
 from apps.products.models import Product
 from frame.model_versions.models import ModelVersion
@@ -20,6 +20,8 @@ from frame.pages.panels import Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link
 from frame.records.models import User
+from frame.workflow.standing import links
+from frame.workflow.steps import step_named
 
 
 @admin.register(GradingSetup)
@@ -27,7 +29,7 @@ class SetupAdmin(RecordAdmin):
     menu = Menu(Section.MODELS, 20)
     about = _(
         "A set-up says which cards to learn from, and what makes one good or poor. Fit a model on it; "
-        "once QA approves that, every complete card is graded. A grade never changes a verdict."
+        "once QA approves that, every complete card gets a prediction. That never changes a verdict."
     )
     columns = ["name", "product", "stage", "classes"]
     facts = [
@@ -51,11 +53,11 @@ def grades_given(setup: GradingSetup, user: User) -> Panel | None:
     )
     messages: list[tuple[str, Any]] = []
     if failed := jobs.exclude(error="").first():
-        cause = _("Some cards are not graded. %(error)s They are tried again every ten minutes.")
+        cause = _("Some cards have no prediction. %(error)s They are tried again every ten minutes.")
         messages.append(("error", cause % {"error": failed.error}))
     elif jobs.exclude(backlog_below=None).exists():
         messages.append(
-            ("", _("Cards are being graded, the newest first. Load this page again to see more."))
+            ("", _("Predictions are being made, the newest card first. Load this page again to see more."))
         )
     if not messages and not any(counts.values()):
         return None
@@ -64,7 +66,7 @@ def grades_given(setup: GradingSetup, user: User) -> Panel | None:
         for standing, label in Grade.Standing.choices
         if counts[standing]
     ]
-    return Panel(_("Grades"), "grading/figures_panel.html", {"messages": messages, "figures": figures})
+    return Panel(_("Predictions"), "grading/figures_panel.html", {"messages": messages, "figures": figures})
 
 
 @panel(GradingSetup, 10)
@@ -93,15 +95,18 @@ def inputs(setup: GradingSetup, user: User) -> Panel | None:
     return table(_("Inputs"), [_("From"), _("Inputs")], rows)
 
 
-@panel(ModelVersion, -15)
+@panel(ModelVersion, -17)
 def selection(version: ModelVersion, user: User) -> Panel | None:
-    if not (is_selection(version) and user.has_role(*MODELLERS)):
+    if not links(version, user, "fit-classifier"):
         return None
     return Panel(
-        _("Fit a classifier on the chosen inputs"),
+        _("Put the chosen inputs to use"),
         "grading/selection_panel.html",
         {"url": version.url("fit-classifier"), "classifiers": classifiers_for(version.subject)},
-        help=_("A selection grades nothing by itself. Each button makes a candidate for QA to approve."),
+        help=_(
+            "A study predicts nothing by itself. Each button makes a candidate. "
+            "Once QA approves that, it scores the existing cards and each new one."
+        ),
     )
 
 
@@ -111,9 +116,9 @@ def setups_of_product(product: Product, user: User) -> Panel | None:
         return None
     add = GradingSetup.list_url("add", product=product.code)
     return records_table(
-        _("Grading"),
+        _("Predictions"),
         GradingSetup.objects.filter(product=product).order_by("pk"),
         ["self", "stage", "classes"],
-        empty=_("No model grades this product's cards."),
-        links=[Link(_("Set up grading"), add)] if user.has_role(*MODELLERS) else [],
+        empty=_("No model makes predictions for this product."),
+        links=[Link(_("Set up a prediction"), add)] if step_named(GradingSetup, "add").admits(user) else [],
     )

@@ -43,7 +43,7 @@ def leak(setup: GradingSetup, one: Input) -> str:
     if (column.of, column.stage) == (setup.outcome_id, setup.outcome_stage):
         return _("“%(input)s” defines the classes, so it cannot also be an input.") % {"input": one.name}
     if is_later(column.stage, setup.stage):
-        cause = _("“%(input)s” belongs to a later stage, so it is not known when this card is graded.")
+        cause = _("“%(input)s” belongs to a later stage, so it is not known when the prediction is made.")
         return cause % {"input": one.name}
     return ""
 

@@ -8,6 +8,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from analytics.discriminant.card_design import CardDesign
+from apps.inspections.models import InspectionCard
 from apps.products.models import Batch
 from frame.records.models import Record, User
 from frame.records.roles import QUALITY_STAFF
@@ -58,6 +59,22 @@ class ChecklistDesign(Record):
 
 
 class ChecklistScore(Record):
+    """Only its status ever changes: a correction is a new row."""
+
+    class Status(models.TextChoices):
+        CURRENT = "current", _("Current")
+        OUTDATED = "outdated", _("Out of date: its card has changed")
+        REPLACED = "replaced", _("Replaced")
+        WITHDRAWN = "withdrawn", _("Withdrawn")
+
+    status = models.CharField(_("status"), max_length=10, choices=Status.choices, default=Status.CURRENT)
+    card = models.ForeignKey(
+        InspectionCard, models.PROTECT, verbose_name=_("card"), null=True, blank=True, related_name="+"
+    )
+    """Where the checks are results on a card. The score then follows them."""
+    replaces = models.OneToOneField(
+        "self", models.PROTECT, verbose_name=_("replaces"), null=True, blank=True, related_name="replacement"
+    )
     design = models.ForeignKey(
         ChecklistDesign, models.PROTECT, verbose_name=_("design"), related_name="scores"
     )
@@ -78,11 +95,11 @@ class ChecklistScore(Record):
 
     readers = QUALITY_STAFF
     named_with = ("design",)
-    append_only = True
 
     class Meta:
         verbose_name = _("scored checklist")
         verbose_name_plural = _("scored checklists")
+        triggers = [pgtrigger.ReadOnly(name="frozen", exclude=["status"])]
 
     def __str__(self) -> str:
         return gettext("%(design)s: %(score).1f points") % {"design": self.design, "score": self.score}

@@ -1,6 +1,6 @@
 """Grades: those of a model, those of a reviewer, and the cards that wait for one."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import pgtrigger
 from django.contrib.postgres.fields import ArrayField
@@ -13,13 +13,17 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.models import Nonconformance
 from apps.grading.models.setup import GradingSetup
 from apps.inspections.models import InspectionCard
+from frame.model_versions.evidence import skill_of
 from frame.model_versions.models import ModelVersion, PendingWork
 from frame.notifications.outgoing import notify
+from frame.phrases import Phrase
 from frame.records.models import Record, User
-from frame.records.roles import QUALITY_STAFF, Role
+from frame.records.roles import QUALITY_STAFF
+from frame.workflow.steps import step_named
 
 _ANSWER = ["response", "response_note", "nonconformance", "responded_by", "responded_at"]
 _ANSWER_CHANGES: dict[str, Any] = {f"old__{name}__df": pgtrigger.F(f"new__{name}") for name in _ANSWER}
+FAILED = Phrase("prediction.failed", _("%(setup)s cannot make predictions. %(error)s"))
 
 
 class Contribution(NamedTuple):
@@ -39,7 +43,7 @@ class Grade(Record):
 
     class Response(models.TextChoices):
         NO_ACTION = "no_action", _("Looked into it: no action is needed")
-        DISAGREED = "disagreed", _("The grade is wrong")
+        DISAGREED = "disagreed", _("The prediction is wrong")
         MORE_TESTS = "more_tests", _("Asked for more tests, or a closer look")
         HELD = "held", _("The batch is on hold")
         NONCONFORMANCE = "nonconformance", _("It is handled in a nonconformance")
@@ -51,10 +55,13 @@ class Grade(Record):
     standing = models.CharField(_("standing"), max_length=10, choices=Standing.choices)
     score = models.FloatField(_("score"))
     confidence = models.FloatField(_("confidence"))
+    """As the model stated it. People are shown `supported_confidence`."""
     values = ArrayField(models.FloatField(null=True))
     parts = ArrayField(models.FloatField())
-    """Both in the order of the version's inputs."""
-    graded_at = models.DateTimeField(_("graded"), db_default=Now())
+    notes = ArrayField(models.TextField(), default=list, blank=True)
+    """All three in the order of the version's inputs. Most models give no notes."""
+    statement = models.TextField(_("outcome"), blank=True)
+    graded_at = models.DateTimeField(_("predicted"), db_default=Now())
     is_current = models.BooleanField(_("current"), default=True)
     awaits_qa = models.BooleanField(_("waits for QA"), default=False)
     response = models.CharField(_("what QA did"), max_length=20, choices=Response.choices, blank=True)
@@ -75,12 +82,12 @@ class Grade(Record):
     # Not `part_of` its card: a grade that arrives must not make a reviewer's open page stale.
     readers = QUALITY_STAFF
     named_with = ("card__batch__product",)
-    unaudited = ("values", "parts")
+    unaudited = ("values", "parts", "notes")
     tones = {"good": "good", "poor": "bad", "neutral": "plain", "undecided": "warn"}
 
     class Meta:
-        verbose_name = _("grade")
-        verbose_name_plural = _("grades")
+        verbose_name = _("prediction")
+        verbose_name_plural = _("predictions")
         indexes = [models.Index(fields=["id"], condition=Q(awaits_qa=True), name="grade_awaits_qa")]
         constraints = [
             models.UniqueConstraint(
@@ -96,12 +103,14 @@ class Grade(Record):
             pgtrigger.Protect(
                 name="answered_once",
                 operation=pgtrigger.Update,
-                condition=~pgtrigger.Q(old__response="") & pgtrigger.Q(**_ANSWER_CHANGES, _connector=Q.OR),
+                condition=~pgtrigger.Q(old__response="")
+                & ~pgtrigger.Q(new__response="")
+                & pgtrigger.Q(**_ANSWER_CHANGES, _connector=Q.OR),
             ),
         ]
 
     def __str__(self) -> str:
-        return gettext("Grade of %(card)s") % {"card": self.card}
+        return gettext("Prediction for %(card)s") % {"card": self.card}
 
     @property
     def prediction(self) -> str:
@@ -112,7 +121,14 @@ class Grade(Record):
 
     @property
     def confidence_text(self) -> str:
-        return "> 99 %" if self.confidence > 0.99 else f"{100 * self.confidence:.0f} %"
+        confidence = self.supported_confidence
+        return "> 99 %" if confidence > 0.99 else f"{100 * confidence:.0f} %"
+
+    @property
+    def supported_confidence(self) -> float:
+        """A model's own figure rests on its assumptions, so it is held to how the model did on held-out cards."""
+        skill = skill_of(self.version)
+        return min(self.confidence, skill.ceiling(self.label) if skill else 1)
 
     @property
     def inputs(self) -> dict[str, float | None]:
@@ -136,9 +152,9 @@ class ReviewerGrade(Record):
     card = models.ForeignKey(
         InspectionCard, models.PROTECT, verbose_name=_("card"), related_name="reviewer_grades"
     )
-    grade = models.CharField(_("grade"), max_length=10, choices=Mark.choices)
+    grade = models.CharField(_("rating"), max_length=10, choices=Mark.choices)
     reason = models.TextField(
-        _("remark"), blank=True, max_length=10_000, help_text=_("Needed where it replaces an earlier grade.")
+        _("remark"), blank=True, max_length=10_000, help_text=_("Needed where it replaces an earlier rating.")
     )
     given_by = models.ForeignKey(User, models.PROTECT, verbose_name=_("given by"), related_name="+")
     given_at = models.DateTimeField(_("given"), db_default=Now())
@@ -149,8 +165,8 @@ class ReviewerGrade(Record):
     tones = {"good": "good", "acceptable": "plain", "poor": "bad"}
 
     class Meta:
-        verbose_name = _("reviewer's grade")
-        verbose_name_plural = _("reviewers' grades")
+        verbose_name = _("reviewer's rating")
+        verbose_name_plural = _("reviewers' ratings")
 
     def __str__(self) -> str:
         return self.get_grade_display()
@@ -169,9 +185,13 @@ class GradingJob(PendingWork):
     def __str__(self) -> str:
         return f"Grading job {self.pk}"
 
+    @classmethod
+    def undone(cls) -> models.QuerySet[Self]:
+        return cls.objects.exclude(status=cls.Status.DONE)
+
     def on_failed(self) -> None:
         """Tell QA once, however many cards meet the same fault and however often they are tried again."""
         if not self.setup.jobs.filter(was_reported=True).exclude(status=self.Status.DONE).exists():
-            text = gettext("%(setup)s cannot grade cards. %(error)s")
-            notify(User.holding(Role.QA), [(self.setup, text % {"setup": self.setup, "error": self.error})])
+            news = FAILED % {"setup": self.setup, "error": self.error}
+            notify(step_named(Grade, "respond").people(), [(self.setup, news)])
         GradingJob.objects.filter(pk=self.pk).update(was_reported=True)

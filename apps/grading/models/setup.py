@@ -20,18 +20,20 @@ class GradingSetup(Record):
         LATER_LIMIT = "later_limit", _("A limit on a later result, for early warning")
         VERDICT = "verdict", _("The card's verdict: pass or fail")
         DISPOSITION = "disposition", _("The batch's disposition: released or rejected")
-        REVIEWER = "reviewer", _("The grade that a reviewer gave: good, acceptable or poor")
+        REVIEWER = "reviewer", _("The rating that a reviewer gave: good, acceptable or poor")
         CHOICE = "choice", _("A choice characteristic, such as a defect type")
 
     name = models.CharField(
-        _("name"), max_length=100, help_text=_("Shown beside each grade, such as “Low dissolution”.")
+        _("name"), max_length=100, help_text=_("Shown beside each prediction, such as “Low dissolution”.")
     )
     product = models.ForeignKey(Product, models.PROTECT, verbose_name=_("product"), related_name="+")
     stage = models.CharField(
-        _("card to grade"),
+        _("card to predict from"),
         max_length=10,
         choices=Stage.choices,
-        help_text=_("A batch is graded when this card is complete. For early warning, choose an early one."),
+        help_text=_(
+            "A batch gets its prediction when this card is complete. For early warning, choose an early one."
+        ),
     )
     classes = models.CharField(_("classes come from"), max_length=12, choices=Classes.choices)
     outcome = models.ForeignKey(
@@ -67,13 +69,13 @@ class GradingSetup(Record):
     contributors = (Role.ANALYST, Role.QA)
 
     class Meta:
-        verbose_name = _("grading set-up")
-        verbose_name_plural = _("grading set-ups")
+        verbose_name = _("prediction set-up")
+        verbose_name_plural = _("prediction set-ups")
         constraints = [
             models.UniqueConstraint(
                 fields=["product", "name"],
                 name="grading_name_per_product",
-                violation_error_message=_("This product already has a grading set-up of this name."),
+                violation_error_message=_("This product already has a prediction set-up of this name."),
                 violation_error_code="duplicate",
             ),
             models.CheckConstraint(

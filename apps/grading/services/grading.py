@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from analytics import contract
 from apps.grading.inputs.catalogue import read_values
@@ -17,16 +17,18 @@ from frame.model_versions.models import ModelVersion
 from frame.model_versions.models.versions import BULKY
 from frame.model_versions.services.loading import load_model
 from frame.notifications.outgoing import notify
+from frame.phrases import Message, Phrase
 from frame.records.acting import acting, system_user
 from frame.records.background import only_one
-from frame.records.models import User
-from frame.records.roles import Role
+from frame.workflow.steps import step_named
 
 Standing = Grade.Standing
 STREAM_JOB_SIZE = 25
 """Summing up a stream reads every observation of each batch."""
 MAX_NOTICES = 10
 """For one job. Beyond it, one notice gives the count."""
+POOR = Phrase("prediction.poor", _("%(card)s has a poor prediction: %(label)s."))
+MANY_POOR = Phrase("prediction.many_poor", _("%(setup)s has poor predictions for %(count)d cards."))
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def _compute(job: GradingJob) -> Graded:
     new = [index for index, card in enumerate(complete) if graded.get(card.pk) != rows[index]]
     answers = list(load_model(version).grade(values[new])) if new else []
     if len(answers) != len(new):
-        raise PluginFailure(_("The plugin did not return one grade for each card."))
+        raise PluginFailure(_("The plugin did not return one prediction for each card."))
     grades = [
         Grade(
             card=complete[index],
@@ -100,7 +102,14 @@ def _read(answer: contract.Grade, version: ModelVersion) -> dict[str, Any]:
     else:
         standing = Standing.POOR if label in settings["poor_classes"] else Standing.NEUTRAL
     figures = {"score": answer.score, "confidence": answer.confidence, "parts": parts}
-    return {"label": label or "", "standing": standing, **figures}
+    notes = [answer.notes.get(name, "") for name in settings["inputs"]] if answer.notes else []
+    return {
+        "label": label or "",
+        "standing": standing,
+        "statement": answer.statement,
+        "notes": notes,
+        **figures,
+    }
 
 
 def _commit(job: GradingJob, graded: Graded) -> None:
@@ -174,12 +183,10 @@ def _needs_qa(grade: Grade, earlier: Grade | None, *, is_backlog: bool) -> bool:
 
 
 def _tell_qa(job: GradingJob, poor: list[Grade]) -> None:
-    news: list[tuple[Any, str]]
+    news: list[tuple[Any, Message]]
     if len(poor) > MAX_NOTICES:
-        text = _("%(setup)s graded %(count)d cards as poor.")
-        news = [(job.setup, text % {"setup": job.setup, "count": len(poor)})]
+        news = [(job.setup, MANY_POOR % {"setup": job.setup, "count": len(poor)})]
     else:
-        text = _("%(card)s has a poor grade: %(label)s.")
-        news = [(grade, text % {"card": grade.card, "label": grade.label}) for grade in poor]
+        news = [(grade, POOR % {"card": grade.card, "label": grade.label}) for grade in poor]
     if news:
-        notify(User.holding(Role.QA), news)
+        notify(step_named(Grade, "respond").people(), news)

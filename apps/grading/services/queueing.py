@@ -7,9 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Now
-from django.utils.translation import gettext as _
 
-from apps.grading import tasks
 from apps.grading.models import GradingJob, GradingSetup
 from apps.inspections.models import InspectionCard
 from apps.products.models import Batch, Consumption
@@ -17,8 +15,6 @@ from frame.model_versions.models import ModelVersion
 from frame.records.acting import service
 from frame.records.background import enqueue
 from frame.records.models import User
-from frame.records.refusals import Refused
-from frame.records.roles import Role
 
 JOB_SIZE = 500
 ABOVE_EVERY_ID = 2**63 - 1
@@ -26,10 +22,10 @@ Status = GradingJob.Status
 
 
 def queue(setup_id: int, **which: Any) -> None:
-    enqueue(tasks.grade, GradingJob.objects.create(setup_id=setup_id, **which).pk)
+    enqueue("apps.grading.tasks.grade", GradingJob.objects.create(setup_id=setup_id, **which).pk)
 
 
-def _has_version(**conditions: Any) -> Exists:
+def has_version(**conditions: Any) -> Exists:
     versions = ModelVersion.objects.filter(record_table=GradingSetup._meta.db_table, record_id=OuterRef("pk"))
     return Exists(versions.filter(**conditions))
 
@@ -37,7 +33,7 @@ def _has_version(**conditions: Any) -> Exists:
 @cache
 def _setups_with_a_version() -> Any:
     """Built once, as every result runs it."""
-    return GradingSetup.objects.filter(_has_version()).values_list("pk", "product", "stage")
+    return GradingSetup.objects.filter(has_version()).values_list("pk", "product", "stage")
 
 
 def follow_results(user: User, changed: list[InspectionCard]) -> None:
@@ -71,14 +67,12 @@ def start_grading(user: User, version: ModelVersion) -> None:
     queue(version.record_id, backlog_below=ABOVE_EVERY_ID)
 
 
-@service(Role.ANALYST, Role.QA)
+@service()
 def grade_again(user: User, setup: GradingSetup) -> GradingSetup:
     """Go over every complete card. Only one whose inputs have changed gets a new grade."""
-    if (version := ModelVersion.in_use(setup)) is None:
-        raise Refused(_("No model is approved, so there is nothing to grade with."))
     retry(setup.jobs.all())
     if not setup.jobs.filter(backlog_below=ABOVE_EVERY_ID, status=Status.PENDING).exists():
-        start_grading(user, version)
+        queue(setup.pk, backlog_below=ABOVE_EVERY_ID)
     return setup
 
 
@@ -91,7 +85,7 @@ def retry(jobs: Any) -> None:
 def recheck_open_batches() -> None:
     """Queue the latest batches that await release, whose streams may have run on since they were graded."""
     GradingJob.objects.filter(status=Status.DONE).delete()
-    idle = GradingSetup.objects.filter(_has_version(status=ModelVersion.Status.APPROVED), jobs=None)
+    idle = GradingSetup.objects.filter(has_version(status=ModelVersion.Status.APPROVED), jobs=None)
     for setup in idle:
         cards = setup.cards.filter(
             is_complete=True, batch__status=Batch.Status.IN_PROGRESS, batch__source_system=""

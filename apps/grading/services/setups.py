@@ -8,6 +8,7 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from analytics.discriminant.plugin import ChecklistClassifier
 from apps.grading.inputs.catalogue import inputs_of, is_later, leak
 from apps.grading.inputs.columns import Column
 from apps.grading.inputs.results import answers_in, tests_of
@@ -21,9 +22,7 @@ from frame.model_versions.subjects import plugins_for
 from frame.records.acting import save, service
 from frame.records.models import User
 from frame.records.refusals import Refused
-from frame.records.roles import Role
 
-MODELLERS = (Role.ANALYST, Role.QA)
 REFIT_AFTER = timedelta(days=7)
 Classes = GradingSetup.Classes
 ASKED_FOR: dict[str, set[str]] = {
@@ -33,13 +32,13 @@ ASKED_FOR: dict[str, set[str]] = {
 CLASS_FIELDS = {name for names in ASKED_FOR.values() for name in names}
 
 
-@service(*MODELLERS)
+@service()
 def create_setup(user: User, *, outcome: str = "", inputs: Sequence[str] = (), **fields: Any) -> GradingSetup:
     """`outcome` and `inputs` are keys, such as `release:dissolution`. No inputs stands for all that may be used."""
     return _store(GradingSetup(**fields), outcome, inputs)
 
 
-@service(*MODELLERS)
+@service()
 def change_setup(
     user: User,
     setup: GradingSetup,
@@ -82,7 +81,9 @@ def _set_outcome(setup: GradingSetup, key: str) -> None:
         cause = (
             _("Choose one of the product's choice characteristics: %(keys)s.")
             if setup.classes == Classes.CHOICE
-            else _("Choose a number that is measured at a later stage than the card to grade: %(keys)s.")
+            else _(
+                "Choose a number that is measured at a later stage than the card to predict from: %(keys)s."
+            )
         )
         raise Refused({"outcome": cause % {"keys": ", ".join(possible) or _("there is none")}})
     test, setup.outcome_stage = possible[key]
@@ -114,22 +115,15 @@ def _checked_inputs(setup: GradingSetup, keys: Sequence[str]) -> list[str]:
     return chosen
 
 
-def is_selection(version: ModelVersion) -> bool:
-    """Whether it is a selector's result that can still be read."""
-    is_ours = version.record_model is GradingSetup
-    return is_ours and version.kind == ModelVersion.Kind.SELECTOR and version.state_id is not None
-
-
 def classifiers_for(setup: GradingSetup) -> list[tuple[str, str]]:
-    """Return the key and the title of each installed classifier."""
-    return [(one.key, one.title) for one in plugins_for(setup) if one.kind == ModelVersion.Kind.CLASSIFIER]
+    """Return the key and the title of each installed classifier. The checklist that a study shows comes first."""
+    found = [(one.key, one.title) for one in plugins_for(setup) if one.kind == ModelVersion.Kind.CLASSIFIER]
+    return sorted(found, key=lambda pair: pair[0] != ChecklistClassifier.key)
 
 
-@service(*MODELLERS)
+@service()
 def fit_on_selection(user: User, selection: ModelVersion, *, plugin: str) -> FitRun:
     """Fit a classifier, with its default parameters, on the inputs that a selector chose."""
-    if not is_selection(selection):
-        raise Refused(_("%(version)s is not a selector's result, or was discarded.") % {"version": selection})
     if plugin not in (keys := dict(classifiers_for(selection.subject))):
         raise Refused({"plugin": _("Give one of: %(answers)s.") % {"answers": ", ".join(keys)}})
     try:

@@ -14,7 +14,6 @@ from apps.inspections.models import InspectionCard, LabInvestigation, Result
 from apps.products.models import Batch, Hold, Limit, Specification
 from apps.reviews.dashboard.selection import list_of
 from frame.imports.models import Import
-from frame.model_versions.models import ModelVersion
 from frame.records.filtering import ConditionFilter
 from frame.records.models import Listed, User
 
@@ -59,7 +58,6 @@ _TO_SIGN: dict[type[Listed], Callable[[User], Q]] = {
     Batch: _fully_reviewed,
     LabInvestigation: lambda user: Q(status="phase_2") | (Q(status="phase_1") & ~Q(findings="")),
     Specification: lambda user: Q(status="draft") & ~Q(authors=user),
-    ModelVersion: lambda user: Q(status="candidate") & ~Q(kind="selector") & ~Q(requested_by=user),
     Import: lambda user: Q(status="imported") & ~Q(history_from="") & ~Q(uploaded_by=user) & ~Q(run_by=user),
 }
 for _model, _condition in _TO_SIGN.items():

@@ -8,14 +8,11 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconformance
-from apps.grading.models import Grade
 from apps.inspections.models import InspectionCard, LabInvestigation
 from apps.products.models import Batch, Specification
 from apps.reviews.dashboard.selection import Selection, select
-from apps.streams.models import Alarm
 from frame.assignments.models import Extension
 from frame.imports.models import Import
-from frame.model_versions.models import ModelVersion
 from frame.records.models import Notice, User
 from frame.records.roles import QUALITY_STAFF, WRITERS, Role, Roles
 from frame.workflow.queues import all_queues
@@ -77,7 +74,6 @@ def _to_sign() -> list[Queue]:
         Queue("checks_to_judge", _("Effectiveness checks to judge"), QA, unsigned(EffectivenessCheck)),
         Queue("extensions_to_approve", _("Extensions to approve"), QA, unsigned(Extension)),
         Queue("specifications_to_approve", _("Specifications to approve"), QA, unsigned(Specification)),
-        Queue("models_to_approve", _("Models to approve"), QA, unsigned(ModelVersion)),
         Queue("imports_to_reconcile", _("Imports to reconcile"), QA, unsigned(Import)),
     ]
 
@@ -93,7 +89,6 @@ def _to_do() -> list[Queue]:
             "oos_to_check", _("OOS results to check"), ANALYST, select(LabInvestigation, to_check=True), True
         ),
         Queue("cards_to_complete", _("Cards to complete"), ANALYST, unfinished),
-        Queue("poor_grades", _("Poor grades to answer"), QA, select(Grade, awaits_qa=True)),
         Queue(
             "nonconformances_to_reassign", _("Nonconformances to reassign"), QA, cases.where(to_reassign=True)
         ),
@@ -104,12 +99,10 @@ def _to_do() -> list[Queue]:
 def _to_watch() -> list[Queue]:
     cases, staff = select(Nonconformance, open=True), QUALITY_STAFF
     return [
-        Queue("open_alarms", _("Open alarms"), staff, select(Alarm, status="open"), True),
         Queue("held_batches", _("Batches on hold or flagged"), staff, select(Batch, held=True), True),
         Queue("critical", _("Open critical nonconformances"), staff, cases.where(risk="critical"), True),
         Queue("overdue_investigations", _("Overdue investigations"), staff, cases.where(overdue=True), True),
         Queue("overdue_actions", _("Overdue actions"), staff, select(Action, overdue=True), True),
-        Queue("candidate_models", _("Candidate models"), staff, select(ModelVersion, status="candidate")),
         Queue(
             "my_reports", _("My reports that are open"), (Role.REPORTER,), cases.where(reported_by_me=True)
         ),

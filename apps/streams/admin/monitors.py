@@ -39,8 +39,8 @@ def state_of(monitor: Any) -> Badge:
 
 
 def monitors_table(monitors: models.QuerySet[Monitor], empty: Any = "") -> Panel | None:
-    rows = ([monitor, state_of(monitor), monitor.method] for monitor in with_state(monitors).order_by("id"))
-    return table(_("Monitors"), [_("Monitor"), _("State"), _("Method")], rows, empty)
+    rows = ([monitor, state_of(monitor)] for monitor in with_state(monitors).order_by("id"))
+    return table(_("Monitors"), [_("Monitor"), _("State")], rows, empty)
 
 
 @admin.register(Monitor)

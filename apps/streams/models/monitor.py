@@ -107,12 +107,6 @@ class Monitor(RunningCondition, Record):
     def __str__(self) -> str:
         return self.name
 
-    @property
-    def is_out_of_use(self) -> bool:
-        """Whether it has acted, is still needed, and has no version in use."""
-        latest = self.watches.order_by("pk").values_list("is_active", flat=True).last()
-        return latest is False and self.ended_at is None
-
     def watchable(self) -> models.QuerySet[Variable]:
         """Return the variables that the ticks allow."""
         if self.variables.exists() and not self.leave_out:

@@ -11,42 +11,31 @@ from apps.capa.services.reporting import open_nonconformances
 from apps.products.models import Batch, Hold
 from apps.products.services.holds import lift_holds_of
 from apps.streams.models import Alarm
+from frame.phrases import Phrase
 from frame.records.acting import save, service
 from frame.records.display import plain
 from frame.records.models import User
-from frame.records.refusals import Refused
-from frame.records.roles import Role
 from frame.records.signing import Proof, sign
 
 Status = Alarm.Status
-CLEARED = _("Alarm cleared")
+CLEARED = Phrase("alarm.cleared", _("Alarm cleared"))
 
 
-@service(Role.ANALYST, Role.QA)
+@service()
 def acknowledge_alarm(user: User, alarm: Alarm, *, reason: str) -> Alarm:
     """Say that it has been looked into. Its batches still wait for QA."""
-    if alarm.status != Status.OPEN:
-        raise Refused(_("This alarm has been answered already."))
     return _answer(alarm, reason)
 
 
 def _answer(alarm: Alarm, words: str) -> Alarm:
     """Keep the earlier answers of an alarm that opened again."""
-    return save(alarm, status=Status.ACKNOWLEDGED, response=f"{alarm.response}\n\n{words}".strip())
+    return save(alarm, response=f"{alarm.response}\n\n{words}".strip())
 
 
-def lacks_a_case(alarm: Alarm) -> bool:
-    """A nonconformance that has ended cannot take on what the alarm has found since."""
-    case = alarm.nonconformance
-    return case is None or (not case.is_open and alarm.status == Status.OPEN)
-
-
-@service(Role.ANALYST, Role.QA)
+@service()
 def raise_nonconformance(
     user: User, alarm: Alarm, *, note: str = "", at: datetime | None = None
 ) -> Nonconformance:
-    if not lacks_a_case(alarm):
-        raise Refused(_("This alarm has already led to %(case)s.") % {"case": alarm.nonconformance})
     (case,) = open_cases(user, [(alarm, list(alarm.batches.select_related("product")))], note, at)
     if alarm.status == Status.OPEN:
         _answer(alarm, note)
@@ -90,11 +79,9 @@ def _case_for(alarm: Alarm, note: str, at: datetime | None) -> Nonconformance:
     )
 
 
-@service(Role.QA)
+@service()
 def clear_alarm(user: User, alarm: Alarm, *, reason: str, proof: Proof) -> Alarm:
     """Sign that the alarm itself no longer stands against its batches. A nonconformance's holds stay."""
-    if alarm.status == Status.CLEARED:
-        raise Refused(_("This alarm is cleared already."))
     alarm.affected.filter(is_cleared=False).update(is_cleared=True)
     for hold in Hold.of(alarm).filter(lot=None, lifted_at=None):
         lift_holds_of(user, hold.batch, cause=alarm, reason=reason, proof=proof)

@@ -3,18 +3,24 @@
 from datetime import datetime, timedelta
 
 import numpy as np
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from apps.streams.models import Stream
 from apps.streams.models.stream import CLOCK_DRIFT
+from apps.streams.services.telling import tell
 from apps.streams.storage.copying import EPOCH, as_micros, as_time
 from apps.streams.storage.rows import Rows
-from frame.notifications.outgoing import notify
+from frame.phrases import Phrase
 from frame.records.display import plain
-from frame.records.models import User
-from frame.records.roles import Role
 
 LATE_NEWS_EVERY = timedelta(days=1)
+AHEAD = Phrase(
+    "stream.ahead", _("%(stream)s was sent a time in the future: %(time)s. Check the sender's clock.")
+)
+LATE = Phrase(
+    "stream.late",
+    _("%(stream)s is being sent observations older than its latest, of %(time)s. No monitor judges them."),
+)
 
 
 def place_in_time(stream: Stream, rows: Rows, now: datetime) -> np.ndarray:
@@ -26,13 +32,9 @@ def place_in_time(stream: Stream, rows: Rows, now: datetime) -> np.ndarray:
     is_late, is_ahead = rows.at < as_micros(reached), rows.at > as_micros(now + CLOCK_DRIFT)
     stream.late_before = max(reached, min(as_time(rows.at[~is_ahead].max(initial=0)), now))
     if is_ahead.any() and not stream.is_ahead:
-        words = _("%(stream)s was sent a time in the future: %(time)s. Check the sender's clock.")
-        _tell(stream, words % {"stream": stream, "time": plain(as_time(rows.at[-1]))})
+        tell([(stream, AHEAD % {"stream": stream, "time": plain(as_time(rows.at[-1]))})])
     if (is_late & ~rows.is_history).mean() > 0.5 and _is_news_that_data_is_late(stream, now):
-        words = _(
-            "%(stream)s is being sent observations older than its latest, of %(time)s. No monitor judges them."
-        )
-        _tell(stream, words % {"stream": stream, "time": plain(reached)})
+        tell([(stream, LATE % {"stream": stream, "time": plain(reached)})])
     return is_late
 
 
@@ -41,7 +43,3 @@ def _is_news_that_data_is_late(stream: Stream, now: datetime) -> bool:
     if is_news := is_due and stream.watches.filter(is_active=True).exclude(monitor=None).exists():
         stream.told_late_at = now
     return is_news
-
-
-def _tell(stream: Stream, text: str) -> None:
-    notify(User.holding(Role.ANALYST, Role.QA), [(stream, text)])

@@ -11,51 +11,54 @@ from apps.products.models import Characteristic, Stage
 from apps.streams.judging.recipe import Recipe
 from apps.streams.models import Monitor, Stream, Variable, Watch
 from apps.streams.services.raising import end_alarms_of
-from apps.streams.services.streams import KEEPERS, check_running_variable
+from apps.streams.services.streams import check_running_variable
+from apps.streams.services.telling import tell
 from apps.streams.services.watching import wake
 from apps.streams.sources import lab_rows
 from frame.model_versions.models import FitRun, ModelVersion
 from frame.model_versions.services.fitting import request_fit
 from frame.model_versions.subjects import type_of
-from frame.notifications.outgoing import notify
+from frame.phrases import Phrase
 from frame.records.acting import save, service
 from frame.records.models import User
 from frame.records.refusals import Refused
-from frame.records.roles import Role
-from frame.records.signing import Proof, sign
 
 RUN_IN_READINGS, RUN_IN_ROWS = 2_000_000, 50_000
-ENDED = _("Monitor no longer needed")
+OUT_OF_USE = Phrase(
+    "monitor.out_of_use",
+    _(
+        "%(monitor)s is out of use, and judges nothing. Until a version is approved or QA ends it, "
+        "each batch that it misses needs a justification."
+    ),
+)
 
 
-@service(*KEEPERS)
+@service()
 def add_monitor(user: User, stream: Stream, *, variables: Sequence[Variable] = (), **fields: Any) -> Monitor:
     return _set_up(Monitor(stream=stream), variables, fields)
 
 
-@service(*KEEPERS)
+@service()
 def add_lab_monitor(
     user: User, characteristic: Characteristic, *, stage: str = Stage.RELEASE, **fields: Any
 ) -> Monitor:
-    if characteristic.kind == Characteristic.Kind.CHOICE:
-        raise Refused(_("Only numbers can be charted, and this characteristic is a choice."))
     return _set_up(Monitor(characteristic=characteristic, stage=stage), (), fields)
 
 
-@service(*KEEPERS)
+@service()
 def change_monitor(
     user: User, monitor: Monitor, *, reason: str, variables: Sequence[Variable] | None = None, **fields: Any
 ) -> Monitor:
     return _set_up(monitor, list(monitor.variables.all()) if variables is None else variables, fields)
 
 
-@service(*KEEPERS)
+@service()
 def fit_new_baseline(
     user: User, monitor: Monitor, *, good_from: datetime, good_until: datetime | None = None, reason: str
 ) -> FitRun:
     """Move the good period, and ask for a candidate with the method and parameters of the version in use."""
-    if not (version := ModelVersion.in_use(monitor)):
-        raise Refused(_("No version is in use. Change the set-up, and fit a model."))
+    version = ModelVersion.in_use(monitor)
+    assert version
     save(monitor, good_from=good_from, good_until=good_until)
     decided = type_of(monitor).decides(monitor)
     parameters = {name: value for name, value in version.parameters.items() if name not in decided}
@@ -68,6 +71,15 @@ def _set_up(monitor: Monitor, variables: Sequence[Variable], fields: dict[str, A
     check_running_variable(save(monitor, **fields), monitor.stream)
     monitor.variables.set(variables)
     return monitor
+
+
+def settings_in_words(settings: dict[str, Any]) -> dict[str, Any]:
+    recipe = Recipe.model_validate(settings)
+    repeats = zip(recipe.variables, recipe.stuck_after_repeats, strict=False)
+    return {
+        "stuck_after_repeats": [f"{name}: {count}" for name, count in repeats if count],
+        "categories": [f"{name}: {' / '.join(known)}" for name, known in recipe.categories.items()],
+    }
 
 
 def start_watch(user: User, version: ModelVersion) -> None:
@@ -100,23 +112,15 @@ def stop_watch(user: User, version: ModelVersion) -> None:
 
 
 def tell_of_no_version(user: User, version: ModelVersion) -> None:
-    words = _(
-        "%(monitor)s is out of use, and judges nothing. Until a version is approved or QA ends it, "
-        "each batch that it misses needs a justification."
-    )
-    monitor = version.subject
-    notify(User.holding(*KEEPERS).exclude(pk=user.pk), [(monitor, words % {"monitor": monitor})])
+    tell([(version.subject, OUT_OF_USE % {"monitor": version.subject})])
 
 
-@service(Role.QA)
-def end_monitor(user: User, monitor: Monitor, *, reason: str, proof: Proof) -> Monitor:
+@service()
+def end_monitor(user: User, monitor: Monitor, *, reason: str) -> Monitor:
     """Sign that later batches need no monitor. Those that it has missed so far still need their justification."""
-    if not monitor.is_out_of_use:
-        raise Refused(_("Only a monitor whose version was taken out of use can be ended."))
     latest = monitor.watches.latest("pk")
     Watch.objects.filter(pk=latest.pk).update(missed_until=_reached(monitor))
-    sign(user, save(monitor, ended_at=timezone.now()), ENDED, proof, reason)
-    return monitor
+    return save(monitor, ended_at=timezone.now())
 
 
 def _reached(monitor: Monitor) -> int:

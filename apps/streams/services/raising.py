@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import F
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from analytics.wording import listed
 from apps.capa.services.batches import link_batches
@@ -15,15 +15,28 @@ from apps.streams.models import AffectedBatch, Alarm, Watch
 from apps.streams.models.alarm import in_words
 from apps.streams.names import ALARM_RAISED
 from apps.streams.services.alarms import open_cases
+from apps.streams.services.telling import tell
 from apps.streams.storage.copying import as_time
-from frame.notifications.outgoing import notify, publish
+from frame.notifications.outgoing import publish
+from frame.phrases import Message, Phrase
 from frame.records.models import User
-from frame.records.roles import Role
 
 MAX_NOTICES = 10
 SETTLED_POINTS = 30
 """In an alarm's first points its variables still change, which is no news while it is open."""
 _GROWING = ["status", "last_at", "ended_at", "points", "variables", "farthest"]
+RAISED = Phrase("alarm.raised", _("%(alarm)s, %(source)s. %(finding)s"))
+GAINED_BATCHES = Phrase(
+    "alarm.gained_batches", _("%(alarm)s, %(source)s. %(finding)s. It now affects %(batches)s")
+)
+GAINED_VARIABLES = Phrase(
+    "alarm.gained_variables", _("%(alarm)s, %(source)s. %(finding)s. Now also: %(variables)s")
+)
+GAINED_BOTH = Phrase(
+    "alarm.gained_both",
+    _("%(alarm)s, %(source)s. %(finding)s. It now affects %(batches)s. Now also: %(variables)s"),
+)
+MORE = Phrase("alarm.more", _("%(watch)s: %(count)d more alarms."))
 
 
 def _key(watch: Watch, episode: Episode) -> str:
@@ -84,7 +97,7 @@ def _new_alarm(watch: Watch, key: str, episode: Episode) -> Alarm:
     )
 
 
-def _update(alarm: Alarm, episode: Episode, gained: list[Batch]) -> str:
+def _update(alarm: Alarm, episode: Episode, gained: list[Batch]) -> Message | None:
     """Return any news. It opens again where nobody has answered for a batch, a variable or a direction."""
     joined = [each for each in episode.variables if each not in alarm.variables]
     has_turned = bool({each["name"] for each in joined} & {each["name"] for each in alarm.variables})
@@ -95,13 +108,9 @@ def _update(alarm: Alarm, episode: Episode, gained: list[Batch]) -> str:
     alarm.variables, alarm.farthest = episode.variables, episode.farthest
     alarm.ended_at = None if episode.ended_at is None else as_time(episode.ended_at)
     if alarm.pk is None or not (reopens or (joined and (is_settled or has_turned))):
-        return ""
-    said = [_news(alarm)]
-    if gained:
-        said.append(_("It now affects %(batches)s") % {"batches": listed(map(str, gained))})
-    if joined:
-        said.append(_("Now also: %(variables)s") % {"variables": in_words(joined)})
-    return ". ".join(said)
+        return None
+    phrase = GAINED_BOTH if gained and joined else GAINED_BATCHES if gained else GAINED_VARIABLES
+    return _news(alarm, phrase, batches=listed(map(str, gained)), variables=in_words(joined))
 
 
 def _hold(actor: User, watch: Watch, gains: dict[Alarm, list[Batch]]) -> None:
@@ -127,26 +136,21 @@ def _link(actor: User, affected: dict[Alarm, list[Batch]]) -> None:
         update_fields=["is_cleared"],
     )
     released = [
-        (batch, alarm, _news(alarm)) for alarm, batch in pairs if batch.status == Batch.Status.RELEASED
+        (batch, alarm, str(_news(alarm))) for alarm, batch in pairs if batch.status == Batch.Status.RELEASED
     ]
     place_holds(actor, released)
 
 
-def _news(alarm: Alarm) -> str:
-    return f"{alarm}, {alarm.source}. {alarm.finding}"
+def _news(alarm: Alarm, phrase: Phrase = RAISED, **more: str) -> Message:
+    return phrase % {"alarm": alarm, "source": alarm.source, "finding": alarm.finding, **more}
 
 
-def _tell(watch: Watch, alarms: list[tuple[Any, str]]) -> None:
+def _tell(watch: Watch, alarms: list[tuple[Any, Message]]) -> None:
     news = alarms[:MAX_NOTICES]
     if more := len(alarms[MAX_NOTICES:]):
-        news.append(
-            (
-                watch.stream or watch.monitor,
-                _("%(watch)s: %(count)d more alarms.") % {"watch": watch, "count": more},
-            )
-        )
+        news.append((watch.stream or watch.monitor, MORE % {"watch": watch, "count": more}))
     if news:
-        notify(User.holding(Role.ANALYST, Role.QA), news)
+        tell(news)
 
 
 def _event(alarm: Alarm, batches: list[Batch]) -> dict[str, Any]:

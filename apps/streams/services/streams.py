@@ -10,13 +10,11 @@ from frame.imports.kinds import header_key
 from frame.records.acting import save, service
 from frame.records.models import User
 from frame.records.refusals import Refused
-from frame.records.roles import Role
 
-KEEPERS = (Role.ANALYST, Role.QA)
 MAX_VARIABLES = 1000
 
 
-@service(*KEEPERS)
+@service()
 def create_stream(user: User, *, variables: Sequence[Mapping[str, Any]] = (), **fields: Any) -> Stream:
     """Each of `variables` holds a `name`, and any of `kind`, `unit`, `lower` and `upper`."""
     stream = save(Stream(), **fields)
@@ -24,7 +22,7 @@ def create_stream(user: User, *, variables: Sequence[Mapping[str, Any]] = (), **
     return add_variables(user, stream, variables=variables)
 
 
-@service(*KEEPERS)
+@service()
 def change_stream(user: User, stream: Stream, *, reason: str, **fields: Any) -> Stream:
     check_running_variable(save(stream, **fields), stream)
     return stream
@@ -36,7 +34,7 @@ def check_running_variable(record: Stream | Monitor, stream: Stream | None) -> N
         raise Refused({"running_variable": _("Choose one of this stream's numbers.")})
 
 
-@service(*KEEPERS)
+@service()
 def add_variables(user: User, stream: Stream, *, variables: Sequence[Mapping[str, Any]]) -> Stream:
     taken = {header_key(name): name for name in stream.variables.values_list("name", flat=True)}
     if len(taken) + len(variables) > MAX_VARIABLES:
@@ -62,7 +60,7 @@ def add_variables(user: User, stream: Stream, *, variables: Sequence[Mapping[str
     return stream
 
 
-@service(*KEEPERS)
+@service()
 def change_variable(user: User, variable: Variable, *, reason: str, **fields: Any) -> Variable:
     """New limits apply to what is judged from now on."""
     return save(variable, **fields)

@@ -3,45 +3,60 @@
 import time
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 from django.db import models
-from django.db.models import Q
-from django.db.models.functions import Now
-from django.utils.translation import gettext as _
+from django.db.models import F, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce, Greatest, Now
+from django.utils.translation import gettext_lazy as _
 
 from apps.products import trends
 from apps.products.models import Batch
 from apps.streams.judging.judges import Past, judge, judge_limits
 from apps.streams.judging.recipe import Recipe
 from apps.streams.judging.results import judge_results
-from apps.streams.models import Monitor, Stream, Watch
+from apps.streams.models import Delivery, Monitor, Stream, Watch
 from apps.streams.services.raising import batches_touched, record_episodes
 from apps.streams.services.silence import end_silence
+from apps.streams.services.telling import tell
 from apps.streams.sources import StreamSource, condition_of, lab_rows
 from apps.streams.storage.rows import Rows, append, numbered, redraw
 from frame.model_versions.failures import explain
 from frame.model_versions.models import ModelVersion
 from frame.model_versions.models.versions import BULKY
 from frame.model_versions.services.loading import load_model
-from frame.notifications.outgoing import notify
+from frame.phrases import Phrase
 from frame.records.acting import acting, system_user
 from frame.records.background import enqueue
 from frame.records.models import User
 from frame.records.outages import OUTAGES
-from frame.records.roles import Role
 
 STEP_READINGS, STEP_ROWS = 500_000, 20_000
 TURN_SECONDS = 2
 """A watch with a backlog then goes to the end of the queue, so that it delays no other."""
 RETRY_AFTER = timedelta(minutes=5)
+STOPPED = Phrase("monitor.stopped", _("%(watch)s has stopped judging: %(why)s"))
 
 
 def wake(watches: models.QuerySet[Watch]) -> None:
-    from apps.streams.tasks import judge_new
-
     for pk in watches.filter(Q(retry_at=None) | Q(retry_at__lte=Now())).values_list("pk", flat=True):
-        enqueue(judge_new, pk)
+        enqueue("apps.streams.tasks.judge_new", pk)
+
+
+def wake_lab_monitors(characteristic_ids: set[int]) -> None:
+    wake(Watch.objects.filter(is_active=True, monitor__characteristic__in=characteristic_ids))
+
+
+def waiting_watches() -> models.QuerySet[Any]:
+    """Return the watches that are behind or have failed, each with `since` when it has kept data waiting."""
+    unjudged = Delivery.objects.filter(
+        stream=OuterRef("stream"), last_number__gt=Greatest(OuterRef("position"), OuterRef("live_after"))
+    )
+    arrived = Subquery(unjudged.order_by("last_number").values("received_at")[:1])
+    # Lab results have no deliveries. A failed watch has waited since it was last tried, and counts at once.
+    failed = Watch.objects.filter(is_active=True, stream=None).exclude(error="")
+    return (Watch.behind() | failed).annotate(since=Coalesce(arrived, F("retry_at") - 2 * RETRY_AFTER))
 
 
 def catch_up(watches: models.QuerySet[Watch]) -> None:
@@ -142,6 +157,5 @@ def _fail(actor: User, pk: int, message: str) -> None:
     with acting(actor):
         watch = Watch.objects.select_for_update(no_key=True).get(pk=pk)
         if not watch.error:
-            text = _("%(watch)s has stopped judging: %(why)s") % {"watch": watch, "why": message}
-            notify(User.holding(Role.ANALYST, Role.QA), [(watch.monitor or watch.stream, text)])
+            tell([(watch.monitor or watch.stream, STOPPED % {"watch": watch, "why": message})])
         Watch.objects.filter(pk=pk).update(error=message, retry_at=Now() + RETRY_AFTER)

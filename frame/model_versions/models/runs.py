@@ -9,8 +9,11 @@ from frame.model_versions.models.fitted import FitRequest
 from frame.model_versions.models.pending import PendingWork
 from frame.model_versions.models.versions import ModelVersion
 from frame.notifications.outgoing import notify
+from frame.phrases import Phrase
 from frame.records.models import Listed
 from frame.records.roles import QUALITY_STAFF
+
+FAILED = Phrase("fit.failed", _("%(fit)s failed: %(error)s"))
 
 
 class FitRun(FitRequest, PendingWork, Listed):
@@ -43,5 +46,4 @@ class FitRun(FitRequest, PendingWork, Listed):
 
     def on_failed(self) -> None:
         if not self.is_automatic and not self.requested_by.is_system:
-            text = gettext("%(fit)s failed: %(error)s") % {"fit": self, "error": self.error}
-            notify([self.requested_by], [(self, text)])
+            notify([self.requested_by], [(self, FAILED % {"fit": self, "error": self.error})])

@@ -82,11 +82,6 @@ class ModelVersion(FitRequest, Record):
                     " OR (OLD.status <> 'approved' AND OLD.retired_at IS DISTINCT FROM NEW.retired_at))"
                 ),
             ),
-            pgtrigger.FSM(
-                name="one_way",
-                field="status",
-                transitions=[("candidate", "approved"), ("candidate", "discarded"), ("approved", "retired")],
-            ),
         ]
 
     def __str__(self) -> str:

@@ -4,19 +4,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from django.core.cache import cache
 from django.db.models import Max
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from analytics.contract import Report
+from frame.model_versions.evidence import no_better_than_guessing
 from frame.model_versions.installed import plugin_class
 from frame.model_versions.models import FitRun, ModelVersion
 from frame.model_versions.parameters import parse_parameters
 from frame.model_versions.services.versions import discard_version
 from frame.model_versions.subjects import Training
 from frame.notifications.outgoing import notify
+from frame.phrases import Phrase
 from frame.records.acting import acting, system_user
-from frame.records.models import StoredFile, User
-from frame.records.roles import Role
+from frame.records.models import StoredFile
+from frame.workflow.steps import step_named
+
+READING_SECONDS = 3600
+WAITS = Phrase("model.candidate", _("%(version)s is a candidate, and waits for approval."))
 
 
 @dataclass(frozen=True)
@@ -39,11 +45,23 @@ def store_candidate(run: FitRun, learned: Learned) -> None:
         version.number = versions.aggregate(last=Max("number", default=0))["last"] + 1
         version.save()
         for earlier in superseded:
+            if cache.get(_reading_key(earlier)):
+                continue
             discard_version(actor, earlier, reason=_("Superseded by version %(number)d.") % vars(version))
     run.version, run.progress = version, 1
-    if version.can_be_approved and not superseded:  # QA has been told of the one that it replaces.
-        text = _("%(version)s is a candidate, and waits for approval.") % {"version": version}
-        notify(User.holding(Role.QA).exclude(pk=run.requested_by_id), [(version, text)])
+    was_told = any(not no_better_than_guessing(earlier) for earlier in superseded)
+    if version.can_be_approved and not was_told and not no_better_than_guessing(version):
+        approvers = step_named(ModelVersion, "approve").people().exclude(pk=run.requested_by_id)
+        notify(approvers, [(version, WAITS % {"version": version})])
+
+
+def keep_for_its_reader(version: ModelVersion) -> None:
+    """Keep a refit from discarding an automatic candidate that someone may be about to sign."""
+    cache.set(_reading_key(version), True, READING_SECONDS)
+
+
+def _reading_key(version: ModelVersion) -> str:
+    return f"reading-model-version-{version.pk}"
 
 
 def _version_from(run: FitRun, learned: Learned) -> ModelVersion:

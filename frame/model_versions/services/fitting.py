@@ -16,10 +16,9 @@ from frame.records.acting import service, system_user
 from frame.records.background import enqueue
 from frame.records.models import Record, User
 from frame.records.refusals import Refused
-from frame.records.roles import Role
 
 
-@service(Role.ANALYST, Role.QA)
+@service()
 def request_fit(
     user: User,
     subject: Record,
@@ -85,11 +84,9 @@ def request_refit(subject: Record) -> FitRun:
     return run
 
 
-@service(Role.ANALYST, Role.QA)
+@service()
 def stop_fit(user: User, run: FitRun) -> FitRun:
     """End a fit that waits or runs. Its worker loses the lease, and so stops the plugin."""
-    if not run.is_open:
-        raise Refused(_("This fit has already ended."))
     run.status, run.error, run.due_at = FitRun.Status.FAILED, _("Stopped by %(user)s.") % {"user": user}, None
     run.save()
     return run

@@ -2,11 +2,13 @@
 
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
 from django.conf import settings
 from django.utils.translation import gettext as _
 
 from analytics.contract import Fit, Progress, Report, State
+from analytics.contract.trials import tried_skill
 from frame.model_versions.failures import PluginFailure
 from frame.model_versions.installed import plugin_class
 from frame.model_versions.isolation import run_isolated
@@ -67,10 +69,18 @@ def _learn(run: FitRun, training: Training, progress: Progress) -> tuple[bytes, 
     content = fit.state.to_bytes()
     # From the bytes, so that a state which does not survive saving fails here, and not once it is in use.
     model = plugin(parameters, State.from_bytes(content))
-    report = _joined(fit.report, training.more_report(model)) if training.more_report else fit.report
+    report = fit.report.model_copy()
+    report.skill = report.skill or tried_skill(plugin, training.data, parameters, run.seed)
+    report = _joined(report, training.more_report(model)) if training.more_report else report
     return content, Report.model_validate_json(report.model_dump_json())
 
 
 def _joined(first: Report, second: Report) -> Report:
-    lists = {name: part + getattr(second, name) for name, part in first if name != "summary"}
-    return Report(summary=f"{first.summary} {second.summary}".strip(), **lists)
+    parts: dict[str, Any] = {
+        name: part + getattr(second, name) for name, part in first if isinstance(part, list)
+    }
+    skills = filter(None, [first.skill, second.skill])
+    parts["skill"] = min(
+        skills, key=lambda skill: skill.lowest - skill.guessing, default=None
+    )  # The weaker counts.
+    return Report(summary=f"{first.summary} {second.summary}".strip(), **parts)

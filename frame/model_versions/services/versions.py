@@ -1,5 +1,6 @@
 """A version's life: candidate, then approved and retired, or discarded."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 
@@ -7,6 +8,7 @@ from django.db.models import ProtectedError
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from frame.model_versions.evidence import no_better_than_guessing
 from frame.model_versions.failures import PluginFailure
 from frame.model_versions.models import ModelVersion
 from frame.model_versions.services.loading import problem_with, read_state
@@ -14,25 +16,21 @@ from frame.model_versions.subjects import type_of
 from frame.records.acting import service
 from frame.records.models import StoredFile, User
 from frame.records.refusals import Refused
-from frame.records.roles import Role
-from frame.records.signing import Proof, refuse_own_work, sign
+from frame.workflow.conditions import Obstacle
 
-APPROVED = _("Model approved for use")
-RETIRED = _("Model taken out of use")
 Status = ModelVersion.Status
 
 
-@service(Role.QA)
+def against_approval(version: ModelVersion) -> Iterator[Obstacle]:
+    for problem in filter(None, [problem_with(version), no_better_than_guessing(version)]):
+        yield Obstacle(problem, who=_("Whoever fits it"))
+
+
+@service()
 def approve_version(
-    user: User, version: ModelVersion, *, proof: Proof, reason: str = "", at: datetime | None = None
+    user: User, version: ModelVersion, *, reason: str = "", at: datetime | None = None
 ) -> ModelVersion:
     """Put a candidate into use, in place of the version that was."""
-    _require_candidate(version)
-    if not version.can_be_approved:
-        raise Refused(_("A selection is a study, and is not put into use. Fit a classifier on its inputs."))
-    refuse_own_work(user, version.requested_by)
-    if problem := problem_with(version):
-        raise Refused(problem)
     try:
         read_state(version)
     except PluginFailure as failure:
@@ -47,26 +45,21 @@ def approve_version(
     version.status, version.approved_at = Status.APPROVED, at
     version.save(update_fields=["status", "approved_at"])
     type_of(subject).on_approved(user, version)
-    sign(user, version, APPROVED, proof, reason)
     return version
 
 
-@service(Role.QA)
-def retire_version(user: User, version: ModelVersion, *, reason: str, proof: Proof) -> ModelVersion:
+@service()
+def retire_version(user: User, version: ModelVersion, *, reason: str) -> ModelVersion:
     """Take the approved version out of use, and leave its subject without one."""
-    if version.status != Status.APPROVED:
-        raise Refused(_("%(version)s is not in use.") % {"version": version})
     version.subject.lock()
     _retire(user, version, timezone.now())
     type_of(version.subject).on_left_without(user, version)
-    sign(user, version, RETIRED, proof, reason)
     return version
 
 
-@service(Role.ANALYST, Role.QA)
+@service()
 def discard_version(user: User, version: ModelVersion, *, reason: str) -> ModelVersion:
     """Turn a candidate down. Its report and its hash stay; its state is deleted."""
-    _require_candidate(version)
     version.status, version.state = Status.DISCARDED, None
     version.save(update_fields=["status", "state"])
     with suppress(ProtectedError):  # Equal fits share one stored state.
@@ -78,8 +71,3 @@ def _retire(user: User, version: ModelVersion, at: datetime) -> None:
     version.status, version.retired_at = Status.RETIRED, at
     version.save(update_fields=["status", "retired_at"])
     type_of(version.subject).on_retired(user, version)
-
-
-def _require_candidate(version: ModelVersion) -> None:
-    if version.status != Status.CANDIDATE:
-        raise Refused(_("%(version)s is no longer a candidate.") % {"version": version})

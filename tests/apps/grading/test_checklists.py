@@ -2,6 +2,8 @@ import pytest
 from django.db import DatabaseError
 
 from apps.grading.models import ChecklistDesign
+from apps.grading.services.checklists import create_design, score_card, score_checklist
+from frame.audit.verification import verify
 from frame.records.acting import acting
 from harness.fixtures.people import take_step
 
@@ -86,3 +88,41 @@ def test_a_cards_recorded_checks_fill_the_levels_in_the_order_of_the_specificati
     assert card.url("score") in pages_as(people.analyst).get(card.get_absolute_url()).text
     scored = score(design).json()
     assert (scored["passed"], scored["score"]) == ([3, 1], pytest.approx(100 - design["weights"][1]))
+
+
+def test_a_cards_score_follows_its_corrections(people, plant, lab, pages_as):
+    check = {"kind": "choice", "options": ["Yes", "No"], "accepted": ["Yes"]}
+    batch = plant.batch(plant.product("KIT", [{"code": code, **check} for code in "abc"]))
+    design = create_design(people.analyst, name="Kit", checks=[3], difficulties=[3.5])
+    card, qa = lab.fill(batch, a="Yes", b="Yes", c="Yes"), people.qa
+    first = score_card(people.analyst, card, design=design)
+    assert score_card(people.analyst, card, design=design) == first
+    for code in "ab":
+        lab.correct(batch, code, card.results.get(characteristic__code=code), "No")
+    scores = batch.checklist_scores.order_by("pk").values_list("passed", "passes", "status")
+    assert list(scores) == [([3], True, "replaced"), ([2], True, "replaced"), ([1], False, "current")]
+    page = pages_as(qa).get(batch.get_absolute_url()).text
+    assert "Misses the pass mark" in page and "Above the pass mark" not in page
+    assert qa.notices.filter(text__contains="missed the pass mark").count() == 1
+    lab.invalidate(lab.failures(batch)[0])
+    assert batch.checklist_scores.latest("pk").status == "outdated"
+    lab.send(batch, "a", "Yes")
+    assert (scores.last(), verify()) == (([2], True, "current"), [])
+
+
+def test_a_mistyped_score_is_corrected_or_withdrawn_and_qa_hears_of_a_miss_that_goes(people, plant, pages_as):
+    batch, pages, qa = plant.batch(plant.product()), pages_as(people.analyst), people.qa
+    design = create_design(people.analyst, **EVEN)
+    mistyped = score_checklist(people.analyst, design, passed=[2, 2, 2, 2], batch=batch)
+    assert 'value="2, 2, 2, 2"' in pages.get(mistyped.url("correct")).text
+    fields = {"batch": batch.code, "reason": "Mistyped"}
+    assert "Nothing differs" in take_step(pages, mistyped, "correct", passed="2 2 2 2", **fields).text
+    take_step(pages, mistyped, "correct", passed="22 22 22 22", **fields)
+    right = batch.checklist_scores.get(status="current")
+    assert (right.replaces, right.passes) == (mistyped, True)
+    assert "no longer stands" in qa.notices.latest("pk").text
+    assert right.get_absolute_url() in pages.get(mistyped.get_absolute_url()).text
+    take_step(pages, right, "withdraw", reason="The wrong design")
+    assert "Above the pass mark" not in pages.get(batch.get_absolute_url()).text
+    with pytest.raises(DatabaseError, match="Cannot update"), acting(qa):
+        batch.checklist_scores.update(score=1)

@@ -16,8 +16,8 @@ from frame.health import checks as health
 from frame.model_versions.services.fitting import fit_now
 from frame.model_versions.services.versions import approve_version, retire_version
 from frame.records.acting import acting
-from frame.records.refusals import Conflict, Refused
-from harness.fixtures.people import proof
+from frame.records.refusals import Refused
+from harness.fixtures.people import proof, take_step
 from tests.apps.grading.conftest import EARLY_WARNING
 
 LOW, FINE = "Dissolution below 85", "Dissolution at least 85"
@@ -77,7 +77,7 @@ def test_a_poor_grade_goes_to_qa_and_changes_no_verdict_and_blocks_no_release(wo
     works.lab.fill(card.batch, dissolution="90", look="Smooth")
     works.lab.review(card.batch)
     card.refresh_from_db()
-    assert (card.verdict, waiting(), notices(people.qa, "has a poor grade")) == ("pass", ["B1"], 1)
+    assert (card.verdict, waiting(), notices(people.qa, "has a poor prediction")) == ("pass", ["B1"], 1)
     assert works.lab.release(card.batch).status == "released"
 
 
@@ -97,7 +97,7 @@ def test_a_correction_gives_a_new_grade_and_keeps_the_old(works, people, version
     works.correct(card, "hardness", "60")
     assert list(card.grades.order_by("pk").values_list("label", "is_current")) == [(LOW, False), (FINE, True)]
     assert waiting() == []
-    with pytest.raises(Conflict, match="graded again"):
+    with pytest.raises(Refused, match="newer prediction"):
         respond_to_grade(people.qa, old, response="no_action", reason="Seen")
 
 
@@ -142,7 +142,7 @@ def test_a_lots_result_and_a_change_of_lots_both_reach_the_grade(works, plant, p
 
 
 def test_a_streams_summary_is_an_input_and_data_that_comes_late_reaches_the_grade(works, press, workers):
-    for n, batch in enumerate(works.past(12)):
+    for n, batch in enumerate(works.past(16)):
         press.send([[10 + n % 2 * 20], [12 + n % 2 * 20 + n]], variables=["force"], batch=batch, judged=False)
     setup = works.setup(**EARLY_WARNING, inputs=["stream:PRESS-1:force:mean"])
     assert works.data(setup).values[:3].tolist() == [[11], [31.5], [12]]
@@ -168,7 +168,7 @@ def test_qa_records_once_what_was_done(works, people, version):
             respond_to_grade(people.qa, grade, response=claim, reason="Seen")
     respond_to_grade(people.qa, grade, response="more_tests", reason="Dissolution is tested first.")
     assert (waiting(), grade.responded_by, verify()) == ([], people.qa, [])
-    with pytest.raises(Conflict, match="already recorded"):
+    with pytest.raises(Refused, match="already recorded"):
         respond_to_grade(people.qa2, grade, response="no_action", reason="Seen")
     for change in ({"response": "no_action"}, {"score": 5}, {"label": FINE}):
         with pytest.raises(DatabaseError, match="Cannot update"), acting(people.qa):
@@ -180,7 +180,7 @@ def test_a_new_model_reopens_nothing_that_qa_answered_but_new_values_do(works, p
     respond_to_grade(people.qa, works.grade(answered), response="no_action", reason="Seen")
     successor = works.approve(setup, "quadratic_discriminant")
     assert (works.grade(answered).version, waiting()) == (successor, ["B2"])
-    assert notices(people.qa, "has a poor grade") == 2
+    assert notices(people.qa, "has a poor prediction") == 2
     works.correct(answered, "hardness", "110")
     assert waiting() == ["B1", "B2"]
 
@@ -223,7 +223,7 @@ def test_a_lost_message_shows_in_the_systems_health_and_is_swept_up(works, versi
     ("spoil", "cause"),
     [
         (lambda grades: 1 / 0, "ZeroDivisionError"),
-        (lambda grades: [], "one grade for each card"),
+        (lambda grades: [], "one prediction for each card"),
         (lambda grades: [grades[0].model_copy(update={"score": float("nan")})], "not a number"),
         (lambda grades: [grades[0].model_copy(update={"label": "Blue"})], "never learned"),
     ],
@@ -242,3 +242,17 @@ def test_a_faulty_plugin_loses_no_result_and_its_cards_are_graded_once_it_is_rep
     with workers():
         queueing.grade_again(people.qa, setup)
     assert [works.grade(card).label for card in cards] == [LOW, FINE]
+
+
+def test_an_answer_with_a_case_of_another_product_is_queried_and_an_answer_can_be_taken_back(
+    works, people, plant, version, cases, pages_as
+):
+    grade, pages = works.grade(works.card("B1", "100")), pages_as(people.qa)
+    answer = {"response": "nonconformance", "reason": "See there."}
+    answer["nonconformance"] = cases.reported(product=plant.product("OTHER")).number
+    assert "is about OTHER" in take_step(pages, grade, "respond", **answer).text
+    assert waiting() == ["B1"]
+    take_step(pages, grade, "respond", other_products="on", **answer)
+    assert waiting() == []
+    take_step(pages, grade, "take-back", reason="It was the wrong number after all.")
+    assert (waiting(), works.grade(grade.card).nonconformance, verify()) == (["B1"], None, [])

@@ -67,7 +67,7 @@ def test_a_poor_grade_shows_on_its_card_its_batch_and_the_queue_until_qa_answers
     assert "TAB B1" in pages.get(Grade.list_url(awaits_qa="true")).text
     take_step(pages, grade, "respond", response="disagreed", reason="The press was set harder on purpose.")
     assert "TAB B1" not in pages.get(Grade.list_url(awaits_qa="true")).text
-    assert "The grade is wrong" in pages.get(card.get_absolute_url()).text
+    assert "The prediction is wrong" in pages.get(card.get_absolute_url()).text
 
 
 def test_the_api_gives_grades_and_takes_answers_and_reviewers_grades(works, people, version, api_as):

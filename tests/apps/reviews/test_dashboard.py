@@ -34,7 +34,7 @@ def tallies(data):
 
 def test_each_role_sees_its_work_and_every_figure_leads_to_just_its_records(site, people, pages_as, api_as):
     watched = {"open_alarms": 1, "held_batches": 2, "critical": 1}
-    assert counts(people.auditor) == watched
+    assert counts(people.auditor) == {"uncleared_alarms": 1, "held_batches": 2, "critical": 1}
     assert counts(people.reporter) == {"my_actions": 1, "my_reports": 6}
     assert counts(people.analyst) == watched | {"my_investigations": 2, "oos_to_check": 1}
     assert counts(people.qa) == watched | {

@@ -163,3 +163,13 @@ def test_a_monitor_can_raise_one_nonconformance_for_each_excursion(press, plant)
         == Nonconformance.objects.get()
         == batch.standing_holds.get().record
     )
+
+
+def test_an_acknowledged_alarm_stays_on_qas_home_page_and_the_streams_badge(press, batch, people, pages_as):
+    press.run(5, batch, force=20)
+    acknowledge_alarm(people.analyst, Alarm.objects.get(), reason="Known")
+    pages = pages_as(people.qa)
+    assert "Alarms to clear" in pages.get("/admin/").text
+    assert "Alarms for QA to clear: 1" in pages.get(press.stream.get_absolute_url()).text
+    clear(people)
+    assert "Alarms to clear" not in pages.get("/admin/").text

@@ -65,6 +65,7 @@ def test_every_page_shows_its_record_and_a_variables_name_stays_text(press, plan
     for url, words in pages.items():
         text = client.get(url).text
         assert words in text and MARKUP not in text, url
+    assert "speed: 30, force: 30" in client.get(version.get_absolute_url()).text
     assert "304 observations" in client.get(batch.get_absolute_url()).text
 
 

@@ -6,15 +6,13 @@ from django.contrib import admin
 from django.urls import path
 
 import tests.frame.model_versions.probe.plugins  # noqa: F401  Once imported, it needs no trial process.
-from apps.products.models import Product
 from apps.products.services.catalogue import create_product
 from frame import registry
 from frame.model_versions.installed import installed
 from frame.model_versions.services import loading
-from frame.model_versions.services.fitting import fit_now
+from frame.model_versions.services.fitting import fit_now, request_fit
 from frame.model_versions.services.versions import approve_version
 from frame.model_versions.steps import register_subject
-from frame.model_versions.subjects import subject_types
 from harness.fixtures.people import proof
 from qms import urls
 from tests.frame.model_versions.probe.packages import SCRIPTED, write_package
@@ -38,16 +36,16 @@ def install(tmp_path, monkeypatch):
 def subject(people, install, monkeypatch):
     install("probe", scripted=SCRIPTED)
     monkeypatch.setattr(loading, "_loaded", {})
-    monkeypatch.setitem(subject_types, Product, PRODUCTS)
-    return create_product(people.analyst, code="P1", name="Tablets")
-
-
-@pytest.fixture
-def subject_pages(subject, monkeypatch, settings):
-    """Give products the step and the panel of a subject, for this test alone."""
     copied = {kind: list(hooks) for kind, hooks in registry._hooks.items()}
     monkeypatch.setattr(registry, "_hooks", defaultdict(list, copied))
     register_subject(PRODUCTS)
+    yield create_product(people.analyst, code="P1", name="Tablets")
+    request_fit.steps.pop()
+
+
+@pytest.fixture
+def subject_pages(subject, settings):
+    """Give products the address of a subject's step, for this test alone."""
     urlconf = ModuleType("urls")
     others = [entry for entry in urls.urlpatterns if getattr(entry, "namespace", "") != "admin"]
     urlconf.urlpatterns = [path("admin/", admin.site.urls), *others]

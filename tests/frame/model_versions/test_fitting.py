@@ -13,7 +13,7 @@ from apps.products.models import Product
 from frame.model_versions.models import FitRun, ModelVersion
 from frame.model_versions.services.fitting import fit_now, request_fit, request_refit, stop_fit
 from frame.model_versions.services.running import run_fit
-from frame.model_versions.subjects import subject_types
+from frame.model_versions.subjects import SubjectType
 from frame.records.models import Notice, StoredFile
 from frame.records.refusals import Refused
 from qms.runtime.processes import wait_until
@@ -69,7 +69,9 @@ def test_only_analysts_and_qa_ask_for_fits(people, fit):
 
 
 def test_a_subject_can_narrow_the_plugins_that_suit_it(fit, monkeypatch):
-    monkeypatch.setitem(subject_types, Product, replace(PRODUCTS, suits=lambda product, plugin: False))
+    monkeypatch.setattr(
+        SubjectType, "find", lambda model: replace(PRODUCTS, suits=lambda product, plugin: False)
+    )
     with pytest.raises(Refused, match="does not suit"):
         fit()
 
@@ -151,7 +153,7 @@ def test_a_refit_follows_the_version_in_use_and_leaves_it_in_use(subject, fit, a
 
 def test_the_first_refit_needs_no_earlier_version(subject, monkeypatch):
     only_scripted = replace(PRODUCTS, suits=lambda product, plugin: plugin.key == "scripted")
-    monkeypatch.setitem(subject_types, Product, only_scripted)
+    monkeypatch.setattr(SubjectType, "find", lambda model: only_scripted)
     assert refit(subject).version.parameters["accuracy"] == 80
 
 

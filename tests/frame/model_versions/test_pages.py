@@ -5,8 +5,10 @@ from django.test.utils import CaptureQueriesContext
 from frame.model_versions.forms import ParametersForm
 from frame.model_versions.installed import installed
 from frame.model_versions.models import FitRun, ModelVersion
-from frame.model_versions.services.fitting import request_fit
+from frame.model_versions.reports import figures_panel
+from frame.model_versions.services.fitting import request_fit, request_refit
 from frame.model_versions.services.running import run_fit
+from frame.workflow.steps import revision
 from harness.fixtures.people import take_step
 from tests.frame.model_versions.probe.plugins import MARKUP
 
@@ -136,3 +138,31 @@ def test_the_openapi_schema_describes_a_step_by_its_form(people, api_as):
     paths = api_as(people.qa).get("/api/schema/", headers={"Accept": "application/json"}).json()["paths"]
     body = paths["/api/v1/model-versions/{id}/discard/"]["post"]["requestBody"]
     assert body["content"]["application/json"]["schema"]["required"] == ["reason"]
+
+
+def test_a_refit_spares_the_candidate_that_qa_has_open(subject_pages, subject, people, pages_as):
+    def refit():
+        run_fit(request_refit(subject).pk)
+        return ModelVersion.objects.latest("pk")
+
+    unread, opened, pages = refit(), refit(), pages_as(people.qa)
+    pages.get(opened.url("approve"))
+    seen = revision(opened)
+    refit()
+    take_step(pages, opened, "approve", revision=seen)
+    statuses = ModelVersion.objects.filter(pk__in=[unread.pk, opened.pk]).order_by("pk")
+    assert [each.status for each in statuses] == ["discarded", "approved"]
+
+
+def test_figures_are_compared_by_their_keys_and_by_name_with_one_that_has_none(
+    subject_pages, fit, approve, people, monkeypatch
+):
+    def figures(version, *given):
+        version.report["figures"] = [{"key": key, "name": name, "value": value} for key, name, value in given]
+        return version
+
+    in_use = figures(approve(fit()), ("", "Old", 1), ("kept", "First wording", 2))
+    monkeypatch.setattr(ModelVersion, "in_use", lambda subject: in_use)
+    candidate = figures(fit(), ("old", "Old", 3), ("kept", "Second wording", 7))
+    rows = figures_panel(candidate, people.qa).context["rows"]
+    assert rows == [["Old", "3", "1", "+2"], ["Second wording", "7", "2", "+5"]]

@@ -139,6 +139,6 @@ def test_after_pip_install_and_a_restart_a_plugin_gets_its_form_is_approved_and_
     assert (version["plugin"], version["parameters"]["centre"]) == ("nearest_centre", "mean")
     assert (grade["label"], grade["contributions"][0]["input"]) == ("Dissolution below 85", "Hardness (N)")
     page.goto(system.url)
-    page.click("text=Poor grades")
+    page.click("text=Poor predictions")
     page.click("text=TAB B1")
     page.wait_for_selector("canvas[width]")

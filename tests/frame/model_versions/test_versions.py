@@ -6,7 +6,6 @@ from django.core.exceptions import PermissionDenied
 from django.db import DatabaseError, transaction
 from pydantic import Field, create_model
 
-from apps.products.models import Product
 from frame.audit.verification import verify
 from frame.model_versions.failures import PluginFailure
 from frame.model_versions.installed import installed
@@ -14,7 +13,7 @@ from frame.model_versions.models import ModelVersion
 from frame.model_versions.services.fitting import fit_now
 from frame.model_versions.services.loading import load_model
 from frame.model_versions.services.versions import approve_version, discard_version, retire_version
-from frame.model_versions.subjects import subject_types
+from frame.model_versions.subjects import SubjectType
 from frame.records.models import Chunk, Signature, StoredFile
 from frame.records.refusals import Refused
 from harness.fixtures.people import proof
@@ -29,7 +28,7 @@ def test_approval_is_signed_and_retires_the_version_in_use(subject, fit, approve
         on_approved=lambda user, version: calls.append(("approved", version.number)),
         on_retired=lambda user, version: calls.append(("retired", version.number)),
     )
-    monkeypatch.setitem(subject_types, Product, hooked)
+    monkeypatch.setattr(SubjectType, "find", lambda model: hooked)
     first, second = approve(fit()), approve(fit(seed=1))
     first.refresh_from_db()
     assert (first.status, first.retired_at) == ("retired", second.approved_at)
@@ -44,7 +43,7 @@ def test_an_approval_that_the_subject_refuses_changes_nothing(subject, fit, appr
         raise Refused("The set-up has changed.")
 
     first = approve(fit())
-    monkeypatch.setitem(subject_types, Product, replace(PRODUCTS, on_approved=refuse))
+    monkeypatch.setattr(SubjectType, "find", lambda model: replace(PRODUCTS, on_approved=refuse))
     with pytest.raises(Refused, match="set-up has changed"):
         approve(fit(seed=1))
     assert ModelVersion.in_use(subject) == first
@@ -67,9 +66,9 @@ def test_a_selection_is_never_put_into_use(people, subject, approve):
 def test_a_retired_version_stays_retired_and_can_still_be_reproduced(people, subject, fit, approve):
     version = retire_version(people.qa, approve(fit()), reason="Drifted.", proof=proof(people.qa))
     assert ModelVersion.in_use(subject) is None
-    with pytest.raises(Refused, match="no longer a candidate"):
+    with pytest.raises(Refused, match="is taken at: “Candidate”"):
         approve(version)
-    with pytest.raises(Refused, match="no longer a candidate"):
+    with pytest.raises(Refused, match="is taken at: “Candidate”"):
         discard_version(people.qa, version, reason="Tidying.")
     assert [grade.label for grade in load_model(version).grade(np.array([[99], [91]]))] == ["good", "bad"]
     assert verify() == []
