@@ -8,8 +8,8 @@ from scipy.stats import chi2, f
 
 from analytics import BatchChart, RTCMonitor
 from benchmarks.monitor_press_data import VARIABLES, read_press
-from benchmarks.reference_data import FOLDER, skip_without_them
 from benchmarks.tables import print_heading, print_row
+from harness.reference_data import FOLDER, skip_without_them
 
 GOOD, COMPONENTS = 36, 3
 Alarms = Callable[[np.ndarray], np.ndarray]

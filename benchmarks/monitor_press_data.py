@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import django
 import numpy as np
 
-from benchmarks.reference_data import FOLDER
+from harness.reference_data import FOLDER
 
 PRESSES = (3, 11, 19, 25)
 """The fifth file, press-9, has too few points to learn from."""

@@ -13,8 +13,8 @@ from analytics.batches.machine import MachineChart
 from analytics.contract import Series, State
 from analytics.spc.measurements import IndividualsChart
 from benchmarks.monitor_press_data import PRESSES, VARIABLES, Batch, joined, read_press
-from benchmarks.reference_data import skip_without_them
 from benchmarks.tables import print_heading, print_row
+from harness.reference_data import skip_without_them
 
 ARL0 = 10_080
 SIZES = {"main_comp": 0.05, "tbl_fill": 0.03, "SREL": 0.3, "ejection": 0.2}

@@ -16,12 +16,13 @@ from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
 from frame.records.acting import save, service
 from frame.records.models import User
-from frame.records.numbers import next_numbers
 from frame.records.refusals import Conflict, Refused
 from frame.records.signing import Proof, sign
+from frame.site.numbers import Series
 from frame.workflow.steps import step_named
 
 Status = ProductReview.Status
+NUMBERS = Series("PQR", _("Product quality reviews"))
 EARLIEST_DAY = date(1970, 1, 1)
 APPROVED = Phrase("review.approved", _("Product quality review approved"))
 REOPENED = Phrase("review.reopened", _("Product quality review reopened"))
@@ -45,7 +46,7 @@ def start_review(
     if (other := others.first()) and not reason.strip():
         text = _("%(review)s already covers %(period)s. Open that one, or say why another is needed.")
         raise Refused({"reason": text % {"review": other, "period": other.period}})
-    review = ProductReview(number=next_numbers("PQR")[0], first_day=first_day, last_day=last_day)
+    review = ProductReview(number=NUMBERS.next(), first_day=first_day, last_day=last_day)
     return save(review, product=product)
 
 

@@ -34,4 +34,4 @@ def file_of(kind: DocumentType, user: User, record: Record) -> HttpResponseBase:
             return issued_file(issued)
         written = kind.write(record, printing)
     name = f"{file_name(kind.file_name(record))}.{kind.suffix}"
-    return FileResponse(as_file(written, printing), as_attachment=True, filename=name)
+    return FileResponse(as_file(kind, record, written, printing), as_attachment=True, filename=name)

@@ -15,7 +15,6 @@ from frame.printing.blocks import Document
 from frame.printing.pdf import Printing, as_pdf
 from frame.records.acting import save
 from frame.records.models import Record, StoredFile, User
-from frame.records.numbers import next_numbers
 from frame.records.roles import Role
 
 FLAGGED = Phrase("document.flagged", _("%(number)s, issued for %(subject)s, is flagged: %(reason)s"))
@@ -23,11 +22,15 @@ FLAGGED = Phrase("document.flagged", _("%(number)s, issued for %(subject)s, is f
 
 def numbered(kind: DocumentType, user: User) -> Printing:
     """Draw the number first, so that a signature can name it."""
-    return Printing(user, next_numbers(kind.prefix)[0])
+    return Printing(user, kind.series.next())
 
 
-def as_file(written: Document | IO[bytes], printing: Printing) -> IO[bytes]:
-    return io.BytesIO(as_pdf(written, printing)) if isinstance(written, Document) else written
+def as_file(
+    kind: DocumentType, record: Record, written: Document | IO[bytes], printing: Printing
+) -> IO[bytes]:
+    if not isinstance(written, Document):
+        return written
+    return io.BytesIO(as_pdf(written, printing, None if kind.is_for_customers else record))
 
 
 def issue(
@@ -36,7 +39,7 @@ def issue(
     """Write and store the document. `written` is for one whose content the caller has had to check."""
     # Before the content, so that a change in between leaves the document marked out of date.
     sources = [Source.as_it_stands(each) for each in dict.fromkeys(kind.sources(record))]
-    with as_file(written or kind.write(record, printing), printing) as file:
+    with as_file(kind, record, written or kind.write(record, printing), printing) as file:
         document = save(
             IssuedDocument(kind=kind.key, number=printing.number, subject=str(record), issued_at=printing.at),
             record=record,

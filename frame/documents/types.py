@@ -11,6 +11,7 @@ from frame.printing.pdf import Printing
 from frame.records.models import Record
 from frame.records.roles import QUALITY_STAFF, Roles
 from frame.registry import Hook
+from frame.site.numbers import Series
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,16 @@ class DocumentType(Hook):
     """Which records the page of all documents shows until someone searches. By default, any."""
     order: int = 90
     """The place of the panel on the record's page."""
+    is_for_customers: bool = False
+    """True leaves out the site's own fields, which are for its own use."""
+
+    def install(self) -> None:
+        if self.prefix:
+            Series(self.prefix, self.label)
+
+    @property
+    def series(self) -> Any:
+        return Series.find(self.prefix)
 
     @classmethod
     def choices(cls) -> list[tuple[str, Any]]:

@@ -74,11 +74,11 @@ def records_table(
     return table(title, columns, rows, **more)
 
 
-def panels_of(record: Listed, user: User, facts: Panel) -> list[Panel]:
+def panels_of(record: Listed, user: User, facts: Panel, *, with_evidence: bool = True) -> list[Panel]:
     made = [(each.order, each.make(record, user)) for each in PanelHook.all() if each.model is type(record)]
     made += [(0, facts), (-10, _standing(record, user))]
     panels = [panel for _order, panel in sorted(made, key=lambda pair: pair[0])]
-    if isinstance(record, Record):
+    if with_evidence and isinstance(record, Record):
         panels += _evidence(record)
     return [panel for panel in panels if panel]
 

@@ -9,7 +9,7 @@ from django.db import models
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
@@ -157,6 +157,7 @@ class RecordAdmin(admin.ModelAdmin):
             more_steps=steps[buttons:],
             panels=self.panels(record, user),
             timeline=timeline(record, TIMELINE_LENGTH) if isinstance(record, Record) else [],
+            print_url=reverse("admin:printout", args=[self.opts.label_lower, pk]),
             timeline_length=TIMELINE_LENGTH,
             trail_url=trail if user.has_role(*AuditEntry.readers) else None,
         )

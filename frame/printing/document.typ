@@ -89,6 +89,7 @@
   columns: (1fr, auto), align: (left + bottom, right + bottom),
   stroke: (bottom: 1.2pt + ink), inset: (x, _) => (bottom: 9pt, left: x * 1em),
   {
+    if data.logo != "" { block(below: 0.8em, image(bytes(data.logo), height: 11mm, alt: data.site)) }
     if data.site != "" { block(below: 1.2em, text(9.5pt, grey, weight: "semibold", data.site)) }
     block(below: 1em, text(19pt, ink, weight: "bold", data.title))
     text(11pt, typed(data.subject))

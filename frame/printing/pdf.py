@@ -1,9 +1,11 @@
 """Turns a document into PDF/A. Its text reaches typst as JSON, so none of it is ever read as markup."""
 
+import io
 import json
+from base64 import b64encode
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -13,10 +15,13 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
+from PIL import Image
 
-from frame.printing.blocks import Document, notice
+from frame.printing.blocks import Document, facts, notice
 from frame.records.display import plain
-from frame.records.models import User
+from frame.records.models import Record, StoredFile, User
+from frame.site.current import site
+from frame.site.fields import site_facts
 
 TEMPLATE = Path(__file__).with_name("document.typ")
 FONT_PACKAGES = (
@@ -42,19 +47,25 @@ def fonts() -> typst.Fonts:
     return typst.Fonts(font_paths=[str(files(package)) for package in FONT_PACKAGES])
 
 
-def as_pdf(document: Document, printing: Printing) -> bytes:
-    content = {
+def as_pdf(document: Document, printing: Printing, about: Record | None = None) -> bytes:
+    """The site's own fields of the record `about` follow the document's first facts."""
+    blocks = [block for block in document.blocks if block]
+    if about and (own := facts(site_facts(about))):
+        blocks.insert(next((at + 1 for at, block in enumerate(blocks) if block["kind"] == "facts"), 0), own)
+    current = site()
+    content: dict[str, Any] = {
         "title": plain(document.title),
         "subject": document.subject,
         "number": printing.number or _("Uncontrolled copy"),
-        "site": settings.SITE_NAME,
+        "site": current.name,
+        "logo": _as_svg(current.logo) if current.logo else "",
         "example": _("Example data") if settings.IS_DEMO else "",
         "watermark": plain(document.watermark),
         "printed": _("Printed %(time)s by %(name)s")
         % {"time": plain(printing.at), "name": printing.user.full_name},
         "page": _("Page %(page)s of %(pages)s"),
         "language": (get_language() or settings.LANGUAGE_CODE).partition("-")[0],
-        "blocks": [block for block in document.blocks if block],
+        "blocks": blocks,
     }
     try:
         return _compile(TEMPLATE, content, printing.at)
@@ -67,6 +78,15 @@ def as_pdf(document: Document, printing: Printing) -> bytes:
     how = _("Each is printed as its Unicode number in square brackets. The record holds the text as typed.")
     content["blocks"].insert(0, notice(_("No installed font has some of the characters"), [how], "warn"))
     return _compile(TEMPLATE, content, printing.at)
+
+
+@lru_cache(maxsize=1)
+def _as_svg(sha256: str) -> str:
+    """Wrap the picture as text, since typst's inputs are text."""
+    png = StoredFile.objects.get(pk=sha256).read()
+    width, height = Image.open(io.BytesIO(png)).size
+    size, data = f'width="{width}" height="{height}"', b64encode(png).decode()
+    return f'<svg xmlns="http://www.w3.org/2000/svg" {size}><image {size} href="data:image/png;base64,{data}"/></svg>'
 
 
 def _compile(source: Any, content: Any, at: datetime) -> bytes:

@@ -57,7 +57,7 @@ def _reports(batch: Batch, printing: Printing) -> Files:
     for place, case in enumerate(_of_batch(batch), 1):
         yield (
             f"nonconformances/{place}-{file_name(case.number)}.pdf",
-            [as_pdf(report(case, printing), printing)],
+            [as_pdf(report(case, printing), printing, case)],
         )
 
 

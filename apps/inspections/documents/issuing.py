@@ -26,6 +26,7 @@ CERTIFICATE = DocumentType(
     readers=QUALITY_READERS,
     endpoint="certificate",
     prefix="COA",
+    is_for_customers=True,
     step="issue-certificate",
     stands=lambda batch, issued: not (issued.is_flagged or obstacles(batch)),
     featured=Q(status=Batch.Status.RELEASED, product__kind=Product.Kind.PRODUCT),

@@ -97,7 +97,7 @@ def issue_package(user: User, batch: Batch) -> IssuedDocument:
 
 def _parts(batch: Batch, printing: Printing) -> Files:
     evidence = Evidence(records_of(batch))
-    yield "batch.pdf", [as_pdf(_story(batch, evidence), printing)]
+    yield "batch.pdf", [as_pdf(_story(batch, evidence), printing, batch)]
     for section in PackageSection.in_order():
         yield from section.files(batch, printing)
     yield "signatures.csv", _signatures(evidence)

@@ -2,14 +2,17 @@ import io
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
 from django.utils.translation import gettext, ngettext
 from PIL import Image
 
 from apps.capa.models import Nonconformance
 from frame.records.refusals import Refused
-from frame.setup.appearance import change_words
+from frame.setup.appearance import change_name, change_prefixes, change_words
+from frame.setup.fields import add_field, fill_in
 from frame.site.models import SiteSettings
 from frame.site.words import site_words
+from harness.fixtures.documents import content_of, poppler, text_of
 from harness.fixtures.people import take_step
 
 
@@ -74,3 +77,26 @@ def test_the_name_and_logo_head_the_pages_and_a_damaged_logo_is_refused(site, pe
     assert Image.open(
         io.BytesIO(pages.get(f"/admin/site/logo/{SiteSettings.objects.get().logo_id}/").content)
     ).size == (900, 150)
+
+
+def test_a_document_has_the_sites_name_logo_words_prefix_and_fields(site, people, cases, pages_as):
+    logo = io.BytesIO()
+    Image.new("RGB", (300, 100), "navy").save(logo, "PNG")
+    change_name(people.qa, site, name="North works", logo=logo, reason="Ours")
+    change_prefixes(people.qa, site, reason="Ours", NC="DEV")
+    add_field(people.qa, record_type="capa.nonconformance", label="Line", kind="text")
+    case = fill_in(people.qa, cases.reported(), reason="Known now", site_line="#Blister [4]")
+    assert case.number == f"DEV-{timezone.localdate().year}-0001"
+    for url in (
+        f"/admin/documents/nonconformance-report/{case.pk}/",
+        f"/admin/print/capa.nonconformance/{case.pk}/",
+    ):
+        pdf = content_of(pages_as(people.qa).get(url))
+        assert all(text in text_of(pdf) for text in ("North works", "Deviation", "Line #Blister [4]")), url
+        assert " 300 100 " in " ".join(poppler("pdfimages", pdf, "-list", "-").split())
+
+
+def test_a_printout_is_only_for_those_who_may_read_the_record(people, plant, pages_as):
+    url = f"/admin/print/products.product/{plant.product().pk}/"
+    assert "PARA-500 tablets" in text_of(pages_as(people.auditor).get(url))
+    assert pages_as(people.admin).get(url).status_code == 403
