@@ -77,6 +77,8 @@ def cpu_seconds(processes):
 class RunningSystem:
     """`qms serve` or `qms demo` on a free port and, unless one is given, a temporary data folder."""
 
+    working_dir = None
+
     def __init__(self, command="serve", *, data_dir=None, env=None):
         self.command, self.env = command, env
         self.scratch = Path(tempfile.mkdtemp(prefix="qms-system-")).resolve()
@@ -136,6 +138,7 @@ class RunningSystem:
         done = subprocess.run(
             [*QMS, *map(str, arguments), "--data-dir", str(self.data_dir)],
             env=environment(self.env),
+            cwd=self.working_dir,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

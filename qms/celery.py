@@ -4,6 +4,7 @@ A task runs on the `default` queue unless it says `is_long=True`, and is periodi
 """
 
 import os
+import sys
 from datetime import UTC, datetime
 from typing import Any
 
@@ -19,7 +20,10 @@ def _route(name: str, *_: Any, **__: Any) -> str:
     return "fits" if getattr(app.tasks.get(name), "is_long", False) else "default"
 
 
+_search_path = list(sys.path)
 app = Celery("qms")
+# Celery puts the working directory first, where another version's checkout would replace the installed code.
+sys.path[:] = _search_path
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.add_defaults(
     {

@@ -8,6 +8,7 @@ from apps.capa.documents.declared import DOCUMENTS
 from apps.capa.imports.kind import NONCONFORMANCE_FILES
 from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, TimeLimits
 from apps.capa.models.nonconformance import STAGES
+from apps.capa.rechecks import RECHECKS
 from apps.capa.services import site, suggestions
 from apps.capa.services.training import training
 from apps.capa.workflows.action import ACTION, CHECK
@@ -79,3 +80,4 @@ register(
 )
 register_subject(SubjectType(Advisor, ("advisor",), training, on_approved=suggestions.suggest_for_open_cases))
 register(NONCONFORMANCE_FILES)
+register(*RECHECKS)

@@ -5,6 +5,7 @@ from apps.capa.models import Action, Nonconformance
 from apps.inspections.documents.declared import DOCUMENTS
 from apps.inspections.imports.kind import RESULT_FILES
 from apps.inspections.models import InspectionCard, LabInvestigation, ReportableResult
+from apps.inspections.rechecks import RECHECKS
 from apps.products.models import Batch
 from frame.registry import register
 from frame.workflow.steps import Shows, records_naming
@@ -29,3 +30,4 @@ def _on_a_batch(pk: int) -> Iterator[Any]:
 register(Shows(InspectionCard, _on_a_card), Shows(Batch, _on_a_batch))
 register(*DOCUMENTS)
 register(RESULT_FILES)
+register(*RECHECKS)

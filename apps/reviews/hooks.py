@@ -5,6 +5,7 @@ from apps.reviews import services
 from apps.reviews.document import PAST_YEAR, REVIEW
 from apps.reviews.forms import NewReviewForm, SectionsForm
 from apps.reviews.models import ProductReview
+from apps.reviews.rechecks import COMPLETE
 from frame.records.forms import ReasonForm
 from frame.records.roles import Role
 from frame.registry import register
@@ -70,3 +71,4 @@ register(
         open=[DRAFT],
     ),
 )
+register(COMPLETE)

@@ -16,6 +16,7 @@ INSTALLED_APPS = [
     "apps.products",
     "frame.model_versions",
     "frame.imports",
+    "frame.rechecks",
     "frame.documents",
     "frame.assignments",
     "frame.evidence",
