@@ -1,7 +1,7 @@
 """The site's set-up as a process holds it. One query for each request says whether it still stands."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Rule:
 class Site:
     def __init__(self, row: SiteSettings) -> None:
         self.edition, self.logo, self.prefixes = row.edition, row.logo_id, row.prefixes
-        self.name = row.name or settings.SITE_NAME
+        self._name = row.name
         self.words = tuple((key, *forms) for key, forms in row.words.items())
         self.switched_off = set(row.switched_off)
         self.rules = {}
@@ -39,6 +39,10 @@ class Site:
         self._fields = defaultdict(list)
         for field in SiteField.objects.all():
             self._fields[field.record_type].append(field)
+
+    @property
+    def name(self) -> str:
+        return self._name or settings.SITE_NAME
 
     def fields_of(self, model: Any) -> list[SiteField]:
         """Return a model's own fields, those no longer in use too."""
@@ -84,5 +88,5 @@ def site_changed() -> None:
 
 def active(hooks: list[H]) -> list[H]:
     """Leave out the hooks of apps that the site has switched off."""
-    runs: Callable[[str], bool] = site().runs
+    runs = site().runs
     return [hook for hook in hooks if runs(hook.app)]

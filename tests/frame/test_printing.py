@@ -9,6 +9,8 @@ from frame.printing.blocks import Document, paragraph, table
 from frame.records.models import User
 from harness.fixtures.documents import poppler, text_of
 
+pytestmark = pytest.mark.django_db
+
 
 @pytest.fixture(autouse=True)
 def _no_system_fonts(monkeypatch):
