@@ -26,7 +26,7 @@ class Checklist:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(**state.values, **state.arrays)
+        return cls(**state.values | state.arrays)
 
     def to_state(self) -> State:
         fields = asdict(self)

@@ -49,7 +49,7 @@ def _unjudged(batch: Batch) -> Iterator[Blocker]:
 def _gaps(watches: list[Watch]) -> Iterator[Gap]:
     for watch, following in pairwise([*watches, None]):
         if watch and not watch.is_active:
-            ends = [watch.missed_until, following and following.live_after]
+            ends = [watch.missed_until, following.live_after if following else None]
             yield max(watch.position, watch.live_after), min(inf if end is None else end for end in ends)
 
 

@@ -42,6 +42,8 @@ class UploadForm(StepForm):
 
     def prepare(self) -> None:
         self.fields["history_from"].widget = SystemInput()
+        if "values" not in self.fields:  # A link from a record's page gives the constant that names it.
+            self.fields["values"] = LinkedValuesField()
         if self.user and not self.is_bound:
             allowed = [(key, kind.label) for key, kind in kinds.items() if self.user.has_role(*kind.roles)]
             self.fields["kind"].choices = [("", "—"), *sorted(allowed)]  # type: ignore[attr-defined]
@@ -87,6 +89,17 @@ class TranslationsField(TextsField):
             header: TextsField.clean(self, words)
             for header, words in zip(headers, columns.values(), strict=False)
         }
+
+
+class LinkedValuesField(TextsField):
+    widget = forms.HiddenInput
+
+    def __init__(self) -> None:
+        super().__init__(_("Values"), "")
+
+    def prepare_value(self, value: Any) -> Any:
+        """It comes from the link's address, where it is JSON already."""
+        return value if isinstance(value, str) else super().prepare_value(value)
 
 
 class MappingBody(StepForm):

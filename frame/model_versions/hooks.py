@@ -14,7 +14,7 @@ from frame.phrases import Phrase
 from frame.records.forms import ReasonForm
 from frame.records.roles import QUALITY_STAFF, Role
 from frame.registry import register
-from frame.workflow.conditions import Finds, Must, MustNot, own_work
+from frame.workflow.conditions import Check, Finds, Must, MustNot, own_work
 from frame.workflow.queues import Queue, Watch
 from frame.workflow.steps import Step
 from frame.workflow.workflows import Steps, Workflow
@@ -22,8 +22,16 @@ from frame.workflow.workflows import Steps, Workflow
 Status, QA = ModelVersion.Status, (Role.QA,)
 IS_STUDY = Q(kind=ModelVersion.Kind.SELECTOR)
 
+
+class VersionWorkflow(Workflow):
+    @property
+    def is_open(self) -> Q:
+        """A study waits for nobody, and the next refit takes the place of an automatic candidate."""
+        return super().is_open & ~IS_STUDY & Q(is_automatic=False)
+
+
 register(
-    Workflow(
+    VersionWorkflow(
         ModelVersion,
         Step(
             "approve",
@@ -66,13 +74,25 @@ register(
             who=MODELLERS,
             source=[Status.CANDIDATE],
             target=Status.DISCARDED,
+            due_if=[
+                MustNot(_("It is a study."), IS_STUDY),
+                Check(
+                    _("It can be approved."), lambda version, user: any(versions.against_approval(version))
+                ),
+            ],
+            queue=Queue(
+                "models_to_discard",
+                _("My models that cannot be approved"),
+                lambda user: Q(requested_by=user),
+                order=70,
+            ),
         ),
         open=[Status.CANDIDATE],
     ),
     Watch(
         "candidate_models",
         _("Candidate models"),
-        Q(status=Status.CANDIDATE),
+        Q(status=Status.CANDIDATE) & ~IS_STUDY,
         order=70,
         model=ModelVersion,
         who=QUALITY_STAFF,

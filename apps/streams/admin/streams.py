@@ -1,3 +1,4 @@
+import json
 from typing import Any
 
 from django.contrib import admin
@@ -17,6 +18,7 @@ from frame.pages.panels import Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link
 from frame.records.models import User
+from frame.workflow.steps import step_named
 
 SHOWN_VARIABLES = 60
 
@@ -71,6 +73,11 @@ class StreamAdmin(RecordAdmin):
         return Badge(_("No open alarm"), "good") if stream.is_monitored else Badge(_("No monitor in use"))
 
 
+def _import_links(stream: Stream, user: User) -> list[Link]:
+    url = Import.list_url("add", kind="observations", values=json.dumps({"stream": stream.code}))
+    return [Link(_("Import a file"), url)] if step_named(Import, "add").admits(user) else []
+
+
 @panel(Stream, -40)
 def lasting_on_stream(stream: Stream, user: User) -> Panel | None:
     return lasting_panel(user, stream=stream)
@@ -86,7 +93,7 @@ def stream_chart(stream: Stream, user: User) -> Panel | None:
         [],
         _("No observations yet. Import a file, or have a system send them to %(address)s.")
         % {"address": reverse("api:streams-observations", args=[stream.code])},
-        links=[Link(_("Import a file"), Import.list_url("add", kind="observations"))],
+        links=_import_links(stream, user),
     )
 
 
@@ -117,7 +124,10 @@ def stream_deliveries(stream: Stream, user: User) -> Panel | None:
         _("Latest deliveries"),
         stream.deliveries.order_by("-last_number")[:5],
         ["self", "received_at", "sender", "stored", "late"],
-        links=[Link(_("All deliveries"), Delivery.list_url(stream=stream.code))],
+        links=[
+            Link(_("All deliveries"), Delivery.list_url(stream=stream.code)),
+            *_import_links(stream, user),
+        ],
     )
 
 

@@ -4,14 +4,18 @@ import numpy as np
 import pytest
 
 from analytics.contract import Skill
-from apps.grading.models import Grade
-from apps.grading.services.setups import fit_on_selection
+from apps.grading.models import ChecklistDesign, ChecklistScore, Grade, GradingSetup
+from apps.grading.services.checklists import create_design, score_checklist
+from apps.grading.services.setups import create_setup, fit_on_selection
+from frame.conformance import check_record_type
 from frame.model_versions import evidence
 from frame.model_versions.models import ModelVersion
 from frame.model_versions.services.fitting import fit_now
 from frame.model_versions.services.versions import approve_version
 from frame.records.refusals import Refused
+from harness.fixtures.cases import in_queue
 from harness.fixtures.people import proof, take_step
+from tests.apps.grading.conftest import EARLY_WARNING
 
 LOW = "Dissolution below 85"
 
@@ -93,3 +97,18 @@ def test_a_study_gives_a_checklist_which_scores_the_existing_cards(works, people
     page = pages.get(waiting.get_absolute_url()).text
     assert "0 of 100 points. The pass mark is 51." in page
     assert "Hardness (N): 99 (Must be at most 80: failed, 0 of 100 points)" in page
+
+
+def test_queues_buttons_and_services_agree(works, people, setup, version):
+    works.card("B1", "100")
+    for plugin in ("divergence_selector", "quadratic_discriminant"):
+        fit_now(people.qa, setup, plugin=plugin)
+    useless = create_setup(
+        people.analyst, name="Weight", product=works.product, inputs=["in_process:weight"], **EARLY_WARNING
+    )
+    unfit = fit_now(people.analyst, useless, plugin="fisher_discriminant")
+    assert in_queue(people.analyst, "models_to_discard") == [unfit]
+    design = create_design(people.analyst, name="Kit", checks=[3], difficulties=[3.5])
+    score_checklist(people.analyst, design, passed=[1])
+    for model in (ModelVersion, Grade, GradingSetup, ChecklistDesign, ChecklistScore):
+        check_record_type(model, [people.qa, people.qa2, people.analyst, people.auditor])

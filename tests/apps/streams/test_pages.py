@@ -1,11 +1,18 @@
+import re
+from html import unescape
+
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from apps.streams.models import Alarm, Delivery, Stream
-from apps.streams.services.alarms import raise_nonconformance
+from apps.streams.models import Alarm, Delivery, Monitor, Stream
+from apps.streams.services.alarms import clear_alarm, raise_nonconformance
 from apps.streams.services.streams import add_variables
-from harness.fixtures.people import take_step
+from frame.conformance import check_record_type
+from frame.imports.models import Import
+from frame.model_versions.services.versions import retire_version
+from harness.fixtures.people import proof, take_step
 from harness.fixtures.process import INTERVAL, START
 
 MARKUP = "</script><b>x"
@@ -104,3 +111,32 @@ def test_the_chart_gives_the_limit_the_alarms_and_the_contributions_at_a_point(p
     )
     assert client.get("/admin/streams/chart/", asked | {"seen": chart["revision"]}).status_code == 204
     assert client.get("/admin/streams/chart/", asked | {"start": "inf", "end": 1}).status_code == 400
+
+
+def test_a_file_imported_from_a_streams_page_goes_to_that_stream(press, people, pages_as):
+    client = pages_as(people.analyst)
+    link = re.search(r'href="([^"]+)">Import a file', client.get(press.stream.get_absolute_url()).text)[1]
+    values = re.search(r'name="values" value="([^"]+)"', client.get(unescape(link)).text)[1]
+    file = SimpleUploadedFile("press.csv", b"time,force\n2026-03-01T08:00:00Z,20\n")
+    client.post(Import.list_url("add"), {"kind": "observations", "file": file, "values": unescape(values)})
+    assert Import.objects.get().values["stream"] == "PRESS-1"
+
+
+def test_a_refused_set_up_draws_its_chart_once(press, people, pages_as):
+    press.run(5)
+    refused = take_step(pages_as(people.analyst), press.stream, "add-monitor", name="")
+    assert refused.text.count('class="live-chart"') == 1
+
+
+def test_queues_buttons_and_services_agree(press, plant, people):
+    press.run(300)
+    version = press.watch()
+    for _ in range(3):
+        press.run(40)
+        press.run(1, force=20)
+    _open, answered, cleared = Alarm.objects.order_by("pk")
+    raise_nonconformance(people.analyst, answered)
+    clear_alarm(people.qa, cleared, reason="No effect", proof=proof(people.qa))
+    retire_version(people.qa, version, reason="Suspect", proof=proof(people.qa))
+    for model in (Alarm, Monitor, Stream):
+        check_record_type(model, [people.qa, people.analyst, people.auditor, people.reporter])
