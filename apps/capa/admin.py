@@ -9,18 +9,21 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa import pages, panels  # noqa: F401 - they register themselves
-from apps.capa.forms import LIMIT_FIELDS
+from apps.capa.forms import LIMIT_FIELDS, MATRIX_FIELDS
 from apps.capa.models import (
     Action,
     Advisor,
     AffectedBatch,
     EffectivenessCheck,
+    Hypothesis,
     ListEntry,
     Nonconformance,
     RelatedCase,
+    RiskMatrix,
     TimeLimits,
 )
 from apps.capa.models.action import VERDICTS
+from apps.capa.models.matrix import FACTORS
 from apps.capa.models.nonconformance import STAGES
 from apps.capa.names import QUALITY
 from apps.capa.search import matching
@@ -34,6 +37,7 @@ from frame.records.display import Badge, Link
 from frame.records.filtering import ConditionFilter
 from frame.records.models import User
 from frame.records.roles import OVERSEERS
+from frame.site.models import Area
 
 List = ListEntry.List
 MOST_COUNTED = 1000
@@ -46,6 +50,16 @@ def _entry_filter(name: str, pick_list: ListEntry.List, path: str = "") -> tuple
     )
 
 
+class AreaFilter(django_filters.ModelChoiceFilter):
+    """An area includes its rooms."""
+
+    def __init__(self) -> None:
+        super().__init__(queryset=Area.objects.all(), to_field_name="code", label=_("Area or room"))
+
+    def filter(self, rows: Any, area: Area | None) -> Any:
+        return rows.filter(area__in=[area, *area.rooms.all()]) if area else rows
+
+
 def _number_filter(name: str, path: str, label: Any) -> tuple[str, django_filters.Filter]:
     return name, django_filters.CharFilter(f"{path}__number", label=label)
 
@@ -53,7 +67,7 @@ def _number_filter(name: str, path: str, label: Any) -> tuple[str, django_filter
 @admin.register(Nonconformance)
 class NonconformanceAdmin(AssignableAdmin):
     menu = Menu(QUALITY, 10)
-    columns = ["number", "title", "status", "risk", "category", "owner", "reported_at", "due"]
+    columns = ["number", "title", "status", "risk", "category", "owner", "reported_at", "due", "area"]
     shortcuts = [
         (_("Open"), "open=true"),
         (_("To assess"), "status=reported"),
@@ -62,7 +76,8 @@ class NonconformanceAdmin(AssignableAdmin):
     ]
     facts = [
         *("description", "opened_by", "follows", "reported_by", "reported_at", "occurred_at", "noticed_at"),
-        *("product", "type", "suspected_object", "reported_cause", "department", "immediate_action", "owner"),
+        *("product", "area"),
+        *("type", "suspected_object", "reported_cause", "department", "immediate_action", "owner"),
         *("due_on", "source_system", "external_id", "imported_details"),
     ]
     badges = ["status", "risk", "lateness", "recurrence", "history"]
@@ -70,6 +85,7 @@ class NonconformanceAdmin(AssignableAdmin):
         "status",
         ("open", ConditionFilter(_("Open"), lambda user: Q(status__in=STAGES))),
         *("risk", "origin", "product"),
+        ("area", AreaFilter()),
         by_batch("affected__batch", distinct=True),
         _entry_filter("category", List.CATEGORY),
         _entry_filter("root_cause", List.ROOT_CAUSE, "root_causes"),
@@ -133,6 +149,14 @@ class AffectedBatchAdmin(RecordAdmin):
         by_batch("batch"),
         _number_filter("nonconformance", "nonconformance", _("Nonconformance")),
     ]
+
+
+@admin.register(Hypothesis)
+class HypothesisAdmin(RecordAdmin):
+    columns = ["statement", "family", "outcome", "nonconformance"]
+    facts = ["nonconformance", "nonconformance__title", "family", "evidence"]
+    badges = ["outcome"]
+    filters = ["family", "outcome", _number_filter("nonconformance", "nonconformance", _("Nonconformance"))]
 
 
 @admin.register(Action)
@@ -231,6 +255,17 @@ class SingleRecordAdmin(RecordAdmin):
 class TimeLimitsAdmin(SingleRecordAdmin):
     menu = Menu(Section.SET_UP, 61, roles=OVERSEERS)
     facts = LIMIT_FIELDS
+
+
+@admin.register(RiskMatrix)
+class RiskMatrixAdmin(SingleRecordAdmin):
+    menu = Menu(Section.SET_UP, 62, roles=OVERSEERS)
+    facts = MATRIX_FIELDS
+
+    def value(self, record: Any, name: str) -> Any:
+        if name in FACTORS:
+            return "\n".join(words for _score, words in record.levels(name))
+        return super().value(record, name)
 
 
 @admin.register(Advisor)

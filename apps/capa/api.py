@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from analytics import contract
 from apps.capa import models
 from apps.capa.acceptance import acceptance_by_month
-from apps.capa.forms import LIMIT_FIELDS, REPORT_FIELDS
+from apps.capa.forms import LIMIT_FIELDS, MATRIX_FIELDS, REPORT_FIELDS
 from apps.capa.models.advice import Target
 from apps.capa.models.nonconformance import CASE_READERS
 from apps.capa.search import similar_cases, similar_to
@@ -53,6 +53,7 @@ class NonconformanceSerializer(RecordSerializer):
                 "proposal_reason",
                 "duplicate_of",
             ),
+            *("scoring", "whys"),
             *("follows", "recurrence", "source_system", "external_id", "imported_details"),
         ]
 
@@ -191,6 +192,17 @@ class AffectedBatchViewSet(RecordViewSet):
     serializer_class = AffectedBatchSerializer
 
 
+class HypothesisSerializer(RecordSerializer):
+    class Meta:
+        model = models.Hypothesis
+        fields = ["id", "nonconformance", "family", "statement", "outcome", "evidence"]
+
+
+@route("hypotheses")
+class HypothesisViewSet(RecordViewSet):
+    serializer_class = HypothesisSerializer
+
+
 class ActionSerializer(RecordSerializer):
     class Meta:
         model = models.Action
@@ -242,6 +254,17 @@ class TimeLimitsSerializer(RecordSerializer):
 @route("time-limits")
 class TimeLimitsViewSet(RecordViewSet):
     serializer_class = TimeLimitsSerializer
+
+
+class RiskMatrixSerializer(RecordSerializer):
+    class Meta:
+        model = models.RiskMatrix
+        fields = ["id", *MATRIX_FIELDS]
+
+
+@route("risk-matrix")
+class RiskMatrixViewSet(RecordViewSet):
+    serializer_class = RiskMatrixSerializer
 
 
 class TallySerializer(serializers.Serializer[Any]):

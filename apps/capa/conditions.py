@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa import past
-from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconformance
+from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Hypothesis, Nonconformance
 from apps.capa.models.nonconformance import SERIOUS
 from apps.capa.rules import rules_for
 from apps.capa.services.signers import is_independent
@@ -31,6 +31,11 @@ _GAPS = {
 }
 HAS_GAPS = Q(*_GAPS.values(), _connector=Q.OR)
 INVESTIGATED = [MustNot(text, gap) for text, gap in _GAPS.items()]
+HYPOTHESES_EXAMINED = NoneOf(
+    _("Confirm the hypothesis, or rule it out."),
+    lambda: Hypothesis.objects.filter(outcome=Hypothesis.Outcome.OPEN),
+    "nonconformance",
+)
 CONCLUDED_WITH_GAPS = Q(status=Status.ACTIONS) & HAS_GAPS
 STILL_INVESTIGATED = [MustNot(text, Q(status=Status.ACTIONS) & gap) for text, gap in _GAPS.items()]
 """An imported case may have been concluded without them."""

@@ -17,9 +17,11 @@ from apps.capa.models import (
     ListEntry,
     Nonconformance,
     RelatedCase,
+    RiskMatrix,
     TimeLimits,
 )
 from apps.capa.models.action import VERDICTS
+from apps.capa.models.matrix import FACTORS
 from apps.capa.services.closing import lacks_a_check, remedies
 from apps.capa.services.reporting import as_title
 from apps.capa.services.risk import latest_due_date
@@ -27,17 +29,19 @@ from apps.products.fields import BatchesField
 from apps.products.models import Characteristic
 from frame.assignments.forms import owner_field
 from frame.assignments.owners import can_own
+from frame.records.display import label_of
 from frame.records.forms import ReasonForm, StepForm, text_area
 
 MAX_ATTACHMENTS = 20
 REPORT_FIELDS = [
-    *("title", "description", "product", "occurred_at", "noticed_at", "immediate_action"),
+    *("title", "description", "product", "area", "occurred_at", "noticed_at", "immediate_action"),
     *("type", "suspected_object", "reported_cause", "department"),
 ]
 LIMIT_FIELDS = [
     *("investigation_days", "critical_action_days"),
     *("major_action_days", "minor_action_days", "check_days"),
 ]
+MATRIX_FIELDS = [*FACTORS, "major_from", "critical_from", "worst_severity_is"]
 
 
 class FilesInput(forms.FileInput):
@@ -65,7 +69,9 @@ class CaseForm(StepForm):
 
     def prepare(self) -> None:
         for name, field in self.fields.items():
-            if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
+            if name == "area" and self.user and not field.queryset.exists():  # type: ignore[attr-defined]
+                field.widget = forms.HiddenInput()  # The site has set none up.
+            elif isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
                 if field.queryset.model is ListEntry:
                     present = self.initial.get(name)
                     kept = [
@@ -130,12 +136,31 @@ class LikenessForm(forms.Form):
     text = forms.CharField(max_length=10_300)
 
 
-class AssessmentForm(OtherProductsForm):
+class ScoresForm(StepForm):
+    def prepare(self) -> None:
+        super().prepare()
+        matrix = RiskMatrix.current() if self.user else None
+        for factor in FACTORS:
+            levels = matrix.levels(factor) if matrix else []
+            field = self.fields[factor] = forms.TypedChoiceField(
+                label=label_of(RiskMatrix, factor),
+                choices=[("", ""), *levels],
+                coerce=int,
+                empty_value=None,
+                required=False,
+            )
+            field.api_schema = {"type": "integer", "minimum": 1}  # type: ignore[attr-defined]
+            scored = self.record and self.record.scoring.get(factor)
+            self.initial[factor] = next((score for score, words in levels if words == scored), None)
+
+
+class AssessmentForm(ScoresForm, OtherProductsForm):
     model, model_fields = Nonconformance, ["category", "risk", "assessment"]
     owner = owner_field(required=False, help_text=_("Who investigates. If you leave it empty, you do."))
     batches = BatchesField(label=_("Further affected batches"))
     reason = text_area(_("Reason for the change"), required=False, help_text=_("Needed to assess it again."))
-    field_order = [*model_fields, "owner", "batches"]
+    field_order = ["category", *FACTORS, "risk", "assessment", "owner", "batches"]
+    folded, fold_summary = FACTORS, _("Score it with the risk matrix")
 
     def prepare(self) -> None:
         super().prepare()
@@ -341,3 +366,7 @@ class EntryForm(ReasonForm):
 
 class TimeLimitsForm(ReasonForm):
     model, model_fields = TimeLimits, LIMIT_FIELDS
+
+
+class RiskMatrixForm(ReasonForm):
+    model, model_fields = RiskMatrix, MATRIX_FIELDS

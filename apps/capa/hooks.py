@@ -6,12 +6,13 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa import forms
 from apps.capa.documents.declared import DOCUMENTS
 from apps.capa.imports.kind import NONCONFORMANCE_FILES
-from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, TimeLimits
+from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, RiskMatrix, TimeLimits
 from apps.capa.models.nonconformance import STAGES
 from apps.capa.rechecks import RECHECKS
 from apps.capa.services import site, suggestions
 from apps.capa.services.training import training
 from apps.capa.workflows.action import ACTION, CHECK
+from apps.capa.workflows.analysis import ANALYSIS
 from apps.capa.workflows.case import BATCH_DECISION, NONCONFORMANCE
 from apps.products.models import Batch
 from frame.assignments.declaring import Assignments
@@ -43,6 +44,7 @@ register(
         overdue=Queue("overdue_investigations", _("Overdue investigations")),
     ),
     BATCH_DECISION,
+    *ANALYSIS,
     ACTION,
     Assignments(
         Action,
@@ -73,9 +75,10 @@ register(
         Step("add", _("Add an entry"), site.add_entry, forms.NewEntryForm, who=EDITORS),
         Step("edit", _("Edit"), site.change_entry, forms.EntryForm, who=EDITORS),
     ),
+    Steps(RiskMatrix, Step("edit", _("Edit"), form=forms.RiskMatrixForm, who=(Role.QA,), primary=True)),
     Steps(
         TimeLimits,
-        Step("edit", _("Edit"), site.change_time_limits, forms.TimeLimitsForm, who=EDITORS, primary=True),
+        Step("edit", _("Edit"), form=forms.TimeLimitsForm, who=EDITORS, primary=True),
     ),
 )
 register_subject(SubjectType(Advisor, ("advisor",), training, on_approved=suggestions.suggest_for_open_cases))

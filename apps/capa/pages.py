@@ -4,14 +4,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.forms import LikenessForm
-from apps.capa.models import Nonconformance
+from apps.capa.forms import LikenessForm, ScoresForm
+from apps.capa.models import Nonconformance, RiskMatrix
 from apps.capa.models.nonconformance import CASE_READERS
 from apps.capa.names import QUALITY
 from apps.capa.panels.suggestion import suggestion_context
 from apps.capa.search import similar_to
 from frame.pages.page import Menu, MenuItem, Request, page
-from frame.records.roles import WRITERS
+from frame.records.roles import PEOPLE, WRITERS
 from frame.registry import register
 
 register(MenuItem(Menu(QUALITY, 0), _("Report one"), "admin:capa_nonconformance_add", WRITERS))
@@ -35,3 +35,13 @@ def suggestion(request: Request, pk: int) -> HttpResponse:
     return render(
         request, "capa/suggestion.html", {"panel": {"context": suggestion_context(case, request.user)}}
     )
+
+
+@page("capa/nonconformance/proposed-risk/", "capa_proposed_risk", PEOPLE)
+def proposed_risk(request: Request) -> HttpResponse:
+    """Answer the assessment's form while it is being scored."""
+    form, found = ScoresForm(request.POST, user=request.user), {}
+    if form.is_valid() and all(form.cleaned_data.values()):
+        scoring = RiskMatrix.current().scoring(form.cleaned_data)
+        found = {"score": scoring["score"], "risk": Nonconformance.Risk(scoring["proposed"]).label}
+    return render(request, "capa/proposed_risk.html", found)

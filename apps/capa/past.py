@@ -8,12 +8,12 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from apps.capa.models import Nonconformance
+from apps.capa.models import Hypothesis, Nonconformance
 from apps.capa.models.nonconformance import FINDINGS, SERIOUS, severity
 from frame.records.models import AuditEntry, User
 
 TABLE = Nonconformance._meta.db_table
-PARTS_OF_AN_INVESTIGATION = [Nonconformance.root_causes.through._meta.db_table]
+PARTS_OF_AN_INVESTIGATION = [Nonconformance.root_causes.through._meta.db_table, Hypothesis._meta.db_table]
 
 
 def _values_given(case_id: Any, field: str) -> QuerySet[AuditEntry]:
@@ -51,7 +51,7 @@ def raters(case: Nonconformance) -> QuerySet[User]:
 
 
 def changes_to_investigation(case_id: Any) -> QuerySet[AuditEntry]:
-    rewritten = Q(table_name=TABLE, row_id=case_id, operation="UPDATE", new__has_any_keys=FINDINGS)
+    rewritten = Q(table_name=TABLE, row_id=case_id, operation="UPDATE", new__has_any_keys=[*FINDINGS, "whys"])
     parts = Q(owner_table=TABLE, owner_id=case_id, table_name__in=PARTS_OF_AN_INVESTIGATION)
     return AuditEntry.objects.filter(rewritten | parts)
 

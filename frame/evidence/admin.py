@@ -1,3 +1,5 @@
+from django.http import Http404, HttpResponse
+from frame.evidence.photos import as_jpeg, small_copy
 from django.http.response import HttpResponseBase
 
 from frame.evidence.services import attachment_for
@@ -9,3 +11,11 @@ from frame.records.roles import PEOPLE
 def download_attachment(request: Request, pk: int) -> HttpResponseBase:
     attachment = attachment_for(request.user, pk)
     return download(attachment.file, attachment.name)
+
+
+@page("attachments/<int:pk>/preview/", "attachment_preview", PEOPLE)
+def preview_attachment(request: Request, pk: int) -> HttpResponse:
+    picture = small_copy(attachment_for(request.user, pk), 640)
+    if picture is None:
+        raise Http404
+    return HttpResponse(as_jpeg(picture), content_type="image/jpeg")

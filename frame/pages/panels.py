@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from frame.pages.columns import with_relations
 from frame.records.display import Link, label_of, value_of
 from frame.records.models import Attachment, Comment, Listed, Record, Signature, User
+from frame.evidence.photos import is_photo
 from frame.registry import Hook, register
 from frame.workflow.standing import Standing
 
@@ -103,14 +104,19 @@ def _standing(record: Any, user: User) -> Panel | None:
     return Panel(getattr(record, "title", "") or _("Where it stands"), "records/standing_panel.html", context)
 
 
-def _evidence(record: Record) -> list[Panel | None]:
+def _attachments(record: Record) -> Panel | None:
     attachments = Attachment.of(record).select_related("user")
+    context = {
+        "columns": [_("File"), _("By"), _("Time")],
+        "rows": [[Link(row.name, row.download_url), str(row.user), row.at] for row in attachments],
+        "photos": [row for row in attachments if is_photo(row)],
+    }
+    return Panel(_("Attachments"), "records/attachments_panel.html", context) if attachments else None
+
+
+def _evidence(record: Record) -> list[Panel | None]:
     return [
-        table(
-            _("Attachments"),
-            [_("File"), _("By"), _("Time")],
-            ([Link(row.name, row.download_url), str(row.user), row.at] for row in attachments),
-        ),
+        _attachments(record),
         table(
             _("Comments"),
             [_("Comment"), _("By"), _("Time")],

@@ -1,5 +1,6 @@
 // The layout of every document. `blocks.py` describes the data. A string is shown as it is, never evaluated.
 #import "chart.typ": chart
+#import "fishbone.typ": fishbone
 #let data = json(bytes(sys.inputs.content))
 
 #let ink = rgb("#17375e")
@@ -82,6 +83,11 @@
     )
     if "after" in it { small(it.after) }
   },
+  fishbone: it => fishbone(it, ink, grey, tones, typed),
+  photos: it => grid(columns: (1fr, 1fr), gutter: 4mm, ..it.photos.map(photo => block(breakable: false, {
+    image(bytes(photo.svg), width: 100%, height: 64mm, fit: "contain", alt: photo.text)
+    align(center, small(photo.text))
+  }))),
   chart: it => chart(it, ink, grey, tones),
 )
 

@@ -1,15 +1,27 @@
 """The signatures, comments, attachments and trail of a set of records."""
 
+from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
+from PIL.Image import Image
 
 from frame.audit.timeline import tell
 from frame.printing.blocks import Block, Noted, heading, remark, table
 from frame.records.models import Attachment, AuditEntry, Comment, Record, Signature
+from frame.evidence.photos import as_jpeg, is_photo, small_copy
+
+MOST_PHOTOS = 24
+
+
+def _as_svg(picture: Image) -> str:
+    """A block holds only text, and an SVG can carry a JPEG as text."""
+    size, content = f'width="{picture.width}" height="{picture.height}"', b64encode(as_jpeg(picture)).decode()
+    image = f'<image {size} href="data:image/jpeg;base64,{content}"/>'
+    return f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{image}</svg>'
 
 
 class Evidence:
@@ -67,7 +79,18 @@ class Evidence:
             table({_("On"): 2, _("By"): 2.4, _("Comment"): 7}, comments),
             heading(_("Attachments")),
             table({_("On"): 2, _("By"): 2.4, _("File"): 7}, attachments),
+            *self._photos(),
         ]
+
+    def _photos(self) -> Iterator[Block]:
+        found = [row for row in self.rows(Attachment).select_related("file") if is_photo(row)]
+        copies = ((row, small_copy(row, 900)) for row in found[:MOST_PHOTOS])
+        photos = [{"text": row.name, "svg": _as_svg(copy)} for row, copy in copies if copy]
+        if photos:
+            yield {"kind": "photos", "photos": photos}
+        if len(photos) < len(found):
+            words = _("%(shown)d of the %(total)d attached photos are printed.")
+            yield remark(words % {"shown": len(photos), "total": len(found)})
 
     def trail_table(self) -> list[Block]:
         rows = [

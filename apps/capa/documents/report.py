@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from django.utils.translation import gettext as _
 
 from apps.capa import past
+from apps.capa.documents.analysis import whys_and_hypotheses
 from apps.capa.models import Action, EffectivenessCheck, Nonconformance, RelatedCase
 from apps.products.models import Hold
 from frame.assignments.models import Extension
@@ -51,7 +52,7 @@ def report(case: Nonconformance, printing: Printing) -> Document:
         notice(_("Interim report: the nonconformance is still open"), tone="warn") if case.is_open else None,
         facts_of(
             case,
-            *("number", "status", "risk", "category", "product", "origin", "owner", "due_on"),
+            *("number", "status", "risk", "category", "product", "area", "origin", "owner", "due_on"),
             *("follows", "source_system", "external_id"),
         ),
         heading(_("Report")),
@@ -63,7 +64,13 @@ def report(case: Nonconformance, printing: Printing) -> Document:
         facts_of(case, "description", "immediate_action", "imported_details", columns=1),
         heading(_("Assessment and affected batches")),
         facts_of(case, "assessment", "lowered_by", "proposal", "proposed_by", "proposal_reason", columns=1),
-        facts([(_("Once rated"), past.once_rated(case))], columns=1),
+        facts(
+            [
+                (_("Risk matrix"), case.in_words("scoring", case.scoring)),
+                (_("Once rated"), past.once_rated(case)),
+            ],
+            columns=1,
+        ),
         records_table(
             case.affected.all(),
             {
@@ -96,6 +103,7 @@ def _investigation(case: Nonconformance) -> Iterator[Block | None]:
         _("No root cause is recorded.")
     )
     yield facts([(_("Investigated by"), past.investigators(case))], columns=1)
+    yield from whys_and_hypotheses(case)
     yield from ReportSection.blocks_of(case)
     if links := RelatedCase.of(case).select_related("nonconformance", "other", "confirmed_by"):
         others = [link.other if link.nonconformance == case else link.nonconformance for link in links]
@@ -113,7 +121,7 @@ def _actions(case: Nonconformance, evidence: Evidence) -> Iterator[Block | None]
     yield heading(_("Corrective and preventive actions"))
     actions = case.actions.select_related("type", "owner", "done_by", "effectiveness")
     if not actions:
-        yield remark(_("None."))
+        yield facts_of(case, "no_action_reason", columns=1) or remark(_("None."))
     for action in actions:
         yield heading(f"{action.number}: {action.type}", 2)
         yield facts_of(action, "kind", "status", "owner", "due_on", "done_by", "done_on")

@@ -1,6 +1,8 @@
 from apps.capa.models.action import Action, EffectivenessCheck
 from apps.capa.models.advice import Advisor, Suggestion, SuggestionOutcome
+from apps.capa.models.analysis import Hypothesis
 from apps.capa.models.links import AffectedBatch, RelatedCase
+from apps.capa.models.matrix import RiskMatrix
 from apps.capa.models.nonconformance import Nonconformance
 from apps.capa.models.site import ListEntry, TimeLimits
 
@@ -9,9 +11,11 @@ __all__ = [
     "Advisor",
     "AffectedBatch",
     "EffectivenessCheck",
+    "Hypothesis",
     "ListEntry",
     "Nonconformance",
     "RelatedCase",
+    "RiskMatrix",
     "Suggestion",
     "SuggestionOutcome",
     "TimeLimits",

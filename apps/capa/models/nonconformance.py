@@ -1,6 +1,7 @@
 from typing import Any, Self
 
 import pgtrigger
+from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
@@ -14,6 +15,7 @@ from frame.assignments.models import Assignable
 from frame.records.models import User, content_of
 from frame.records.roles import EVERYONE, QUALITY_READERS, WRITERS, Role
 from frame.registry import Choice
+from frame.site.models import area
 
 CASE_READERS = (Role.REPORTER, *QUALITY_READERS)
 STAGES = ["reported", "assessed", "investigating", "actions"]
@@ -100,6 +102,7 @@ class Nonconformance(Assignable):
         blank=True,
         related_name="nonconformances",
     )
+    area = area()
     immediate_action = long_text(_("immediate action"), _("What was done at once to contain it."))
     type = pick(ListEntry.List.TYPE)
     suspected_object = pick(ListEntry.List.SUSPECTED_OBJECT)
@@ -117,6 +120,7 @@ class Nonconformance(Assignable):
     category = pick(ListEntry.List.CATEGORY, db_index=True)
     risk = models.CharField(_("risk"), max_length=15, choices=Risk.choices, blank=True)
     assessment = long_text(_("assessment"), _("Why this risk: the effect on patients, product and data."))
+    scoring = models.JSONField(_("risk matrix"), default=dict, blank=True)
     lowered_by = person(_("lower risk signed by"))
 
     proposal = models.CharField(_("proposal"), max_length=10, choices=Proposal.choices, blank=True)
@@ -140,6 +144,14 @@ class Nonconformance(Assignable):
     human_error_note = long_text(
         _("why not process or system"),
         _("Needed for human error: why process and system causes were ruled out."),
+    )
+    whys = ArrayField(
+        models.CharField(max_length=500),
+        size=10,
+        verbose_name=_("chain of whys"),
+        default=list,
+        blank=True,
+        help_text=_("Why did it happen? Then why was that so? One answer to a line, down to the root cause."),
     )
     investigated_by = person(_("investigated by"))
     actions = models.ManyToManyField(
@@ -276,9 +288,20 @@ class Nonconformance(Assignable):
     def undecided(self) -> models.QuerySet[Any]:
         return self.affected.model.waiting().filter(nonconformance=self).select_related("batch__product")
 
+    @classmethod
+    def in_words(cls, field: str, value: Any) -> Any:
+        if field != "scoring" or not value:
+            return value
+        words = _(
+            "Severity %(severity)s\nProbability %(probability)s\nDetectability %(detectability)s\n"
+            "Score %(score)s, which proposes: %(proposed)s"
+        )
+        return words % (value | {"proposed": cls.Risk(value["proposed"]).label})
+
     def signed_content(self) -> dict[str, Any]:
         return super().signed_content() | {
             "root_causes": list(self.root_causes.order_by("pk").values_list("label", flat=True)),
+            "hypotheses": content_of(self.hypotheses.all()),
             "batches": content_of(self.affected.all()),
             "actions": content_of(self.actions.all()),
         }

@@ -33,7 +33,13 @@ def proposal(case: Nonconformance, user: User) -> Panel | None:
 @panel(Nonconformance, 20)
 def assessment(case: Nonconformance, user: User) -> Panel | None:
     names = ["category", "risk", "assessment", "lowered_by"]
-    return _facts(_("Assessment"), case, names, (_("Once rated"), past.once_rated(case)))
+    return _facts(
+        _("Assessment"),
+        case,
+        names,
+        (_("Risk matrix"), case.in_words("scoring", case.scoring)),
+        (_("Once rated"), past.once_rated(case)),
+    )
 
 
 @panel(Nonconformance, 25)

@@ -36,6 +36,15 @@ def change(case: Nonconformance, **values: Any) -> Nonconformance:
     return save(case, terms=search_terms(case, Batch.objects.filter(affected_by__nonconformance=case)))
 
 
+def rewritten(record: Any, texts: dict[str, str]) -> dict[str, Any]:
+    """Keep the texts that differ from the record's. A browser's own line ends are no change, and make no author."""
+    return {
+        name: text
+        for name, text in texts.items()
+        if text.strip().splitlines() != getattr(record, name).strip().splitlines()
+    }
+
+
 def announce(cases: Iterable[Nonconformance], previous: str | None) -> None:
     """Tell other systems of cases that were opened or moved by another record's step."""
     workflow: Any = Workflow.find(Nonconformance)

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import ListEntry, Nonconformance
 from apps.capa.models.advice import Target
 from apps.capa.services.batches import hold_batches, query_other_products
-from apps.capa.services.changes import change, require_text
-from apps.capa.services.risk import rate
+from apps.capa.services.changes import change, require_text, rewritten
+from apps.capa.services.risk import rate, score
 from apps.capa.services.signers import leave_a_signer
 from apps.capa.services.suggestions import queue_suggestions, record_outcomes
 from apps.products.models import Batch
@@ -32,6 +31,9 @@ def assess(
     category: ListEntry,
     risk: str,
     assessment: str = "",
+    severity: int | None = None,
+    probability: int | None = None,
+    detectability: int | None = None,
     owner: User | None = None,
     batches: Sequence[Batch] = (),
     other_products: bool = False,
@@ -43,6 +45,7 @@ def assess(
     A risk lower than major or critical is only proposed, and awaits a second signature.
     """
     require_text(risk=risk, **{"reason": reason} if case.risk else {})
+    score(case, risk, assessment, [severity, probability, detectability])
     query_other_products(case, batches, other_products)
     assign(user, case, owner or (case.owner if can_own(Nonconformance, case.owner) else user))
     hold_batches(user, [(case, batch) for batch in batches])
@@ -65,17 +68,12 @@ def investigate(
 ) -> Nonconformance:
     """Record the findings so far. They need be complete only when the investigation is concluded."""
     has_other_causes = set(root_causes) != set(case.root_causes.all())
-    # A browser ends lines in its own way and drops outer spaces. That is no change, and makes nobody an author.
-    rewritten: dict[str, Any] = {
-        name: text
-        for name, text in findings.items()
-        if text.strip().splitlines() != getattr(case, name).strip().splitlines()
-    }
-    if rewritten or has_other_causes:
+    changed = rewritten(case, findings)
+    if changed or has_other_causes:
         leave_a_signer(user, case)
         case.root_causes.set(root_causes)
-        rewritten["investigated_by"] = user
-    change(case, status=Status.INVESTIGATING, **rewritten)
+        changed["investigated_by"] = user
+    change(case, status=Status.INVESTIGATING, **changed)
     if has_other_causes:
         record_outcomes(user, case, [Target.ROOT_CAUSE], on)
         queue_suggestions([case])

@@ -1,13 +1,15 @@
 """The rating of a case: raising it acts at once, and lowering it takes two people."""
 
 from datetime import date, timedelta
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa import past
-from apps.capa.models import Action, AffectedBatch, Nonconformance, TimeLimits
+from apps.capa.models import Action, AffectedBatch, Nonconformance, RiskMatrix, TimeLimits
+from apps.capa.models.matrix import FACTORS
 from apps.capa.models.nonconformance import SERIOUS, severity
 from apps.capa.services.batches import hold_batches
 from apps.capa.services.changes import change, require_text
@@ -35,6 +37,21 @@ DECLINED = Phrase(
     "nonconformance.proposal_declined", _("%(case)s: %(proposal)s. %(user)s has declined it: %(reason)s")
 )
 NO_PROPOSAL = {"proposal": "", "proposed_by": None, "proposal_reason": ""}
+
+
+def score(case: Nonconformance, risk: str, assessment: str, given: list[int | None]) -> None:
+    """Note, in memory, what the risk matrix proposes. A person still chooses, and says why if they go lower."""
+    if not any(given):
+        case.scoring = {}
+        return
+    matrix = RiskMatrix.current()
+    scores: dict[str, Any] = dict(zip(FACTORS, given, strict=True))
+    if missing := [factor for factor in FACTORS if scores[factor] not in dict(matrix.levels(factor))]:
+        raise Refused(dict.fromkeys(missing, _("Score all three, or none.")))
+    case.scoring = matrix.scoring(scores)
+    if 0 < severity(risk) < severity(case.scoring["proposed"]) and not assessment.strip():
+        message = _("The matrix proposes %(risk)s. Say why the risk is lower.")
+        raise Refused({"assessment": message % {"risk": Risk(case.scoring["proposed"]).label.lower()}})
 
 
 def rate(user: User, case: Nonconformance, risk: str, reason: str, on: date | None) -> None:

@@ -7,7 +7,7 @@ from django.db import connection
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from apps.capa.models import Advisor, ListEntry, TimeLimits
+from apps.capa.models import Advisor, ListEntry, RiskMatrix, TimeLimits
 from apps.capa.models.site import PickList
 from apps.capa.pick_lists import HUMAN_ERROR
 from frame.records.acting import acting, save, service
@@ -18,12 +18,13 @@ List = ListEntry.List
 
 
 def set_up_site(**signal: Any) -> None:
-    """Give a new database its time limits and its advisor, and each new pick list its first entries."""
-    if TimeLimits._meta.db_table not in connection.introspection.table_names():
+    """Give a new database its time limits, risk matrix and advisor, and each new pick list its first entries."""
+    if RiskMatrix._meta.db_table not in connection.introspection.table_names():
         return
     with acting("system:set-up", "Starting values"):
         TimeLimits.objects.get_or_create(pk=1)
         Advisor.objects.get_or_create(pk=1)
+        RiskMatrix.objects.get_or_create(pk=1, defaults=RiskMatrix.starting_scales())
         started = set(ListEntry.objects.values_list("pick_list", flat=True))
         ListEntry.objects.bulk_create(
             ListEntry(
@@ -64,8 +65,3 @@ def _is_used(entry: ListEntry) -> bool:
     return any(
         each.related_model._default_manager.filter(**{each.field.name: entry}).exists() for each in pointing
     )  # type: ignore[union-attr]
-
-
-@service()
-def change_time_limits(user: User, limits: TimeLimits, *, reason: str, **days: int) -> TimeLimits:
-    return save(limits, **days)

@@ -69,7 +69,7 @@ FORWARD = [
         ],
         prompt=_("Assess the category, the risk and the affected batches."),
         queue=Queue("to_assess", _("Nonconformances to assess"), order=20),
-        template=WITH_THE_REPORT,
+        template="capa/assess.html",
     ),
     Step(
         "investigate",
@@ -92,7 +92,7 @@ FORWARD = [
         help=_("The findings are then fixed, unless QA sends it back."),
         source=[Status.INVESTIGATING],
         target=Status.ACTIONS,
-        needs=conditions.INVESTIGATED,
+        needs=[*conditions.INVESTIGATED, conditions.HYPOTHESES_EXAMINED],
         prompt=_("Conclude the investigation."),
         queue=MY_INVESTIGATIONS,
         **INVESTIGATORS,

@@ -10,8 +10,10 @@ from apps.capa.services import actions, cancelling, closing, effectiveness, flow
 from apps.products.models import Characteristic, Product
 from frame.accounts.services import deactivate_account
 from frame.assignments import due_dates, owners
+from frame.assignments.models import Extension
 from frame.audit.chain import seal
 from frame.audit.verification import verify
+from frame.records.models import User
 from frame.records.refusals import Refused
 from harness.fixtures.cases import in_queue
 from harness.fixtures.people import proof
@@ -280,3 +282,37 @@ def test_a_leavers_case_is_assessed_again_without_naming_an_owner(cases, people)
     case = cases.assessed()
     deactivate_account(people.admin, people.analyst, reason="Left")
     assert flow.assess(people.qa, case, category=case.category, risk="major", reason="x").owner == people.qa
+
+
+def test_an_extension_is_to_a_date_within_the_coming_year_and_its_page_shows_the_work(
+    cases, people, pages_as
+):
+    action = cases.action(cases.under_way(at=days_ago(200)), on=in_days(-190))
+    for day in (in_days(-1), in_days(366)):
+        with pytest.raises(Refused, match="Give a date from"):
+            due_dates.request_extension(action.owner, action, new_due_on=day, reason="Parts")
+    extension = due_dates.request_extension(action.owner, action, new_due_on=in_days(0), reason="Parts")
+    assert "Replace the punches." in pages_as(people.qa).get(extension.url("approve")).text
+    Extension.objects.update(new_due_on=in_days(-1))  # A day has gone by.
+    with pytest.raises(Refused, match="date has passed"):
+        due_dates.approve_extension(people.qa, extension, proof=proof(people.qa))
+    assert in_queue(people.qa, "extensions_to_approve") == []
+    assert in_queue(people.qa, "extensions_to_decline") == [extension]
+
+
+def test_a_date_is_brought_forward_at_once_and_never_put_off_that_way(cases, people):
+    action = cases.action(cases.under_way())
+    extension = due_dates.request_extension(action.owner, action, new_due_on=in_days(99), reason="Parts")
+    for day in (in_days(-1), in_days(61)):
+        with pytest.raises(Refused, match="before the present one"):
+            due_dates.bring_forward(people.qa, action, due_on=day, reason="Urgent")
+    assert due_dates.bring_forward(people.qa, action, due_on=in_days(3), reason="Urgent").due_on == in_days(3)
+    extension.refresh_from_db()
+    assert extension.status == "lapsed"
+
+
+def test_the_case_of_an_owner_who_may_no_longer_investigate_waits_to_be_reassigned(cases, people):
+    case = cases.investigating()
+    cases.action(case, owner=people.analyst)
+    User.objects.filter(pk=people.analyst.pk).update(roles=["auditor"])
+    assert to_reassign(people.qa) == [[case], []]

@@ -10,6 +10,7 @@ from frame.audit.verification import verify
 from frame.evidence.services import attach_file
 from frame.records.models import Signature
 from frame.records.refusals import Refused
+from frame.workflow.steps import step_named
 from harness.fixtures.cases import FINDINGS, entry, needs_of
 from harness.fixtures.people import proof
 
@@ -242,6 +243,8 @@ def test_a_label_is_unique_in_its_list_and_fixed_once_used(cases, people):
 
 
 def test_the_time_to_investigate_is_a_setting(cases, people):
-    site.change_time_limits(people.qa, TimeLimits.current(), investigation_days=10, reason="SOP 12")
+    step_named(TimeLimits, "edit").service(
+        people.qa, TimeLimits.current(), investigation_days=10, reason="SOP 12"
+    )
     case = cases.reported()
     assert (case.due_on - case.reported_at.date()).days == 10

@@ -1,10 +1,14 @@
 import re
 from datetime import timedelta
+from html import unescape
+from io import BytesIO
+from urllib.parse import urljoin
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from PIL import Image
 
 from apps.capa.models import ListEntry, Nonconformance
 from apps.capa.names import REPORT_NONCONFORMANCES
@@ -13,10 +17,12 @@ from apps.capa.services.related import link_case
 from apps.products.services.holds import hold_batch
 from frame.assignments.due_dates import request_extension
 from frame.assignments.models import Extension
-from frame.assignments.owners import reassign
+from frame.assignments.owners import assignments_of, reassign
 from frame.records.models import Attachment
+from frame.site.models import Area
 from frame.workflow.steps import revision
-from harness.fixtures.cases import FINDINGS, entry
+from harness.fixtures.cases import FINDINGS, entry, in_queue
+from harness.fixtures.documents import content_of, poppler, text_of
 from harness.fixtures.people import proof, take_step
 
 CASES, REPORT = "/api/v1/nonconformances/", {"title": "Spill", "description": "Granulate on the floor."}
@@ -128,6 +134,8 @@ def test_a_page_offers_only_the_steps_that_this_user_may_take(cases, people, pag
         "extend",
         "link-batches",
         "link-case",
+        "ask-why",
+        "add-hypothesis",
     }
     assert steps(people.qa) - steps(people.analyst) == {
         "assess",
@@ -224,3 +232,63 @@ def test_a_signing_page_goes_stale_with_any_other_record_that_it_shows(cases, pe
         seen = [revision(record) for record in shown_with]
         change()
         assert all(revision(record) != before for record, before in zip(shown_with, seen, strict=True))
+
+
+def test_going_back_and_reporting_again_files_no_second_case(people, pages_as):
+    pages = pages_as(people.reporter)
+    assert 'name="from_page"' in pages.get(FORM).text
+    pages.post(FORM, REPORT | {"from_page": ""})
+    case = Nonconformance.objects.get()
+    assert f"reported this already, as {case}" in pages.post(FORM, REPORT | {"from_page": ""}).text
+    pages.post(FORM, REPORT | {"from_page": "", "description": "Again, at night."})
+    assert Nonconformance.objects.count() == 2
+
+
+def test_a_reporters_mine_holds_their_reports(cases, people, pages_as):
+    own, other, pages = cases.assessed(), cases.reported(by=people.qa), pages_as(people.reporter)
+    [address] = re.findall(r'href="([^"]*)"[^>]*>Mine<', pages.get(Nonconformance.list_url()).text)
+    listed = pages.get(urljoin(Nonconformance.list_url(), unescape(address))).text
+    assert own.number in listed and other.number not in listed
+
+
+def test_a_photo_has_a_preview_and_is_in_the_report_and_a_false_one_harms_neither(
+    cases, people, pages_as, api_as
+):
+    photo = BytesIO()
+    Image.new("RGB", (3000, 2000), "red").save(photo, "JPEG")
+    files = {"wire.JPG": photo.getvalue(), "torn.png": b"<svg onload=alert(1)>", "log.txt": b"text"}
+    case = cases.reported(attachments=[SimpleUploadedFile(*file) for file in files.items()])
+    pages = pages_as(people.reporter)
+    real, false = re.findall(r'<img src="([^"]*/preview/)"', pages.get(case.get_absolute_url()).text)
+    assert Image.open(BytesIO(pages.get(real).content)).size == (640, 427)
+    assert pages.get(false).status_code == pages_as(people.admin).get(real).status_code == 404
+    report = api_as(people.qa).get(f"/api/v1/nonconformances/{case.number}/report/")
+    pdf = content_of(report)
+    assert re.findall(r"image +(\d+) +(\d+)", poppler("pdfimages", pdf, "-list", "-")) == [("900", "600")]
+    assert "1 of the 2 attached photos are printed" in text_of(pdf)
+
+
+def test_a_case_names_its_room_and_is_found_by_the_area(people, api_as, pages_as):
+    solids = Area.objects.create(code="OSD", name="Solids")
+    Area.objects.create(code="R12", name="Compression", within=solids)
+    api = api_as(people.reporter)
+    api.post(CASES, REPORT)
+    assert api.post(CASES, REPORT | {"area": "R12"}).json()["area"] == "R12"
+    assert [each["area"] for each in api.get(f"{CASES}?area=OSD").json()["results"]] == ["R12"]
+    assert "R12 Compression" in pages_as(people.qa).get(Nonconformance.list_url()).text
+
+
+def test_a_concluded_case_is_its_owners_until_it_has_an_action_or_a_reason_for_none(cases, people, pages_as):
+    case = cases.under_way()
+
+    def waits_in():
+        return in_queue(people.analyst, "my_investigations"), in_queue(people.qa, "nonconformances_to_close")
+
+    assert waits_in() == ([case], [])
+    assert [each.record for each in assignments_of(people.analyst, 5)] == [case]
+    take_step(pages_as(people.analyst), case, "no-action", no_action_reason="The press is retired.")
+    assert waits_in() == ([], [case])
+    assert "The press is retired.</textarea>" in pages_as(people.qa).get(case.url("close")).text
+    cases.close(case, justification="The press is retired.")
+    take_step(pages_as(people.qa), case, "reopen", reason="It is back in use.")
+    assert waits_in() == ([case], [])
