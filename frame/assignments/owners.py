@@ -113,7 +113,7 @@ class Assignment:
 
 def assignments_of(user: User, most: int) -> list[Assignment]:
     """Return the user's own work that is due first, for the home page and the daily reminder."""
-    found = []
+    found: list[Assignment] = []
     for each in Ownership.all():
         if each.work.admits(user):
             own = each.model._default_manager.filter(each.model.awaiting_work(), owner=user)

@@ -1,7 +1,7 @@
 from django.http import Http404, HttpResponse
-from frame.evidence.photos import as_jpeg, small_copy
 from django.http.response import HttpResponseBase
 
+from frame.evidence.photos import as_jpeg, small_copy
 from frame.evidence.services import attachment_for
 from frame.pages.page import Request, download, page
 from frame.records.roles import PEOPLE

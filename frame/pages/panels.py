@@ -8,10 +8,10 @@ from django.db import models
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
+from frame.evidence.photos import is_photo
 from frame.pages.columns import with_relations
 from frame.records.display import Link, label_of, value_of
 from frame.records.models import Attachment, Comment, Listed, Record, Signature, User
-from frame.evidence.photos import is_photo
 from frame.registry import Hook, register
 from frame.workflow.standing import Standing
 

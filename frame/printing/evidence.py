@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 from PIL.Image import Image
 
 from frame.audit.timeline import tell
+from frame.evidence.photos import as_jpeg, is_photo, small_copy
 from frame.printing.blocks import Block, Noted, heading, remark, table
 from frame.records.models import Attachment, AuditEntry, Comment, Record, Signature
-from frame.evidence.photos import as_jpeg, is_photo, small_copy
 
 MOST_PHOTOS = 24
 

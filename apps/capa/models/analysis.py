@@ -1,5 +1,7 @@
 """What an investigation considered: hypotheses, grouped under the six Ms."""
 
+from typing import Any
+
 import pgtrigger
 from django.db import models
 from django.db.models import Q
@@ -68,7 +70,7 @@ class Hypothesis(PartOfCase):
         return self.nonconformance.owner_id
 
     @classmethod
-    def by_family(cls, case: Nonconformance) -> list[tuple[str, list["Hypothesis"]]]:
+    def by_family(cls, case: Nonconformance) -> list[tuple[Any, list["Hypothesis"]]]:
         """Return the bones of a case's fishbone, the empty ones too. Without a hypothesis there are none."""
         found = list(case.hypotheses.all())
         bones = [(family.label, [each for each in found if each.family == family]) for family in cls.Family]

@@ -6,7 +6,6 @@ from django.utils.translation import gettext as _
 
 from apps.capa.models import Hypothesis, Nonconformance
 from apps.capa.services.changes import change, rewritten
-from apps.capa.services.signers import leave_a_signer
 from frame.records.acting import save, service
 from frame.records.models import User
 from frame.records.refusals import Refused
@@ -18,7 +17,6 @@ MOST_ON_A_BONE = 10
 @service()
 def record_whys(user: User, case: Nonconformance, *, whys: list[str]) -> Nonconformance:
     if whys != case.whys:
-        leave_a_signer(user, case)
         change(case, whys=whys, investigated_by=user)
     return case
 
@@ -37,14 +35,12 @@ def change_hypothesis(user: User, hypothesis: Hypothesis, **values: str) -> Nonc
 
 @service()
 def remove_hypothesis(user: User, hypothesis: Hypothesis, *, reason: str) -> Nonconformance:
-    leave_a_signer(user, hypothesis.nonconformance)
     Hypothesis.objects.filter(pk=hypothesis.pk).delete()
     return change(hypothesis.nonconformance, investigated_by=user)
 
 
 def _write(user: User, hypothesis: Hypothesis, values: dict[str, Any]) -> Hypothesis:
     case = hypothesis.nonconformance
-    leave_a_signer(user, case)
     vars(hypothesis).update(values)
     if hypothesis.outcome != Hypothesis.Outcome.OPEN and not hypothesis.evidence.strip():
         raise Refused({"evidence": _("Say what confirms it or rules it out.")})

@@ -10,7 +10,7 @@ from apps.capa.models.advice import Target
 from apps.capa.services.batches import hold_batches, query_other_products
 from apps.capa.services.changes import change, require_text, rewritten
 from apps.capa.services.risk import rate, score
-from apps.capa.services.signers import leave_a_signer
+from apps.capa.services.signers import LAST_SIGNER, leaves_a_signer
 from apps.capa.services.suggestions import queue_suggestions, record_outcomes
 from apps.products.models import Batch
 from frame.assignments.owners import assign, can_own
@@ -18,6 +18,7 @@ from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
 from frame.records.acting import service
 from frame.records.models import User
+from frame.records.refusals import Refused
 
 Status = Nonconformance.Status
 SENT_BACK = Phrase("nonconformance.sent_back", _("%(case)s was sent back: %(reason)s"))
@@ -47,7 +48,8 @@ def assess(
     require_text(risk=risk, **{"reason": reason} if case.risk else {})
     score(case, risk, assessment, [severity, probability, detectability])
     query_other_products(case, batches, other_products)
-    assign(user, case, owner or (case.owner if can_own(Nonconformance, case.owner) else user))
+    present = case.owner if can_own(Nonconformance, case.owner) else None
+    assign(user, case, owner or present or user)
     hold_batches(user, [(case, batch) for batch in batches])
     status = Status.ASSESSED if case.status == Status.REPORTED else case.status
     rate(user, case, risk, reason, on)
@@ -70,7 +72,8 @@ def investigate(
     has_other_causes = set(root_causes) != set(case.root_causes.all())
     changed = rewritten(case, findings)
     if changed or has_other_causes:
-        leave_a_signer(user, case)
+        if not leaves_a_signer(case, user):
+            raise Refused(LAST_SIGNER)
         case.root_causes.set(root_causes)
         changed["investigated_by"] = user
     change(case, status=Status.INVESTIGATING, **changed)

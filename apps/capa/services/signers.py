@@ -1,13 +1,17 @@
 """Who may not sign a case's closure besides its investigators, and making sure that someone still can."""
 
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from apps.capa import past
 from apps.capa.models import Nonconformance
 from apps.capa.rules import rules_for
 from frame.records.models import User
-from frame.records.refusals import Refused
 from frame.workflow.steps import step_named
+
+LAST_SIGNER = _(
+    "Everyone else in QA has worked on this investigation, so only you can sign its closure. "
+    "Ask for the change in a comment, or send the case back."
+)
 
 
 def _authors(case: Nonconformance) -> set[User]:
@@ -27,12 +31,6 @@ def is_independent(case: Nonconformance, user: User) -> bool:
     )
 
 
-def leave_a_signer(user: User, case: Nonconformance) -> None:
-    """Refuse a change that would make authors of all who may close the case, as it could then never close."""
-    if len(signers := _signers()) > 1 and signers - _authors(case) == {user}:
-        raise Refused(
-            _(
-                "Everyone else in QA has worked on this investigation, so only you can sign its closure. "
-                "Ask for the change in a comment, or send the case back."
-            )
-        )
+def leaves_a_signer(case: Nonconformance, user: User) -> bool:
+    """Say whether someone could still close the case if `user` became one of its authors."""
+    return len(signers := _signers()) == 1 or user not in signers or signers - _authors(case) != {user}

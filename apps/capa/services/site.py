@@ -61,7 +61,9 @@ def change_entry(user: User, entry: ListEntry, *, label: str, reason: str, **fla
 
 
 def _is_used(entry: ListEntry) -> bool:
-    pointing = (each for each in entry._meta.get_fields(include_hidden=True) if each.one_to_many)
+    relations: Any = entry._meta.get_fields(include_hidden=True)
     return any(
-        each.related_model._default_manager.filter(**{each.field.name: entry}).exists() for each in pointing
-    )  # type: ignore[union-attr]
+        each.related_model._default_manager.filter(**{each.field.name: entry}).exists()
+        for each in relations
+        if each.one_to_many
+    )

@@ -5,14 +5,17 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Hypothesis, Nonconformance
 from apps.capa.services import analysis
+from apps.capa.services.signers import LAST_SIGNER, leaves_a_signer
 from apps.capa.workflows.case import INVESTIGATORS, WITH_THE_REPORT
 from frame.records.forms import ReasonForm, StepForm
-from frame.workflow.conditions import Must
+from frame.workflow.conditions import Check, Must
 from frame.workflow.steps import Step
 from frame.workflow.workflows import Steps
 
 UNDER_WAY = [Nonconformance.Status.ASSESSED, Nonconformance.Status.INVESTIGATING]
 NOT_CONCLUDED = Must(_("Its investigation is not under way."), Q(nonconformance__status__in=UNDER_WAY))
+OF_THE_CASE = Check(LAST_SIGNER, leaves_a_signer)
+OF_ITS_CASE = Check(LAST_SIGNER, lambda hypothesis, user: leaves_a_signer(hypothesis.nonconformance, user))
 
 
 class WhysForm(StepForm):
@@ -32,6 +35,7 @@ ANALYSIS = [
             analysis.record_whys,
             WhysForm,
             source=UNDER_WAY,
+            barred=[OF_THE_CASE],
             target=Nonconformance.Status.INVESTIGATING,
             template=WITH_THE_REPORT,
             in_panel=True,
@@ -44,6 +48,7 @@ ANALYSIS = [
             HypothesisForm,
             help=_("Each must be confirmed or ruled out before the investigation is concluded."),
             source=UNDER_WAY,
+            barred=[OF_THE_CASE],
             target=Nonconformance.Status.INVESTIGATING,
             in_panel=True,
             only_adds=True,
@@ -59,6 +64,7 @@ ANALYSIS = [
             analysis.change_hypothesis,
             HypothesisForm,
             only_if=[NOT_CONCLUDED],
+            barred=[OF_ITS_CASE],
             primary=True,
             **INVESTIGATORS,
         ),
@@ -69,6 +75,7 @@ ANALYSIS = [
             ReasonForm,
             help=_("For one that was entered by mistake. Rule out one that proved wrong."),
             only_if=[NOT_CONCLUDED],
+            barred=[OF_ITS_CASE],
             **INVESTIGATORS,
         ),
     ),
