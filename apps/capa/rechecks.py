@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa import past
@@ -36,11 +37,11 @@ def _unproven(case: Nonconformance) -> Iterator[str]:
         case.actions.filter(status=Action.Status.DONE).values_list("effectiveness__status", flat=True)
     )
     if case.risk in SERIOUS and checks and not any(checks):
-        yield _("None of its actions has an effectiveness check, and its closure gives no reason.")
+        yield gettext("None of its actions has an effectiveness check, and its closure gives no reason.")
     if case.origin == Nonconformance.Origin.FOLLOW_UP and set(checks) == {
         EffectivenessCheck.Status.INEFFECTIVE
     }:
-        yield _("It was closed only on an action that was judged ineffective.")
+        yield gettext("It was closed only on an action that was judged ineffective.")
 
 
 RECHECKS = [

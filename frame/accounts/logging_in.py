@@ -82,7 +82,7 @@ def explaining_failure(view: View) -> View:
 
 def _fault(error: Exception) -> Any:
     match error:
-        case HTTPError():
+        case HTTPError() if error.response is not None:
             return _("answered with status %(status)s") % {"status": error.response.status_code}
         case SSLError():
             return _("has a certificate that is not trusted")

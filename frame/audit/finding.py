@@ -12,8 +12,12 @@ from frame.records.models.base import models_by_table
 
 Rows = Mapping[str, Collection[int]]
 """Ids by table."""
-CORRECTS = "corrects_id"
-"""A record that never changes is corrected by a new row, which names the old one in this column."""
+CORRECTS = ("corrects_id", "replaces_id")
+"""A record that never changes is corrected by a new row, which names the old one in one of these columns."""
+
+
+def is_correction(entry: AuditEntry) -> bool:
+    return entry.operation == AuditEntry.Operation.INSERT and any(map((entry.new or {}).get, CORRECTS))
 
 
 def story_of(table: str, ids: Collection[int]) -> Q:
@@ -81,9 +85,8 @@ def by(name: str) -> Q:
 
 def told_as(operation: str) -> Q:
     """Pick by what happened as a person sees it: a correction adds a row, and is a change."""
-    is_correction = Q(operation=AuditEntry.Operation.INSERT, new__has_key=CORRECTS) & ~Q(
-        **{f"new__{CORRECTS}": None}
-    )
+    names_another = (Q(new__has_key=column) & ~Q(**{f"new__{column}": None}) for column in CORRECTS)
+    corrects = Q(*names_another, _connector=Q.OR) & Q(operation=AuditEntry.Operation.INSERT)
     if operation == AuditEntry.Operation.UPDATE:
-        return Q(operation=operation) | is_correction
-    return Q(operation=operation) & ~is_correction
+        return Q(operation=operation) | corrects
+    return Q(operation=operation) & ~corrects

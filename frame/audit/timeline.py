@@ -10,7 +10,7 @@ from django.db import models
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
-from frame.audit.finding import CORRECTS
+from frame.audit.finding import is_correction
 from frame.records.display import labelled, plain
 from frame.records.models import AuditEntry, Listed, Record, Signature, StoredFile, User
 from frame.records.models.base import models_by_table
@@ -76,9 +76,10 @@ class _People:
         namings = AuditEntry.objects.filter(
             table_name=User._meta.db_table, row_id__in=accounts.values("pk"), new__has_key="full_name"
         )
-        for entry_id, pk, values in namings.order_by("id").values_list("id", "row_id", "new"):
-            self.ids[values.get("username", "")] = pk
-            self.names[pk].append((entry_id, values["full_name"]))
+        for naming in namings.order_by("id").only("row_id", "new"):
+            values = naming.new or {}
+            self.ids[values.get("username", "")] = naming.row_id
+            self.names[naming.row_id].append((naming.pk, values["full_name"]))
 
     def name(self, pk: Any, entry: AuditEntry) -> str:
         return next((name for since, name in reversed(self.names[pk]) if since <= entry.pk), "")
@@ -103,7 +104,7 @@ def _moment(entry: AuditEntry, people: _People, today: Names, with_owners: bool)
             )
             for field in _fields(entry)
         ],
-        reason=entry.reason or (values.get("reason", "") if values.get(CORRECTS) else ""),
+        reason=entry.reason or (values.get("reason", "") if is_correction(entry) else ""),
         is_change=is_update,
     )
 
@@ -170,7 +171,7 @@ def _headline(entry: AuditEntry, names: Names) -> str:
     if model._meta.auto_created:
         return _link_headline(entry, model, names)
     kind, name = str(model._meta.verbose_name), names.get((model, entry.row_id), "")[:80]
-    verb = _("Corrected") if (entry.new or {}).get(CORRECTS) else entry.get_operation_display()
+    verb = _("Corrected") if is_correction(entry) else entry.get_operation_display()
     # “Hold on P1” already says what it is.
     if name.lower().split()[:1] == kind.lower().split()[:1]:
         return f"{verb} {kind.split()[0]} {name.partition(' ')[2]}".strip()

@@ -3,26 +3,27 @@
 It writes the addresses of what it made, and of a record of each kind, to `addresses.json` in the data folder.
 """
 
+# isort: skip_file
 import io
 import json
 from datetime import date
 
-from apps.plugins.services.fitting import fit_now
-from apps.records.services.evidence import attach_file
 from django.conf import settings
 from django.contrib import admin
 from django.core.files.base import ContentFile
 from django.core.management import call_command
+
+from apps.capa.services import flow
+from apps.capa.services.closing import cancel_nonconformance
+from apps.plugins.services.fitting import fit_now
+from apps.records.services.evidence import attach_file
+from apps.reviews.services import issuing, product_reviews
+from apps.streams.models import Alarm
 from tests.plugins.cases import Cases, entry
 from tests.plugins.lab import Lab
 from tests.plugins.people import People, proof
 from tests.plugins.plant import Plant
 from tests.plugins.process import Press
-
-from apps.capa.services import flow
-from apps.capa.services.closing import cancel_nonconformance
-from apps.reviews.services import issuing, product_reviews
-from apps.streams.models import Alarm
 
 people = People()
 plant, lab, cases, qa = Plant(people), Lab(people), Cases(people), people.qa
