@@ -106,6 +106,19 @@ def verify(folder: DataFolder) -> None:
         _django(["verify"])
 
 
+@main.command()
+@click.argument("source", required=False)
+@click.option("--none", is_flag=True, help="Stop using an encoder, and match spelling only.")
+@_data_dir()
+def encoder(source: str | None, none: bool, folder: DataFolder) -> None:
+    """Match reports by meaning, with the ONNX sentence model at SOURCE: a hub name or a folder."""
+    if bool(source) == none:
+        raise click.UsageError("Give a SOURCE, such as Xenova/all-MiniLM-L6-v2, or else --none.")
+    with _existing(folder):
+        schema.require_migrated()
+        _django(["use_encoder", *([source] if source else [])])
+
+
 @main.command("backup")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @_data_dir()

@@ -69,12 +69,13 @@ class Encoder:
         """Return one text's vector in half precision, as it is remembered."""
         key = text_key(text)
         if (vector := self.known.get(key)) is None:
-            vector = self.known[key] = self._run(text)
+            vector = self.known[key] = self.run(text)
             if len(self.known) > _MAX_REMEMBERED:
                 self.known.popitem(last=False)
         return vector
 
-    def _run(self, text: str) -> np.ndarray:
+    def run(self, text: str) -> np.ndarray:
+        """Work one text's vector out, without remembering it."""
         # One text at a time: in a batch, a quantised model's answer depends on the other texts.
         session, tokenizer, takes_first_token = self._runtime
         tokens = tokenizer.encode(text[:_MAX_CHARACTERS].encode(errors="replace").decode())

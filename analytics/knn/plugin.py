@@ -30,7 +30,7 @@ class IterativeKNNAdvisor(Advisor):
         from analytics.knn.report import write_report
         from analytics.knn.storage import to_state
 
-        if len(data.cases) < MIN_CASES and not (data.encoder and data.labels):
+        if len(data.cases) < MIN_CASES:
             raise UnusableData(f"The advisor needs {MIN_CASES} closed cases, and has {len(data.cases)}.")
         fields = {name: value for name, value in vars(data).items() if name != "cases"}
         knn = IterativeKNN(**fields, **parameters.model_dump())

@@ -99,9 +99,11 @@ class Remedies:
             )
 
         def behind(at: int) -> list[Neighbour]:
-            # Those with a verdict come first, as they are the evidence for "effective" or for a warning.
-            members = sorted(np.flatnonzero(same[at]), key=lambda each: (verdicts[each] == 0, each != at))
-            return list({place[each]: cited(each) for each in members[:_CASES_SHOWN]}.values())
+            # After its own case come those with a verdict, as they are the evidence for "effective" or a warning.
+            members = sorted(
+                {at, *np.flatnonzero(same[at])}, key=lambda each: (each != at, verdicts[each] == 0, each)
+            )
+            return [cited(each) for each in members[:_CASES_SHOWN]]
 
         recommended = [texts[at] for at in chosen if is_close[at]]
         return Suggestion(

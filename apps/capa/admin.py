@@ -20,6 +20,7 @@ from apps.capa.models import (
     Nonconformance,
     RelatedCase,
     RiskMatrix,
+    SentenceEncoder,
     TimeLimits,
 )
 from apps.capa.models.action import VERDICTS
@@ -271,13 +272,21 @@ class RiskMatrixAdmin(SingleRecordAdmin):
 @admin.register(Advisor)
 class AdvisorAdmin(SingleRecordAdmin):
     menu = Menu(Section.MODELS, 10)
-    facts = ["purpose", "closed_cases"]
+    facts = ["purpose", "closed_cases", "encoder"]
 
     @admin.display(description=_("What it does"))
     def purpose(self, advisor: Advisor) -> Any:
         return _(
             "It suggests a category, a risk, root causes and actions from the most similar closed cases. Each closure "
             "and each verdict on an action updates a candidate, which acts only once QA has approved it."
+        )
+
+    @admin.display(description=_("Sentence encoder"))
+    def encoder(self, advisor: Advisor) -> Any:
+        if encoder := SentenceEncoder.in_use():
+            return _("%(name)s, SHA-256 %(hash)s") % {"name": encoder.name, "hash": encoder.file_id}
+        return _(
+            "None, so it matches spelling only. An administrator adds one with the command “qms encoder”."
         )
 
     @admin.display(description=_("Closed cases to learn from"))

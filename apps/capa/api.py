@@ -12,8 +12,8 @@ from apps.capa.acceptance import acceptance_by_month
 from apps.capa.forms import LIMIT_FIELDS, MATRIX_FIELDS, REPORT_FIELDS
 from apps.capa.models.advice import Target
 from apps.capa.models.nonconformance import CASE_READERS
-from apps.capa.search import similar_cases, similar_to
-from apps.capa.services.suggestions import latest_suggestion
+from apps.capa.search import SHOWN, similar_cases, similar_to
+from apps.capa.services.suggestions import advice_as_shown, latest_suggestion
 from frame.api.routing import route
 from frame.api.serializers import RecordSerializer
 from frame.api.viewset import RecordViewSet
@@ -80,11 +80,25 @@ class TargetAdviceSerializer(serializers.Serializer[Any]):
     neighbours = NeighbourSerializer(many=True)
     effective = _texts()
     ineffective = _texts()
+    serious = NeighbourSerializer(
+        many=True, default=[], help_text="Close critical cases. With any, minor is never first."
+    )
+
+
+class TriedSerializer(NeighbourSerializer):
+    outcome = serializers.ChoiceField(["effective", "ineffective"], allow_blank=True)
+
+
+class RemediesSerializer(TargetAdviceSerializer):
+    cases = serializers.DictField(
+        child=TriedSerializer(many=True), default={}, help_text="Where each remedy was tried."
+    )
 
 
 class AdviceSerializer(serializers.Serializer[Any]):
-    status = serializers.ChoiceField(["pending", "ready", "failed", "no_model"])
+    status = serializers.ChoiceField(["pending", "ready", "failed", "retired", "no_model"])
     targets = serializers.DictField(child=TargetAdviceSerializer(), help_text=", ".join(Target.values))
+    remedies = RemediesSerializer(help_text="Past actions in their own words, each with its support.")
     similar = NeighbourSerializer(many=True)
     conclusion = serializers.CharField(allow_blank=True)
     confirmed = serializers.DictField(
@@ -139,10 +153,11 @@ class NonconformanceViewSet(RecordViewSet):
     def suggestions(self, request: Request, number: str) -> Response:
         case = self.get_object()
         status, row = latest_suggestion(case)
-        advice = row.advice if row else {}
+        advice = advice_as_shown(case, row)[0].model_dump(mode="json") if row and row.advice else {}
         answer = {
             "status": status,
             "targets": dict.fromkeys(Target.values, NO_ANSWER) | advice.get("targets", {}),
+            "remedies": advice.get("remedies") or NO_ANSWER,
             "similar": advice.get("similar", []),
             "conclusion": advice.get("conclusion", ""),
             "confirmed": row.confirmed if row else {},
@@ -165,7 +180,9 @@ class NonconformanceViewSet(RecordViewSet):
         case, visible = self.get_object(), models.Nonconformance.visible_to(self.user)
         links = models.RelatedCase.of(case).filter(nonconformance__in=visible, other__in=visible)
         links = links.select_related("nonconformance", "other", "confirmed_by")
-        return Response(RelatedSerializer({"links": links, "similar": similar_cases(case, visible)}).data)
+        return Response(
+            RelatedSerializer({"links": links, "similar": similar_cases(case, self.user)[:SHOWN]}).data
+        )
 
     @extend_schema(
         summary="Reports like a text",

@@ -22,6 +22,7 @@ from apps.capa.models import (
 )
 from apps.capa.models.action import VERDICTS
 from apps.capa.models.matrix import FACTORS
+from apps.capa.search import Similar, rated_above
 from apps.capa.services.closing import lacks_a_check, remedies
 from apps.capa.services.reporting import as_title
 from apps.capa.services.risk import latest_due_date
@@ -174,6 +175,10 @@ class AssessmentForm(ScoresForm, OtherProductsForm):
             if not self.record.risk:
                 self.fields["reason"].widget = forms.HiddenInput()
 
+    def serious_cases(self) -> list[Similar]:
+        """Return the close cases that were major or critical, for the page to show beside the risk."""
+        return rated_above(self.record, Nonconformance.Risk.MINOR, self.user) if self.user else []
+
 
 class InvestigationForm(CaseForm):
     model, model_fields = Nonconformance, ["root_causes", "evidence", "other_batches", "human_error_note"]
@@ -281,6 +286,16 @@ class ActionForm(CheckPlanForm):
         if self.record:
             latest = self.initial["due_on"] = latest_due_date(self.record)
             self.fields["due_on"].help_text = _("At this risk, by %(day)s at the latest.") % {"day": latest}
+
+    def copied(self, query: QueryDict) -> dict[str, Any]:
+        """`like` names a past action. Its words could be too long for an address."""
+        visible = Action.visible_to(self.user) if self.user else Action.objects.none()
+        past = (
+            visible.filter(number=query.get("like", "").replace("\0", "")).first()
+            if "like" in query
+            else None
+        )
+        return {name: getattr(past, name) for name in ("type", "kind", "description")} if past else {}
 
 
 class ChangeOfCheckForm(CheckPlanForm, ReasonForm):

@@ -10,6 +10,7 @@ from apps.capa.models.nonconformance import CASE_READERS
 from apps.capa.names import QUALITY
 from apps.capa.panels.suggestion import suggestion_context
 from apps.capa.search import similar_to
+from apps.capa.services.encoders import report_text
 from frame.pages.page import Menu, MenuItem, Request, page
 from frame.records.roles import PEOPLE, WRITERS
 from frame.registry import register
@@ -20,11 +21,13 @@ register(MenuItem(Menu(QUALITY, 0), _("Report one"), "admin:capa_nonconformance_
 @page("capa/nonconformance/duplicates/", "capa_duplicates", WRITERS)
 def duplicates(request: Request) -> HttpResponse:
     """Answer the report form while it is being written."""
-    form = LikenessForm({"text": " ".join(request.POST.get(name, "") for name in ("title", "description"))})
+    form = LikenessForm(
+        {"text": report_text(*(request.POST.get(name, "") for name in ("title", "description")))}
+    )
     cases = Nonconformance.visible_to(request.user) & Nonconformance.still_open()
     found = similar_to(form.cleaned_data["text"], cases, 3) if form.is_valid() else []
     return render(
-        request, "capa/duplicates.html", {"likely": [each.case for each in found if each.is_likely_duplicate]}
+        request, "capa/duplicates.html", {"likely": [each for each in found if each.is_likely_duplicate]}
     )
 
 

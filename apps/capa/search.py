@@ -1,29 +1,45 @@
-"""Finding nonconformances by their words, and by their likeness to a text. Both use the index on `terms`."""
+"""Finding nonconformances by their words, and by their likeness to a text."""
 
+import logging
 import math
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
+from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.search import SearchQueryField
 from django.db import connection, models
 from django.db.models.functions import Cast
+from django.utils.translation import gettext
 
-from apps.capa.models import Nonconformance
+from apps.capa.meaning import Meaning
+from apps.capa.models import Nonconformance, SentenceEncoder
+from apps.capa.models.nonconformance import severity
+from apps.capa.services.encoders import report_text
 from apps.capa.terms import as_query, terms_of
+from frame.model_versions.failures import PluginFailure
+from frame.records.models import User
 from frame.records.newest import newest_ids
 
 LIKELY_DUPLICATE = 0.5
+CLOSE = 0.3
 WORTH_SHOWING = 0.15
+SHOWN = 5
 STEM = 5
 """Words that begin alike count as one, which stands in for the inflections of any language."""
-SAMPLE, QUERY_TERMS, MATCHES, CANDIDATES = 500, 12, 3000, 40
+SAMPLE, QUERY_TERMS, MATCHES, CANDIDATES, NEAREST = 500, 12, 3000, 40, 300
 
 
 @dataclass(frozen=True)
 class Similar:
     case: Nonconformance
     similarity: float
+
+    @property
+    def in_words(self) -> str:
+        return gettext("%(share)s alike") % {"share": f"{self.similarity:.0%}"}
 
     @property
     def is_likely_duplicate(self) -> bool:
@@ -45,48 +61,111 @@ def matching(cases: models.QuerySet[Any], words: str) -> models.QuerySet[Any]:
     return cases.filter(_matches(as_query(terms, "&"))) if terms else cases.none()
 
 
-def similar_to(text: str, cases: models.QuerySet[Nonconformance], limit: int = 5) -> list[Similar]:
-    """Return the cases whose reports are most like `text`, by the cosine of their rarity-weighted stems.
+class Likeness:
+    """How alike one text and the reports are. Every page and endpoint shows this one figure.
 
-    The index finds the newest cases that share one of the text's rarer stems, and the best of them are compared.
+    It is the cosine of their rarity-weighted stems or, with an encoder, their closeness in meaning if that is higher.
     """
-    stems = _stems(text)
-    if not stems:
+
+    def __init__(self, text: str, case_id: int = 0) -> None:
+        self.case_id, self.stems = case_id, _stems(text)
+        self.seen, self.size = _recent_frequencies()
+        self.meaning = None
+        if self.stems and (encoder := SentenceEncoder.in_use()):
+            with self._or_by_spelling():
+                self.meaning = Meaning(encoder, text, case_id)
+
+    @classmethod
+    def to(cls, case: Nonconformance) -> "Likeness":
+        """Made once for each `case` object, since several panels of its page ask."""
+        if "_likeness" not in vars(case):
+            vars(case)["_likeness"] = cls(report_text(case.title, case.description), case.pk)
+        return cast(Likeness, vars(case)["_likeness"])
+
+    def of(self, cases: Iterable[Nonconformance]) -> list[Similar]:
+        """Return the cases with their figures, the most alike first."""
+        cases = list(cases)
+        figures = [self._in_spelling(case) for case in cases]
+        if self.meaning:
+            with self._or_by_spelling():
+                figures = list(map(max, figures, self.meaning.likeness(cases)))
+        found = map(Similar, cases, figures)
+        return sorted(found, key=lambda each: (each.similarity, each.case.reported_at), reverse=True)
+
+    def ranked(self, labels: list[str]) -> list[str]:
+        """Return the labels, the closest in meaning first, or none without an encoder."""
+        with self._or_by_spelling():
+            if self.meaning and labels:
+                return self.meaning.ranked(labels)
         return []
-    seen, size = _recent_frequencies()
-    # A stem that the sample lacks may be a slip of the pen, so those must not crowd out the ones that it has.
-    unseen = [stem for stem in stems if not seen[stem]][:QUERY_TERMS]
-    known = sorted((stem for stem in stems if seen[stem]), key=seen.__getitem__)[:QUERY_TERMS]
-    # Common stems match so many cases that only recent ones are reached, so the rare ones are also asked alone.
-    rare = [stem for stem in known if seen[stem] <= size // 50]
-    queries = {as_query([*unseen, *some], "|", STEM) for some in (rare, known)} - {""}
-    candidates = {
-        case for query in queries for case in _best_matches(cases, query, as_query(unseen + known, "|", STEM))
-    }
 
-    def mass(some: Any) -> float:
-        return sum(math.log(1 + (size + 1) / (min(seen[stem], size) + 1)) ** 2 for stem in some)
+    def search(self, cases: models.QuerySet[Nonconformance]) -> list[Similar]:
+        """Return those of `cases` that are worth showing, the most alike first."""
+        cases = cases.exclude(status=Nonconformance.Status.CANCELLED).exclude(pk=self.case_id)
+        candidates = {*self._sharing_stems(cases), *self._near_in_meaning(cases)}
+        return [each for each in self.of(candidates) if each.similarity >= WORTH_SHOWING]
 
-    def cosine(case: Nonconformance) -> float:
+    def _sharing_stems(self, cases: models.QuerySet[Nonconformance]) -> Iterator[Nonconformance]:
+        """The index finds the newest cases that share one of the text's rarer stems, and the best of them are kept."""
+        seen = self.seen
+        # A stem that the sample lacks may be a slip of the pen, so those must not crowd out the ones that it has.
+        unseen = [stem for stem in self.stems if not seen[stem]][:QUERY_TERMS]
+        known = sorted((stem for stem in self.stems if seen[stem]), key=seen.__getitem__)[:QUERY_TERMS]
+        # Common stems match so many cases that only recent ones are reached, so the rare ones are also asked alone.
+        rare = [stem for stem in known if seen[stem] <= self.size // 50]
+        ranking = _query(as_query(unseen + known, "|", STEM))
+        rank = models.Func("terms", ranking, function="ts_rank", output_field=models.FloatField())
+        for query in {as_query([*unseen, *some], "|", STEM) for some in (rare, known)} - {""}:
+            ids = newest_ids(cases.filter(_matches(query)), "-reported_at", MATCHES, 2 * MATCHES)
+            newest = Nonconformance.objects.filter(pk__in=ids).defer("terms")
+            yield from newest.order_by(rank.desc(), "-reported_at")[:CANDIDATES]
+
+    def _near_in_meaning(self, cases: models.QuerySet[Nonconformance]) -> Iterable[Nonconformance]:
+        if not (ids := self.meaning.nearest(WORTH_SHOWING, NEAREST) if self.meaning else []):
+            return []
+        place = models.Func(
+            Cast(models.Value(ids), ArrayField(models.BigIntegerField())), "pk", function="array_position"
+        )
+        return cases.filter(pk__in=ids).defer("terms").order_by(place)[: CANDIDATES // 2]
+
+    def _in_spelling(self, case: Nonconformance) -> float:
         others = set(_stems(f"{case.title} {case.description}"))
-        return mass(others.intersection(stems)) / math.sqrt(mass(stems) * mass(others) or 1)
+        shared = self._mass(others.intersection(self.stems))
+        return shared / math.sqrt(self._mass(self.stems) * self._mass(others) or 1)
 
-    found = [Similar(case, cosine(case)) for case in candidates]
-    ranked = sorted(found, key=lambda each: (each.similarity, each.case.reported_at), reverse=True)
-    return [each for each in ranked if each.similarity >= WORTH_SHOWING][:limit]
+    def _mass(self, stems: Iterable[str]) -> float:
+        return sum(
+            math.log(1 + (self.size + 1) / (min(self.seen[stem], self.size) + 1)) ** 2 for stem in stems
+        )
+
+    @contextmanager
+    def _or_by_spelling(self) -> Iterator[None]:
+        """A damaged encoder must not take the pages of all cases down with it."""
+        try:
+            yield
+        except PluginFailure:
+            logging.getLogger(__name__).exception("Reports are compared by spelling only.")
+            self.meaning = None
 
 
-def _best_matches(cases: models.QuerySet[Nonconformance], query: str, ranking: str) -> list[Nonconformance]:
-    found = cases.filter(_matches(query)).exclude(status=Nonconformance.Status.CANCELLED)
-    newest = Nonconformance.objects.filter(pk__in=newest_ids(found, "-reported_at", MATCHES, 2 * MATCHES))
-    rank = models.Func("terms", _query(ranking), function="ts_rank", output_field=models.FloatField())
-    return list(newest.defer("terms").order_by(rank.desc(), "-reported_at")[:CANDIDATES])
+def similar_to(text: str, cases: models.QuerySet[Nonconformance], limit: int = 5) -> list[Similar]:
+    return Likeness(text).search(cases)[:limit]
 
 
-def similar_cases(
-    case: Nonconformance, among: models.QuerySet[Nonconformance], limit: int = 5
-) -> list[Similar]:
-    return similar_to(f"{case.title} {case.description}", among.exclude(pk=case.pk), limit)
+def similar_cases(case: Nonconformance, user: User) -> list[Similar]:
+    """Return the cases like `case` that `user` may see. They are searched once for each `case` object."""
+    found = vars(case).setdefault("_similar", {})
+    if user.pk not in found:
+        found[user.pk] = Likeness.to(case).search(Nonconformance.visible_to(user))
+    return cast(list[Similar], found[user.pk])
+
+
+def rated_above(case: Nonconformance, risk: str, user: User) -> list[Similar]:
+    """Return those of the closest rated cases whose risk is higher than `risk`."""
+    close = [
+        each for each in similar_cases(case, user) if each.similarity >= CLOSE and severity(each.case.risk)
+    ]
+    return [each for each in close[:SHOWN] if severity(each.case.risk) > severity(risk)]
 
 
 def _stems(text: str) -> list[str]:

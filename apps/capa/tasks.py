@@ -1,33 +1,34 @@
-"""The services enqueue these tasks, so each task imports its service when it runs."""
-
 from celery import shared_task
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.models import Suggestion
+from apps.capa.models import SentenceEncoder, Suggestion
+from apps.capa.services.effectiveness import end_periods
+from apps.capa.services.encoders import encode_new_reports
+from apps.capa.services.suggestions import make_suggestion, queue_missed_suggestions
 from frame.health.checks import WaitingWork
 from frame.registry import register
 
 
 @shared_task
 def suggest(*suggestion_ids: int) -> None:
-    from apps.capa.services.suggestions import make_suggestion
-
     for pk in suggestion_ids:
         make_suggestion(pk)
 
 
 @shared_task(every=15)
 def sweep_suggestions() -> None:
-    from apps.capa.services.suggestions import queue_missed_suggestions
-
     Suggestion.sweep(suggest)
     queue_missed_suggestions()
 
 
+@shared_task(every=5)
+def encode_reports() -> None:
+    if encoder := SentenceEncoder.in_use():
+        encode_new_reports(encoder)
+
+
 @shared_task(every=600)
 def gather_due_evidence() -> None:
-    from apps.capa.services.effectiveness import end_periods
-
     end_periods()
 
 

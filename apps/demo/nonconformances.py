@@ -82,6 +82,7 @@ def _moved_in(plant: Plant, earlier: list[tuple[Incident, Incident]]) -> Story:
                 "risk": random.choice(taken_for["risks"]),
                 "root_cause": "; ".join(taken_for["causes"][: random.randint(1, 2)]),
                 "actions": taken_for["actions"][0 if works else 1],
+                "action_description": taken_for["remedies"][0 if works else 1],
                 "effectiveness": random.choice(["effective" if works else "ineffective", None]),
             }
         )
@@ -146,7 +147,7 @@ def handled(plant: Plant, case: Nonconformance, incident: Incident, decision: st
         reason = "The failure is confirmed."
         batches.decide_batch(closer, link, decision=decision, reason=reason, **plant.signed(closer))
     works = random.random() < WORKS
-    action = _planned(plant, case, incident["actions"][0 if works else 1])
+    action = _planned(plant, case, *(incident[key][0 if works else 1] for key in ("actions", "remedies")))
     yield calendar.after(random.randint(5, 45))
     assert action.owner
     actions.complete_action(
@@ -173,14 +174,14 @@ def handled(plant: Plant, case: Nonconformance, incident: Incident, decision: st
             yield from handled(plant, follow_up, incident)
 
 
-def _planned(plant: Plant, case: Nonconformance, action_type: str) -> Action:
+def _planned(plant: Plant, case: Nonconformance, action_type: str, remedy: str) -> Action:
     assert case.owner
     return actions.add_action(
         case.owner,
         case,
         type=plant.entry("action_type", action_type),
         kind=plant.random.choice(Action.Kind.values),
-        description=f"{action_type}, so that this does not recur: {case.title}.",
+        description=remedy,
         owner=plant.random.choice([plant.analyst, plant.users["reporter"]]),
         criterion="No recurrence of this cause in the same place." * (plant.random.random() < WITH_A_CHECK),
         days=WATCH_DAYS,

@@ -36,7 +36,7 @@ def step_page(
             label=_("Your password"), strip=False, widget=forms.PasswordInput({"autocomplete": "off"})
         )
     if not is_post:
-        form.initial = dict(form.initial) | _prefilled(form, request)
+        form.initial = dict(form.initial) | form.copied(request.GET) | _prefilled(form, request)
     elif form.is_valid():
         try:
             return _take(admin, step, request, record, dict(form.cleaned_data))

@@ -7,6 +7,7 @@ from django import forms
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.forms import SimpleArrayField
 from django.db import models
+from django.http import QueryDict
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
@@ -43,6 +44,10 @@ class StepForm(forms.Form):
 
     def prepare(self) -> None:
         """Fit the fields to `self.record` and `self.user`."""
+
+    def copied(self, query: QueryDict) -> dict[str, Any]:
+        """Return initial values from another record that the page's address names."""
+        return {}
 
     def folded_fields(self) -> list[forms.BoundField]:
         return [field for field in self.visible_fields() if field.name in self.folded]

@@ -114,6 +114,14 @@ HANDLING = [
     Column("other_batches", aliases=["effect on other batches"]),
     Column("human_error_note"),
     Column("actions", aliases=["action", "action type", "action types"], help=SEVERAL),
+    Column(
+        "action_description",
+        aliases=["remedy", "remedies"],
+        holds_any_words=True,
+        help=_(
+            "What was done, in words, which the advisor then suggests. For several actions, separate them by |."
+        ),
+    ),
     Column("action_owner", help=_("By default the case's.")),
     Column("action_due_on", Type.DATE, ["action due"], help=_("By default the case's.")),
     Column(

@@ -13,7 +13,7 @@ from apps.capa.imports.counts import ALREADY_THERE, ENTRIES_ADDED, UNKNOWN_BATCH
 from apps.capa.imports.overlap import refuse_known_elsewhere, stored_cases, traits_of
 from apps.capa.imports.words import OPEN, risk_named, status_named
 from apps.capa.models import Action, EffectivenessCheck, ListEntry, Nonconformance
-from apps.capa.models.action import VERDICTS
+from apps.capa.models.action import UNCLASSIFIED, VERDICTS
 from apps.capa.services.reporting import as_title, check_times
 from apps.capa.services.site import new_entry
 from apps.products.models import Batch, Product
@@ -237,6 +237,10 @@ class CaseReader:
 
     def _read_actions(self, found: ImportedCase, values: dict[str, Any]) -> None:
         case, labels = found.case, _several(values["actions"])
+        words = [each.strip() for each in (values["action_description"] or "").split("|") if each.strip()]
+        labels = labels or [UNCLASSIFIED] * len(words)
+        if words and len(words) not in (1, len(labels)):
+            raise Refused({"action_description": _("Give it once for all its actions, or once for each.")})
         verdicts = [
             choice_named(EffectivenessCheck.Status, each, "effectiveness")
             for each in _several(values["effectiveness"])
@@ -258,7 +262,7 @@ class CaseReader:
         for position, label in enumerate(labels):
             action = Action(
                 type=self._entry(List.ACTION_TYPE, label, "actions"),
-                description=label,
+                description=words[position % len(words)] if words else label,
                 owner=owner,
                 due_on=values["action_due_on"] or case.due_on,
                 status=status,

@@ -1,6 +1,7 @@
 from apps.capa.models.action import Action, EffectivenessCheck
 from apps.capa.models.advice import Advisor, Suggestion, SuggestionOutcome
 from apps.capa.models.analysis import Hypothesis
+from apps.capa.models.encoders import ReportVector, SentenceEncoder
 from apps.capa.models.links import AffectedBatch, RelatedCase
 from apps.capa.models.matrix import RiskMatrix
 from apps.capa.models.nonconformance import Nonconformance
@@ -16,6 +17,8 @@ __all__ = [
     "Nonconformance",
     "RelatedCase",
     "RiskMatrix",
+    "ReportVector",
+    "SentenceEncoder",
     "Suggestion",
     "SuggestionOutcome",
     "TimeLimits",

@@ -23,6 +23,8 @@ from frame.records.models import Record, User
 from frame.records.roles import EVERYONE, WRITERS
 from frame.records.trigrams import word_indexes
 
+UNCLASSIFIED = "Not classified"
+"""The type of an action that was imported with its words alone."""
 VERDICTS = ("effective", "ineffective", "inconclusive")
 
 

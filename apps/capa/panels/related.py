@@ -6,7 +6,8 @@ from urllib.parse import urlencode
 from django.utils.translation import gettext as _
 
 from apps.capa.models import Nonconformance, RelatedCase
-from apps.capa.search import LIKELY_DUPLICATE, Similar, similar_cases
+from apps.capa.models.nonconformance import severity
+from apps.capa.search import LIKELY_DUPLICATE, SHOWN, Likeness, Similar, rated_above, similar_cases
 from frame.pages.panels import Panel, panel, table
 from frame.records.display import Badge, Link, value_of
 from frame.records.models import User
@@ -27,7 +28,7 @@ def related_cases(case: Nonconformance, user: User) -> Panel | None:
         rows.append(
             [*_about(other), value_of(link, "kind"), _("Confirmed by %(user)s") % {"user": link.confirmed_by}]
         )
-    found = similar_cases(case, visible.exclude(pk__in=linked))
+    found = [each for each in similar_cases(case, user) if each.case.pk not in linked][:SHOWN]
     same_cause = visible.filter(
         pk__in=[each.case.pk for each in found], root_causes__in=case.root_causes.all()
     )
@@ -41,8 +42,27 @@ def related_cases(case: Nonconformance, user: User) -> Panel | None:
         [_("Case"), _("Title"), _("Status"), _("Relation"), _("Link")],
         rows,
         empty=_("No other report is like this one."),
-        help=_("Confirmed links, then the reports most alike in their words, open ones too."),
+        help=_("Confirmed links, then the reports most alike in words or meaning, open ones too.")
+        if Likeness.to(case).meaning
+        else _("Confirmed links, then the reports most alike, open ones too. It matches spelling only."),
         links=steps,
+    )
+
+
+@panel(Nonconformance, -5)
+def rated_higher(case: Nonconformance, user: User) -> Panel | None:
+    """It stands above the facts, so that whoever signs the lower risk or the closure sees it too."""
+    risk = case.proposal if severity(case.proposal) else case.risk
+    if not case.is_open or risk == Nonconformance.Risk.CRITICAL or not severity(risk):
+        return None
+    return table(
+        _("Close cases were rated higher"),
+        [_("Case"), _("Title"), _("Status"), _("Risk"), _("Likeness")],
+        (
+            [*_about(each.case), value_of(each.case, "risk"), each.in_words]
+            for each in rated_above(case, risk, user)
+        ),
+        help=_("Check that this one really is of a lower risk, and say why in the assessment."),
     )
 
 
@@ -51,10 +71,10 @@ def _about(case: Nonconformance) -> list[Any]:
 
 
 def _guess(case: Nonconformance, similar: Similar, has_same_cause: bool) -> tuple[str, Any]:
-    likeness = {"share": f"{similar.similarity:.0%}"}
+    likeness = {"likeness": similar.in_words}
     if similar.is_likely_duplicate and case.is_open:
-        return Kind.DUPLICATE, Badge(_("Duplicate? %(share)s alike") % likeness, "warn")
+        return Kind.DUPLICATE, Badge(_("Duplicate? %(likeness)s") % likeness, "warn")
     is_earlier = similar.case.reported_at < case.reported_at
     if is_earlier and (has_same_cause or similar.similarity >= LIKELY_DUPLICATE):
-        return Kind.RECURRENCE, Badge(_("Recurrence? %(share)s alike") % likeness, "warn")
-    return Kind.RELATED, _("%(share)s alike") % likeness
+        return Kind.RECURRENCE, Badge(_("Recurrence? %(likeness)s") % likeness, "warn")
+    return Kind.RELATED, similar.in_words

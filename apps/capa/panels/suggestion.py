@@ -4,13 +4,16 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from analytics import contract
 from apps.capa.models import Advisor, Nonconformance, Suggestion
 from apps.capa.models.advice import Target
 from apps.capa.models.nonconformance import sees_every_case
-from apps.capa.services.suggestions import latest_suggestion
-from apps.capa.services.training import MIN_CASES, teachable
+from apps.capa.panels.remedies import remedies_to_show
+from apps.capa.search import Likeness
+from apps.capa.services.suggestions import advice_as_shown, latest_suggestion
+from apps.capa.services.training import ENCODER_HASH, MIN_CASES, offered_labels, teachable
 from frame.model_versions.models import ModelVersion
 from frame.pages.panels import Panel, panel
 from frame.records.display import Link, value_of
@@ -18,6 +21,7 @@ from frame.records.models import User
 from frame.workflow import standing
 
 LABELS_SHOWN, NEIGHBOURS_SHOWN = 3, 5
+BY_NAMES = gettext_lazy("No past case backs this up. It goes by what the labels' names mean.")
 FORM_FIELDS = {
     Target.CATEGORY: ("assess", "category"),
     Target.RISK: ("assess", "risk"),
@@ -47,18 +51,41 @@ def _suggestion(case: Nonconformance, user: User) -> Panel | None:
 def suggestion_context(case: Nonconformance, user: User) -> dict[str, Any]:
     status, row = latest_suggestion(case)
     context = {"case": case, "status": status, "error": row and row.error}
+    steps = {
+        step
+        for step, _field in FORM_FIELDS.values()
+        if status != "retired" and standing.links(case, user, step)
+    }
     if status == "no_model":
         closed = teachable()[:MIN_CASES].count()
-        return context | {"closed": closed, "needed": MIN_CASES, "advisor": Advisor(pk=1)}
-    return context | _advice(case, row, user) if row and status == "ready" else context
+        context |= {"closed": closed, "needed": MIN_CASES, "advisor": Advisor(pk=1)}
+        return context | {"targets": _from_names(case, steps)}
+    return context | _advice(case, row, steps) if row and status in ("ready", "retired") else context
 
 
-def _advice(case: Nonconformance, row: Suggestion, user: User) -> dict[str, Any]:
-    advice = contract.Advice.model_validate(row.advice)
-    numbers = {each.id for answer in advice.targets.values() for each in answer.neighbours[:NEIGHBOURS_SHOWN]}
-    past = Nonconformance.objects.only("number", "title").in_bulk(numbers, field_name="number")
-    steps = {step for step, _field in FORM_FIELDS.values() if standing.links(case, user, step)}
+def _from_names(case: Nonconformance, steps: set[str]) -> list[dict[str, Any]]:
+    """Without an approved advisor, rank the categories by how well their names fit the report."""
+    likeness = Likeness.to(case)
+    if case.category_id or not likeness.meaning:
+        return []
+    ranked = [(label, 1.0) for label in likeness.ranked(offered_labels()[Target.CATEGORY])]
+    answer = contract.Suggestion(ranked=ranked, recommended=[], decided=False, neighbours=[])
+    rows = _labels(case, Target.CATEGORY, answer, "assess" in steps)
+    return [{"title": Target.CATEGORY.label, "labels": rows, "note": BY_NAMES}]
+
+
+def _advice(case: Nonconformance, row: Suggestion, steps: set[str]) -> dict[str, Any]:
+    advice, past = advice_as_shown(case, row)
+    version = ModelVersion.objects.only("subject_name", "number", "settings").get(pk=row.version_id)
+    has_encoder = ENCODER_HASH in version.settings
     outcomes = {outcome.target: value_of(outcome, "outcome") for outcome in case.outcomes.all()}
+
+    def cited(target: Target, cases: list[contract.Neighbour]) -> list[dict[str, Any]]:
+        return [
+            {"similar": past[each.id], "labels": [_in_words(target, label) for label in each.labels]}
+            for each in sorted(cases[:NEIGHBOURS_SHOWN], key=lambda each: -each.similarity)
+        ]
+
     targets = []
     for target in Target:
         answer = advice.targets.get(target)
@@ -66,32 +93,49 @@ def _advice(case: Nonconformance, row: Suggestion, user: User) -> dict[str, Any]
             continue
         confirmed = row.confirmed.get(target, [])
         can_use = FORM_FIELDS[target][0] in steps and not confirmed
+        # With no close case, only the labels' names are left to go by, and a grade of risk has no telling name.
+        is_shown = answer.neighbours or answer.decided or (has_encoder and target != Target.RISK)
+        labels = _labels(case, target, answer, can_use) if is_shown else []
         targets.append(
             {
                 "title": target.label,
                 "confirmed": [_in_words(target, label) for label in confirmed],
                 "outcome": outcomes.get(target),
                 "is_decided": answer.decided,
+                "note": _why_undecided(answer, bool(labels)),
                 "ineffective": answer.ineffective,
-                "labels": _labels(case, target, answer, can_use),
-                "neighbours": [
-                    {"case": past[each.id], "similarity": f"{each.similarity:.0%}", "labels": each.labels}
-                    for each in answer.neighbours[:NEIGHBOURS_SHOWN]
-                    if each.id in past
-                ],
+                "labels": labels,
+                "serious": cited(target, answer.serious),
+                "neighbours": cited(target, answer.neighbours),
             }
         )
-    version = ModelVersion.objects.only("subject_name", "number").get(pk=row.version_id)
-    whole = _whole_answers(case, advice, row.confirmed, steps)
-    return {"conclusion": advice.conclusion, "targets": targets, "version": version, "whole": whole}
+    return {
+        "conclusion": advice.conclusion,
+        "targets": targets,
+        "remedies": remedies_to_show(case, advice.remedies, past, "add-action" in steps),
+        "version": version,
+        "has_encoder": has_encoder,
+        "whole": _whole_answers(case, advice, row.confirmed, steps),
+    }
+
+
+def _why_undecided(answer: contract.Suggestion, has_labels: bool) -> Any:
+    if answer.decided:
+        return ""
+    if not answer.ranked:
+        return _("Too few past cases answer this.")
+    if not answer.neighbours:
+        return BY_NAMES if has_labels else _("No past case is close enough.")
+    return "" if answer.serious else _("No answer is likely enough. The likeliest come first.")
 
 
 def _labels(case: Nonconformance, target: Target, answer: contract.Suggestion, can_use: bool) -> list[Any]:
+    """An undecided answer shows no percentages: they would claim what the advisor has just declined to."""
     step, field = FORM_FIELDS[target]
     return [
         {
             "text": _in_words(target, label),
-            "confidence": f"{min(confidence, 0.99):.0%}",
+            "confidence": answer.decided and f"{min(confidence, 0.99):.0%}",
             "percent": round(confidence * 100),
             "is_recommended": label in answer.recommended,
             "is_effective": label in answer.effective,
@@ -99,7 +143,7 @@ def _labels(case: Nonconformance, target: Target, answer: contract.Suggestion, c
         }
         for rank, (label, confidence) in enumerate(answer.ranked)
         if label in answer.recommended
-        or (rank < LABELS_SHOWN and confidence >= 0.01 and label not in answer.ineffective)
+        or (rank < LABELS_SHOWN and (confidence >= 0.01 or not rank) and label not in answer.ineffective)
     ]
 
 

@@ -6,14 +6,16 @@ from functools import cache
 from typing import Any
 
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from analytics.contract import Advice
-from apps.capa import tasks
+from analytics.contract import Advice, Neighbour
 from apps.capa.models import Advisor, Nonconformance, Suggestion, SuggestionOutcome
 from apps.capa.models.advice import Target
-from apps.capa.services.training import as_cases
+from apps.capa.search import Likeness, Similar
+from apps.capa.services.encoders import loaded_encoder
+from apps.capa.services.training import ENCODER_HASH, as_cases
 from frame.model_versions.failures import PluginFailure
 from frame.model_versions.models import ModelVersion
 from frame.model_versions.services.loading import load_model
@@ -43,7 +45,7 @@ def queue_suggestions(cases: Iterable[Nonconformance]) -> None:
         return
     rows = insert_all(Suggestion(nonconformance=case, version_id=version_id) for case in cases)
     for start in range(0, len(rows), PER_TASK):
-        enqueue(tasks.suggest, *(row.pk for row in rows[start : start + PER_TASK]))
+        enqueue("apps.capa.tasks.suggest", *(row.pk for row in rows[start : start + PER_TASK]))
 
 
 def suggest_for_open_cases(user: User, version: ModelVersion) -> None:
@@ -63,11 +65,37 @@ def suggest_again(user: User, case: Nonconformance) -> Nonconformance:
 
 
 def latest_suggestion(case: Nonconformance) -> tuple[str, Suggestion | None]:
-    """Return `pending`, `ready`, `failed` or `no_model`, with the newest suggestion if there is one."""
-    row = case.suggestions.order_by("-pk").first()
+    """Return `pending`, `ready`, `failed`, `retired` or `no_model`, with the newest suggestion if there is one."""
+    row = case.suggestions.annotate(version_status=F("version__status")).order_by("-pk").first()
     if row is None:
         return "pending" if case.is_open and Advisor.version_in_use() else "no_model", None
+    if (
+        row.status == Suggestion.Status.DONE
+        and case.is_open
+        and row.version_status != ModelVersion.Status.APPROVED
+    ):
+        return "retired", row
     return {"done": "ready", "failed": "failed"}.get(row.status, "pending"), row
+
+
+def advice_as_shown(case: Nonconformance, row: Suggestion) -> tuple[Advice, dict[str, Similar]]:
+    """Return the stored advice, and the cases that it cites by their numbers.
+
+    The advisor weighs fields anew for each question. A reader gets the one figure that related cases show too.
+    """
+    advice = Advice.model_validate(row.advice)
+    lists: list[list[Neighbour]] = [advice.similar]
+    for answer in filter(None, [*advice.targets.values(), advice.remedies]):
+        lists += [answer.neighbours, answer.serious, *answer.cases.values()]
+    cited = Nonconformance.objects.filter(number__in={each.id for cases in lists for each in cases})
+    found = Likeness.to(case).of(cited.only("number", "title", "description", "reported_at"))
+    past = {each.case.number: each for each in found}
+    for cases in lists:
+        cases[:] = [each for each in cases if each.id in past]  # An import may have been withdrawn since.
+        for each in cases:
+            each.similarity = past[each.id].similarity
+    advice.similar.sort(key=lambda each: -each.similarity)
+    return advice, past
 
 
 def make_suggestion(pk: int) -> None:
@@ -81,7 +109,10 @@ def _advise(row: Suggestion) -> dict[str, Any]:
     version = Advisor.version_in_use()  # Another may have been approved since it was asked for.
     if version is None:
         raise PluginFailure(_("The advisor was taken out of use before it answered."))
-    advice = Advice.model_validate(load_model(version).advise(features, confirmed))
+    model = load_model(version)
+    if sha256 := version.settings.get(ENCODER_HASH):
+        model.encoder = loaded_encoder(sha256)
+    advice = Advice.model_validate(model.advise(features, confirmed))
     return {"version_id": version.pk, "confirmed": confirmed, "advice": advice.model_dump(mode="json")}
 
 
@@ -92,7 +123,7 @@ def _as_case(pk: int) -> tuple[dict[str, Any], dict[str, list[str]]]:
 def record_outcomes(user: User, case: Nonconformance, targets: Sequence[str], on: date | None) -> None:
     """Compare each answer with the latest suggestion that was made without knowing it."""
     made = list(case.suggestions.filter(status=Suggestion.Status.DONE).order_by("-pk"))
-    if not made:
+    if not made or not _id_in_use().all():  # What a retired version said was not offered.
         return
     answers = _as_case(case.pk)[1]
     for target in targets:

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 from django.db import models
@@ -9,13 +10,22 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analytics.contract import CaseHistory, UnusableData
-from apps.capa.models import Action, Advisor, Nonconformance
+from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, SentenceEncoder
+from apps.capa.models.action import UNCLASSIFIED
 from apps.capa.models.advice import Target
+from apps.capa.services.encoders import encoder_knowing, report_text
 from frame.model_versions.models import FitRun
 from frame.model_versions.services.fitting import request_refit
 from frame.model_versions.subjects import Training
 
 MIN_CASES = 10
+ENCODER_NAME, ENCODER_HASH = "encoder", "encoder_sha256"
+"""Keys of a version's settings, which QA's signature covers."""
+PICK_LISTS: dict[str, str] = {
+    ListEntry.List.CATEGORY: Target.CATEGORY.value,
+    ListEntry.List.ROOT_CAUSE: Target.ROOT_CAUSE.value,
+    ListEntry.List.ACTION_TYPE: Target.ACTIONS.value,
+}
 # Only what the report itself says. Whatever is written later would tell the advisor its answers.
 CATEGORICAL = {
     "origin": "origin",
@@ -35,32 +45,36 @@ def as_cases(
         answers[pk]["root_cause"].append(label)
     actions = Nonconformance.actions.through.objects.filter(nonconformance__in=cases)
     kept = actions.exclude(action__status=Action.Status.CANCELLED).order_by("pk")
-    for pk, label, verdict in kept.values_list(
-        "nonconformance", "action__type__label", "action__effectiveness__status"
+    for pk, label, words, verdict in kept.values_list(
+        "nonconformance", "action__type__label", "action__description", "action__effectiveness__status"
     ):
-        for key in ("actions", verdict) if verdict in ("effective", "ineffective") else ("actions",):
-            answers[pk][key].append(label)
+        # An action that was imported with a type alone has that as its description.
+        given = {"actions": label != UNCLASSIFIED and label, "remedies": words != label and words.strip()}
+        for key, text in given.items():
+            if text:
+                answers[pk][key].append(text)
+            if text and verdict in ("effective", "ineffective"):
+                answers[pk][verdict].append(text)
     found = {}
     for row in cases.order_by("reported_at", "pk").values(
         "pk", "number", "category__label", "risk", *_REPORT
     ):
-        given = answers[row["pk"]]
+        own = answers[row["pk"]]
         if row["category__label"]:
-            given["category"] = [row["category__label"]]
+            own["category"] = [row["category__label"]]
         if row["risk"] not in ("", Nonconformance.Risk.UNDETERMINED):
-            given["risk"] = [row["risk"]]
-        found[row["pk"]] = _features(row), dict(given)
+            own["risk"] = [row["risk"]]
+        found[row["pk"]] = _features(row), dict(own)
     return found
 
 
 def _features(row: dict[str, Any]) -> dict[str, Any]:
-    # A title that is only the description's beginning would count those words twice.
-    is_repeated = " ".join(row["description"].split()).startswith(row["title"].rstrip("…"))
-    texts = ["" if is_repeated else row["title"], row["description"], row["immediate_action"]]
+    report = report_text(row["title"], row["description"])
     unnoticed = row["noticed_at"] and row["occurred_at"] and row["noticed_at"] - row["occurred_at"]
     return {
         "id": row["number"],
-        "text": "\n".join(filter(None, texts)),
+        "text": "\n".join(filter(None, [report, row["immediate_action"]])),
+        "report": report,
         "time_to_notice": None if unnoticed is None else math.log1p(abs(unnoticed.total_seconds()) / 3600),
         **{name: row[path] for name, path in CATEGORICAL.items()},
     }
@@ -91,11 +105,30 @@ def training(advisor: Advisor, run: FitRun) -> Training:
     ]
     span = teachable().aggregate(first=models.Min("reported_at"), last=models.Max("reported_at"))
     words = _("%(count)d closed nonconformances, reported %(first)s to %(last)s")
+    history = CaseHistory(
+        cases, ["text"], list(CATEGORICAL), ["time_to_notice"], Target.values, remedy="remedies"
+    )
+    settings = {}
+    if row := SentenceEncoder.in_use():
+        history = replace(
+            history, encoder=encoder_knowing(row, teachable()), meaning=["report"], labels=offered_labels()
+        )
+        settings = {ENCODER_NAME: row.name, ENCODER_HASH: row.file_id}
     return Training(
-        CaseHistory(cases, ["text"], list(CATEGORICAL), ["time_to_notice"], Target.values),
+        history,
         words % ({"count": len(cases)} | {end: timezone.localdate(time) for end, time in span.items()}),
         records={Nonconformance: found},
+        settings=settings,
     )
+
+
+def offered_labels() -> dict[str, list[str]]:
+    """Return the possible answers of each question that has a pick list."""
+    labels: dict[str, list[str]] = {target: [] for target in PICK_LISTS.values()}
+    offered = ListEntry.objects.filter(pick_list__in=PICK_LISTS, is_offered=True).exclude(label=UNCLASSIFIED)
+    for pick_list, label in offered.values_list("pick_list", "label"):
+        labels[PICK_LISTS[pick_list]].append(label)
+    return labels
 
 
 def learn_again() -> None:

@@ -68,17 +68,16 @@ def test_a_report_unlike_any_other_is_undecided(encoder):
 
 def test_a_refit_encodes_only_new_texts(encoder, monkeypatch):
     advisor(encoder=encoder.name).fit(CASES)
-    encoded, run = [], Encoder._run
-    monkeypatch.setattr(Encoder, "_run", lambda self, text: encoded.append(text) or run(self, text))
+    encoded, run = [], Encoder.run
+    monkeypatch.setattr(Encoder, "run", lambda self, text: encoded.append(text) or run(self, text))
     advisor(encoder=encoder.name).fit([*CASES, {"text": "Never seen before", "category": "Documentation"}])
     assert encoded == ["Never seen before"]
 
 
-@pytest.mark.parametrize("count", [0, 12])
-def test_a_state_holds_the_encoders_hash_and_acts_only_with_that_encoder(encoder, count):
+def test_a_state_holds_the_encoders_hash_and_acts_only_with_that_encoder(encoder):
     options = {"labels": {"category": list(TITLES)}, "encoder": encoder}
     parameters = IterativeKNNAdvisor.parameters_model()
-    history = CaseHistory(CASES[:count], ["text"], [], [], ["category"], **options)
+    history = CaseHistory(CASES, ["text"], [], [], ["category"], **options)
     content = IterativeKNNAdvisor.fit(history, parameters, 0, lambda done: None).state.to_bytes()
     assert len(content) < len(encoder.archive) / 50
     model = IterativeKNNAdvisor(parameters, State.from_bytes(content))
@@ -86,7 +85,7 @@ def test_a_state_holds_the_encoders_hash_and_acts_only_with_that_encoder(encoder
         with pytest.raises(UnusableData, match=encoder.sha256):
             model.advise(WIRE, {})
     model.encoder = encoder
-    assert [model.advise(WIRE, {}).targets] == advisor(**options).fit(CASES[:count]).suggest([WIRE])
+    assert [model.advise(WIRE, {}).targets] == advisor(**options).fit(CASES).suggest([WIRE])
 
 
 def test_a_long_history_keeps_its_answers_in_fewer_directions(encoder, monkeypatch):

@@ -88,8 +88,8 @@ def test_a_person_confirms_a_recurrence_and_the_later_case_is_marked(cases, peop
         related.unlink_case(qa, later, other=earlier, reason="Again")
 
 
-def test_a_trouble_that_is_common_at_the_site_still_finds_its_like(load, cases):
+def test_a_trouble_that_is_common_at_the_site_still_finds_its_like(load, cases, people):
     load(PAST_CASES)
     case = cases.reported(description="Chipped tablets with broken edges at the big press")
-    found = similar_cases(case, Nonconformance.objects.all())
+    found = similar_cases(case, people.qa)[:5]
     assert [each.case.description[:7] for each in found] == ["Chipped"] * 5

@@ -1,6 +1,8 @@
 import html
 import re
 
+import pytest
+
 from apps.capa.models import Advisor, Nonconformance, Suggestion
 from apps.capa.services import flow, suggestions
 from apps.capa.services.training import as_cases
@@ -8,6 +10,7 @@ from frame.model_versions.models import FitRun, ModelVersion
 from frame.model_versions.services.versions import approve_version, retire_version
 from harness.fixtures.cases import entry
 from harness.fixtures.people import proof, take_step
+from harness.past_cases import PAST_CASES
 
 LEAFLET = {"title": "Wrong leaflet", "description": "Carton shows the wrong leaflet and expiry print"}
 
@@ -121,3 +124,56 @@ def test_the_sweep_asks_about_a_case_that_was_missed_and_only_once(advisor, case
         with worked():
             suggestions.queue_missed_suggestions()
     assert case.suggestions.get().status == "done"
+
+
+def test_what_a_since_retired_version_said_is_marked_and_not_offered(
+    advisor, cases, people, pages_as, api_as, worked
+):
+    with worked():
+        case = cases.reported(**LEAFLET)
+    retire_version(people.qa, advisor, reason="Drift", proof=proof(people.qa))
+    page = pages_as(people.qa).get(case.get_absolute_url()).text
+    assert "has been taken out of use" in page
+    assert "?category=" not in page
+    assert advice(api_as(people.qa), case)["status"] == "retired"
+    flow.assess(people.qa, case, category=entry("Contamination"), risk="major")
+    assert not case.outcomes.exists()
+
+
+def test_a_past_case_has_one_figure_on_the_page_and_in_the_api(
+    advisor, cases, people, pages_as, api_as, worked
+):
+    with worked():
+        case = cases.reported(**LEAFLET)
+    api, page = api_as(people.qa), pages_as(people.qa).get(case.get_absolute_url()).text
+    related = api.get(f"/api/v1/nonconformances/{case}/related/").json()["similar"]
+    cited = {
+        each["id"]: each["similarity"] for each in advice(api, case)["targets"]["category"]["neighbours"]
+    }
+    both = [each for each in related if each["number"] in cited]
+    assert both
+    for each in both:
+        assert cited[each["number"]] == pytest.approx(each["similarity"])
+        assert set(re.findall(rf"{each['number']}</a>(?:(?!</a>).)*?(\d+)% alike", page, re.S)) == {
+            f"{100 * each['similarity']:.0f}"
+        }
+    assert "% similar" not in page
+
+
+def test_an_undecided_answer_shows_no_percentage(advisor, cases, people, pages_as, worked):
+    with worked():
+        case = cases.reported(title="Forklift", description="Its battery is flat")
+    page = pages_as(people.qa).get(case.get_absolute_url()).text
+    assert page.count("No past case is close enough.") == page.count(">Undecided<") == 4
+    assert "<progress" not in page
+
+
+def test_qa_sees_the_close_cases_that_were_rated_higher(load, cases, people, pages_as):
+    load(PAST_CASES)
+    pages, case = pages_as(people.qa), cases.reported(**LEAFLET)
+    assert pages.get(case.url("assess")).text.count("Critical: <a") == 5
+    flow.assess(people.qa, case, category=entry("Contamination"), risk="minor")
+    for address in (case.get_absolute_url(), case.url("close")):
+        assert "Close cases were rated higher" in pages.get(address).text
+    flow.assess(people.qa, case, category=entry("Contamination"), risk="critical", reason="As before")
+    assert "rated higher" not in pages.get(case.get_absolute_url()).text
