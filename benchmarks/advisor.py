@@ -1,7 +1,6 @@
 """The advisor's accuracy on later recalls beside scikit-learn's, and what each of its parts adds."""
 
 import random
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -62,12 +61,6 @@ def print_accuracy(title: str, results: dict[str, dict[str, Outcome]]) -> None:
         ]
         others = outcomes[RISK].macro_f1(), outcomes[CATEGORY].confident_half()
         print_row(name, *ranks, *(f"{100 * share:.1f}" for share in others))
-
-
-def chance_calibration_error(outcome: Outcome) -> float:
-    """Return the mean error that so few cases would show if every stated confidence were exactly true."""
-    draws = np.random.default_rng(0).random((200, len(outcome.right))) < outcome.confidence
-    return float(np.mean([replace(outcome, right=right).calibration_error() for right in draws]))
 
 
 def mislabelled(share: float, seed: int) -> list[float]:
@@ -138,7 +131,7 @@ def main() -> None:
     for name in ours:
         print_row(name, *(f"{100 * found[name][t].calibration_error():.1f}" for t in order))
     print_row(
-        "Chance alone, for all fields", *(f"{100 * chance_calibration_error(whole[t]):.1f}" for t in order)
+        "Chance alone, for all fields", *(f"{100 * whole[t].chance_calibration_error():.1f}" for t in order)
     )
     print_accuracy("Left out", {"Nothing": whole} | {name: found[name] for name in parts})
 

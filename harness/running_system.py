@@ -90,13 +90,22 @@ class RunningSystem:
 
     def __enter__(self):
         try:
-            return self.start()
+            self.start()
+            if self.command == "demo":
+                wait_until(self._has_settled_on_an_encoder, 200)
+            return self
         except BaseException:
             self.close()
             raise
 
     def __exit__(self, *exception):
         self.close()
+
+    def _has_settled_on_an_encoder(self):
+        """The demo fetches one in the background, and then changes its advisor."""
+        with self.sql() as connection:
+            is_stored = connection.execute("SELECT FROM capa_sentenceencoder").rowcount
+        return is_stored or "matches spelling only" in self.output
 
     def start(self, timeout=600):
         self.log.write_text("")

@@ -32,7 +32,10 @@ class Subject:
     def loaded(self, fit: Fit | None = None) -> Any:
         """Return the model as the host would have it: from its stored parameters and state."""
         parameters = self.plugin.parameters_model.model_validate_json(self.parameters.model_dump_json())
-        return self.plugin(parameters, State.from_bytes((fit or self.fitted).state.to_bytes()))
+        model: Any = self.plugin(parameters, State.from_bytes((fit or self.fitted).state.to_bytes()))
+        if encoder := getattr(self.data, "encoder", None):
+            model.encoder = encoder
+        return model
 
     def fit_or_refusal(self, data: Any, what: str) -> Fit | None:
         """Return None if the plugin refuses the data in the proper way."""

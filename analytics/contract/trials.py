@@ -49,7 +49,8 @@ def _of_advisor(fitted: Any, history: CaseHistory) -> Skill:
     """Hold out the later half, and judge the first suggestion for each target."""
     cut = max(len(history.cases) // 2, len(history.cases) - MOST_CASES_TRIED)
     model, later = fitted(replace(history, cases=history.cases[:cut])), history.cases[cut:]
-    answers = {*history.targets, "effective", "ineffective"}
+    model.encoder = history.encoder
+    answers = {*history.targets, history.remedy, "effective", "ineffective"}
     questions: dict[str, list[tuple[list[str], str | None]]] = {target: [] for target in history.targets}
     later = [case for case in later if any(map(case.get, history.targets))]
     for case in later:

@@ -1,7 +1,7 @@
 """Measure suggestions against the answers that people gave."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -68,6 +68,11 @@ class Outcome:
             np.bincount(members, self.confidence) / counts,
             np.bincount(members, self.right) / counts,
         )
+
+    def chance_calibration_error(self) -> float:
+        """Return the mean error that so few cases would show if every stated confidence were exactly true."""
+        draws = np.random.default_rng(0).random((200, len(self.right))) < self.confidence
+        return float(np.mean([replace(self, right=right).calibration_error() for right in draws]))
 
     def calibration_error(self) -> float:
         counts, stated, observed = self.reliability()

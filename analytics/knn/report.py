@@ -1,10 +1,14 @@
 """Judge the advisor on cases later than those it learned from, and report it."""
 
+from contextlib import suppress
+from itertools import pairwise
+from typing import cast
+
 import numpy as np
-from scipy.stats import binomtest
 from sklearn.base import clone
 
-from analytics.contract import Chart, Figure, Progress, Report, Table, Trace, UnusableData
+from analytics.contract import Chart, Figure, Progress, Report, Skill, Table, Trace, UnusableData
+from analytics.contract.skill import wilson_interval
 from analytics.knn.conclusion import title_of
 from analytics.knn.estimator import MIN_ANSWERS, IterativeKNN
 from analytics.knn.evaluation import Outcome
@@ -14,6 +18,8 @@ _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT = 1000
 _HISTORY_SHARES = (1 / 8, 1 / 3, 1)
 _FEW = 30
+_ENOUGH_FOR_SKILL = 50
+_STRETCHES = (0.3, 0.5, 0.75, 1)
 
 
 def write_report(knn: IterativeKNN, cases: list[Record], progress: Progress) -> Report:
@@ -26,7 +32,7 @@ def write_report(knn: IterativeKNN, cases: list[Record], progress: Progress) -> 
         for share in _HISTORY_SHARES:
             start = int(np.quantile(np.flatnonzero(answered[:cut]), 1 - share))
             try:
-                trial = clone(knn).set_params(remedy=None).fit(cases[start if share < 1 else 0 : cut])
+                trial = _trial(knn, cases[start if share < 1 else 0 : cut])
             except UnusableData:
                 continue  # So short a history has too few answers, and the curve starts later.
             suggestions = trial.suggest(later)
@@ -37,11 +43,12 @@ def write_report(knn: IterativeKNN, cases: list[Record], progress: Progress) -> 
     outcomes = {name: curve[max(curve)] for name, curve in curves.items() if curve}
     return Report(
         summary=_summary(len(cases), outcomes),
+        skill=_skill(knn, cases, outcomes),
         warnings=_warnings(knn, outcomes),
         figures=[
             figure
             for name, outcome in outcomes.items()
-            for figure in _figures(title_of(name), outcome, knn.targets_[name].severity)
+            for figure in _figures(name, outcome, knn.targets_[name].severity)
         ],
         tables=_tables(knn) if knn.targets_ else [],
         charts=_charts(knn, curves, outcomes) if knn.targets_ else [],
@@ -85,36 +92,71 @@ def _warnings(knn: IterativeKNN, outcomes: dict[str, Outcome]) -> list[str]:
     return warnings
 
 
-def _figures(title: str, outcome: Outcome, severity: list[str]) -> list[Figure]:
-    def share(name: str, hits: np.ndarray, meaning: str) -> Figure:
-        figure = Figure(
-            name=f"{title}: {name}", value=None, unit="%", help=f"{meaning} Cases: {len(hits):,}."
+def _skill(knn: IterativeKNN, cases: list[Record], outcomes: dict[str, Outcome]) -> Skill:
+    """A short history's latest fifth is too few cases to tell skill from luck, so earlier ones are judged too."""
+    answers = {name: list(zip(each.truth, each.first, strict=True)) for name, each in outcomes.items()}
+    if max(map(len, answers.values()), default=0) < _ENOUGH_FOR_SKILL:
+        answers = {name: [] for name in knn.targets_}
+        for start, end in pairwise(round(share * len(cases)) for share in _STRETCHES):
+            with suppress(UnusableData):
+                trial, later = _trial(knn, cases[:start]), cases[start:end][:_MOST_HELD_OUT]
+                suggestions = trial.suggest(later)
+                for name in trial.targets_:
+                    outcome = Outcome.of([each[name] for each in suggestions], later, name)
+                    answers[name] += zip(outcome.truth, outcome.first, strict=True)
+    return Skill.of_answers(list(answers.values()), max(map(len, answers.values()), default=0))
+
+
+def _trial(knn: IterativeKNN, cases: list[Record]) -> IterativeKNN:
+    return cast(IterativeKNN, clone(knn).set_params(remedy=None).fit(cases))
+
+
+def _figures(target: str, outcome: Outcome, severity: list[str]) -> list[Figure]:
+    def figure(key: str, name: str, value: float | None, meaning: str) -> Figure:
+        percent = None if value is None else 100 * float(value)
+        return Figure(
+            key=f"{target}_{key}", name=f"{title_of(target)}: {name}", value=percent, unit="%", help=meaning
         )
+
+    def share(key: str, name: str, hits: np.ndarray, meaning: str) -> Figure:
+        made = figure(key, name, hits.mean() if len(hits) else None, f"{meaning} Cases: {len(hits):,}.")
         if len(hits):
-            low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
-            figure.value, figure.interval = float(100 * hits.mean()), (float(100 * low), float(100 * high))
-        return figure
+            low, high = wilson_interval(hits.mean(), len(hits))
+            made.interval = 100 * low, 100 * high
+        return made
 
     return [
-        share("right first", outcome.right, "The first suggestion was one of the case's answers."),
-        share("among the top three", outcome.among_three, "One of the first three suggestions was."),
+        share("first", "right first", outcome.right, "The first suggestion was one of the case's answers."),
+        share(
+            "top_three", "among the top three", outcome.among_three, "One of the first three suggestions was."
+        ),
         *(
-            share(f"recall of “{grade}”", outcome.found(grade), "Of the cases of this grade, it came first.")
+            share(
+                "top_recall",
+                f"recall of “{grade}”",
+                outcome.found(grade),
+                "Of the cases of this grade, it came first.",
+            )
             for grade in severity[:1]
         ),
-        share("decided", outcome.decided, "The advisor put an answer forward."),
-        share("right when decided", outcome.right[outcome.decided], "The answer put forward was right."),
-        Figure(
-            name=f"{title}: macro-F1",
-            value=100 * outcome.macro_f1(),
-            unit="%",
-            help="How good the first suggestion is when rare classes count as much as common ones.",
+        share("decided", "decided", outcome.decided, "The advisor put an answer forward."),
+        share(
+            "right_decided",
+            "right when decided",
+            outcome.right[outcome.decided],
+            "The answer put forward was right.",
         ),
-        Figure(
-            name=f"{title}: calibration error",
-            value=100 * outcome.calibration_error(),
-            unit="%",
-            help="The mean gap between stated confidence and observed accuracy. Lower is better.",
+        figure(
+            "macro_f1",
+            "macro-F1",
+            outcome.macro_f1(),
+            "How good the first suggestion is when rare classes count as much as common ones.",
+        ),
+        figure(
+            "calibration",
+            "calibration error",
+            outcome.calibration_error(),
+            "The mean gap between stated confidence and observed accuracy. Lower is better.",
         ),
     ]
 

@@ -24,7 +24,7 @@ def fetch_encoder() -> None:
     try:
         encoder = Encoder.load(ENCODER)
     except UnusableData as error:
-        logger.info("The demo matches spelling only. %s", error)
+        logger.warning("The demo matches spelling only. %s", error)
         return
     analyst, qa = (User.objects.get(username=name) for name in ("analyst", "qa"))
     with acting(system_user("demo")):

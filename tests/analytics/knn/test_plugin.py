@@ -103,3 +103,21 @@ def test_the_conclusion_says_when_nothing_is_similar(fitted):
 def test_importing_the_plugin_loads_no_heavy_library():
     code = "import sys, analytics.knn.plugin; print([m for m in ('scipy', 'sklearn') if m in sys.modules])"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_twelve_clear_cases_show_skill_and_random_answers_do_not():
+    kinds = [
+        ("Tablets chip at press", "a"),
+        ("Wrong leaflet in carton", "b"),
+        ("Logbook unsigned on shift", "c"),
+    ]
+    cases = [{"id": n, "text": f"{kinds[n % 3][0]} {n}", "category": kinds[n % 3][1]} for n in range(12)]
+    chance = random.Random(0)
+    mixed = [case | {"category": chance.choice("abc")} for case in cases * 5]
+    skills = [
+        IterativeKNNAdvisor.fit(
+            CaseHistory(each, ["text"], [], [], ["category"]), PARAMETERS, 0, lambda done: None
+        ).report.skill
+        for each in (cases, mixed)
+    ]
+    assert [(skill.cases, skill.beats_guessing) for skill in skills] == [(8, True), (42, False)]

@@ -2,7 +2,6 @@ import pytest
 
 from analytics import IterativeKNN
 from analytics.knn.evaluation import Outcome
-from benchmarks.advisor import chance_calibration_error
 from harness.advisor_cases import read_recalls
 
 
@@ -29,4 +28,4 @@ def test_rare_risk_classes_are_found(outcomes):
 
 def test_calibration_is_within_two_points_of_what_chance_alone_gives_on_so_few_cases(outcomes):
     for outcome in outcomes:
-        assert outcome.calibration_error() <= chance_calibration_error(outcome) + 0.02
+        assert outcome.calibration_error() <= outcome.chance_calibration_error() + 0.02

@@ -66,7 +66,7 @@ def test_a_version_is_signed_with_its_encoder_and_keeps_it(
     assert in_use.file_id in pages_as(people.qa).get(version.get_absolute_url()).text
     use_encoder(people.admin, encoder=None)
     with worked():
-        case = cases.reported(title="Box misprinted", description="Incorrect insert in the packaging box")
+        case = cases.reported(title="Misprinted boxes", description="Expired date and incorrect pamphlet")
     answer = api_as(people.qa).get(f"/api/v1/nonconformances/{case}/suggestions/").json()
     assert answer["targets"]["category"]["neighbours"][0]["labels"] == ["Packaging or labelling error"]
     assert "It matches words and meaning." in pages_as(people.qa).get(case.get_absolute_url()).text

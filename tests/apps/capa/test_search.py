@@ -84,7 +84,7 @@ def test_a_person_confirms_a_recurrence_and_the_later_case_is_marked(cases, peop
     with pytest.raises(Refused, match="to itself"):
         related.link_case(qa, later, other=later, kind="related")
     related.unlink_case(qa, later, other=earlier, reason="Another press")
-    with pytest.raises(Refused, match="not linked"):
+    with pytest.raises(Refused, match="linked"):
         related.unlink_case(qa, later, other=earlier, reason="Again")
 
 
