@@ -10,7 +10,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('capa', '0004_closed_elsewhere_later'),
+        ('capa', '0005_analysis_and_matrix'),
         ('records', '0004_refused_mail_and_account_events'),
     ]
 
