@@ -20,6 +20,10 @@ PROCESS_FAULT = {
     "risks": ["major", "critical"],
     "causes": ["Process design"],
     "actions": ["Change the process", "Train staff"],
+    "remedies": [
+        "Narrow the range of the step that governs this test, and confirm it on three batches.",
+        "Retrain the shift on the instruction.",
+    ],
 }
 
 
