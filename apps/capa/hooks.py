@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa import forms
 from apps.capa.documents.declared import DOCUMENTS
 from apps.capa.imports.kind import NONCONFORMANCE_FILES
+from apps.capa.imports.withdrawal import WITHDRAWAL
 from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, RiskMatrix, TimeLimits
 from apps.capa.models.nonconformance import STAGES
 from apps.capa.rechecks import RECHECKS
@@ -84,3 +85,4 @@ register(
 register_subject(SubjectType(Advisor, ("advisor",), training, on_approved=suggestions.suggest_for_open_cases))
 register(NONCONFORMANCE_FILES)
 register(*RECHECKS)
+register(*WITHDRAWAL)

@@ -4,6 +4,7 @@ from typing import Any
 from apps.capa.models import Action, Nonconformance
 from apps.inspections.documents.declared import DOCUMENTS
 from apps.inspections.imports.kind import RESULT_FILES
+from apps.inspections.imports.withdrawal import WITHDRAWAL
 from apps.inspections.models import InspectionCard, LabInvestigation, ReportableResult
 from apps.inspections.rechecks import RECHECKS
 from apps.products.models import Batch
@@ -31,3 +32,4 @@ register(Shows(InspectionCard, _on_a_card), Shows(Batch, _on_a_batch))
 register(*DOCUMENTS)
 register(RESULT_FILES)
 register(*RECHECKS)
+register(*WITHDRAWAL)

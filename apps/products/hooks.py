@@ -4,9 +4,10 @@ from typing import Any
 from apps.products import process_data
 from apps.products.documents.declared import DOCUMENTS
 from apps.products.imports.kind import SPECIFICATION_FILES
-from apps.products.models import Batch
+from apps.products.models import Batch, Characteristic, Product
 from apps.products.services.release import review
 from apps.products.summaries import ImportedFigures
+from frame.imports.leaving import Shared
 from frame.registry import register
 from frame.workflow.steps import Shows, records_naming
 
@@ -23,3 +24,4 @@ register(Shows(Batch, _on_a_batch))
 register(*DOCUMENTS)
 register(SPECIFICATION_FILES)
 process_data.sources.append(ImportedFigures())
+register(Shared(Product), Shared(Characteristic), Shared(Batch))

@@ -6,6 +6,7 @@ from apps.reviews.document import PAST_YEAR, REVIEW
 from apps.reviews.forms import NewReviewForm, SectionsForm
 from apps.reviews.models import ProductReview
 from apps.reviews.rechecks import COMPLETE
+from apps.reviews.withdrawal import WITHDRAWAL
 from frame.records.forms import ReasonForm
 from frame.records.roles import Role
 from frame.registry import register
@@ -72,3 +73,4 @@ register(
     ),
 )
 register(COMPLETE)
+register(WITHDRAWAL)

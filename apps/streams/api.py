@@ -44,6 +44,7 @@ class VariableViewSet(RecordViewSet):
 
 class StreamSerializer(RecordSerializer):
     variables = VariableSerializer(many=True)
+    count = serializers.IntegerField(source="kept", read_only=True)
     running_variable = _by_name(allow_null=True)
 
     class Meta:

@@ -8,6 +8,7 @@ from apps.products.models import Characteristic
 from apps.streams import documents, forms, release, summaries, verification  # noqa: F401  # `release` fills a registry.
 from apps.streams.fitting.training import suits, training
 from apps.streams.imports.kind import OBSERVATION_FILES
+from apps.streams.imports.withdrawal import WITHDRAWAL
 from apps.streams.models import Alarm, Monitor, Stream, Variable, Watch
 from apps.streams.services import alarms, monitors, streams, watching
 from frame.audit.verification import Verification
@@ -230,3 +231,4 @@ register(
     Verification(verification.changed_observations),
     WaitingWork("monitoring", _("Observations to judge"), watching.waiting_watches, "since"),
 )
+register(*WITHDRAWAL)

@@ -77,11 +77,19 @@ def _owner(model: Any) -> tuple[str, str]:
 def _keep_trigger(model: type[models.Model]) -> str:
     # The trail follows a row by its id, so that never changes.
     refused = ["TRUNCATE", "UPDATE" if getattr(model, "append_only", False) else "UPDATE OF id"]
-    if not (model._meta.auto_created or getattr(model, "deletable", False)):
-        refused.append("DELETE")
-    return (
-        f"CREATE OR REPLACE TRIGGER qms_keep BEFORE {' OR '.join(refused)} ON {model._meta.db_table} "
+    table = model._meta.db_table
+    keep = (
+        f"CREATE OR REPLACE TRIGGER qms_keep BEFORE {' OR '.join(refused)} ON {table} "
         "FOR EACH STATEMENT EXECUTE FUNCTION qms_refuse()"
+    )
+    if model._meta.auto_created or getattr(model, "deletable", False):
+        return keep
+    withdrawing = "coalesce(current_setting('qms.withdrawing', true), '')"
+    return (
+        f"{keep}; CREATE OR REPLACE TRIGGER qms_keep_rows BEFORE DELETE ON {table} "
+        f"FOR EACH STATEMENT WHEN ({withdrawing} = '') EXECUTE FUNCTION qms_refuse(); "
+        f"CREATE OR REPLACE TRIGGER qms_keep_others AFTER DELETE ON {table} REFERENCING OLD TABLE AS old_rows "
+        f"FOR EACH STATEMENT EXECUTE FUNCTION qms_only_withdrawn('{issubclass(model, Record)}')"
     )
 
 

@@ -7,6 +7,35 @@ BEGIN
         USING ERRCODE = 'restrict_violation';
 END $$;
 
+-- The one way in which a record leaves its table: its import, named in qms.withdrawing, was withdrawn under a signature.
+-- The argument says whether the trail holds the table's rows. The hashes of their deliveries guard the others.
+CREATE OR REPLACE FUNCTION qms_only_withdrawn() RETURNS trigger LANGUAGE plpgsql SET jit = off AS $$
+DECLARE
+    source text := current_setting('qms.withdrawing', true);
+    is_allowed boolean := TG_TABLE_NAME <> 'records_signature' AND EXISTS (
+        SELECT FROM files_import JOIN records_signature ON (record_table, record_id) = ('files_import', files_import.id)
+        WHERE number = source AND status = 'withdrawn' AND withdrawal = '{}' AND code = 'import.withdrawn'
+    );
+BEGIN
+    IF is_allowed AND TG_ARGV[0]::boolean THEN
+        is_allowed := NOT EXISTS (
+            SELECT FROM old_rows WHERE NOT EXISTS (
+                SELECT FROM records_auditentry AS made
+                WHERE (made.row_id, made.table_name, made.operation) = (old_rows.id, TG_TABLE_NAME::text, 'INSERT')
+                AND (made.reason = source OR EXISTS (
+                    SELECT FROM records_auditentry AS owner WHERE owner.reason = source
+                    AND (owner.row_id, owner.table_name, owner.operation) = (made.owner_id, made.owner_table, 'INSERT')
+                )) OFFSET 0
+            )
+        );
+    END IF;
+    IF NOT is_allowed THEN
+        RAISE EXCEPTION 'DELETE on % is refused: quality records and their trail are kept', TG_TABLE_NAME
+            USING ERRCODE = 'restrict_violation';
+    END IF;
+    RETURN NULL;
+END $$;
+
 -- Arguments: the columns left out, then the table and the column of the record that this one is part of.
 CREATE OR REPLACE FUNCTION qms_audit() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = public, pg_temp SET timezone = 'UTC' SET extra_float_digits = 1 SET jit = off AS $$

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
+from frame.audit.timeline import tell
 from frame.imports import progress
 from frame.imports.kinds import Kind, kinds
 from frame.imports.mapping import ReadingForm
@@ -16,7 +17,9 @@ from frame.pages.page import Menu, Request, Section, download, page, render_page
 from frame.pages.panels import Panel, panel, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link
-from frame.records.models import User
+from frame.records.models import AuditEntry, User
+
+MOST_SHOWN = 100
 
 
 @admin.register(Import)
@@ -111,6 +114,33 @@ def problems(record: Import, user: User) -> Panel | None:
         return table(_("To settle first"), headings, rows)
     advice = _("Nothing was imported. Correct the mapping, or correct the file and upload it again.")
     return table(_("Problems"), headings, rows, help=advice)
+
+
+@panel(Import, -15)
+def withdrawn(record: Import, user: User) -> Panel | None:
+    rows = ([capfirst(what), left, stayed] for what, left, stayed in record.withdrawn_rows)
+    headings = [_("What"), _("Left the lists"), _("Stayed, as other records use them")]
+    return table(_("Withdrawn"), headings, rows)
+
+
+@panel(Import, -14)
+def withdrawn_records(record: Import, user: User) -> Panel | None:
+    if record.status != Status.WITHDRAWN:
+        return None
+    entries = AuditEntry.objects.filter(
+        pk__range=(record.first_entry, record.last_entry), reason=record.number
+    )
+    rows = (
+        [moment.what, "; ".join(map(str, moment.changes))]
+        for moment in tell(entries.order_by("pk")[:MOST_SHOWN])
+    )
+    note = _("The first %(count)d entries. The audit trail has them all, under the reason %(number)s.")
+    return table(
+        _("What it had added"),
+        [_("Record"), _("Values")],
+        rows,
+        help=note % {"count": MOST_SHOWN, "number": record},
+    )
 
 
 @panel(Import, -10)

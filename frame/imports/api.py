@@ -55,6 +55,7 @@ class ImportSerializer(MappedSerializer):
     counts = serializers.DictField(child=serializers.IntegerField(), source="worded_counts")
     counts_by_code = serializers.DictField(child=serializers.IntegerField(), source="counts")
     notes = serializers.ListField(child=serializers.CharField())
+    withdrawal = serializers.DictField(child=serializers.DictField(child=serializers.IntegerField()))
     foreseen = ImportProblemSerializer(many=True, help_text="What the preview expects a run to refuse.")
     problems = ImportProblemSerializer(many=True)
 
@@ -83,6 +84,7 @@ class ImportSerializer(MappedSerializer):
                 "repeats",
                 "rows_in_source",
                 "explanation",
+                "withdrawal",
             ],
         ]
 

@@ -95,6 +95,10 @@ class Count(Phrase):
     """Something that an import counts, and QA reconciles: `Count("audits.added", _("audits added"))`."""
 
 
+class GraveCount(Count):
+    """Of failures, or the like. No one person can withdraw a live import that brought any."""
+
+
 class TooManyProblems(Exception):
     """Ends an import whose list of problems is full. A loader lets it pass."""
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from frame.imports.kinds import Count, kinds
 from frame.imports.mapping import Mapping, Plan, plan_for
 from frame.records.models import Record, StoredFile, User
+from frame.records.models.base import models_by_table
 from frame.records.roles import QUALITY_STAFF, Role
 
 IMPORTERS = (Role.ANALYST, Role.QA, Role.LAB_SYSTEM)
@@ -58,6 +59,7 @@ class Status(models.TextChoices):
     RECONCILED = "reconciled", _("Reconciled")
     REPEAT = "repeat", _("Imported before")
     CANCELLED = "cancelled", _("Cancelled")
+    WITHDRAWN = "withdrawn", _("Withdrawn")
 
 
 class Then(models.TextChoices):
@@ -119,13 +121,20 @@ class Import(Mapped):
         _("explanation"), blank=True, max_length=10_000, help_text=_("Needed if the two counts differ.")
     )
 
+    first_entry = models.BigIntegerField(null=True, blank=True)
+    last_entry = models.BigIntegerField(null=True, blank=True)
+    """Between these two, the audit entries whose reason is the import's number are all that it did."""
+    withdrawal = models.JSONField(_("what the withdrawal removed"), default=dict, blank=True)
+    """By table: how many rows `left`, and how many `stayed` because other records use them."""
+
     code_field = "number"
-    unaudited = ("preview", "attempts", "problems", "identity")
+    unsigned = ("withdrawal",)
+    unaudited = ("first_entry", "last_entry", "preview", "attempts", "problems", "identity")
     contributors = IMPORTERS
     tones = {
         **dict.fromkeys([Status.CHECKED, *LOADED], "good"),
         **dict.fromkeys(PENDING, "warn"),
-        **dict.fromkeys([Status.DRAFT, Status.REPEAT, Status.CANCELLED], "plain"),
+        **dict.fromkeys([Status.DRAFT, Status.REPEAT, Status.CANCELLED, Status.WITHDRAWN], "plain"),
         Status.REFUSED: "bad",
     }
 
@@ -144,9 +153,11 @@ class Import(Mapped):
                 operation=pgtrigger.Update,
                 condition=pgtrigger.Condition(
                     "OLD.status IN ('reconciled', 'repeat', 'cancelled') OR (OLD.status = 'imported' AND ("
-                    "NEW.status <> 'reconciled' OR "
+                    "NEW.status NOT IN ('reconciled', 'withdrawn') OR "
                     "to_jsonb(OLD) - '{status,rows_in_source,explanation}'::text[] <> "
-                    "to_jsonb(NEW) - '{status,rows_in_source,explanation}'::text[]))"
+                    "to_jsonb(NEW) - '{status,rows_in_source,explanation}'::text[])) OR "
+                    "(OLD.status = 'withdrawn' AND (OLD.withdrawal <> '{}' OR "
+                    "to_jsonb(OLD) - 'withdrawal' <> to_jsonb(NEW) - 'withdrawal'))"
                 ),
             )
         ]
@@ -182,6 +193,27 @@ class Import(Mapped):
         return list(self.preview.get("foreseen", [])) if self.status == Status.DRAFT else []
 
     @classmethod
+    def in_words(cls, field: str, value: Any) -> Any:
+        if field == "counts":
+            return "; ".join(f"{what}: {number}" for what, number in cls(counts=value).worded_counts.items())
+        if field == "withdrawal":
+            return "; ".join(
+                f"{what}: {left}" for what, left, _stayed in cls(withdrawal=value).withdrawn_rows
+            )
+        return value
+
+    @property
+    def withdrawn_rows(self) -> list[tuple[Any, int, int]]:
+        """Each kind of record, with how many left and how many stayed."""
+        left, stayed = self.withdrawal.get("left", {}), self.withdrawal.get("stayed", {})
+        kinds_of_record = {table: models_by_table().get(table) for table in left | stayed}
+        return [
+            (model._meta.verbose_name_plural if model else table, left.get(table, 0), stayed.get(table, 0))
+            for table, model in kinds_of_record.items()
+            if not (model and model._meta.auto_created)
+        ]
+
+    @classmethod
     def earlier_systems(cls) -> list[str]:
         history = cls.objects.filter(status__in=LOADED).exclude(history_from="")
         return list(history.order_by("history_from").values_list("history_from", flat=True).distinct())
@@ -192,7 +224,7 @@ class Import(Mapped):
 
     @property
     def is_locked(self) -> bool:
-        return self.status == Status.RECONCILED
+        return self.status in (Status.RECONCILED, Status.WITHDRAWN)
 
     @property
     def awaits_reconciliation(self) -> bool:

@@ -1,13 +1,14 @@
 """What can be done with a file, from its upload to the reconciliation of its counts."""
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
 from frame.imports import forms
-from frame.imports.kinds import kinds
+from frame.imports.kinds import GraveCount, kinds
 from frame.imports.models import IMPORTERS, OPEN, PENDING, Import, SavedMapping, Status
-from frame.imports.services import preparing, reconciling, running
+from frame.imports.services import preparing, reconciling, running, withdrawing
 from frame.records.forms import ReasonForm
+from frame.records.models import Signature, User
 from frame.records.roles import Role
 from frame.workflow.conditions import Must, MustNot, own_work
 from frame.workflow.queues import Queue
@@ -22,6 +23,20 @@ WAS_READ = MustNot(
     _("This file could not be read. Correct how it is read, or upload another."), Q(preview={})
 )
 IS_HISTORY = MustNot(_("Only imported history is reconciled."), Q(history_from=""))
+IS_ON_THE_TRAIL = MustNot(_("Version 0.1.0 did not note which records an import added."), Q(last_entry=None))
+
+
+def _is_grave() -> Q:
+    # Asked only when the page is drawn, as the apps that declare such counts are loaded after this one.
+    counts = [Q(counts__has_key=each.key, **{f"counts__{each.key}__gt": 0}) for each in GraveCount.all()]
+    return Q(Q(pk=None), *counts, _connector=Q.OR) & Q(history_from="")
+
+
+def _asked_by_another(user: User) -> Q:
+    asked = Signature.objects.filter(record_table=Import._meta.db_table, record_id=OuterRef("pk"))
+    return Q(Exists(asked.filter(code=withdrawing.ASKED.key).exclude(user=user)))
+
+
 OUTCOMES = (Status.CHECKED, Status.REFUSED, Status.IMPORTED, Status.REPEAT)
 
 IMPORTS = Workflow(
@@ -91,6 +106,41 @@ IMPORTS = Workflow(
         signs=reconciling.RECONCILED,
         prompt=_("Compare the counts with the other system's, and sign."),
         queue=Queue("imports_to_reconcile", _("Imports to reconcile")),
+    ),
+    Step(
+        "ask-withdrawal",
+        _("Ask to withdraw it"),
+        form=ReasonForm,
+        help=_("Say what was wrong with the file. Another person, in QA, then decides."),
+        who=(Role.ANALYST, Role.QA),
+        source=[Status.IMPORTED],
+        only_if=[IS_ON_THE_TRAIL],
+        barred=[MAY_IMPORT_KIND],
+        signs=withdrawing.ASKED,
+    ),
+    Step(
+        "withdraw",
+        _("Withdraw the import"),
+        withdrawing.withdraw_import,
+        ReasonForm,
+        help=_(
+            "Its records leave the lists, trends and models, with the cases and holds that they caused. "
+            "The audit trail keeps each of them. It is refused if anything signed rests on them."
+        ),
+        who=(Role.QA,),
+        source=[Status.IMPORTED],
+        target=Status.WITHDRAWN,
+        only_if=[IS_ON_THE_TRAIL],
+        barred=[
+            Must(
+                _("It brought failures or cases, so another person must first ask to withdraw it."),
+                lambda user: ~_is_grave() | _asked_by_another(user),
+            )
+        ],
+        signs=withdrawing.WITHDRAWN,
+        queue=Queue(
+            "imports_to_withdraw", _("Imports that someone asks to withdraw"), where=_asked_by_another
+        ),
     ),
     Step(
         "save-mapping",

@@ -10,6 +10,7 @@ from frame.model_versions.models import FitRun, ModelVersion
 from frame.model_versions.services import versions
 from frame.model_versions.services.fitting import stop_fit
 from frame.model_versions.steps import MODELLERS
+from frame.model_versions.withdrawal import WITHDRAWAL
 from frame.phrases import Phrase
 from frame.records.forms import ReasonForm
 from frame.records.roles import QUALITY_STAFF, Role
@@ -111,3 +112,4 @@ register(
 # Long enough to wait for one fit and then to run.
 _PATIENCE = timedelta(seconds=2 * settings.FIT_SECONDS)
 register(WaitingWork("fits", _("Models to fit"), FitRun.unfinished, "requested_at", _PATIENCE))
+register(WITHDRAWAL)

@@ -2,9 +2,9 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from frame.imports.kinds import Count
+from frame.imports.kinds import Count, GraveCount
 
-OPENED = Count("nonconformances.opened", _("nonconformances opened"))
+OPENED = GraveCount("nonconformances.opened", _("nonconformances opened"))
 ENDED = Count("nonconformances.ended", _("closed or cancelled nonconformances"))
 STILL_OPEN = Count("nonconformances.open", _("open nonconformances"))
 UNOWNED = Count("nonconformances.unowned", _("open ones to reassign, as their owner has no account"))

@@ -59,7 +59,9 @@ class Suggestion(PendingWork):
             pgtrigger.Protect(
                 name="kept",
                 operation=pgtrigger.Update | pgtrigger.Delete,
-                condition=pgtrigger.Q(old__status="done"),
+                condition=pgtrigger.Condition(
+                    "OLD.status = 'done' AND coalesce(current_setting('qms.withdrawing', true), '') = ''"
+                ),
             )
         ]
 

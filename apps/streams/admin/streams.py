@@ -54,7 +54,7 @@ class StreamAdmin(RecordAdmin):
 
     @admin.display(description=_("Observations"))
     def observations(self, stream: Stream) -> str:
-        return f"{stream.count:,}"
+        return f"{stream.kept:,}"
 
     @admin.display(description=_("Clock"))
     def clock(self, stream: Stream) -> Badge | None:
@@ -85,7 +85,7 @@ def lasting_on_stream(stream: Stream, user: User) -> Panel | None:
 
 @panel(Stream, -30)
 def stream_chart(stream: Stream, user: User) -> Panel | None:
-    if stream.count:
+    if stream.kept:
         return chart_panel(stream, watches=stream.watches.filter(is_active=True))
     return table(
         _("Chart"),
@@ -143,7 +143,7 @@ class VariableAdmin(RecordAdmin):
 
 @panel(Variable, 10)
 def variable_chart(variable: Variable, user: User) -> Panel | None:
-    return chart_panel(variable.stream, variables=[variable.name]) if variable.stream.count else None
+    return chart_panel(variable.stream, variables=[variable.name]) if variable.stream.kept else None
 
 
 @admin.register(Delivery)

@@ -12,7 +12,7 @@ class Row(models.Model):
     pk = models.CompositePrimaryKey("owner_id", "number")
     owner_id = models.BigIntegerField()
     number = models.BigIntegerField()
-    """From 1, in the order of arrival and without gaps."""
+    """From 1, in the order of arrival. Only a withdrawn import leaves a gap."""
     at = models.DateTimeField()
     batch_id = models.BigIntegerField()
     """0 for none."""

@@ -83,6 +83,8 @@ class Stream(RunningCondition, Record):
         help_text=_("Alarm when it was running and nothing arrives for this long. Blank: never."),
     )
     count = models.BigIntegerField(_("observations"), default=0, editable=False)
+    withdrawn = models.BigIntegerField(default=0, editable=False)
+    """How many of those that `count` numbers have left with a withdrawn import."""
     first_at = models.DateTimeField(_("first observation"), null=True, blank=True, editable=False)
     last_at = models.DateTimeField(_("latest observation"), null=True, blank=True, editable=False)
     heard_at = models.DateTimeField(_("last delivery"), null=True, blank=True, editable=False)
@@ -93,7 +95,7 @@ class Stream(RunningCondition, Record):
 
     code_field = "code"
     contributors = (Role.ANALYST, Role.QA)
-    unaudited = ("count", "first_at", "last_at", "heard_at", "late_before", "told_late_at")
+    unaudited = ("count", "withdrawn", "first_at", "last_at", "heard_at", "late_before", "told_late_at")
 
     class Meta:
         verbose_name = _("stream")
@@ -113,6 +115,10 @@ class Stream(RunningCondition, Record):
     @property
     def is_ahead(self) -> bool:
         return self.last_at is not None and self.last_at > timezone.now() + CLOCK_DRIFT
+
+    @property
+    def kept(self) -> int:
+        return self.count - self.withdrawn
 
 
 class Variable(Record):

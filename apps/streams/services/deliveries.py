@@ -29,7 +29,7 @@ _STORED = """
     SELECT at, digest, batch_id FROM streams_observation WHERE owner_id = %s
     AND at = ANY (ARRAY(SELECT timestamptz 'epoch' + unnest(%s::bigint[]) * interval '1 microsecond'))
 """
-_EXTEND_SPANS = """
+EXTEND_SPANS = """
     INSERT INTO streams_batchspan AS span
         (stream_id, batch_id, first_at, last_at, first_number, last_number, count, late)
     SELECT owner_id, batch_id, min(at), max(at), min(number), max(number), count(*), count(*) FILTER (WHERE is_late)
@@ -82,7 +82,7 @@ def store(user: User, stream: Stream, rows: Rows, source: str = "") -> Receipt:
     append(stream, rows, digest=digests)
     if rows.batch_id.any():
         with connection.cursor() as cursor:
-            cursor.execute(_EXTEND_SPANS, [stream.pk, stream.count - len(rows)])
+            cursor.execute(EXTEND_SPANS, [stream.pk, stream.count - len(rows)])
     stream.first_at, stream.last_at = (
         min(stream.first_at or first_at, first_at),
         max(stream.last_at or last_at, last_at),

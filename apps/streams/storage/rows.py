@@ -6,9 +6,11 @@ from datetime import datetime
 from typing import Any, Self
 
 import numpy as np
+from django.db import connection
+from django.db.models import F
 
 from apps.streams.models import Block, Observation, Point, Stream, Watch
-from apps.streams.storage.copying import copy_in, copy_out
+from apps.streams.storage.copying import as_time, copy_in, copy_out
 
 SMALL_BLOCK, LARGE_BLOCK = 128, 2048
 Owner = Stream | Watch
@@ -118,10 +120,36 @@ def redraw(watch: Watch, rows: Rows) -> None:
         append(watch, rows[kept:])
 
 
+def remove(owner: Owner, first: int, last: int) -> None:
+    """Delete the rows with these numbers, which are not given out again, and draw their blocks from what is left."""
+    with connection.cursor() as cursor:
+        statement = f"DELETE FROM {table_of(owner)} WHERE owner_id = %s AND number BETWEEN %s AND %s"
+        cursor.execute(statement, [owner.pk, first, last])
+    blocks = Block.objects.filter(
+        record_table=owner._meta.db_table, record_id=owner.pk, last_number__gte=first
+    )
+    blocks.filter(last_number__gte=F("size") + first - 1, last_number__lte=last).delete()
+    for block in blocks.filter(last_number__lt=F("size") + last):
+        if len(rows := numbered(owner, range(len(block.lowest)), block.last_number - block.size, block.size)):
+            block.first_at, block.last_at = as_time(rows.at.min()), as_time(rows.at.max())
+            block.lowest, block.highest = (pick.reduce(rows.readings).tolist() for pick in (np.fmin, np.fmax))
+            block.save()
+        else:
+            block.delete()
+
+
 def _add_blocks(owner: Owner, rows: Rows, before: int, size: int) -> None:
     if complete := owner.count // size - before // size:
         width, waiting = rows.readings.shape[1], before % size
         earlier = numbered(owner, range(width), before - waiting, waiting)
+        if gap := waiting - len(earlier):  # Of withdrawn rows. Repeating another changes no extreme.
+            filler = rows[np.zeros(gap, int)]
+            earlier = Rows(
+                *(
+                    np.concatenate(pair)
+                    for pair in zip(vars(earlier).values(), vars(filler).values(), strict=True)
+                )
+            )
         times = np.concatenate([earlier.at, rows.at])[: complete * size].reshape(complete, size)
         readings = np.vstack([earlier.readings, rows.readings])[: times.size].reshape(complete, size, width)
         blocks = {

@@ -10,6 +10,7 @@ from typing import Any
 from celery import signature
 from django.core.exceptions import PermissionDenied
 from django.db import connection, transaction
+from django.db.models import Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -23,7 +24,7 @@ from frame.imports.services.reconciling import TO_RECONCILE
 from frame.notifications.outgoing import notify
 from frame.records.acting import acting, require, save, service, system_user
 from frame.records.background import enqueue
-from frame.records.models import User
+from frame.records.models import AuditEntry, User
 from frame.records.refusals import Refused
 from frame.records.signing import canonical, digest_of
 from frame.workflow.steps import step_named
@@ -194,11 +195,17 @@ def _read_and_load(record: Import, kind: Kind, job: Job) -> None:
             if job.problems:
                 return
             record.rows, chunks = reader.row_count, reader.chunks()
+            record.first_entry = _latest_entry()
             with acting(job.user, reason=job.number):
                 kind.load(job, chunks)
+            record.last_entry = _latest_entry()
             record.notes += job.notes
             if not job.problems and next(chunks, None):
                 raise RuntimeError(f"The loader of {kind.key} left rows unread.")
+
+
+def _latest_entry() -> int:
+    return AuditEntry.objects.aggregate(last=Max("pk"))["last"] or 0
 
 
 def wait_for_others(name: str) -> None:

@@ -1,0 +1,58 @@
+"""Results leaving with a withdrawn import."""
+
+from collections.abc import Iterator
+
+from django.db.models import Exists, OuterRef, Q
+from django.utils.translation import gettext as _
+
+from apps.inspections.models import InspectionCard, ReportableResult, Result, TrendPoint
+from apps.inspections.worksheets.loading import Worksheets
+from apps.inspections.worksheets.storing import store
+from apps.products import trends
+from apps.products.models import Batch, Characteristic
+from frame.imports.leaving import MOST_NAMED, Leaving, OnWithdrawal, Shared
+
+BATCHES_AT_ONCE = 250
+
+
+def _prepare(leaving: Leaving) -> None:
+    cards = leaving.reached(InspectionCard)
+    Batch.lock_all(leaving.reached(Batch).values_list("pk", flat=True))
+    results = leaving.rows(Result)
+    # A calculated test goes with its inputs, and is worked out again from those that stay.
+    of_its_tests = Exists(results.filter(card=OuterRef("card"), characteristic=OuterRef("characteristic")))
+    for derived in (ReportableResult, TrendPoint):
+        derived.objects.filter(
+            of_its_tests | Q(card__in=leaving.rows(InspectionCard)), card__in=cards
+        ).delete()
+    leaving.reach(Characteristic.objects.filter(pk__in=results.values("characteristic")))
+
+
+def _later_results(leaving: Leaving) -> Iterator[str]:
+    """A result takes its place, as a replicate or a retest, from those before it."""
+    results = leaving.rows(Result)
+    before = results.filter(card=OuterRef("card"), pk__lt=OuterRef("pk"))
+    follows = Exists(before.filter(characteristic=OuterRef("characteristic"))) | Q(
+        Exists(before), is_calculated=True
+    )
+    later = Result.objects.filter(follows, card__in=leaving.reached(InspectionCard)).exclude(pk__in=results)
+    for result in later[:MOST_NAMED]:
+        cause = _(
+            "“%(result)s” on %(card)s came later and builds on it. Withdraw its import first, or correct the values."
+        )
+        yield cause % {"result": result, "card": result.card}
+
+
+def _judge_again(leaving: Leaving) -> None:
+    ids = sorted(set(leaving.reached(InspectionCard).values_list("batch", flat=True)))
+    for start in range(0, len(ids), BATCHES_AT_ONCE):
+        batches = Batch.objects.filter(pk__in=ids[start : start + BATCHES_AT_ONCE]).select_related("product")
+        store(leaving.user, list(Worksheets(batches).sheets.values()))
+    if tests := set(leaving.reached(Characteristic).values_list("pk", flat=True)):
+        trends.NewValues.tell(tests)
+
+
+WITHDRAWAL = (
+    Shared(InspectionCard, is_derived=True),
+    OnWithdrawal(prepare=_prepare, obstacles=_later_results, finish=_judge_again),
+)
