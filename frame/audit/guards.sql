@@ -11,10 +11,10 @@ END $$;
 -- The argument says whether the trail holds the table's rows. The hashes of their deliveries guard the others.
 CREATE OR REPLACE FUNCTION qms_only_withdrawn() RETURNS trigger LANGUAGE plpgsql SET jit = off AS $$
 DECLARE
-    source text := current_setting('qms.withdrawing', true);
+    import_number text := current_setting('qms.withdrawing', true);
     is_allowed boolean := TG_TABLE_NAME <> 'records_signature' AND EXISTS (
         SELECT FROM files_import JOIN records_signature ON (record_table, record_id) = ('files_import', files_import.id)
-        WHERE number = source AND status = 'withdrawn' AND withdrawal = '{}' AND code = 'import.withdrawn'
+        WHERE number = import_number AND status = 'withdrawn' AND withdrawal = '{}' AND code = 'import.withdrawn'
     );
 BEGIN
     IF is_allowed AND TG_ARGV[0]::boolean THEN
@@ -22,8 +22,8 @@ BEGIN
             SELECT FROM old_rows WHERE NOT EXISTS (
                 SELECT FROM records_auditentry AS made
                 WHERE (made.row_id, made.table_name, made.operation) = (old_rows.id, TG_TABLE_NAME::text, 'INSERT')
-                AND (made.reason = source OR EXISTS (
-                    SELECT FROM records_auditentry AS owner WHERE owner.reason = source
+                AND (made.reason = import_number OR EXISTS (
+                    SELECT FROM records_auditentry AS owner WHERE owner.reason = import_number
                     AND (owner.row_id, owner.table_name, owner.operation) = (made.owner_id, made.owner_table, 'INSERT')
                 )) OFFSET 0
             )

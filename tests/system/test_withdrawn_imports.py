@@ -22,6 +22,11 @@ from harness.fixtures.people import proof
 
 
 @pytest.fixture
+def batch(plant):
+    return plant.batch(plant.product())
+
+
+@pytest.fixture
 def load(people):
     def load(kind, text, history="", columns=None, **values):
         file = ContentFile(text.encode(), "file.csv")
@@ -47,7 +52,8 @@ def withdraw(people):
 
 
 def test_history_leaves_with_all_that_it_added_and_can_come_again(load, withdraw, people, pages_as):
-    text = "product,batch,result id,disposition,lot:API,lot:API:water,assay,summary:speed\nT,1,R1,released,L1,1.5,99,80\n"
+    text = "product,batch,result id,disposition,lot:API,lot:API:water,assay,summary:speed\n"
+    text += "T,1,R1,released,L1,1.5,99,80\n"
     record = withdraw(load("results", text, "Old", propose_tests="true"))
     assert not [
         model
