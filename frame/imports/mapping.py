@@ -261,7 +261,7 @@ def _faults(kind: Kind, plan: Plan, constants: dict[str, str]) -> list[tuple[str
             faults.append(
                 (headers[-1], _("Several columns give “%(field)s”: %(columns)s. Keep one.") % details)
             )
-        elif target in constants:
+        elif target in constants and columns[target].type != Type.TEXT:  # Text is compared row by row.
             cause = _(
                 "Both this column and a constant give “%(field)s”. Ignore the column, or drop the constant."
             )

@@ -55,6 +55,13 @@ class Feed:
 
     def read(self, cell: Cell) -> Any:
         value = READERS[self.column.type](self.notation, cell)
+        if self.constant and self.places:
+            if value and value_key(value) != value_key(self.constant):
+                cause = _(
+                    "This says “%(text)s”, but a constant says “%(constant)s”. Ignore the column, or drop the constant."
+                )
+                raise Unreadable(cause % (quoted(value) | {"constant": self.constant}))
+            return self.constant.strip()
         if value is None and self.column.required and not self.column.may_be_blank:
             raise Unreadable(_("A value is required."))
         return value

@@ -322,8 +322,11 @@ def test_a_column_given_to_another_field_keeps_its_own_if_that_is_required():
 
 
 def test_a_constant_neither_overrides_a_column_nor_gives_way_to_it():
-    with pytest.raises(Refusal, match="Both this column and a constant"):
+    with pytest.raises(Refusal, match="but a constant says “8”"):
         read("batch\n7\n", batch="8")
+    with pytest.raises(Refusal, match="Both this column and a constant"):
+        read("batch,value\n7,1\n", value="2")
+    assert read("batch,note\nb7,x\n,y\n", batch="B7") == [{"batch": "B7", "note": note} for note in "xy"]
 
 
 def test_the_real_laboratory_file_is_read_cell_for_cell(reference_data):
