@@ -62,6 +62,7 @@ def _forget(watch: Watch, first: int, last: int, judged: dict[str, Any]) -> None
 def _sum_up(stream: Stream, removed: int) -> None:
     extent = Observation.objects.filter(owner_id=stream.pk).aggregate(first_at=Min("at"), last_at=Max("at"))
     stream.first_at, stream.last_at = extent["first_at"], extent["last_at"]
+    stream.late_before = stream.last_at and stream.late_before and min(stream.late_before, stream.last_at)
     stream.withdrawn += removed
     stream.save(update_fields=Stream.unaudited)
     BatchSpan.objects.filter(stream=stream).delete()
