@@ -8,7 +8,7 @@ from django.db import migrations
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('capa', '0004_closed_elsewhere_later'),
+        ('capa', '0005_analysis_and_matrix'),
     ]
 
     operations = [
