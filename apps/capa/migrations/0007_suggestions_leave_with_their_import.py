@@ -8,7 +8,7 @@ from django.db import migrations
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('capa', '0005_analysis_and_matrix'),
+        ('capa', '0006_sentence_encoder'),
     ]
 
     operations = [
