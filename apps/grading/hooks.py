@@ -6,8 +6,8 @@ from apps.grading.models import ChecklistDesign, ChecklistScore, Grade, GradingJ
 from apps.grading.services import checklists, queueing, responses, setups
 from apps.grading.training import training
 from apps.inspections.models import InspectionCard
-from apps.inspections.worksheets.storing import after_judging
-from apps.products.services.batches import after_changing
+from apps.inspections.worksheets.storing import CardsJudged
+from apps.products.services.batches import BatchChanged
 from frame.health.checks import WaitingWork
 from frame.model_versions.models import ModelVersion
 from frame.model_versions.steps import MODELLERS, register_subject
@@ -24,10 +24,12 @@ QA, Score = (Role.QA,), ChecklistScore.Status
 IS_STUDY = Q(record_table=GradingSetup._meta.db_table, kind=ModelVersion.Kind.SELECTOR, state__isnull=False)
 IS_CURRENT = Must(_("The card has changed, or has a newer prediction. Open the card."), Q(is_current=True))
 
-after_judging += [queueing.follow_results, checklists.score_again]
-after_changing.append(queueing.follow_batch)
 register(
-    *documents.SECTIONS, WaitingWork("grading", _("Predictions to make"), GradingJob.undone, "requested_at")
+    CardsJudged(queueing.follow_results),
+    CardsJudged(checklists.score_again),
+    BatchChanged(queueing.follow_batch),
+    *documents.SECTIONS,
+    WaitingWork("grading", _("Predictions to make"), GradingJob.undone, "requested_at"),
 )
 register_subject(
     SubjectType(GradingSetup, ("classifier", "selector"), training, on_approved=queueing.start_grading)

@@ -45,6 +45,9 @@ class ResultSerializer(OnACard):
     )
     corrected = serializers.BooleanField(source="is_corrected", help_text="A later result has replaced it.")
     invalidated = serializers.BooleanField(source="is_invalidated")
+    withdrawn = serializers.BooleanField(
+        source="is_withdrawn", help_text="It was entered on the wrong batch."
+    )
 
     class Meta:
         model = Result
@@ -61,7 +64,7 @@ class ResultSerializer(OnACard):
                 "corrects",
                 "reason",
             ],
-            *["corrected", "invalidated", "source_system"],
+            *["corrected", "invalidated", "withdrawn", "source_system"],
         ]
 
 
@@ -101,6 +104,7 @@ class ResultViewSet(RecordViewSet):
     parameters = {"create": DryRunOption}
     changed_by = {
         LabInvestigation.invalidated.through._meta.db_table: "result_id",
+        Assessment.results.through._meta.db_table: "result_id",
         Result._meta.db_table: "corrects_id",
     }
 
@@ -227,7 +231,15 @@ class LabInvestigationSerializer(OnACard):
         model = LabInvestigation
         fields = [
             *["number", "status", *OnACard.PLACE, "determination", "reported", "limit", "nonconformance"],
-            *["opened_at", "findings", "laboratory_cause", "investigator", "is_typing_mistake"],
+            *[
+                "opened_at",
+                "owner",
+                "due_on",
+                "findings",
+                "laboratory_cause",
+                "investigator",
+                "is_typing_mistake",
+            ],
             *["retests_planned", "retest_plan", "conclusion", "concluded_on", "invalidated", "addenda"],
         ]
 

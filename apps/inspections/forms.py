@@ -6,7 +6,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from apps.inspections.models import Addendum, LabInvestigation, Result
-from apps.inspections.services.cards import designatable
+from apps.inspections.services.cards import designatable, withdrawable
 from apps.inspections.services.investigations import situation
 from apps.inspections.worksheets.loading import read_sheet
 from apps.products.models import Characteristic
@@ -30,6 +30,9 @@ class CorrectionForm(ReasonForm):
     def prepare(self) -> None:
         if self.record:
             self.initial = {**self.initial, "value": self.record.value}
+            if options := self.record.characteristic.options:
+                self.fields["value"].widget = forms.Select(choices=[(option, option) for option in options])
+                self.initial["value"] = self.record.reported
 
 
 class ConfirmationForm(StepForm):
@@ -42,6 +45,22 @@ class ConfirmationForm(StepForm):
         if self.record:
             queried = [entry.id for entry in read_sheet(self.record).queried]
             self.fields["results"].queryset = Result.objects.filter(pk__in=queried).order_by("pk")  # type: ignore[attr-defined]
+
+
+class WithdrawalForm(StepForm):
+    results = forms.ModelMultipleChoiceField(
+        Result.objects.none(), label=_("Results that are not of this batch")
+    )
+    reason = text_area(_("Evidence"), help_text=_("Which batch or sample they are of, and what shows it."))
+
+    def prepare(self) -> None:
+        if self.record:
+            runs = {run.current[min(run.current)].id: run for run in withdrawable(read_sheet(self.record))}
+            field: Any = self.fields["results"]
+            field.queryset = Result.objects.filter(pk__in=runs).order_by("pk")
+            field.label_from_instance = lambda result: (
+                f"{result.test_name}, {runs[result.pk]}: {runs[result.pk].judgement}"
+            )
 
 
 class ReviewForm(StepForm):

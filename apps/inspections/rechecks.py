@@ -6,8 +6,8 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.inspections.documents.certificate import obstacles, release_of
 from apps.inspections.models import LabInvestigation, Result
+from apps.products.conditions import review
 from apps.products.models import Batch
-from apps.products.services.release import review
 from frame.rechecks.rules import Recheck
 from frame.records.models import AuditEntry, Signature
 

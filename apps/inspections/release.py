@@ -1,32 +1,32 @@
 """What results ask of a batch's release, and of the nonconformance that a failure opened."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from django.db.models import Exists, OuterRef, Q, Subquery
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Nonconformance
 from apps.capa.rules import OriginRules
 from apps.inspections.judging.verdicts import FAIL, PASS, UNDETERMINED
-from apps.inspections.models import InspectionCard, LabInvestigation
-from apps.inspections.services.cards import authors_of, judge_again
-from apps.inspections.services.history import judge_history
-from apps.inspections.services.investigations import results_behind
+from apps.inspections.models import InspectionCard, LabInvestigation, ReportableResult
+from apps.inspections.services.investigations import analysts_of
 from apps.inspections.worksheets.loading import read_sheet, read_sheets
 from apps.inspections.worksheets.worksheet import Worksheet
-from apps.products.models import Batch, Stage
-from apps.products.services.batches import after_changing, after_pinning
-from apps.products.services.release import Blocker, release_condition
-from apps.products.services.specifications import after_approving
+from apps.products.conditions import Blocker, ReleaseCondition
+from apps.products.models import Batch, Limit, Stage
 from frame.records.models import Signature, User
-from frame.registry import register
 from frame.workflow.conditions import Obstacle
+from frame.workflow.standing import Standing
 
 Status = LabInvestigation.Status
+HAS_UNDETERMINED = Q(
+    Exists(ReportableResult.objects.filter(card=OuterRef("pk"), verdict=UNDETERMINED, limit__isnull=False))
+)
 
 
 # Both conditions judge the results afresh, and trust no stored verdict.
-@release_condition(_("A complete, reviewed card for each stage"), 10)
 def _cards(batch: Batch) -> Iterator[Blocker]:
     for sheet in read_sheets(batch):
         if sheet.card is None:
@@ -37,7 +37,6 @@ def _cards(batch: Batch) -> Iterator[Blocker]:
             yield Blocker(sheet.card.get_status_display(), sheet.card)
 
 
-@release_condition(_("No result failed, undetermined or unassessed"), 20)
 def _results(batch: Batch) -> Iterator[Blocker]:
     for sheet in read_sheets(batch):
         for line in sheet.all_lines():
@@ -92,10 +91,36 @@ def _lacking_for_inconclusive(failure: LabInvestigation, sheet: Worksheet) -> It
         yield gettext("The investigation of production, in %(case)s, must be concluded.") % {"case": case}
 
 
+def _all_reviewed(user: User) -> Q:
+    cards = InspectionCard.objects.exclude(status=InspectionCard.Status.REVIEWED)
+    reviewed = InspectionCard.objects.filter(
+        batch=OuterRef(OuterRef("pk")), stage=OuterRef("stage"), status=InspectionCard.Status.REVIEWED
+    )
+    untested = Limit.objects.filter(~Exists(reviewed), specification=OuterRef("specification"))
+    return Q(~Exists(untested), ~Exists(cards.filter(batch=OuterRef("pk"))))
+
+
+def _nothing_against(user: User) -> Q:
+    """A failure holds its batch until it could be justified, so what remains is who concluded it."""
+    is_unsettled = Q(needs_assessment=True) | Q(needs_confirmation=True) | HAS_UNDETERMINED
+    signatures = Signature.objects.filter(
+        record_table=LabInvestigation._meta.db_table, record_id=OuterRef("pk")
+    )
+    concluded = (
+        LabInvestigation.objects.filter(card__batch=OuterRef("pk"), status=Status.INCONCLUSIVE)
+        .exclude(card__stage=Stage.IN_PROCESS)
+        .alias(signer=Subquery(signatures.order_by("-pk").values("user")[:1]))
+    )
+    unsettled = InspectionCard.objects.filter(is_unsettled, batch=OuterRef("pk"))
+    return Q(~Exists(unsettled), ~Exists(concluded.filter(signer=user.pk)))
+
+
 def _open_matters(case: Nonconformance) -> Iterator[Obstacle]:
     for investigation in case.lab_investigations.filter(status__in=LabInvestigation.OPEN).order_by("pk"):
-        text, who = investigation.next_step
-        yield Obstacle(text, investigation, who)
+        needed = Standing(investigation, User()).needed_next()
+        yield replace(
+            needed[0] if needed else Obstacle(investigation.get_status_display()), record=investigation
+        )
 
 
 def _against_no_impact(case: Nonconformance, batch: Batch) -> Iterator[str]:
@@ -108,12 +133,13 @@ def _against_no_impact(case: Nonconformance, batch: Batch) -> Iterator[str]:
 
 
 def _analysts(case: Nonconformance) -> list[User]:
-    return [user for failure in case.lab_investigations.all() for user in authors_of(results_behind(failure))]
+    return [user for failure in case.lab_investigations.order_by("pk") for user in analysts_of(failure)]
 
 
-register(
-    OriginRules(Nonconformance.Origin.OUT_OF_SPECIFICATION, _open_matters, _against_no_impact, _analysts)
-)
-after_pinning.append(judge_again)
-after_changing.insert(0, judge_again)  # The date of manufacture decides which times are queried.
-after_approving.append(judge_history)
+RELEASE_RULES = [
+    ReleaseCondition(
+        _("A complete, reviewed card for each stage"), _cards, _all_reviewed, 10, is_adverse=False
+    ),
+    ReleaseCondition(_("No result failed, undetermined or unassessed"), _results, _nothing_against, 20),
+    OriginRules(Nonconformance.Origin.OUT_OF_SPECIFICATION, _open_matters, _against_no_impact, _analysts),
+]

@@ -8,12 +8,11 @@ from django.db import connection, transaction
 from django.db.models import Avg, Count, Exists, Max, Min, OuterRef, Q, StdDev, Subquery
 from django.utils.translation import gettext as _
 
-from apps.capa.evidence import EvidenceSource, Period
+from apps.capa.evidence import Period
 from apps.inspections.judging.criteria import NOT_CALCULABLE
 from apps.inspections.models import LabInvestigation, ReportableResult, TrendPoint
 from apps.products import trends
 from apps.products.models import Batch, Characteristic, Stage
-from frame.registry import register
 
 _MATCHES = (
     "(point.card_id, point.characteristic_id, point.number) = (r.card_id, r.characteristic_id, r.number)"
@@ -37,10 +36,10 @@ _POINTS = f"""
 """
 
 
-class ReportableValues:
+class ReportableValues(trends.Source):
     @transaction.atomic
     def points(
-        self, characteristic: Characteristic, stage: str, after: int, limit: int | None
+        self, characteristic: Characteristic, stage: str, after: int = 0, limit: int | None = None
     ) -> list[trends.Point]:
         with connection.cursor() as cursor:
             for statement in _CATCH_UP.split(";"):
@@ -49,7 +48,7 @@ class ReportableValues:
             return [trends.Point(*row) for row in cursor.fetchall()]
 
     def latest(
-        self, characteristic: Characteristic, stage: str, count: int, period: trends.Period | None
+        self, characteristic: Characteristic, stage: str, count: int, period: trends.Period | None = None
     ) -> list[trends.Value]:
         results = characteristic.reportables.filter(card__stage=stage, number__isnull=False)
         results = results.filter(measured_at__range=period) if period else results
@@ -125,7 +124,3 @@ def figures(characteristic: Characteristic, period: Period) -> dict[str, Any]:
         suffix = f" ({Stage(stage).label})" if len(stages) > 1 else ""
         found |= {f"{label}{suffix}": values[f"m{n}"] for n, label in enumerate(measures)}
     return {label: value for label, value in found.items() if value is not None}
-
-
-trends.sources.append(ReportableValues())
-register(EvidenceSource("characteristic", Characteristic, figures))

@@ -1,26 +1,26 @@
 from typing import Any
-from urllib.parse import urlencode
 
 import django_filters
 from django.contrib import admin
 from django.db import models
 from django.db.models import Exists, OuterRef
 from django.db.models.lookups import Exact
-from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
+from apps.products.conditions import Blocker
 from apps.products.filtering import by_batch
 from apps.products.forms import LIMIT_FIELDS
 from apps.products.models import Batch, Characteristic, Hold, Limit, Product, Specification
 from apps.products.names import LABORATORY
-from apps.products.services.release import Blocker, review_for_page
+from apps.products.workflows.batches import review_of
 from frame.pages.page import Menu
 from frame.pages.panels import Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
-from frame.records import workflow
-from frame.records.display import Badge, Link
+from frame.records.display import Badge, Link, value_of
 from frame.records.models import User
+from frame.workflow.standing import links, offered_on_list
 
 BATCH_COLUMNS = ["self", "status", "manufactured_on"]
 
@@ -36,12 +36,22 @@ class ProductAdmin(RecordAdmin):
     ordering = ["code"]
 
 
+def _standing(version: Any) -> Any:
+    if version.status == Specification.Status.APPROVED:
+        if version.is_replaced:
+            return Badge(_("Replaced"), "plain")
+        if version.effective_on > timezone.localdate():
+            return Badge(_("Approved, not yet in force"), "warn")
+    return value_of(version, "status")
+
+
 @panel(Product, 30)
 def versions(product: Product, user: User) -> Panel | None:
-    return records_table(
+    found = product.specifications.annotate(is_replaced=Specification.replaced()).order_by("-version")
+    return table(
         _("Specifications"),
-        product.specifications.order_by("-version"),
-        ["self", "status", "effective_on", "change"],
+        [_("Specification"), _("Status"), _("Effective from"), _("What changes, and why")],
+        ([version, _standing(version), version.effective_on, version.change] for version in found),
         empty=_("None yet. Add the characteristics, then draft a specification with their limits."),
     )
 
@@ -58,11 +68,13 @@ def characteristics(product: Product, user: User) -> Panel | None:
 
 @panel(Product, 80)
 def latest_batches(product: Product, user: User) -> Panel | None:
-    adding = f"{reverse('admin:products_batch_add')}?{urlencode({'product': product.code})}"
-    links = [Link(_("All batches"), Batch.list_url(product=product.code))]
-    links += [Link(offer.step.label, adding) for offer in workflow.offered_on_list(Batch, user)]
+    more = [Link(_("All batches"), Batch.list_url(product=product.code))]
+    more += [
+        Link(offer.step.label, Batch.list_url(offer.step.name, product=product.code))
+        for offer in offered_on_list(Batch, user)
+    ]
     latest = product.batches.order_by("-id")[:10]
-    return records_table(_("Latest batches"), latest, BATCH_COLUMNS, empty=_("None yet."), links=links)
+    return records_table(_("Latest batches"), latest, BATCH_COLUMNS, empty=_("None yet."), links=more)
 
 
 @admin.register(Characteristic)
@@ -78,11 +90,18 @@ class CharacteristicAdmin(RecordAdmin):
 class SpecificationAdmin(RecordAdmin):
     menu = Menu(LABORATORY, 70)
     about = _("A new version is drafted on its product's page, and approved by someone who did not write it.")
-    columns = ["name", "status", "effective_on", "change"]
+    columns = ["name", "standing", "effective_on", "change"]
     facts = ["product", "product_name", "version", "effective_on", "authors", "change"]
-    badges = ["status"]
+    badges = ["standing"]
     filters = ["product", "status"]
     search_fields = ["product__code", "product__name"]
+
+    def rows(self, user: User) -> models.QuerySet[Any]:
+        return super().rows(user).annotate(is_replaced=Specification.replaced())
+
+    @admin.display(description=_("Status"))
+    def standing(self, specification: Any) -> Any:
+        return _standing(specification)
 
     @admin.display(description=_("Specification"))
     def name(self, specification: Specification) -> str:
@@ -104,7 +123,7 @@ def limits(specification: Specification, user: User) -> Panel | None:
         else _(
             "Open a limit to edit it. The draft applies once someone in QA who did not write it approves it."
         ),
-        links=workflow.links(specification.product, user, "draft-specification"),
+        links=links(specification.product, user, "draft-specification"),
     )
 
 
@@ -194,7 +213,7 @@ def release_review(batch: Batch, user: User) -> Panel | None:
     if batch.is_locked or batch.is_history:
         return None
     rows: list[list[Any]] = []
-    for title, blockers in review_for_page(batch):
+    for title, blockers in review_of(batch):
         rows += [
             [
                 title,

@@ -6,9 +6,9 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from apps.products.conditions import review
 from apps.products.forms import CHARACTERISTIC_FIELDS, LIMIT_FIELDS
 from apps.products.models import Batch, Characteristic, Hold, Limit, Product, Specification
-from apps.products.services.release import review
 from frame.api.routing import route
 from frame.api.serializers import RecordSerializer
 from frame.api.viewset import RecordViewSet

@@ -28,7 +28,7 @@ class BatchesField(forms.CharField):
         super().__init__(**kwargs)
 
     def prepare_value(self, value: Any) -> Any:
-        return ", ".join(batch.code for batch in value) if isinstance(value, list) else value
+        return ", ".join(batch.full_number for batch in value) if isinstance(value, list) else value
 
     def clean(self, value: Any) -> list[Batch]:
         names = [name.strip() for name in re.split(r"[,;\n]", super().clean(value)) if name.strip()]

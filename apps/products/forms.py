@@ -73,6 +73,10 @@ class BatchForm(ReasonForm):
     lots = BatchesField(label=_("Lots consumed"))
 
 
+class NumberForm(ReasonForm):
+    model, model_fields = Batch, ["number"]
+
+
 class ReleaseForm(StepForm):
     record_reviewed = forms.BooleanField(label=_("I have reviewed the batch record"))
     reason = text_area(

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from apps.products.models import ProcessSummary, Product
-from apps.products.process_data import Figures
+from apps.products.process_data import Figures, Source
 
 PREFIX = "summary:"
 
 
-class ImportedFigures:
+class ImportedFigures(Source):
     def offered(self, product: Product) -> dict[str, str]:
         numbers = ProcessSummary.objects.filter(batch__product=product, number__isnull=False)
         return {

@@ -5,7 +5,7 @@ from apps.capa.evidence import EvidenceSource
 from apps.capa.models import Nonconformance
 from apps.products import trends
 from apps.products.models import Characteristic
-from apps.streams import documents, forms, release, summaries, verification  # noqa: F401  # `release` fills a registry.
+from apps.streams import documents, forms, release, summaries, verification
 from apps.streams.fitting.training import suits, training
 from apps.streams.imports.kind import OBSERVATION_FILES
 from apps.streams.imports.withdrawal import WITHDRAWAL
@@ -223,7 +223,7 @@ register(
         automatic=[(ACKNOWLEDGED, OPEN), (CLEARED, OPEN)],
     ),
 )
-trends.on_new_values.append(watching.wake_lab_monitors)
+register(trends.NewValues(watching.wake_lab_monitors), release.NO_ALARM, summaries.BatchFigures())
 register(
     *documents.SECTIONS,
     OBSERVATION_FILES,

@@ -53,7 +53,7 @@ def revision_of(stream: Stream) -> str:
 
 def revision_of_results(test: Characteristic) -> str:
     watches = Watch.objects.filter(monitor__characteristic=test)
-    return f"{trends.revision_of(test)}:{watches.aggregate(judged=Sum('position'), points=Sum('count'))}"
+    return f"{trends.source().revision_of(test)}:{watches.aggregate(judged=Sum('position'), points=Sum('count'))}"
 
 
 def of_stream(stream: Stream, names: Sequence[str], watch: Watch | None, view: View) -> Json:

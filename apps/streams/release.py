@@ -4,19 +4,18 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from math import inf
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.products import trends
+from apps.products.conditions import Blocker, ReleaseCondition
 from apps.products.models import Batch
-from apps.products.services.release import Blocker, release_condition
 from apps.streams.models import AffectedBatch, BatchSpan, Monitor, Observation, Point, Watch
 
 Gap = tuple[int, float]
 """What came after the first number, up to the second, was judged by no version of a monitor."""
 
 
-@release_condition(_("No alarm that QA has not cleared"), 70)
 def _alarms(batch: Batch) -> Iterator[Blocker]:
     # First, since a watch that moves on between the two queries has raised its alarms by then.
     yield from _unjudged(batch)
@@ -55,7 +54,7 @@ def _gaps(watches: list[Watch]) -> Iterator[Gap]:
 
 def _of_result(batch: Batch, monitor: Monitor, watches: list[Watch]) -> Iterator[Blocker]:
     assert monitor.characteristic
-    cursor, latest = trends.cursor_of(monitor.characteristic, monitor.stage, batch.pk), watches[-1]
+    cursor, latest = trends.source().cursor_of(monitor.characteristic, monitor.stage, batch.pk), watches[-1]
     if latest.is_active and (latest.error or (cursor and cursor > max(latest.position, latest.live_after))):
         yield Blocker(latest.error or _("Its result is still being judged."), monitor)
     elif cursor and any(after < cursor <= until for after, until in _gaps(watches)):
@@ -95,3 +94,11 @@ def _of_observations(span: BatchSpan, monitor: Monitor, watches: list[Watch]) ->
 def _has_a_point(span: BatchSpan, watches: list[Watch]) -> bool:
     during = Point.objects.filter(at__range=(span.first_at, span.last_at), is_history=False)
     return during.filter(owner_id__in=[watch.pk for watch in watches]).exists()
+
+
+NO_ALARM = ReleaseCondition(
+    _("No alarm that QA has not cleared"),
+    _alarms,
+    lambda user: Q(~Exists(AffectedBatch.objects.filter(batch=OuterRef("pk"), is_cleared=False))),
+    order=70,
+)

@@ -35,7 +35,7 @@ def condition_of(record: Stream | Monitor) -> Condition:
 def latest_lab_rows(monitor: Monitor, period: trends.Period | None = None) -> Rows:
     """Return what a page shows of the reportable values, in the order of time."""
     assert monitor.characteristic
-    found = trends.latest(monitor.characteristic, monitor.stage, MOST_RESULTS_SHOWN, period)
+    found = trends.source().latest(monitor.characteristic, monitor.stage, MOST_RESULTS_SHOWN, period)
     return Rows.of(
         [as_micros(at) for at, _value in found], np.reshape([value for _at, value in found], (-1, 1))
     )
@@ -44,7 +44,7 @@ def latest_lab_rows(monitor: Monitor, period: trends.Period | None = None) -> Ro
 def lab_rows(monitor: Monitor) -> Rows:
     """Return a row for each reportable value, numbered by its cursor and in that order."""
     assert monitor.characteristic
-    found = trends.points(monitor.characteristic, monitor.stage)
+    found = trends.source().points(monitor.characteristic, monitor.stage)
     batch_ids = [point.batch_id for point in found]
     history = Batch.objects.filter(product=monitor.characteristic.product_id).exclude(source_system="")
     rows = Rows.of(

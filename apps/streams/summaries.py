@@ -63,7 +63,7 @@ def _key(variable: Variable, figure: str) -> str:
     return f"{variable.stream.code}:{variable.name}:{figure}"
 
 
-class BatchFigures:
+class BatchFigures(process_data.Source):
     def offered(self, product: Product) -> dict[str, str]:
         used = BatchSpan.objects.filter(batch__product=product).values("stream")
         return {
@@ -112,6 +112,3 @@ def evidence(stream: Stream, period: Period) -> dict[Any, Any]:
                 if name in values
             }
     return found
-
-
-process_data.sources.append(BatchFigures())

@@ -4,15 +4,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from frame.records.models import Listed, User
 
+T = TypeVar("T")
 MOST_NAMED = 100
 """How many rows one condition names as standing in the way."""
+OWN_WORK = _("You cannot approve your own work. A second person must sign.")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class Obstacle:
 
 
 class Condition:
+    is_exact = True
+    """False where `q` only fills queues, and `obstacles` decides."""
+
     def q(self, user: User) -> Q | None:
         """Match the records that meet it. None means that only Python can tell."""
         return None
@@ -103,10 +108,37 @@ class Finds(Condition):
         return self.find(record)
 
 
+@dataclass(frozen=True, eq=False)
+class Sifted(Condition):
+    """A condition in Python that is too slow to ask of every record in a queue. There, `where` stands in for it."""
+
+    condition: Condition
+    where: Q | Callable[[User], Q]
+    is_exact = False
+
+    def q(self, user: User) -> Q:
+        return Q(self.where(user) if callable(self.where) else self.where)
+
+    def obstacles(self, record: Any, user: User) -> Iterable[Obstacle]:
+        return self.condition.obstacles(record, user)
+
+
+def shared(work_out: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Work something out once for all the conditions and panels of a record. Each new `Findings` forgets it."""
+
+    def remembered(record: Any) -> T:
+        known: dict[Any, T] = vars(record).setdefault("_shared", {})
+        if work_out not in known:
+            known[work_out] = work_out(record)
+        return known[work_out]
+
+    return remembered
+
+
 def own_work(*paths: str) -> Condition:
     """Bar the people whom these fields of the record name."""
     return MustNot(
-        _("You cannot approve your own work. A second person must sign."),
+        OWN_WORK,
         lambda user: reduce(or_, (Q(**{path: user.pk}) for path in paths)),
     )
 
@@ -116,8 +148,10 @@ class Findings:
 
     def __init__(self, record: Any, user: User, conditions: Iterable[Condition]) -> None:
         self.record, self.user = record, user
+        vars(record).pop("_shared", None)
         row = type(record)._default_manager.filter(pk=record.pk).order_by()
-        asked = {each: q for each in dict.fromkeys(conditions) if (q := each.q(user)) is not None}
+        exact = [each for each in dict.fromkeys(conditions) if each.is_exact]
+        asked = {each: q for each in exact if (q := each.q(user)) is not None}
         columns = {f"met_{number}": Exists(row.filter(q)) for number, q in enumerate(asked.values())}
         answers = row.annotate(**columns).values_list(*columns)[0] if asked else ()
         self._is_met: dict[Condition, bool] = dict(zip(asked, answers, strict=True))

@@ -27,7 +27,8 @@ class Steps(Hook):
 class Workflow(Steps):
     """Declares a model whose `status` moves only as its steps say. Postgres refuses any other move.
 
-    `open` are the statuses in which someone still has work to do. `automatic` are the moves, as (source, target),
+    `open` are the statuses in which someone still has work to do, on the records that match `counts`.
+    `automatic` are the moves, as (source, target),
     that happen without a step of this record. `also_needed` adds to "Needed next" while the record is open.
     `stages` are the statuses of its usual course, which its page shows as a strip.
     `event` is published with `facts(record)` whenever a step creates the record or moves it.
@@ -38,6 +39,7 @@ class Workflow(Steps):
         model: type[Listed],
         *steps: Step,
         open: Collection[str],
+        counts: Q | None = None,
         stages: Sequence[str] = (),
         automatic: Iterable[tuple[str, str]] = (),
         also_needed: Sequence[Condition] = (),
@@ -46,7 +48,7 @@ class Workflow(Steps):
     ) -> None:
         super().__init__(model, *steps)
         self.open, self.automatic, self.also_needed = list(open), list(automatic), also_needed
-        self.stages, self.event = stages, event
+        self.counts, self.stages, self.event = counts or Q(), stages, event
         self.facts = facts or (lambda record: {record.code_field: getattr(record, record.code_field)})
 
     @property
@@ -60,7 +62,7 @@ class Workflow(Steps):
 
     @property
     def is_open(self) -> Q:
-        return Q(status__in=self.open)
+        return Q(self.counts, status__in=self.open)
 
     def moves(self) -> set[tuple[str, str]]:
         """Return every (source, target) that may happen, by the steps that other apps add too."""

@@ -5,7 +5,6 @@ from typing import Any
 import django_filters
 from django.contrib import admin
 from django.db import models
-from django.db.models import Q
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
@@ -13,8 +12,9 @@ from django_filters.widgets import BooleanWidget
 from apps.inspections.admin.results import batch_filters, values_table, verdict_badge
 from apps.inspections.models import Assessment, InspectionCard, ReportableResult
 from apps.inspections.services.results import SENDERS
+from apps.inspections.workflows.cards import AWAITS_REVIEW
 from apps.inspections.worksheets.line import Line
-from apps.inspections.worksheets.loading import read_sheet, read_sheets, usual_stage
+from apps.inspections.worksheets.loading import read_sheets, sheet_of, usual_stage
 from apps.products.filtering import by_test_code
 from apps.products.models import Batch, Stage
 from apps.products.names import LABORATORY
@@ -22,12 +22,8 @@ from frame.pages.page import Menu
 from frame.pages.panels import Panel, panel, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, value_of
+from frame.records.filtering import ConditionFilter
 from frame.records.models import Signature, User
-
-
-def _awaiting_review(cards: models.QuerySet[InspectionCard], name: str, value: bool) -> Any:
-    waiting = Q(status__in=[InspectionCard.Status.OPEN, InspectionCard.Status.CHANGED], is_complete=True)
-    return cards.filter(waiting if value else ~waiting)
 
 
 @admin.register(InspectionCard)
@@ -43,12 +39,7 @@ class CardAdmin(RecordAdmin):
     filters = [
         *batch_filters("batch"),
         *["stage", "verdict", "status", "needs_confirmation", "needs_assessment"],
-        (
-            "awaits_review",
-            django_filters.BooleanFilter(
-                method=_awaiting_review, label=_("Ready for review"), widget=BooleanWidget
-            ),
-        ),
+        ("awaits_review", ConditionFilter(_("Ready for review"), lambda user: AWAITS_REVIEW)),
     ]
     search_fields = ["batch__code"]
 
@@ -109,11 +100,8 @@ def reportable_results(card: InspectionCard, user: User) -> Panel | None:
     return table(
         _("Results"),
         [_("Test"), _("Requirement"), _("Result"), _("Verdict")],
-        [summary(line, line.criteria.characteristic_id in flagged) for line in read_sheet(card).all_lines()],
+        [summary(line, line.criteria.characteristic_id in flagged) for line in sheet_of(card).all_lines()],
         empty=_("None yet."),
-        help=_("Once it is complete, someone who entered none of it signs its review.")
-        if card.status == InspectionCard.Status.OPEN
-        else "",
         links=[entry_link(card.batch, card.stage, _("Enter results"))] if user.has_role(*SENDERS) else [],
     )
 
@@ -121,15 +109,24 @@ def reportable_results(card: InspectionCard, user: User) -> Panel | None:
 @panel(InspectionCard, 10)
 def values(card: InspectionCard, user: User) -> Panel | None:
     return values_table(
-        _("Every value"), card, read_sheet(card).all_lines(), help=_("Open a value to correct it.")
+        _("Every value"), card, sheet_of(card).all_lines(), help=_("Open a value to correct it.")
     )
 
 
 @panel(InspectionCard, 20)
 def assessments(card: InspectionCard, user: User) -> Panel | None:
-    found = card.assessments.select_related(
-        "designated__characteristic", "designated__limit"
-    ).prefetch_related("results__characteristic", "results__limit")
+    return _assessments(card.assessments.all())
+
+
+@panel(Batch, 31)
+def assessments_of_batch(batch: Batch, user: User) -> Panel | None:
+    return _assessments(Assessment.objects.filter(card__batch=batch))
+
+
+def _assessments(found: models.QuerySet[Assessment]) -> Panel | None:
+    found = found.select_related("designated__characteristic", "designated__limit").prefetch_related(
+        "results__characteristic", "results__limit"
+    )
     signatures = Signature.objects.filter(
         record_table=Assessment._meta.db_table, record_id__in=found.values("pk")
     )
@@ -165,7 +162,7 @@ def cards(batch: Batch, user: User) -> Panel | None:
                 batch, sheet.stage, _("Enter %(stage)s results") % {"stage": Stage(sheet.stage).label.lower()}
             )
             for sheet in sheets
-            if user.has_role(*SENDERS)
+            if user.has_role(*SENDERS) and batch.status != Batch.Status.CANCELLED
         ],
     )
 

@@ -105,7 +105,9 @@ def _box(line: Line, replicate: int) -> forms.Field:
 
 @page("inspections/enter/<int:pk>/<str:stage>/", "enter_results", (Role.ANALYST,))
 def entry_page(request: Request, pk: int, stage: str) -> HttpResponse:
-    batch = get_object_or_404(Batch.objects.select_related("product"), pk=pk)
+    batch = get_object_or_404(
+        Batch.objects.select_related("product").exclude(status=Batch.Status.CANCELLED), pk=pk
+    )
     if stage not in Stage.values:
         raise Http404
     (sheet,) = read_sheets(batch, stage)

@@ -1,73 +1,58 @@
 """The OOS log, and an investigation's place on other records."""
 
 from django.contrib import admin
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Nonconformance
 from apps.inspections.admin.cards import entry_link
 from apps.inspections.admin.results import batch_filters, values_table
 from apps.inspections.models import LabInvestigation
-from apps.inspections.services.investigations import situation
+from apps.inspections.services.investigations import situation_of
 from apps.inspections.services.results import SENDERS
 from apps.products.filtering import by_test_code
 from apps.products.models import Batch
 from apps.products.names import LABORATORY
+from frame.assignments.admin import AssignableAdmin, assignment_filters
 from frame.pages.page import Menu
-from frame.pages.panels import Panel, panel, records_table, table
-from frame.pages.record_admin import RecordAdmin
+from frame.pages.panels import Panel, panel, records_table
+from frame.records.filtering import ConditionFilter
 from frame.records.models import User
 
 SUMMARY = ["self", "characteristic", "reported", "status", "conclusion"]
 
 
 @admin.register(LabInvestigation)
-class LabInvestigationAdmin(RecordAdmin):
+class LabInvestigationAdmin(AssignableAdmin):
     menu = Menu(LABORATORY, 40)
     about = _("Every result that was out of specification (OOS), those that were invalidated too.")
     shortcuts = [(_("In Phase I"), "status=phase_1"), (_("In Phase II"), "status=phase_2")]
     columns = [
-        *[
-            "number",
-            "opened_at",
-            "card__batch",
-            "test",
-            "reported",
-            "status",
-            "laboratory_cause",
-            "nonconformance",
-        ]
+        *["number", "opened_at", "card__batch", "test", "reported", "status", "owner", "due"],
+        *["laboratory_cause", "nonconformance"],
     ]
     facts = [
-        *[
-            "card",
-            "card__batch",
-            "test",
-            "reported",
-            "limit__requirement",
-            "limit__specification",
-            "nonconformance",
-        ],
-        *["opened_at", "findings", "laboratory_cause", "investigator", "retests_planned", "retest_plan"],
-        *["conclusion", "concluded_on"],
+        *["card", "card__batch", "test", "reported", "limit__requirement", "limit__specification"],
+        *["nonconformance", "opened_at", "owner", "due", "findings", "laboratory_cause", "investigator"],
+        *["retests_planned", "retest_plan", "conclusion", "concluded_on"],
     ]
-    badges = ["status"]
+    badges = ["status", "lateness"]
     related = ["characteristic", "limit"]
     filters = [
         *batch_filters("card__batch"),
         by_test_code(),
         *["card__stage", "status", "is_typing_mistake", "opened_at"],
+        (
+            "to_check",
+            ConditionFilter(_("Waits for laboratory checks"), lambda user: Q(status="phase_1", findings="")),
+        ),
+        *assignment_filters(LabInvestigation),
     ]
     search_fields = ["number", "card__batch__code", "findings", "laboratory_cause"]
 
     @admin.display(description=_("Test"))
     def test(self, investigation: LabInvestigation) -> str:
         return investigation.test_name
-
-
-@panel(LabInvestigation, -10)
-def needed_next(investigation: LabInvestigation, user: User) -> Panel | None:
-    rows = [] if investigation.is_locked else [investigation.next_step]
-    return table(_("Needed next"), [_("What"), _("From whom")], rows)
 
 
 @panel(LabInvestigation, 5)
@@ -78,7 +63,7 @@ def addenda(investigation: LabInvestigation, user: User) -> Panel | None:
 
 @panel(LabInvestigation, 10)
 def values(investigation: LabInvestigation, user: User) -> Panel | None:
-    sheet, line, _failed = situation(investigation)
+    sheet, line, _failed = situation_of(investigation)
     sources = sheet.sources_of(line)
     can_enter = user.has_role(*SENDERS) and any(source.wanted()[0] for source in sources)
     return values_table(

@@ -9,10 +9,10 @@ from django.db.models import Exists, OuterRef, Q, Subquery
 from django.db.models.lookups import IsNull
 from django.utils.translation import gettext_lazy as _
 
-from apps.inspections.models import InspectionCard, LabInvestigation, Result, Verdict
+from apps.inspections.models import Assessment, InspectionCard, LabInvestigation, Result, Verdict
 from apps.inspections.models.card import VERDICT_TONES
 from apps.inspections.services.cards import reviews_of
-from apps.inspections.worksheets.entries import PLANNED, Entry
+from apps.inspections.worksheets.entries import PLANNED, WITHDRAWN, Entry
 from apps.inspections.worksheets.line import Line
 from apps.products.filtering import by_batch, by_test_code
 from apps.products.models import Batch
@@ -24,6 +24,7 @@ from frame.records.display import Badge, Link, plain
 from frame.records.models import User
 
 CORRECTED, INVALIDATED = Badge(_("Corrected"), "plain"), Badge(_("Invalidated"), "plain")
+WITHDRAWN_BADGE = Badge(_("Withdrawn"), "plain")
 
 
 def batch_filters(path: str) -> list[Any]:
@@ -69,7 +70,18 @@ class ResultAdmin(RecordAdmin):
         corrections = Result.objects.filter(corrects=OuterRef("pk"))
         # Asked row by row. With EXISTS, Postgres reads every result first.
         is_corrected = IsNull(Subquery(corrections.values("pk")[:1]), False)
-        return super().rows(user).annotate(is_invalidated=Exists(invalidations), is_corrected=is_corrected)
+        withdrawals = Assessment.results.through.objects.filter(
+            result=OuterRef("pk"), assessment__kind=WITHDRAWN
+        )
+        return (
+            super()
+            .rows(user)
+            .annotate(
+                is_invalidated=Exists(invalidations),
+                is_corrected=is_corrected,
+                is_withdrawn=Exists(withdrawals),
+            )
+        )
 
     def search(self, rows: models.QuerySet[Any], words: str) -> models.QuerySet[Any]:
         """Find a batch's number or a sender's id, whole: both have an index."""
@@ -86,6 +98,8 @@ class ResultAdmin(RecordAdmin):
 
     @admin.display(description=_("Standing"))
     def standing(self, result: Any) -> Badge | None:
+        if result.is_withdrawn:
+            return WITHDRAWN_BADGE
         return INVALIDATED if result.is_invalidated else CORRECTED if result.is_corrected else None
 
 
@@ -115,6 +129,7 @@ def values_table(title: Any, card: InspectionCard, lines: Iterable[Line], **more
                 and _("Replicate %(number)d") % {"number": entry.replicate},
                 entry.is_superseded and CORRECTED,
                 entry.is_invalidated and INVALIDATED,
+                WITHDRAWN in entry.assessments and WITHDRAWN_BADGE,
                 entry in unassessed and Badge(_("For QA to assess"), "warn"),
                 entry in queried and Badge(_("To confirm or correct"), "warn"),
                 entry.reason,

@@ -13,9 +13,9 @@ from apps.inspections.services.cards import reviews_of
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.loading import read_sheets
 from apps.inspections.worksheets.worksheet import Worksheet
+from apps.products.conditions import review
 from apps.products.documents.batch import batch_facts, subject_of
 from apps.products.models import Batch, Characteristic, Limit, Stage
-from apps.products.services.release import review
 from frame.documents.models import IssuedDocument
 from frame.printing.blocks import Block, Document, Noted, heading, notice, paragraph, table
 from frame.printing.evidence import Evidence

@@ -4,17 +4,17 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.inspections.documents import certificate, issuing, review, sections
-from apps.inspections.worksheets.storing import after_late_change
+from apps.inspections.worksheets.storing import LateChange
 from apps.products.models import Batch
-from apps.products.services.holds import on_release_in_doubt
+from apps.products.services.holds import ReleaseInDoubt
 from frame.records.roles import Role
 from frame.workflow.conditions import Finds, Must, Obstacle
 from frame.workflow.steps import Step
 from frame.workflow.workflows import Steps
 
-after_late_change.append(issuing.flag_for_late_changes)
-on_release_in_doubt.append(issuing.flag_certificates)
 DOCUMENTS = [
+    LateChange(issuing.flag_for_late_changes),
+    ReleaseInDoubt(issuing.flag_certificates),
     issuing.CERTIFICATE,
     *sections.SECTIONS,
     *review.SECTIONS,

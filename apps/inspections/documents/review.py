@@ -12,6 +12,7 @@ from apps.inspections.documents.charts import chart, name_of
 from apps.inspections.models import LabInvestigation, ReportableResult, Result, Verdict
 from apps.inspections.trends import standing_failure
 from apps.products.documents.review import BatchDating, Figure, Period, ReviewSection
+from apps.products.models import Batch
 from frame.printing.blocks import (
     Block,
     Noted,
@@ -51,6 +52,7 @@ def _has_results(*conditions: Q) -> Q:
 def _figures(period: Period) -> Iterator[Figure]:
     found = _Found(period)
     undated = period.product.batches.filter(~_has_results(), manufactured_on=None, decided_on=None)
+    undated = undated.exclude(status=Batch.Status.CANCELLED)
     yield Figure("untested", _("Batches with no result"), period.batches.filter(~_has_results()))
     yield Figure("undated", _("Left out: batches with no date at all"), undated, grows=True)
     yield Figure("results", _("Results measured"), found.measured, "verdict")

@@ -45,6 +45,7 @@ def _told_results(batch: Batch) -> Iterator[tuple[Result, list[str]]]:
     results = Result.objects.filter(card__batch=batch).order_by("pk")
     corrected = set(results.values_list("corrects", flat=True))
     invalidated = dict(_of(LabInvestigation, batch).values_list("invalidated", "number"))
+    withdrawn = set(results.filter(assessments__kind=Assessment.Kind.WITHDRAWN).values_list("pk", flat=True))
     related = (
         "card",
         "characteristic",
@@ -60,6 +61,7 @@ def _told_results(batch: Batch) -> Iterator[tuple[Result, list[str]]]:
             result.corrects and _("Corrects %(value)s") % {"value": result.corrects.value},
             result.pk in corrected and _("Corrected later"),
             result.pk in invalidated and _("Invalidated in %(number)s") % {"number": invalidated[result.pk]},
+            result.pk in withdrawn and _("Withdrawn"),
             result.reason,
         ]
         yield result, [str(each) for each in remarks if each]

@@ -121,10 +121,6 @@ class InspectionCard(Record):
     def is_locked(self) -> bool:
         return self.status == self.Status.REVIEWED
 
-    @property
-    def awaits_review(self) -> bool:
-        return self.is_complete and self.status in (self.Status.OPEN, self.Status.CHANGED)
-
     def signed_content(self) -> dict[str, Any]:
         reportable = self.reportables.order_by("characteristic_id")
         return super().signed_content() | {

@@ -13,6 +13,7 @@ from apps.capa.models import Nonconformance
 from apps.inspections.models.card import InspectionCard
 from apps.inspections.models.result import OfATest, Result
 from apps.products.models import Characteristic, Limit
+from frame.assignments.models import Assignable
 from frame.records.models import Record, User, content_of
 from frame.records.roles import Role
 from frame.records.trigrams import word_indexes
@@ -22,7 +23,7 @@ def _text(label: Any, help_text: Any = "") -> models.TextField:
     return models.TextField(label, blank=True, max_length=10_000, help_text=help_text)
 
 
-class LabInvestigation(OfATest, Record):
+class LabInvestigation(OfATest, Assignable):
     """One determination that was out of specification. Those of a card share its nonconformance."""
 
     class Status(models.TextChoices):
@@ -105,7 +106,10 @@ class LabInvestigation(OfATest, Record):
     class Meta:
         verbose_name = _("OOS investigation")
         verbose_name_plural = _("OOS log")
-        indexes = word_indexes("oos", "number", "findings", "laboratory_cause")
+        indexes = [
+            *word_indexes("oos", "number", "findings", "laboratory_cause"),
+            models.Index(fields=["due_on"], condition=Q(status__in=["phase_1", "phase_2"]), name="oos_open"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["card", "characteristic", "determination"],
@@ -156,23 +160,20 @@ class LabInvestigation(OfATest, Record):
         return self.status != self.Status.INVALIDATED
 
     @property
-    def next_step(self) -> tuple[Any, Any]:
-        """What an open investigation needs next, and from whom."""
-        if self.status == self.Status.PHASE_2:
-            if self.retests_planned:
-                return _("Enter the planned retests, then conclude."), _("Analyst, then QA")
-            return _("Plan the retests, if any, then conclude."), Role.QA.label
-        if not self.findings and self.latest_result.corrects_id:
-            return _(
-                "Check the corrected value against its source, and accept the typing mistake."
-            ), Role.QA.label
-        if not self.findings:
-            return _(
-                "Record the laboratory checks, or correct a mistyped value for QA to accept."
-            ), Role.ANALYST.label
-        if self.laboratory_cause:
-            return _("Invalidate the result for its laboratory cause, or begin Phase II."), Role.QA.label
-        return _("Begin Phase II: no laboratory cause was found."), Role.QA.label
+    def summary(self) -> str:
+        return _("Investigate the result %(result)s.") % {"result": self.reported}
+
+    @classmethod
+    def awaiting_work(cls) -> Q:
+        return Q(status__in=cls.OPEN)
+
+    @classmethod
+    def lacking_an_owner(cls) -> Q:
+        """None does: one that a lab system opened waits for every analyst, and goes to whoever checks it."""
+        return Q(pk=None)
+
+    def add_author(self, user: User) -> None:
+        self.authors.add(user)
 
     def signed_content(self) -> dict[str, Any]:
         invalidated = self.invalidated.order_by("pk").values_list("pk", flat=True)

@@ -4,58 +4,33 @@ import json
 from collections.abc import Sequence
 from datetime import date
 
-from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.services.changes import require_text
+from apps.inspections.authorship import authors_behind
 from apps.inspections.models import Assessment, InspectionCard, Result
+from apps.inspections.worksheets.entries import Determination
 from apps.inspections.worksheets.loading import Worksheets, read_sheet
 from apps.inspections.worksheets.storing import store
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Batch
+from frame.phrases import Phrase
 from frame.records.acting import save, service
 from frame.records.models import Signature, User
 from frame.records.refusals import Refused
-from frame.records.roles import Role
-from frame.records.signing import Proof, refuse_if_locked, refuse_own_work, sign
+from frame.records.signing import Proof, refuse_own_work, sign
 
-REVIEWED = _("Results reviewed")
 Kind = Assessment.Kind
+REVIEWED = Phrase("card.reviewed", _("Results reviewed"))
+MEANINGS = {kind: Phrase(f"results.{kind}", kind.label) for kind in Kind}
 
 
-def authors_of(results: QuerySet[Result]) -> list[User]:
-    """Return who entered these results, and whom they name as analyst: by user name, full name or e-mail."""
-    rows = set(results.filter(is_calculated=False).values_list("sender", "analyst"))
-    senders, names = {sender for sender, _name in rows}, {_comparable(name) for _sender, name in rows} - {""}
-    return [
-        user
-        for user in User.holding(Role.ANALYST, Role.QA)
-        if user.pk in senders or names & set(map(_comparable, (user.username, user.full_name, user.email)))
-    ]
-
-
-def _comparable(name: str) -> str:
-    return " ".join(sorted(name.casefold().replace(",", " ").split()))
-
-
-def may_review(card: InspectionCard, user: User) -> bool:
-    """What an earlier review covered has had its second person, so it does not count again."""
-    return user not in authors_of(card.results.filter(pk__gt=card.reviewed_through_id or 0))
-
-
-@service(Role.ANALYST, Role.QA)
+@service()
 def review_card(
     user: User, card: InspectionCard, *, proof: Proof, remark: str = "", on: date | None = None
 ) -> InspectionCard:
     """Sign that the results agree with the raw data. A card that failed is reviewed like any other."""
-    refuse_if_locked(card)
-    if card.status == InspectionCard.Status.HISTORY:
-        raise Refused(_("History from another system is not reviewed here."))
-    refuse_own_work(user, None if may_review(card, user) else user)
-    sheet = read_sheet(card)
-    if missing := sheet.missing():
-        raise Refused(_("The card is incomplete. It still needs: %(tests)s.") % {"tests": ", ".join(missing)})
     save(
         card,
         status=InspectionCard.Status.REVIEWED,
@@ -67,6 +42,10 @@ def review_card(
     return card
 
 
+def void_reviews(user: User, batch: Batch) -> None:
+    batch.cards.filter(status=InspectionCard.Status.REVIEWED).update(status=InspectionCard.Status.CHANGED)
+
+
 def reviews_of(card: InspectionCard) -> dict[Signature, set[int]]:
     """Return each review, oldest first, with the results that it was the first to cover."""
     reviews, covered = {}, set[int]()
@@ -76,7 +55,7 @@ def reviews_of(card: InspectionCard) -> dict[Signature, set[int]]:
     return reviews
 
 
-@service(Role.ANALYST, Role.QA)
+@service()
 def confirm_values(
     user: User, card: InspectionCard, *, results: Sequence[Result], reason: str, proof: Proof
 ) -> InspectionCard:
@@ -88,7 +67,7 @@ def confirm_values(
     return _judged_again(user, card)
 
 
-@service(Role.QA)
+@service()
 def assess_results(
     user: User, card: InspectionCard, *, reason: str, proof: Proof, designated: Result | None = None
 ) -> InspectionCard:
@@ -98,6 +77,31 @@ def assess_results(
         raise Refused(_("The card has no extra or out-of-trend result to assess."))
     record_assessment(user, card, Kind.ASSESSED, reason, proof, ids, designated)
     return _judged_again(user, card)
+
+
+@service()
+def withdraw_results(
+    user: User, card: InspectionCard, *, results: Sequence[Result], reason: str, proof: Proof
+) -> InspectionCard:
+    """Set aside the determinations of these results, which are of another batch or sample. They stay visible."""
+    named = {result.pk for result in results}
+    runs = [
+        run for run in withdrawable(read_sheet(card)) if named & {entry.id for entry in run.current.values()}
+    ]
+    ids = {entry.id for run in runs for entry in run.current.values()}
+    if not named or not named <= ids:
+        raise Refused(
+            {"results": _("A failure, or what it is calculated from, ends only by its investigation.")}
+        )
+    record_assessment(user, card, Kind.WITHDRAWN, reason, proof, ids)
+    return _judged_again(user, card)
+
+
+def withdrawable(sheet: Worksheet) -> list[Determination]:
+    """Return the measured determinations of tests on which no failure stands or rests."""
+    lines = list(sheet.lines.values())
+    failed = {source for line in lines if line.failures for source in sheet.sources_of(line)}
+    return [run for line in lines if line not in failed and not line.criteria.formula for run in line.valid]
 
 
 def record_assessment(
@@ -118,14 +122,7 @@ def record_assessment(
         )
     assessment = save(Assessment(card=card, kind=kind, designated=designated, reason=reason))
     assessment.results.set(ids)
-    sign(user, assessment, kind.label, proof, reason)
-
-
-def authors_behind(sheet: Worksheet, ids: set[int]) -> list[User]:
-    """Return the authors of these results and, for a calculated one, of its inputs."""
-    lines = [line for line in sheet.lines.values() if any(entry.id in ids for entry in line.entries)]
-    inputs = {entry.id for line in lines for source in sheet.sources_of(line)[1:] for entry in source.entries}
-    return authors_of(Result.objects.filter(pk__in=ids | inputs))
+    sign(user, assessment, MEANINGS[kind], proof, reason)
 
 
 def _judged_again(user: User, card: InspectionCard) -> InspectionCard:

@@ -7,7 +7,6 @@ from apps.inspections.worksheets.loading import Worksheets
 from apps.inspections.worksheets.storing import store
 from apps.products.models import Batch, Product
 from apps.products.services.batches import versions_of_their_time
-from apps.products.services.catalogue import AUTHORS
 from frame.records.acting import service
 from frame.records.models import Signature, User
 
@@ -20,8 +19,13 @@ def unjudged_history(product: Product) -> QuerySet[Batch]:
     return product.batches.filter(specification=None).exclude(source_system="").exclude(pk__in=signed)
 
 
-@service(*AUTHORS)
-def judge_history(user: User, product: Product) -> Product:
+@service()
+def judge_history_now(user: User, product: Product) -> Product:
+    judge_history(user, product)
+    return product
+
+
+def judge_history(user: User, product: Product) -> None:
     """Give each such batch the version of its time, as an import would now, and judge its results."""
     ids = list(unjudged_history(product).order_by("pk").values_list("pk", flat=True))
     if ids:
@@ -36,4 +40,3 @@ def judge_history(user: User, product: Product) -> Product:
         pinned = [batch for batch in batches if batch.specification]
         Batch.objects.bulk_update(pinned, ["specification"])
         store(user, list(Worksheets(pinned).sheets.values()))
-    return product

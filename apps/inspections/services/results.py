@@ -53,10 +53,20 @@ def record_results(
     `faults` in some rows passes the others by their numbers, so that one refusal names them all.
     """
     require(user, *(IMPORTERS if source_system else SENDERS))
-    at = at or timezone.now()
-    intake = Intake(
-        user, results if isinstance(results, Mapping) else dict(enumerate(results)), source_system, at
-    )
+    rows = results if isinstance(results, Mapping) else dict(enumerate(results))
+    return _record(user, rows, source_system, at or timezone.now(), faults, dry_run=dry_run)
+
+
+def _record(
+    user: User,
+    rows: Mapping[int, Submission],
+    source_system: str,
+    at: datetime,
+    faults: Sequence[Fault] = (),
+    *,
+    dry_run: bool = False,
+) -> list[Answer]:
+    intake = Intake(user, rows, source_system, at)
     if faults := [*faults, *intake.faults]:
         raise (ResultsConflict if all(fault.is_conflict for fault in faults) else ResultsRefused)(faults)
     entries = list(intake.taken.values())
@@ -102,7 +112,7 @@ def enter_results(
     return batch.cards.get(stage=stage)
 
 
-@service(*SENDERS)
+@service()
 def correct_result(
     user: User,
     result: Result,
@@ -137,7 +147,7 @@ def correct_result(
         for wrong, text, more in rows
     ]
     try:
-        answers = record_results(user, results=corrections)
+        answers = _record(user, dict(enumerate(corrections)), "", timezone.now())
     except ResultsRefused as refusal:
         fault = refusal.faults[0]
         raise (Conflict if fault.is_conflict else Refused)({fault.field: fault.cause}) from None

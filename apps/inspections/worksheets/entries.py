@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from apps.inspections.judging.criteria import Criteria
 from apps.inspections.judging.judgement import Judgement
+from apps.inspections.judging.plausibility import why_undetermined
 from apps.inspections.judging.values import Value
 from apps.inspections.judging.verdicts import FAIL, UNDETERMINED
 from apps.inspections.models import Assessment, LabInvestigation, Result
@@ -60,6 +61,8 @@ class Determination:
     number: int
     purpose: str = PLANNED
     plan_id: int | None = None
+    ordinal: int = 1
+    """Its number among those of the same purpose, so that the first retest is no. 1."""
     current: dict[int, Entry] = field(default_factory=dict)
     """By replicate, without those that were corrected."""
     is_void: bool = False
@@ -71,7 +74,7 @@ class Determination:
     def __str__(self) -> str:
         return _("%(purpose)s, no. %(number)d") % {
             "purpose": Result.Purpose(self.purpose).label,
-            "number": self.number,
+            "number": self.ordinal,
         }
 
     def put(self, entry: Entry) -> None:
@@ -94,6 +97,11 @@ class Determination:
                 )
                 judgement = judgement._replace(
                     verdict=UNDETERMINED, note=note, number=None, is_out_of_trend=False
+                )
+            elif judgement.verdict == UNDETERMINED and judgement.is_complete and self.criteria.limit:
+                reasons = (why_undetermined(self.criteria, entry.value) for entry in self.current.values())
+                judgement = judgement._replace(
+                    note="; ".join(dict.fromkeys(filter(None, [judgement.note, *reasons])))
                 )
             self._judgement = judgement
         return self._judgement
@@ -119,6 +127,14 @@ class Determination:
     def vacancies(self) -> list[int]:
         """The replicates that it still needs."""
         return [replicate for replicate in range(1, self.judgement.size + 1) if replicate not in self.current]
+
+    @property
+    def still_wanted(self) -> list[int]:
+        """The vacancies that are worth filling. A test that has failed outright needs no further stage."""
+        if self.judgement.verdict != FAIL:
+            return self.vacancies
+        reached = next((size for size in self.criteria.sizes if size >= max(self.current)), 0)
+        return [replicate for replicate in self.vacancies if replicate <= reached]
 
     def place_for(self, replicate: int | None) -> int | None:
         """Return the replicate that a new value would be, or None if there is no room for it."""

@@ -1,12 +1,13 @@
 """What a failure sets off: an investigation, one nonconformance for its card, a hold and an event."""
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
-from apps.capa.models import Nonconformance
+from apps.capa.models import Nonconformance, TimeLimits
 from apps.capa.services.batches import hold_batches
 from apps.capa.services.reporting import open_nonconformances
 from apps.inspections.models import LabInvestigation
@@ -16,10 +17,11 @@ from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Stage
 from frame.notifications.outgoing import publish
 from frame.records.models import User
-from frame.records.numbers import next_numbers
+from frame.records.roles import Role
 from frame.records.tables import insert_all
+from frame.site.numbers import Series
 
-PREFIX = "OOS"
+NUMBERS = Series("OOS", gettext_lazy("OOS investigations"))
 
 
 def _investigations(sheet: Worksheet) -> list[tuple[Line, LabInvestigation]]:
@@ -45,9 +47,12 @@ def open_nonconformances_for(user: User, sheets: Collection[Worksheet], at: date
     reports = {sheet: _report(sheet, new) for sheet, new in failing.items() if sheet not in cases}
     open_nonconformances(user, [(case, [sheet.batch]) for sheet, case in reports.items()], at=at)
     cases |= reports
-    numbers = iter(next_numbers(PREFIX, sum(map(len, failing.values())), timezone.localdate(at)))
+    numbers = iter(NUMBERS.draw(sum(map(len, failing.values())), timezone.localdate(at)))
+    due_on = timezone.localdate(at) + timedelta(days=TimeLimits.current().investigation_days)
+    owner = user if user.has_role(Role.ANALYST) else None
     for sheet, new in failing.items():
         for investigation in new:
+            investigation.owner, investigation.due_on = owner, due_on
             investigation.number, investigation.opened_at = next(numbers), at
             investigation.card_id, investigation.nonconformance = sheet.card_id, cases[sheet]
 

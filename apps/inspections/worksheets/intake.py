@@ -25,10 +25,17 @@ MAX_PER_TEST = 1000
 CLOCK_TOLERANCE = timedelta(minutes=10)
 """How far a sender's clock may run ahead."""
 _USED_IDS = """
-    SELECT sent, id FROM json_array_elements_text(%s) AS sent, LATERAL (
-        SELECT id FROM inspections_result WHERE external_id = sent AND external_id <> '' AND source_system = %s
+    SELECT sent, used.id, EXISTS (
+        SELECT FROM inspections_assessment_results AS link JOIN inspections_assessment AS a ON a.id = assessment_id
+        WHERE result_id = used.id AND kind = 'withdrawn'
+    ) OR (
+        SELECT batch.status = 'cancelled' FROM inspections_inspectioncard AS card
+        JOIN products_batch AS batch ON batch.id = batch_id WHERE card.id = card_id
+    )
+    FROM json_array_elements_text(%s) AS sent, LATERAL (
+        SELECT id, card_id FROM inspections_result WHERE external_id = sent AND external_id <> '' AND source_system = %s
             AND (sender_id = %s OR source_system <> '') OFFSET 0
-    ) AS used ORDER BY id
+    ) AS used ORDER BY used.id
 """
 
 
@@ -52,6 +59,8 @@ class Intake:
         self.batches = {names: found.get(code) for names, code in codes.items()}
         self.sheets = Worksheets(found.values())
         self.tests: dict[tuple[Standard, str, str | None], tuple[int, str]] = {}
+        self.freed: set[str] = set()
+        """The ids of results that were withdrawn. They may be sent again, for the right batch."""
         self.earlier = self._earlier({row.external_id for row in submissions.values() if row.external_id})
         self.touched: dict[Worksheet, None] = {}
         self.taken: dict[int, Entry | None] = {}
@@ -67,10 +76,11 @@ class Intake:
         """Return what was sent under each id, with None for a result on some other batch."""
         earlier: dict[str, list[Entry | None]] = defaultdict(list)
         if external_ids:
-            for external_id, pk in select(
+            for external_id, pk, is_withdrawn in select(
                 _USED_IDS, json.dumps(list(external_ids)), self.source_system, self.sender_id
             ):
                 earlier[external_id].append(self.sheets.entries.get(pk))
+                (self.freed.add if is_withdrawn else self.freed.discard)(external_id)
         return earlier
 
     def _take(self, row: Submission) -> Entry | None:
@@ -91,7 +101,8 @@ class Intake:
                 check_unit(row.unit, criteria.unit)
             except Refused as refusal:
                 raise Unfit("unit", refusal.messages[0]) from None
-        if row.external_id in self.earlier and (first := self._repeated(row, line)):
+        is_used = row.external_id in self.earlier and row.external_id not in self.freed
+        if is_used and (first := self._repeated(row, line)):
             return first
         if not row.value:
             if row.corrects:
@@ -130,6 +141,7 @@ class Intake:
         if row.external_id:
             entry.revision = len(self.earlier[row.external_id])
             self.earlier[row.external_id].append(entry)
+            self.freed.discard(row.external_id)
         self.touched[sheet] = None
         return entry
 
@@ -256,4 +268,4 @@ def _locked_batches(codes: list[str]) -> dict[str, Batch]:
     products = records_with(Product, "id", {batch.product_id for batch in batches})
     for batch in batches:
         batch.product = products[batch.product_id]
-    return {batch.code: batch for batch in batches}
+    return {batch.code: batch for batch in batches if batch.status != Batch.Status.CANCELLED}

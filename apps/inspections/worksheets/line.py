@@ -74,7 +74,9 @@ class Line:
             if place := determination.place_for(slot):
                 return self.put(entry, determination, place)
         purpose = EXTRA if not is_wanted else PLANNED if first is None and may_be_first else RETEST
-        return self.put(entry, self.begin(purpose, self.plan if purpose == RETEST else None), slot or 1)
+        return self.put(
+            entry, self.begin(purpose, self.plan.pk if self.plan and purpose == RETEST else None), slot or 1
+        )
 
     def wanted(self) -> tuple[list[int], int]:
         """Return the replicates to enter next, and the number of their retest, or 0."""
@@ -82,18 +84,18 @@ class Line:
         if self.criteria.formula or not self.criteria.limit:
             return [], 0
         if first is None or not self.plan or (first.vacancies and not first.has_failure):
-            return first.vacancies if first else fresh, 0
+            return first.still_wanted if first else fresh, 0
         retests = self.retests(self.plan)
         for number, retest in enumerate(retests, 1):
             if retest.vacancies and not retest.has_failure:
                 return retest.vacancies, number
         return (fresh, len(retests) + 1) if self.retests_left else ([], 0)
 
-    def begin(self, purpose: str, plan: LabInvestigation | None = None) -> Determination:
-        self.determinations.append(
-            Determination(self.criteria, len(self.determinations) + 1, purpose, plan.pk if plan else None)
-        )
-        return self.determinations[-1]
+    def begin(self, purpose: str, plan_id: int | None = None) -> Determination:
+        earlier = self.determinations
+        ordinal = 1 + sum(run.purpose == purpose for run in earlier) if earlier else 1
+        earlier.append(Determination(self.criteria, len(earlier) + 1, purpose, plan_id, ordinal))
+        return earlier[-1]
 
     def put(self, entry: Entry, determination: Determination, replicate: int) -> None:
         """Put a new value in its place. One that is there already is corrected by it."""

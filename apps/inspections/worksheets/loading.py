@@ -6,12 +6,13 @@ from django.db.models import prefetch_related_objects
 
 from apps.inspections.judging.criteria import Criteria
 from apps.inspections.models import InspectionCard, LabInvestigation
-from apps.inspections.worksheets.entries import WITHDRAWN, Determination, Entry
+from apps.inspections.worksheets.entries import WITHDRAWN, Entry
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.standards import standards_of
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Batch, Product, Stage
 from frame.records.tables import records_with, select
+from frame.workflow.conditions import shared
 
 _RESULTS = """
     SELECT card_id, characteristic_id, determination, purpose, plan_id, unit, value,
@@ -68,8 +69,10 @@ class Worksheets:
             line = self.line(by_card[card_id], characteristic_id)
             entry = Entry(text, line.criteria.reread(text, unit), *rest)
             if number > len(line.determinations):
-                line.determinations.append(Determination(line.criteria, number, purpose, plan_id))
+                line.begin(purpose, plan_id)
             line.take(entry, line.determinations[number - 1])
+            if by_card[card_id].batch.status == Batch.Status.CANCELLED:
+                entry.determination.is_void = True
             self.entries[entry.id] = entry
         for entry in self.entries.values():
             if (entry.is_invalidated or WITHDRAWN in entry.assessments) and not entry.is_superseded:
@@ -96,6 +99,10 @@ def read_sheets(batch: Batch, *stages: str) -> list[Worksheet]:
 
 def read_sheet(card: InspectionCard) -> Worksheet:
     return read_sheets(card.batch, card.stage)[0]
+
+
+sheet_of = shared(read_sheet)
+"""For a card's conditions and panels. A service that has written reads the card again."""
 
 
 def usual_stage(batch: Batch) -> str:

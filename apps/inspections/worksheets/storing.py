@@ -1,12 +1,12 @@
 """Storing what changed on worksheets, with all that follows from it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from datetime import datetime
 
 from django.db import connection
 from django.utils import timezone
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from apps.inspections.judging.verdicts import FAIL
 from apps.inspections.models import InspectionCard, ReportableResult, Result
@@ -16,45 +16,46 @@ from apps.inspections.worksheets.line import Reportable
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products import trends
 from apps.products.models import Batch
+from apps.products.services.holds import deciders
 from frame.notifications.outgoing import notify
+from frame.phrases import Phrase
 from frame.records.models import User
-from frame.records.roles import Role
 from frame.records.tables import copy_rows, draw_ids, insert_all, values_with
+from frame.registry import Listener
+from frame.workflow.steps import step_named
 
 Status = InspectionCard.Status
 Stored = dict[int, dict[int, tuple[Reportable, bool]]]
 """By card and characteristic: the reportable result, and whether a monitor flagged it."""
 
-after_late_change: list[Callable[[User, list[InspectionCard]], None]] = []
-"""Called, under their batches' locks, with cards that changed after their review or their batch's release."""
-after_judging: list[Callable[[User, list[InspectionCard]], None]] = []
-"""Called in the same way with every card that changed, history included. Keep it to a few queries."""
+TO_ASSESS = Phrase("card.to_assess", _("%(card)s needs an assessment before release: %(results)s."))
+CHANGED_LATE = Phrase(
+    "card.changed_late",
+    _("The results of %(card)s changed after the batch was released. Review the card again."),
+)
+
+
+class LateChange(Listener):
+    """Called with the user and the cards, under their batches' locks, that changed after review or release."""
+
+
+class CardsJudged(Listener):
+    """Called in the same way with every card that changed, history included. Keep it to a few queries."""
+
 
 _RESULT_COLUMNS = (
+    *("id", "card", "characteristic", "limit", "value", "unit", "reported", "verdict", "determination"),
+    *("replicate", "purpose", "is_calculated", "measured_at", "sample", "method", "analyst", "sender"),
     *(
-        "id",
-        "card",
-        "characteristic",
-        "limit",
-        "value",
-        "unit",
-        "reported",
-        "verdict",
-        "determination",
-        "replicate",
-    ),
-    *(
-        "purpose",
-        "is_calculated",
-        "measured_at",
-        "sample",
-        "method",
-        "analyst",
-        "sender",
         "external_id",
         "revision",
+        "source_system",
+        "corrects",
+        "retest_of",
+        "plan",
+        "reason",
+        "nonconformance",
     ),
-    *("source_system", "corrects", "retest_of", "plan", "reason", "nonconformance"),
 )
 _REPORTABLE_COLUMNS = ("card", "characteristic", "is_flagged", "limit", *Reportable._fields[1:])
 
@@ -100,8 +101,7 @@ def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None)
     _store_reportables(changed, stored)
     if late:
         _tell_of_late_changes(user, late)
-    for follow in after_judging:
-        follow(user, [sheet.card for sheet in changed if sheet.card])
+    CardsJudged.tell(user, [sheet.card for sheet in changed if sheet.card])
 
 
 def _stored_reportables(card_ids: list[int]) -> Stored:
@@ -143,14 +143,8 @@ def _ask_for_assessment(cards: list[tuple[InspectionCard, list[Entry]]]) -> None
             % {"test": run.criteria.characteristic.name, "result": run.judgement}
             for run in runs
         )
-        news.append(
-            (
-                card,
-                _("%(card)s needs an assessment before release: %(results)s.")
-                % {"card": card, "results": results},
-            )
-        )
-    notify(User.holding(Role.QA), news)
+        news.append((card, TO_ASSESS % {"card": card, "results": results}))
+    notify(step_named(InspectionCard, "assess").people(), news)
 
 
 def _store_results(sheets: Collection[Worksheet]) -> None:
@@ -222,14 +216,11 @@ def _store_reportables(changed: dict[Worksheet, dict[int, Reportable]], stored: 
             )
     if added:
         copy_rows(ReportableResult, _REPORTABLE_COLUMNS, added)
-    for follow in trends.on_new_values if with_new_values else ():
-        follow(with_new_values)
+    if with_new_values:
+        trends.NewValues.tell(with_new_values)
 
 
 def _tell_of_late_changes(user: User, cards: list[InspectionCard]) -> None:
-    text = _("The results of %(card)s changed after the batch was released. Review the card again.")
-    released = [card for card in cards if card.batch.status == Batch.Status.RELEASED]
-    if released:
-        notify(User.holding(Role.QA), [(card, text % {"card": card}) for card in released])
-    for follow in after_late_change:
-        follow(user, cards)
+    if released := [card for card in cards if card.batch.status == Batch.Status.RELEASED]:
+        notify(deciders(), [(card, CHANGED_LATE % {"card": card}) for card in released])
+    LateChange.tell(user, cards)

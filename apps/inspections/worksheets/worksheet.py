@@ -145,7 +145,7 @@ class Worksheet:
             reason=_("Calculated again, as its inputs or its formula changed.") if earlier else "",
             is_calculated=True,
         )
-        line.put(entry, earlier or line.begin(RETEST if plan else PLANNED, plan), 1)
+        line.put(entry, earlier or line.begin(RETEST if plan else PLANNED, plan.pk if plan else None), 1)
 
     def missing(self) -> list[str]:
         """Return the names of the required tests that are not complete."""

@@ -47,7 +47,7 @@ class Period:
 
     @property
     def batches(self) -> QuerySet[Batch]:
-        return self.product.batches.filter(self.has_batch)
+        return self.product.batches.filter(self.has_batch).exclude(status=Batch.Status.CANCELLED)
 
 
 @dataclass(frozen=True)

@@ -107,8 +107,7 @@ def load(job: Job, chunks: Iterator[list[Row]]) -> None:
         for product in Product.objects.alias(upper=Upper("code")).filter(
             upper__in={code for code, _day in versions}
         ):
-            for follow in specifications.after_approving:
-                follow(job.user, product)
+            specifications.VersionAdded.tell(job.user, product)
 
 
 def _load_version(job: Job, rows: list[Row]) -> None:

@@ -21,6 +21,7 @@ _WITH_DESCENDANTS = """
         UNION SELECT origin, batch_id FROM family JOIN products_consumption ON lot_id = family.id
     )
 """
+SET_ASIDE = ("rejected", "cancelled")
 
 
 class Batch(Record):
@@ -28,6 +29,7 @@ class Batch(Record):
         IN_PROGRESS = "in_progress", _("Not yet released")
         RELEASED = "released", _("Released")
         REJECTED = "rejected", _("Rejected")
+        CANCELLED = "cancelled", _("Registered in error")
 
     product = models.ForeignKey(Product, models.PROTECT, verbose_name=_("product"), related_name="batches")
     number = models.CharField(_("batch number"), max_length=60)
@@ -61,7 +63,12 @@ class Batch(Record):
     gathers_references = True
     named_with = ("product",)
     contributors = (Role.ANALYST, Role.QA)
-    tones = {Status.IN_PROGRESS: "plain", Status.RELEASED: "good", Status.REJECTED: "bad"}
+    tones = {
+        Status.IN_PROGRESS: "plain",
+        Status.RELEASED: "good",
+        Status.REJECTED: "bad",
+        Status.CANCELLED: "plain",
+    }
 
     class Meta:
         verbose_name = _("batch")
@@ -88,7 +95,7 @@ class Batch(Record):
                 operation=pgtrigger.Update,
                 # History that came before any specification may be given one later, and nothing else.
                 condition=pgtrigger.Condition(
-                    "OLD.status IN ('rejected', 'released') AND OLD.status IN ('rejected', NEW.status) AND NOT ("
+                    "OLD.status <> 'in_progress' AND OLD.status = NEW.status AND NOT ("
                     "OLD.source_system <> '' AND OLD.specification_id IS NULL AND "
                     "to_jsonb(OLD) - 'specification_id' = to_jsonb(NEW) - 'specification_id')"
                 ),
@@ -114,6 +121,16 @@ class Batch(Record):
     def code_for(product_code: str, number: str) -> str:
         """Return the one name of a batch, whatever the letter case. It is part of an address, so it has no slash."""
         return f"{product_code}:{number.strip()}".upper().replace("/", "~")
+
+    @property
+    def full_number(self) -> str:
+        """What a person writes to name it among all products' batches."""
+        return f"{self.product.code}:{self.number}"
+
+    @property
+    def is_set_aside(self) -> bool:
+        """Whether it can never be released."""
+        return self.status in SET_ASIDE
 
     @property
     def product_name(self) -> str:
@@ -217,11 +234,6 @@ class Hold(Attached, Record):
     @property
     def is_locked(self) -> bool:
         return self.lifted_at is not None
-
-    @property
-    def awaits_decision(self) -> bool:
-        """Whether only a decision on its cause, such as a nonconformance, can lift it."""
-        return self.lot_id is None and self.record_model is not Batch
 
     def lock(self) -> None:
         Batch.lock_all([self.batch_id])

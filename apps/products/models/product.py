@@ -96,6 +96,10 @@ class Characteristic(Record):
     def __str__(self) -> str:
         return f"{self.name} ({self.product.code})"
 
+    def lock(self) -> None:
+        self.product.lock()
+        super().lock()
+
     @property
     def known_as(self) -> set[str]:
         """Its code and aliases, case-folded. No two characteristics of a product share one."""

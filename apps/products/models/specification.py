@@ -9,12 +9,14 @@ import pgtrigger
 from django.contrib.postgres.fields import ArrayField
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models.product import Characteristic, Product
-from frame.records.models import Record, User, content_of
+from frame.records.models import Record, content_of
 from frame.records.roles import Role
+from frame.workflow.approval import Approvable
 
 HIGHEST_SHARE = 150
 """In % of the label claim. No unit holds or releases more."""
@@ -28,7 +30,7 @@ class Stage(models.TextChoices):
     RELEASE = "release", _("Release")
 
 
-class Specification(Record):
+class Specification(Approvable):
     class Status(models.TextChoices):
         DRAFT = "draft", _("Draft")
         APPROVED = "approved", _("Approved")
@@ -48,16 +50,10 @@ class Specification(Record):
         blank=True,
         help_text=_("Only to rename the product. Batches of earlier versions keep the earlier name."),
     )
-    authors = models.ManyToManyField(User, verbose_name=_("authors"), related_name="+")
 
     named_with = ("product",)
     contributors = (Role.ANALYST, Role.QA)
-    tones = {
-        Status.DRAFT: "warn",
-        Status.APPROVED: "good",
-        Status.HISTORY: "plain",
-        Status.CANCELLED: "plain",
-    }
+    tones = Approvable.tones | {Status.HISTORY: "plain"}
 
     class Meta:
         verbose_name = _("specification")
@@ -79,7 +75,18 @@ class Specification(Record):
 
     @property
     def is_locked(self) -> bool:
-        return self.status != self.Status.DRAFT
+        return not self.is_draft
+
+    @classmethod
+    def replaced(cls) -> Exists:
+        """Match the approved versions that a later one has replaced for new batches."""
+        later = cls.objects.filter(product=OuterRef("product"), version__gt=OuterRef("version"))
+        return Exists(later.filter(status=cls.Status.APPROVED, effective_on__lte=timezone.localdate()))
+
+    def lock(self) -> None:
+        """The product comes first, so that its characteristics do not change under a signature."""
+        self.product.lock()
+        super().lock()
 
     @property
     def stages(self) -> list[Stage]:

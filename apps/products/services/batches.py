@@ -1,7 +1,7 @@
 """Registering batches, their lots and their specification."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -16,18 +16,21 @@ from frame.records.acting import save, service
 from frame.records.models import User
 from frame.records.refusals import Refused
 from frame.records.roles import Role
-from frame.records.signing import Proof, refuse_if_locked, sign
+from frame.registry import Listener
+from frame.workflow.steps import step_named
 
 REGISTRARS = (Role.ANALYST, Role.QA, Role.LAB_SYSTEM)
-PINNED = _("Pinned to another specification")
-
-after_pinning: list[Callable[[User, Batch], None]] = []
-"""Called, under the batch's lock, once it is pinned to another version."""
-after_changing: list[Callable[[User, Batch], None]] = []
-"""Called in the same way once its details or its lots have changed."""
 
 
-@service(*REGISTRARS)
+class BatchChanged(Listener):
+    """Called with the user and the batch, under its lock, once its details, lots or specification have changed."""
+
+
+class BatchRenumbered(Listener):
+    """Called in the same way once its number has changed."""
+
+
+@service()
 def create_batch(
     user: User,
     *,
@@ -39,8 +42,7 @@ def create_batch(
 ) -> Batch:
     """Register a batch, pinned to the specification in force `on` that day, by default today."""
     batch = Batch(product=product, number=number.strip(), code=Batch.code_for(product.code, number), **fields)
-    if Batch.objects.filter(code=batch.code).exists():
-        raise Refused({"number": Refused(_("%(batch)s exists already.") % {"batch": batch}, code="unique")})
+    _refuse_if_taken(batch)
     if lots:
         Batch.lock_all(lot.pk for lot in lots)
     save(batch, specification=effective_specifications([product], on).get(product.pk))
@@ -101,42 +103,59 @@ def _version_of_its_time(versions: list[Specification], day: date | None) -> Spe
     return by_then[-1] if by_then else next(iter(versions), None)
 
 
-@service(*REGISTRARS)
+@service()
 def change_batch(user: User, batch: Batch, *, lots: Sequence[Batch], reason: str, **fields: Any) -> Batch:
-    refuse_if_locked(batch)
     downstream = {batch.pk, *(later for _lot, later in Batch.descendants([batch.pk]))}
     if circular := [lot for lot in lots if lot.pk in downstream]:
         raise Refused({"lots": _("%(lot)s is made from this batch.") % {"lot": circular[0]}})
-    if set(batch.lots.all()) - set(lots) and not user.has_role(Role.QA):
+    if set(batch.lots.all()) - set(lots) and not step_named(Batch, "hold").admits(user):
         raise Refused(
             {"lots": _("Only QA can take a lot off a batch, as that may remove what blocks its release.")}
         )
     inherit_holds(user, batch, set(lots) - set(batch.lots.all()))
     batch.lots.set(lots)
     save(batch, **fields)
-    for follow in after_changing:
-        follow(user, batch)
+    BatchChanged.tell(user, batch)
     return batch
 
 
-@service(Role.QA)
-def pin_specification(user: User, batch: Batch, *, reason: str, proof: Proof) -> Batch:
+@service()
+def pin_specification(user: User, batch: Batch, *, reason: str) -> Batch:
     """Move the batch to the version in force today. A result that failed stays failed."""
-    refuse_if_locked(batch)
-    in_force = effective_specifications([batch.product]).get(batch.product_id)
-    if batch.is_history or in_force is None or in_force == batch.specification:
-        raise Refused(_("There is no other specification in force for this batch."))
-    save(batch, specification=in_force)
-    for follow in after_pinning:
-        follow(user, batch)
-    sign(user, batch, PINNED, proof, reason)
+    save(batch, specification=effective_specifications([batch.product])[batch.product_id])
+    BatchChanged.tell(user, batch)
     return batch
+
+
+@service()
+def renumber_batch(user: User, batch: Batch, *, number: str, reason: str) -> Batch:
+    if number.strip() == batch.number:
+        raise Refused({"number": _("That is its number already.")})
+    batch.number, batch.code = number.strip(), Batch.code_for(batch.product.code, number)
+    _refuse_if_taken(batch)
+    save(batch)
+    BatchRenumbered.tell(user, batch)
+    return batch
+
+
+@service()
+def cancel_batch(user: User, batch: Batch, *, reason: str) -> Batch:
+    """Set aside a batch that was never made, with its results, and free its number for the one that is."""
+    save(batch, status=Batch.Status.CANCELLED, code=f"{batch.code[:100]}:CANCELLED-{batch.pk}")
+    BatchChanged.tell(user, batch)
+    return batch
+
+
+def _refuse_if_taken(batch: Batch) -> None:
+    if Batch.objects.filter(code=batch.code).exclude(pk=batch.pk).exists():
+        raise Refused({"number": Refused(_("%(batch)s exists already.") % {"batch": batch}, code="unique")})
 
 
 def find_batches(names: Iterable[str], product_code: str = "") -> list[Batch]:
     """Look up `PRODUCT:NUMBER`s and bare numbers. Where several products have a number, `product_code` decides."""
     found = {}
     batches = Batch.objects.select_related("product").alias(upper=Upper("number"))
+    batches = batches.exclude(status=Batch.Status.CANCELLED)
     for name in names:
         code = name.upper().replace("/", "~")
         matches = list(batches.filter(code__in=[code, Batch.code_for(product_code, name)])[:1])
@@ -144,7 +163,7 @@ def find_batches(names: Iterable[str], product_code: str = "") -> list[Batch]:
         if not matches:
             raise Refused(_("There is no batch “%(name)s”.") % {"name": name}, code="unknown")
         if len(matches) > 1:
-            codes = ", ".join(match.code for match in matches)
+            codes = ", ".join(match.full_number for match in matches)
             raise Refused(
                 _("Several products have a batch “%(name)s”. Write one of: %(codes)s.")
                 % {"name": name, "codes": codes}

@@ -14,12 +14,12 @@ from frame.records.roles import Role
 AUTHORS = (Role.ANALYST, Role.QA)
 
 
-@service(*AUTHORS)
+@service()
 def create_product(user: User, **fields: Any) -> Product:
     return save(Product(**fields))
 
 
-@service(*AUTHORS)
+@service()
 def change_product(
     user: User, product: Product, *, name: str, kind: str, description: str, reason: str
 ) -> Product:
@@ -28,16 +28,15 @@ def change_product(
     return save(product, name=name, kind=kind, description=description)
 
 
-@service(*AUTHORS)
+@service()
 def add_characteristic(user: User, product: Product, **fields: Any) -> Characteristic:
     return _save_characteristic(Characteristic(product=product, **fields))
 
 
-@service(*AUTHORS)
+@service()
 def change_characteristic(
     user: User, characteristic: Characteristic, *, reason: str, **fields: Any
 ) -> Characteristic:
-    characteristic.product.lock()
     limits = characteristic.limits.exclude(specification__status=Specification.Status.CANCELLED)
     is_in_force = limits.exclude(specification__status=Specification.Status.DRAFT).exists()
     keeps_answers = set(characteristic.options) <= set(fields.get("options", characteristic.options))
@@ -62,7 +61,7 @@ def _change_meaning(user: User, versions: QuerySet[Specification], *, is_renamed
             {"name": _("An approved specification uses this name. Give the new one in its next version.")}
         )
     for draft in versions.filter(status=Specification.Status.DRAFT):
-        draft.authors.add(user)
+        draft.add_author(user)
 
 
 def _save_characteristic(characteristic: Characteristic) -> Characteristic:

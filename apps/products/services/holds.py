@@ -1,30 +1,39 @@
 """Placing and lifting holds."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Batch, Hold
 from frame.notifications.outgoing import notify
+from frame.phrases import Phrase
 from frame.records.acting import save, service
 from frame.records.models import Listed, User
-from frame.records.refusals import Refused
-from frame.records.roles import Role
 from frame.records.signing import Proof, sign
 from frame.records.tables import insert_all, select
+from frame.registry import Listener
+from frame.workflow.steps import step_named
 
-HELD = _("Batch put on hold")
-LIFTED = _("Hold lifted")
+LIFTED = Phrase("hold.lifted", _("Hold lifted"))
+INHERITED = Phrase("batch.held_for_lot", _("%(batch)s is on hold for a lot that it consumed: %(reason)s"))
+FLAGGED = Phrase("batch.flagged", _("Released batch %(batch)s is flagged: %(reason)s"))
 # Each batch's status and standing holds at once, as every failing result waits for them.
 _STATE = """
     SELECT status, batch.id, lot_id, record_table, record_id FROM products_batch AS batch
     LEFT JOIN products_hold ON batch_id = batch.id AND lifted_at IS NULL WHERE batch.id = ANY (%s)
 """
 
-on_release_in_doubt: list[Callable[[list[tuple[Batch, str]]], None]] = []
-"""Called, under their locks, with each released batch that is flagged, withdrawn or rejected, and why."""
+
+class ReleaseInDoubt(Listener):
+    """Called, under their locks, with each (batch, why) whose release is flagged, withdrawn or overturned."""
+
+
+def deciders() -> QuerySet[User]:
+    """Return who must hear of a batch in doubt."""
+    return step_named(Batch, "hold").people()
 
 
 def place_holds(
@@ -56,8 +65,7 @@ def inherit_holds(user: User, batch: Batch, lots: Collection[Batch]) -> None:
         holds.append(Hold(batch=batch, lot=lot, record=lot, reason=_("%(lot)s was rejected.") % {"lot": lot}))
     if holds:
         _place(user, holds)
-        text = _("%(batch)s is on hold for a lot that it consumed: %(reason)s")
-        notify(User.holding(Role.QA), [(batch, text % {"batch": batch, "reason": holds[0].reason})])
+        notify(deciders(), [(batch, INHERITED % {"batch": batch, "reason": holds[0].reason})])
 
 
 def _place(user: User, wanted: list[Hold], *, only_downstream: bool = False) -> None:
@@ -88,37 +96,23 @@ def _place(user: User, wanted: list[Hold], *, only_downstream: bool = False) -> 
 
 
 def _flag(released: dict[int, Batch], holds: list[Hold]) -> None:
-    text = _("Released batch %(batch)s is flagged: %(reason)s")
     flags = [(released[hold.batch_id], hold.reason) for hold in holds if hold.batch_id in released]
-    notify(User.holding(Role.QA), [(batch, text % {"batch": batch, "reason": why}) for batch, why in flags])
-    for follow in on_release_in_doubt:
-        follow(flags)
+    notify(deciders(), [(batch, FLAGGED % {"batch": batch, "reason": why}) for batch, why in flags])
+    ReleaseInDoubt.tell(flags)
 
 
-@service(Role.QA)
-def hold_batch(user: User, batch: Batch, *, reason: str, proof: Proof) -> Batch:
+@service()
+def hold_batch(user: User, batch: Batch, *, reason: str) -> Batch:
     place_holds(user, [(batch, batch, reason)])
-    sign(user, batch, HELD, proof, reason)
     return batch
 
 
-@service(Role.QA)
-def lift_hold(user: User, hold: Hold, *, reason: str, proof: Proof) -> Batch:
-    if hold.is_locked:
-        raise Refused(_("This hold is already lifted."))
-    if hold.awaits_decision:
-        raise Refused(_("It is lifted by QA's decision on the batch in %(cause)s.") % {"cause": hold.record})
-    _lift(user, hold, reason, proof)
-    return hold.batch
+@service()
+def lift_hold(user: User, hold: Hold, *, reason: str) -> Batch:
+    return save(hold, lifted_at=timezone.now()).batch
 
 
-@service(Role.QA)
 def lift_holds_of(user: User, batch: Batch, *, cause: Listed, reason: str, proof: Proof) -> None:
-    """Lift what `cause` placed on this batch itself. Holds further downstream are each lifted on their own."""
+    """Lift what `cause` placed on this batch itself, inside a service. Holds further downstream stay."""
     for hold in Hold.of(cause).filter(batch=batch, lot=None, lifted_at=None):
-        _lift(user, hold, reason, proof)
-
-
-def _lift(user: User, hold: Hold, reason: str, proof: Proof) -> None:
-    save(hold, lifted_at=timezone.now())
-    sign(user, hold, LIFTED, proof, reason)
+        sign(user, save(hold, lifted_at=timezone.now()), LIFTED, proof, reason)

@@ -1,6 +1,6 @@
 """Drafting and approving specification versions."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
@@ -10,35 +10,33 @@ from django.utils.translation import gettext_lazy as _
 from apps.products.models import Limit, Product, Specification
 from apps.products.services.catalogue import AUTHORS
 from apps.products.services.limit_figures import read_figures
-from apps.products.services.limit_rules import check_complete, check_limit
+from apps.products.services.limit_rules import check_limit
 from frame.records.acting import save, service
 from frame.records.models import User
 from frame.records.refusals import Refused
-from frame.records.roles import Role
-from frame.records.signing import Proof, refuse_own_work, sign
+from frame.registry import Listener
+from frame.workflow.approval import next_version
+from frame.workflow.steps import step_named
 
 Status = Specification.Status
-APPROVED = _("Specification approved")
-
-after_approving: list[Callable[[User, Product], object]] = []
-"""Called once a product has a new version that can judge results."""
 
 
-@service(*AUTHORS)
+class VersionAdded(Listener):
+    """Called with the user and the product, once that has a new version that can judge results."""
+
+
+@service()
 def draft_specification(
     user: User, product: Product, *, change: str = "", product_name: str = "", copy: bool = True
 ) -> Specification:
     """Start the next version, from the limits of the latest approved one, or else the latest."""
     versions = product.specifications.order_by("version")
-    if draft := versions.filter(status=Status.DRAFT).first():
-        raise Refused(_("%(draft)s is still a draft. Finish or cancel it first.") % {"draft": draft})
-    last = versions.last()
-    source = versions.filter(status=Status.APPROVED).last() or last
+    source = versions.filter(status=Status.APPROVED).last() or versions.last()
     specification = save(
-        Specification(product=product, version=last.version + 1 if last else 1, change=change),
+        Specification(product=product, version=next_version(versions), change=change),
         product_name=product_name,
     )
-    specification.authors.add(user)
+    specification.add_author(user)
     limits = list(source.limits.all()) if copy and source else []
     for limit in limits:
         limit.pk, limit.specification, limit.test_name = None, specification, ""
@@ -46,7 +44,7 @@ def draft_specification(
     return specification
 
 
-@service(*AUTHORS)
+@service()
 def change_draft(
     user: User, specification: Specification, *, change: str, product_name: str
 ) -> Specification:
@@ -56,33 +54,29 @@ def change_draft(
     return specification
 
 
-@service(*AUTHORS)
+@service()
 def add_limit(user: User, specification: Specification, **fields: Any) -> Specification:
     return _save_limit(user, Limit(specification=specification, **fields))
 
 
-@service(*AUTHORS)
+@service()
 def change_limit(user: User, limit: Limit, *, reason: str, **fields: Any) -> Specification:
     for name, value in fields.items():
         setattr(limit, name, value)
     return _save_limit(user, limit)
 
 
-@service(*AUTHORS)
+@service()
 def remove_limit(user: User, limit: Limit, *, reason: str) -> Specification:
     _work_on(user, limit.specification)
     limit.delete()
     return limit.specification
 
 
-@service(Role.QA)
+@service()
 def approve_specification(
-    user: User, specification: Specification, *, effective_on: date, proof: Proof, on: date | None = None
+    user: User, specification: Specification, *, effective_on: date, on: date | None = None
 ) -> Specification:
-    _refuse_unless_draft(specification)
-    specification.product.lock()  # Its characteristics must not change under the signature.
-    refuse_own_work(user, *specification.authors.all())
-    check_complete(list(specification.limits.select_related("characteristic")))
     if effective_on < (on or timezone.localdate()):
         raise Refused({"effective_on": _("A specification cannot take effect before it is approved.")})
     later = specification.product.specifications.filter(status=Status.APPROVED, effective_on__gt=effective_on)
@@ -95,9 +89,7 @@ def approve_specification(
         )
     _fix_names(specification)
     save(specification, status=Status.APPROVED, effective_on=effective_on)
-    sign(user, specification, APPROVED, proof)
-    for follow in after_approving:
-        follow(user, specification.product)
+    VersionAdded.tell(user, specification.product)
     return specification
 
 
@@ -117,14 +109,8 @@ def _fix_names(draft: Specification) -> None:
 @service(*AUTHORS)
 def keep_as_history(user: User, specification: Specification, *, effective_on: date | None) -> Specification:
     """Lock a version that was in force in another system. It judges imported history and nothing else."""
-    _refuse_unless_draft(specification)
+    specification.add_author(user)
     return save(specification, status=Status.HISTORY, effective_on=effective_on)
-
-
-@service(*AUTHORS)
-def cancel_draft(user: User, specification: Specification, *, reason: str) -> Specification:
-    _refuse_unless_draft(specification)
-    return save(specification, status=Status.CANCELLED)
 
 
 def effective_specifications(products: Iterable[Product], on: date | None = None) -> dict[int, Specification]:
@@ -144,12 +130,5 @@ def _save_limit(user: User, limit: Limit) -> Specification:
     return save(limit).specification
 
 
-def _work_on(user: User, specification: Specification) -> None:
-    specification.refresh_from_db()
-    _refuse_unless_draft(specification)
-    specification.authors.add(user)
-
-
-def _refuse_unless_draft(specification: Specification) -> None:
-    if specification.is_locked:
-        raise Refused(_("%(version)s is locked. A change needs a new version.") % {"version": specification})
+def _work_on(user: User, draft: Specification) -> None:
+    draft.add_author(user, list(step_named(Specification, "approve").people()))

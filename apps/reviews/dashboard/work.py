@@ -8,8 +8,6 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconformance
-from apps.inspections.models import InspectionCard, LabInvestigation
-from apps.products.models import Batch, Specification
 from apps.reviews.dashboard.selection import Selection, select
 from frame.assignments.models import Extension
 from frame.imports.models import Import
@@ -59,10 +57,7 @@ def _to_sign() -> list[Queue]:
         return select(model, to_sign=True)
 
     return [
-        Queue("cards_to_review", _("Cards to review"), (*QA, *ANALYST), unsigned(InspectionCard)),
-        Queue("oos_to_decide", _("OOS investigations to decide"), QA, unsigned(LabInvestigation)),
         Queue("batch_decisions", _("Affected batches to decide"), QA, select(AffectedBatch, waiting=True)),
-        Queue("batches_to_release", _("Batches to release or reject"), QA, unsigned(Batch)),
         Queue("nonconformances_to_close", _("Nonconformances to close"), QA, unsigned(Nonconformance)),
         Queue(
             "proposals_to_sign",
@@ -73,22 +68,16 @@ def _to_sign() -> list[Queue]:
         ),
         Queue("checks_to_judge", _("Effectiveness checks to judge"), QA, unsigned(EffectivenessCheck)),
         Queue("extensions_to_approve", _("Extensions to approve"), QA, unsigned(Extension)),
-        Queue("specifications_to_approve", _("Specifications to approve"), QA, unsigned(Specification)),
         Queue("imports_to_reconcile", _("Imports to reconcile"), QA, unsigned(Import)),
     ]
 
 
 def _to_do() -> list[Queue]:
     cases, actions = select(Nonconformance), select(Action)
-    unfinished = select(InspectionCard, status="open", verdict="incomplete")
     return [
         Queue("my_investigations", _("My investigations"), WRITERS, MY_INVESTIGATIONS),
         Queue("my_actions", _("My actions"), WRITERS, MY_ACTIONS),
         Queue("to_assess", _("Nonconformances to assess"), QA, cases.where(status="reported")),
-        Queue(
-            "oos_to_check", _("OOS results to check"), ANALYST, select(LabInvestigation, to_check=True), True
-        ),
-        Queue("cards_to_complete", _("Cards to complete"), ANALYST, unfinished),
         Queue(
             "nonconformances_to_reassign", _("Nonconformances to reassign"), QA, cases.where(to_reassign=True)
         ),
@@ -99,7 +88,6 @@ def _to_do() -> list[Queue]:
 def _to_watch() -> list[Queue]:
     cases, staff = select(Nonconformance, open=True), QUALITY_STAFF
     return [
-        Queue("held_batches", _("Batches on hold or flagged"), staff, select(Batch, held=True), True),
         Queue("critical", _("Open critical nonconformances"), staff, cases.where(risk="critical"), True),
         Queue("overdue_investigations", _("Overdue investigations"), staff, cases.where(overdue=True), True),
         Queue("overdue_actions", _("Overdue actions"), staff, select(Action, overdue=True), True),

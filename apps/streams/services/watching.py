@@ -143,7 +143,7 @@ def _judge_results(actor: User, watch: Watch, monitor: Monitor, past: Past) -> N
     watch.position, memory["count"] = last, len(rows)
     Batch.lock_all(batches_touched(watch, judged.episodes))
     if flagged := np.intersect1d(in_alarm, rows.number[~rows.is_history]).tolist():
-        trends.flag_out_of_trend(flagged)
+        trends.source().flag(flagged)
     redraw(watch, judged.charted)
     record_episodes(actor, watch, judged.episodes)
 

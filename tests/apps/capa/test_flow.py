@@ -207,7 +207,7 @@ def test_a_decision_frees_a_batch_from_its_own_case_alone(cases, plant):
 
 
 def test_linking_a_released_batch_alerts_qa(cases, people, plant, monkeypatch):
-    monkeypatch.setattr("apps.products.services.release._conditions", [])
+    monkeypatch.setattr("apps.products.conditions.ReleaseCondition.all", list)
     batch = release_batch(
         people.qa, plant.batch(plant.product()), record_reviewed=True, proof=proof(people.qa)
     )

@@ -97,7 +97,7 @@ def test_postgres_keeps_results_and_signed_cards_as_they_are(lab, batch):
     ):
         with pytest.raises(DatabaseError), transaction.atomic():
             write()
-    with pytest.raises(Refused, match="signed and locked"):
+    with pytest.raises(Refused, match="stands at “Reviewed”"):
         lab.sign(cards.review_card, card)
 
 
@@ -110,7 +110,7 @@ def test_verify_finds_a_reportable_result_changed_under_a_signature(lab, batch):
 
 def test_a_correction_on_a_signed_card_needs_a_new_review_and_a_repeat_does_not(lab, batch, monkeypatch):
     told = []
-    monkeypatch.setattr(storing, "after_late_change", [lambda user, changed: told.extend(changed)])
+    monkeypatch.setattr(storing.LateChange, "tell", lambda user, changed: told.extend(changed))
     (first,) = lab.send(batch, "assay", "99.5", external_id="R1")
     card = lab.fill(batch, impurity_total="0.1")
     lab.review(batch)
@@ -163,7 +163,9 @@ def test_a_failing_extra_is_not_cleared_by_an_assessment(lab, batch):
 def test_an_undetermined_result_blocks_release_until_qa_designates_a_determined_one(lab, batch):
     card = lab.fill(batch, assay="99", impurity_total="<1.0")
     lab.review(batch)
-    assert lab.blockers(batch) == [f"{card}: Impurity_total is undetermined: <1.0."]
+    assert lab.blockers(batch) == [
+        f"{card}: Impurity_total is undetermined: <1.0 (<1.0 could lie on either side of the limit)."
+    ]
     assert not Nonconformance.objects.exists()
     (better,) = lab.send(batch, "impurity_total", "0.31")
     with pytest.raises(Refused, match="passing determination"):
@@ -284,21 +286,24 @@ def on(day):
 
 def test_monitors_follow_a_characteristic_by_a_cursor_and_flag_results(plant, lab, monkeypatch):
     told = []
-    monkeypatch.setattr(trends, "on_new_values", [told.append])
+    monkeypatch.setattr(trends.NewValues, "tell", told.append)
     product = plant.product()
     test = product.characteristics.get(code="impurity_total")
     one, two, late = (plant.batch(product, number) for number in "123")
     (first,) = lab.send(two, "impurity_total", "0.123", measured_at=on(9))
     lab.send(one, "impurity_total", "<0.05", measured_at=on(8))
-    points = trends.points(test, "release")
+    points = trends.source().points(test, "release")
     assert [point[:3] for point in points] == [(on(8), one.pk, 0.05), (on(9), two.pk, 0.123)]
-    assert (told, trends.points(test, "in_process")) == ([{test.pk}] * 2, [])
-    trends.flag_out_of_trend([points[1].cursor])
+    assert (told, trends.source().points(test, "in_process")) == ([{test.pk}] * 2, [])
+    trends.source().flag([points[1].cursor])
     lab.send(two, "assay", "99")
     assert [lab.reportable(batch, "impurity_total").is_out_of_trend for batch in (one, two)] == [False, True]
     lab.send(late, "impurity_total", "0.3", measured_at=on(1))
     lab.correct(two, "impurity_total", first, "0.2")
-    assert [point.value for point in trends.points(test, "release", after=points[-1].cursor)] == [0.3, 0.2]
+    assert [point.value for point in trends.source().points(test, "release", after=points[-1].cursor)] == [
+        0.3,
+        0.2,
+    ]
     assert not lab.reportable(two, "impurity_total").is_out_of_trend
 
 
@@ -308,7 +313,7 @@ def test_an_effectiveness_check_gets_a_characteristics_figures_for_its_period(pl
         lab.send(plant.batch(product, f"B{day}"), "assay", value, measured_at=on(day))
     figures = EvidenceSource.find("characteristic").figures
     found = figures(product.characteristics.get(code="assay"), Period.from_day(date(2026, 3, 10), 10))
-    assert list(found.values()) == [3, 1, 0, 98, 4, 94, 102]
+    assert list(found.values()) == [3, 1, 0, 0, 0, 98, 4, 94, 102]
 
 
 def test_a_calculated_value_cannot_be_sent_ahead_of_the_specification(plant, lab):

@@ -112,9 +112,9 @@ def test_phases_come_in_order(lab, failure):
     plan = {"retests_planned": 2, "retest_plan": "Second analyst"}
     with pytest.raises(Refused, match="cannot be skipped"):
         lab.sign(steps.begin_phase_two, failure)
-    with pytest.raises(Refused, match="Finish Phase I"):
+    with pytest.raises(Refused, match="taken at: “Phase II"):
         lab.sign(steps.plan_retests, failure, **plan)
-    with pytest.raises(Refused, match="Finish Phase I"):
+    with pytest.raises(Refused, match="taken at: “Phase II"):
         lab.conclude(failure, "confirmed")
     lab.phase_two(failure, retests=2)
     with pytest.raises(Refused, match="fixed the number"):
@@ -125,7 +125,7 @@ def test_phases_come_in_order(lab, failure):
         with pytest.raises(DatabaseError), transaction.atomic():
             LabInvestigation.objects.update(**change)
     lab.conclude(failure, "confirmed")
-    with pytest.raises(Refused, match="signed and locked"):
+    with pytest.raises(Refused, match="stands at “Confirmed”"):
         lab.check(failure)
     with pytest.raises(DatabaseError), transaction.atomic():
         LabInvestigation.objects.update(status="inconclusive")

@@ -103,7 +103,7 @@ def test_nobody_signs_phase_two_on_checks_that_they_wrote_a_part_of(lab, batch, 
     qa, qa2 = people.qa, people.qa2
     lab.send(batch, "assay", "80", by=people.lims)
     failure = steps.record_findings(qa, lab.failures(batch)[0], findings="Nothing found.")
-    assert steps.record_findings(qa2, failure, findings="Nothing found.").investigator == qa
+    assert steps.record_findings(people.analyst, failure, findings="Nothing found.").investigator == qa
     with pytest.raises(Refused, match="only one in QA"):
         steps.record_findings(qa2, failure, findings="Nothing at all found.")
     lab.check(failure)

@@ -1,9 +1,11 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import DatabaseError, transaction
+from django.utils import timezone
 
+from apps.products.conditions import OWN_CONDITIONS, Blocker, ReleaseCondition, review
 from apps.products.models import Batch
 from apps.products.services import batches, holds, release
 from frame.audit.verification import verify
@@ -14,8 +16,8 @@ from harness.fixtures.people import proof, take_step
 
 @pytest.fixture(autouse=True)
 def _only_this_apps_conditions(monkeypatch):
-    own = [entry for entry in release._conditions if entry[2].__module__ == release.__name__]
-    monkeypatch.setattr(release, "_conditions", own)
+    own = [*OWN_CONDITIONS]
+    monkeypatch.setattr(ReleaseCondition, "all", lambda: own)
 
 
 @pytest.fixture
@@ -40,13 +42,13 @@ def test_a_lab_system_registers_a_batch_once(plant, people, api_as):
 
 
 def test_the_batch_record_must_be_reviewed_and_the_batch_within_its_life(plant, people):
-    last_day = date(2040, 1, 31)
-    batch = plant.batch(plant.product(), expires_on=last_day)
+    today = timezone.localdate()
+    batch = plant.batch(plant.product(), expires_on=today)
     with pytest.raises(Refused, match="review of the batch record"):
         release.release_batch(people.qa, batch, record_reviewed=False, proof=proof(people.qa))
-    with pytest.raises(Refused, match="expired on 2040-01-31"):
-        release_as(people.qa, batch, on=date(2040, 2, 1))
-    assert release_as(people.qa, batch, on=last_day).status == "released"
+    with pytest.raises(Refused, match="expired on"):
+        release_as(people.qa, plant.batch(batch.product, "B002", expires_on=today - timedelta(days=1)))
+    assert release_as(people.qa, batch).status == "released"
 
 
 def test_release_needs_every_lot_released(chain, people):
@@ -80,8 +82,9 @@ def test_postgres_refuses_to_release_a_held_batch_or_change_a_rejected_one(chain
 
 def test_only_a_justifiable_blocker_yields_to_a_justification(chain, people):
     lot, blend, _ = chain
-    release.release_condition("In control", 50)(lambda batch: [release.Blocker("Excursion", None, True)])
-    with pytest.raises(Refused, match="cannot be released"):
+    excursion = Blocker("Excursion", can_be_justified=True)
+    ReleaseCondition.all().append(ReleaseCondition("In control", lambda batch: [excursion]))
+    with pytest.raises(Refused, match="Not yet released"):
         release_as(people.qa, blend, reason="Please")
     with pytest.raises(Refused, match="Justify"):
         release_as(people.qa, lot)
@@ -128,7 +131,7 @@ def test_every_page_of_a_held_batch_opens(chain, people, pages_as):
 
 def test_an_expired_batch_lists_its_expiry_as_a_blocker(plant):
     batch = plant.batch(plant.product(), expires_on=date(2020, 1, 31))
-    assert [str(each) for _title, found in release.review(batch) for each in found] == [
+    assert [str(each) for _title, found in review(batch) for each in found] == [
         "The batch expired on 2020-01-31."
     ]
 

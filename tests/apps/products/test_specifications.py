@@ -34,6 +34,7 @@ def test_a_limit_changed_after_the_page_was_opened_stops_the_signing(plant, peop
 
 
 def test_whoever_changed_a_draft_cannot_approve_it(plant, people):
+    assert people.qa2
     draft = plant.draft()
     specifications.change_limit(people.qa, draft.limits.first(), upper="104.0", reason="x")
     with pytest.raises(Refused, match="own work"):

@@ -1,7 +1,8 @@
 import pytest
 
 from apps.capa.models import Nonconformance
-from apps.products.services.release import release_batch, review
+from apps.products.conditions import review
+from apps.products.services.release import release_batch
 from apps.streams.models import Alarm
 from apps.streams.services.alarms import acknowledge_alarm, clear_alarm, raise_nonconformance
 from apps.streams.services.streams import change_variable
@@ -128,7 +129,7 @@ def test_every_batch_of_an_excursion_is_held_also_one_between_two_points_in_alar
 
 
 def test_an_alarm_on_a_released_batch_flags_it_until_it_is_cleared(press, batch, people, monkeypatch):
-    monkeypatch.setattr("apps.products.services.release._conditions", [])
+    monkeypatch.setattr("apps.products.conditions.ReleaseCondition.all", list)
     release_batch(people.qa, batch, record_reviewed=True, proof=proof(people.qa))
     press.run(5, batch, force=20)
     assert "force up" in batch.standing_holds.get().reason

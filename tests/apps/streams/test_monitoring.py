@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from django.utils import timezone
 
-from apps.products.services.release import review
+from apps.products.conditions import review
 from apps.streams.models import Alarm, Point, Stream, Watch
 from apps.streams.services import watching
 from apps.streams.services.monitors import change_monitor

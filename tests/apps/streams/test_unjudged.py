@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from apps.products.services.release import review
+from apps.products.conditions import review
 from apps.streams.models import Alarm, Stream, Watch
 from apps.streams.services.deliveries import store
 from apps.streams.services.silence import report_silence
