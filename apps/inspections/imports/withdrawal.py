@@ -49,8 +49,7 @@ def _judge_again(leaving: Leaving) -> None:
         batches = Batch.objects.filter(pk__in=ids[start : start + BATCHES_AT_ONCE]).select_related("product")
         store(leaving.user, list(Worksheets(batches).sheets.values()))
     if tests := set(leaving.reached(Characteristic).values_list("pk", flat=True)):
-        for follow in trends.on_new_values:
-            follow(tests)
+        trends.NewValues.tell(tests)
 
 
 WITHDRAWAL = (
