@@ -7,7 +7,7 @@ from apps.capa import forms
 from apps.capa.documents.declared import DOCUMENTS
 from apps.capa.imports.kind import NONCONFORMANCE_FILES
 from apps.capa.imports.withdrawal import WITHDRAWAL
-from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, RiskMatrix, TimeLimits
+from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, RiskMatrix, Suggestion, TimeLimits
 from apps.capa.models.nonconformance import STAGES
 from apps.capa.rechecks import RECHECKS
 from apps.capa.services import site, suggestions
@@ -17,6 +17,7 @@ from apps.capa.workflows.analysis import ANALYSIS
 from apps.capa.workflows.case import BATCH_DECISION, NONCONFORMANCE
 from apps.products.models import Batch
 from frame.assignments.declaring import Assignments
+from frame.health.checks import WaitingWork
 from frame.model_versions.steps import register_subject
 from frame.model_versions.subjects import SubjectType
 from frame.records.roles import QUALITY_STAFF, Role
@@ -56,6 +57,7 @@ register(
     CHECK,
     Shows(Nonconformance, _shown_with_a_case),
     *DOCUMENTS,
+    WaitingWork("suggestions", _("Suggestions to make"), Suggestion.unfinished, "asked_at"),
     Watch(
         "critical",
         _("Open critical nonconformances"),

@@ -1,12 +1,9 @@
 from celery import shared_task
-from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import SentenceEncoder, Suggestion
 from apps.capa.services.effectiveness import end_periods
 from apps.capa.services.encoders import encode_new_reports
 from apps.capa.services.suggestions import make_suggestion, queue_missed_suggestions
-from frame.health.checks import WaitingWork
-from frame.registry import register
 
 
 @shared_task
@@ -30,6 +27,3 @@ def encode_reports() -> None:
 @shared_task(every=600)
 def gather_due_evidence() -> None:
     end_periods()
-
-
-register(WaitingWork("suggestions", _("Suggestions to make"), Suggestion.unfinished, "asked_at"))

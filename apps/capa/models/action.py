@@ -29,9 +29,9 @@ VERDICTS = ("effective", "ineffective", "inconclusive")
 
 
 def _locked_unless(*statuses: str) -> pgtrigger.Trigger:
-    return pgtrigger.Protect(
-        name="locked", operation=pgtrigger.Update, condition=~pgtrigger.Q(old__status__in=statuses)
-    )
+    """At any other status a row changes only by being reopened, to one of these."""
+    condition = ~pgtrigger.Q(old__status__in=statuses) & ~pgtrigger.Q(new__status__in=statuses)
+    return pgtrigger.Protect(name="locked", operation=pgtrigger.Update, condition=condition)
 
 
 class Action(Assignable):

@@ -18,6 +18,7 @@ from frame.records.refusals import Refused
 from frame.site.numbers import Series
 
 NUMBERS = Series("CAPA", _("Actions"))
+CASE_IS_CLOSED = _("A closure was signed on it. Reopen that nonconformance first.")
 PLANNING = (Nonconformance.Status.INVESTIGATING, Nonconformance.Status.ACTIONS)
 
 
@@ -104,3 +105,16 @@ def cancel_action(user: User, action: Action, *, reason: str) -> Action:
     require_text(reason=reason)
     EffectivenessCheck.objects.filter(action=action).update(status=EffectivenessCheck.Status.CANCELLED)
     return action
+
+
+@service()
+def reopen_action(user: User, action: Action, *, reason: str) -> Action:
+    """For one that was completed or cancelled by mistake. Its check waits for it again."""
+    require_text(reason=reason)
+    # Locked, so that none of them is closed on the action meanwhile.
+    cases = action.nonconformances.order_by("pk").select_for_update(no_key=True, of=["self"])
+    if any(case.is_locked for case in cases):
+        raise Refused(CASE_IS_CLOSED)
+    checks = EffectivenessCheck.objects.filter(action=action)
+    checks.update(status=EffectivenessCheck.Status.PLANNED, ends_on=None, evidence={})
+    return save(action, status=Action.Status.OPEN, done_by=None, done_on=None)

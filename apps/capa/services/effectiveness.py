@@ -24,6 +24,7 @@ from frame.workflow.steps import step_named
 Status = EffectivenessCheck.Status
 JUDGED = _("Verdict on effectiveness")
 MEANINGS = outcomes("effectiveness", JUDGED, [(verdict, Status(verdict).label) for verdict in VERDICTS])
+REOPENED = Phrase("effectiveness.reopened", _("Verdict withdrawn"))
 IS_DUE = Phrase("effectiveness.due", _("%(check)s awaits a verdict."))
 
 
@@ -92,9 +93,17 @@ def judge_effectiveness(
     if check.evidence != gather(check):
         raise Refused(_("The evidence has changed since it was gathered. Gather it again, and read it."))
     save(check, status=verdict, reason=reason, decided_on=on or timezone.localdate())
-    if verdict == Status.INEFFECTIVE:
+    if verdict == Status.INEFFECTIVE and not Nonconformance.still_open().filter(follows=check.action):
         _follow_up(user, check, on)
     sign(user, check, MEANINGS[verdict], proof, reason)
+    learn_again()
+    return check
+
+
+@service()
+def reopen_check(user: User, check: EffectivenessCheck, *, reason: str) -> EffectivenessCheck:
+    require_text(reason=reason)
+    save(check, status=Status.DUE, reason="", decided_on=None, evidence=gather(check))
     learn_again()
     return check
 

@@ -46,14 +46,14 @@ def assess(
     A risk lower than major or critical is only proposed, and awaits a second signature.
     """
     require_text(risk=risk, **{"reason": reason} if case.risk else {})
-    score(case, risk, assessment, [severity, probability, detectability])
+    scoring = score(risk, assessment, [severity, probability, detectability])
     query_other_products(case, batches, other_products)
     present = case.owner if can_own(Nonconformance, case.owner) else None
     assign(user, case, owner or present or user)
     hold_batches(user, [(case, batch) for batch in batches])
     status = Status.ASSESSED if case.status == Status.REPORTED else case.status
-    rate(user, case, risk, reason, on)
-    change(case, status=status, category=category, assessment=assessment)
+    rate(user, case, risk, {"assessment": assessment, "scoring": scoring}, reason, on)
+    change(case, status=status, category=category)
     record_outcomes(user, case, [Target.CATEGORY, Target.RISK], on)
     queue_suggestions([case])
     return case

@@ -12,7 +12,7 @@ from apps.capa.models import Action, AffectedBatch, Nonconformance, RiskMatrix, 
 from apps.capa.models.matrix import FACTORS
 from apps.capa.models.nonconformance import SERIOUS, severity
 from apps.capa.services.batches import hold_batches
-from apps.capa.services.changes import change, require_text
+from apps.capa.services.changes import change, require_text, rewritten
 from frame.assignments.due_dates import set_earlier_date
 from frame.notifications.outgoing import notify
 from frame.phrases import Phrase, outcomes
@@ -39,30 +39,42 @@ DECLINED = Phrase(
 NO_PROPOSAL = {"proposal": "", "proposed_by": None, "proposal_reason": ""}
 
 
-def score(case: Nonconformance, risk: str, assessment: str, given: list[int | None]) -> None:
-    """Note, in memory, what the risk matrix proposes. A person still chooses, and says why if they go lower."""
+def score(risk: str, assessment: str, given: list[int | None]) -> dict[str, Any]:
+    """Return what the risk matrix proposes. A person still chooses, and says why if they go lower."""
     if not any(given):
-        case.scoring = {}
-        return
+        return {}
     matrix = RiskMatrix.current()
     scores: dict[str, Any] = dict(zip(FACTORS, given, strict=True))
     if missing := [factor for factor in FACTORS if scores[factor] not in dict(matrix.levels(factor))]:
         raise Refused(dict.fromkeys(missing, _("Score all three, or none.")))
-    case.scoring = matrix.scoring(scores)
-    if 0 < severity(risk) < severity(case.scoring["proposed"]) and not assessment.strip():
+    scoring = matrix.scoring(scores)
+    if 0 < severity(risk) < severity(scoring["proposed"]) and not assessment.strip():
         message = _("The matrix proposes %(risk)s. Say why the risk is lower.")
-        raise Refused({"assessment": message % {"risk": Risk(case.scoring["proposed"]).label.lower()}})
+        raise Refused({"assessment": message % {"risk": Risk(scoring["proposed"]).label.lower()}})
+    return scoring
 
 
-def rate(user: User, case: Nonconformance, risk: str, reason: str, on: date | None) -> None:
-    """Give a locked case this risk, or propose it where it is lower than a major or critical one."""
+def rate(
+    user: User, case: Nonconformance, risk: str, grounds: dict[str, Any], reason: str, on: date | None
+) -> None:
+    """Give a locked case this risk, or propose it where it is lower than a major or critical one.
+
+    `grounds` are the `assessment` and the `scoring`.
+    """
     standing = past.standing_risk(case)
     if standing in SERIOUS and severity(risk) < severity(standing):
         if risk == Risk.UNDETERMINED:
             message = _("It was rated %(risk)s. That stands until a lower risk is settled.")
             raise Refused({"risk": message % {"risk": Risk(standing).label.lower()}})
-        propose(user, case, risk, reason)
-    elif risk != case.risk:
+        # The first rating keeps its grounds, so that the second signer reads both.
+        new = [
+            rewritten(case, {"assessment": grounds["assessment"]}).get("assessment"),
+            case.in_words("scoring", grounds["scoring"]),
+        ]
+        propose(user, case, risk, "\n".join(filter(None, [reason, *new])))
+        return
+    vars(case).update(grounds)
+    if risk != case.risk:
         is_raised = severity(risk) > severity(case.risk) > 0
         is_newly_serious = risk in SERIOUS and case.risk not in SERIOUS
         change(case, risk=risk, **NO_PROPOSAL, duplicate_of=None)
@@ -118,7 +130,7 @@ def _tell(people: set[User], user: User, case: Nonconformance, news: Phrase, rea
 def approve_lower_risk(user: User, case: Nonconformance, *, proof: Proof) -> Nonconformance:
     tell_of_answer(user, case, SIGNED)
     reason = case.proposal_reason
-    change(case, risk=case.proposal, lowered_by=user, **NO_PROPOSAL)
+    change(case, risk=case.proposal, assessment=reason, scoring={}, lowered_by=user, **NO_PROPOSAL)
     sign(user, case, MEANINGS[case.risk], proof, reason)
     return case
 

@@ -316,3 +316,24 @@ def test_the_case_of_an_owner_who_may_no_longer_investigate_waits_to_be_reassign
     cases.action(case, owner=people.analyst)
     User.objects.filter(pk=people.analyst.pk).update(roles=["auditor"])
     assert to_reassign(people.qa) == [[case], []]
+
+
+def test_an_action_completed_by_mistake_is_reopened_unless_a_closure_rests_on_it(check, cases, people):
+    action = actions.reopen_action(people.qa, check.action, reason="It was the other press.")
+    check.refresh_from_db()
+    assert (action.status, action.done_by, check.status, check.ends_on) == ("open", None, "planned", None)
+    cases.close(cases.complete(action).nonconformances.get())
+    with pytest.raises(Refused, match="A closure was signed on it"):
+        actions.reopen_action(people.qa, action, reason="x")
+
+
+def test_a_mistaken_verdict_is_withdrawn_by_signature_and_its_follow_up_stays(check, people):
+    qa = people.qa
+    judge(qa, check, "ineffective")
+    with pytest.raises(Refused, match="A verdict was signed"):
+        actions.reopen_action(qa, check.action, reason="x")
+    effectiveness.reopen_check(qa, check, reason="Wrong check", proof=proof(qa))
+    assert in_queue(qa, "checks_to_judge") == [check]
+    judge(qa, check, "ineffective")
+    assert check.action.follow_ups.get().is_open
+    assert verify() == []

@@ -204,3 +204,13 @@ def test_a_batch_of_another_product_is_queried(cases, people, plant, pages_as):
     assert "other_products" in take_step(pages, case, "link-batches", batches=batch.code).text
     take_step(pages, case, "link-batches", batches=batch.code, other_products="on")
     assert case.batches == [batch]
+
+
+def test_the_first_ratings_grounds_stand_until_the_lower_risk_is_signed(cases, people):
+    case, category = cases.reported(), entry("Contamination")
+    flow.assess(people.qa, case, category=category, risk="critical", assessment="A patient bled.")
+    flow.assess(
+        people.qa2, case, category=category, risk="minor", assessment="A staple.", reason="Lab report"
+    )
+    assert (case.assessment, case.proposal_reason) == ("A patient bled.", "Lab report\nA staple.")
+    assert signed(risk.approve_lower_risk, people.qa, case).assessment == "Lab report\nA staple."
