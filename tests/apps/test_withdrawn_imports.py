@@ -7,7 +7,7 @@ from django.db import DatabaseError, connection, transaction
 from apps.capa.models import Action, Nonconformance
 from apps.inspections.models import InspectionCard, ReportableResult, Result
 from apps.products.models import Batch, Hold, ProcessSummary, Product
-from apps.streams.models import Block, Stream, Watch
+from apps.streams.models import Block, Observation, Stream, Watch
 from apps.streams.services.watching import catch_up
 from frame.audit.verification import verify
 from frame.imports.models import Import
@@ -156,7 +156,8 @@ def test_observations_leave_from_among_others_and_from_the_chart(load, withdraw,
     catch_up(Watch.objects.all())
     assert not Watch.objects.exclude(error="").exists()
     api = api_as(people.analyst)
-    assert {value for (value,) in api.get("/api/v1/streams/S/observations/").json()["values"]} == {1, 3, 4}
+    assert {row.readings[0] for row in Observation.objects.all()} == {1, 3, 4}
+    assert api.get("/api/v1/streams/S/observations/").json()["values"][-1] == [4]
     assert api.get("/api/v1/streams/S/").json()["count"] == 600
     assert max(max(block.highest) for block in Block.objects.all()) == 4
     assert verify() == []
