@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from apps.inspections import checklist
 from apps.inspections.models import Addendum, LabInvestigation, Result
 from apps.inspections.services.cards import designatable, withdrawable
 from apps.inspections.services.investigations import situation
@@ -98,6 +99,8 @@ class FindingsForm(StepForm):
 
     def prepare(self) -> None:
         self.fields["findings"].required = True
+        if self.record:
+            self.fields = checklist.fields_for(self.record) | self.fields
 
 
 class AddendumForm(StepForm):

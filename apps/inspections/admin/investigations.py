@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Nonconformance
+from apps.inspections import checklist
 from apps.inspections.admin.cards import entry_link
 from apps.inspections.admin.results import batch_filters, values_table
 from apps.inspections.models import LabInvestigation
@@ -15,7 +16,7 @@ from apps.products.models import Batch
 from apps.products.names import LABORATORY
 from frame.assignments.admin import AssignableAdmin, assignment_filters
 from frame.pages.page import Menu
-from frame.pages.panels import Panel, panel, records_table
+from frame.pages.panels import Panel, panel, records_table, table
 from frame.records.filtering import ConditionFilter
 from frame.records.models import User
 
@@ -86,3 +87,8 @@ def of_nonconformance(case: Nonconformance, user: User) -> Panel | None:
 def of_batch(batch: Batch, user: User) -> Panel | None:
     investigations = LabInvestigation.objects.filter(card__batch=batch).order_by("pk")
     return records_table(_("Out-of-specification results"), investigations, [*SUMMARY, "nonconformance"])
+
+
+@panel(LabInvestigation, 5)
+def answers(investigation: LabInvestigation, user: User) -> Panel | None:
+    return table(checklist.QUESTIONS.label, [_("Question"), _("Answer")], checklist.rows_of(investigation))

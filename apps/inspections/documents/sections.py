@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from apps.capa.documents.report import ReportSection
 from apps.capa.models import Nonconformance
+from apps.inspections import checklist
 from apps.inspections.documents.certificate import result_tables
 from apps.inspections.documents.issuing import CERTIFICATE
 from apps.inspections.models import Assessment, LabInvestigation, Result
@@ -114,6 +115,8 @@ def _lab_investigation(failure: LabInvestigation) -> Iterator[Block | None]:
     yield facts_of(
         failure, "findings", "laboratory_cause", "retests_planned", "retest_plan", "conclusion", columns=1
     )
+    if failure.checklist:
+        yield table({checklist.QUESTIONS.label: 5, _("Answer"): 1}, checklist.rows_of(failure))
     if failure.addenda.exists():
         yield records_table(
             failure.addenda.order_by("pk"), {"text": 5, "laboratory_cause": 3, "author": 2, "added_at": 2}

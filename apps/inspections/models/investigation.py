@@ -33,6 +33,11 @@ class LabInvestigation(OfATest, Assignable):
         CONFIRMED = "confirmed", _("Confirmed")
         INCONCLUSIVE = "inconclusive", _("Inconclusive")
 
+    class Answer(models.TextChoices):
+        YES = "yes", _("Yes")
+        NO = "no", _("No")
+        NOT_APPLICABLE = "not_applicable", _("Not applicable")
+
     OPEN = (Status.PHASE_1, Status.PHASE_2)
 
     number = models.CharField(_("number"), max_length=20, unique=True)
@@ -65,6 +70,7 @@ class LabInvestigation(OfATest, Assignable):
     laboratory_cause = _text(
         _("laboratory cause"), _("Only a cause that the evidence shows. Leave it empty if none was found.")
     )
+    checklist = models.JSONField(_("checklist"), default=list, blank=True)
     investigator = models.ForeignKey(
         User,
         models.PROTECT,
@@ -140,7 +146,8 @@ class LabInvestigation(OfATest, Assignable):
                 operation=pgtrigger.Update,
                 # An invalidation may add the cause that it accepts, after what was signed.
                 condition=pgtrigger.Condition(
-                    "OLD.status = 'phase_2' AND (NEW.findings <> OLD.findings OR NOT (NEW.laboratory_cause = "
+                    "OLD.status = 'phase_2' AND (NEW.findings <> OLD.findings OR NEW.checklist <> OLD.checklist "
+                    "OR NOT (NEW.laboratory_cause = "
                     "OLD.laboratory_cause OR (NEW.status = 'invalidated' AND "
                     "starts_with(NEW.laboratory_cause, OLD.laboratory_cause))))"
                 ),
@@ -174,6 +181,12 @@ class LabInvestigation(OfATest, Assignable):
 
     def add_author(self, user: User) -> None:
         self.authors.add(user)
+
+    @classmethod
+    def in_words(cls, field: str, value: Any) -> Any:
+        if field != "checklist":
+            return value
+        return "\n".join(f"{line['question']} {cls.Answer(line['answer']).label}" for line in value)
 
     def signed_content(self) -> dict[str, Any]:
         invalidated = self.invalidated.order_by("pk").values_list("pk", flat=True)

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.services.batches import hold_batches
 from apps.capa.services.changes import require_text
 from apps.capa.services.closing import close_as_invalidated
+from apps.inspections import checklist
 from apps.inspections.authorship import authors_behind
 from apps.inspections.judging.criteria import Criteria
 from apps.inspections.judging.verdicts import FAIL, PASS
@@ -70,16 +71,24 @@ def is_last_signer(investigation: LabInvestigation, user: User) -> bool:
 
 @service()
 def record_findings(
-    user: User, investigation: LabInvestigation, *, findings: str, laboratory_cause: str = ""
+    user: User, investigation: LabInvestigation, *, findings: str, laboratory_cause: str = "", **answers: str
 ) -> LabInvestigation:
     require_text(findings=findings)
+    lines = checklist.filled_in(investigation, answers, must_be_whole=not laboratory_cause.strip())
     written = (investigation.findings, investigation.laboratory_cause)
-    if [text.split() for text in written] == [findings.split(), laboratory_cause.split()]:
+    if [text.split() for text in written] == [
+        findings.split(),
+        laboratory_cause.split(),
+    ] and lines == investigation.checklist:
         return investigation
     investigation.authors.add(user, investigation.investigator or user)
     investigation.owner = investigation.owner or user
     return save(
-        investigation, findings=findings, laboratory_cause=laboratory_cause.strip(), investigator=user
+        investigation,
+        findings=findings,
+        laboratory_cause=laboratory_cause.strip(),
+        checklist=lines,
+        investigator=user,
     )
 
 
