@@ -1,0 +1,21 @@
+"""`test_first_release.py` runs this in a copy of 0.1.0. Each walk checks a single rule, as that version breaks many."""
+
+import pytest
+
+from tests.always.walk import Broken, load_subjects, walk_through
+
+load_subjects(["batches", "results", "cases", "alarms", "documents"])
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "an_inconclusive_failure_needs_retests_an_investigation_and_another_signer",
+        "no_one_person_buries_a_serious_case",
+        "a_review_says_none_only_if_nothing_failed",
+    ],
+)
+def test_walks_break(rule, db):
+    with pytest.raises(Broken) as found:
+        walk_through(range(100), 120, rules=[rule])
+    print("\nFound:", str(found.value).splitlines()[-1])

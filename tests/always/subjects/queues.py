@@ -1,0 +1,82 @@
+"""Every open record is in the queue of someone who can act on it, and in nobody's who cannot."""
+
+from dataclasses import replace
+
+from django.db import transaction
+
+from frame.workflow.queues import Group, all_queues
+from frame.workflow.workflows import Workflow
+from tests.always.facts import attached, model, rows
+from tests.always.walk import STEPS, Move, always
+
+TRIES = 40
+"""A form is filled in by chance, so a step that can be taken may be refused a few times."""
+WAITS_FOR = {
+    "Batch": lambda batch: [
+        *batch.cards.all(),
+        *batch.lots.all(),
+        *batch.alarms.all(),
+        *batch.holds.all(),
+        *batch.affected_by.all(),
+        *(failure.nonconformance for failure in rows("LabInvestigation", card__batch=batch)),
+    ],
+    "InspectionCard": lambda card: [card.batch, *card.investigations.all()],
+    "LabInvestigation": lambda failure: [failure.card],
+    "Nonconformance": lambda case: [
+        *case.lab_investigations.all(),
+        *case.affected.all(),
+        *case.actions.all(),
+        *attached("Extension", case),
+    ],
+}
+"""The records whose being in a queue is as good, since this one can go no further until they are dealt with."""
+
+
+def _queued(walk):
+    """Return (queue, person, record) for whatever is shown to someone as theirs to do or sign."""
+    return [
+        (queue, user, record)
+        for queue in all_queues()
+        for user in walk.users
+        if queue.group != Group.WATCH and queue.is_for(user)
+        for record in queue.narrow(queue.record_type().visible_to(user), user).order_by("pk")
+    ]
+
+
+def _is_attended(record, queued, seen):
+    seen.add(record)
+    others = WAITS_FOR.get(type(record).__name__, lambda record: [])(record)
+    return record in queued or any(
+        other not in seen and _is_attended(other, queued, seen) for other in others
+    )
+
+
+@always(every=10)
+def every_open_record_is_in_a_queue_or_waits_for_one_that_is(walk):
+    queued = {record for _queue, _user, record in _queued(walk)}
+    for name in STEPS:
+        if workflow := Workflow.find(model(name)):
+            for record in rows(name, status__in=workflow.open):
+                is_history = getattr(record, "source_system", "")
+                assert is_history or _is_attended(record, queued, set()), (
+                    f"{record!r}, {record.status}, is in none"
+                )
+
+
+@always(every=10)
+def whoever_has_a_record_in_their_queue_can_take_its_step(walk):
+    """The step is really taken, and then undone."""
+    names = {model(name): name for name in STEPS}
+    for queue, user, record in _queued(walk):
+        if queue.steps and type(record) in names:
+            moves = [Move(names[type(record)], step, record, user) for step in queue.steps] * TRIES
+            assert any(_succeeds(walk, move, walk.chance.random() < 0.7) for move in moves), (
+                f"{user}, {queue.key}, {record}: {walk.refusal}"
+            )
+
+
+def _succeeds(walk, move, by_chance):
+    with transaction.atomic():
+        typed = walk.attempt(replace(move, record=rows(move.name).get(pk=move.record.pk)), by_chance=by_chance)
+        transaction.set_rollback(True)
+    return typed is not None

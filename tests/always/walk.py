@@ -1,0 +1,258 @@
+"""A seeded walk through a small site: people take whatever steps they can, and the rules are checked as they go.
+
+A module in `subjects` adds to it:
+
+- `@opening`: what the site has before the first move;
+- `drive(model, step=weight, ...)` for every step of a record type, and `@answers` where a form needs help;
+- `@event(weight)`: what arrives from outside, such as a result;
+- `@always`: a rule, which asserts what must hold after a move.
+"""
+
+import pkgutil
+import random
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache as cache_calls
+from importlib import import_module
+from typing import Any
+
+from django.conf import settings
+from django.core.cache import cache
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.test import TestCase
+
+from harness.fixtures.people import People, proof
+from qms.runtime.folder import CHAIN_HEAD
+from tests.always import product, subjects
+from tests.always.facts import model, rows
+from tests.always.filling import fill
+
+ONWARD, ASIDE = 10, 0.5
+"""The weights of a step that brings a record nearer to its end, and of any other."""
+ON_ANY_RECORD = {"comment": 0.05, "attach": 0.05, "site-fields": 0.01}
+STEPS, ANSWERS, EVENTS, OPENINGS, RULES = {}, {}, [], [], []
+
+
+def drive(name, /, **weights):
+    """Give each step of a record type its weight. Write a hyphen in a step's name as an underscore."""
+    STEPS.setdefault(name, {}).update({step.replace("_", "-"): weight for step, weight in weights.items()})
+
+
+def answers(name, *steps):
+    """Register `function(walk, record)`, which returns values for some of the form's fields."""
+
+    def register(function):
+        ANSWERS.update({(name, step): function for step in steps})
+        return function
+
+    return register
+
+
+def event(weight):
+    """Register `function(walk)`, which returns what happened in words. The weight may be a function of the walk."""
+    return lambda function: EVENTS.append((function, weight)) or function
+
+
+def opening(function):
+    OPENINGS.append(function)
+    return function
+
+
+def always(function=None, /, *, after=None, every=3):
+    """Register `rule(walk)`, which is checked once in `every` moves, and at the end.
+
+    With `after=(model, step)` it is `rule(walk, record)`, and is checked whenever that step has been taken.
+    """
+
+    def register(rule):
+        RULES.append((rule, after, every))
+        return rule
+
+    return register(function) if function else register
+
+
+def load_subjects(names=None):
+    for name in names or sorted(module.name for module in pkgutil.iter_modules(subjects.__path__)):
+        import_module(f"{subjects.__name__}.{name}")
+
+
+def undriven_steps():
+    """Name the steps that a driven record type has gained or lost since its subject was written."""
+    return sorted(
+        f"{name}.{step}"
+        for name, weights in STEPS.items()
+        for step in {step.name for step in product.steps_of(model(name))} - set(ON_ANY_RECORD) ^ set(weights)
+    )
+
+
+@dataclass
+class Move:
+    name: str = ""
+    """The record type, as it was given to `drive`."""
+    step: Any = None
+    record: Any = None
+    user: Any = None
+
+
+class Broken(AssertionError):
+    """A rule does not hold. The message tells the whole story."""
+
+
+class Walk:
+    def __init__(self, seed, people, rules=None):
+        self.seed, self.chance, self.people = seed, random.Random(seed), people
+        self.rules = [each for each in RULES if rules is None or each[0].__name__ in rules]
+        self.users = [people.qa, people.qa2, people.analyst, people.reporter]
+        self.story, self.last = [], Move(user=people.qa)
+        self.taken, self.reached, self._done, self._refused = Counter(), set(), Counter(), Counter()
+        # Each walk has its own temper. Faults that need many steps of one kind, or none, are then found sooner.
+        self.hurry = self.chance.choice([0.3, 0.9])
+        self.weights = {
+            (name, step): weight * (1 if weight >= ONWARD else _appetite(seed, name, step))
+            for name, weights in STEPS.items()
+            for step, weight in (ON_ANY_RECORD | weights).items()
+        }
+        self.steps = [(name, step) for name in STEPS for step in product.steps_of(model(name))]
+        for function in OPENINGS:
+            function(self)
+
+    def run(self, moves):
+        """Make this many moves that the product accepts, or give up after ten times as many tries."""
+        for _try in range(10 * moves):
+            try:
+                if self._move():
+                    self._check(len(self.story))
+            except Exception as error:
+                if not isinstance(error, Broken):
+                    error.add_note(self._told(f"It happened in {self.last}"))
+                raise
+            if len(self.story) >= moves:
+                break
+        self.last = Move()
+        self._check(0)
+
+    def someone(self, may=lambda user: True):
+        """Choose who acts. In a hurried walk, whoever acted last carries on alone for as long as they can."""
+        users = [user for user in self.users if may(user)]
+        if self.last.user in users and self.chance.random() < self.hurry:
+            return self.last.user
+        return self.chance.choice(users or self.users)
+
+    def take(self, user, record, step_name, /, **given):
+        """Take a step for an opening or an event. Other fields stay as the form shows them."""
+        step = next(step for step in product.steps_of(type(record)) if step.name == step_name)
+        form = product.form_of(step, record, user)
+        return self._post(step, record, user, *fill(form, self.chance, {**_as_shown(form), **given}))
+
+    def attempt(self, move, seen=None, by_chance=False):
+        """Fill in the form and post it. Return what was typed, or None if it was refused."""
+        answer = ANSWERS.get((move.name, move.step.name), lambda walk, record: {})
+        form = product.form_of(move.step, move.record, move.user)
+        data, files = fill(form, self.chance, {} if by_chance else answer(self, move.record))
+        try:
+            self._post(move.step, move.record, move.user, data, files, seen)
+        except (ValidationError, PermissionDenied) as refusal:
+            self.refusal = refusal
+            return None
+        return data
+
+    def _post(self, step, record, user, data, files, seen=None):
+        form = product.form_of(step, record, user, data, files)
+        if not form.is_valid():
+            raise ValidationError(form.errors.as_text())
+        values = form.cleaned_data | ({"proof": proof(user)} if step.signs else {})
+        with TestCase.captureOnCommitCallbacks(execute=True), transaction.atomic():
+            return step.take(user, record, values, seen)
+
+    def _move(self):
+        options = {function: weight(self) if callable(weight) else weight for function, weight in EVENTS}
+        options |= {(name, step): self.weights.get((name, step.name), 0) for name, step in self.steps}
+        records = cache_calls(self._records)
+        while True:
+            (choice,) = self.chance.choices(list(options), list(options.values()))
+            if callable(choice):
+                return self._happen(choice)
+            name, step = choice
+            user = self.someone(lambda user, step=step: user.has_role(*step.roles))
+            for record in records(name) if step.on_record else [None]:
+                key = name, step.name, record
+                if self.chance.random() * 5 ** (self._done[key] + self._refused[key]) > 1:
+                    continue
+                # Now and then someone follows an old link, or calls the API, where no button is offered.
+                if record is None or self.chance.random() < 0.01 or product.is_offered(step, record, user):
+                    return self.make(Move(name, step, record, user))
+            options[choice] /= 10
+
+    def _records(self, name):
+        """Return some records of a type: often the oldest first, so that they get finished, and seldom history."""
+        live = [
+            record
+            for record in rows(name)
+            if not (getattr(record, "source_system", "") or getattr(record, "status", "") == "history")
+            or self.chance.random() < 0.03
+        ]
+        return live if self.chance.random() < 0.5 else self.chance.sample(live, len(live))
+
+    def make(self, move, seen=None):
+        """Attempt a move, and note it. What was done or refused grows less likely, so that a walk gets far."""
+        self.last, key = move, (move.name, move.step.name, move.record)
+        if (typed := self.attempt(move, seen)) is None:
+            self._refused[key] += 0.5
+            return False
+        for counts, kept in ((self._done, 0.98), (self._refused, 0.8)):
+            for other in counts:
+                counts[other] *= kept
+        self._done[key] += 1
+        self.taken[f"{move.name}.{move.step.name}"] += 1
+        self.story.append(f"{move.user.username}: {move.step.name} {move.record or move.name} {typed or ''}")
+        return True
+
+    def _happen(self, function):
+        self.last, known = Move(user=self.last.user), len(self.story)
+        try:
+            with TestCase.captureOnCommitCallbacks(execute=True), transaction.atomic():
+                told = function(self)
+        except (ValidationError, PermissionDenied):
+            return False
+        self.story += filter(None, [told])
+        return len(self.story) > known
+
+    def _check(self, number):
+        step = self.last.step and (self.last.name, self.last.step.name)
+        for rule, after, every in self.rules:
+            try:
+                if after and after == step:
+                    rule(self, rows(after[0]).get(pk=self.last.record.pk))
+                elif not after and number % every == 0:
+                    rule(self)
+            except AssertionError as error:
+                raise Broken(self._told(f"{rule.__name__}: {error}")) from error
+
+    def _told(self, ending):
+        moves = "\n".join(f"{number:4} {line}" for number, line in enumerate(self.story, 1))
+        return f"{moves}\nSeed {self.seed}, after move {len(self.story)}. {ending}"
+
+
+def _appetite(*seed_and_step):
+    """Drawn apart from the walk's own chances, so that a new step leaves the others' weights as they were."""
+    return random.Random(str(seed_and_step)).choice([0, 0, 1, 4])
+
+
+def _as_shown(form):
+    return {name: form[name].initial for name in form.fields}
+
+
+def walk_through(seeds, moves, rules=None):
+    """Return the steps that were taken, and the states that the rules were tried on."""
+    taken, reached = Counter(), set()
+    for seed in seeds:
+        with transaction.atomic():
+            walk = Walk(seed, People(), rules)
+            walk.run(moves)
+            transaction.set_rollback(True)
+        (settings.DATA_DIR / CHAIN_HEAD).unlink(missing_ok=True)
+        cache.clear()
+        taken += walk.taken
+        reached |= walk.reached
+    return taken, reached
