@@ -67,9 +67,9 @@ def build(server: Postgres, size: int) -> dict[str, Any]:
     """Fill the site, keep a copy of it at a tenth of its size, and return a logged-in client for each account."""
     from django.test import Client
 
-    from apps.reviews.dashboard.figures import refresh_figures
     from benchmarks.grown_site import GrownSite
     from frame.accounts.tokens import issue_token
+    from frame.inbox.figures import refresh_figures
     from harness.every_page import PEOPLE
     from harness.fixtures.people import People
 

@@ -4,8 +4,8 @@ from django.contrib import admin
 from django.urls import get_resolver, reverse
 
 from apps.products.models import Batch, Characteristic
-from apps.reviews.dashboard.work import work_of
 from apps.streams.models import Stream
+from frame.inbox.work import work_of
 from frame.pages.page import Page
 from frame.records import workflow
 from frame.workflow.standing import Standing
@@ -36,7 +36,7 @@ def every_page(people):
         pages[f"chart of a {kind}"] = people.qa, chart
         pages[f"whole chart of a {kind}"] = people.qa, f"{chart}&length=0"
     for user in users[:4]:
-        pages |= {f"queue {each.queue.key}": (user, each.queue.selection.url) for each in work_of(user)}
+        pages |= {f"queue {each.queue.key}": (user, each.selection.url) for each in work_of(user)}
     return pages | _endpoints(users)
 
 

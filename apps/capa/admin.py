@@ -68,6 +68,7 @@ def _number_filter(name: str, path: str, label: Any) -> tuple[str, django_filter
 @admin.register(Nonconformance)
 class NonconformanceAdmin(AssignableAdmin):
     menu = Menu(QUALITY, 10)
+    search_rank, has_own_index = 10, True
     columns = ["number", "title", "status", "risk", "category", "owner", "reported_at", "due", "area"]
     shortcuts = [
         (_("Open"), "open=true"),
@@ -116,7 +117,14 @@ class NonconformanceAdmin(AssignableAdmin):
         return super().rows(user).annotate(is_recurrence=Exists(marks))
 
     def search(self, rows: models.QuerySet[Any], words: str) -> models.QuerySet[Any]:
-        return matching(rows, words)
+        """Find the words in a case's own text, or all of them in the name of one of its root causes."""
+        found, in_label = matching(rows, words), [Q(label__icontains=word) for word in words.split()]
+        if not (causes := list(ListEntry.objects.filter(*in_label, pick_list="root_cause"))):
+            return found
+        caused = Nonconformance.root_causes.through.objects.filter(listentry__in=causes).values(
+            "nonconformance"
+        )
+        return rows.filter(pk__in=found.order_by().values("pk").union(caused, all=True))
 
     @admin.display(description=_("Origin"))
     def opened_by(self, case: Nonconformance) -> str:
@@ -131,6 +139,9 @@ class NonconformanceAdmin(AssignableAdmin):
         return (
             Badge(_("History from %(system)s") % {"system": case.source_system}) if case.is_history else None
         )
+
+    def named(self, words: str) -> Q:
+        return Q(number__in=[words, words.upper()]) | Q(external_id=words)
 
 
 @admin.register(AffectedBatch)
@@ -164,6 +175,7 @@ class HypothesisAdmin(RecordAdmin):
 class ActionAdmin(AssignableAdmin):
     menu = Menu(QUALITY, 20)
     about = _("An action is planned on the page of its nonconformance.")
+    search_rank = 40
     columns = ["number", "type", "kind", "status", "owner", "due", "nonconformances"]
     shortcuts = [
         (_("Open"), "status=open"),

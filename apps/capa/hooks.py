@@ -7,6 +7,7 @@ from apps.capa import forms
 from apps.capa.documents.declared import DOCUMENTS
 from apps.capa.imports.kind import NONCONFORMANCE_FILES
 from apps.capa.imports.withdrawal import WITHDRAWAL
+from apps.capa.metrics import METRICS
 from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, RiskMatrix, Suggestion, TimeLimits
 from apps.capa.models.nonconformance import STAGES
 from apps.capa.rechecks import RECHECKS
@@ -88,3 +89,4 @@ register_subject(SubjectType(Advisor, ("advisor",), training, on_approved=sugges
 register(NONCONFORMANCE_FILES)
 register(*RECHECKS)
 register(*WITHDRAWAL)
+register(*METRICS)

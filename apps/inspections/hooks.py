@@ -1,6 +1,7 @@
 from apps.capa.evidence import EvidenceSource
 from apps.inspections import trends
 from apps.inspections.documents.declared import DOCUMENTS
+from apps.inspections.home import HOME
 from apps.inspections.imports.kind import RESULT_FILES
 from apps.inspections.imports.withdrawal import WITHDRAWAL
 from apps.inspections.rechecks import RECHECKS
@@ -19,6 +20,7 @@ register(
     *INVESTIGATIONS,
     *RELEASE_RULES,
     *DOCUMENTS,
+    *HOME,
     *RECHECKS,
     *WITHDRAWAL,
     RESULT_FILES,

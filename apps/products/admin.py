@@ -3,7 +3,7 @@ from typing import Any
 import django_filters
 from django.contrib import admin
 from django.db import models
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.db.models.lookups import Exact
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -29,6 +29,7 @@ BATCH_COLUMNS = ["self", "status", "manufactured_on"]
 class ProductAdmin(RecordAdmin):
     menu = Menu(LABORATORY, 60)
     about = _("Each one's page has its trends, specifications and batches.")
+    search_rank = 30
     columns = ["code", "name", "kind"]
     facts = [*columns, "description"]
     filters = ["kind"]
@@ -165,6 +166,7 @@ class LimitAdmin(RecordAdmin):
 @admin.register(Batch)
 class BatchAdmin(RecordAdmin):
     menu = Menu(LABORATORY, 10)
+    search_rank = 20
     columns = ["number", "product", "status", "hold", "manufactured_on", "expires_on"]
     shortcuts = [
         (_("Not yet released"), f"status={Batch.Status.IN_PROGRESS}"),
@@ -206,6 +208,10 @@ class BatchAdmin(RecordAdmin):
             if batch.status == Batch.Status.RELEASED
             else Badge(_("On hold"), "warn")
         )
+
+    def named(self, words: str) -> Q:
+        codes = [words.upper(), Batch.code_for(*words.partition(" ")[::2])]
+        return Q(number__iexact=words) | Q(code__in=codes)
 
 
 @panel(Batch, 5)

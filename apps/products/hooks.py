@@ -1,5 +1,6 @@
 from apps.products.conditions import OWN_CONDITIONS
 from apps.products.documents.declared import DOCUMENTS
+from apps.products.home import FIRST_STEPS
 from apps.products.imports.kind import SPECIFICATION_FILES
 from apps.products.models import Batch, Characteristic, Product
 from apps.products.summaries import ImportedFigures
@@ -10,3 +11,4 @@ from frame.registry import register
 
 register(*SPECIFICATIONS, *BATCHES, *OWN_CONDITIONS, *DOCUMENTS, SPECIFICATION_FILES, ImportedFigures())
 register(Shared(Product), Shared(Characteristic), Shared(Batch))
+register(*FIRST_STEPS)

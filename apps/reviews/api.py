@@ -1,4 +1,3 @@
-from apps.reviews.dashboard import api  # noqa: F401 - it registers its own routes
 from apps.reviews.models import ProductReview
 from frame.api.routing import route
 from frame.api.serializers import RecordSerializer

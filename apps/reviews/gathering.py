@@ -11,7 +11,7 @@ from frame.printing.blocks import (
     heading,
     remark,
 )
-from frame.records.signing import canonical, digest_of
+from frame.records.signing import digest_of
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,13 @@ class Gathered:
     details: list[Block | None]
     annex: list[Block | None]
 
-    @property
-    def digest(self) -> str:
-        return digest_of(canonical(vars(self)))
-
 
 def figures_of(period: Period) -> list[Figure]:
     return [figure for section in ReviewSection.in_order() for figure in section.figures(period)]
+
+
+def digest(period: Period) -> str:
+    return digest_of(str([figure.state() for figure in figures_of(period)]))
 
 
 def gather(period: Period) -> Gathered:

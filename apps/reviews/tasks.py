@@ -1,19 +1,8 @@
 from celery import shared_task
 
-from apps.reviews.dashboard import digest, figures
 from apps.reviews.models import ProductReview
 from apps.reviews.services import flag_if_overtaken
 from frame.records.acting import system_user
-
-
-@shared_task(every=900)
-def send_digests() -> None:
-    digest.send_digests()
-
-
-@shared_task(every=120)
-def refresh_figures() -> None:
-    figures.refresh_figures()
 
 
 @shared_task(every=3600)

@@ -21,6 +21,7 @@ from frame.records.models import (
 class NoticeAdmin(RecordAdmin):
     menu = Menu(Section.TODAY, 60)
     about = _("What you were told, by e-mail too where the site has a mail server. Each leads to its record.")
+    search_rank = None
     columns = facts = ["text", "at", "is_new"]
     filters = [("unread", ConditionFilter(_("Unread"), lambda user: Q(read_at=None)))]
     shortcuts = [(_("Unread"), "unread=true")]

@@ -20,7 +20,7 @@ from frame.pages.page import Menu, MenuItem, Request, guarded, render_page
 from frame.pages.panels import Panel, panels_of
 from frame.pages.step_page import step_page
 from frame.records.display import Link, label_of, value_of
-from frame.records.filtering import Filters, filterset_for
+from frame.records.filtering import Filters, ListFilter, filterset_for
 from frame.records.models import AuditEntry, Listed, Record, User
 from frame.registry import register
 from frame.site.current import site
@@ -51,6 +51,10 @@ class RecordAdmin(admin.ModelAdmin):
     """Tabs above the list: a label, and the filters as a query string."""
     related: ClassVar[Sequence[str]] = ()
     """Relations that methods and properties among the columns follow."""
+    search_rank: ClassVar[int | None] = 50
+    """Its place among the search box's findings. None is for a list that only repeats the records it is about."""
+    has_own_index: ClassVar[bool] = False
+    """True if `search` uses an index of its own, in place of `word_indexes`."""
     ordering = ["-id"]
     actions = None
     list_per_page = 50
@@ -82,13 +86,10 @@ class RecordAdmin(admin.ModelAdmin):
     def filterset(self) -> Any:
         edition = site().edition
         if edition not in self._filtersets:
-            filters = [*self.filters, *queue_filters(self.model), *site_filters(self.model)]
+            added = [(each.name, each.filter) for each in ListFilter.all() if each.model is self.model]
+            filters = [*self.filters, *added, *queue_filters(self.model), *site_filters(self.model)]
             self._filtersets = {edition: filterset_for(self.model, filters)}
         return self._filtersets[edition]
-
-    def add_filters(self, *filters: Any) -> None:
-        """Let a higher app filter this list by what only it knows. Call it from that app's `admin`."""
-        type(self).filters = [*self.filters, *filters]
 
     def rows(self, user: User) -> models.QuerySet[Any]:
         """Return what `user` may see. Extend it to annotate what the columns need."""
@@ -98,6 +99,11 @@ class RecordAdmin(admin.ModelAdmin):
         """Narrow the list, on its page and in the API. By default any of `search_fields` holds each word."""
         rows, may_repeat = self.get_search_results(None, rows, words)  # type: ignore[arg-type]
         return rows.distinct() if may_repeat else rows
+
+    def named(self, words: str) -> Q | None:
+        """Match the records that have exactly this number or code, to which the search box leads straight."""
+        field = self.model.code_field
+        return None if field == "id" else Q(**{f"{field}__in": [words, words.upper()]})
 
     def found_by(self, rows: models.QuerySet[Any], words: str) -> models.QuerySet[Any]:
         """Return what `search` finds, and the records whose own fields hold the words."""

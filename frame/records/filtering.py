@@ -1,6 +1,7 @@
 """The filters of a list, the same on its page and in the API."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any
 
@@ -11,6 +12,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
+
+from frame.registry import Hook
 
 Filters = Iterable[str | tuple[str, str | django_filters.Filter]]
 
@@ -98,3 +101,16 @@ class RecordFilter(django_filters.CharFilter):
     def filter(self, rows: Any, value: str) -> Any:
         table, _colon, row_id = value.partition(":")
         return self.narrow(rows, table, int(row_id)) if value else rows
+
+
+@dataclass(frozen=True)
+class ListFilter(Hook):
+    """Filters another app's list, on its page and in the API, by what only this app knows."""
+
+    model: Any
+    name: str
+    filter: django_filters.Filter
+
+    @property
+    def identity(self) -> tuple[Any, str]:
+        return self.model, self.name

@@ -14,6 +14,8 @@ INSTALLED_APPS = [
     "apps.inspections",
     "apps.capa",
     "apps.products",
+    "frame.inbox",
+    "frame.search",
     "frame.model_versions",
     "frame.imports",
     "frame.rechecks",

@@ -46,6 +46,7 @@ class GradeAdmin(RecordAdmin):
         "A poor one waits here until QA records what was done."
     )
     shortcuts = [(_("Waiting for QA"), "awaits_qa=true")]
+    search_rank = None
     columns = ["card", "setup__name", "given", "sureness", "state", "graded_at"]
     facts = [
         *("card", "card__batch", "card__verdict", "setup", "version", "rounded_score", "sureness"),

@@ -32,6 +32,7 @@ class CardAdmin(RecordAdmin):
     about = _(
         "A card holds a batch's results at one stage. To begin one, open the batch and enter its results."
     )
+    search_rank = None
     columns = ["batch", "stage", "verdict", "status", "reviewed_by", "reviewed_on"]
     shortcuts = [(_("Ready for review"), "awaits_review=true"), (_("Failed"), "verdict=fail")]
     facts = ["batch", "stage", "batch__specification", "reviewed_by", "reviewed_on"]

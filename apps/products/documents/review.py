@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import BigIntegerField, Count, Q, QuerySet, Sum
+from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext as _
 
 from apps.products.documents.specification_changes import specification_changes
@@ -70,6 +71,12 @@ class Figure:
     grows: bool = False
     """True if ordinary later work changes it. A change in any other puts an approved review in doubt."""
 
+    def state(self) -> tuple[int, int]:
+        """Return what changes when any of the rows comes, goes or changes. Postgres stamps each version's `xmin`."""
+        version = RawSQL(f'"{self.rows.model._meta.db_table}".xmin::text::bigint', [], BigIntegerField())
+        found = self.rows.aggregate(count=Count("pk"), versions=Sum(version, default=0))
+        return found["count"], found["versions"]
+
     def __str__(self) -> str:
         if not self.by:
             return str(self.rows.count())
@@ -80,7 +87,9 @@ class Figure:
 
 @dataclass(frozen=True)
 class ReviewSection(Section):
-    """Its functions take a `Period`. The same records must give the same blocks, as a signature rests on them."""
+    """Its functions take a `Period`. Give a figure for whatever its blocks list: a change to those rows makes a
+    signing page stale.
+    """
 
     figures: Callable[[Period], Iterable[Figure]] = lambda period: ()
 

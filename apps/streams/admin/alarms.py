@@ -3,6 +3,7 @@ from typing import Any
 import django_filters
 from django.contrib import admin
 from django.db import models
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
@@ -106,6 +107,11 @@ class AlarmAdmin(RecordAdmin):
     @admin.display(description=_("Going on"))
     def going_on(self, alarm: Alarm) -> Any:
         return None if alarm.ended_at else Badge(_("Still going on"), "warn")
+
+    def named(self, words: str) -> Q | None:
+        number = words.rpartition(" ")[2]
+        is_alarm = number.isdecimal() and words.casefold() == str(Alarm(pk=int(number))).casefold()
+        return Q(pk=int(number)) if is_alarm else None
 
 
 @panel(Alarm, -10)

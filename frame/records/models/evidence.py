@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from frame.records.models.base import Attached, Record
 from frame.records.models.people import User
 from frame.records.models.stored import StoredFile
+from frame.records.trigrams import word_indexes
 
 
 class Evidence(Attached, Record):
@@ -51,6 +52,7 @@ class Attachment(Evidence):
     class Meta(Evidence.Meta):
         verbose_name = _("attachment")
         verbose_name_plural = _("attachments")
+        indexes = [*Evidence.Meta.indexes, *word_indexes("attachment", "name")]
 
     def __str__(self) -> str:
         return self.name
@@ -66,6 +68,7 @@ class Comment(Evidence):
     class Meta(Evidence.Meta):
         verbose_name = _("comment")
         verbose_name_plural = _("comments")
+        indexes = [*Evidence.Meta.indexes, *word_indexes("comment", "text")]
 
     def __str__(self) -> str:
         return self.text

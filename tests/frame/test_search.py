@@ -1,9 +1,11 @@
 from datetime import timedelta
 
 import pytest
+from django.core.files.base import ContentFile
 
 from apps.products.services.holds import hold_batch
 from frame.assignments.due_dates import request_extension
+from frame.evidence.services import add_comment, attach_file
 from harness.fixtures.people import proof
 
 
@@ -53,7 +55,7 @@ def test_odd_input_gets_a_page(search, people, words):
     "words", ["unche", "STRAßE öl", "更换冲头", "冲头", '"worn punches"', "o'ring 5%_\\x"]
 )
 def test_words_find_a_record_however_old_it_is(search, people, cases, monkeypatch, words):
-    monkeypatch.setattr("apps.reviews.search.LATEST", 1)
+    monkeypatch.setattr("frame.search.finding.LATEST", 1)
     case = cases.under_way()
     old = cases.action(case, description="Öl, Straße: worn punches. 请更换冲头。The O'ring, 5%_\\x")
     other = cases.action(case, description="Retrain the packers.")
@@ -63,8 +65,8 @@ def test_words_find_a_record_however_old_it_is(search, people, cases, monkeypatc
 
 @pytest.mark.parametrize("latest", [1, 4, 100])
 def test_a_common_word_shows_its_newest_cases(search, people, cases, monkeypatch, latest):
-    monkeypatch.setattr("apps.reviews.search.LATEST", latest)
-    monkeypatch.setattr("apps.reviews.search.SHOWN", 2)
+    monkeypatch.setattr("frame.search.finding.LATEST", latest)
+    monkeypatch.setattr("frame.search.finding.SHOWN", 2)
     numbers = [cases.reported(description=f"A {word} in the hopper").number for word in ["moth", "bolt"] * 4]
     text = search(people.qa, "moth").text
     assert [number for number in numbers if number in text] == [numbers[4], numbers[6]]
@@ -81,8 +83,32 @@ def test_words_find_a_hold_an_extension_and_an_effectiveness_check(search, peopl
 
 
 def test_part_of_a_batch_number_finds_an_old_batch_and_its_failure(search, people, plant, lab, monkeypatch):
-    monkeypatch.setattr("apps.reviews.search.LATEST", 0)
+    monkeypatch.setattr("frame.search.finding.LATEST", 0)
     batch = plant.batch(plant.product(), "24X1077")
     lab.send(batch, "assay", "90.0")
     text = search(people.qa, "x107").text
     assert batch.get_absolute_url() in text and lab.failures(batch)[0].number in text
+
+
+def test_a_case_is_found_by_its_root_cause(search, people, cases):
+    case, other = cases.investigating(cause="Inadequate training"), cases.investigating(title="Training room")
+    assert [each.number in search(people.qa, "inadequate train").text for each in (case, other)] == [
+        True,
+        False,
+    ]
+    assert all(each.number in search(people.qa, "training").text for each in (case, other))
+
+
+def test_comments_and_names_of_attachments_are_found_by_those_who_may_read_their_record(
+    search, people, cases, monkeypatch
+):
+    monkeypatch.setattr("frame.search.finding.LATEST", 0)
+    commented, attached = cases.reported(), cases.reported()
+    add_comment(people.analyst, commented, text="The night shift saw a moth.")
+    attach_file(people.analyst, attached, file=ContentFile(b"x", name="moth-photo.txt"))
+    (panel,) = search(people.qa, "MOTH").context["panels"]
+    assert [row[:2] for row in panel.context["rows"]] == [
+        [attached, "moth-photo.txt"],
+        [commented, "The night shift saw a moth."],
+    ]
+    assert search(people.admin, "moth").context["panels"] == []

@@ -1,29 +1,24 @@
 """Finding any record that a person may read, by its number, its batch or its words."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 
-from apps.capa.models import Action, Nonconformance
-from apps.grading.models import Grade
-from apps.inspections.models import InspectionCard
-from apps.products.models import Batch, Product
-from apps.streams.models import Alarm
 from frame.pages.columns import with_relations
 from frame.records import trigrams
-from frame.records.models import Listed, Notice, User
+from frame.records.models import Attachment, Comment, Listed, User
 from frame.records.newest import newest_ids
+from frame.site.fields import fields_of
 
 SHOWN = 8
 LATEST = 300
 """A common word fills the page from so many of the newest records. The index would first find all that hold it."""
-FIRST = [Nonconformance, Batch, Product, Action]
-LEFT_OUT = (Notice, InspectionCard, Grade)
-"""They would only repeat the record, or the batch, that they are about."""
+MOST_REMARKS = 200
+"""How many of the newest matching comments, and attachments, are looked through for readable ones."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +30,9 @@ class Found:
 
 def readable_lists(user: User) -> list[Any]:
     """Return the `RecordAdmin` of each kind of record that `user` may read."""
-    lists: dict[Any, Any] = dict.fromkeys(FIRST) | admin.site._registry
-    return [listing for model, listing in lists.items() if user.has_role(*model.readers)]
+    lists: Any = admin.site._registry.values()
+    readable = [listing for listing in lists if user.has_role(*listing.model.readers)]
+    return sorted(readable, key=lambda listing: listing.search_rank or 100)
 
 
 def exact_matches(user: User, words: str) -> list[Listed]:
@@ -44,29 +40,14 @@ def exact_matches(user: User, words: str) -> list[Listed]:
     return [
         record
         for listing in readable_lists(user)
-        if (named := _named(listing.model, words))
+        if (named := listing.named(words))
         for record in with_relations(listing.rows(user), []).filter(named)[: 5 * SHOWN]
     ]
 
 
-def _named(model: Any, words: str) -> Q | None:
-    if model is Batch:
-        return Q(number__iexact=words) | Q(
-            code__in=[words.upper(), Batch.code_for(*words.partition(" ")[::2])]
-        )
-    if model is Alarm:
-        number = words.rpartition(" ")[2]
-        is_alarm = number.isdecimal() and words.casefold() == str(Alarm(pk=int(number))).casefold()
-        return Q(pk=int(number)) if is_alarm else None
-    if model.code_field == "id":
-        return None
-    named = Q(**{f"{model.code_field}__in": [words, words.upper()]})
-    return named | Q(external_id=words) if model is Nonconformance else named
-
-
 def matches(user: User, words: str) -> Iterator[Found]:
     for listing in readable_lists(user):
-        if not listing.search_fields or listing.model in LEFT_OUT:
+        if not listing.search_fields or listing.search_rank is None:
             continue
         if records := newest_matches(listing, listing.rows(user), words, SHOWN + 1):
             yield Found(listing, records[:SHOWN], len(records) > SHOWN)
@@ -74,22 +55,45 @@ def matches(user: User, words: str) -> Iterator[Found]:
 
 def newest_matches(listing: Any, rows: QuerySet[Any], words: str, count: int) -> list[Any]:
     """Return the start of what the list's own search finds among `rows`, without reading a large table through."""
-    model, found = listing.model, listing.search(rows, words).order_by("-pk")
-    if model is Nonconformance or trigrams.has_word_indexes(model):
-        narrowing = () if model is Nonconformance else _narrowing(listing, words)  # It has its own index.
+    model, found = listing.model, listing.found_by(rows, words).order_by("-pk")
+    if listing.has_own_index or trigrams.has_word_indexes(model):
+        narrowing = (
+            ()
+            if listing.has_own_index or fields_of(model)
+            else _narrowing(model, listing.search_fields, words)
+        )
         ids = newest_ids(found, "-pk", count, LATEST, narrowing)
         found = rows.filter(pk__in=ids).order_by("-pk")
     return list(with_relations(found, [*listing.columns, *listing.related])[:count])
 
 
-def _narrowing(listing: Any, words: str) -> Iterator[Q]:
-    rows = listing.model.objects.order_by().values("pk")
+def remarks(user: User, words: str) -> list[tuple[Listed, Any]]:
+    """Return, each after its record, the newest comments and attachments' names that hold the words."""
+    lists = {listing.model._meta.db_table: listing for listing in readable_lists(user)}
+    found: list[Any] = []
+    for model, field in ((Comment, "text"), (Attachment, "name")):
+        each_word = (Q(**{f"{field}__icontains": word}) for word in words.split())
+        rows = model.objects.filter(*each_word, record_table__in=lists)
+        ids = newest_ids(rows, "-pk", MOST_REMARKS, LATEST, _narrowing(model, [field], words))
+        found += model.objects.filter(pk__in=ids).select_related("user")
+    records: dict[tuple[str, int], Listed] = {}
+    for table in {row.record_table for row in found}:
+        readable = (
+            lists[table]
+            .rows(user)
+            .filter(pk__in=[row.record_id for row in found if row.record_table == table])
+        )
+        records |= {(table, record.pk): record for record in with_relations(readable, [])}
+    shown = [(records[key], row) for row in found if (key := (row.record_table, row.record_id)) in records]
+    return sorted(shown, key=lambda pair: pair[1].at, reverse=True)
+
+
+def _narrowing(model: Any, paths: Sequence[str], words: str) -> Iterator[Q]:
+    rows = model.objects.order_by().values("pk")
     for word in re.split(r"""[\s"'\\]+""", words):  # The list's search reads quotes as marks of a phrase.
         if len(word) >= trigrams.LENGTH:
             # Across a join, no index would serve an OR.
-            first, *others = (
-                rows.filter(_may_hold(rows.model, path, word)) for path in listing.search_fields
-            )
+            first, *others = (rows.filter(_may_hold(rows.model, path, word)) for path in paths)
             yield Q(pk__in=first.union(*others, all=True))
 
 

@@ -2,16 +2,17 @@ from urllib.parse import urlencode
 
 from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.utils.text import capfirst
+from django.utils.text import Truncator, capfirst
 from django.utils.translation import gettext_lazy as _
 
-from apps.reviews.search import Found, exact_matches, matches, readable_lists
 from frame.pages.listing import ListOptions, linked_rows
 from frame.pages.page import Menu, Request, Section, page, render_page
 from frame.pages.panels import Panel, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Link
+from frame.records.models import User
 from frame.records.roles import PEOPLE
+from frame.search.finding import SHOWN, Found, exact_matches, matches, readable_lists, remarks
 
 
 @page("search/", "search", PEOPLE, Menu(Section.TODAY, 70, _("Search and all lists")))
@@ -23,11 +24,12 @@ def search(request: Request) -> HttpResponse:
         return redirect(exact[0])
     named = ([record, capfirst(record._meta.verbose_name)] for record in exact)
     panels = [table(_("With exactly this number"), [_("Record"), _("Kind")], named)]
-    panels += [_panel(found, words) for found in matches(user, words)] if words else []
+    if words:
+        panels += [*(_panel(found, words) for found in matches(user, words)), _remarks(user, words)]
     lists = [_list_link(each, words) for each in readable_lists(user) if each.search_fields or not words]
     return render_page(
         request,
-        "reviews/search.html",
+        "search/found.html",
         _("Search: %(words)s") % {"words": words} if words else _("Search"),
         query=words,
         errors=form.errors.get("search"),
@@ -48,4 +50,16 @@ def _panel(found: Found, words: str) -> Panel | None:
         [listing.label(name) for name in listing.columns],
         linked_rows(listing, found.records),
         links=[Link(_("All that match"), link.url)] if found.has_more else [],
+    )
+
+
+def _remarks(user: User, words: str) -> Panel | None:
+    found = remarks(user, words)
+    return table(
+        _("Comments and attachments"),
+        [_("On"), _("Comment or file"), _("By"), _("Time")],
+        ([record, Truncator(row).chars(200), str(row.user), row.at] for record, row in found[:SHOWN]),
+        help=_("Only the newest %(count)d are shown. Add a word to find others.") % {"count": SHOWN}
+        if len(found) > SHOWN
+        else "",
     )

@@ -5,13 +5,14 @@ from django.utils import timezone
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from apps.reviews.dashboard.work import Group, work_of
 from frame.assignments.owners import assignments_of
+from frame.inbox.work import work_of
 from frame.notifications.outgoing import notify
 from frame.records.background import only_one
 from frame.records.models import User
 from frame.records.roles import WRITERS
 from frame.records.times import within
+from frame.workflow.queues import Group
 
 MOST_NAMED = 20
 
@@ -39,8 +40,8 @@ def _what_is_due(user: User) -> list[str]:
         for each in assignments_of(user, MOST_NAMED)
         if each.is_due_soon
     ]
-    waiting = [each for each in work_of(user) if each.count and each.group != Group.WATCH]
+    waiting = [each for each in work_of(user) if each.count and each.queue.group != Group.WATCH]
     # Their own work is worth a mail only once some of it falls due.
-    if lines or any(not each.queue.key.startswith("my_") for each in waiting):
+    if lines or any(not each.queue.mine for each in waiting):
         lines += [f"{each.queue.label}: {each.amount}" for each in waiting]
     return lines

@@ -1,13 +1,12 @@
 """Some of a list's records. A figure is counted through the filters that its link applies, so the two agree."""
 
 from dataclasses import dataclass
+from datetime import date
 from types import SimpleNamespace
 from typing import Any
-from urllib.parse import urlencode
 
 from django.contrib import admin
 from django.db import models
-from django.urls import reverse
 
 from frame.records.models import Listed, User
 
@@ -24,9 +23,12 @@ class Selection:
         }
         return Selection(self.model, self.filters | added)
 
+    def during(self, field: str, first_day: date, last_day: date) -> "Selection":
+        return self.where(**{f"{field}_after": first_day, f"{field}_before": last_day})
+
     @property
     def url(self) -> str:
-        return f"{list_url(self.model)}?{urlencode(self.filters)}"
+        return self.model.list_url(**self.filters)
 
     def rows(self, user: User | None = None) -> models.QuerySet[Any]:
         """Return what the list shows to `user`. Without one, it is the list of someone who sees every record."""
@@ -47,7 +49,3 @@ def select(model: type[Listed], **filters: Any) -> Selection:
 
 def list_of(model: type[Listed]) -> Any:
     return admin.site.get_model_admin(model)
-
-
-def list_url(model: type[Listed]) -> str:
-    return reverse(f"admin:{list_of(model).url_name('changelist')}")

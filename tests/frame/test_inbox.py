@@ -6,9 +6,8 @@ import pytest
 from django.utils import timezone
 
 from apps.capa.models import Nonconformance
-from apps.reviews import tasks
-from apps.reviews.dashboard import figures, work
 from frame.accounts import services as accounts
+from frame.inbox import figures, tasks, work
 from frame.records.models import Notice, User
 from harness.busy_site import BusySite
 
@@ -85,8 +84,8 @@ def test_the_year_is_cut_at_the_sites_midnight_and_leaves_out_what_was_cancelled
         Nonconformance.objects.filter(pk=cases.reported().pk).update(reported_at=at)
     Nonconformance.objects.filter(pk=cases.reported().pk).update(status="cancelled")
     found = figures.current_figures()
-    assert [month.count for month in found.by_month] == [1] + [0] * 11
-    assert found.by_month[0].selection.rows().count() == 1
+    assert [month.count for month in found.values["by_month"].tallies] == [1] + [0] * 11
+    assert found.values["by_month"].tallies[0].selection.rows().count() == 1
 
 
 def test_time_to_close_is_the_median_of_whole_days(cases):
@@ -95,7 +94,10 @@ def test_time_to_close_is_the_median_of_whole_days(cases):
         Nonconformance.objects.filter(pk=case.pk).update(reported_at=timezone.now() - timedelta(days))
         cases.close(case, justification="Cosmetic")
     found = figures.current_figures()
-    assert (found.closed.median_days, found.closed_by_month[-1].median_days) == (4, 4)
+    assert (found.values["closed"].median_days, found.values["closed_by_month"].tallies[-1].median_days) == (
+        4,
+        4,
+    )
 
 
 def test_a_large_site_shows_kept_figures_and_says_when_they_were_counted(
@@ -104,10 +106,10 @@ def test_a_large_site_shows_kept_figures_and_says_when_they_were_counted(
     monkeypatch.setattr(figures, "KEPT_FROM", 2)
     for expected in (1, 2, 2):
         cases.reported()
-        assert figures.current_figures().reported.count == expected
+        assert figures.current_figures().values["reported"].count == expected
     assert "Counted at" in pages_as(people.qa).get("/admin/").text
     tasks.refresh_figures()
-    assert figures.current_figures().reported.count == 3
+    assert figures.current_figures().values["reported"].count == 3
 
 
 def test_a_backlog_is_counted_only_so_far(cases, people, pages_as, monkeypatch):
@@ -138,7 +140,7 @@ def test_all_but_an_auditor_are_offered_a_report_and_only_quality_staff_the_tren
 def test_the_guide_leads_from_accounts_to_the_first_release_and_then_goes(people, plant, lab, pages_as):
     def offered(user):
         guide = pages_as(user).get("/admin/").context["guide"]
-        return [step.url for step, is_mine in guide if is_mine and not step.is_done]
+        return [step.url() for step, is_done, is_mine in guide if is_mine and not is_done]
 
     assert offered(people.admin) == ["/admin/records/user/add/"]
     assert offered(people.analyst)[0] == "/admin/products/product/add/"

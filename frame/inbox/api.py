@@ -5,10 +5,11 @@ from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.response import Response
 
-from apps.reviews.dashboard.figures import current_figures
-from apps.reviews.dashboard.work import work_of
 from frame.api.endpoint import Endpoint
 from frame.api.routing import route
+from frame.inbox.figures import current_figures
+from frame.inbox.metrics import Bars, Metric, Rate
+from frame.inbox.work import work_of
 from frame.records.models import Scope
 from frame.records.roles import PEOPLE, QUALITY_STAFF, Roles
 
@@ -22,11 +23,11 @@ class SelectionSerializer(serializers.Serializer[Any]):
 
 class WaitingSerializer(serializers.Serializer[Any]):
     key = serializers.CharField(source="queue.key")
-    group = serializers.CharField(help_text="`sign`, `do` or `watch`.")
+    group = serializers.CharField(source="queue.group", help_text="`sign`, `do` or `watch`.")
     title = serializers.CharField(source="queue.label")
     count = serializers.IntegerField()
     has_more = serializers.BooleanField(help_text="Counting stops at 99.")
-    records = SelectionSerializer(source="queue.selection")
+    records = SelectionSerializer(source="selection")
 
 
 class WorkSerializer(serializers.Serializer[Any]):
@@ -36,11 +37,10 @@ class WorkSerializer(serializers.Serializer[Any]):
 class CountSerializer(serializers.Serializer[Any]):
     name = serializers.CharField(source="label", allow_blank=True)
     count = serializers.IntegerField()
+    median_days = serializers.FloatField(
+        required=False, allow_null=True, help_text="Null unless it is a figure of days."
+    )
     records = SelectionSerializer(source="selection")
-
-
-class ClosuresSerializer(CountSerializer):
-    median_days = serializers.FloatField(allow_null=True)
 
 
 class ShareSerializer(serializers.Serializer[Any]):
@@ -52,15 +52,17 @@ class ShareSerializer(serializers.Serializer[Any]):
 class QualityFiguresSerializer(serializers.Serializer[Any]):
     first_day = serializers.DateField()
     computed_at = serializers.DateTimeField()
-    reported = CountSerializer()
-    by_month = CountSerializer(many=True)
-    by_risk = CountSerializer(many=True)
-    by_cause = CountSerializer(many=True)
-    closed = ClosuresSerializer()
-    closed_by_month = ClosuresSerializer(many=True)
-    recurrence = ShareSerializer()
-    effective_actions = ShareSerializer()
-    right_first_time = ShareSerializer()
+
+    def get_fields(self) -> dict[str, Any]:
+        def field(metric: Metric) -> Any:
+            source = f"values.{metric.key}"
+            if isinstance(metric, Bars):
+                return CountSerializer(source=f"{source}.tallies", many=True, required=False)
+            return (ShareSerializer if isinstance(metric, Rate) else CountSerializer)(
+                source=source, required=False
+            )
+
+        return super().get_fields() | {metric.key: field(metric) for metric in Metric.all()}
 
 
 @route("dashboard")

@@ -1,0 +1,1 @@
+"""The search box, across every type of record."""
