@@ -19,7 +19,7 @@ def verdict(text, lower, upper):
             return "fail" if upper and bound >= Decimal(upper) else "undetermined"
         if lower:
             return "fail" if bound <= Decimal(lower) else "undetermined"
-        return "pass" if bound <= Decimal(upper) else "undetermined"
+        return "pass" if not upper or bound <= Decimal(upper) else "undetermined"
     if not text[-1].isdigit():
         return "undetermined"
     is_low = lower and rounded(Decimal(text), lower) < Decimal(lower)

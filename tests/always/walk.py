@@ -103,7 +103,7 @@ class Walk:
     def __init__(self, seed, people, rules=None):
         self.seed, self.chance, self.people = seed, random.Random(seed), people
         self.rules = [each for each in RULES if rules is None or each[0].__name__ in rules]
-        self.users = [people.qa, people.qa2, people.analyst, people.reporter]
+        self.users = [people.qa, people.qa2, people.analyst, people.reporter, people.auditor]
         self.story, self.last = [], Move(user=people.qa)
         self.taken, self.reached, self._done, self._refused = Counter(), set(), Counter(), Counter()
         # Each walk has its own temper. Faults that need many steps of one kind, or none, are then found sooner.
@@ -125,7 +125,7 @@ class Walk:
                     self._check(len(self.story))
             except Exception as error:
                 if not isinstance(error, Broken):
-                    error.add_note(self._told(f"It happened in {self.last}"))
+                    error.add_note(self._told(f"It happened in {self.last.step and self.last.step.name} of {self.last.record}."))
                 raise
             if len(self.story) >= moves:
                 break
