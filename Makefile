@@ -1,9 +1,10 @@
 # Paths are relative, so the checkout's own path may hold spaces.
 PYTHON ?= python3
 PORT ?= 8000
+SEEDS ?= 100-199
 BIN = .venv/bin
 
-.PHONY: demo test test-long faults qualify install lint bench
+.PHONY: demo test test-long walk faults qualify install lint bench
 
 demo: install
 	@exec $(BIN)/python -m qms demo --port $(PORT)
@@ -13,6 +14,9 @@ test: install
 
 test-long: install
 	$(BIN)/python -m pytest --numprocesses 2 -m long
+
+walk: install
+	WALK_SEEDS=$(SEEDS) $(BIN)/python -m pytest --capture=no tests/always -k long_walks
 
 faults: install
 	FAULT_KILLS=50 $(BIN)/python -m pytest --capture=no tests/faults

@@ -1,4 +1,4 @@
-"""`make walk` goes on for longer. WALK_SEEDS=17-17 repeats one walk, and prints its story if a rule breaks."""
+"""`make walk` goes on for longer. A broken rule tells its story and seed, and `make walk SEEDS=17-17` repeats it."""
 
 import os
 
