@@ -125,7 +125,11 @@ class Walk:
                     self._check(len(self.story))
             except Exception as error:
                 if not isinstance(error, Broken):
-                    error.add_note(self._told(f"It happened in {self.last.step and self.last.step.name} of {self.last.record}."))
+                    error.add_note(
+                        self._told(
+                            f"It happened in {self.last.step and self.last.step.name} of {self.last.record}."
+                        )
+                    )
                 raise
             if len(self.story) >= moves:
                 break

@@ -26,7 +26,7 @@ SPECIFICATIONS = [
 RELEASE = {"after": ("Batch", "release")}
 
 drive("Batch", add=ASIDE / 5, release=ONWARD, hold=ASIDE / 2, reject=ASIDE / 5, edit=ASIDE, pin=ASIDE)
-drive("Batch", withdraw_release=ASIDE)
+drive("Batch", withdraw_release=ASIDE, renumber=ASIDE / 2, cancel=ASIDE / 5)
 drive("Hold", lift=ONWARD)
 
 
@@ -47,14 +47,14 @@ def some_batches(walk, share):
     return [walk.chance.choice(batches)] if batches and walk.chance.random() < share else []
 
 
-@answers("Batch", "add", "edit")
+@answers("Batch", "add", "edit", "renumber")
 def details(walk, batch):
     today, chance = timezone.localdate(), walk.chance
     product = batch.product if batch else walk.material if chance.random() < 0.25 else walk.product
     lots = list(rows("Batch", product=walk.material)) if product == walk.product else []
     return {
         "product": product,
-        "number": f"B{rows('Batch').count():03}",
+        "number": f"B{len(walk.story):03}",
         "manufactured_on": today - timedelta(10),
         "expires_on": today + timedelta(-1 if chance.random() < 0.05 else 700),
         "lots": chance.sample(lots, min(len(lots), chance.choice([0, 1]))),
@@ -170,6 +170,6 @@ def nothing_else_stands_against_a_release(walk, batch):
 @always
 def a_rejected_lot_holds_whatever_it_went_into(walk):
     for use in rows("Consumption", lot__status="rejected", batch__source_system="").exclude(
-        batch__status="rejected"
+        batch__status__in=["rejected", "cancelled"]
     ):
         assert model("Hold").objects.filter(batch=use.batch, lot=use.lot), f"{use.batch} was never held"

@@ -21,7 +21,7 @@ drive("Nonconformance", correct=ASIDE, send_back=ASIDE, extend=ASIDE, reassign=A
 drive(
     "Nonconformance", share_action=ASIDE, unlink_action=ASIDE, link_case=ASIDE, unlink_case=ASIDE, suggest=0
 )
-drive("Nonconformance", no_action=ONWARD, bring_forward=ASIDE)
+drive("Nonconformance", no_action=ONWARD, bring_forward=ASIDE, add_hypothesis=ASIDE, ask_why=ASIDE)
 drive("Action", bring_forward=ASIDE)
 drive("capa.AffectedBatch", decide=ONWARD)
 drive("Action", complete=ONWARD, plan_check=ASIDE, extend=ASIDE, reassign=ASIDE, cancel=ASIDE)
@@ -45,6 +45,11 @@ def further_batches(walk, case):
     return {"batches": some_batches(walk, 1)}
 
 
+@answers("Nonconformance", "ask-why")
+def whys(walk, case):
+    return {"whys": ["The punch was worn.", f"Nobody looked for {walk.chance.randrange(99)} days."]}
+
+
 @answers("Nonconformance", "cancel")
 def cancellation(walk, case):
     return {} if walk.chance.random() < 0.5 else {"duplicate_of": None}
@@ -52,6 +57,7 @@ def cancellation(walk, case):
 
 @answers("Nonconformance", "extend", "bring-forward")
 @answers("Action", "extend", "bring-forward")
+@answers("LabInvestigation", "extend", "bring-forward")
 def another_day(walk, work):
     day = (work.due_on or timezone.localdate()) + timedelta(walk.chance.choice([-400, -5, 10, 20]))
     return {"new_due_on": day, "due_on": day}

@@ -43,6 +43,10 @@ def _queued(walk):
     ]
 
 
+def _is_of_a_dead_batch(record):
+    return type(record) is model("InspectionCard") and record.batch.status in ("rejected", "cancelled")
+
+
 def _is_attended(record, queued, seen):
     seen.add(record)
     others = WAITS_FOR.get(type(record).__name__, lambda record: [])(record)
@@ -57,8 +61,8 @@ def every_open_record_is_in_a_queue_or_waits_for_one_that_is(walk):
     for name in STEPS:
         if workflow := Workflow.find(model(name)):
             for record in rows(name, status__in=workflow.open):
-                is_history = getattr(record, "source_system", "")
-                assert is_history or _is_attended(record, queued, set()), (
+                needs_nothing = getattr(record, "source_system", "") or _is_of_a_dead_batch(record)
+                assert needs_nothing or _is_attended(record, queued, set()), (
                     f"{record!r}, {record.status}, is in none"
                 )
 
@@ -77,6 +81,8 @@ def whoever_has_a_record_in_their_queue_can_take_its_step(walk):
 
 def _succeeds(walk, move, by_chance):
     with transaction.atomic():
-        typed = walk.attempt(replace(move, record=rows(move.name).get(pk=move.record.pk)), by_chance=by_chance)
+        typed = walk.attempt(
+            replace(move, record=rows(move.name).get(pk=move.record.pk)), by_chance=by_chance
+        )
         transaction.set_rollback(True)
     return typed is not None
