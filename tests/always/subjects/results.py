@@ -53,7 +53,8 @@ def _send(walk, batch, limit, bad_luck):
     test, sender = limit.characteristic.code, walk.someone(lambda user: user.has_role("analyst"))
     count = 6 if limit.rule == "dissolution" else limit.replicates
     values = [_value(walk, test, bad_luck / count) for _replicate in range(count)]
-    named = walk.people.qa2.full_name if walk.chance.random() < 0.04 else None
+    # One person in QA stays out of the laboratory. Where everyone has a value on a card, nobody can review it.
+    named = walk.people.qa.full_name if walk.chance.random() < 0.06 else None
     Lab(walk.people).send(batch, test, *values, by=sender, stage=limit.stage, analyst=named)
     return f"{sender.username}: sends {batch} {limit.stage} {test} {values} {named or ''}"
 
