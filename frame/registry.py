@@ -96,7 +96,7 @@ def load_hooks() -> None:
                 _loading.pop()
 
 
-@checks.register()
+@checks.register("qms")
 def check_hooks(**kwargs: Any) -> list[checks.Error]:
     hooks = Hook.all()
     errors = [

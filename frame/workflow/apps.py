@@ -10,5 +10,5 @@ class WorkflowConfig(AppConfig):
         from frame.workflow.queues import check_queues
         from frame.workflow.triggers import install_triggers
 
-        checks.register(check_queues)
+        checks.register(check_queues, "qms")
         post_migrate.connect(install_triggers, sender=apps.get_app_config("records"))

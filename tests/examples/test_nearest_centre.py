@@ -6,7 +6,7 @@ import pytest
 
 from analytics.conformance import check_plugin
 from analytics.contract import LabelledCards
-from tests.example_plugin import install_example
+from tests.example_packages import install_example
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from harness.fixtures.pages import log_in
 from harness.fixtures.people import PASSWORD
 from harness.running_system import PROJECT, RunningSystem
 from qms.runtime.processes import wait_until
-from tests.example_plugin import install_example
+from tests.example_packages import install_example
 from tests.frame.model_versions.probe.packages import SCRIPTED, write_package
 from tests.qms.probe.watching import alive
 

@@ -1,0 +1,1 @@
+"""Internal audits and their findings, as an app of the QMS."""

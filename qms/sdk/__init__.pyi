@@ -1,0 +1,129 @@
+# Tables
+# isort: split
+from frame.records.models import Attached as Attached
+from frame.records.models import Attachment as Attachment
+from frame.records.models import EventKind as EventKind
+from frame.records.models import Listed as Listed
+from frame.records.models import Record as Record
+from frame.records.models import Scope as Scope
+from frame.records.models import Signature as Signature
+from frame.records.models import StoredFile as StoredFile
+from frame.records.models import User as User
+from frame.records.models import content_of as content_of
+from frame.records.roles import DOERS as DOERS
+from frame.records.roles import EVERYONE as EVERYONE
+from frame.records.roles import OVERSEERS as OVERSEERS
+from frame.records.roles import PEOPLE as PEOPLE
+from frame.records.roles import QUALITY_READERS as QUALITY_READERS
+from frame.records.roles import QUALITY_STAFF as QUALITY_STAFF
+from frame.records.roles import WRITERS as WRITERS
+from frame.records.roles import Role as Role
+from frame.records.roles import Roles as Roles
+from frame.records.trigrams import word_indexes as word_indexes
+from frame.assignments.models import Assignable as Assignable
+from frame.site.models import Area as Area
+from frame.site.models import area as area
+from frame.site.numbers import Series as Series
+from frame.site.words import Term as Term
+
+# Services
+# isort: split
+from frame.records.acting import acting as acting
+from frame.records.acting import save as save
+from frame.records.acting import service as service
+from frame.records.acting import system_user as system_user
+from frame.records.background import enqueue as enqueue
+from frame.records.background import only_one as only_one
+from frame.records.refusals import Conflict as Conflict
+from frame.records.refusals import Refused as Refused
+from frame.records.signing import Proof as Proof
+from frame.records.signing import sign as sign
+from frame.notifications.outgoing import notify as notify
+from frame.notifications.outgoing import publish as publish
+from frame.phrases import Phrase as Phrase
+from frame.phrases import outcomes as outcomes
+from frame.assignments.owners import assign as assign
+
+# Workflows and other hooks
+# isort: split
+from frame.registry import Choice as Choice
+from frame.registry import Hook as Hook
+from frame.registry import Listener as Listener
+from frame.registry import register as register
+from frame.site.current import active as active
+from frame.records.forms import ReasonForm as ReasonForm
+from frame.records.forms import StepForm as StepForm
+from frame.records.forms import text_area as text_area
+from frame.workflow.approval import Approvable as Approvable
+from frame.workflow.approval import approval_steps as approval_steps
+from frame.workflow.approval import next_version as next_version
+from frame.workflow.conditions import Check as Check
+from frame.workflow.conditions import Finds as Finds
+from frame.workflow.conditions import Must as Must
+from frame.workflow.conditions import MustNot as MustNot
+from frame.workflow.conditions import NoneOf as NoneOf
+from frame.workflow.conditions import Obstacle as Obstacle
+from frame.workflow.conditions import own_work as own_work
+from frame.workflow.queues import Group as Group
+from frame.workflow.queues import Queue as Queue
+from frame.workflow.queues import Watch as Watch
+from frame.workflow.standing import links as links
+from frame.workflow.steps import AfterStep as AfterStep
+from frame.workflow.steps import Shows as Shows
+from frame.workflow.steps import Step as Step
+from frame.workflow.steps import step_named as step_named
+from frame.workflow.workflows import Steps as Steps
+from frame.workflow.workflows import Workflow as Workflow
+from frame.assignments.declaring import Assignments as Assignments
+from frame.assignments.forms import owner_field as owner_field
+
+# Pages and API
+# isort: split
+from frame.records.display import Badge as Badge
+from frame.records.display import Link as Link
+from frame.records.filtering import ConditionFilter as ConditionFilter
+from frame.pages.page import Menu as Menu
+from frame.pages.page import Request as Request
+from frame.pages.page import Section as Section
+from frame.pages.page import page as page
+from frame.pages.page import render_page as render_page
+from frame.pages.panels import Panel as Panel
+from frame.pages.panels import panel as panel
+from frame.pages.panels import records_table as records_table
+from frame.pages.panels import table as table
+from frame.pages.record_admin import RecordAdmin as RecordAdmin
+from frame.assignments.admin import AssignableAdmin as AssignableAdmin
+from frame.assignments.admin import assignment_filters as assignment_filters
+from frame.api.routing import route as route
+from frame.api.routing import serve as serve
+from frame.api.serializers import RecordSerializer as RecordSerializer
+from frame.api.viewset import RecordViewSet as RecordViewSet
+from frame.api.viewset import writes as writes
+
+# Documents
+# isort: split
+from frame.printing import blocks as blocks
+from frame.printing.blocks import Document as Document
+from frame.printing.evidence import Evidence as Evidence
+from frame.documents.types import DocumentType as DocumentType
+from frame.documents.issuing import issue as issue
+from frame.documents.issuing import numbered as numbered
+
+# The plant's records
+# isort: split
+from apps.products.models import Batch as Batch
+from apps.products.models import Characteristic as Characteristic
+from apps.products.models import Product as Product
+from apps.products.models import Specification as Specification
+from apps.products.names import LABORATORY as LABORATORY
+from apps.products.conditions import Blocker as Blocker
+from apps.products.conditions import ReleaseCondition as ReleaseCondition
+from apps.products.documents.package import PackageSection as PackageSection
+from apps.products.documents.review import ReviewSection as ReviewSection
+from apps.capa.models import Action as Action
+from apps.capa.models import Nonconformance as Nonconformance
+from apps.capa.names import QUALITY as QUALITY
+
+# Tests
+# isort: split
+from frame.conformance import check_record_type as check_record_type
