@@ -7,8 +7,8 @@ from apps.products.models import Batch, Characteristic
 from apps.streams.models import Stream
 from frame.inbox.work import work_of
 from frame.pages.page import Page
-from frame.records import workflow
 from frame.workflow.standing import Standing
+from frame.workflow.steps import steps_of
 
 PEOPLE = ("qa", "analyst", "admin", "reporter", "auditor")
 NOT_PAGES = ("streams_chart", "streams_point", "capa_duplicates", "second_factor")
@@ -48,7 +48,7 @@ def _of_model(listing, users):
     for record in records:
         state = filter(None, (getattr(record, name, "") for name in STATE))
         pages.setdefault(" ".join([listing.url_name("change"), *state]), (reader, record.url("change")))
-    for step in workflow.steps_of(model):
+    for step in steps_of(model):
         name, takers = listing.url_name(step.name), [user for user in users if step.admits(user)]
         if not step.on_record:
             pages[name] = takers[0], reverse(f"admin:{name}")

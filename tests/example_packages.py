@@ -10,5 +10,6 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 def install_example(site, name="nearest_centre"):
     offline = ["--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"]
     subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", *offline, "--target", site, EXAMPLES / name], check=True
+        [sys.executable, "-m", "pip", "install", "-q", *offline, "--target", site, EXAMPLES / name],
+        check=True,
     )

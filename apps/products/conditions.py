@@ -12,7 +12,7 @@ from apps.products.models import Batch, Consumption, Hold, Specification
 from frame.records.models import User
 from frame.registry import Hook
 from frame.site.current import active
-from frame.workflow.conditions import Obstacle
+from frame.workflow.conditions import NoneOf, Obstacle
 
 Status = Batch.Status
 
@@ -34,6 +34,16 @@ class ReleaseCondition(Hook):
     order: int = 50
     is_adverse: bool = True
     """Whether what it finds speaks against the batch, which then cannot be cancelled as registered in error."""
+
+    @classmethod
+    def of(cls, title: Any, rows: NoneOf, *, can_be_justified: bool = False) -> "ReleaseCondition":
+        """Keep a batch from release while any of `rows` belongs to it, or until its release over them is justified."""
+
+        def find(batch: Batch) -> Iterator[Blocker]:
+            for each in rows.obstacles(batch, User()):
+                yield Blocker(each.text, each.record, each.who, can_be_justified=can_be_justified)
+
+        return cls(title, find) if can_be_justified else cls(title, find, rows.q)
 
 
 def conditions() -> list[ReleaseCondition]:

@@ -9,9 +9,9 @@ from rest_framework.routers import SimpleRouter
 
 from frame.api.serializers import RecordSerializer
 from frame.api.viewset import RecordViewSet, Route, history, step_handler
-from frame.records import workflow
 from frame.records.models import Listed, Record
 from frame.registry import Hook, register
+from frame.workflow.steps import steps_of
 
 ViewSet = TypeVar("ViewSet", bound=type[Any])
 
@@ -47,7 +47,7 @@ def serve(prefix: str, model: type[Listed], *more: str) -> None:
 def _complete(viewset: Any) -> None:
     model = viewset.model()
     viewset.lookup_field = vars(viewset).get("lookup_field", model.code_field)
-    handlers = [step_handler(viewset, step) for step in workflow.steps_of(model) if not step.signs]
+    handlers = [step_handler(viewset, step) for step in steps_of(model) if not step.signs]
     handlers += [each.handler for each in RecordEndpoint.all() if each.model is model]
     for handler in [*handlers, history] if issubclass(model, Record) else handlers:
         if not hasattr(viewset, handler.__name__):  # A view set's own handler takes the step's place.

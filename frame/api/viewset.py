@@ -27,12 +27,12 @@ from frame.api.step_input import body_schema, cleaned_input
 from frame.audit.timeline import timeline
 from frame.pages.columns import with_relations
 from frame.pages.listing import MAX_SEARCH_LENGTH
-from frame.records import workflow
 from frame.records.acting import Who
 from frame.records.models import Attachment, Comment, Listed, Scope, Signature, User
 from frame.records.refusals import Refused
 from frame.registry import Hook
 from frame.site.fields import takes_site_fields
+from frame.workflow.steps import CREATE, Step, revision
 
 
 class Search(SearchFilter):
@@ -137,16 +137,16 @@ def writes(who: Who, scope: Scope = Scope.ALL) -> Any:
     return mark
 
 
-def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
+def step_handler(viewset: type[RecordViewSet], step: Step) -> Any:
     """Make the POST of a step. It answers with the kind of record that its service returns, or else its own."""
     returned = step.service.__annotations__.get("return")
     answered: Any = returned if viewset_of(returned) else viewset.model()
-    code = status.HTTP_201_CREATED if step.name == workflow.CREATE else status.HTTP_200_OK
+    code = status.HTTP_201_CREATED if step.name == CREATE else status.HTTP_200_OK
 
     def take(self: RecordViewSet, request: Request, **kwargs: Any) -> Response:
         if not step.on_record:
             result = step.take(self.user, None, cleaned_input(step.make_form, request, None))
-            return self.answer(result, code) if step.name == workflow.CREATE else Response(status=204)
+            return self.answer(result, code) if step.name == CREATE else Response(status=204)
         record = self.get_object()
         with transaction.atomic():
             record.lock()  # First, so that the fields left out keep their latest values.
@@ -155,10 +155,10 @@ def step_handler(viewset: type[RecordViewSet], step: workflow.Step) -> Any:
             result = step.take(self.user, record, values, seen)
         return self.answer(result if isinstance(result, answered) else record)
 
-    take.__name__ = "create" if step.name == workflow.CREATE else f"take_{step.name.replace('-', '_')}"
-    has_answer = step.on_record or step.name == workflow.CREATE
+    take.__name__ = "create" if step.name == CREATE else f"take_{step.name.replace('-', '_')}"
+    has_answer = step.on_record or step.name == CREATE
     handler = writes(step.require, step.scope)(take)
-    if step.name != workflow.CREATE:
+    if step.name != CREATE:
         # Before `extend_schema`, whose description `action` would otherwise overwrite.
         handler = action(["post"], detail=step.on_record, url_path=step.name, url_name=step.name)(handler)
     return extend_schema(
@@ -175,5 +175,5 @@ def history(self: RecordViewSet, request: Request, **kwargs: Any) -> Response:
     record = self.get_object()
     parts = {"signatures": Signature, "comments": Comment, "attachments": Attachment}
     evidence = {name: model.of(record).select_related("user") for name, model in parts.items()}
-    content = {"revision": workflow.revision(record), "timeline": timeline(record), **evidence}
+    content = {"revision": revision(record), "timeline": timeline(record), **evidence}
     return Response(HistorySerializer(content).data)

@@ -12,21 +12,19 @@ from django.utils.translation import gettext as _
 
 from frame.pages.page import Request, render_page
 from frame.pages.panels import Panel
-from frame.records import workflow
 from frame.records.models import Listed, User
 from frame.records.signing import prove_identity
+from frame.workflow.steps import Step, revision
 
 if TYPE_CHECKING:
     from frame.pages.record_admin import RecordAdmin
 
 
-def step_page(
-    admin: "RecordAdmin", step: workflow.Step, request: Request, pk: int | None = None
-) -> HttpResponse:
+def step_page(admin: "RecordAdmin", step: Step, request: Request, pk: int | None = None) -> HttpResponse:
     """Show and take `step`. The query string fills in fields, so that a link can prepare the form."""
     is_post = request.method == "POST"
     # Read before the record: a change in between then makes the page stale, and never passes unseen.
-    revision = None if pk is None else workflow.revision(admin.model(pk=pk))
+    shown = None if pk is None else revision(admin.model(pk=pk))
     record = None if pk is None else admin.find(request.user, pk)
     form = step.make_form(
         *((request.POST, request.FILES) if is_post else ()), record=record, user=request.user
@@ -47,7 +45,7 @@ def step_page(
         if record:
             record = admin.find(request.user, record.pk)  # The service may have changed it in memory.
     if is_post and not form.has_error(NON_FIELD_ERRORS, "stale"):
-        revision = _seen(request)
+        shown = _seen(request)
     return render_page(
         request,
         step.template,
@@ -56,15 +54,13 @@ def step_page(
         step=step,
         form=form,
         record=record,
-        revision=revision,
+        revision=shown,
         back=record.get_absolute_url() if record else admin.list_link().url,
         panels=_beside(admin, step, form, record, request.user) if record else [],
     )
 
 
-def _beside(
-    admin: "RecordAdmin", step: workflow.Step, form: forms.Form, record: Listed, user: User
-) -> list[Panel]:
+def _beside(admin: "RecordAdmin", step: Step, form: forms.Form, record: Listed, user: User) -> list[Panel]:
     """Whoever signs, confirms, adds lines or was refused sees the whole record. Others see its details."""
     if step.signs or step.repeats or form.errors or not form.fields:
         return admin.panels(record, user)
@@ -72,7 +68,7 @@ def _beside(
 
 
 def _take(
-    admin: "RecordAdmin", step: workflow.Step, request: Request, record: Listed | None, values: dict[str, Any]
+    admin: "RecordAdmin", step: Step, request: Request, record: Listed | None, values: dict[str, Any]
 ) -> HttpResponse:
     if step.signs:
         values["proof"] = prove_identity(request, request.user, values.pop("password"))

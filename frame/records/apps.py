@@ -18,7 +18,7 @@ class RecordsConfig(AppConfig):
         post_migrate.connect(_create_cache_table, sender=self)
         post_migrate.connect(install_guards, sender=self)
         load_hooks()
-        autodiscover_modules("steps", "tasks")
+        autodiscover_modules("tasks")
 
 
 def _begin_chain(**kwargs: Any) -> None:

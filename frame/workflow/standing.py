@@ -43,9 +43,7 @@ class Standing:
         return [
             Offer(step, self.record.url(step.name), self._is_primary(step))
             for step in self.steps
-            if step.is_for(self.user, self.record)
-            and self.findings.are_met([*step.only_if, *step.barred])
-            and step.when(self.record, self.user)
+            if step.is_for(self.user, self.record) and self.findings.are_met([*step.only_if, *step.barred])
         ]
 
     def _is_primary(self, step: Step) -> bool:
@@ -70,7 +68,7 @@ def offered_on_list(model: type[Listed], user: User) -> list[Offer]:
     return [
         Offer(step, model.list_url(step.name), step.name == CREATE or bool(step.primary))
         for step in steps_of(model)
-        if not step.on_record and not step.in_panel and step.admits(user) and step.when(None, user)
+        if not step.on_record and not step.in_panel and step.admits(user)
     ]
 
 

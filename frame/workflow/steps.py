@@ -70,7 +70,6 @@ class Step(Hook):
     queue: "Queue | None" = None
     """Where a record waits for those who can take the step now."""
 
-    when: Callable[[Any, User], bool] = lambda record, user: True
     primary: bool | Callable[[Any], bool] = False
     """Makes it a main button although it has no prompt."""
     in_panel: bool = False
@@ -81,7 +80,6 @@ class Step(Hook):
     template: str = "records/step.html"
     respond: Callable[[HttpRequest, Any], HttpResponse] | None = None
     """Makes the page that follows from the service's result, in place of going to the record."""
-    only_for: Roles | None = None
     only_adds: bool = False
     """Whether it may go ahead although the record has changed since its page was opened."""
     repeats: bool = False
@@ -117,6 +115,8 @@ class Step(Hook):
     def faults(self) -> Iterator[str]:
         if not self.roles:
             yield f"Step {self.key} does not say who may take it."
+        if self.service.roles:
+            yield f"The service of step {self.key} names roles. Only the step does."
         if self.target and not self.source:
             yield f"Step {self.key} has a target and no source."
         if sum(step.model is self.model for step in self.service.steps) > 1:
@@ -127,7 +127,7 @@ class Step(Hook):
     @property
     def roles(self) -> Roles:
         """The roles that may take it, on some record at least."""
-        return tuple(dict.fromkeys((*self.who, *self.owner))) or self.only_for or self.service.roles
+        return tuple(dict.fromkeys((*self.who, *self.owner)))
 
     @property
     def rule(self) -> Rule | None:
@@ -141,16 +141,12 @@ class Step(Hook):
     def admits_anywhere(self, user: User) -> bool:
         """Say whether `user` may take it on records that they do not own."""
         if self.model.has_fixed_access:
-            return user.has_role(*self._by_default)
+            return user.has_role(*self.who)
         current = site()
         if rule := current.rules.get(self.key):
             is_member = user.pk in rule.members and user.has_role(*self._of_members)
             return current.runs(self.app) and (is_member or user.has_role(*rule.roles))
-        return current.runs(self.app) and user.has_role(*self._by_default)
-
-    @property
-    def _by_default(self) -> Roles:
-        return self.who if self.owner else self.roles
+        return current.runs(self.app) and user.has_role(*self.who)
 
     @property
     def _of_members(self) -> Roles:
@@ -167,12 +163,12 @@ class Step(Hook):
         """Return everyone who may take it on any record."""
         if rule := self.rule:
             return User.holding(*rule.roles) | User.holding(*self._of_members).filter(pk__in=rule.members)
-        return User.holding(*self._by_default)
+        return User.holding(*self.who)
 
     @property
     def takers(self) -> str:
         rule = self.rule
-        roles = (str(Role(role).label) for role in (rule.roles if rule else self._by_default))
+        roles = (str(Role(role).label) for role in (rule.roles if rule else self.who))
         return ", ".join([*roles, *(rule.teams if rule else [])]) or _("Its owner")
 
     def is_for(self, user: User, record: Any) -> bool:

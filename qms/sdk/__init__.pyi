@@ -1,5 +1,6 @@
 # Tables
 # isort: split
+from frame.assignments.models import Assignable as Assignable
 from frame.records.models import Attached as Attached
 from frame.records.models import Attachment as Attachment
 from frame.records.models import EventKind as EventKind
@@ -20,7 +21,6 @@ from frame.records.roles import WRITERS as WRITERS
 from frame.records.roles import Role as Role
 from frame.records.roles import Roles as Roles
 from frame.records.trigrams import word_indexes as word_indexes
-from frame.assignments.models import Assignable as Assignable
 from frame.site.models import Area as Area
 from frame.site.models import area as area
 from frame.site.numbers import Series as Series
@@ -28,6 +28,11 @@ from frame.site.words import Term as Term
 
 # Services
 # isort: split
+from frame.assignments.owners import assign as assign
+from frame.notifications.outgoing import notify as notify
+from frame.notifications.outgoing import publish as publish
+from frame.phrases import Phrase as Phrase
+from frame.phrases import outcomes as outcomes
 from frame.records.acting import acting as acting
 from frame.records.acting import save as save
 from frame.records.acting import service as service
@@ -38,22 +43,19 @@ from frame.records.refusals import Conflict as Conflict
 from frame.records.refusals import Refused as Refused
 from frame.records.signing import Proof as Proof
 from frame.records.signing import sign as sign
-from frame.notifications.outgoing import notify as notify
-from frame.notifications.outgoing import publish as publish
-from frame.phrases import Phrase as Phrase
-from frame.phrases import outcomes as outcomes
-from frame.assignments.owners import assign as assign
 
 # Workflows and other hooks
 # isort: split
+from frame.assignments.declaring import Assignments as Assignments
+from frame.assignments.forms import owner_field as owner_field
+from frame.records.forms import ReasonForm as ReasonForm
+from frame.records.forms import StepForm as StepForm
+from frame.records.forms import text_area as text_area
 from frame.registry import Choice as Choice
 from frame.registry import Hook as Hook
 from frame.registry import Listener as Listener
 from frame.registry import register as register
 from frame.site.current import active as active
-from frame.records.forms import ReasonForm as ReasonForm
-from frame.records.forms import StepForm as StepForm
-from frame.records.forms import text_area as text_area
 from frame.workflow.approval import Approvable as Approvable
 from frame.workflow.approval import approval_steps as approval_steps
 from frame.workflow.approval import next_version as next_version
@@ -74,14 +76,16 @@ from frame.workflow.steps import Step as Step
 from frame.workflow.steps import step_named as step_named
 from frame.workflow.workflows import Steps as Steps
 from frame.workflow.workflows import Workflow as Workflow
-from frame.assignments.declaring import Assignments as Assignments
-from frame.assignments.forms import owner_field as owner_field
 
 # Pages and API
 # isort: split
-from frame.records.display import Badge as Badge
-from frame.records.display import Link as Link
-from frame.records.filtering import ConditionFilter as ConditionFilter
+from frame.api.routing import route as route
+from frame.api.routing import serve as serve
+from frame.api.serializers import RecordSerializer as RecordSerializer
+from frame.api.viewset import RecordViewSet as RecordViewSet
+from frame.api.viewset import writes as writes
+from frame.assignments.admin import AssignableAdmin as AssignableAdmin
+from frame.assignments.admin import assignment_filters as assignment_filters
 from frame.pages.page import Menu as Menu
 from frame.pages.page import Request as Request
 from frame.pages.page import Section as Section
@@ -92,37 +96,33 @@ from frame.pages.panels import panel as panel
 from frame.pages.panels import records_table as records_table
 from frame.pages.panels import table as table
 from frame.pages.record_admin import RecordAdmin as RecordAdmin
-from frame.assignments.admin import AssignableAdmin as AssignableAdmin
-from frame.assignments.admin import assignment_filters as assignment_filters
-from frame.api.routing import route as route
-from frame.api.routing import serve as serve
-from frame.api.serializers import RecordSerializer as RecordSerializer
-from frame.api.viewset import RecordViewSet as RecordViewSet
-from frame.api.viewset import writes as writes
+from frame.records.display import Badge as Badge
+from frame.records.display import Link as Link
+from frame.records.filtering import ConditionFilter as ConditionFilter
 
 # Documents
 # isort: split
+from frame.documents.issuing import issue as issue
+from frame.documents.issuing import numbered as numbered
+from frame.documents.types import DocumentType as DocumentType
 from frame.printing import blocks as blocks
 from frame.printing.blocks import Document as Document
 from frame.printing.evidence import Evidence as Evidence
-from frame.documents.types import DocumentType as DocumentType
-from frame.documents.issuing import issue as issue
-from frame.documents.issuing import numbered as numbered
 
 # The plant's records
 # isort: split
+from apps.capa.models import Action as Action
+from apps.capa.models import Nonconformance as Nonconformance
+from apps.capa.names import QUALITY as QUALITY
+from apps.products.conditions import Blocker as Blocker
+from apps.products.conditions import ReleaseCondition as ReleaseCondition
+from apps.products.documents.package import PackageSection as PackageSection
+from apps.products.documents.review import ReviewSection as ReviewSection
 from apps.products.models import Batch as Batch
 from apps.products.models import Characteristic as Characteristic
 from apps.products.models import Product as Product
 from apps.products.models import Specification as Specification
 from apps.products.names import LABORATORY as LABORATORY
-from apps.products.conditions import Blocker as Blocker
-from apps.products.conditions import ReleaseCondition as ReleaseCondition
-from apps.products.documents.package import PackageSection as PackageSection
-from apps.products.documents.review import ReviewSection as ReviewSection
-from apps.capa.models import Action as Action
-from apps.capa.models import Nonconformance as Nonconformance
-from apps.capa.names import QUALITY as QUALITY
 
 # Tests
 # isort: split

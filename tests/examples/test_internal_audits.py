@@ -12,7 +12,7 @@ def test_installed_by_pip_it_passes_its_own_tests(tmp_path):
     """Apps are found at start-up, so they run in a process of their own."""
     install_example(tmp_path, "internal_audits")
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "tests.conftest", "-p", "no:cacheprovider", EXAMPLE],
+        [sys.executable, "-m", "pytest", "-q", "-c", "pyproject.toml", "-p", "no:cacheprovider", EXAMPLE],
         cwd=PROJECT,
         env=environment({"PYTHONPATH": f"{PROJECT}:{tmp_path}"}),
         capture_output=True,
@@ -23,9 +23,14 @@ def test_installed_by_pip_it_passes_its_own_tests(tmp_path):
 
 
 def test_of_the_product_it_imports_only_the_sdk():
-    sources = [path for path in (EXAMPLE / "qms_audits").glob("*.py")]
+    sources = (EXAMPLE / "qms_audits").glob("*.py")
     lines = [line for path in sources for line in ast.walk(ast.parse(path.read_bytes()))]
-    modules = {f"{line.module}.{alias.name}" for line in lines if isinstance(line, ast.ImportFrom) for alias in line.names}
+    modules = {
+        f"{line.module}.{alias.name}"
+        for line in lines
+        if isinstance(line, ast.ImportFrom)
+        for alias in line.names
+    }
     modules |= {alias.name for line in lines if isinstance(line, ast.Import) for alias in line.names}
     assert "qms.sdk" in modules
     assert not [name for name in modules if not name.startswith(("django.", "qms.sdk", "qms_audits."))]

@@ -1,4 +1,4 @@
-"""Run these from the QMS's root, with this package installed: `pytest -p tests.conftest examples/internal_audits`."""
+"""Run these from the QMS's root, with this package installed: `pytest -c pyproject.toml FOLDER`."""
 
 from datetime import timedelta
 
@@ -54,11 +54,16 @@ def test_an_audit_has_its_api_queues_search_export_pdf_and_events(people, plan, 
     audit, late = plan(), plan(-1, "Warehouse")
     analyst, pages = api_as(people.analyst), pages_as(people.qa)
     assert (queues(analyst)["my_audits"], queues(analyst)["overdue_audits"]) == (2, 1)
-    assert analyst.post(f"/api/v1/audits/{audit}/report/", {"conclusion": "All in order."}).json()["status"] == "reported"
+    assert (
+        analyst.post(f"/api/v1/audits/{audit}/report/", {"conclusion": "All in order."}).json()["status"]
+        == "reported"
+    )
     assert queues(api_as(people.qa))["audits_to_close"] == 1
     take_step(pages, audit, "close")
 
-    assert [each.data["status"] for each in Event.objects.filter(data__number=audit.number).order_by("pk")] == [
+    assert [
+        each.data["status"] for each in Event.objects.filter(data__number=audit.number).order_by("pk")
+    ] == [
         "planned",
         "reported",
         "closed",
@@ -88,7 +93,9 @@ def test_switched_off_it_takes_no_steps_and_its_records_stay_readable(people, pl
 
     def switch_off():
         others = [app.label for app in optional_apps() if app.label != "audits"]
-        switch_apps(people.qa, SiteSettings.objects.get(), in_use=others, reason="Not used", proof=proof(people.qa))
+        switch_apps(
+            people.qa, SiteSettings.objects.get(), in_use=others, reason="Not used", proof=proof(people.qa)
+        )
 
     with pytest.raises(sdk.Refused, match="still open"):
         switch_off()

@@ -11,6 +11,7 @@ from typing import Any
 
 from django.core.files import File
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from frame.imports import previewing
 from frame.imports.kinds import Job, Kind, Problem, header_key, kinds
@@ -20,11 +21,13 @@ from frame.imports.reading.cells import Unreadable
 from frame.imports.reading.reader import open_table
 from frame.records.acting import require, save, service
 from frame.records.models import StoredFile, User
-from frame.records.numbers import next_numbers
 from frame.records.refusals import Refused
+from frame.site.numbers import Series
 from frame.workflow.steps import CREATE, step_named
 
 MAX_FILE_MB = 500
+
+NUMBERS = Series("IMP", gettext_lazy("Imports"))
 
 
 @service(*IMPORTERS)
@@ -53,7 +56,7 @@ def upload_file(
     if saved_mapping and (saved_mapping.kind != kind or saved_mapping.is_retired):
         raise Refused({"saved_mapping": _("This mapping is retired, or for another kind of file.")})
     record = Import(
-        number=next_numbers("IMP")[0],
+        number=NUMBERS.next(),
         kind=kind,
         name=Path(file.name or "file").name[-255:],
         file=StoredFile.store(file),

@@ -9,7 +9,7 @@ from django.db import connection, transaction
 from apps.capa.services import batches, flow
 from apps.products.models import Batch
 from apps.products.services.batches import change_batch
-from frame.records.workflow import revision, steps_of
+from frame.workflow.steps import revision, steps_of
 from harness.fixtures.cases import entry
 from harness.fixtures.threads import at_once
 

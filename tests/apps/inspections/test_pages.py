@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from apps.inspections.models import Result
-from frame.records import workflow
+from frame.workflow.steps import revision
 from harness.fixtures.people import take_step
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES, MEAN
 
@@ -74,7 +74,7 @@ def test_a_review_or_a_decision_is_refused_if_a_result_came_after_its_page_opene
     card = lab.fill(batch, assay="9.9", impurity_total="0.1")
     (failure,) = lab.failures(batch)
     corrected = lab.correct(batch, "assay", card.results.get(value="9.9"), "99")
-    seen = {record: workflow.revision(record) for record in (card, failure)}
+    seen = {record: revision(record) for record in (card, failure)}
     lab.correct(batch, "assay", corrected, "100")
     for record, step in ((card, "review"), (failure, "accept-typing-mistake")):
         response = take_step(qa, record, step, revision=seen[record], evidence="Printout")

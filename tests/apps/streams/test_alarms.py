@@ -6,9 +6,9 @@ from apps.products.services.release import release_batch
 from apps.streams.models import Alarm
 from apps.streams.services.alarms import acknowledge_alarm, clear_alarm, raise_nonconformance
 from apps.streams.services.streams import change_variable
-from frame.records import workflow
 from frame.records.models import Notice, Signature
 from frame.records.refusals import Refused
+from frame.workflow.steps import revision
 from harness.fixtures.people import proof, take_step
 
 CONDITION = "No alarm that QA has not cleared"
@@ -99,11 +99,11 @@ def test_an_acknowledged_alarm_that_gains_a_batch_or_a_direction_is_open_told_an
 def test_clearing_is_refused_as_stale_once_worse_points_have_arrived(press, batch, people, pages_as):
     press.run(5, batch, force=20)
     alarm, pages = Alarm.objects.get(), pages_as(people.qa)
-    seen = workflow.revision(alarm)
+    seen = revision(alarm)
     press.send([[100, 75, 500, 6]], batch=batch)
     refused = take_step(pages, alarm, "clear", reason="Small", revision=seen)
     assert "changed after you opened it" in refused.text and "force up to 75" in refused.text
-    seen = workflow.revision(alarm)
+    seen = revision(alarm)
     press.run(5, batch, force=20)
     take_step(pages, alarm, "clear", reason="Seen", revision=seen)
     assert Alarm.objects.get().status == "cleared"

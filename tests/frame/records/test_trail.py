@@ -5,13 +5,13 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import DatabaseError, connection, transaction
 
+from apps.reviews.services import NUMBERS
 from frame.accounts import services as accounts
 from frame.audit.chain import seal
 from frame.audit.timeline import timeline
 from frame.audit.verification import verify
 from frame.records.acting import acting
 from frame.records.models import AuditEntry, StoredFile, User
-from frame.records.numbers import next_numbers
 from harness.fixtures.threads import at_once
 from qms.runtime.folder import RECORDS_DATABASE
 
@@ -129,6 +129,6 @@ def test_a_damaged_head_is_reported(people, settings):
 
 
 def test_numbers_never_repeat_under_concurrent_writes(transactional_db):
-    draw = transaction.atomic(lambda: next_numbers("NC", 20, on=date(2031, 5, 1)))
+    draw = transaction.atomic(lambda: NUMBERS.draw(20, on=date(2031, 5, 1)))
     drawn = [number for numbers in at_once(*[draw] * 8) for number in numbers]
-    assert sorted(drawn) == [f"NC-2031-{number:04}" for number in range(1, 161)]
+    assert sorted(drawn) == [f"PQR-2031-{number:04}" for number in range(1, 161)]
