@@ -25,7 +25,7 @@ drive("Nonconformance", no_action=ONWARD, bring_forward=ASIDE, add_hypothesis=AS
 drive("Action", bring_forward=ASIDE)
 drive("capa.AffectedBatch", decide=ONWARD)
 drive("Action", complete=ONWARD, plan_check=ASIDE, extend=ASIDE, reassign=ASIDE, cancel=ASIDE)
-drive("EffectivenessCheck", gather=ONWARD, judge=ONWARD)
+drive("EffectivenessCheck", gather=ONWARD, judge=ONWARD, reopen=ASIDE)
 drive("Extension", approve=ONWARD, decline=3)
 
 

@@ -14,7 +14,11 @@ def no_page_is_open(walk):
 @event(lambda walk: 0 if walk.page else 10)
 def someone_opens_a_signing_page_and_is_called_away(walk):
     name, step = walk.chance.choice(
-        [(name, step) for name, step in walk.steps if step.signs and walk.weights[name, step.name] > 1]
+        [
+            (name, step)
+            for name, step in walk.steps
+            if step.signs and walk.weights.get((name, step.name), 0) > 1
+        ]
     )
     user = walk.someone(lambda user: user.has_role(*step.roles))
     for record in rows(name).reverse()[:3]:
