@@ -1,10 +1,10 @@
 from qms.celery import app
 
 
-def test_only_fits_and_imports_go_to_the_queue_for_long_tasks():
+def test_only_long_jobs_go_to_the_queue_for_long_tasks():
     app.loader.import_default_modules()
-    names = [name for name in app.tasks if name.startswith("apps.")]
+    names = [name for name in app.tasks if not name.startswith(("celery.", "tests."))]
     long = {
         name.rpartition(".")[2] for name in names if app.amqp.router.route({}, name)["queue"].name == "fits"
     }
-    assert long == {"fit", "run_import", "sweep_imports", "fits_heartbeat"}
+    assert long == {"fit", "run_import", "sweep_imports", "run_recheck", "fetch_encoder", "fits_heartbeat"}
