@@ -141,4 +141,4 @@ def test_after_pip_install_and_a_restart_a_plugin_gets_its_form_is_approved_and_
     page.goto(system.url)
     page.click("text=Poor predictions")
     page.click("text=TAB B1")
-    page.wait_for_selector("canvas[width]")
+    page.wait_for_selector("text=Why this prediction")
