@@ -1,4 +1,4 @@
-"""A study's checklist against a small decision tree, and how often noise is approved: `python -m benchmarks.checklist`."""
+"""A study's checklist against a small tree, and how often noise passes: `python -m benchmarks.checklist`."""
 
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
@@ -36,21 +36,25 @@ def compare(name: str, values: np.ndarray, labels: np.ndarray) -> None:
     )
 
 
-def approved_on_noise(plugin: type[Plugin]) -> str:
+def approved_on_noise(plugin: type[Plugin], use: str = "") -> str:
     labels = np.array(["good", "good", "good", "bad"] * 25)
     noises = (np.random.default_rng(seed).normal(size=(100, 20)) for seed in range(NOISE_RUNS))
-    skills = [report_of(plugin, noise, labels).skill for noise in noises]
+    reports = (report_of(plugin, noise, labels) for noise in noises)
+    skills = [report.skill_with.get(use, report.skill) for report in reports]
     return f"{100 * np.mean([bool(skill and skill.beats_guessing) for skill in skills]):.1f}"
 
 
 def main() -> None:
     skip_without_them()
-    print_heading("Held-out balanced error, %", "Data", "Checks", "Checklist", "Quadratic boundary", "Tree of depth 3")
+    print_heading(
+        "Held-out balanced error, %", "Data", "Checks", "Checklist", "Quadratic boundary", "Tree of depth 3"
+    )
     for name in ("Red wine", "SECOM", "Tablets"):
         compare(name, *SETS[name]())
     print_heading("Passes for better than guessing, on pure noise", "Plugin", "% of runs")
     for plugin in (FisherClassifier, ChecklistClassifier, DivergenceSelection):
         print_row(plugin.title, approved_on_noise(plugin))
+    print_row("A study's checklist", approved_on_noise(DivergenceSelection, ChecklistClassifier.key))
 
 
 if __name__ == "__main__":

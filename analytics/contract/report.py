@@ -50,3 +50,5 @@ class Report(BaseModel):
     charts: list[Chart] = []
     skill: Skill | None = None
     """Where a classifier or an advisor leaves this out, the host tries the plugin itself."""
+    skill_with: dict[str, Skill] = {}
+    """For a selector: by a classifier's key, how that did on inputs chosen without the held-out cards."""

@@ -8,12 +8,13 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, Field
 
-_Z = NormalDist().inv_cdf(0.975)
 
+def wilson_interval(share: float, cases: float, tries: int = 1) -> tuple[float, float]:
+    """Return the 95% interval of a share. It stays honest when every case was right, or none.
 
-def wilson_interval(share: float, cases: float) -> tuple[float, float]:
-    """Return the 95% interval of a share. It stays honest when every case was right, or none."""
-    pull = _Z**2 / cases
+    For the best of several `tries` it is wider, by Bonferroni's rule.
+    """
+    pull = NormalDist().inv_cdf(1 - 0.025 / tries) ** 2 / cases
     reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     low, high = np.clip((share + pull / 2 + np.array([-reach, reach])) / (1 + pull), 0, 1)
     return float(low), float(high)
@@ -36,6 +37,8 @@ class Skill(BaseModel):
     cases: float = Field(default=0, ge=0)
     guessing: float = Field(default=0, ge=0, le=1)
     """The share that a guess would get right."""
+    tries: int = Field(default=1, ge=1)
+    """How many models were compared on these same cases to choose this one."""
     by_answer: dict[str, tuple[float, float]] = {}
     """For each answer: how often it was right, and how often it was given."""
 
@@ -67,7 +70,7 @@ class Skill(BaseModel):
     @property
     def lowest(self) -> float:
         """The least share that the held-out cases make likely."""
-        return wilson_interval(self.right, self.cases)[0] if self.cases else 0
+        return wilson_interval(self.right, self.cases, self.tries)[0] if self.cases else 0
 
     @property
     def beats_guessing(self) -> bool:

@@ -65,7 +65,7 @@ class Checklist:
         logs = np.where(passed == 0.5, 0, np.log(np.where(passed == 1, rates, 1 - rates))) @ (self.points > 0)
         odds = np.exp(logs - logs.max())
         parts = self.points * (passed - (self.pass_mark - 0.5) / PERFECT_SCORE)
-        outcomes = {1: "passed, {points} points", 0: "failed, 0 of {points} points", 0.5: "no value"}
+        outcomes = {1: "passed: {points} points", 0: "missed: 0 of {points} points", 0.5: "has no value"}
         return Grade(
             label=None if least < self.pass_mark <= most else self.classes[code],
             score=parts.sum(),
@@ -73,7 +73,7 @@ class Checklist:
             contributions=dict(zip(self.features, parts.tolist(), strict=True)),
             statement=f"{earned} of {PERFECT_SCORE} points. The pass mark is {self.pass_mark}.",
             notes={
-                name: f"Must be {self.rule(check)}: {outcomes[passed[check]].format(points=self.points[check])}"
+                name: f"Check “{self.rule(check)}” {outcomes[passed[check]].format(points=self.points[check])}"
                 for check, name in enumerate(self.features)
                 if self.points[check]
             },

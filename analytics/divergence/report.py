@@ -4,6 +4,7 @@ import numpy as np
 
 from analytics.contract import Chart, Figure, LabelledCards, Report, Skill, Table, Trace, UnusableData
 from analytics.discriminant.checklist_training import checks_table, error_figure, learn_and_try
+from analytics.discriminant.plugin import ChecklistClassifier
 from analytics.discriminant.sample import Sample
 from analytics.divergence.boundary import boundary_chart
 from analytics.divergence.normality import MIN_VALUES, normality
@@ -21,15 +22,19 @@ _HELD_OUT = "cards that took no part in choosing the inputs or in fitting the bo
 def write_report(
     cards: LabelledCards, sample: Sample, selection: Selection, size: int, *, size_was_set: bool
 ) -> Report:
-    features, checklist = cards.features, _checklist(cards, sample, selection, size)
+    tries = 1 if size_was_set else len(selection.confusions)
+    features, checklist = cards.features, _checklist(cards, sample, selection, size, tries)
     chosen, confusion = selection.path.features[:size], selection.confusions[size - 1]
     p_values, skill = normality(sample), confusion.skill(sample.classes.tolist())
+    skill.tries = tries
     closest = " It is given for the two closest classes." if len(sample.classes) > 2 else ""
     order = np.argsort(-saturated(selection.path.own_divergences), kind="stable")
     ranked = [feature for feature in order if sample.gain[feature] > 0]
     return Report(
         summary=_summary([features[feature] for feature in chosen], selection, size_was_set),
-        warnings=_doubts(features, selection, chosen, p_values, skill) + sample.warnings(features),
+        warnings=_doubts(features, selection, chosen, p_values, skill)
+        + checklist.warnings
+        + sample.warnings(features),
         figures=[
             confusion.accuracy_figure(_HELD_OUT),
             confusion.balanced_error.figure(
@@ -57,10 +62,11 @@ def write_report(
             boundary_chart(features, sample, chosen),
         ],
         skill=skill,
+        skill_with=checklist.skill_with,
     )
 
 
-def _checklist(cards: LabelledCards, sample: Sample, selection: Selection, size: int) -> Report:
+def _checklist(cards: LabelledCards, sample: Sample, selection: Selection, size: int, tries: int) -> Report:
     """Make a checklist of the chosen inputs. Each fold tries one whose inputs, too, were chosen without it."""
     try:
         checklist, confusion = learn_and_try(
@@ -69,7 +75,22 @@ def _checklist(cards: LabelledCards, sample: Sample, selection: Selection, size:
     except UnusableData:
         return Report(summary="")
     judged_on = "cards that took no part in choosing its checks, limits or points"
-    return Report(summary="", figures=[error_figure(confusion, judged_on)], tables=[checks_table(checklist)])
+    skill, error, warnings = confusion.skill(checklist.classes), confusion.balanced_error, []
+    skill.tries = tries
+    if not skill.beats_guessing:
+        warnings.append("The checklist has not shown that it beats guessing, so it cannot be approved.")
+    elif error.interval[0] > selection.errors[size - 1]:
+        warnings.append(
+            f"The checklist errs on {error.share:.0%}, clearly more than a curved boundary on the same inputs. "
+            "The quadratic discriminant would predict better."
+        )
+    return Report(
+        summary="",
+        warnings=warnings,
+        figures=[error_figure(confusion, judged_on)],
+        tables=[checks_table(checklist)],
+        skill_with={ChecklistClassifier.key: skill},
+    )
 
 
 def _summary(names: list[str], selection: Selection, size_was_set: bool) -> str:

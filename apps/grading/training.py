@@ -20,7 +20,6 @@ from apps.inspections.models import InspectionCard, ReportableResult
 from apps.products.models import Stage
 from frame.model_versions.evidence import skill_of
 from frame.model_versions.models import FitRun, ModelVersion
-from frame.model_versions.models.versions import BULKY
 from frame.model_versions.subjects import Training
 
 MAX_VALUES = 50_000_000
@@ -71,7 +70,8 @@ def training(setup: GradingSetup, run: FitRun) -> Training:
         )
         remarks.warnings.append(caution % run.options)
         # Inputs picked from many look useful even on noise, so the study must have beaten guessing too.
-        remarks.skill = skill_of(ModelVersion.of(setup).defer(*BULKY).get(number=run.options["selection"]))
+        study = ModelVersion.of(setup).get(number=run.options["selection"])
+        remarks.skill = Report.model_validate(study.report).skill_with.get(run.plugin) or skill_of(study)
     data = LabelledCards(names, values[has_values], classes, labels.good)
     return Training(
         data,

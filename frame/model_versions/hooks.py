@@ -23,16 +23,8 @@ from frame.workflow.workflows import Steps, Workflow
 Status, QA = ModelVersion.Status, (Role.QA,)
 IS_STUDY = Q(kind=ModelVersion.Kind.SELECTOR)
 
-
-class VersionWorkflow(Workflow):
-    @property
-    def is_open(self) -> Q:
-        """A study waits for nobody, and the next refit takes the place of an automatic candidate."""
-        return super().is_open & ~IS_STUDY & Q(is_automatic=False)
-
-
 register(
-    VersionWorkflow(
+    Workflow(
         ModelVersion,
         Step(
             "approve",
@@ -89,6 +81,8 @@ register(
             ),
         ),
         open=[Status.CANDIDATE],
+        # A study waits for nobody, and the next refit takes the place of an automatic candidate.
+        counts=~IS_STUDY & Q(is_automatic=False),
     ),
     Watch(
         "candidate_models",

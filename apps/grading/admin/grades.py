@@ -128,9 +128,9 @@ def explanation(grade: Grade, user: User) -> Panel:
 
 
 def _part(grade: Grade, reason: Reason) -> Any:
-    words = _("For it, %(share).0f %%") if reason.share > 0 else _("Against it, %(share).0f %%")
+    words = _("%(share).0f %% for it") if reason.share > 0 else _("%(share).0f %% against it")
     if not grade.label:
-        words = _("One way, %(share).0f %%") if reason.share > 0 else _("The other way, %(share).0f %%")
+        words = _("%(share).0f %% one way") if reason.share > 0 else _("%(share).0f %% the other way")
     return reason.note or words % {"share": 100 * abs(reason.share)}
 
 

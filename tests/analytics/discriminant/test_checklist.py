@@ -52,3 +52,10 @@ def test_a_studys_checklist_is_not_flattered_by_choosing_among_many_inputs():
     (error,) = (figure for figure in report.figures if figure.key == "checklist_error")
     assert error.interval[0] < 50 < error.interval[1]
     assert not report.skill.beats_guessing
+    assert not report.skill_with["points_checklist"].beats_guessing
+
+
+def test_a_study_allows_for_having_picked_the_best_of_its_sets():
+    report = DivergenceSelection.fit(cards(200), SelectionParameters(), 0, print).report
+    assert report.skill.tries == 4
+    assert report.skill.lowest < report.skill.model_copy(update={"tries": 1}).lowest

@@ -57,7 +57,7 @@ def test_a_prediction_is_explained_in_the_tests_own_units_without_unused_inputs(
     card, pages = works.card("B1", "107"), pages_as(people.qa)
     assert "Hardness (N): 107 (good cards: 60 to 64)" in pages.get(card.get_absolute_url()).text
     page = pages.get(works.grade(card).get_absolute_url()).text
-    assert all(words in page for words in ("100 to 104", "For it, 100 %", "hardly any part in it: 1"))
+    assert all(words in page for words in ("100 to 104", "100 % for it", "hardly any part in it: 1"))
     assert "+0.00" not in page and ">Weight<" not in page
 
 
@@ -96,7 +96,7 @@ def test_a_study_gives_a_checklist_which_scores_the_existing_cards(works, people
     assert (Grade.objects.count(), works.grade(waiting).label) == (25, LOW)
     page = pages.get(waiting.get_absolute_url()).text
     assert "0 of 100 points. The pass mark is 51." in page
-    assert "Hardness (N): 99 (Must be at most 80: failed, 0 of 100 points)" in page
+    assert "Hardness (N): 99 (Check “at most 80” missed: 0 of 100 points)" in page
 
 
 def test_queues_buttons_and_services_agree(works, people, setup, version):

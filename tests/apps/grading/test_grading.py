@@ -10,7 +10,7 @@ from apps.grading.models import Grade, GradingJob
 from apps.grading.services import grading, queueing
 from apps.grading.services.responses import respond_to_grade
 from apps.products.models import Consumption
-from apps.products.services.batches import change_batch
+from apps.products.services.batches import cancel_batch, change_batch
 from frame.audit.verification import verify
 from frame.health import checks as health
 from frame.model_versions.services.fitting import fit_now
@@ -256,3 +256,10 @@ def test_an_answer_with_a_case_of_another_product_is_queried_and_an_answer_can_b
     assert waiting() == []
     take_step(pages, grade, "take-back", reason="It was the wrong number after all.")
     assert (waiting(), works.grade(grade.card).nonconformance, verify()) == (["B1"], None, [])
+
+
+def test_a_cancelled_batch_loses_its_prediction(works, people, version, workers):
+    card = works.card("B1", "100")
+    with workers():
+        cancel_batch(people.qa, card.batch, reason="It was never made.", proof=proof(people.qa))
+    assert (waiting(), works.grade(card)) == ([], None)

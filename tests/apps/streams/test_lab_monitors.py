@@ -3,6 +3,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from apps.streams.judging.judges import Past
 from apps.streams.models import Alarm, Point, Watch
 from apps.streams.services.monitors import add_lab_monitor
 from apps.streams.services.watching import catch_up
@@ -173,3 +174,14 @@ def test_the_chart_has_a_centre_line_marks_a_range_beyond_its_limit_and_follows_
     individuals, ranges, trace = client.get("/admin/streams/chart/", asked).json()["plots"]
     assert individuals["centre"] == pytest.approx(np.mean(trace["highest"][:12]))
     assert ranges["beyond"][1] == [None] * 12 + [pytest.approx(104.9 - trace["highest"][11])]
+
+
+def test_a_watch_from_the_first_release_raises_nothing_twice_and_finishes_its_subgroup(assay, people):
+    watch, _earlier = watched(assay, people, "xbar_r", 30, subgroup_size=3)
+    *_alarmed, unfinished = (assay(value) for value in (104, 104, 104, *[100.1, 99.9, 100] * 2, 96))
+    past = Past.from_bytes(Watch.objects.get(pk=watch.pk).memory)
+    del past.own["results"]  # It kept no list of the values that it had seen.
+    Watch.objects.filter(pk=watch.pk).update(memory=past.to_bytes())
+    rest = [assay(96), assay(96.2)]
+    first, second = Alarm.objects.order_by("pk")
+    assert (first.points, set(second.batches.all())) == (3, {unfinished, *rest})
