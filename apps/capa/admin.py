@@ -34,7 +34,7 @@ from frame.assignments.admin import AssignableAdmin, assignment_filters
 from frame.pages.page import Menu, Section, guarded
 from frame.pages.panels import Panel, panel
 from frame.pages.record_admin import RecordAdmin
-from frame.records.display import Badge, Link
+from frame.records.display import Badge, Link, as_stored
 from frame.records.filtering import ConditionFilter
 from frame.records.models import User
 from frame.records.roles import OVERSEERS
@@ -62,7 +62,10 @@ class AreaFilter(django_filters.ModelChoiceFilter):
 
 
 def _number_filter(name: str, path: str, label: Any) -> tuple[str, django_filters.Filter]:
-    return name, django_filters.CharFilter(f"{path}__number", label=label)
+    def narrow(rows: Any, name: str, text: str) -> Any:
+        return rows.filter(**{f"{path}__number": as_stored(text)})
+
+    return name, django_filters.CharFilter(method=narrow, label=label)
 
 
 @admin.register(Nonconformance)

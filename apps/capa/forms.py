@@ -30,7 +30,7 @@ from apps.products.fields import BatchesField
 from apps.products.models import Characteristic
 from frame.assignments.forms import owner_field
 from frame.assignments.owners import can_own
-from frame.records.display import label_of
+from frame.records.display import as_stored, label_of
 from frame.records.forms import ReasonForm, StepForm, text_area
 
 MAX_ATTACHMENTS = 20
@@ -63,6 +63,9 @@ class NumberField(forms.ModelChoiceField):
 
     widget = forms.TextInput
     default_error_messages = {"invalid_choice": _("There is no record with this number.")}
+
+    def to_python(self, value: Any) -> Any:
+        return super().to_python(as_stored(value) if isinstance(value, str) else value)
 
 
 class CaseForm(StepForm):

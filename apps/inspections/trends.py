@@ -90,7 +90,7 @@ def standing_failure() -> Exists:
 
 def has_failed() -> Q:
     """Match a reportable result that counts as out of specification. Imported history has no investigations."""
-    return Q(verdict="fail") | standing_failure()
+    return Q(verdict="fail") | Q(standing_failure())
 
 
 def is_bound() -> Q:

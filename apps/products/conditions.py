@@ -27,10 +27,10 @@ class Blocker(Obstacle):
 @dataclass(frozen=True)
 class ReleaseCondition(Hook):
     title: Any
-    find: Callable[[Batch], Iterable[Blocker]]
+    blockers: Callable[[Batch], Iterable[Blocker]]
     """Yields what blocks release. Whatever it reads must change only under the batch's lock."""
     where: Callable[[User], Q] = lambda user: Q()
-    """Matches the batches that it lets this person release. It only fills the queue: `find` decides."""
+    """Matches the batches that it lets this person release. It only fills the queue: `blockers` decides."""
     order: int = 50
     is_adverse: bool = True
     """Whether what it finds speaks against the batch, which then cannot be cancelled as registered in error."""
@@ -52,7 +52,7 @@ def conditions() -> list[ReleaseCondition]:
 
 def review(batch: Batch) -> list[tuple[Any, list[Blocker]]]:
     """Return each condition's title with what keeps it from being met."""
-    return [(condition.title, list(condition.find(batch))) for condition in conditions()]
+    return [(condition.title, list(condition.blockers(batch))) for condition in conditions()]
 
 
 def is_held(batch: str = "pk") -> Exists:

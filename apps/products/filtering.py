@@ -7,13 +7,14 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Batch, Characteristic
+from frame.records.display import as_stored
 
 
 def by_batch(path: str, *, distinct: bool = False) -> tuple[str, django_filters.Filter]:
     """Take a batch's number, or its code as the API gives it."""
 
     def narrow(rows: Any, name: str, text: str) -> Any:
-        named = Batch.objects.filter(Q(number__iexact=text) | Q(code=text.upper().replace("/", "~")))
+        named = Batch.objects.filter(Q(number__iexact=text) | Q(code=as_stored(text.upper())))
         found = rows.filter(**{f"{path}__in": named})
         return rows.filter(pk__in=found.values("pk")) if distinct else found
 

@@ -49,6 +49,15 @@ def plain(value: Any) -> str:
     return str(value)
 
 
+def as_written(code: str) -> str:
+    """A record's code is part of its address, so it is stored with `~` for each `/`. People read the slash."""
+    return code.replace("~", "/")
+
+
+def as_stored(code: str) -> str:
+    return code.replace("/", "~")
+
+
 def labelled(field: Any, value: Any) -> Any:
     """Replace a choice's stored value by its label."""
     if isinstance(value, list) and hasattr(field, "base_field"):
@@ -62,6 +71,8 @@ def value_of(record: models.Model, path: str) -> Any:
     value = getattr(record, name)
     if rest:
         return value and value_of(value, rest)
+    if name == getattr(record, "code_field", "") and isinstance(value, str):
+        return as_written(value)
     if isinstance(value, models.Manager):
         return list(value.all())
     try:

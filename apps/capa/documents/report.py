@@ -94,7 +94,7 @@ def report(case: Nonconformance, printing: Printing) -> Document:
         *evidence.signatures(),
         *evidence.trail_table(),
     ]
-    return Document(_("Nonconformance report"), f"{case.number}: {case.title}", blocks)
+    return Document(_("Nonconformance report"), f"{case}: {case.title}", blocks)
 
 
 def _investigation(case: Nonconformance) -> Iterator[Block | None]:

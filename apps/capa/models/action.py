@@ -19,6 +19,7 @@ from apps.capa.models.nonconformance import (
 from apps.capa.models.site import DAYS, ListEntry, pick
 from apps.products.models import Characteristic
 from frame.assignments.models import Assignable
+from frame.records.display import as_written
 from frame.records.models import Record, User
 from frame.records.roles import EVERYONE, WRITERS
 from frame.records.trigrams import word_indexes
@@ -90,7 +91,7 @@ class Action(Assignable):
         ]
 
     def __str__(self) -> str:
-        return self.number
+        return as_written(self.number)
 
     @classmethod
     def visible_to(cls, user: User) -> models.QuerySet[Self]:

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.models.site import ListEntry, pick
 from apps.products.models import Batch, Product
 from frame.assignments.models import Assignable
+from frame.records.display import as_written
 from frame.records.models import User, content_of
 from frame.records.roles import EVERYONE, QUALITY_READERS, WRITERS, Role
 from frame.registry import Choice
@@ -236,7 +237,7 @@ class Nonconformance(Assignable):
         ]
 
     def __str__(self) -> str:
-        return self.number
+        return as_written(self.number)
 
     @classmethod
     def visible_to(cls, user: User) -> models.QuerySet[Self]:

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.models.product import Product
 from apps.products.models.specification import Specification
+from frame.records.display import as_stored
 from frame.records.models import Attached, Record, User, content_of
 from frame.records.roles import Role
 from frame.records.trigrams import word_indexes
@@ -120,7 +121,7 @@ class Batch(Record):
     @staticmethod
     def code_for(product_code: str, number: str) -> str:
         """Return the one name of a batch, whatever the letter case. It is part of an address, so it has no slash."""
-        return f"{product_code}:{number.strip()}".upper().replace("/", "~")
+        return as_stored(f"{product_code}:{number.strip()}".upper())
 
     @property
     def full_number(self) -> str:

@@ -13,6 +13,7 @@ from apps.products.models import Batch, Product, Specification
 from apps.products.services.holds import inherit_holds
 from apps.products.services.specifications import effective_specifications
 from frame.records.acting import save, service
+from frame.records.display import as_stored
 from frame.records.models import User
 from frame.records.refusals import Refused
 from frame.records.roles import Role
@@ -157,7 +158,7 @@ def find_batches(names: Iterable[str], product_code: str = "") -> list[Batch]:
     batches = Batch.objects.select_related("product").alias(upper=Upper("number"))
     batches = batches.exclude(status=Batch.Status.CANCELLED)
     for name in names:
-        code = name.upper().replace("/", "~")
+        code = as_stored(name.upper())
         matches = list(batches.filter(code__in=[code, Batch.code_for(product_code, name)])[:1])
         matches = matches or list(batches.filter(upper=name.upper())[:5])
         if not matches:

@@ -43,8 +43,12 @@ def place_holds(
 
     Call it inside a service. A released batch is flagged by its hold, and QA is told. A cause holds a batch once.
     """
-    holds = [Hold(batch=batch, record=cause, reason=reason) for batch, cause, reason in causes]
+    holds = [_hold(batch, cause, reason) for batch, cause, reason in causes]
     _place(user, holds, only_downstream=only_downstream)
+
+
+def _hold(batch: Batch, cause: Listed, reason: str, lot: Batch | None = None) -> Hold:
+    return Hold(batch=batch, lot=lot, record_table=cause._meta.db_table, record_id=cause.pk, reason=reason)
 
 
 def inherit_holds(user: User, batch: Batch, lots: Collection[Batch]) -> None:
@@ -62,7 +66,7 @@ def inherit_holds(user: User, batch: Batch, lots: Collection[Batch]) -> None:
         for hold in Hold.objects.filter(batch__in=lots, lifted_at=None).order_by("pk")
     ]
     for lot in Batch.objects.filter(pk__in=[lot.pk for lot in lots], status=Batch.Status.REJECTED):
-        holds.append(Hold(batch=batch, lot=lot, record=lot, reason=_("%(lot)s was rejected.") % {"lot": lot}))
+        holds.append(_hold(batch, lot, _("%(lot)s was rejected.") % {"lot": lot}, lot))
     if holds:
         _place(user, holds)
         notify(deciders(), [(batch, INHERITED % {"batch": batch, "reason": holds[0].reason})])

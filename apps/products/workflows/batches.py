@@ -40,7 +40,7 @@ def _first_in_the_way(batch: Batch) -> list[Blocker]:
 
 
 def _against(batch: Batch) -> list[Blocker]:
-    return [blocker for each in conditions() if each.is_adverse for blocker in each.find(batch)]
+    return [blocker for each in conditions() if each.is_adverse for blocker in each.blockers(batch)]
 
 
 def _has_a_newer_version(user: User) -> Q:

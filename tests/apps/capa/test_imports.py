@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from apps.capa.models import ListEntry, Nonconformance
 from apps.capa.services import closing, flow
@@ -47,6 +48,14 @@ def test_an_identifier_never_collides_with_a_number_or_another_systems(load, cas
     numbers = [f"Old:{upcoming}", "DEV~1", f"Older:{upcoming}", "Older:DEV~1", "3"]
     assert list(Nonconformance.objects.order_by("pk").values_list("number", flat=True)) == numbers
     assert Nonconformance.objects.filter(external_id="DEV/1").count() == 2
+
+
+def test_an_identifier_is_shown_with_its_slashes(load, people, pages_as):
+    load("id,date,description\nDEV/26/002,2020-01-01,One\n")
+    case, pages = Nonconformance.objects.get(), pages_as(people.qa)
+    for url in (case.get_absolute_url(), case.list_url()):
+        shown = strip_tags(pages.get(url).text.partition("Timeline")[0])
+        assert ("DEV/26/002" in shown, "DEV~26" in shown) == (True, False)
 
 
 def test_a_case_is_imported_once_and_never_silently_changed(load):
