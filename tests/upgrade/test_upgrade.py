@@ -171,8 +171,10 @@ def old(tmp_path_factory):
 @pytest.fixture(scope="module")
 def upgraded(old):
     """Today's system, running on 0.1.0's data folder. The tests that only read it come first."""
-    with closing(RunningSystem("demo")) as system:
+    with closing(RunningSystem("serve")) as system:
         copy(old["folder"] / "data", system.data_dir)
+        # As a real site: a demo would approve a new version of its advisor by itself.
+        (system.data_dir / "kind").write_text("embedded")
         system.run("manage", "migrate")
         system.migrated_rows = rows_in(system.data_dir, old["rows"])
         yield system.start()
