@@ -56,7 +56,7 @@ class TextsField(forms.JSONField):
         super().__init__(label=label, help_text=help_text, required=False)
         self.many = many
         entry = {"type": "array", "items": {"type": "string"}} if many else {"type": "string"}
-        self.api_schema = {"type": "object", "additionalProperties": entry}
+        self.api_schema: dict[str, Any] = {"type": "object", "additionalProperties": entry}
 
     def clean(self, value: Any) -> dict[str, Any]:
         entries = super().clean(value) or {}

@@ -20,7 +20,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.db import models
@@ -70,8 +70,8 @@ class Column:
     """Whether it holds a few recurring words, such as statuses. The preview offers them to be translated."""
     numbers_units: bool = False
     """Whether it numbers the units of a test. A row that says `Mean` or `Min` here sums up others."""
-    month_means: Literal["", "first", "last"] = ""
-    """For a date: the day that a month alone stands for. By default a month alone is a question."""
+    month_means: str = ""
+    """For a date, `first` or `last`: the day that a month alone stands for. By default that is a question."""
     only_with: Sequence[str] = ()
     """Columns without which this is none, so that its header is free to name a further column."""
 

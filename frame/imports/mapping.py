@@ -205,9 +205,9 @@ def _plan(
                 plan.targets[header] = [*plan.targets.get(header, []), column.name]
     for header in headers:
         if header not in plan.targets and header not in unnamed:
-            targets = _by_pattern(header, patterns)
-            if targets is not None or kind.further:
-                plan.targets[header] = [header] if targets is None else targets
+            matched = _by_pattern(header, patterns)
+            if matched is not None or kind.further:
+                plan.targets[header] = [header] if matched is None else matched
     plan.targets = {header: plan.targets[header] for header in headers if header in plan.targets}
     plan.faults += _faults(kind, plan, constants)
     return plan

@@ -21,7 +21,7 @@ def own_field(model: Any, name: str) -> SiteField | None:
 
 def own_field_type(model: Any, name: str) -> Type | None:
     field = own_field(model, name)
-    return field and _TYPES.get(field.kind, Type.TEXT)
+    return _TYPES.get(field.kind, Type.TEXT) if field else None
 
 
 class OwnFields:

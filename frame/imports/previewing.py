@@ -6,7 +6,7 @@ from typing import Any
 
 from frame.imports.kinds import Job, Kind, Problem, TooManyProblems, Type
 from frame.imports.mapping import Mapping
-from frame.imports.reading.cells import NO_MEASUREMENT, Cell, Unreadable, quoted, trimmed
+from frame.imports.reading.cells import DASHES, NO_MEASUREMENT, Cell, Unreadable, quoted, trimmed
 from frame.imports.reading.reader import Reader
 from frame.imports.reading.table import Table
 from frame.notation.quantities import split_quantity
@@ -39,7 +39,11 @@ def _words(reader: Reader, rows: list[list[Cell]]) -> dict[str, list[str]]:
         column = feed.column
         if len(feed.places) == 1 and (column.is_from_list or column.type != Type.TEXT):
             texts = dict.fromkeys(trimmed(row[feed.places[0]]) for row in rows)
-            words = [text for text in texts if text.lower() not in NO_MEASUREMENT and len(text) <= 200]
+            words = [
+                text
+                for text in texts
+                if text.strip(DASHES).lower() not in NO_MEASUREMENT and len(text) <= 200
+            ]
             if column.type in (Type.DATE, Type.TIME):
                 words = [text for text in words if not any(map(str.isdigit, text))]
             elif column.type != Type.TEXT:

@@ -45,14 +45,14 @@ class Unclear(ValueError):
 
 
 class Clock(NamedTuple):
-    time: time = time()
+    of_day: time = time()
     zone_name: str = ""
     """Such as CET, and only where there is no offset."""
     ends_day: bool = False
     """It was written as 24:00, so it is on the day after the one named."""
 
     def on(self, day: date) -> datetime:
-        return datetime.combine(day + timedelta(days=self.ends_day), self.time)
+        return datetime.combine(day + timedelta(days=self.ends_day), self.of_day)
 
 
 def split_moment(text: str) -> tuple[str, Clock | None]:
@@ -202,9 +202,11 @@ def read_moment(text: str, zone: tzinfo) -> datetime:
     return moment if moment.tzinfo else in_zone(moment, zone, clock.zone_name, text)
 
 
-def read_day(text: str, *, month_ends: bool) -> date:
-    """Read a day that stands alone. A month alone is its first day or, as for an expiry, its last."""
+def read_day(text: str, month_means: str = "") -> date:
+    """Read a day that stands alone. A month alone is refused, unless it means its `first` or its `last` day."""
     text = " ".join(text[: LONGEST + 1].split())
     found = _likely(text)
+    if MONTH_ONLY in found and not month_means:
+        raise ValueError(text)
     day = only_day(text, set(found.values()))
-    return last_of_month(day) if month_ends and MONTH_ONLY in found else day
+    return last_of_month(day) if month_means == "last" and MONTH_ONLY in found else day

@@ -11,8 +11,9 @@ from django.http import QueryDict
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
+from frame.notation.moments import Unclear, read_day
 from frame.records.models import User
-from frame.records.times import plausible_time
+from frame.records.times import aware_time, plausible_time
 
 
 class StepForm(forms.Form):
@@ -76,7 +77,38 @@ class ListField(SimpleArrayField):
         return "\n".join(value) if isinstance(value, list) else value
 
 
+class DayField(forms.DateField):
+    """Reads any spelling of a day that has one reading. Django's own would take 03/04/2026 for the fourth of March."""
+
+    month_means = ""
+
+    def to_python(self, value: Any) -> Any:
+        if not isinstance(value, str) or not value.strip():
+            return super().to_python(value)
+        try:
+            return read_day(value, self.month_means)
+        except ValueError as doubt:
+            cause = str(doubt) if isinstance(doubt, Unclear) else self.error_messages["invalid"]
+            raise forms.ValidationError(cause, code="invalid") from None
+
+
+class MomentField(forms.DateTimeField):
+    def to_python(self, value: Any) -> Any:
+        if not isinstance(value, str) or not value.strip():
+            return super().to_python(value)
+        try:
+            return aware_time(value.strip())
+        except ValueError as fault:
+            raise forms.ValidationError(str(fault), code="invalid") from None
+
+
 def _form_field(field: Any) -> forms.Field:
+    if isinstance(field, models.DateTimeField):
+        return field.formfield(show_hidden_initial=False, form_class=MomentField)  # type: ignore[return-value]
+    if isinstance(field, models.DateField):
+        day: Any = field.formfield(show_hidden_initial=False, form_class=DayField)
+        day.month_means = getattr(field.model, "month_means", {}).get(field.name, "")
+        return day
     if isinstance(field, ArrayField) and field.base_field.choices:
         return forms.MultipleChoiceField(
             label=capfirst(field.verbose_name),

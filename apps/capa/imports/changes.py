@@ -109,7 +109,7 @@ def _take_over(job: Job, case: Nonconformance, row: ImportedCase) -> None:
         given = named.get(description)
         ends = given.status if given else "open" if case.is_open else "done" if case.closure else "cancelled"
         if action.status == "open" and ends != "open":
-            action.status, action.done_on = ends, given and given.done_on
+            action.status, action.done_on = ends, given.done_on if given else None
             action.save()
     case.terms = search_terms(case, row.batches)
     case.save()

@@ -8,7 +8,7 @@ from frame.imports.leaving import Leaving, OnWithdrawal, Shared
 def _drop_suggestions(leaving: Leaving) -> None:
     # What people did with a suggestion is a part of its case, and goes with that.
     suggestions = Suggestion.objects.filter(nonconformance__in=leaving.rows(Nonconformance))
-    suggestions._raw_delete(suggestions.db)  # type: ignore[attr-defined]
+    suggestions._raw_delete(suggestions.db)
 
 
 def _learn_again(leaving: Leaving) -> None:

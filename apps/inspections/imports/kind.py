@@ -14,6 +14,7 @@ from apps.inspections.imports.proposing import propose_tests
 from apps.inspections.imports.results import ResultLoader
 from apps.inspections.imports.spool import Spool
 from apps.inspections.services.results import IMPORTERS, SENDERS
+from apps.products.models import Batch
 from frame.imports.kinds import Column, Job, Kind, Row, Type
 from frame.imports.overlap import OverlapOptions
 from frame.records.acting import require
@@ -61,14 +62,14 @@ COLUMNS = [
         "manufactured_on",
         Type.DATE,
         ["manufactured", "date of manufacture", "manufacturing date", "mfg date"],
-        month_means="first",
+        month_means=Batch.month_means["manufactured_on"],
         help=_("Of the batch. A month alone is its first day."),
     ),
     Column(
         "expires_on",
         Type.DATE,
         ["expires", "expiry", "expiry date", "expiration date", "exp date"],
-        month_means="last",
+        month_means=Batch.month_means["expires_on"],
         help=_("A month alone is its last day."),
     ),
     Column("quantity", aliases=["batch size"]),

@@ -52,9 +52,9 @@ def add_lots(job: Job, batches: RowsByBatch) -> None:
                 raise Refused(
                     _("Write a lot as PRODUCT:NUMBER, with the code of a known product or material.")
                 )
-            if (lot := Batch.code_for(material, number)) not in lots:
-                lots[lot] = checked_batch(job, products[material], number)
-            wanted[code, lot] = place
+            if (lot_code := Batch.code_for(material, number)) not in lots:
+                lots[lot_code] = checked_batch(job, products[material], number)
+            wanted[code, lot_code] = place
     job.count(BATCHES_ADDED, len(lots) - Batch.objects.filter(code__in=lots).count())
     lots_by_code = register_batches(job.user, batches=list(lots.values()))
     consumers = Batch.objects.exclude(source_system="").in_bulk(batches, field_name="code")

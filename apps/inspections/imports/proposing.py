@@ -9,10 +9,10 @@ from apps.inspections.imports.batches import products_named
 from apps.inspections.imports.columns import LOT, LOT_TEST, TEST, Target, Tests, stated_unit, targets_in
 from apps.inspections.imports.spool import RowsByBatch
 from apps.inspections.judging.values import read_number
-from apps.products.imports.characteristics import add_test
-from apps.products.imports.counts import DRAFTS_ADDED, LIMITS_ADDED, PRODUCTS_ADDED
+from apps.products.imports.catalogue import add_product, add_test
+from apps.products.imports.counts import DRAFTS_ADDED, LIMITS_ADDED
 from apps.products.models import Characteristic, Product, Specification, Stage
-from apps.products.services import catalogue, specifications
+from apps.products.services import specifications
 from frame.imports.kinds import Job
 from frame.imports.reading.headers import split_header, units_in
 from frame.notation.quantities import split_quantity
@@ -45,8 +45,7 @@ def propose_tests(job: Job, chunks: Iterable[RowsByBatch]) -> None:
                     Product.Kind.PRODUCT if code in spelt else Product.Kind.MATERIAL,
                     spelt.get(code, code),
                 )
-                products[code] = catalogue.create_product(job.user, code=name, name=name, kind=kind)
-                job.count(PRODUCTS_ADDED)
+                products[code] = add_product(job, name, name, kind)
             _propose(
                 job, products[code], {each: targets[each] for each in columns.values() if each in targets}
             )

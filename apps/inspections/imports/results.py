@@ -135,7 +135,7 @@ class ResultLoader:
     def _subject(self, fields: dict[str, Any]) -> tuple[str, int | None]:
         """A row is the same under any of its test's names."""
         test = self._test(fields)
-        return Batch.code_for(fields["product"], fields["batch"]), test and test.pk
+        return Batch.code_for(fields["product"], fields["batch"]), test.pk if test else None
 
     def _with_unit(self, line: int, column: str, fields: dict[str, Any]) -> dict[str, Any]:
         """Add what the one column of values states, in its header or elsewhere, to a row's own unit."""

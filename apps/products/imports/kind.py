@@ -9,11 +9,10 @@ from typing import Any
 from django.db.models.functions import Upper
 from django.utils.translation import gettext_lazy as _
 
-from apps.products.imports.characteristics import add_test, is_code
+from apps.products.imports.catalogue import add_product, add_test, is_code
 from apps.products.imports.counts import (
     DRAFTS_ADDED,
     LIMITS_ADDED,
-    PRODUCTS_ADDED,
     SPECIFICATIONS_ADDED,
     TESTS_EXTENDED,
 )
@@ -118,8 +117,7 @@ def _load_version(job: Job, rows: list[Row]) -> None:
             first.get("product_name", first["product"]),
             first.get("product_kind", Product.Kind.PRODUCT),
         )
-        product = catalogue.create_product(job.user, code=first["product"], name=name, kind=kind)
-        job.count(PRODUCTS_ADDED)
+        product = add_product(job, first["product"], name, kind)
     draft = specifications.draft_specification(job.user, product, change=_change(job), copy=False)
     problems = len(job.problems)
     for row in rows:

@@ -60,6 +60,8 @@ class Batch(Record):
     """It stays when the release is withdrawn or the batch is rejected, since the batch may have shipped."""
     source_system = models.CharField(_("history from"), max_length=100, blank=True)
 
+    month_means = {"manufactured_on": "first", "expires_on": "last"}
+    """The day that a month alone stands for, as on a label."""
     code_field = "code"
     gathers_references = True
     named_with = ("product",)

@@ -70,7 +70,8 @@ def units_in(
             header = header[begun.end() :]
             break
     header = re.sub(r"\b(?:[SP]/N|N/A)\b", "#0", header)  # A serial number, and not siemens per newton.
-    units, unknown = [], []
+    units: list[str] = []
+    unknown: list[str] = []
     for inner in map(str.strip, _BRACKETED.findall(header)):
         parts = [part.strip().removeprefix("in ") for part in re.split(r"[,;]", inner)]
         found = [inner] if _SCALE.search(inner) else [part for part in parts if is_unit(part)]

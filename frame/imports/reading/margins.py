@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from frame.imports.kinds import Kind, Type
 from frame.imports.mapping import Plan
-from frame.imports.reading.cells import NO_MEASUREMENT, Cell, quoted, trimmed
+from frame.imports.reading.cells import DASHES, NO_MEASUREMENT, Cell, quoted, trimmed
 from frame.imports.reading.headers import without_notation
 from frame.imports.reading.table import Table
 from frame.notation.units import is_unit
@@ -79,7 +79,8 @@ class Margins:
         first = [(line, row) for line, row in islice(rows, 1) if not self._take_units(line, row)]
         closing: list[tuple[int, str]] = []
         last: Line = (0, [])
-        width, key, before = self.table.width, self.key or 0, []
+        before: list[Cell] = []
+        width, key = self.table.width, self.key or 0
         for last in chain(first, rows):
             row = last[1]
             is_whole = len(row) == width > 1 and row[-1] and _is_ordinary(row[0]) and _is_ordinary(row[key])
@@ -147,7 +148,7 @@ class Margins:
         units = {
             place: text
             for place, text in cells.items()
-            if text.lower() not in NO_MEASUREMENT and not _UNIT_LABEL.fullmatch(text)
+            if text.strip(DASHES).lower() not in NO_MEASUREMENT and not _UNIT_LABEL.fullmatch(text)
         }
         notations = {
             place: text

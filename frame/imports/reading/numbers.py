@@ -17,6 +17,7 @@ _IN_DOUBT = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _UNGROUPED = re.compile(r"\d*(?:([.,])\d*)?")
 _GROUPED = re.compile(rf"[1-9]\d{{0,2}}([.,{SPACERS}])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)([.,])\d+)?")
 _BEYOND_DOUBT = re.compile(r"-?[0-9]{1,15}(?:([.,])(?:[0-9]{1,2}|[0-9]{4,15}))?")
+_NARROW = str.maketrans("０１２３４５６７８９．，－＜＞％", "0123456789.,-<>%")
 _UNIT_START = re.compile(r"$|[%°‰(/]|[^\W\d]")
 NO_READING = frozenset(
     {
@@ -103,8 +104,9 @@ class Numbers:
             _refuse_date(cell)
             unit = cell.unit.strip() if isinstance(cell, Stored) else ""
             return f"{text}{' ' * (unit != '%')}{unit}" if unit else text
-        if not (value := _quantity(text)):
+        if not (value := _quantity(narrow := text.translate(_NARROW))):
             return re.sub(r"(?<=[(<= ]0),(?=\d)", ".", text)  # As in “<LOQ (0,05)”.
+        text = narrow if re.search("[０-９]", text) else text
         if (start := value.place[0]) < 0:
             return text
         before = re.sub(r"(?<=[<>≤≥=])\s+|\+", "", re.sub("[−–]", "-", text[:start]))

@@ -1,6 +1,7 @@
 """From a file to clean rows: survey every column, then read every cell, before anything is loaded."""
 
 import pickle
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -16,7 +17,7 @@ from django.utils.translation import gettext as _
 
 from frame.imports.kinds import Column, Job, Kind, Row, Type
 from frame.imports.mapping import Mapping, ReadingForm, plan_for, value_key
-from frame.imports.reading.cells import Cell, Unreadable, quoted, read_text, trimmed
+from frame.imports.reading.cells import Cell, Stored, Unreadable, quoted, read_text, trimmed
 from frame.imports.reading.dates import DAY_ZERO, ORDERS, Dates
 from frame.imports.reading.headers import order_in, zone_in
 from frame.imports.reading.margins import Margins
@@ -24,6 +25,7 @@ from frame.imports.reading.numbers import Numbers
 from frame.imports.reading.table import Table, find_table
 from frame.notation.moments import read_zone
 
+_ABOUT_THE_ZONE = re.compile(r"(?i)time ?zone|zeitzone|\btz\b|times? (are |is )?in\b")
 CHUNK_ROWS = 5000
 CHUNK_CELLS = 250_000
 
@@ -55,6 +57,16 @@ class Feed:
 
     def read(self, cell: Cell) -> Any:
         value = READERS[self.column.type](self.notation, cell)
+        if (
+            self.column.required
+            and isinstance(cell, Stored)
+            and cell.shows not in ("", "ymd")
+            and not self.notation
+        ):
+            raise Unreadable(
+                _("This cell holds the date %(text)s. A spreadsheet may have made it out of a code.")
+                % quoted(cell)
+            )
         if self.constant and self.places:
             if value and value_key(value) != value_key(self.constant):
                 cause = _(
@@ -188,11 +200,12 @@ class Reader(ExitStack):
         return None if column.type == Type.TEXT else Numbers(mark)
 
     def _heed_headers(self) -> None:
-        """Take the zone and the order that a column of dates states in its header, or in the row of units."""
+        """Take the zone and the order that a column of dates states in its header, the row of units or the title."""
         for feed in self._from_file():
             if isinstance(dates := feed.notation, Dates):
                 headers = [self.table.headers[place] for place in feed.places]
                 said = " ".join(f"{header} ({self.margins.units.get(header, '')})" for header in headers)
+                said += "".join(f" ({line})" for line in self.table.title if _ABOUT_THE_ZONE.search(line))
                 dates.chosen = dates.chosen or order_in(said)
                 if feed.column.type == Type.TIME and (stated := zone_in(said)):
                     try:

@@ -43,6 +43,11 @@ class Table:
         return headers
 
     @property
+    def title(self) -> list[str]:
+        """The lines above the header."""
+        return [" ".join(map(trimmed, row))[:1000] for row in self.top[: self.header_row - 1]]
+
+    @property
     def unnamed(self) -> set[str]:
         return set(self.headers) - set(self.written)
 
@@ -92,7 +97,7 @@ class Table:
             notes.append(_("Sheets not read: %(sheets)s.") % {"sheets": ", ".join(self.other_sheets)})
         if self.header_row > 1:
             notes.append(
-                _("The header is row %(row)d. Nothing above it was read.") % {"row": self.header_row}
+                _("The header is row %(row)d. No values above it were read.") % {"row": self.header_row}
             )
         return notes
 

@@ -140,7 +140,7 @@ def _map(
     _check_values(kind, mapping)
     options = mapping.filled(kind.options, user=user)
     unset = [
-        Problem(None, str(options[name].label) if name in options.fields else "", why[0])
+        Problem(None, str(options[name].label) if name in options.fields else "", str(why[0]))
         for name, why in options.errors.items()
     ]
     new_job = partial(

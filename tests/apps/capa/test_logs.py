@@ -7,6 +7,12 @@ import pytest
 from apps.capa.models import Nonconformance
 from apps.capa.services.closing import reopen_nonconformance
 from frame.audit.verification import verify
+from frame.imports.models import Import
+from frame.imports.services.withdrawing import withdraw_import
+from frame.records.acting import acting
+from frame.records.refusals import Refused
+from frame.site.fields import texts_for
+from frame.site.models import SiteField
 from harness.fixtures.people import proof
 
 LOG = "id,opened,description,status,closed,severity,action\n7,2026-03-02,Wrong label,{},critical,Retrain\n"
@@ -77,3 +83,25 @@ def test_no_file_changes_a_case_that_was_worked_on_here(load, people):
     )
     assert "left as they are here: 7" in load(CLOSED + "\n", values={"changed_rows": "take"}).notes[-1]
     assert Nonconformance.objects.get().is_open
+
+
+def test_a_column_fills_the_sites_own_field(load, people):
+    with acting(people.admin):
+        SiteField.objects.create(
+            record_type="capa.nonconformance", key="shift", label="Shift", kind="choice", choices=["Early"]
+        )
+    assert "valid choice" in causes(load("opened,description,shift\n2026-03-02,Leak,Night\n"))
+    assert load("opened,description,shift\n2026-03-02,Leak,EARLY\n").problems == []
+    case = Nonconformance.objects.get()
+    assert (texts_for(case), case.imported_details) == ({"shift": "Early"}, {})
+
+
+def test_a_candidate_that_learned_from_a_withdrawn_log_is_discarded(candidate, people):
+    withdraw_import(people.qa, Import.objects.get(), reason="Another site's", proof=proof(people.qa))
+    candidate.refresh_from_db()
+    assert candidate.status == "discarded" and not Nonconformance.objects.exists()
+
+
+def test_a_log_stays_while_a_model_that_learned_from_it_is_in_use(advisor, people):
+    with pytest.raises(Refused, match="learned from it and is in use"):
+        withdraw_import(people.qa, Import.objects.get(), reason="Another site's", proof=proof(people.qa))

@@ -57,3 +57,12 @@ def test_a_limit_is_typed_as_a_monograph_writes_it(plant):
     ]
     stored = plant.product(limits=limits).specifications.get().limits.all()
     assert [limit.requirement for limit in stored] == ["< 0.25 EU/mL", "≤ 1000 CFU/g", "> 80, ≤ 110 %"]
+
+
+def test_the_api_reads_a_batchs_dates_as_a_file_does(plant, people, api_as):
+    api, batch = api_as(people.analyst), {"product": plant.product().code, "number": "7"}
+    assert "may be" in api.post("/api/v1/batches/", batch | {"expires_on": "03/04/2040"}).content.decode()
+    made = api.post(
+        "/api/v1/batches/", batch | {"manufactured_on": "2026-02", "expires_on": "FEB 2040"}
+    ).json()
+    assert (made["manufactured_on"], made["expires_on"]) == ("2026-02-01", "2040-02-29")

@@ -139,3 +139,13 @@ def test_a_test_may_be_given_by_its_name_unless_two_names_make_one_code(import_l
     test = Product.objects.get().characteristics.get()
     assert (test.code, test.name, test.aliases) == ("loss_on_drying", "Loss on drying", ["Loss on drying"])
     assert Specification.objects.get().limits.count() == 2
+
+
+def test_a_slip_in_a_products_code_makes_no_second_product(import_limits):
+    with pytest.raises(CommandError, match="very like the product P-1"):
+        import_limits("product,test,upper\nP-1,water,3.0\nP1,ash,0.1\n")
+
+
+def test_a_strict_sign_in_the_header_is_kept(import_limits):
+    import_limits("product,test,Upper (<)\nP1,water,3.0\n", "--map", "Upper (<)=upper")
+    assert Specification.objects.get().limits.get().requirement == "< 3.0"

@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from frame.imports.kinds import Column, Type, kinds
-from frame.imports.models import Import
+from frame.imports.models import Import, SavedMapping
 from frame.imports.services.running import import_now, start_import
 from harness.fixtures.people import take_step
 
@@ -120,3 +120,20 @@ def test_an_upload_may_bring_its_mapping_as_json_in_the_form(people, api_as, rem
     body = {"kind": "remarks", "file": file()} | {name: json.dumps(part) for name, part in mapping.items()}
     answer = api_as(people.qa).post("/api/v1/imports/", body, format="multipart").json()
     assert {name: answer[name] for name in mapping} == mapping
+
+
+def test_translations_come_through_the_api_and_stay_with_a_saved_mapping(people, api_as, remarks, upload):
+    url = f"/api/v1/imports/{upload().number}/"
+    api, meant = api_as(people.qa), {"text": {"FINE": "Conforms"}}
+    assert api.post(f"{url}map/", {"translations": {"text": "fine"}}).status_code == 400
+    assert api.post(f"{url}map/", {"translations": meant}).json()["translations"] == meant
+    api.post(f"{url}save-mapping/", {"name": "Lab"})
+    import_now(people.qa, upload("batch,text\n009,fine\n", saved_mapping=SavedMapping.objects.get()))
+    assert remarks() == ["009: Conforms"]
+
+
+def test_the_counts_of_an_import_from_the_first_version_still_show(people, pages_as, upload):
+    record = upload()
+    Import.objects.update(counts={"things once counted": 3, "remarks.added": 2})
+    page = pages_as(people.qa).get(record.get_absolute_url()).content.decode()
+    assert "Things once counted" in page and "Remarks added" in page

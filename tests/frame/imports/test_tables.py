@@ -88,6 +88,7 @@ def test_a_workbooks_dates_need_no_date_order():
     ("rows", "cause"),
     [
         ([["batch", "value"], [1, (1200, "0.0,")]], "shows something else"),
+        ([["batch", "value"], [(date(2026, 3, 1), "mmm-yy"), 1]], "out of a code"),
         ([["batch", "weight"], [1, (5, '"<"0')]], "not a plain number"),
         ([["batch", "value"], [1, "=0.45+0.46"]], "no saved result"),
         ([["batch", "value"], [1, (date(2026, 5, 1), "d.mmm")]], "made it out of a number"),

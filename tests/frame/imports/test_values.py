@@ -21,6 +21,8 @@ from tests.frame.imports.reading import Refusal, read, read_column
         ("1.234,50", "1234.50"),
         ("1 234,5", "1234.5"),
         ("1'234.5", "1234.5"),
+        ("＜０．５", "<0.5"),
+        ("1,2 x 10^3", "1.2 x 10^3"),
         ("ND", "ND"),
         ("<LOQ", "<LOQ"),
         ("NaN", "NaN"),
@@ -152,6 +154,11 @@ def test_the_zone_and_the_order_that_a_header_states_are_used(settings, header, 
 def test_a_header_that_names_another_zone_is_a_question(header, options):
     with pytest.raises(Refusal, match="another time zone"):
         read(f"batch;{header}\n1;2026-03-04 12:30\n", **options)
+
+
+def test_a_zone_in_the_title_is_used():
+    [row] = read("Time zone:;UTC+01:00\n\nbatch;time;note\n1;2026-03-04 13:30;x\n")
+    assert row["measured_at"] == datetime(2026, 3, 4, 12, 30, tzinfo=UTC)
 
 
 def test_an_instruments_word_for_no_reading_is_no_value():

@@ -133,7 +133,7 @@ def test_a_moment_with_two_readings_or_none_is_refused(given):
     "text", ["02/2028", "2028-02", "FEB 2028", "Feb-28", "févr.28", "2.2028", "02/28", "2028 Feb"]
 )
 def test_a_month_alone_is_its_first_day_or_for_an_expiry_its_last(text):
-    assert (read_day(text, month_ends=False), read_day(text, month_ends=True)) == (
+    assert (read_day(text, "first"), read_day(text, "last")) == (
         date(2028, 2, 1),
         date(2028, 2, 29),
     )
