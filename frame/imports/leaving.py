@@ -139,6 +139,7 @@ class Leaving:
             f"INSERT INTO leaving SELECT DISTINCT owner_table, owner_id, false FROM {_OWN_ENTRIES} "
             "AND owner_id IS NOT NULL ON CONFLICT DO NOTHING; ANALYZE leaving"
         )
+        self.keep(self.rows(User))  # A background task's account, made on its first use.
         for model in self._models():  # The owners of those owners, such as the batch of a card.
             if part_of := getattr(model, "part_of", ""):
                 owners = self.reached(model).values(part_of)

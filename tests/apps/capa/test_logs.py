@@ -9,10 +9,9 @@ from apps.capa.services.closing import reopen_nonconformance
 from frame.audit.verification import verify
 from frame.imports.models import Import
 from frame.imports.services.withdrawing import withdraw_import
-from frame.records.acting import acting
 from frame.records.refusals import Refused
+from frame.setup.fields import add_field
 from frame.site.fields import texts_for
-from frame.site.models import SiteField
 from harness.fixtures.people import proof
 
 LOG = "id,opened,description,status,closed,severity,action\n7,2026-03-02,Wrong label,{},critical,Retrain\n"
@@ -86,10 +85,7 @@ def test_no_file_changes_a_case_that_was_worked_on_here(load, people):
 
 
 def test_a_column_fills_the_sites_own_field(load, people):
-    with acting(people.admin):
-        SiteField.objects.create(
-            record_type="capa.nonconformance", key="shift", label="Shift", kind="choice", choices=["Early"]
-        )
+    add_field(people.qa, record_type="capa.nonconformance", label="Shift", kind="choice", choices=["Early"])
     assert "valid choice" in causes(load("opened,description,shift\n2026-03-02,Leak,Night\n"))
     assert load("opened,description,shift\n2026-03-02,Leak,EARLY\n").problems == []
     case = Nonconformance.objects.get()

@@ -6,6 +6,7 @@ from harness.fixtures.pages import click, log_in
 from harness.fixtures.people import PASSWORD
 
 LIMITS = "Grenzwerte 2026\n\nProduct;Prüfung;Min;Max;Unit;Visum\nIMP-1;assay;95,0;105,0;%;ab\nIMP-1;water;-;0,50;%;ab\n"
+LIMITS += "IMP-1;ash;0;offen;%;ab\n"
 
 
 @pytest.fixture(scope="module")
@@ -23,12 +24,16 @@ def test_history_is_uploaded_mapped_imported_by_the_worker_and_reconciled(system
     )
     page.fill("[name=history_from]", "Old LIMS")
     click(page, "Upload and preview")
+    click(page, "Correct the mapping")
+    page.select_option("[name=value_encoding]", "cp1252")
+    click(page, "Save")
     click(page, "Dry run")
     click(page, "Start")
     page.wait_for_selector("td:has-text('which holds “ab”, is not recognised')")
 
     click(page, "Correct the mapping")
     page.get_by_label("Import Prüfung as", exact=True).select_option("characteristic")
+    page.get_by_label("Read Max: offen as", exact=True).fill("-")
     page.get_by_label("Import Visum as", exact=True).select_option(label="Ignore")
     click(page, "Save")
     click(page, "Import")
@@ -37,7 +42,7 @@ def test_history_is_uploaded_mapped_imported_by_the_worker_and_reconciled(system
 
     log_in(page, "qa2", page.url)
     click(page, "Reconcile the counts")
-    page.fill("[name=rows_in_source]", "2")
+    page.fill("[name=rows_in_source]", "3")
     page.fill("[name=password]", PASSWORD)
     click(page, "Sign")
     page.wait_for_selector(".badge:text-is('Reconciled')")
