@@ -235,6 +235,7 @@ class LabInvestigationSerializer(OnACard):
                 "opened_at",
                 "owner",
                 "due_on",
+                "checklist",
                 "findings",
                 "laboratory_cause",
                 "investigator",

@@ -41,7 +41,7 @@ def _of_batch(batch: Batch) -> QuerySet[Nonconformance]:
         *holds.values_list("record_id", flat=True),
         *(pk for each in CasesOfBatch.all() for pk in each.ids(batch)),
     }
-    return Nonconformance.objects.filter(pk__in=ids - {None}).order_by("pk")
+    return Nonconformance.objects.filter(pk__in=list(filter(None, ids))).order_by("pk")
 
 
 def _in_package(batch: Batch) -> Iterator[Block]:

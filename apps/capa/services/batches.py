@@ -13,12 +13,12 @@ from apps.capa.rules import rules_for
 from apps.capa.services.changes import change, require_text
 from apps.products.models import Batch, Hold
 from apps.products.services.holds import lift_holds_of, place_holds
-from apps.products.services.release import reject_batch
 from frame.phrases import outcomes
 from frame.records.acting import save, service
 from frame.records.models import User
 from frame.records.refusals import Refused
 from frame.records.signing import Proof, refuse_own_work, sign
+from frame.workflow.steps import step_named
 
 Decision = AffectedBatch.Decision
 DECIDED = _("Decision on an affected batch")
@@ -76,7 +76,7 @@ def decide_batch(
     elif decision != Decision.REJECT:
         raise Refused({"decision": _("Decide “no impact”, “reject” or “linked in error”.")})
     elif link.batch.status != Batch.Status.REJECTED:
-        reject_batch(user, link.batch, reason=f"{case}: {reason}", proof=proof, on=on)
+        step_named(Batch, "reject").service(user, link.batch, reason=f"{case}: {reason}", proof=proof, on=on)
     record_decision(user, link, decision, reason, proof, on)
     return case
 
