@@ -15,6 +15,7 @@ from django.core.management import call_command
 
 from apps.capa.services import flow
 from apps.capa.services.closing import cancel_nonconformance
+from apps.grading.services.checklists import create_design, score_card
 from apps.plugins.services.fitting import fit_now
 from apps.records.services.evidence import attach_file
 from apps.reviews.services import issuing, product_reviews
@@ -119,6 +120,14 @@ made["tested card"], made["failed card"] = (
 made["open failure"] = lab.check(lab.failures(made["failed batch"])[0], "The wrong flask was used.")
 made["open action"] = cases.action(made["open case"])
 attach_file(people.analyst, made["open case"], file=ContentFile(bytes(range(256)) * 50, "photo.bin"))
+
+check = {"kind": "choice", "options": ["Yes", "Not needed", "No"], "accepted": ["Yes", "Not needed"]}
+kit = plant.product("KIT", [{"code": code, **check} for code in "ab"])
+design = create_design(people.analyst, name="Kit", checks=[2], difficulties=[3.5])
+for number in ("SCORED", "CORRECTED"):
+    card = lab.fill(plant.batch(kit, number), a="Yes", b="Yes")
+    score_card(people.analyst, card, design=design)
+lab.correct(card.batch, "a", card.results.earliest("pk"), "Not needed")
 
 press = Press(people, "OLD-PRESS", silent_minutes=None)
 press.run(400)

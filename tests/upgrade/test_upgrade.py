@@ -272,6 +272,14 @@ def test_qa_gets_the_records_that_break_a_new_rule_and_signs_each_as_reviewed(ol
     ]
 
 
+def test_a_checklist_score_follows_its_card_and_one_whose_checks_changed_is_out_of_date(upgraded):
+    scores = sorted(listed(upgraded, "checklist-scores"), key=lambda score: score["id"])
+    assert [(bool(score["card"]), score["status"]) for score in scores] == [
+        (True, "current"),
+        (True, "outdated"),
+    ]
+
+
 def test_approved_models_give_the_answers_that_they_gave(old, upgraded):
     then, now = old["answers"], answers_of(upgraded)
     assert all(then["suggestions"]) and now["suggestions"] == then["suggestions"]

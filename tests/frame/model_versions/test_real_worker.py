@@ -88,8 +88,7 @@ def test_a_fit_whose_worker_is_killed_is_taken_up_again(system, tmp_path):
 
 
 def test_the_progress_bar_moves_by_itself_and_leads_to_the_report(system, page, tmp_path):
-    open_product(page, system, "analyst")
-    page.click("text=Fit a model")
+    log_in(page, "analyst", f"{system.url}/admin/products/product/1/fit/")
     page.click("text=Scripted")
     page.get_by_text("Parameters, if").click()
     page.get_by_label("Wait for").fill(str(tmp_path / "go"))
