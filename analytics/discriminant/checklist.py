@@ -1,7 +1,7 @@
 """A checklist learned from cards: each input is one yes/no check with its points, out of 100."""
 
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -26,7 +26,8 @@ class Checklist:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(**state.values | state.arrays)
+        fields: dict[str, Any] = {**state.values, **state.arrays}
+        return cls(**fields)
 
     def to_state(self) -> State:
         fields = asdict(self)

@@ -82,7 +82,8 @@ class Plant:
 
     def put_into_use(self, subject: Record, plugin: str) -> None:
         version = fit_now(self.analyst, subject, plugin=plugin)
-        approve_version(self.qa, version, proof=Proof(self.qa.pk), at=self.calendar.now)
+        signed: dict[str, Any] = {"proof": Proof(self.qa.pk)}  # The step takes it, and not its service.
+        approve_version(self.qa, version, at=self.calendar.now, **signed)
 
     def signed(self, user: User) -> dict[str, Any]:
         """Return the keywords of a step that `user` signs today. The generator made the password, so none is asked."""

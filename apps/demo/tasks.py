@@ -1,4 +1,5 @@
 import logging
+from typing import Any
 
 from celery import shared_task
 from django.conf import settings
@@ -30,4 +31,5 @@ def fetch_encoder() -> None:
     with acting(system_user("demo")):
         use_encoder(system_user("demo"), encoder=encoder)
         version = fit_now(analyst, Advisor.current(), plugin="iterative_knn")
-        approve_version(qa, version, proof=Proof(qa.pk), reason="Part of the generated example plant.")
+        signed: dict[str, Any] = {"proof": Proof(qa.pk), "reason": "Part of the generated example plant."}
+        approve_version(qa, version, **signed)
