@@ -12,7 +12,7 @@ from apps.capa.rules import OriginRules
 from apps.inspections.judging.verdicts import FAIL, PASS, UNDETERMINED
 from apps.inspections.models import InspectionCard, LabInvestigation, ReportableResult
 from apps.inspections.services.investigations import analysts_of
-from apps.inspections.worksheets.loading import read_sheet, read_sheets
+from apps.inspections.worksheets.loading import read_sheet, sheets_of
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.conditions import Blocker, ReleaseCondition
 from apps.products.models import Batch, Limit, Stage
@@ -28,7 +28,7 @@ HAS_UNDETERMINED = Q(
 
 # Both conditions judge the results afresh, and trust no stored verdict.
 def _cards(batch: Batch) -> Iterator[Blocker]:
-    for sheet in read_sheets(batch):
+    for sheet in sheets_of(batch):
         if sheet.card is None:
             yield Blocker(_("%(stage)s: no results yet.") % {"stage": Stage(sheet.stage).label})
         elif missing := sheet.missing():
@@ -38,7 +38,7 @@ def _cards(batch: Batch) -> Iterator[Blocker]:
 
 
 def _results(batch: Batch) -> Iterator[Blocker]:
-    for sheet in read_sheets(batch):
+    for sheet in sheets_of(batch):
         for line in sheet.all_lines():
             name, reportable = line.criteria.characteristic.name, line.reportable()
             for failure in line.failures:

@@ -9,12 +9,11 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
-from apps.products.conditions import Blocker
+from apps.products.conditions import Blocker, review_of
 from apps.products.filtering import by_batch
 from apps.products.forms import LIMIT_FIELDS
 from apps.products.models import Batch, Characteristic, Hold, Limit, Product, Specification
 from apps.products.names import LABORATORY
-from apps.products.workflows.batches import review_of
 from frame.pages.page import Menu
 from frame.pages.panels import Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin

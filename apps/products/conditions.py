@@ -12,7 +12,7 @@ from apps.products.models import Batch, Consumption, Hold, Specification
 from frame.records.models import User
 from frame.registry import Hook
 from frame.site.current import active
-from frame.workflow.conditions import NoneOf, Obstacle
+from frame.workflow.conditions import NoneOf, Obstacle, afresh, shared
 
 Status = Batch.Status
 
@@ -50,9 +50,14 @@ def conditions() -> list[ReleaseCondition]:
     return sorted(active(ReleaseCondition.all()), key=lambda condition: condition.order)
 
 
-def review(batch: Batch) -> list[tuple[Any, list[Blocker]]]:
-    """Return each condition's title with what keeps it from being met."""
+@shared
+def review_of(batch: Batch) -> list[tuple[Any, list[Blocker]]]:
     return [(condition.title, list(condition.blockers(batch))) for condition in conditions()]
+
+
+def review(batch: Batch) -> list[tuple[Any, list[Blocker]]]:
+    """Return each condition's title with what keeps it from being met now. `review_of` is for a page."""
+    return review_of(afresh(batch))
 
 
 def is_held(batch: str = "pk") -> Exists:

@@ -1,6 +1,7 @@
 """What a step requires. One declaration gives the refusal, the button, "Needed next" and the queue's filter."""
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -133,6 +134,13 @@ def shared(work_out: Callable[[Any], T]) -> Callable[[Any], T]:
         return known[work_out]
 
     return remembered
+
+
+def afresh(record: T) -> T:
+    """Return a copy of the record for which nothing has been worked out yet."""
+    record = copy(record)
+    vars(record).pop("_shared", None)
+    return record
 
 
 def own_work(*paths: str) -> Condition:

@@ -59,14 +59,15 @@ class Queue:
     def narrow(self, rows: QuerySet[Any], user: User, most: int | None = None) -> QuerySet[Any]:
         """Keep the rows that wait for `user`. With `most`, any further ones may be left out."""
         rows, found = rows.filter(self.narrowing(user)), []
-        for step in self.steps:
-            if step.admits(user):
-                due = (q for each in step.due_if if (q := each.q(user)))
-                ready = Q(step.ready(user) or Q(pk__isnull=False), *due)
-                if in_python := [each for each in (*step.conditions, *step.due_if) if each.q(user) is None]:
-                    passing = _passing(rows.filter(ready), in_python, user)
-                    ready = Q(pk__in=list(islice(passing, most)))
-                found.append(ready)
+        steps = [step for step in self.steps if step.admits(user)]
+        # Building a condition costs more than asking it, so each is built once, however many steps share it.
+        asked = {each: each.q(user) for each in {each for step in steps for each in step.for_queue}}
+        for step in steps:
+            ready = Q(step.candidates(user), *(q for each in step.for_queue if (q := asked[each])))
+            if in_python := [each for each in step.for_queue if asked[each] is None]:
+                passing = _passing(rows.filter(ready), in_python, user)
+                ready = Q(pk__in=list(islice(passing, most)))
+            found.append(ready)
         return rows.filter(reduce(or_, found)) if found else rows.none()
 
 

@@ -190,12 +190,15 @@ class Step(Hook):
             return [self.target[status]] if status in self.target else []
         return [self.target] if isinstance(self.target, str) else self.target
 
-    def ready(self, user: User) -> Q:
-        """Match the records on which `user`, whom it admits, can take it now, as far as SQL can tell."""
-        found = Q(status__in=list(self.source)) if self.source else Q()
-        if not self.admits_anywhere(user):
-            found &= Q(owner=user)
-        return Q(found, *(q for each in self.conditions if (q := each.q(user))))
+    @property
+    def for_queue(self) -> list[Condition]:
+        """What a record must meet to wait for this step."""
+        return list(dict.fromkeys([*self.conditions, *self.due_if]))
+
+    def candidates(self, user: User) -> Q:
+        """Match the records whose status and owner let `user`, whom it admits, take it."""
+        found = Q(status__in=list(self.source)) if self.source else Q(pk__isnull=False)
+        return found if self.admits_anywhere(user) else found & Q(owner=user)
 
     def refusal(self, user: User, record: Any) -> Refused | PermissionDenied | None:
         """Return why `user`, whom it admits, cannot take it on `record` as that now stands."""

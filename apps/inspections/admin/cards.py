@@ -14,7 +14,7 @@ from apps.inspections.models import Assessment, InspectionCard, ReportableResult
 from apps.inspections.services.results import SENDERS
 from apps.inspections.workflows.cards import AWAITS_REVIEW
 from apps.inspections.worksheets.line import Line
-from apps.inspections.worksheets.loading import read_sheets, sheet_of, usual_stage
+from apps.inspections.worksheets.loading import read_sheets, sheet_of, sheets_of, usual_stage
 from apps.products.filtering import by_test_code
 from apps.products.models import Batch, Stage
 from apps.products.names import LABORATORY
@@ -144,7 +144,7 @@ def _assessments(found: models.QuerySet[Assessment]) -> Panel | None:
 
 @panel(Batch, 4)
 def cards(batch: Batch, user: User) -> Panel | None:
-    sheets = read_sheets(batch) or read_sheets(batch, usual_stage(batch))
+    sheets = sheets_of(batch) or read_sheets(batch, usual_stage(batch))
     return table(
         _("Inspection cards"),
         [_("Stage"), _("Verdict"), _("Review")],

@@ -175,7 +175,7 @@ def _as_entered(result: Result, other: Result) -> Link:
 @panel(Batch, 30)
 def changed_values(batch: Batch, user: User) -> Panel | None:
     corrections = Result.objects.filter(card__batch=batch, is_calculated=False).exclude(corrects=None)
-    related = ("characteristic", "limit", "card__batch__product", "corrects", "sender")
+    related = ("characteristic", "limit", "card", "corrects", "sender")
     return table(
         _("Values changed after first entry"),
         [_("Test"), _("Stage"), _("From"), _("To"), _("Reason"), _("By"), _("Time")],

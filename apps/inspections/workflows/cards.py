@@ -98,7 +98,11 @@ def _on_a_batch(pk: int) -> Iterator[Any]:
 
 
 IS_CORRECTED = Q(Exists(Result.objects.filter(corrects=OuterRef("pk"))))
-IS_SET_ASIDE = ~Q(invalidations=None) | Q(assessments__kind=Kind.WITHDRAWN) | Q(card__batch__status=Batch.Status.CANCELLED)
+IS_SET_ASIDE = (
+    ~Q(invalidations=None)
+    | Q(assessments__kind=Kind.WITHDRAWN)
+    | Q(card__batch__status=Batch.Status.CANCELLED)
+)
 
 CARDS = [
     Steps(

@@ -37,6 +37,7 @@ class Line:
         "criteria",
         "determinations",
         "entries",
+        "has_query",
         "investigations",
         "made_at",
         "plan",
@@ -51,7 +52,7 @@ class Line:
         self.investigations: list[LabInvestigation] = []
         self.plan: LabInvestigation | None = None
         """The open investigation whose retest plan calls for this test."""
-        self.awaits_inputs = False
+        self.awaits_inputs = self.has_query = False
 
     # Where a value belongs
 
@@ -111,6 +112,8 @@ class Line:
             # The dates of history are the other system's, and those of a calculated value are its inputs'.
             made_at = None if entry.source_system or entry.is_calculated else self.made_at
             entry.query = query(limit, entry.value, entry.measured_at, made_at)
+            if entry.query:
+                self.has_query = True
         determination.put(entry)
         self.entries.append(entry)
 
@@ -165,6 +168,14 @@ class Line:
     @property
     def unassessed(self) -> list[Entry]:
         """Values that are out of trend or that no plan called for, and that QA has yet to assess."""
+        criteria, runs = self.criteria, self.determinations
+        if (
+            len(self.entries) == 1 == self.entries[0].replicate
+            and runs[0].purpose == PLANNED
+            and criteria.limit_id
+            and not criteria.has_alert
+        ):
+            return []  # The usual case, answered quickly for a request of thousands.
         return [
             entry
             for determination in self.valid
@@ -180,7 +191,7 @@ class Line:
 
     @property
     def queried(self) -> list[Entry]:
-        return [entry for determination in self.valid for entry in determination.queried]
+        return [entry for run in self.valid for entry in run.queried]
 
     # What is reported
 

@@ -101,8 +101,8 @@ def read_sheet(card: InspectionCard) -> Worksheet:
     return read_sheets(card.batch, card.stage)[0]
 
 
-sheet_of = shared(read_sheet)
-"""For a card's conditions and panels. A service that has written reads the card again."""
+# For the conditions and panels of a card or a batch. A service that has written reads them again.
+sheet_of, sheets_of = shared(read_sheet), shared(read_sheets)
 
 
 def usual_stage(batch: Batch) -> str:

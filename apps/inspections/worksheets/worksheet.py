@@ -160,7 +160,7 @@ class Worksheet:
 
     @property
     def queried(self) -> list[Entry]:
-        return [entry for line in self.lines.values() for entry in line.queried]
+        return [entry for line in self.lines.values() if line.has_query for entry in line.queried]
 
     @property
     def unassessed(self) -> list[Entry]:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products import forms
-from apps.products.conditions import Blocker, conditions, is_held, review
+from apps.products.conditions import Blocker, conditions, is_held, review_of
 from apps.products.models import Batch, Consumption, Hold, Specification
 from apps.products.models.batch import SET_ASIDE
 from apps.products.names import CREATE_BATCHES
@@ -18,7 +18,7 @@ from frame.phrases import Phrase
 from frame.records.forms import ReasonForm
 from frame.records.models import User
 from frame.records.roles import QUALITY_STAFF, Role
-from frame.workflow.conditions import Check, Finds, Must, MustNot, NoneOf, Sifted, shared
+from frame.workflow.conditions import Check, Finds, Must, MustNot, NoneOf, Sifted
 from frame.workflow.queues import Queue, Watch
 from frame.workflow.steps import Shows, Step, records_naming
 from frame.workflow.workflows import Steps, Workflow
@@ -26,7 +26,6 @@ from frame.workflow.workflows import Steps, Workflow
 Status, QA = Batch.Status, (Role.QA,)
 OPEN, RELEASED = Status.IN_PROGRESS, Status.RELEASED
 TO_DECIDE = Queue("batches_to_release", _("Batches to release or reject"), order=25)
-review_of = shared(review)
 
 
 def _blockers(batch: Batch) -> list[Blocker]:
