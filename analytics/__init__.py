@@ -13,6 +13,8 @@ _HOMES = {
     "MEWMA": "analytics.multivariate.estimators",
     "QuadraticDiscriminant": "analytics.discriminant.estimators",
     "RTCMonitor": "analytics.rtc.estimator",
+    "compare_batch": "analytics.drivers.comparison",
+    "find_drivers": "analytics.drivers.study",
 }
 __all__ = list(_HOMES)
 
