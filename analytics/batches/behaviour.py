@@ -59,7 +59,7 @@ def behaviour_of(history: Series) -> tuple[Behaviour, np.ndarray]:
     if not varying.any() or 2 * sum(map(len, long)) < sum(map(len, batches)):
         return Behaviour.STEADY, varying & False
     far, surely = _moves_far(long, least), _moves_surely(long, least)
-    course = _has_course(whole_batches(long), least)
+    course = has_course(long)
     # One variable that warms up alike in a few batches does not make a course of a machine's set points.
     if course.any() and course.sum() >= (far & ~course).sum():
         return Behaviour.COURSE, course
@@ -94,12 +94,14 @@ def _moves_surely(batches: list[np.ndarray], least: np.ndarray) -> np.ndarray:
     return between > fdtri(freedom, freedom + 1, 1 - 0.002 / len(least)) * within + least**2
 
 
-def _has_course(batches: list[np.ndarray], least: np.ndarray) -> np.ndarray:
+def has_course(batches: list[np.ndarray]) -> np.ndarray:
     """Whether the mean course varies more than the batches do around it, with a margin for few batches."""
-    if len(batches) < 3:
-        return np.zeros(len(least), bool)
+    batches = whole_batches(batches)
     length = min(_PIECE, *map(len, batches))
+    if len(batches) < 3 or length < _LEAST_FOR_A_COURSE:
+        return np.zeros(batches[0].shape[1], bool)
     _counts, course, variance = moments(np.array([stretched(batch, length) for batch in batches]))
+    least = rounding_noise(median(course))
     return spread(course) > (1 + 4 / len(batches)) * np.sqrt(moments(variance)[1]) + least
 
 

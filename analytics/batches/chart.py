@@ -99,12 +99,13 @@ def batchwise_report(
         warnings=warnings,
         figures=[
             Figure(
+                key="good_batches_in_alarm",
                 name="Good batches in alarm",
                 value=100 * in_alarm / len(statistics),
                 unit="%",
                 help=how_judged,
             ),
-            Figure(name="Limit", value=limit),
+            Figure(key="limit", name="Limit", value=limit),
         ],
         charts=[history_chart("The good batches", np.concatenate(statistics), limit)],
     )

@@ -4,8 +4,10 @@ A change alarms when it is large beside both what the good batches did by themse
 batch. The second part follows a machine whose noise differs from campaign to campaign.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import log
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -115,13 +117,13 @@ def _changes(values: np.ndarray, age: int, memory: Arrays) -> tuple[Changes, Arr
     return changes, {"latest": raw[-_KEPT:], "opening": np.ascontiguousarray(opening[:, -1])}
 
 
-def _largest_changes(batch: np.ndarray) -> np.ndarray:
-    """Shape (tests, variables)."""
+def _largest(batch: np.ndarray, measure: Callable[[Changes], np.ndarray]) -> np.ndarray:
+    """The batch's largest changes by some measure, shape (tests, variables)."""
     memory: Arrays = {}
     largest = np.full((len(TESTS), batch.shape[1]), np.nan)
     for start in range(0, len(batch), chunk := chunk_of(batch)):
         changes, memory = _changes(batch[start : start + chunk], start, memory)
-        largest = np.fmax(largest, np.fmax.reduce(np.abs(changes.sizes), axis=1))
+        largest = np.fmax(largest, np.fmax.reduce(np.abs(measure(changes)), axis=1))
     return largest
 
 
@@ -137,7 +139,9 @@ class MachineChart(BatchwiseChart):
         batches = whole_batches(batches_in(data))
         values = np.vstack(batches)
         # The upper quartile leaves out a batch in which something did happen.
-        usual = np.nan_to_num(quantiles(np.array([_largest_changes(batch) for batch in batches]), [0.75])[0])
+        usual = np.nan_to_num(
+            quantiles(np.array([_largest(batch, attrgetter("sizes")) for batch in batches]), [0.75])[0]
+        )
         progress(0.5)
         least = rounding_noise(np.nanmax(np.abs(data.values), axis=0))
         moves = np.abs(np.diff(values, axis=0))
@@ -152,6 +156,11 @@ class MachineChart(BatchwiseChart):
             "least": np.maximum(_margins("span") * span * mostly_rests(values), np.maximum(ignored, least)),
         }
         chart = cls(State({"variables": list(data.variables), "limit": limit}, arrays))
+        # Among hundreds of spiky sensors, one does something new in nearly every batch. A test that would alarm
+        # in most good batches is widened until it alarms in none.
+        peaks = np.array([_largest(batch, chart._ratios).max(axis=1) for batch in batches]) / limit
+        widening = np.where(np.median(peaks, axis=0) > 1, 1.1 * peaks.max(axis=0), 1)[:, None]
+        chart = cls(State(chart.state.values, {name: widening * each for name, each in arrays.items()}))
         report = batchwise_report(
             f"Learned from {len(batches):,} batches of {values.shape[1]:,} variables. Their set points differ, "
             "so the latest points are compared with earlier ones of the same batch. False alarms cannot be "
@@ -164,12 +173,19 @@ class MachineChart(BatchwiseChart):
         progress(1.0)
         return Fit(chart.state, report)
 
+    def _bounds(self, changes: Changes) -> np.ndarray:
+        usual, noise, least = (self.state.arrays[name][:, None] for name in ("usual", "noise", "least"))
+        # A constant's level in this batch may be far above the history's, and its rounding with it.
+        least = np.fmax(least, rounding_noise(changes.references))
+        return np.maximum(np.sqrt(usual**2 + (noise * changes.noises) ** 2), least)
+
+    def _ratios(self, changes: Changes) -> np.ndarray:
+        return np.nan_to_num(changes.sizes / self._bounds(changes))
+
     def judge(self, values: np.ndarray, age: int, memory: Arrays) -> tuple[Judged, Arrays]:
         changes, memory = _changes(values, age, memory)
-        usual, noise, least = (self.state.arrays[name][:, None] for name in ("usual", "noise", "least"))
-        bounds = np.maximum(np.sqrt(usual**2 + (noise * changes.noises) ** 2), least)
-        # The last term is for a constant, whose level in this batch may be far above the history's.
-        ratios = np.nan_to_num(changes.sizes / np.maximum(bounds, rounding_noise(changes.references)))
+        bounds = self._bounds(changes)
+        ratios = np.nan_to_num(changes.sizes / bounds)
         tests = np.abs(ratios).argmax(axis=0)[None]
         ratio, reference = (np.take_along_axis(each, tests, 0)[0] for each in (ratios, changes.references))
         rows, leading = np.arange(len(values)), np.abs(ratio).argmax(axis=1)

@@ -116,7 +116,9 @@ class RTCChart:
     @staticmethod
     def fit(data: Series, parameters: RTCParameters, seed: int, progress: Progress) -> Fit:
         behaviour, moving = Behaviour.STEADY, np.zeros(len(data.variables), bool)
-        if parameters.design == "adaptive" and (data.batches is not None or batch_starts(data)[1:].any()):
+        # Where nothing is said of batches, the stretches between restarts may be such.
+        has_batches = batch_starts(data)[1:].any() if data.batches is None else np.any(data.batches)
+        if parameters.design == "adaptive" and has_batches:
             data = replace(data, values=history_of(data, points=50, values_each=20))
             behaviour, moving = behaviour_of(data)
         match behaviour:

@@ -34,7 +34,7 @@ def _by_name(**options: Any) -> serializers.SlugRelatedField[Variable]:
 class VariableSerializer(RecordSerializer):
     class Meta:
         model = Variable
-        fields = ["id", "name", "unit", "kind", "lower", "upper", "categories"]
+        fields = ["id", "name", "unit", "kind", "lower", "upper", "smallest_change", "categories"]
 
 
 @route("variables")
@@ -210,7 +210,15 @@ class ResponsibleSerializer(serializers.Serializer[Any]):
     )
 
 
+class SizeSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    of = serializers.ChoiceField(["level", "spread"])
+    expected = serializers.FloatField(allow_null=True)
+    found = serializers.FloatField()
+
+
 class AlarmSerializer(RecordSerializer):
+    sizes = SizeSerializer(many=True, help_text="In each variable's own unit.")
     variables = ResponsibleSerializer(many=True, help_text="The most responsible first.")
 
     class Meta:
@@ -218,7 +226,7 @@ class AlarmSerializer(RecordSerializer):
         fields = [
             *("id", "kind", "status", "stream", "monitor", "version", "variables", "cause", "batches"),
             *("raised_at", "started_at", "changed_at", "last_at", "ended_at", "points", "response"),
-            "nonconformance",
+            *("nonconformance", "sizes"),
         ]
 
 

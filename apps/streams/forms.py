@@ -1,20 +1,32 @@
 import json
 import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
 import pydantic
 from django import forms
+from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from apps.products.models import Characteristic, Stage
+from apps.products.models import Batch, Characteristic, Stage
+from apps.streams.fitting.proposal import Proposal, offered_batches, propose
 from apps.streams.models import Alarm, Monitor, Stream, Variable
+from apps.streams.sources import products_on
 from frame.records.forms import ReasonForm, StepForm, text_area
 from frame.records.refusals import Refused
 
 RUNNING = ["running_variable", "running_above", "settling_seconds"]
 STREAM_FIELDS = ["name", "product", "equipment", "silent_minutes"]
 GOOD_PERIOD = ["good_from", "good_until"]
-PREPARATION = ["variables", "leave_out", *RUNNING, "averaging_seconds", "centring_minutes"]
+PREPARATION = [
+    "left_out_batches",
+    "variables",
+    "leave_out",
+    *RUNNING,
+    "averaging_seconds",
+    "centring_minutes",
+]
 ALARMS = ["false_alarm_every", "false_alarm_unit", "raises_nonconformance"]
 FIELDS_AFTER_COMMAS = re.compile(r"(?=[^;\t]*$).*, *(?:[-+]?[0-9.]+|category)[ ,]*", re.IGNORECASE)
 """Such as `force, kN, 10, 30`. It would become a name that can never be changed, and the limits would be lost."""
@@ -117,18 +129,46 @@ class NewVariablesForm(StepForm):
 
 
 class VariableForm(ReasonForm):
-    model, model_fields = Variable, ["unit", "lower", "upper"]
+    model, model_fields = Variable, ["unit", "lower", "upper", "smallest_change"]
+
+
+class BatchesField(forms.ModelMultipleChoiceField):
+    """A stream's latest batches, and any that are left out already."""
+
+    def __init__(self, stream: Stream | None, chosen: Iterable[int], why: Mapping[int, str]) -> None:
+        model_field = Monitor._meta.get_field("left_out_batches")
+        offered = Batch.objects.filter(pk__in=[*(offered_batches(stream) if stream else ()), *chosen])
+        label, help_text = capfirst(model_field.verbose_name), model_field.help_text
+        super().__init__(offered.order_by("pk"), label=label, help_text=help_text, required=False)
+        self.why = why
+
+    def label_from_instance(self, batch: Any) -> str:
+        return f"{batch}: {self.why[batch.pk]}" if batch.pk in self.why else str(batch)
 
 
 class NewMonitorForm(StepForm):
-    model, model_fields = Monitor, ["name", *GOOD_PERIOD, *PREPARATION, *ALARMS]
-    folded, fold_summary = PREPARATION[2:], _("Stops, averaging, and set points that differ between batches")
+    model, model_fields = Monitor, ["name", "product", *GOOD_PERIOD, *PREPARATION, *ALARMS]
+    folded, fold_summary = PREPARATION[3:], _("Stops, averaging and centring")
+    field_order = ["name", "product", "for_each_product"]
+    for_each_product = forms.BooleanField(
+        label=_("One monitor for each product"),
+        required=False,
+        help_text=_("Each is then fitted and approved."),
+    )
 
     def prepare(self) -> None:
         _offer_variables(self, stream := self.record)
-        if stream:
-            self.initial = {name: getattr(stream, name) for name in RUNNING}
-            self.initial |= {"name": stream.name, "false_alarm_every": 7}
+        proposal = propose(stream) if stream and not self.is_bound else Proposal()
+        self.reasons = proposal.reasons
+        self.fields["left_out_batches"] = BatchesField(stream, (), proposal.left_out)
+        if not stream:
+            return
+        self.initial = {name: getattr(stream, name) for name in RUNNING}
+        self.initial |= {"name": stream.name, "false_alarm_every": 7} | proposal.fields
+        if not (self.is_bound or stream.spans.exists()):
+            del self.fields["left_out_batches"]
+        if not self.is_bound and products_on(stream).count() < 2:
+            del self.fields["product"], self.fields["for_each_product"]
 
 
 class NewLabMonitorForm(StepForm):
@@ -143,11 +183,13 @@ class NewLabMonitorForm(StepForm):
 
 
 class MonitorForm(ReasonForm):
-    model, model_fields = Monitor, NewMonitorForm.model_fields
+    model, model_fields = Monitor, [name for name in NewMonitorForm.model_fields if name != "product"]
     folded, fold_summary = NewMonitorForm.folded, NewMonitorForm.fold_summary
 
     def prepare(self) -> None:
         _offer_variables(self, self.record and self.record.stream)
+        chosen = [batch.pk for batch in self.initial.get("left_out_batches", ())]
+        self.fields["left_out_batches"] = BatchesField(self.record and self.record.stream, chosen, {})
         if self.record and not self.record.stream:
             self.fields = {name: field for name, field in self.fields.items() if name not in PREPARATION}
 
@@ -159,7 +201,24 @@ class BaselineForm(ReasonForm):
         self.fields["good_from"].required = True
         self.fields["good_from"].help_text = _("Since when the process has run as it now should.")
         alarm = self.record and Alarm.lasting().filter(monitor=self.record).first()
-        self.initial = {"good_from": alarm.started_at} if alarm else {}
+        self.initial = (
+            {"good_from": alarm.changed_at if alarm.kind == Alarm.Kind.UNLIKE else alarm.started_at}
+            if alarm
+            else {}
+        )
+
+
+class NewNormalForm(ReasonForm):
+    until = forms.DateTimeField(widget=forms.HiddenInput, required=False)
+    """An alarm grows while its page is open. What is signed is what the page showed."""
+
+    def prepare(self) -> None:
+        if self.record:
+            self.initial = {"until": self.record.last_at.isoformat()}
+
+    @property
+    def shown_until(self) -> datetime:
+        return getattr(self, "cleaned_data", {}).get("until") or self.record.last_at
 
 
 class AcknowledgementForm(StepForm):

@@ -1,4 +1,5 @@
 from django.db.models import Exists, OuterRef, Q
+from django.db.models.fields.json import KeyTransform
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.evidence import EvidenceSource
@@ -10,7 +11,7 @@ from apps.streams.fitting.training import suits, training
 from apps.streams.imports.kind import OBSERVATION_FILES
 from apps.streams.imports.withdrawal import WITHDRAWAL
 from apps.streams.models import Alarm, Monitor, Stream, Variable, Watch
-from apps.streams.services import alarms, monitors, streams, watching
+from apps.streams.services import alarms, monitors, normals, streams, watching
 from frame.audit.verification import Verification
 from frame.health.checks import WaitingWork
 from frame.model_versions.steps import register_subject
@@ -34,6 +35,9 @@ _watches = Watch.objects.filter(monitor=OuterRef("pk"))
 IN_USE = Q(Exists(_watches.filter(is_active=True)))
 OUT_OF_USE = Q(Exists(_watches), ended_at=None) & ~IN_USE
 HAS_FAILED = Q(Exists(_watches.filter(is_active=True).exclude(error="")))
+_later_normals = Alarm.objects.filter(
+    version=OuterRef("version"), new_normal__place__gt=KeyTransform("place", OuterRef("new_normal"))
+)
 # A nonconformance that has ended cannot take on what its alarm has found since.
 _ENDED = [Nonconformance.Status.CLOSED, Nonconformance.Status.CANCELLED]
 LACKS_A_CASE = Q(nonconformance=None) | Q(status=OPEN, nonconformance__status__in=_ENDED)
@@ -217,6 +221,56 @@ register(
             signs=alarms.CLEARED,
             prompt=_("Decide whether it stands against its batches, and clear it."),
             queue=Queue("alarms_to_clear", _("Alarms to clear"), order=35),
+        ),
+        Step(
+            "new-normal",
+            _("Sign as the new normal"),
+            normals.sign_new_normal,
+            forms.NewNormalForm,
+            help=_(
+                "This clears the alarm, and the monitor takes these levels and spreads for granted from now on. "
+                "A return to the old level then signals. The variables' limits and a nonconformance's holds stay."
+            ),
+            who=QA,
+            source=Alarm.Status.values,
+            target=CLEARED,
+            only_if=[
+                Must(
+                    _("Only a lasting change that is still going on in a stream can become the new normal."),
+                    Q(
+                        Exists(Alarm.lasting().filter(pk=OuterRef("pk"))),
+                        stream__isnull=False,
+                        new_normal__isnull=True,
+                    ),
+                ),
+                Must(
+                    _("Its version kept no record of the usual levels. Fit a new baseline."),
+                    Q(version__settings__has_key="_usual"),
+                ),
+            ],
+            signs=normals.SIGNED,
+            template="streams/new_normal.html",
+        ),
+        Step(
+            "withdraw-new-normal",
+            _("Withdraw the new normal"),
+            normals.withdraw_new_normal,
+            ReasonForm,
+            help=_(
+                "The monitor goes back to the normal before it. The alarm opens again, and stands against "
+                "its batches and all that have run since."
+            ),
+            who=QA,
+            source=Alarm.Status.values,
+            target=OPEN,
+            only_if=[
+                Must(
+                    _("It is no new normal of a version in use."),
+                    Q(new_normal__isnull=False, version__watch__is_active=True),
+                ),
+                MustNot(_("Withdraw the later new normal first."), Q(Exists(_later_normals))),
+            ],
+            signs=normals.WITHDRAWN,
         ),
         open=[OPEN, ACKNOWLEDGED],
         stages=Alarm.Status.values,

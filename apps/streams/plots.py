@@ -1,6 +1,6 @@
 """What the live chart draws, as JSON. Times are in seconds, and each line has a lowest and a highest value."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +14,10 @@ from apps.products.models import Batch, Characteristic, Stage
 from apps.streams.capability import limits_of
 from apps.streams.judging import points
 from apps.streams.judging.judges import Past
-from apps.streams.judging.recipe import Recipe
+from apps.streams.judging.recipe import Recipe, storable
 from apps.streams.models import Alarm, Monitor, Observation, Stream, Watch
-from apps.streams.sources import MOST_RESULTS_SHOWN, latest_lab_rows
+from apps.streams.replaying import has_band, replayed
+from apps.streams.sources import MOST_RESULTS_SHOWN, latest_lab_rows, normal_of
 from apps.streams.storage.copying import SECOND, as_micros, as_time
 from apps.streams.storage.rows import select
 from apps.streams.storage.thinning import Envelope, envelope, thinned
@@ -25,6 +26,7 @@ from frame.records.display import plain
 
 FIRST_SHOWN = 2000
 MAX_ALARMS = 300
+BAND_READINGS, BAND_POINTS = 200_000, 1500
 Json = dict[str, Any]
 
 
@@ -73,6 +75,7 @@ def of_stream(stream: Stream, names: Sequence[str], watch: Watch | None, view: V
     known = {variable.name: variable for variable in stream.variables.all()}
     if variables := [known[name] for name in names if name in known]:
         columns = envelope(stream, [variable.position for variable in variables], start, end)
+        bands = _bands(watch, start, end)
         plots += [
             _plot(
                 each.label,
@@ -81,10 +84,40 @@ def of_stream(stream: Stream, names: Sequence[str], watch: Watch | None, view: V
                 variable=each.name,
                 limits=[each.lower, each.upper],
                 categories=each.categories,
+                band=bands(each.name),
             )
             for index, each in enumerate(variables)
         ]
     return _chart(start, end, plots, stream.alarms.all())
+
+
+def _bands(watch: Watch | None, start: int, end: int) -> Callable[[str], list[Json]]:
+    """Return what gives a variable's band, in one piece for each batch or run that is in view."""
+    if watch is None or not has_band(watch):
+        return lambda name: []
+    assert watch.version_id
+    normal = normal_of(watch.version_id)
+    run = replayed(watch, as_time(start), as_time(end), BAND_READINGS, normal)
+    points, band, titles = run.points, run.band, [title for _name, title in run.recipe.columns]
+
+    def of_variable(name: str) -> list[Json]:
+        if band is None or name not in titles or run.recipe.centring_points:
+            return []
+        centre, half_width = (each[:, titles.index(name)] for each in (band.centre, band.half_width))
+        shown = np.flatnonzero(np.isfinite(centre + half_width) & (points.at >= start))
+        shown = shown[:: len(shown) // BAND_POINTS + 1]
+        begins = (np.diff(points.batch_id[shown]) != 0) | (np.diff(points.number[shown]) != 0)
+        return [
+            {
+                "times": (points.at[piece] / SECOND).tolist(),
+                "lower": (centre - half_width)[piece].tolist(),
+                "upper": (centre + half_width)[piece].tolist(),
+            }
+            for piece in np.split(shown, np.flatnonzero(begins) + 1)
+            if len(piece)
+        ]
+
+    return of_variable
 
 
 def of_results(test: Characteristic, stage: str, watch: Watch | None, view: View) -> Json:
@@ -123,17 +156,13 @@ def _chart(start: int, end: int, plots: list[Json], alarms: models.QuerySet[Alar
     return {"start": start / SECOND, "end": end / SECOND, "plots": plots, "alarms": marks}
 
 
-def _listed(values: np.ndarray) -> list[float | None]:
-    return np.where(np.isfinite(values), values, None).tolist()  # type: ignore[call-overload]
-
-
 def _plot(title: str, columns: Envelope, index: int, **more: Any) -> Json:
     return {
         "title": title,
         "times": (columns.first_at / SECOND).tolist(),
         "ends": (columns.last_at / SECOND).tolist(),
-        "lowest": _listed(columns.lowest[:, index]),
-        "highest": _listed(columns.highest[:, index]),
+        "lowest": storable(columns.lowest[:, index]),
+        "highest": storable(columns.highest[:, index]),
         **more,
     }
 
@@ -156,18 +185,20 @@ def _control_charts(watch: Watch | None, start: int, end: int) -> list[Json]:
             title,
             columns,
             line,
-            upper=_listed(columns.lowest[:, upper]),
-            lower=_listed(columns.highest[:, lower]),
+            upper=storable(columns.lowest[:, upper]),
+            lower=storable(columns.highest[:, lower]),
         )
         for title, line, upper, lower in charts
     ]
-    plots[0]["inAlarm"] = [_listed(extreme[:, points.ALARM]) for extreme in (columns.lowest, columns.highest)]
+    plots[0]["inAlarm"] = [
+        storable(extreme[:, points.ALARM]) for extreme in (columns.lowest, columns.highest)
+    ]
     plots[0]["centre"] = remembered.get("centre")
     if companion:
         low, high = columns.lowest[:, points.SPREAD], columns.highest[:, points.SPREAD]
         plots[1]["beyond"] = [
-            _listed(np.where(low < columns.highest[:, points.SPREAD_LOWER], low, np.nan)),
-            _listed(np.where(high > columns.lowest[:, points.SPREAD_UPPER], high, np.nan)),
+            storable(np.where(low < columns.highest[:, points.SPREAD_LOWER], low, np.nan)),
+            storable(np.where(high > columns.lowest[:, points.SPREAD_UPPER], high, np.nan)),
         ]
     return plots
 

@@ -10,7 +10,8 @@ from django.utils.translation import gettext_lazy as _
 from apps.products import trends
 from apps.products.conditions import Blocker, ReleaseCondition
 from apps.products.models import Batch
-from apps.streams.models import AffectedBatch, BatchSpan, Monitor, Observation, Point, Watch
+from apps.streams.models import AffectedBatch, BatchPoint, BatchSpan, Monitor, Observation, Point, Watch
+from frame.model_versions.models import ModelVersion
 
 Gap = tuple[int, float]
 """What came after the first number, up to the second, was judged by no version of a monitor."""
@@ -32,6 +33,7 @@ def _unjudged(batch: Batch) -> Iterator[Blocker]:
     found = (
         Watch.objects.filter(concerned).defer("memory").select_related("monitor__characteristic", "stream")
     )
+    found = found.filter(Q(monitor__product=None) | Q(monitor__product=batch.product_id))
     watches = list(found.order_by("monitor", "pk"))
     for watch in watches:
         if watch.is_active and watch.stream_id and spans[watch.stream_id].last_number > watch.position:
@@ -87,6 +89,8 @@ def _of_observations(span: BatchSpan, monitor: Monitor, watches: list[Watch]) ->
                 "They came as history, at a standstill, or too few for a point."
             )
         )
+    if acted and not reasons and acted[-1].position >= last and _is_uncompared(span, acted):
+        reasons.append(_("It has too few points for this monitor to compare it with the good batches."))
     for words in reasons:
         yield Blocker(words % facts, monitor, can_be_justified=True)
 
@@ -102,3 +106,10 @@ NO_ALARM = ReleaseCondition(
     lambda user: Q(~Exists(AffectedBatch.objects.filter(batch=OuterRef("pk"), is_cleared=False))),
     order=70,
 )
+def _is_uncompared(span: BatchSpan, watches: list[Watch]) -> bool:
+    comparing = ModelVersion.objects.filter(
+        pk=watches[-1].version_id, settings__contains={"_good_batches": {}}
+    )
+    return (
+        comparing.exists() and not BatchPoint.objects.filter(watch__in=watches, batch=span.batch_id).exists()
+    )

@@ -1,3 +1,3 @@
-from apps.streams.admin import alarms, charts, elsewhere, monitors, streams
+from apps.streams.admin import alarms, changes, charts, elsewhere, monitors, streams
 
-__all__ = ["alarms", "charts", "elsewhere", "monitors", "streams"]
+__all__ = ["alarms", "changes", "charts", "elsewhere", "monitors", "streams"]

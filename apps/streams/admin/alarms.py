@@ -35,18 +35,22 @@ def alarms_table(alarms: models.QuerySet[Alarm], *more: Link, most: int = SHOWN)
 
 
 def lasting_panel(user: User, **chosen: Any) -> Panel | None:
-    """Lead from the oldest excursion that does not end to a new baseline."""
+    """Lead from the oldest change that does not end to a decision."""
     found = Alarm.lasting().filter(**chosen).select_related("monitor").order_by("id")[:1]
     return table(
         _("A change that lasts"),
-        [_("Alarm"), _("Points in alarm"), _("Since")],
-        ([alarm, alarm.points, alarm.started_at] for alarm in found),
+        [_("Alarm"), _("Finding"), _("Since")],
+        ([alarm, alarm.finding, alarm.changed_at] for alarm in found),
         links=[
-            link for alarm in found if alarm.monitor for link in links(alarm.monitor, user, "new-baseline")
+            link
+            for alarm in found
+            if alarm.monitor
+            for link in (*links(alarm, user, "new-normal"), *links(alarm.monitor, user, "new-baseline"))
         ],
         help=_(
-            "While this goes on, a smaller change can hide behind it. "
-            "Put the process right or, if it is acceptable as it now runs, fit a new baseline."
+            "Further batches join this alarm, and a smaller change can hide behind it. Raise a nonconformance and "
+            "put the process right or, if it is acceptable as it now runs, have QA sign it as the new normal or "
+            "approve a new baseline."
         ),
     )
 

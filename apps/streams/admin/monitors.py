@@ -52,7 +52,17 @@ class MonitorAdmin(RecordAdmin):
     )
     columns = ["name", "stream", "characteristic", "method", "state"]
     facts = [
-        *("failure", "stream", "characteristic", "stage", "good_from", "good_until", "watched"),
+        *(
+            "failure",
+            "stream",
+            "product",
+            "characteristic",
+            "stage",
+            "good_from",
+            "good_until",
+            "left_out_batches",
+            "watched",
+        ),
         *("running_condition", "settling_seconds", "averaging_seconds", "centring_minutes"),
         *("tolerable_false_alarms", "raises_nonconformance", "ended_at"),
     ]

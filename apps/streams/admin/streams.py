@@ -112,7 +112,7 @@ def stream_variables(stream: Stream, user: User) -> Panel | None:
     return records_table(
         _("Variables"),
         stream.variables.all()[:SHOWN_VARIABLES],
-        ["self", "kind", "unit", "lower", "upper"],
+        ["self", "kind", "unit", "lower", "upper", "smallest_change"],
         empty=_("None yet. Add them, or let an import do so."),
         links=[Link(_("All variables"), Variable.list_url(stream=stream.code))],
     )
@@ -134,7 +134,7 @@ def stream_deliveries(stream: Stream, user: User) -> Panel | None:
 @admin.register(Variable)
 class VariableAdmin(RecordAdmin):
     about = _("What the sensors of each stream measure. Open one to see its chart, or to give it limits.")
-    columns = ["name", "stream", "kind", "unit", "lower", "upper"]
+    columns = ["name", "stream", "kind", "unit", "lower", "upper", "smallest_change"]
     facts = [*columns[1:], "categories"]
     filters = ["stream", "kind"]
     search_fields = ["name"]

@@ -1,17 +1,21 @@
 """What a monitor learns from: its good period, prepared exactly as live observations will be."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from django.utils.translation import gettext as _
 
+from analytics.batches.likeness import summary_of
 from analytics.contract import UnusableData
 from apps.products.models import Batch
 from apps.streams.fitting.good_period import GoodPeriod, good_period_of
 from apps.streams.fitting.trial import Trial, trial_report
 from apps.streams.judging import stuck
+from apps.streams.judging.batches import good_batches
 from apps.streams.judging.preparing import prepare
+from apps.streams.judging.recipe import storable
 from apps.streams.models import Monitor
 from apps.streams.storage.copying import SECOND, as_time
 from apps.streams.storage.rows import Rows
@@ -40,6 +44,14 @@ def training(monitor: Monitor, run: FitRun) -> Training:
     if monitor.stream:
         period.recipe.stuck_after_repeats = stuck.thresholds_of(prepared.settled.readings)
         settings["observations_stored_by_then"] = monitor.stream.count
+    recipe, whole = period.recipe, _whole_batches(monitor, period.rows)
+    smallest = np.array([recipe.smallest_changes.get(name, 0) for name, _title in recipe.columns], float)
+    batches = np.where(np.isin(points.batch_id, whole), points.batch_id, 0)
+    series = replace(prepared.series, batches=batches, smallest_changes=smallest)
+    recipe.usual = storable(summary_of(points.readings))
+    recipe.good_batches = good_batches(
+        prepared.uncentred[np.isin(prepared.uncentred.batch_id, whole)], recipe, smallest
+    )
     pace = _pace(period, points)
     if monitor.false_alarm_every is not None:
         if "arl0" in plugin_class(run.plugin).parameters_model.model_fields:
@@ -48,12 +60,21 @@ def training(monitor: Monitor, run: FitRun) -> Training:
         else:
             period.warnings.append(_("This method cannot be told how often a false alarm is tolerable."))
     return Training(
-        prepared.series,
+        series,
         _in_words(monitor, period.rows, points),
         {Batch: points.batch_id[points.batch_id > 0]},
-        settings | period.recipe.model_dump(),
-        partial(trial_report, Trial(monitor, period, prepared.settled, pace)),
+        settings | recipe.model_dump(by_alias=True),
+        partial(trial_report, Trial(monitor, period, prepared.settled, series, pace)),
     )
+
+
+def _whole_batches(monitor: Monitor, rows: Rows) -> list[int]:
+    """Return the batches that the good period does not cut through. A part says nothing true of a course."""
+    if not monitor.stream:
+        return []
+    spans = monitor.stream.spans.filter(batch__in=np.unique(rows.batch_id).tolist())
+    whole = spans.filter(first_at__gte=as_time(rows.at[0]), last_at__lte=as_time(rows.at[-1]))
+    return list((whole or spans).values_list("batch", flat=True))
 
 
 def _pace(period: GoodPeriod, points: Rows) -> dict[str, float]:

@@ -7,18 +7,22 @@ import numpy as np
 from django.utils.translation import gettext as _
 
 from analytics import contract
+from analytics.batches.likeness import LEAST_BATCHES
 from analytics.contract import Chart, Figure, Report, Table
 from analytics.monitoring.report import history_chart
 from analytics.wording import significant
 from apps.products.models import Batch
 from apps.streams.capability import capability_table
 from apps.streams.fitting.good_period import GoodPeriod, past_rows
+from apps.streams.fitting.sensitivity import sensitivity_table
 from apps.streams.judging import points
 from apps.streams.judging.episodes import Episode
 from apps.streams.judging.judges import Past, judge
+from apps.streams.judging.recipe import Recipe
 from apps.streams.judging.results import judge_results
 from apps.streams.models import Alarm, Monitor
 from apps.streams.models.alarm import in_words
+from apps.streams.sources import batch_start
 from apps.streams.storage.copying import as_time
 from apps.streams.storage.rows import Rows
 from frame.records.display import plain
@@ -34,14 +38,19 @@ class Trial:
     monitor: Monitor
     period: GoodPeriod
     learned: Rows
+    series: contract.Series
     pace: dict[str, float]
     """Points in a day and in a batch."""
 
 
 def trial_report(trial: Trial, model: contract.Monitor) -> Report:
     period = trial.period
-    rows, _is_all = past_rows(trial.monitor, period.recipe, as_time(period.rows.at[0]), None)
+    since = as_time(period.rows.at[0])
+    if stream := trial.monitor.stream:
+        since = batch_start(stream, since)
+    rows, _is_all = past_rows(trial.monitor, period.recipe, since, None)
     alarms, at, readings = _replay(replace(rows, is_history=np.zeros(len(rows), bool)), period, model)
+    batches = int(np.count_nonzero(np.unique(rows.batch_id)))
     good_until = period.rows.at[-1]
     later = readings[(at > good_until) & ~np.isnan(readings[:, points.STATISTIC])]
     in_alarm = later[~np.isnan(later[:, points.ALARM])]
@@ -60,8 +69,10 @@ def trial_report(trial: Trial, model: contract.Monitor) -> Report:
             Figure(
                 name=_("Later points in alarm"), value=share, unit="%", help=_("It did not learn from them.")
             ),
+            *_batch_figures(alarms, batches if stream else 0, period.recipe),
         ],
         tables=[
+            sensitivity_table(trial.monitor, period.recipe, trial.series, model, alarms, batches),
             _alarm_table(alarms),
             _variables_table(in_alarm, period.recipe.columns),
             capability_table(trial.monitor, period.recipe.variables, trial.learned.readings),
@@ -91,6 +102,30 @@ def _replay(
         np.concatenate(times),
         np.vstack(readings),
     )
+
+
+def _batch_figures(alarms: list[Episode], batches: int, recipe: Recipe) -> list[Figure]:
+    during = {pk for each in alarms if each.kind != Alarm.Kind.UNLIKE for pk in each.batch_ids}
+    unlike = sum(each.kind == Alarm.Kind.UNLIKE for each in alarms)
+    if not batches:
+        return []
+    return [
+        Figure(
+            key="batches_with_an_alarm",
+            name=_("Past batches with an alarm during them"),
+            value=100 * len(during) / batches,
+            unit="%",
+            help=_("%(count)d of %(batches)d, the good ones included.")
+            % {"count": len(during), "batches": batches},
+        ),
+        Figure(
+            key="unlike_signals",
+            name=_("Signals of unlike batches"),
+            value=unlike if recipe.good_batches else None,
+            help=_("One for each lasting change. It takes %(count)d whole good batches.")
+            % {"count": LEAST_BATCHES},
+        ),
+    ]
 
 
 def _false_alarms(trial: Trial, arl0: float | None) -> list[Figure]:
@@ -123,11 +158,18 @@ def _warnings(trial: Trial, share: float | None) -> list[str]:
     if (
         stream
         and trial.period.recipe.centring_points
+        and not trial.period.recipe.good_batches
         and not stream.variables.exclude(lower=None, upper=None).exists()
     ):
         found.append(
             _("Centring hides a wrong set point, and no variable of the stream has limits. Give them some.")
         )
+    if np.any(trial.series.batches) and not trial.period.recipe.good_batches:
+        words = _(
+            "With under %(count)d whole good batches, or very short ones, batches are not compared with each other. "
+            "A wrong set point may then give no signal."
+        )
+        found.append(words % {"count": LEAST_BATCHES})
     if stream and trial.monitor.running_variable and not stream.running_variable:
         found.append(
             _(

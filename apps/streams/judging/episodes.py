@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from apps.streams.judging.joining import joining, storable
+from apps.streams.judging.joining import joining
 from apps.streams.judging.preparing import Memory
+from apps.streams.judging.recipe import storable
+from apps.streams.judging.sizes import sizes_of
 from apps.streams.storage.rows import Rows
 
 LOOK_BACK = 500
@@ -28,6 +30,7 @@ class Episode:
     points: int = 0
     variables: list[dict[str, Any]] = field(default_factory=list)
     farthest: list[dict[str, Any]] = field(default_factory=list)
+    sizes: list[dict[str, Any]] = field(default_factory=list)
     batch_ids: list[int] = field(default_factory=list)
     """Those that the latest call found affected."""
 
@@ -40,6 +43,8 @@ class Signals:
     contributions: np.ndarray
     causes: Sequence[str]
     run_length: np.ndarray
+    expected: np.ndarray | None = None
+    """What each reading would have been without a change."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,7 @@ class Episodes:
                 first = offset + part[0]
                 changed = max(first + 1 - int(np.clip(signals.run_length[part[0]], 1, LOOK_BACK)), 0)
                 memory.update(ordinal=memory.get("ordinal", 0) + 1, weights=0.0, balance=0.0)
-                for name in ("joining", "led", "farthest"):
+                for name in ("joining", "led", "farthest", "sizes"):
                     memory.pop(name, None)
                 at, cause = int(times[first]), signals.causes[part[0]]
                 episode = Episode(self.kind, memory["ordinal"], cause, at, int(times[changed]), at)
@@ -82,6 +87,7 @@ class Episodes:
                 if self.affects_batches_since_the_change:  # Also those between two points in alarm.
                     episode.batch_ids = np.unique(batches[since : offset + part[-1]]).tolist()
                 self._prolong(episode, rows[part], signals.contributions[part], memory)
+                self._measure(episode, rows.readings[part], signals, part, memory)
             last = part[-1] if len(part) else previous
             if last + self.calm < len(rows):
                 episode.ended_at = max(int(rows.at[last + self.calm]), episode.last_at)
@@ -119,6 +125,27 @@ class Episodes:
             for each, value in zip(episode.variables, named.values(), strict=True)
             if each["direction"] and np.isfinite(value)
         ]
+
+    def _measure(
+        self, episode: Episode, readings: np.ndarray, signals: Signals, part: np.ndarray, memory: Memory
+    ) -> None:
+        if signals.expected is None:
+            return
+        shares = np.abs(signals.contributions[part])
+        is_responsible = shares > self.least_share * shares.max(axis=1, keepdims=True)
+        # A variable that joined by its own readings may never have had a share, and then gets no size.
+        found = sizes_of(
+            np.where(is_responsible, readings, np.nan), signals.expected[part], memory.setdefault("sizes", {})
+        )
+        named = dict.fromkeys(each["name"] for each in episode.variables if each["direction"])
+        columns = {name: column for column, name in enumerate(self.names)}
+        episode.sizes = [{"name": name, **size} for name in named if (size := found(columns[name]))]
+
+
+def end_episode(memory: Memory) -> list[Episode]:
+    """End the one that is going on, if any, with its last point."""
+    going_on = memory.pop("episode", None)
+    return [Episode(**going_on | {"ended_at": going_on["last_at"]})] if going_on else []
 
 
 def _led(contributions: np.ndarray, memory: Memory) -> np.ndarray:

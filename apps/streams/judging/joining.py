@@ -3,11 +3,10 @@
 By its share of all the contributions, it would be named only after a good part of the first one's time, or never.
 """
 
-from typing import Any
-
 import numpy as np
 
 from apps.streams.judging.preparing import Memory
+from apps.streams.judging.recipe import storable
 
 GROUP = 10
 """It must show in so many points in alarm, so that a spike does not count."""
@@ -66,7 +65,3 @@ def _latest(signs: np.ndarray, memory: Memory, name: str) -> np.ndarray:
     last = signs[::-1][(signs[::-1] != 0).argmax(axis=0), range(signs.shape[1])]
     memory[name] = np.where(last, last, memory.get(name, 0)).tolist()
     return np.array(memory[name])
-
-
-def storable(values: np.ndarray) -> Any:
-    return np.where(np.isfinite(values), values, None).tolist()  # type: ignore[call-overload]

@@ -79,6 +79,7 @@ def steady(rows: Rows, condition: Condition, memory: Memory) -> Rows:
 class Prepared:
     settled: Rows
     """The observations made in steady running, as they were."""
+    uncentred: Rows
     points: Rows
     series: Series
 
@@ -94,11 +95,12 @@ def prepare(rows: Rows, recipe: Recipe, categories: Mapping[str, Sequence[str]],
         points = _averaged(points, np.where(runs.is_settled, interval, -1), memory.setdefault("means", {}))
     else:
         points = points[runs.is_settled]
+    uncentred = points
     if recipe.centring_points:
         points = _centred(points, recipe, memory.setdefault("centres", {}))
     restarts = points.number != preceding(points.number, memory, "run", 0)
-    series = Series([title for _name, title in recipe.columns], points.readings, restarts)
-    return Prepared(watched[runs.is_settled], points, series)
+    series = Series([title for _name, title in recipe.columns], points.readings, restarts, points.batch_id)
+    return Prepared(watched[runs.is_settled], uncentred, points, series)
 
 
 def _coded(readings: np.ndarray, recipe: Recipe, categories: Mapping[str, Sequence[str]]) -> np.ndarray:

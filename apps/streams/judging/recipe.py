@@ -1,6 +1,34 @@
 """How a version turns observations into points. It is kept in the version's settings, which QA signs."""
 
-from pydantic import BaseModel
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from analytics.batches.likeness import Baseline
+
+Numbers = list[float | None]
+"""One for each column. JSON has no NaN."""
+
+
+def storable(values: np.ndarray) -> Any:
+    return np.where(np.isfinite(values), values, None).tolist()  # type: ignore[call-overload]
+
+
+class GoodBatches(BaseModel):
+    """What each batch is compared with, by its first `points`."""
+
+    points: int
+    usual: list[Numbers]
+    allowed: list[Numbers]
+
+    @classmethod
+    def of(cls, baseline: Baseline, points: int) -> "GoodBatches":
+        return cls(points=points, usual=storable(baseline.usual), allowed=storable(baseline.allowed))
+
+    @property
+    def baseline(self) -> Baseline:
+        return Baseline(np.array(self.usual, float), np.array(self.allowed, float))
 
 
 class Condition(BaseModel):
@@ -23,6 +51,16 @@ class Recipe(Condition):
     calm_points_that_end_an_excursion: int = 30
     affects_batches_since_the_change: bool = True
     """Otherwise only those of the points in alarm: each lab result speaks for its own subgroup."""
+    smallest_changes: dict[str, float] = {}
+    # QA reads the rest in the version's report and name. A key that starts with `_` is not shown as a setting.
+    product_id: int | None = Field(None, alias="_product_id")
+    usual: list[Numbers] | None = Field(None, alias="_usual")
+    """The levels and the spreads of the good period's points."""
+    good_batches: GoodBatches | None = Field(None, alias="_good_batches")
+
+    @property
+    def is_number(self) -> np.ndarray:
+        return np.array([name not in self.categories for name, _title in self.columns])
 
     @property
     def inputs(self) -> list[str]:

@@ -8,7 +8,7 @@ from analytics import contract
 from analytics.contract import Series
 from apps.streams.judging import points
 from apps.streams.judging.episodes import Signals
-from apps.streams.judging.judges import Judged, Past, excursions_of
+from apps.streams.judging.judges import Judged, Past, excursions_of, expected
 from apps.streams.judging.preparing import Memory
 from apps.streams.judging.recipe import Recipe
 from apps.streams.storage.rows import Rows
@@ -44,11 +44,13 @@ def judge_results(
         followed=decided.number.tolist(), alarmed=np.union1d(alarmed, decided.number[in_alarm]).tolist()
     )
     news = np.flatnonzero(is_news)
+    usual = expected(result, recipe)
     signals = Signals(
         in_alarm[news],
         result.contributions[deciding[news]],
         [result.causes[row] for row in deciding[news]],
         result.run_length[deciding[news]] - (deciding[news] - news),
+        None if usual is None else usual[news],
     )
     told = replace(decided, is_history=~is_live)[news]
     episodes = excursions_of(recipe).follow(told, signals, past.part("excursions")) if len(news) else []

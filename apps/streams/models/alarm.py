@@ -26,6 +26,7 @@ LASTING_POINTS, LASTING_RESULTS = 200, 20
 class Alarm(Record):
     class Kind(models.TextChoices):
         EXCURSION = "excursion", _("Excursion")
+        UNLIKE = "unlike", _("Unlike earlier batches")
         LIMIT = "limit", _("Outside limits")
         STUCK = "stuck", _("Stuck sensor")
         SILENT = "silent", _("Silent stream")
@@ -59,6 +60,10 @@ class Alarm(Record):
     """Each one's `name` and `direction`, the most responsible first. One that went both ways is there twice."""
     farthest = models.JSONField(_("farthest values"), default=list, blank=True)
     """The `name`, `direction` and `value` of each. It is on the trail, so a worse point makes an open page stale."""
+    sizes = models.JSONField(_("size of the change"), default=list, blank=True)
+    """Each variable's `name`, whether it is `of` its level or its spread, what was `expected` and what was `found`."""
+    new_normal = models.JSONField(_("new normal"), null=True, blank=True, editable=False)
+    """What QA has signed that the version is to take for normal from then on: a `judging.normal.Normal`."""
     batches = models.ManyToManyField(
         Batch, through="AffectedBatch", verbose_name=_("batches"), related_name="alarms"
     )
@@ -73,7 +78,7 @@ class Alarm(Record):
     )
 
     contributors = (Role.ANALYST, Role.QA)
-    unaudited = ("key", "last_at", "points")
+    unaudited = ("key", "last_at", "points", "sizes")
     tones = {Status.OPEN: "bad", Status.ACKNOWLEDGED: "warn", Status.CLEARED: "good"}
 
     class Meta:
@@ -82,6 +87,7 @@ class Alarm(Record):
         indexes = [
             models.Index(fields=["id"], condition=Q(status="open"), name="alarm_open"),
             models.Index(fields=["stream"], condition=Q(ended_at=None), name="alarm_going_on"),
+            models.Index(fields=["version"], condition=Q(new_normal__isnull=False), name="alarm_new_normal"),
             *word_indexes("alarm", "variables", "response"),
         ]
         triggers = [
@@ -114,13 +120,24 @@ class Alarm(Record):
 
     @classmethod
     def in_words(cls, field: str, value: Any) -> Any:
+        if field == "new_normal" and value:
+            return sizes_in_words(value["sizes"])
         return in_words(value, most=len(value)) if field in ("variables", "farthest") else value
 
     @classmethod
     def lasting(cls) -> models.QuerySet[Self]:
-        """Return the excursions that have gone on for so long that a new baseline is worth a thought."""
+        """Return the changes that go on and may be the new normal: unlike batches, and long excursions."""
         is_long = Q(points__gte=LASTING_POINTS) | Q(stream=None, points__gte=LASTING_RESULTS)
-        return cls.objects.filter(is_long, kind=cls.Kind.EXCURSION, ended_at=None)
+        return cls.objects.filter(
+            Q(is_long, kind=cls.Kind.EXCURSION) | Q(kind=cls.Kind.UNLIKE), ended_at=None
+        )
+
+    @property
+    def is_lasting(self) -> bool:
+        """Whether it stands for one change across batches, which gives one signal."""
+        return self.kind == self.Kind.UNLIKE or (
+            self.kind == self.Kind.EXCURSION and self.points >= LASTING_POINTS
+        )
 
     def lock(self) -> None:
         Batch.lock_all(self.affected.values_list("batch", flat=True))
@@ -139,6 +156,11 @@ def in_words(variables: list[dict[str, Any]], most: int = 5) -> str:
     if len(variables) > most:
         words.append(gettext("and %(count)d more") % {"count": len(variables) - most})
     return ("; " if any("," in each for each in words) else ", ").join(words)
+
+
+def sizes_in_words(sizes: list[dict[str, Any]]) -> str:
+    words = {"level": gettext("%(name)s at %(found)g"), "spread": gettext("%(name)s scattering by %(found)g")}
+    return "; ".join(words[each["of"]] % each for each in sizes)
 
 
 class AffectedBatch(Record):

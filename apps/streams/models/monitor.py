@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
 
-from apps.products.models import Characteristic, Stage
+from apps.products.models import Batch, Characteristic, Product, Stage
 from apps.streams.models.stream import WEEK, RunningCondition, Stream, Variable
 from frame.model_versions.models import ModelVersion
 from frame.records.models import Record
@@ -35,6 +35,15 @@ class Monitor(RunningCondition, Record):
         related_name="monitors",
     )
     stage = models.CharField(_("stage"), max_length=12, choices=Stage.choices, blank=True)
+    product = models.ForeignKey(
+        Product,
+        models.PROTECT,
+        verbose_name=_("only batches of"),
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text=_("Blank: it learns from, and judges, everything on the stream."),
+    )
     good_from = models.DateTimeField(
         _("good period from"),
         null=True,
@@ -43,6 +52,13 @@ class Monitor(RunningCondition, Record):
     )
     good_until = models.DateTimeField(
         _("good period until"), null=True, blank=True, help_text=_("Blank: until the fit.")
+    )
+    left_out_batches = models.ManyToManyField(
+        Batch,
+        verbose_name=_("batches not to learn from"),
+        blank=True,
+        related_name="+",
+        help_text=_("The other batches of the good period count as good."),
     )
     variables = models.ManyToManyField(
         Variable,
@@ -65,8 +81,8 @@ class Monitor(RunningCondition, Record):
         default=0,
         validators=[MaxValueValidator(24 * 60)],
         help_text=_(
-            "Such as 10, where set points differ from batch to batch. Only changes within a batch are then "
-            "seen, so give the variables limits too. 0 compares every batch with the good period."
+            "Leave it at 0 for RTC-LR, which finds out for itself whether set points differ from batch to batch. "
+            "Another method needs 10 or so where they do."
         ),
     )
     false_alarm_every = models.FloatField(
@@ -158,3 +174,18 @@ class Watch(models.Model):
     def behind(cls) -> models.QuerySet[Self]:
         """Return those with observations still to judge."""
         return cls.objects.filter(is_active=True, position__lt=F("stream__count"))
+
+
+class BatchPoint(models.Model):
+    """How one batch compared with the good ones. Like a chart's other points, it is worked out from the values."""
+
+    watch = models.ForeignKey(Watch, models.PROTECT, related_name="batch_points")
+    batch = models.ForeignKey(Batch, models.PROTECT, related_name="+")
+    at = models.DateTimeField()
+    statistic = models.FloatField()
+    """Above 1, it is unlike them."""
+    summary = models.JSONField()
+    """The levels, and the spreads, of the version's columns."""
+
+    def __str__(self) -> str:
+        return f"{self.watch}: {self.batch}"

@@ -148,6 +148,16 @@ class Variable(Record):
         blank=True,
         help_text=_("A value above it alarms, while the stream runs."),
     )
+    smallest_change = models.FloatField(
+        _("smallest change that matters"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0), MaxValueValidator(1e50)],
+        help_text=_(
+            "In its own unit. A monitor fitted from now on ignores changes under three quarters of it. "
+            "Blank: any change that stands out from the noise."
+        ),
+    )
     categories = ArrayField(
         models.CharField(max_length=100),
         verbose_name=_("categories"),

@@ -82,9 +82,13 @@ def _case_for(alarm: Alarm, note: str, at: datetime | None) -> Nonconformance:
 @service()
 def clear_alarm(user: User, alarm: Alarm, *, reason: str, proof: Proof) -> Alarm:
     """Sign that the alarm itself no longer stands against its batches. A nonconformance's holds stay."""
-    alarm.affected.filter(is_cleared=False).update(is_cleared=True)
-    for hold in Hold.of(alarm).filter(lot=None, lifted_at=None):
-        lift_holds_of(user, hold.batch, cause=alarm, reason=reason, proof=proof)
+    free_batches(user, alarm, reason, proof)
     save(alarm, status=Status.CLEARED, response=alarm.response or reason)
     sign(user, alarm, CLEARED, proof, reason)
     return alarm
+
+
+def free_batches(user: User, alarm: Alarm, reason: str, proof: Proof) -> None:
+    alarm.affected.filter(is_cleared=False).update(is_cleared=True)
+    for hold in Hold.of(alarm).filter(lot=None, lifted_at=None):
+        lift_holds_of(user, hold.batch, cause=alarm, reason=reason, proof=proof)

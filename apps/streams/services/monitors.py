@@ -14,7 +14,7 @@ from apps.streams.services.raising import end_alarms_of
 from apps.streams.services.streams import check_running_variable
 from apps.streams.services.telling import tell
 from apps.streams.services.watching import wake
-from apps.streams.sources import lab_rows
+from apps.streams.sources import lab_rows, products_on
 from frame.model_versions.models import FitRun, ModelVersion
 from frame.model_versions.services.fitting import request_fit
 from frame.model_versions.subjects import type_of
@@ -34,8 +34,22 @@ OUT_OF_USE = Phrase(
 
 
 @service()
-def add_monitor(user: User, stream: Stream, *, variables: Sequence[Variable] = (), **fields: Any) -> Monitor:
-    return _set_up(Monitor(stream=stream), variables, fields)
+def add_monitor(
+    user: User,
+    stream: Stream,
+    *,
+    variables: Sequence[Variable] = (),
+    for_each_product: bool = False,
+    **fields: Any,
+) -> Monitor:
+    """`for_each_product` sets up one for each product that the stream has made, and returns the first."""
+    products = list(products_on(stream)) if for_each_product and not fields.get("product") else []
+    each = [
+        fields | {"product": product, "name": f"{fields['name'][:130]}, {product.code}"}
+        for product in products
+    ]
+    first, *_others = [_set_up(Monitor(stream=stream), variables, own) for own in each or [fields]]
+    return first
 
 
 @service()
@@ -68,8 +82,13 @@ def fit_new_baseline(
 def _set_up(monitor: Monitor, variables: Sequence[Variable], fields: dict[str, Any]) -> Monitor:
     if foreign := [variable for variable in variables if variable.stream_id != monitor.stream_id]:
         raise Refused({"variables": _("%(variable)s belongs to another stream.") % {"variable": foreign[0]}})
+    left_out = fields.pop("left_out_batches", None)
     check_running_variable(save(monitor, **fields), monitor.stream)
     monitor.variables.set(variables)
+    if left_out is not None:
+        monitor.left_out_batches.set(
+            each for each in left_out if monitor.product_id in (None, each.product_id)
+        )
     return monitor
 
 
@@ -78,6 +97,7 @@ def settings_in_words(settings: dict[str, Any]) -> dict[str, Any]:
     repeats = zip(recipe.variables, recipe.stuck_after_repeats, strict=False)
     return {
         "stuck_after_repeats": [f"{name}: {count}" for name, count in repeats if count],
+        "smallest_changes": [f"{name}: {size:g}" for name, size in recipe.smallest_changes.items()],
         "categories": [f"{name}: {' / '.join(known)}" for name, known in recipe.categories.items()],
     }
 

@@ -24,7 +24,7 @@ from frame.records.models import User
 MAX_NOTICES = 10
 SETTLED_POINTS = 30
 """In an alarm's first points its variables still change, which is no news while it is open."""
-_GROWING = ["status", "last_at", "ended_at", "points", "variables", "farthest"]
+_GROWING = ["status", "last_at", "ended_at", "points", "variables", "farthest", "sizes"]
 RAISED = Phrase("alarm.raised", _("%(alarm)s, %(source)s. %(finding)s"))
 GAINED_BATCHES = Phrase(
     "alarm.gained_batches", _("%(alarm)s, %(source)s. %(finding)s. It now affects %(batches)s")
@@ -78,7 +78,7 @@ def record_episodes(actor: User, watch: Watch, episodes: Sequence[Episode]) -> N
     for alarm in known.values():
         alarm.save(update_fields=_GROWING)
     affected = dict(gains)
-    _link(actor, affected)
+    block_batches(actor, affected)
     _hold(actor, watch, {alarm: gained for alarm, gained in gains if gained or alarm.key not in known})
     publish(ALARM_RAISED, [_event(alarm, affected[alarm]) for alarm in new])
     _tell(watch, [(alarm, _news(alarm)) for alarm in new] + changes)
@@ -102,10 +102,12 @@ def _update(alarm: Alarm, episode: Episode, gained: list[Batch]) -> Message | No
     joined = [each for each in episode.variables if each not in alarm.variables]
     has_turned = bool({each["name"] for each in joined} & {each["name"] for each in alarm.variables})
     is_settled = alarm.kind != Alarm.Kind.EXCURSION or alarm.points >= SETTLED_POINTS
-    reopens = alarm.status != Alarm.Status.OPEN and bool(joined or gained)
+    # A lasting change has given its one signal. While it waits for QA, further batches join it without another.
+    waits = alarm.is_lasting and alarm.status == Alarm.Status.ACKNOWLEDGED and not joined
+    reopens = alarm.status != Alarm.Status.OPEN and bool(joined or gained) and not waits
     alarm.status = Alarm.Status.OPEN if reopens else alarm.status
     alarm.last_at, alarm.points = as_time(episode.last_at), episode.points
-    alarm.variables, alarm.farthest = episode.variables, episode.farthest
+    alarm.variables, alarm.farthest, alarm.sizes = episode.variables, episode.farthest, episode.sizes
     alarm.ended_at = None if episode.ended_at is None else as_time(episode.ended_at)
     if alarm.pk is None or not (reopens or (joined and (is_settled or has_turned))):
         return None
@@ -126,7 +128,7 @@ def _hold(actor: User, watch: Watch, gains: dict[Alarm, list[Batch]]) -> None:
     open_cases(actor, lacking)
 
 
-def _link(actor: User, affected: dict[Alarm, list[Batch]]) -> None:
+def block_batches(actor: User, affected: dict[Alarm, list[Batch]]) -> None:
     """Block the release of each batch, even if QA had cleared it before these points. Flag a released one."""
     pairs = [(alarm, batch) for alarm, batches in affected.items() for batch in batches]
     AffectedBatch.objects.bulk_create(

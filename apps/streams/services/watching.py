@@ -14,13 +14,14 @@ from django.utils.translation import gettext_lazy as _
 from apps.products import trends
 from apps.products.models import Batch
 from apps.streams.judging.judges import Past, judge, judge_limits
-from apps.streams.judging.recipe import Recipe
+from apps.streams.judging.recipe import Recipe, storable
 from apps.streams.judging.results import judge_results
-from apps.streams.models import Delivery, Monitor, Stream, Watch
+from apps.streams.models import BatchPoint, Delivery, Monitor, Stream, Watch
 from apps.streams.services.raising import batches_touched, record_episodes
 from apps.streams.services.silence import end_silence
 from apps.streams.services.telling import tell
-from apps.streams.sources import StreamSource, condition_of, lab_rows
+from apps.streams.sources import StreamSource, condition_of, lab_rows, normal_of, of_product
+from apps.streams.storage.copying import as_time
 from apps.streams.storage.rows import Rows, append, numbered, redraw
 from frame.model_versions.failures import explain
 from frame.model_versions.models import ModelVersion
@@ -124,9 +125,20 @@ def _judge_observations(actor: User, watch: Watch, stream: Stream, past: Past) -
     version, source = _version(watch), StreamSource(stream)
     recipe = Recipe.model_validate(version.settings)
     rows = _next_rows(watch, stream, source.positions(recipe.inputs))
-    judged = judge(rows[~rows.is_late], load_model(version), recipe, source.categories, past)
+    rows = of_product(rows[~rows.is_late], recipe.product_id)
+    judged = judge(rows, load_model(version), recipe, source.categories, past, normal_of(version.pk))
     if len(charted := judged.charted):
         append(watch, charted)
+    BatchPoint.objects.bulk_create(
+        BatchPoint(
+            watch=watch,
+            batch_id=each.batch_id,
+            at=as_time(each.at),
+            statistic=each.statistic,
+            summary=storable(each.summary),
+        )
+        for each in judged.batches
+    )
     record_episodes(actor, watch, judged.episodes)
 
 

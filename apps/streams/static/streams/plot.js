@@ -36,9 +36,26 @@ function shade(canvas, from, to, colour, opacity) {
   ctx.restore();
 }
 
+function fillBand(canvas, { times, lower, upper }) {
+  const { ctx, bbox } = canvas;
+  const edge = (values) => values.map((value, index) => [canvas.valToPos(times[index], "x", true), canvas.valToPos(value, "y", true)]);
+  ctx.save();
+  ctx.beginPath();
+  ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height);
+  ctx.clip();
+  ctx.beginPath();
+  [...edge(upper), ...edge(lower).reverse()].forEach((corner) => ctx.lineTo(...corner));
+  Object.assign(ctx, { fillStyle: themeColour("--good"), globalAlpha: 0.22 });
+  ctx.fill();
+  ctx.restore();
+}
+
 function drawPlot(holder, plot, view) {
   const level = (limit) => plot.times.map(() => limit);
   const limits = plot.upper ? [plot.upper, plot.lower] : (plot.limits ?? []).filter((each) => each !== null).map(level);
+  const band = plot.band ?? [];
+  const edges = band.flatMap((piece) => [...piece.lower, ...piece.upper]);
+  const withBand = (_canvas, lowest, highest) => uPlot.rangeNum(Math.min(lowest ?? Infinity, ...edges), Math.max(highest ?? -Infinity, ...edges), 0.1, true);
   const centres = plot.centre == null ? [] : [level(plot.centre)];
   const dots = plot.inAlarm ?? plot.beyond ?? [];
   const { columns, data } = withPauses(plot, [plot.highest, plot.lowest, ...limits, ...centres, ...dots], view.end - view.start);
@@ -59,7 +76,7 @@ function drawPlot(holder, plot, view) {
       legend: { show: false },
       tzDate: (time) => uPlot.tzDate(new Date(time * 1000), view.zone),
       cursor: { y: false, sync: { key: "chart", filters: { pub: (type) => type === "mousemove" || type === "mouseleave" } }, drag: { setScale: false, dist: 5 }, points: { show: false } },
-      scales: { x: { range: () => [view.start, view.end] } },
+      scales: { x: { range: () => [view.start, view.end] }, ...(band.length ? { y: { range: withBand } } : {}) },
       axes: [
         { ...axis, size: 36, space: 80, values: TIME_LABELS },
         { ...axis, size: 64, values: (_canvas, ticks) => ticks.map(named) },
@@ -74,7 +91,7 @@ function drawPlot(holder, plot, view) {
       ],
       bands: [{ series: [1, 2], fill: `${line}66` }],
       hooks: {
-        drawClear: [(drawn) => view.shades().forEach((each) => shade(drawn, ...each))],
+        drawClear: [(drawn) => view.shades().forEach((each) => shade(drawn, ...each)), (drawn) => band.forEach((piece) => fillBand(drawn, piece))],
         setSelect: [(drawn) => drawn.select.width && view.choose(...[0, drawn.select.width].map((x) => drawn.posToVal(drawn.select.left + x, "x")))],
         setCursor: [
           (drawn) => {
