@@ -7,8 +7,9 @@ import numpy as np
 from scipy.stats import chi2, f
 
 from analytics import BatchChart, RTCMonitor
-from benchmarks.monitor_press_data import VARIABLES, read_press
+from benchmarks.monitor_press_data import read_press
 from benchmarks.tables import print_heading, print_row
+from harness.monitor_references import PRESS_VARIABLES, read_dupont
 from harness.reference_data import FOLDER, skip_without_them
 
 GOOD, COMPONENTS = 36, 3
@@ -70,8 +71,7 @@ def _at_own_pace(batch: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def courses() -> None:
-    table = np.loadtxt(FOLDER / "batches" / "dupont.csv", delimiter=",", skiprows=1)
-    batches, rng = list(table[:, 2:].reshape(55, 100, -1)), np.random.default_rng(0)
+    batches, rng = read_dupont(FOLDER), np.random.default_rng(0)
     columns = "Chart", "Of 50 to 55, alarm", "49 alarms at sample", "Good batches that alarm, each left out"
     print_heading("DuPont's reactor, learning from batches 1 to 36", *columns)
     for name, learn, each in (
@@ -107,7 +107,7 @@ def lasting_changes() -> None:
             f"press-25, whose third campaign begins with batch {third + 1}",
             presses[:good],
             presses[good:],
-            VARIABLES,
+            PRESS_VARIABLES,
         )
     secom = np.genfromtxt(FOLDER / "secom.csv", delimiter=",", names=True)
     sensors = list(secom.dtype.names[3:])

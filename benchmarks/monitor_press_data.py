@@ -1,17 +1,16 @@
 """The public tablet presses as one-minute points, made by the product's own preparation."""
 
-import csv
 import os
 from dataclasses import dataclass
 
 import django
 import numpy as np
 
+from harness.monitor_references import PRESS_VARIABLES, press_lines
 from harness.reference_data import FOLDER
 
 PRESSES = (3, 11, 19, 25)
 """The fifth file, press-9, has too few points to learn from."""
-VARIABLES = ["main_comp", "tbl_fill", "SREL", "pre_comp", "cyl_main", "cyl_pre", "stiffness", "ejection"]
 
 
 @dataclass(frozen=True)
@@ -39,10 +38,9 @@ def read_press(press: int) -> tuple[list[Batch], list[Batch]]:
     from apps.streams.judging.recipe import Recipe
     from apps.streams.storage.rows import Rows
 
-    with (FOLDER / "tablets" / f"press-{press}.csv").open() as file:
-        lines = sorted(csv.DictReader(file, delimiter=";"), key=lambda line: line["timestamp"])
+    lines = press_lines(FOLDER, press)
     recipe = Recipe(
-        variables=VARIABLES,
+        variables=PRESS_VARIABLES,
         running_variable="tbl_speed",
         settling_seconds=120,
         gap_seconds=120,

@@ -12,8 +12,9 @@ from analytics import MEWMA, RTCMonitor
 from analytics.batches.machine import MachineChart
 from analytics.contract import Series, State
 from analytics.spc.measurements import IndividualsChart
-from benchmarks.monitor_press_data import PRESSES, VARIABLES, Batch, joined, read_press
+from benchmarks.monitor_press_data import PRESSES, Batch, joined, read_press
 from benchmarks.tables import print_heading, print_row
+from harness.monitor_references import PRESS_VARIABLES
 from harness.reference_data import skip_without_them
 
 ARL0 = 10_080
@@ -29,7 +30,7 @@ def faults_in(batch: Batch) -> Iterator[tuple[str, Batch]]:
     """A ramp reaches the step's size in 40 points. Wider spread adds noise of three times the batch's own σ."""
     since, rng = np.arange(len(batch.values)) - _onset(batch), np.random.default_rng(batch.number)
     for name, share in SIZES.items():
-        column = batch.values[:, VARIABLES.index(name)]
+        column = batch.values[:, PRESS_VARIABLES.index(name)]
         size, sigma = share * np.median(column), 1.4826 * np.median(np.abs(column - np.median(column)))
         shapes = (
             size,
@@ -39,7 +40,7 @@ def faults_in(batch: Batch) -> Iterator[tuple[str, Batch]]:
             rng.normal(0, 3 * sigma, len(since)),
         )
         for fault, shape in zip(FAULTS, shapes, strict=True):
-            added = np.outer(shape * (since >= 0), np.equal(VARIABLES, name))
+            added = np.outer(shape * (since >= 0), np.equal(PRESS_VARIABLES, name))
             yield fault, replace(batch, values=batch.values + added)
 
 
@@ -174,7 +175,7 @@ def main() -> None:
             if run.alarm.any():
                 column = np.abs(run.contributions[at := run.alarm.argmax()]).argmax()
                 levels = run.band.centre[at, column], np.median(batch.values[at - 3 : at + 1, column])
-                cells = VARIABLES[column], *(f"{level:.3g}" for level in levels), run.causes[at]
+                cells = PRESS_VARIABLES[column], *(f"{level:.3g}" for level in levels), run.causes[at]
                 print_row(press, batch.number, f"{at + 1} of {len(run.alarm)}", *cells)
 
 

@@ -3,42 +3,13 @@
 from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from analytics.rtc.estimator import RTCMonitor
 from benchmarks.processor import cpu_seconds
 from benchmarks.tables import print_heading, print_row
-
-LABELS = np.repeat([0, 1], [100, 10])
-
-
-def classic_problems(history: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
-    """The standardised reference and window of each point from the tenth on."""
-    mean, scale = history.mean(axis=0), history.std(axis=0, ddof=1)
-    return [
-        (np.vstack([history[:100], values[t - 10 : t]]) - mean) / scale for t in range(10, len(values) + 1)
-    ]
-
-
-def solve_independently(points: np.ndarray, penalty: float = 1.0) -> tuple[float, np.ndarray]:
-    """The classic statistic and coefficients by L-BFGS-B, each coefficient split into two positive parts."""
-    design = np.column_stack([np.ones(len(points)), points, -points])
-    penalties = np.append(0, np.full(2 * points.shape[1], penalty))
-
-    def objective(beta: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = design @ beta
-        loss = np.logaddexp(0, odds).sum() - LABELS @ odds + penalties @ beta
-        return loss, design.T @ (expit(odds) - LABELS) + penalties
-
-    bounds = [(None, None)] + [(0, None)] * (len(penalties) - 1)
-    options = {"ftol": 0, "gtol": 1e-10, "maxcor": 30}
-    beta = np.zeros_like(penalties)
-    for _ in range(3):  # It can stall short of the minimum, and a fresh start from there frees it.
-        beta = minimize(objective, beta, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-    return float((design[100:] @ beta).mean()), np.subtract(*np.split(beta[1:], 2))
+from harness.monitor_references import LABELS, classic_problems, solve_independently
 
 
 def _refit(problems: list[np.ndarray]) -> None:

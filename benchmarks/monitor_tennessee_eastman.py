@@ -1,21 +1,13 @@
 """The monitors, with their default settings, on the Tennessee Eastman plant."""
 
-from pathlib import Path
-
 import numpy as np
 
 from analytics.multivariate.plugin import HotellingMonitor, MEWMAMonitor
 from analytics.rtc.plugin import RTCPlugin
 from benchmarks.monitor_peers import Peer, plugin_peer
 from benchmarks.tables import print_heading, print_row
+from harness.monitor_references import FAULT_STARTS, FAULTS, read_tep
 from harness.reference_data import FOLDER, skip_without_them
-
-FAULTS = (1, 2, 4, 5, 6, 7, 8, 10, 11)
-FAULT_STARTS = 160
-
-
-def read(folder: Path, name: str) -> np.ndarray:
-    return np.loadtxt(folder / "tep" / f"{name}.csv", delimiter=",", skiprows=1)
 
 
 def _percent_in_alarm(peer: Peer, values: np.ndarray, start: int = 0) -> float:
@@ -24,8 +16,8 @@ def _percent_in_alarm(peer: Peer, values: np.ndarray, start: int = 0) -> float:
 
 def main() -> None:
     skip_without_them()
-    history, normal = read(FOLDER, "normal-train"), read(FOLDER, "normal-test")
-    faults = [read(FOLDER, f"fault-{fault:02}") for fault in FAULTS]
+    history, normal = read_tep(FOLDER, "normal-train"), read_tep(FOLDER, "normal-test")
+    faults = [read_tep(FOLDER, f"fault-{fault:02}") for fault in FAULTS]
     columns = (
         "Chart",
         "Rows learned from",
@@ -47,7 +39,7 @@ def main() -> None:
         missed = [100 - _percent_in_alarm(peer, fault, FAULT_STARTS) for fault in faults]
         figures = _percent_in_alarm(peer, normal), np.mean(missed), *missed
         print_row(name, f"{start + 1}–{stop}", *(f"{each:.1f}" for each in figures))
-    published = 100 * read(FOLDER, "published-pca")[np.array(FAULTS) - 1, 2]
+    published = 100 * read_tep(FOLDER, "published-pca")[np.array(FAULTS) - 1, 2]
     print_row("PCA's Q, published", "1–500", "", *(f"{each:.1f}" for each in (published.mean(), *published)))
 
 

@@ -106,6 +106,8 @@ NO_ALARM = ReleaseCondition(
     lambda user: Q(~Exists(AffectedBatch.objects.filter(batch=OuterRef("pk"), is_cleared=False))),
     order=70,
 )
+
+
 def _is_uncompared(span: BatchSpan, watches: list[Watch]) -> bool:
     comparing = ModelVersion.objects.filter(
         pk=watches[-1].version_id, settings__contains={"_good_batches": {}}

@@ -101,22 +101,33 @@ def _in_runs(rows: Rows, recipe: Recipe, width: int) -> Rows:
 
 
 def _running_column(rows: Rows) -> int | None:
-    """Find the variable at whose long rests at 0 most others freeze, or leave their running levels."""
-    readings = rows.readings
-    candidates = rests_at_zero(readings) & ~counts_upwards(readings, rows.batch_id)
+    """Find the variable at whose long rests at 0 others freeze, or leave their running levels."""
+    readings, is_counter = rows.readings, counts_upwards(rows.readings, rows.batch_id)
     moves = np.vstack([np.zeros(readings.shape[1], bool), np.abs(np.diff(readings, axis=0)) > 0])
-    scores = {}
-    # A valve that closes at the same stage of every batch is part of the course.
-    for column in np.flatnonzero(candidates & ~with_course(readings, rows.batch_id))[:20].tolist():
+    is_timed, followers, unsteadiness = with_course(readings, rows.batch_id), {}, {}
+    busiest, batches = (moves.sum(axis=0) * is_counter).argmax(), len(np.unique(rows.batch_id))
+    for column in np.flatnonzero(rests_at_zero(readings) & ~is_counter)[:20].tolist():
         stands, runs = readings[:, column] == 0, readings[:, column] > 0
-        if runs.any():
-            freezes = moves[runs].mean(axis=0) - moves[stands].mean(axis=0)
-            leaves = np.abs(median(readings[stands]) - median(readings[runs])) > 4 * spread(readings[runs])
-            # Of two that rest together, the speed is the one that is never just above 0.
-            low, usual = quantiles(readings[runs, column], [0.01, 0.5])
-            scores[column] = np.delete(np.maximum(freezes, leaves), column).sum() + 0.5 * low / usual
-    best = max(scores, key=scores.__getitem__, default=None)
-    return best if best is not None and scores[best] > 0.45 else None
+        if len(np.unique(rows.batch_id[runs])) < max(
+            0.8 * (batches - 1), 1
+        ):  # The others were not made at a standstill.
+            continue
+        # A valve that closes at the same stage of every batch is part of the course.
+        if is_timed[column] and (with_course(readings[runs], rows.batch_id[runs]) & ~is_counter).any():
+            continue
+        freezes = moves[runs].mean(axis=0) - moves[stands].mean(axis=0)
+        leaves = np.abs(median(readings[stands]) - median(readings[runs])) > 4 * spread(readings[runs])
+        followers[column] = np.delete(np.maximum(freezes, leaves), column).sum()
+        unsteadiness[column] = moves[runs, column].mean() + spread(readings[runs, column]) / median(
+            readings[runs, column]
+        )
+        if is_counter.any():
+            unsteadiness[column] += 10 * (moves[:, busiest] != runs).mean()
+    # Of several that rest together, the speed is set rather than measured, and a counter keeps time with it.
+    least = max(0.5, 0.7 * max(followers.values(), default=0))
+    return min(
+        (each for each in followers if followers[each] >= least), key=unsteadiness.__getitem__, default=None
+    )
 
 
 def _settling(running: Rows, watched: np.ndarray) -> int:

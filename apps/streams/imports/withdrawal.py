@@ -49,6 +49,7 @@ def _prepare(leaving: Leaving) -> None:
 
 def _forget(watch: Watch, first: int, last: int, judged: dict[str, Any]) -> None:
     if judged["start"]:
+        watch.batch_points.filter(at__range=(judged["start"], judged["end"])).delete()
         points = Point.objects.filter(owner_id=watch.pk, at__range=(judged["start"], judged["end"]))
         if (numbers := points.aggregate(first=Min("number"), last=Max("number")))["first"]:
             remove(watch, numbers["first"], numbers["last"])

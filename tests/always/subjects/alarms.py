@@ -3,11 +3,18 @@
 from harness.fixtures.process import NAMES, Press
 from tests.always.facts import rows, signatures
 from tests.always.subjects.batches import RELEASE, some_batches
-from tests.always.walk import ONWARD, always, drive, event, opening
+from tests.always.walk import ASIDE, ONWARD, always, drive, event, opening
 
 HIGHEST_FORCE = 30
 
-drive("Alarm", acknowledge=ONWARD, raise_nonconformance=2, clear=ONWARD)
+drive(
+    "Alarm",
+    acknowledge=ONWARD,
+    raise_nonconformance=2,
+    clear=ONWARD,
+    new_normal=ASIDE,
+    withdraw_new_normal=ASIDE,
+)
 
 
 @opening

@@ -7,6 +7,7 @@ import pytest
 from analytics import RTCMonitor
 from analytics.contract import State, UnusableData
 from analytics.monitoring.calibration import mean_run_length
+from harness.monitor_references import read_dupont
 from tests.analytics.batches import plants
 from tests.analytics.batches.plants import labelled
 
@@ -138,8 +139,7 @@ def test_wrong_labels_and_sizes_are_refused(wrong, message):
 
 
 def test_duponts_abnormal_batches_alarm_as_published_and_few_good_ones_do(reference_data):
-    table = np.loadtxt(reference_data / "batches" / "dupont.csv", delimiter=",", skiprows=1)
-    batches = list(table[:, 2:].reshape(55, 100, 10))
+    batches = read_dupont(reference_data)
     chart = RTCMonitor().fit(**labelled(batches[:36]))
     assert all(alarms(chart, batch).any() for batch in batches[49:])
     assert 57 <= alarms(chart, batches[48]).argmax() + 1 <= 63

@@ -8,8 +8,8 @@ from analytics.monitoring.calibration import mean_run_length
 from analytics.rtc.adaptive import Contrast
 from analytics.rtc.parameters import RTCParameters
 from analytics.rtc.residuals import cross_fit
-from benchmarks.monitor_tennessee_eastman import FAULT_STARTS, FAULTS, read
 from harness.monitor_processes import PROCESSES
+from harness.monitor_references import FAULT_STARTS, FAULTS, read_tep
 
 
 def fit(history, **settings):
@@ -132,16 +132,16 @@ def test_independent_points_are_not_predicted_even_with_more_variables_than_poin
 
 
 def test_tennessee_eastman_faults_are_found_without_crying_wolf(reference_data):
-    chart = fit(read(reference_data, "normal-train"))
-    faulty = [chart.monitor(read(reference_data, f"fault-{n:02}")).alarm[FAULT_STARTS:] for n in FAULTS]
+    chart = fit(read_tep(reference_data, "normal-train"))
+    faulty = [chart.monitor(read_tep(reference_data, f"fault-{n:02}")).alarm[FAULT_STARTS:] for n in FAULTS]
     assert np.mean(faulty) >= 0.98
-    assert chart.monitor(read(reference_data, "normal-test")).alarm.mean() <= 0.02
+    assert chart.monitor(read_tep(reference_data, "normal-test")).alarm.mean() <= 0.02
 
 
 @pytest.mark.parametrize("half", [slice(250), slice(250, None)])
 def test_half_of_the_tennessee_eastman_history_gives_a_quiet_chart_and_a_warning(reference_data, half):
-    chart = fit(read(reference_data, "normal-train")[half])
-    assert chart.monitor(read(reference_data, "normal-test")).alarm.mean() <= 0.05
+    chart = fit(read_tep(reference_data, "normal-train")[half])
+    assert chart.monitor(read_tep(reference_data, "normal-test")).alarm.mean() <= 0.05
     assert "drifted slowly" in chart.report_.warnings[0]
 
 

@@ -3,8 +3,8 @@ import pytest
 from pytest import approx
 
 from analytics import RTCMonitor
-from benchmarks.monitor_speed import classic_problems, solve_independently
 from harness.monitor_processes import PROCESSES
+from harness.monitor_references import classic_problems, solve_independently
 
 
 @pytest.mark.parametrize(
