@@ -16,6 +16,8 @@ LEVEL, SPREAD = 0, 1
 LEAST_BATCHES = 3
 CALM_BATCHES = 3
 """So many like the good ones, in a row, end a change."""
+NOTABLE = 0.4
+"""A score at which a new normal moves too, or it would signal by itself a few batches later."""
 _FARTHEST = 30.0
 """Scores stop here. A constant that moves has no scale, and must not signal anew each time it moves further."""
 
@@ -67,15 +69,16 @@ class Baseline:
         return scores
 
     def moved_to(self, summaries: np.ndarray) -> Self:
-        """Take these batches as the new normal.
+        """Take these batches as the new normal, in each level and spread in which one of them differs notably.
 
         The first few batches after a change say little of how much the next will differ, and the change itself
         is the best guide. So half of it is allowed from now on, and a return to the old level still signals.
         """
-        usual = np.where(np.isnan(new := median(summaries)), self.usual, new)
+        has_moved = np.abs(self.scores(summaries)).max(axis=0) > NOTABLE
+        usual = np.where(has_moved, median(summaries), self.usual)
         allowed = np.fmax(self.allowed, np.abs(self._departures(usual[None])[0]) / 2)
         own = np.fmax.reduce(np.abs(type(self)(usual, allowed)._departures(summaries)), axis=0)
-        return type(self)(usual, np.fmax(allowed, 1.5 * own))
+        return type(self)(usual, np.where(has_moved, np.fmax(allowed, 1.5 * own), self.allowed))
 
 
 @dataclass(frozen=True)

@@ -175,10 +175,10 @@ def _choose_batches(proposal: Proposal, stream: Stream, points: Rows, is_cut: bo
         proposal.left_out |= _unusual(points[np.isin(points.batch_id, ids)])
     if len(proposal.left_out) == len(batches):
         proposal.left_out = {}
-    proposal.fields["left_out_batches"] = list(proposal.left_out)
+    proposal.fields["left_out_batches"] = [batch for batch in batches if batch.pk in proposal.left_out]
     if proposal.left_out:
         words = _(
-            "%(count)d of the latest %(batches)d batches are ticked as not to learn from, each with its reason."
+            "Ticked as not to learn from, with the reason: %(count)d of the latest %(batches)d batches."
         )
         proposal.reasons.append(words % {"count": len(proposal.left_out), "batches": len(batches)})
     if products_on(stream).count() > 1:

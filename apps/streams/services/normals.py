@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from django.utils.translation import gettext_lazy as _
 
-from analytics.batches.likeness import LEVEL, SPREAD, summary_of
+from analytics.batches.likeness import LEVEL, NOTABLE, SPREAD, summary_of
 from analytics.batches.robust import median
 from apps.products.models import Batch
 from apps.streams.judging.batches import LEAST_POINTS, differences
@@ -42,7 +42,9 @@ def proposed_normal(alarm: Alarm, until: datetime) -> Normal:
     is_changed = run.points.at >= as_micros(alarm.changed_at)
     if alarm.kind == Alarm.Kind.UNLIKE:
         is_changed &= np.isin(run.points.batch_id, affected)
-    moves, sizes = _moves(run, np.flatnonzero(is_changed)[-LASTING_POINTS:])
+    moves, sizes = _moves(
+        run, np.flatnonzero(is_changed)[-LASTING_POINTS:], _columns_named(alarm, run.recipe)
+    )
     good = before.good_batches if before else run.recipe.good_batches
     unlike = watch.batch_points.filter(batch__in=affected, statistic__gt=1, at__lte=until).order_by("-at")
     if good and (summaries := list(unlike.values_list("summary", flat=True)[:MOST_BATCHES])):
@@ -63,16 +65,24 @@ def proposed_normal(alarm: Alarm, until: datetime) -> Normal:
 def _moved(good: GoodBatches, summaries: np.ndarray, recipe: Recipe) -> tuple[GoodBatches, list[Size]]:
     old, new = good.baseline, good.baseline.moved_to(summaries)
     scores = np.abs(old.scores(summaries)).max(axis=0)
-    return GoodBatches.of(new, good.points), differences(scores, old.usual, new.usual, recipe)
+    return GoodBatches.of(new, good.points), differences(scores / NOTABLE, old.usual, new.usual, recipe)
 
 
-def _moves(run: Replayed, chosen: np.ndarray) -> tuple[dict[str, Any], list[Size]]:
+def _columns_named(alarm: Alarm, recipe: Recipe) -> np.ndarray:
+    """Mark the columns that this alarm names, or one that is a new normal of its version already."""
+    signed = Alarm.objects.filter(version=alarm.version_id, new_normal__isnull=False)
+    names = {each["name"] for one in (alarm, *signed) for each in one.variables}
+    return np.array([name in names for name, _title in recipe.columns])
+
+
+def _moves(run: Replayed, chosen: np.ndarray, is_named: np.ndarray) -> tuple[dict[str, Any], list[Size]]:
     """Return how to take the change out of each column's values, and its sizes."""
     values, usual = np.clip(run.points.readings[chosen], -1e100, 1e100), np.array(run.recipe.usual, float)
     if run.band:
-        # Such a method may follow the level by itself, and its deviations then show nothing to take out.
+        # Such a method may follow the level by itself. It then lags a little behind whatever wanders, which is
+        # no change to take out.
         usual = np.array([median(run.band.centre[chosen]), median(run.band.half_width[chosen]) / 3])
-        found = np.array([usual[LEVEL] + median(values - run.band.centre[chosen]), usual[SPREAD]])
+        found = np.array([usual[LEVEL] + is_named * median(values - run.band.centre[chosen]), usual[SPREAD]])
     else:
         found = summary_of(values)
     has_moved = np.array(

@@ -33,7 +33,8 @@ def test_stops_settling_counters_products_and_bad_batches_are_proposed_in_the_fo
     assert proposed["running_variable"].name in ("speed", "force")
     assert (proposed["settling_seconds"], proposed["for_each_product"]) == (120, True)
     assert (proposed["variables"], proposed["leave_out"]) == ([press.variable("fill")], True)
-    assert proposed["left_out_batches"] == [batches[4].pk]
+    assert proposed["left_out_batches"] == [batches[4]]
+    assert page.context["form"]["left_out_batches"].value() == [batches[4].code]
     assert "B4: ran unlike the others" in page.text
 
 
@@ -67,7 +68,6 @@ def test_a_real_press_set_up_as_proposed_gives_one_signal_for_its_third_campaign
     proposed = propose(stream).fields
     assert (proposed["running_variable"].name, proposed["averaging_seconds"]) == ("tbl_speed", 60)
     assert [each.name for each in proposed["variables"]] == ["produced", "waste"]
-    proposed["left_out_batches"] = product.batches.filter(pk__in=proposed["left_out_batches"])
     monitor = add_monitor(people.analyst, stream, name="Press", false_alarm_every=7, **proposed)
     approved(people, fit_now(people.analyst, monitor, plugin="rtc_lr"))
 
@@ -80,5 +80,7 @@ def test_a_real_press_set_up_as_proposed_gives_one_signal_for_its_third_campaign
     send_real_press(
         people, stream, [line for line in third if line["batch"] not in first_three], product, names
     )
-    assert Alarm.objects.get(kind="unlike").status == "cleared"
+    # Later in the campaign the feeder was set from 50 to 30, which is another change.
+    signals = [(each.status, each.finding) for each in Alarm.objects.filter(kind="unlike").order_by("pk")]
+    assert signals == [("cleared", signal.finding), ("open", "Unlike earlier batches: fom down")]
     assert Alarm.objects.filter(kind="excursion").values("batches").distinct().count() <= 3
