@@ -139,7 +139,7 @@ def _disagreements(record: Any, user: User, queued: dict[Queue, set[int]]) -> It
     for step in accepted - offers.keys():
         yield f"{where}: the service takes {step.name}, and the page has no button."
     for step, offer in offers.items():
-        if step not in accepted and (not step.needs or (offer.is_primary and step.prompt)):
+        if step not in accepted and (not step.all_needs or (offer.is_primary and step.prompt)):
             yield f"{where}: the page offers {step.name}, and the service refuses it."
     for queue, ids in queued.items():
         if queue.steps and record.pk in ids and not accepted.intersection(queue.steps):

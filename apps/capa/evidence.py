@@ -1,8 +1,9 @@
 """The evidence for an effectiveness check. Higher apps register an `EvidenceSource` for their part."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import partial
 from typing import Any, Literal
 
 from django.db.models import Q
@@ -42,15 +43,26 @@ def gather(check: EffectivenessCheck) -> dict[str, Any]:
     """Compare the check's period with one as long that ends on the day when the action was done."""
     assert check.ends_on
     first = check.ends_on - timedelta(days=check.days - 1)
-    before, after = (
-        Period.from_day(first - timedelta(days=check.days), check.days),
-        Period.from_day(first, check.days),
-    )
     sources: list[tuple[Any, Any]] = [(_("Nonconformances"), lambda period: _case_counts(check, period))]
-    for record, source in _compared(check):
-        sources.append((record, lambda period, record=record, source=source: source.figures(record, period)))
+    comparison = _compare(first, check.days, [*sources, *_measures(_compared(check))])
+    recurrences = _recurrences(check, Period.from_day(first, check.days)).order_by("reported_at", "pk")
+    titles = dict(recurrences.values_list("number", "title"))
+    return comparison | {
+        "recurrences": list(titles),
+        "confirmed": list(recurrences.filter(_confirmed(check)).values_list("number", flat=True)),
+        "titles": titles,
+    }
+
+
+def before_and_after(first: date, days: int, records: Iterable[Listed]) -> dict[str, Any]:
+    """Compare characteristics or streams over so many days from `first` with as many before it."""
+    return _compare(first, days, _measures(records))
+
+
+def _compare(first: date, days: int, measures: list[tuple[Any, Any]]) -> dict[str, Any]:
+    before, after = Period.from_day(first - timedelta(days=days), days), Period.from_day(first, days)
     figures = []
-    for subject, measure in sources:
+    for subject, measure in measures:
         earlier, later = measure(before), measure(after)
         figures += [
             {
@@ -61,24 +73,22 @@ def gather(check: EffectivenessCheck) -> dict[str, Any]:
             }
             for name in {**earlier, **later}
         ]
-    recurrences = _recurrences(check, after).order_by("reported_at", "pk")
-    titles = dict(recurrences.values_list("number", "title"))
-    return {
-        "before": str(before),
-        "after": str(after),
-        "figures": figures,
-        "recurrences": list(titles),
-        "confirmed": list(recurrences.filter(_confirmed(check)).values_list("number", flat=True)),
-        "titles": titles,
-    }
+    return {"before": str(before), "after": str(after), "figures": figures}
 
 
-def _compared(check: EffectivenessCheck) -> list[tuple[Any, EvidenceSource]]:
-    found: list[tuple[Any, EvidenceSource]] = []
-    if check.characteristic and (source := EvidenceSource.find("characteristic")):
-        found.append((check.characteristic, source))
+def _measures(records: Iterable[Listed]) -> list[tuple[Any, Any]]:
+    return [
+        (record, partial(source.figures, record))
+        for record in records
+        for source in EvidenceSource.all()
+        if isinstance(record, source.model)
+    ]
+
+
+def _compared(check: EffectivenessCheck) -> list[Listed]:
+    found: list[Listed] = [check.characteristic] if check.characteristic else []
     if check.stream and (source := EvidenceSource.find("stream")):
-        found.append((source.model._default_manager.get(**{source.model.code_field: check.stream}), source))
+        found.append(source.model._default_manager.get(**{source.model.code_field: check.stream}))
     return found
 
 

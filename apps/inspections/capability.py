@@ -1,12 +1,15 @@
 """Each test of a product over a period: its values against their limits, and its capability."""
 
+from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import Case, OuterRef, Q, Value, When
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analytics.contract import UnusableData
@@ -14,6 +17,7 @@ from apps.inspections.judging.staged import ACCEPTANCE_VALUE
 from apps.inspections.models import ReportableResult, Verdict
 from apps.inspections.trends import has_failed, is_bound
 from apps.products.models import Characteristic, Limit, Product, Stage
+from apps.products.trends import Mark
 from frame.records.display import Badge
 from frame.records.times import within
 
@@ -37,6 +41,16 @@ class Point(NamedTuple):
     is_bound: bool
     limit: Limit | None
     """The one that judged it."""
+
+
+def placed(marks: Sequence[Mark], points: list[Point]) -> dict[int, str]:
+    """Return the labels of the marks that lie between two points, by the index of the later one."""
+    days = [timezone.localdate(point.at) for point in points] if marks else []
+    labels = defaultdict(list)
+    for mark in marks:
+        if 0 < (index := bisect_left(days, mark.day)) < len(days):
+            labels[index].append(mark.label)
+    return {index: ", ".join(each) for index, each in labels.items()}
 
 
 @dataclass(frozen=True)

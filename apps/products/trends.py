@@ -1,11 +1,13 @@
 """A characteristic's reportable values, batch by batch. The app that keeps results provides them to monitors."""
 
-from collections.abc import Collection
-from datetime import datetime
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from datetime import date, datetime
 from typing import NamedTuple
 
 from apps.products.models import Characteristic
 from frame.registry import Hook, Listener
+from frame.site.current import active
 
 Period = tuple[datetime, datetime]
 Value = tuple[datetime, float]
@@ -55,3 +57,19 @@ class NewValues(Listener):
 
 def source() -> Source:
     return Source.all()[0]
+
+
+class Mark(NamedTuple):
+    day: date
+    label: str
+
+
+@dataclass(frozen=True)
+class TrendMarks(Hook):
+    """Days on which something happened that may show in a product's results. `of` takes the product's id."""
+
+    of: Callable[[int], Iterable[Mark]]
+
+
+def marks_of(product_id: int) -> list[Mark]:
+    return sorted(mark for hook in active(TrendMarks.all()) for mark in hook.of(product_id))

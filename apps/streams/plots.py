@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, time
 from typing import Any
 
 import numpy as np
 from django.db import models
 from django.db.models import Max, Sum
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.products import trends
 from apps.products.models import Batch, Characteristic, Stage
+from apps.products.trends import marks_of
 from apps.streams.capability import limits_of
 from apps.streams.judging import points
 from apps.streams.judging.judges import Past
@@ -137,9 +140,13 @@ def of_results(test: Characteristic, stage: str, watch: Watch | None, view: View
             title += " " + _("(only the latest %(count)d results of the period)") % {"count": len(rows)}
         limits = [limit and float(limit) for limit in limits_of(monitor).get(test.code, ())]
         plots.append(_plot(title, thinned(rows, start, end), 0, limits=limits))
-    return _chart(
-        start, end, plots, Alarm.objects.filter(monitor__characteristic=test, monitor__stage__in=stages)
-    )
+    alarms = Alarm.objects.filter(monitor__characteristic=test, monitor__stage__in=stages)
+    events = [
+        {"at": at.timestamp(), "label": f"{mark.day}: {mark.label}"}
+        for mark in marks_of(test.product_id)
+        if as_time(start) <= (at := timezone.make_aware(datetime.combine(mark.day, time()))) <= as_time(end)
+    ]
+    return _chart(start, end, plots, alarms) | {"events": events}
 
 
 def _chart(start: int, end: int, plots: list[Json], alarms: models.QuerySet[Alarm]) -> Json:

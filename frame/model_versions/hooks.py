@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
 from frame.health.checks import WaitingWork
@@ -18,12 +18,22 @@ from frame.registry import register
 from frame.workflow.conditions import Check, Finds, Must, MustNot, own_work
 from frame.workflow.queues import Queue, Watch
 from frame.workflow.steps import Step
+from frame.workflow.versions import Versioned
 from frame.workflow.workflows import Steps, Workflow
 
 Status, QA = ModelVersion.Status, (Role.QA,)
 IS_STUDY = Q(kind=ModelVersion.Kind.SELECTOR)
+SIBLINGS = ModelVersion.objects.filter(record_table=OuterRef("record_table"), record_id=OuterRef("record_id"))
 
 register(
+    Versioned(
+        model=ModelVersion,
+        step_name="approve",
+        values=lambda day, reason: {"reason": reason},
+        coming=Q(status=Status.CANDIDATE) & ~IS_STUDY,
+        is_first=Q(~Exists(SIBLINGS.exclude(approved_at=None))),
+        in_use=lambda: Q(status=Status.APPROVED),
+    ),
     Workflow(
         ModelVersion,
         Step(

@@ -23,6 +23,10 @@
       place(dy: (1 - y) * height - 2.5pt, box(width: left - 2mm, align(right, label)))
     }
     for (x, label) in it.x_ticks { centred((x, -0.1), label) }
+    for (x, label) in it.at("events", default: ()) {
+      trace(((x, 0), (x, 1)), 0.7pt + grey)
+      centred((x, 1.05), label)
+    }
     for line in it.limits { trace(line, (paint: tones.bad, thickness: 0.8pt, dash: "dashed")) }
     for line in it.alerts { trace(line, (paint: tones.warn, thickness: 0.7pt, dash: "dotted")) }
     trace(it.points.map(point => point.at), 0.5pt + ink)

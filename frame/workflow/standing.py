@@ -28,7 +28,7 @@ class Standing:
             if step.is_for(user, record):
                 asked += [*step.only_if, *step.barred]
             if step.prompt:
-                asked += [*step.only_if, *step.due_if, *step.needs]
+                asked += [*step.only_if, *step.due_if, *step.all_needs]
         self.findings = Findings(record, user, asked)
 
     @classmethod
@@ -48,7 +48,7 @@ class Standing:
 
     def _is_primary(self, step: Step) -> bool:
         if step.prompt:
-            return self.findings.are_met([*step.due_if, *step.needs])
+            return self.findings.are_met([*step.due_if, *step.all_needs])
         return step.primary(self.record) if callable(step.primary) else step.primary
 
     def needed_next(self) -> list[Obstacle]:
@@ -57,7 +57,7 @@ class Standing:
         for step in self.steps:
             if step.prompt and self.findings.are_met([*step.only_if, *step.due_if]):
                 owner = step.queue and step.queue.mine and self.record.owner
-                missing = self.findings.obstacles(step.needs) or [Obstacle(step.prompt)]
+                missing = self.findings.obstacles(step.all_needs) or [Obstacle(step.prompt)]
                 needed += [replace(each, who=each.who or owner or step.takers) for each in missing]
         if self.workflow and self.is_open:
             needed += self.findings.obstacles(self.workflow.also_needed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from inspect import signature
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,7 @@ from frame.records.refusals import Conflict, Refused
 from frame.records.roles import DOERS, Role, Roles
 from frame.records.signing import sign
 from frame.registry import Hook, Listener
-from frame.site.current import Rule, site
+from frame.site.current import Rule, Site, site
 from frame.site.fields import store
 from frame.workflow.conditions import Condition, Findings
 from frame.workflow.site_fields import EDIT, ask_for_site_fields, keep_first_values, taken_from
@@ -179,8 +179,13 @@ class Step(Hook):
     # On which records
 
     @property
+    def all_needs(self) -> list[Condition]:
+        """What it declares, and what later apps add."""
+        return [*self.needs, *_added_needs(site()).get(self.key, ())]
+
+    @property
     def conditions(self) -> list[Condition]:
-        return [*self.only_if, *self.barred, *self.needs]
+        return [*self.only_if, *self.barred, *self.all_needs]
 
     def starts_from(self, record: Any) -> bool:
         return not self.source or record.status in self.source
@@ -200,7 +205,9 @@ class Step(Hook):
         found = Q(status__in=list(self.source)) if self.source else Q(pk__isnull=False)
         return found if self.admits_anywhere(user) else found & Q(owner=user)
 
-    def refusal(self, user: User, record: Any) -> Refused | PermissionDenied | None:
+    def refusal(
+        self, user: User, record: Any, despite: Collection[Condition] = ()
+    ) -> Refused | PermissionDenied | None:
         """Return why `user`, whom it admits, cannot take it on `record` as that now stands."""
         if not (user.is_system or self.is_for(user, record)):
             return PermissionDenied(_("%(record)s is not assigned to you.") % {"record": record})
@@ -209,11 +216,12 @@ class Step(Hook):
             message = _("%(record)s stands at “%(status)s”. This step is taken at: %(needed)s.")
             needed = ", ".join(f"“{labels[status]}”" for status in self.source)
             return Refused(message % {"record": record, "status": labels[record.status], "needed": needed})
-        findings = Findings(record, user, self.conditions)
+        needs = [each for each in self.all_needs if each not in despite]
+        findings = Findings(record, user, [*self.only_if, *self.barred, *needs])
         for each in (*self.only_if, *self.barred):
             if obstacles := findings.obstacles([each]):
                 return Refused([str(obstacle) for obstacle in obstacles])
-        if missing := findings.obstacles(self.needs):
+        if missing := findings.obstacles(needs):
             return Refused([_("This cannot be done yet."), *map(str, missing)])
         return None
 
@@ -282,6 +290,26 @@ class Step(Hook):
 
 class AfterStep(Listener):
     """Called with the step, the user, the record and its status before, in the transaction of every step."""
+
+
+@dataclass(frozen=True)
+class AddedNeeds(Hook):
+    """Adds to the `needs` of any app's steps on a record.
+
+    `read` yields (a step's key, a condition). It is asked again only when the site's set-up has changed, so it may
+    read tables that are a `Setting`, and no others.
+    """
+
+    read: Callable[[], Iterable[tuple[str, Condition]]]
+
+
+@lru_cache(maxsize=1)
+def _added_needs(current: Site) -> dict[str, list[Condition]]:
+    added: dict[str, list[Condition]] = {}
+    for hook in AddedNeeds.all():
+        for key, condition in hook.read() if current.runs(hook.app) else ():
+            added.setdefault(key, []).append(condition)
+    return added
 
 
 def _saving(new: type[Listed] | None) -> Any:

@@ -22,6 +22,8 @@ from frame.records.roles import Role as Role
 from frame.records.roles import Roles as Roles
 from frame.records.trigrams import word_indexes as word_indexes
 from frame.site.models import Area as Area
+from frame.site.models import Setting as Setting
+from frame.site.models import Team as Team
 from frame.site.models import area as area
 from frame.site.numbers import Series as Series
 from frame.site.words import Term as Term
@@ -55,11 +57,13 @@ from frame.registry import Choice as Choice
 from frame.registry import Hook as Hook
 from frame.registry import Listener as Listener
 from frame.registry import register as register
+from frame.setup.access import title_of as title_of
 from frame.site.current import active as active
 from frame.workflow.approval import Approvable as Approvable
 from frame.workflow.approval import approval_steps as approval_steps
 from frame.workflow.approval import next_version as next_version
 from frame.workflow.conditions import Check as Check
+from frame.workflow.conditions import Condition as Condition
 from frame.workflow.conditions import Finds as Finds
 from frame.workflow.conditions import Must as Must
 from frame.workflow.conditions import MustNot as MustNot
@@ -70,10 +74,12 @@ from frame.workflow.queues import Group as Group
 from frame.workflow.queues import Queue as Queue
 from frame.workflow.queues import Watch as Watch
 from frame.workflow.standing import links as links
+from frame.workflow.steps import AddedNeeds as AddedNeeds
 from frame.workflow.steps import AfterStep as AfterStep
 from frame.workflow.steps import Shows as Shows
 from frame.workflow.steps import Step as Step
 from frame.workflow.steps import step_named as step_named
+from frame.workflow.versions import Versioned as Versioned
 from frame.workflow.workflows import Steps as Steps
 from frame.workflow.workflows import Workflow as Workflow
 
@@ -86,6 +92,10 @@ from frame.api.viewset import RecordViewSet as RecordViewSet
 from frame.api.viewset import writes as writes
 from frame.assignments.admin import AssignableAdmin as AssignableAdmin
 from frame.assignments.admin import assignment_filters as assignment_filters
+from frame.documents.downloads import file_name as file_name
+from frame.inbox.metrics import Number as Number
+from frame.inbox.metrics import Tally as Tally
+from frame.inbox.selection import select as select
 from frame.pages.page import Menu as Menu
 from frame.pages.page import Request as Request
 from frame.pages.page import Section as Section
@@ -93,12 +103,14 @@ from frame.pages.page import page as page
 from frame.pages.page import render_page as render_page
 from frame.pages.panels import Panel as Panel
 from frame.pages.panels import panel as panel
+from frame.pages.panels import panels_of as panels_of
 from frame.pages.panels import records_table as records_table
 from frame.pages.panels import table as table
 from frame.pages.record_admin import RecordAdmin as RecordAdmin
 from frame.records.display import Badge as Badge
 from frame.records.display import Link as Link
 from frame.records.filtering import ConditionFilter as ConditionFilter
+from frame.records.filtering import ListFilter as ListFilter
 
 # Documents
 # isort: split
@@ -108,21 +120,39 @@ from frame.documents.types import DocumentType as DocumentType
 from frame.printing import blocks as blocks
 from frame.printing.blocks import Document as Document
 from frame.printing.evidence import Evidence as Evidence
+from frame.printing.stamp import stamped as stamped
+
+# Imports
+# isort: split
+from frame.imports.kinds import Column as Column
+from frame.imports.kinds import Count as Count
+from frame.imports.kinds import Job as Job
+from frame.imports.kinds import Kind as Kind
+from frame.imports.kinds import Row as Row
+from frame.imports.kinds import Type as Type
+from frame.imports.kinds import choice_named as choice_named
 
 # The plant's records
 # isort: split
+from apps.capa.documents.report import ReportSection as ReportSection
+from apps.capa.admin import SingleRecordAdmin as SingleRecordAdmin
+from apps.capa.evidence import before_and_after as before_and_after
 from apps.capa.models import Action as Action
 from apps.capa.models import Nonconformance as Nonconformance
 from apps.capa.names import QUALITY as QUALITY
+from apps.capa.services.reporting import report_nonconformance as report_nonconformance
 from apps.products.conditions import Blocker as Blocker
 from apps.products.conditions import ReleaseCondition as ReleaseCondition
 from apps.products.documents.package import PackageSection as PackageSection
+from apps.products.documents.review import Figure as Figure
 from apps.products.documents.review import ReviewSection as ReviewSection
 from apps.products.models import Batch as Batch
 from apps.products.models import Characteristic as Characteristic
 from apps.products.models import Product as Product
 from apps.products.models import Specification as Specification
 from apps.products.names import LABORATORY as LABORATORY
+from apps.products.trends import Mark as Mark
+from apps.products.trends import TrendMarks as TrendMarks
 
 # Tests
 # isort: split

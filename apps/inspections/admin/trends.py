@@ -5,8 +5,9 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from analytics.contract import Chart, Trace
-from apps.inspections.capability import Trend, bound_of, latest_trends
+from apps.inspections.capability import Trend, bound_of, latest_trends, placed
 from apps.products.models import Batch, Product
+from apps.products.trends import Mark, marks_of
 from frame.pages.panels import Panel, panel, table
 from frame.records.display import Link
 from frame.records.models import User
@@ -34,7 +35,8 @@ def trends(product: Product, user: User) -> Panel | None:
         "from the short-term and from the overall spread. A Ppk of 1.33 or more is usually taken as capable, "
         "but never over a failure. A result such as >3000 is drawn and counted at its bound."
     )
-    context = {"summary": summary, "charts": [_chart(trend) for trend in found if trend.values]}
+    marks = marks_of(product.pk) if found else []
+    context = {"summary": summary, "charts": [_chart(trend, marks) for trend in found if trend.values]}
     title = _("Trends and capability")
     return summary and Panel(title, "inspections/trends_panel.html", context, words % {"count": LATEST})
 
@@ -48,7 +50,7 @@ def _summary(trend: Trend) -> list[Any]:
     return [*row, *indices, trend.rating, notes]
 
 
-def _chart(trend: Trend) -> tuple[Chart, list[str]]:
+def _chart(trend: Trend, marks: list[Mark]) -> tuple[Chart, list[str]]:
     """Draw each value with the limits that judged it, so that a change of specification shows as a step."""
     test, points = trend.characteristic, trend.points
     batches = [point.batch for point in points]
@@ -60,6 +62,9 @@ def _chart(trend: Trend) -> tuple[Chart, list[str]]:
     traces = [Trace(name=name, x=batches, y=values) for name, values in lines.items()]
     if any(bounds_only := [point.value if point.is_bound else None for point in points]):
         traces.append(Trace(name=_("Given as a bound"), style="points", x=batches, y=bounds_only))
+    drawn = [value for values in lines.values() for value in values if value is not None]
+    for index, label in placed(marks, points).items():
+        traces.append(Trace(name=label, x=[batches[index]] * 2, y=[min(drawn), max(drawn)]))
     chart = Chart(
         title=f"{test.name}, {trend.stage.label.lower()}",
         x_label=_("Batch"),

@@ -1,14 +1,15 @@
 """A trend as a chart block: its scale, its limits and no more points than a page can show."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from django.utils import timezone
 
-from apps.inspections.capability import Point, Trend, bound_of
+from apps.inspections.capability import Point, Trend, bound_of, placed
 from apps.inspections.models import Verdict
 from apps.products.models import Stage
+from apps.products.trends import Mark
 from frame.printing.blocks import Block
 
 COLUMNS = 250
@@ -22,7 +23,7 @@ def name_of(trend: Trend) -> str:
     return name if trend.stage == Stage.RELEASE else f"{name}, {trend.stage.label.lower()}"
 
 
-def chart(trend: Trend) -> Block | None:
+def chart(trend: Trend, marks: Sequence[Mark] = ()) -> Block | None:
     points, values = [point for point in trend.points if point.value is not None], trend.values
     if len(points) < 2:
         return None
@@ -45,6 +46,7 @@ def chart(trend: Trend) -> Block | None:
         "x_ticks": [[position(i, 0)[0], timezone.localdate(points[i].at).isoformat()] for i in labelled],
         "limits": lines(*LIMITS),
         "alerts": lines("alert_lower", "alert_upper"),
+        "events": [[index / len(points), label] for index, label in placed(marks, points).items()],
         "points": [
             {"at": position(i, values[i]), "mark": _mark(points[i]), "is_bound": points[i].is_bound}
             for i in _thinned(points, values)

@@ -13,6 +13,7 @@ from apps.inspections.models import LabInvestigation, ReportableResult, Result, 
 from apps.inspections.trends import standing_failure
 from apps.products.documents.review import BatchDating, Figure, Period, ReviewSection
 from apps.products.models import Batch
+from apps.products.trends import marks_of
 from frame.printing.blocks import (
     Block,
     Noted,
@@ -77,7 +78,8 @@ def _trends(period: Period) -> Iterator[Block | None]:
             "as its bound, and one such as <0.05 as its limit says."
         )
         yield remark(words % {"low": CAPABLE})
-    if charts := list(filter(None, map(chart, trends))):
+    marks = marks_of(period.product.pk)
+    if charts := [block for trend in trends if (block := chart(trend, marks))]:
         yield from charts
         yield remark(
             _(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products import forms
@@ -18,6 +19,7 @@ from frame.workflow.approval import DRAFT, approval_steps
 from frame.workflow.conditions import Check, Finds, Must, MustNot, Obstacle, shared
 from frame.workflow.queues import Queue
 from frame.workflow.steps import Step
+from frame.workflow.versions import Versioned
 from frame.workflow.workflows import Steps, Workflow
 
 
@@ -34,7 +36,17 @@ IN_A_DRAFT = Must(
     _("Its specification is locked. A change needs a new version."), Q(specification__status=DRAFT)
 )
 
+APPROVED = Q(status=Specification.Status.APPROVED)
+
 SPECIFICATIONS = [
+    Versioned(
+        model=Specification,
+        step_name="approve",
+        values=lambda day, reason: {"effective_on": day, "on": day},
+        coming=Q(status=DRAFT),
+        is_first=Q(~Exists(Specification.objects.filter(APPROVED, product=OuterRef("product")))),
+        in_use=lambda: Q(APPROVED, ~Specification.replaced(), effective_on__lte=timezone.localdate()),
+    ),
     Steps(
         Product,
         Step(

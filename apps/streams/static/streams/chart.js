@@ -49,6 +49,7 @@
 
   function shades() {
     const bands = shown.alarms.map((alarm) => [alarm.start, alarm.end, "--bad", 0.13]);
+    for (const { at } of shown.events ?? []) bands.push([at, at, "--series-3", 1]);
     if (marked) bands.push([marked, marked, "--series-2", 1]);
     if (goodPeriod.some((field) => field.value)) {
       bands.push([...goodPeriod.map((field, end) => (field.value ? fromLocal(field.value) : [shown.start, shown.end][end])), "--good", 0.15]);
@@ -66,7 +67,7 @@
     part(".nothing").hidden = Boolean(chart.end);
     part(".period").textContent = chart.end ? `${localTime(chart.start)} – ${localTime(chart.end)} (${options.zone}).` : "";
     const links = (chart.alarms ?? []).slice(0, LISTED_ALARMS).map((alarm) => element("li", {}, element("a", { href: alarm.url }, alarm.label)));
-    part(".marks").replaceChildren(...links);
+    part(".marks").replaceChildren(...(chart.events ?? []).map((event) => element("li", {}, event.label)), ...links);
     requestAnimationFrame(() => (root.style.minHeight = ""));
   }
 
