@@ -9,6 +9,7 @@ INSTALLED_APPS = [
     *sorted(entry.value for entry in entry_points(group="qms.apps")),
     "apps.demo",
     "apps.reviews",
+    "apps.drivers",
     "apps.grading",
     "apps.streams",
     "apps.inspections",

@@ -11,6 +11,25 @@ from apps.capa.models.links import PartOfCase
 from apps.capa.models.nonconformance import Nonconformance, long_text
 
 
+def while_investigating(refusal: str) -> pgtrigger.Trigger:
+    """Return the trigger that fixes a row with a `nonconformance` once that investigation is concluded."""
+    return pgtrigger.Trigger(
+        name="fixed_once_concluded",
+        when=pgtrigger.After,
+        operation=pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete,
+        func=f"""
+                    IF EXISTS (
+                        SELECT FROM capa_nonconformance
+                        WHERE id IN (OLD.nonconformance_id, NEW.nonconformance_id)
+                            AND status NOT IN ('assessed', 'investigating')
+                    ) THEN
+                        RAISE EXCEPTION '{refusal}';
+                    END IF;
+                    RETURN NULL;
+                """,
+    )
+
+
 class Hypothesis(PartOfCase):
     class Family(models.TextChoices):
         MANPOWER = "manpower", _("Manpower")
@@ -43,23 +62,7 @@ class Hypothesis(PartOfCase):
         constraints = [
             models.CheckConstraint(condition=Q(outcome="open") | ~Q(evidence=""), name="outcome_has_evidence")
         ]
-        triggers = [
-            pgtrigger.Trigger(
-                name="fixed_once_concluded",
-                when=pgtrigger.After,
-                operation=pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete,
-                func="""
-                    IF EXISTS (
-                        SELECT FROM capa_nonconformance
-                        WHERE id IN (OLD.nonconformance_id, NEW.nonconformance_id)
-                            AND status NOT IN ('assessed', 'investigating')
-                    ) THEN
-                        RAISE EXCEPTION 'A hypothesis changes only during its investigation';
-                    END IF;
-                    RETURN NULL;
-                """,
-            )
-        ]
+        triggers = [while_investigating("A hypothesis changes only during its investigation")]
 
     def __str__(self) -> str:
         return self.statement
