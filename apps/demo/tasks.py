@@ -5,6 +5,7 @@ from celery import shared_task
 from django.conf import settings
 
 from analytics.contract import Encoder, UnusableData
+from analytics.knn.plugin import IterativeKNNAdvisor
 from apps.capa.models import Advisor, SentenceEncoder
 from apps.capa.services.encoders import use_encoder
 from frame.model_versions.services.fitting import fit_now
@@ -30,6 +31,10 @@ def fetch_encoder() -> None:
     analyst, qa = (User.objects.get(username=name) for name in ("analyst", "qa"))
     with acting(system_user("demo")):
         use_encoder(system_user("demo"), encoder=encoder)
-        version = fit_now(analyst, Advisor.current(), plugin="iterative_knn")
+        # Only the version that this release generated is replaced: not a visitor's, nor an upgraded demo's.
+        first = Advisor.version_in_use()
+        if not first or (first.number, first.plugin_version) != (1, IterativeKNNAdvisor.version):
+            return
+        version = fit_now(analyst, Advisor.current(), plugin=IterativeKNNAdvisor.key)
         signed: dict[str, Any] = {"proof": Proof(qa.pk), "reason": "Part of the generated example plant."}
         approve_version(qa, version, **signed)

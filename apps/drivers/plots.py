@@ -30,11 +30,8 @@ def trends(outcome: Outcome) -> Iterator[dict[str, Any]]:
             Trace(name=_("Result"), style="points", x=order, y=own),
             Trace(name=_("Median between changes"), x=order, y=list(levels)),
         ]
-        if (
-            failed := [values[place] if place in outcome.failed else None for place in places]
-            if set(places) & set(outcome.failed)
-            else []
-        ):
+        if set(places) & set(outcome.failed):
+            failed = [values[place] if place in outcome.failed else None for place in places]
             traces.append(Trace(name=_("Out of specification"), style="points", x=order, y=failed))
         chart = Chart(
             title=f"{outcome.result}, {product}",
