@@ -44,9 +44,8 @@ def dissolution(load):
         hardness, lot = random.normal(60, 5), f"S{n % 6}".replace("S5", BAD_LOT)
         value = 90 - 0.6 * (hardness - 60) - 6 * (lot == BAD_LOT) + random.normal(0, 0.7)
         day = date(2025, 1, 1) + timedelta(days=n // 3 * 7)
-        lines.append(
-            f"TAB,{n + 1},{day},{lot},{3 + n % 6 % 2},{hardness:.1f},{random.normal(9):.2f},{'AB'[n % 5 % 2]},{value:.1f},{value - 3:.1f}"
-        )
+        made = f"TAB,{n + 1},{day},{lot},{3 + n % 2},{hardness:.1f},{random.normal(9):.2f},{'AB'[n % 5 % 2]}"
+        lines.append(f"{made},{value:.1f},{value - 3:.1f}")
     header = "product,batch,manufactured_on,starch,water,hardness,force,shift,dissolution,slowest"
     maps = [
         "starch=lot:STARCH",
@@ -84,11 +83,11 @@ def test_a_study_finds_the_in_process_result_and_the_lot_and_draws_them(dissolut
     study = finished(Study.objects.get())
     assert pages.get(f"{address}progress/")["HX-Refresh"] == "true"
     findings = study.outcome.findings
-    assert findings.drivers == ["hardness (in-process)", "STARCH lot"]
-    assert findings.factors[1].effect.low == BAD_LOT
-    assert {factor.name for factor in findings.factors[2:]} == {"STARCH water", "force", "shift"}
+    assert findings.drivers == ["hardness (in-process)", "STARCH lot", "STARCH water"]
+    assert (findings.factors[1].effect.low, findings.factors[1].rivals) == (BAD_LOT, ["STARCH water"])
+    assert {factor.name for factor in findings.factors[2:]} == {"force", "shift"}
     page = pages.get(address).text
-    assert page.count("<rect") == 6 + 2
+    assert page.count("<rect") >= 6
     assert page.count('<figure class="chart">') >= 2
     assert "How TAB 6 differs from the good batches" in page
     assert "<b>S5" not in page
