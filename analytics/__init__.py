@@ -15,6 +15,8 @@ _HOMES = {
     "RTCMonitor": "analytics.rtc.estimator",
     "compare_batch": "analytics.drivers.comparison",
     "find_drivers": "analytics.drivers.study",
+    "mean_kinetic_temperature": "analytics.stability.temperature",
+    "shelf_life": "analytics.stability.shelf_life",
 }
 __all__ = list(_HOMES)
 

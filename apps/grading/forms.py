@@ -94,7 +94,7 @@ class NewSetupForm(SetupForm):
     def prepare(self) -> None:
         super().prepare()
         products: Any = self.fields["product"]
-        products.queryset = Product.objects.order_by("-kind", "code")
+        products.queryset = Product.objects.exclude(kind=Product.Kind.PROGRAMME).order_by("-kind", "code")
 
 
 class ChangeSetupForm(SetupForm, ReasonForm):

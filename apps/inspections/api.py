@@ -14,11 +14,12 @@ from apps.inspections.models import (
     LabInvestigation,
     ReportableResult,
     Result,
+    Sample,
     Verdict,
 )
 from apps.inspections.names import SEND_RESULTS
-from apps.inspections.services.results import SENDERS, record_results
-from apps.inspections.submissions import ONE, Fault, read_submissions
+from apps.inspections.services.results import SENDERS, Answer, record_results
+from apps.inspections.submissions import ONE, Fault, Submission, read_submissions
 from frame.api.endpoint import DryRunOption
 from frame.api.routing import route
 from frame.api.serializers import RecordSerializer
@@ -27,16 +28,20 @@ from frame.records.refusals import Refused
 
 MAX_RESULTS = 10_000
 _YES_OR_NO = forms.NullBooleanField()
+IN_PLACE_OF_A_BATCH = "The number of a sample that is no release test. It then has no product or batch."
 ALWAYS_SENT = ("external_id", "measured_at")
 
 
 class OnACard(RecordSerializer):
-    product = serializers.CharField(source="card.batch.product.code")
-    batch = serializers.CharField(source="card.batch.number")
+    product = serializers.CharField(source="card.batch.product.code", allow_null=True)
+    batch = serializers.CharField(source="card.batch.number", allow_null=True)
+    of_sample = serializers.CharField(
+        source="card.sample.number", allow_null=True, help_text=IN_PLACE_OF_A_BATCH
+    )
     stage = serializers.CharField(source="card.stage")
     characteristic = serializers.CharField(source="characteristic.code")
 
-    PLACE = ["card", "product", "batch", "stage", "characteristic"]
+    PLACE = ["card", "product", "batch", "of_sample", "stage", "characteristic"]
 
 
 class ResultSerializer(OnACard):
@@ -77,8 +82,7 @@ class AnswerSerializer(serializers.Serializer[Any]):
     nonconformance = serializers.CharField(allow_null=True)
 
 
-def _request_schema() -> dict[str, Any]:
-    row = ONE.json_schema()
+def request_schema(row: dict[str, Any]) -> dict[str, Any]:
     for field in row["properties"].values():  # OpenAPI 3.0 has no type `null`.
         field.pop("default", None)
         if options := [option for option in field.pop("anyOf", []) if option["type"] != "null"]:
@@ -95,7 +99,7 @@ def _request_schema() -> dict[str, Any]:
     return {"application/json": {"type": "object", "required": ["results"], "properties": properties}}
 
 
-_ANSWERS = inline_serializer("Answers", {"results": AnswerSerializer(many=True)})
+ANSWERS = inline_serializer("Answers", {"results": AnswerSerializer(many=True)})
 
 
 @route("results")
@@ -112,29 +116,38 @@ class ResultViewSet(RecordViewSet):
         summary="Send results",
         description="All are stored, or none. The same `external_id` again returns the first answer; with other "
         "content it is a conflict, unless it is sent with `corrects` and a `reason`.",
-        request=_request_schema(),
-        responses={201: _ANSWERS, 200: _ANSWERS},
+        request=request_schema(ONE.json_schema()),
+        responses={201: ANSWERS, 200: ANSWERS},
     )
     @writes(SENDERS, SEND_RESULTS)
     def create(self, request: Request) -> Response:
-        rows, dry_run = _rows_and_dry_run(request)
+        rows, dry_run = rows_and_dry_run(request)
         submissions, faults = read_submissions(rows)
-        faults += [
-            Fault(index, name, _("This field is required."))
-            for name in ALWAYS_SENT
-            for index, row in enumerate(rows)
-            if isinstance(row, dict)
-            and (not getattr(submissions[index], name) if index in submissions else name not in row)
-        ]
-        answers = record_results(self.user, results=submissions, dry_run=dry_run, faults=faults)
-        results = [
-            {"id": pk, "reported": reported, "verdict": verdict, "nonconformance": nonconformance}
-            for pk, reported, verdict, nonconformance, _is_new in answers
-        ]
-        return Response({"results": results}, status.HTTP_200_OK if dry_run else status.HTTP_201_CREATED)
+        faults += left_out(rows, submissions)
+        return answered(
+            record_results(self.user, results=submissions, dry_run=dry_run, faults=faults), dry_run
+        )
 
 
-def _rows_and_dry_run(request: Request) -> tuple[list[Any], bool]:
+def left_out(rows: list[Any], submissions: dict[int, Submission]) -> list[Fault]:
+    return [
+        Fault(index, name, _("This field is required."))
+        for name in ALWAYS_SENT
+        for index, row in enumerate(rows)
+        if isinstance(row, dict)
+        and (not getattr(submissions[index], name) if index in submissions else name not in row)
+    ]
+
+
+def answered(answers: list[Answer], dry_run: bool) -> Response:
+    results = [
+        {"id": pk, "reported": reported, "verdict": verdict, "nonconformance": nonconformance}
+        for pk, reported, verdict, nonconformance, _is_new in answers
+    ]
+    return Response({"results": results}, status.HTTP_200_OK if dry_run else status.HTTP_201_CREATED)
+
+
+def rows_and_dry_run(request: Request) -> tuple[list[Any], bool]:
     body = request.data
     if type(body) is not dict:
         raise Refused(_("The body must be a JSON object."))
@@ -184,8 +197,9 @@ class AssessmentSerializer(RecordSerializer):
 
 
 class CardSerializer(RecordSerializer):
-    product = serializers.CharField(source="batch.product.code")
-    batch = serializers.CharField(source="batch.number")
+    product = serializers.CharField(source="batch.product.code", allow_null=True)
+    batch = serializers.CharField(source="batch.number", allow_null=True)
+    of_sample = serializers.CharField(source="sample.number", allow_null=True, help_text=IN_PLACE_OF_A_BATCH)
     tests = CardLineSerializer(source="reportables", many=True)
     assessments = AssessmentSerializer(many=True)
 
@@ -196,6 +210,7 @@ class CardSerializer(RecordSerializer):
                 "id",
                 "product",
                 "batch",
+                "of_sample",
                 "stage",
                 "verdict",
                 "is_complete",
@@ -249,3 +264,26 @@ class LabInvestigationSerializer(OnACard):
 class LabInvestigationViewSet(RecordViewSet):
     serializer_class = LabInvestigationSerializer
     related = ["invalidated"]
+
+
+class SampleSerializer(RecordSerializer):
+    programme = serializers.CharField(source="product.code")
+    specification = serializers.IntegerField(source="specification.version")
+
+    class Meta:
+        model = Sample
+        fields = [
+            "number",
+            "title",
+            "programme",
+            "specification",
+            "taken_at",
+            "status",
+            "source_system",
+            "cards",
+        ]
+
+
+@route("samples")
+class SampleViewSet(RecordViewSet):
+    serializer_class = SampleSerializer

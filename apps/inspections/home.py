@@ -40,7 +40,7 @@ HOME = [
         _("Fill in the first inspection card"),
         _("Register a batch, then enter its results on its page."),
         (Role.ANALYST,),
-        lambda: InspectionCard.objects.exclude(status="history").exists(),
+        lambda: InspectionCard.objects.filter(sample=None).exclude(status="history").exists(),
         latest_batch,
     ),
 ]

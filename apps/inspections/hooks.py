@@ -6,6 +6,7 @@ from apps.inspections.imports.kind import RESULT_FILES
 from apps.inspections.imports.withdrawal import WITHDRAWAL
 from apps.inspections.rechecks import RECHECKS
 from apps.inspections.release import RELEASE_RULES
+from apps.inspections.samples.steps import SAMPLES
 from apps.inspections.services.cards import judge_again, void_reviews
 from apps.inspections.services.history import judge_history
 from apps.inspections.workflows.cards import CARDS
@@ -17,6 +18,7 @@ from frame.registry import register
 
 register(
     *CARDS,
+    *SAMPLES,
     *INVESTIGATIONS,
     *RELEASE_RULES,
     *DOCUMENTS,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from django.utils.translation import gettext as _
 from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter, ValidationError, with_config
@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter, ValidationE
 from frame.records.refusals import Conflict, Refused
 from frame.records.times import plausible_time
 
+T = TypeVar("T")
 _NO_NUL = r"^[^\x00]*$"
 Text = Annotated[str, Field(max_length=200, pattern=_NO_NUL)]
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=_NO_NUL)]
@@ -80,8 +81,14 @@ ONE, MANY = TypeAdapter(Submission), TypeAdapter(list[Submission])
 
 def read_submissions(rows: Sequence[Any]) -> tuple[dict[int, Submission], list[Fault]]:
     """Return the well-formed rows by their number, and what is wrong with the others."""
+    return read_rows(rows, ONE, MANY)
+
+
+def read_rows(
+    rows: Sequence[Any], one: TypeAdapter[T], many: TypeAdapter[list[T]]
+) -> tuple[dict[int, T], list[Fault]]:
     try:
-        return dict(enumerate(MANY.validate_python(rows))), []
+        return dict(enumerate(many.validate_python(rows))), []
     except ValidationError as error:
         # A field that takes either of two types is reported twice.
         problems = {problem["loc"][:2]: problem for problem in reversed(error.errors())}
@@ -90,7 +97,7 @@ def read_submissions(rows: Sequence[Any]) -> tuple[dict[int, Submission], list[F
         for place, problem in problems.items()
     ]
     bad = {fault.row for fault in faults}
-    return {index: ONE.validate_python(row) for index, row in enumerate(rows) if index not in bad}, faults
+    return {index: one.validate_python(row) for index, row in enumerate(rows) if index not in bad}, faults
 
 
 def _in_words(problem: Any) -> str:

@@ -3,7 +3,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.fields import BatchesField
-from apps.products.models import Batch, Characteristic, Limit, Product, Specification
+from apps.products.models import Batch, Characteristic, Limit, Product, Specification, Stage
 from frame.records.forms import ReasonForm, StepForm, text_area
 
 CHARACTERISTIC_FIELDS = ["code", "name", "kind", "unit", "options", "aliases"]
@@ -49,6 +49,10 @@ class NewLimitForm(StepForm):
                 help_text=_("Characteristics are added on the product's page."),
                 to_field_name="code",
             )
+            if specification.product.is_programme:
+                del self.fields["stage"]
+            else:
+                self.fields["stage"].choices = Stage.choices  # type: ignore[attr-defined]
 
 
 class LimitForm(NewLimitForm, ReasonForm):

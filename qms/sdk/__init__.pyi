@@ -154,6 +154,18 @@ from apps.products.names import LABORATORY as LABORATORY
 from apps.products.trends import Mark as Mark
 from apps.products.trends import TrendMarks as TrendMarks
 
+# Samples that are no release test
+# isort: split
+from apps.inspections.models import ReportableResult as ReportableResult
+from apps.inspections.models import Sample as Sample
+from apps.inspections.samples.endpoint import serve_results as serve_results
+from apps.inspections.samples.files import result_files as result_files
+from apps.inspections.samples.kinds import Impact as Impact
+from apps.inspections.samples.kinds import SampleKind as SampleKind
+from apps.inspections.samples.services import record_sample_results as record_sample_results
+from apps.inspections.samples.services import register_sample as register_sample
+from apps.inspections.samples.services import register_samples as register_samples
+
 # Tests
 # isort: split
 from frame.conformance import check_record_type as check_record_type

@@ -1,3 +1,3 @@
-from apps.inspections.admin import cards, entry, investigations, results, trends
+from apps.inspections.admin import cards, entry, investigations, results, samples, trends
 
-__all__ = ["cards", "entry", "investigations", "results", "trends"]
+__all__ = ["cards", "entry", "investigations", "results", "samples", "trends"]

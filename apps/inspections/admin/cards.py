@@ -1,5 +1,6 @@
 """Cards: their list, their page, and their place on a batch's page."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import django_filters
@@ -10,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
 from apps.inspections.admin.results import batch_filters, values_table, verdict_badge
-from apps.inspections.models import Assessment, InspectionCard, ReportableResult
+from apps.inspections.models import Assessment, InspectionCard, ReportableResult, Sample
 from apps.inspections.services.results import SENDERS
 from apps.inspections.workflows.cards import AWAITS_REVIEW
 from apps.inspections.worksheets.line import Line
@@ -35,7 +36,15 @@ class CardAdmin(RecordAdmin):
     search_rank = None
     columns = ["batch", "stage", "verdict", "status", "reviewed_by", "reviewed_on"]
     shortcuts = [(_("Ready for review"), "awaits_review=true"), (_("Failed"), "verdict=fail")]
-    facts = ["batch", "stage", "batch__specification", "reviewed_by", "reviewed_on"]
+    facts = [
+        "batch",
+        "sample",
+        "stage",
+        "batch__specification",
+        "sample__specification",
+        "reviewed_by",
+        "reviewed_on",
+    ]
     badges = ["verdict", "status"]
     filters = [
         *batch_filters("batch"),
@@ -43,6 +52,10 @@ class CardAdmin(RecordAdmin):
         ("awaits_review", ConditionFilter(_("Ready for review"), lambda user: AWAITS_REVIEW)),
     ]
     search_fields = ["batch__code"]
+
+    def cells(self, records: Sequence[Any]) -> list[list[Any]]:
+        """The first cell leads to the card, so a sample stands in the place of its batch."""
+        return [[card.subject, *row[1:]] for card, row in zip(records, super().cells(records), strict=True)]
 
 
 @admin.register(ReportableResult)
@@ -57,6 +70,7 @@ class ReportableResultAdmin(RecordAdmin):
         "characteristic__unit",
         "verdict",
         "is_out_of_trend",
+        "card__sample",
     ]
     facts = [*columns, "note"]
     related = ["limit"]
@@ -71,8 +85,8 @@ class ReportableResultAdmin(RecordAdmin):
     ]
 
 
-def entry_link(batch: Batch, stage: str, label: Any) -> Link:
-    return Link(label, reverse("admin:enter_results", args=[batch.pk, stage]))
+def entry_link(subject: Batch | Sample, stage: str, label: Any) -> Link:
+    return Link(label, reverse("admin:enter_results", args=[subject.pk, stage]))
 
 
 def summary(line: Line, out_of_trend: bool = False) -> list[Any]:
@@ -103,7 +117,7 @@ def reportable_results(card: InspectionCard, user: User) -> Panel | None:
         [_("Test"), _("Requirement"), _("Result"), _("Verdict")],
         [summary(line, line.criteria.characteristic_id in flagged) for line in sheet_of(card).all_lines()],
         empty=_("None yet."),
-        links=[entry_link(card.batch, card.stage, _("Enter results"))] if user.has_role(*SENDERS) else [],
+        links=[entry_link(card.subject, card.stage, _("Enter results"))] if user.has_role(*SENDERS) else [],
     )
 
 

@@ -9,13 +9,14 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
 from apps.inspections.admin.cards import summary
-from apps.inspections.models import CardVerdict
+from apps.inspections.models import CardVerdict, Sample
 from apps.inspections.services.results import enter_results
 from apps.inspections.submissions import ResultsRefused, Submission
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.loading import read_sheets
 from apps.inspections.worksheets.worksheet import Worksheet
-from apps.products.models import Batch, Stage
+from apps.products.models import Batch
+from apps.products.models.specification import SAMPLE, STAGES_AND_SAMPLE
 from frame.pages.page import Request, page, render_page
 from frame.pages.step_page import show_refusal
 from frame.records.forms import StepForm
@@ -43,7 +44,7 @@ class CardForm(StepForm):
                 name = f"{line.criteria.characteristic.code}-{replicate}"
                 self.boxes[name] = line, replicate
                 self.fields[name] = _box(line, replicate)
-        tests = sheet.batch.product.characteristics.exclude(kind="calculated").values_list("code", "name")
+        tests = sheet.subject.product.characteristics.exclude(kind="calculated").values_list("code", "name")
         self.fields["extra_test"].choices = [("", "—"), *tests]  # type: ignore[attr-defined]
 
     def clean(self) -> None:
@@ -64,7 +65,7 @@ class CardForm(StepForm):
         """Return what was typed, by the name of its field."""
         sheet, typed = self.record, self.cleaned_data
         shared = {name: typed[name] for name in ("measured_at", "sample", "analyst")} | {"stage": sheet.stage}
-        batch = sheet.batch.product.code, sheet.batch.number
+        batch = sheet.subject.product.code, sheet.subject.number
         found = {
             name: Submission(
                 *batch, line.criteria.characteristic.code, typed[name], replicate=replicate, **shared
@@ -105,12 +106,12 @@ def _box(line: Line, replicate: int) -> forms.Field:
 
 @page("inspections/enter/<int:pk>/<str:stage>/", "enter_results", (Role.ANALYST,))
 def entry_page(request: Request, pk: int, stage: str) -> HttpResponse:
-    batch = get_object_or_404(
-        Batch.objects.select_related("product").exclude(status=Batch.Status.CANCELLED), pk=pk
-    )
-    if stage not in Stage.values:
+    """`pk` is a batch's id, or with the stage `sample` a sample's."""
+    if stage not in dict(STAGES_AND_SAMPLE):
         raise Http404
-    (sheet,) = read_sheets(batch, stage)
+    tested: Any = Sample if stage == SAMPLE else Batch
+    subject = get_object_or_404(tested.objects.select_related("product").exclude(status="cancelled"), pk=pk)
+    (sheet,) = read_sheets(subject, stage)
     form = CardForm(request.POST if request.method == "POST" else None, record=sheet)
     if form.is_valid():
         typed, last_before = (
@@ -119,7 +120,11 @@ def entry_page(request: Request, pk: int, stage: str) -> HttpResponse:
         )
         try:
             card = enter_results(
-                request.user, batch, stage=stage, results=list(typed.values()), seen=form.cleaned_data["seen"]
+                request.user,
+                subject,
+                stage=stage,
+                results=list(typed.values()),
+                seen=form.cleaned_data["seen"],
             )
         except ResultsRefused as refusal:
             for fault in refusal.faults:
@@ -141,10 +146,10 @@ def entry_page(request: Request, pk: int, stage: str) -> HttpResponse:
     return render_page(
         request,
         "inspections/entry.html",
-        _("Enter %(stage)s results") % {"stage": Stage(stage).label.lower()},
-        crumbs=[batch, sheet.card] if sheet.card else [batch],
+        _("Enter %(stage)s results") % {"stage": dict(STAGES_AND_SAMPLE)[stage].lower()},
+        crumbs=[subject, sheet.card] if sheet.card else [subject],
         form=form,
         sheet=sheet,
         seen=sheet.state,
-        back=(sheet.card or batch).get_absolute_url(),
+        back=(sheet.card or subject).get_absolute_url(),
     )

@@ -30,10 +30,18 @@ class LabInvestigationAdmin(AssignableAdmin):
     shortcuts = [(_("In Phase I"), "status=phase_1"), (_("In Phase II"), "status=phase_2")]
     columns = [
         *["number", "opened_at", "card__batch", "test", "reported", "status", "owner", "due"],
-        *["laboratory_cause", "nonconformance"],
+        *["laboratory_cause", "nonconformance", "card__sample"],
     ]
     facts = [
-        *["card", "card__batch", "test", "reported", "limit__requirement", "limit__specification"],
+        *[
+            "card",
+            "card__batch",
+            "card__sample",
+            "test",
+            "reported",
+            "limit__requirement",
+            "limit__specification",
+        ],
         *["nonconformance", "opened_at", "owner", "due", "findings", "laboratory_cause", "investigator"],
         *["retests_planned", "retest_plan", "conclusion", "concluded_on"],
     ]
@@ -72,7 +80,7 @@ def values(investigation: LabInvestigation, user: User) -> Panel | None:
         investigation.card,
         sources,
         help=_("Open a value to correct a typing mistake."),
-        links=[entry_link(sheet.batch, sheet.stage, _("Enter results"))] if can_enter else [],
+        links=[entry_link(sheet.subject, sheet.stage, _("Enter results"))] if can_enter else [],
     )
 
 

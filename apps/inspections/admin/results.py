@@ -41,7 +41,17 @@ class ResultAdmin(RecordAdmin):
     about = _(
         "Every value as it was entered, with its verdict on arrival. Results are entered on a batch's page."
     )
-    columns = ["measured_at", "card__batch", "test", "value", "reported", "unit", "verdict", "standing"]
+    columns = [
+        "measured_at",
+        "card__batch",
+        "test",
+        "value",
+        "reported",
+        "unit",
+        "verdict",
+        "standing",
+        "card__sample",
+    ]
     facts = [
         *[
             "card",

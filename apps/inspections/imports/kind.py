@@ -105,7 +105,7 @@ class Options(OverlapOptions):
     )
 
 
-def _has_whole_shape(job: Job) -> bool:
+def has_whole_shape(job: Job) -> bool:
     if ("value" in job.headers) != ("characteristic" in job.headers):
         missing = "characteristic" if "value" in job.headers else "value"
         job.refuse(None, missing, _("One row for each value needs both a characteristic and a value."))
@@ -115,7 +115,7 @@ def _has_whole_shape(job: Job) -> bool:
 
 def check(job: Job, rows: list[Row]) -> None:
     BatchFacts(job)
-    if _has_whole_shape(job) and not job.options["propose_tests"]:
+    if has_whole_shape(job) and not job.options["propose_tests"]:
         loader = ResultLoader(job)
         for line, values, further in rows:
             given = {name: value for name, value in values.items() if value is not None}
@@ -124,7 +124,7 @@ def check(job: Job, rows: list[Row]) -> None:
 
 def load(job: Job, chunks: Iterator[list[Row]]) -> None:
     require(job.user, *(IMPORTERS if job.is_history else SENDERS))
-    if not _has_whole_shape(job):
+    if not has_whole_shape(job):
         return
     spool = Spool(chunks)
     if job.options["propose_tests"]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext as _
 
-from apps.inspections.models import InspectionCard, ReportableResult, Result, TrendPoint
+from apps.inspections.models import InspectionCard, ReportableResult, Result, Sample, TrendPoint
 from apps.inspections.worksheets.loading import Worksheets
 from apps.inspections.worksheets.storing import store
 from apps.products import trends
@@ -17,11 +17,13 @@ BATCHES_AT_ONCE = 250
 
 def _prepare(leaving: Leaving) -> None:
     cards = leaving.reached(InspectionCard)
+    Sample.lock_all(cards.exclude(sample=None).values_list("sample", flat=True))
     Batch.lock_all(leaving.reached(Batch).values_list("pk", flat=True))
     results = leaving.rows(Result)
+    leaving.reach(Sample.objects.filter(cards__in=cards))
     # A calculated test goes with its inputs, and is worked out again from those that stay.
     of_its_tests = Exists(results.filter(card=OuterRef("card"), characteristic=OuterRef("characteristic")))
-    for derived in (ReportableResult, TrendPoint):
+    for derived in (ReportableResult, Sample, TrendPoint):
         derived.objects.filter(
             of_its_tests | Q(card__in=leaving.rows(InspectionCard)), card__in=cards
         ).delete()
@@ -44,10 +46,12 @@ def _later_results(leaving: Leaving) -> Iterator[str]:
 
 
 def _judge_again(leaving: Leaving) -> None:
-    ids = sorted(set(leaving.reached(InspectionCard).values_list("batch", flat=True)))
-    for start in range(0, len(ids), BATCHES_AT_ONCE):
-        batches = Batch.objects.filter(pk__in=ids[start : start + BATCHES_AT_ONCE]).select_related("product")
-        store(leaving.user, list(Worksheets(batches).sheets.values()))
+    for model in (Batch, Sample):
+        tested = model.objects.filter(cards__in=leaving.reached(InspectionCard))
+        ids = sorted(set(tested.values_list("pk", flat=True)))
+        for start in range(0, len(ids), BATCHES_AT_ONCE):
+            some = model.objects.filter(pk__in=ids[start : start + BATCHES_AT_ONCE]).select_related("product")
+            store(leaving.user, list(Worksheets(some).sheets.values()))
     if tests := set(leaving.reached(Characteristic).values_list("pk", flat=True)):
         trends.NewValues.tell(tests)
 

@@ -1,6 +1,7 @@
 from apps.inspections.models.card import CardVerdict, InspectionCard, Verdict
 from apps.inspections.models.investigation import Addendum, Assessment, LabInvestigation
 from apps.inspections.models.result import ReportableResult, Result, TrendPoint
+from apps.inspections.models.sample import Sample
 
 __all__ = [
     "Addendum",
@@ -10,6 +11,7 @@ __all__ = [
     "LabInvestigation",
     "ReportableResult",
     "Result",
+    "Sample",
     "TrendPoint",
     "Verdict",
 ]

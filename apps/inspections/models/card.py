@@ -1,4 +1,4 @@
-"""The card that holds a batch's results at one stage."""
+"""The card that holds a batch's results at one stage, or a sample's."""
 
 from typing import Any
 
@@ -7,7 +7,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from apps.products.models import Batch, Stage
+from apps.inspections.models.sample import Sample
+from apps.products.models import Batch
+from apps.products.models.specification import SAMPLE, STAGES_AND_SAMPLE
 from frame.records.models import Record, User, content_of
 from frame.records.roles import Role
 
@@ -44,10 +46,27 @@ class InspectionCard(Record):
         CHANGED = "changed", _("Changed since its review")
         HISTORY = "history", _("History from another system")
 
-    batch = models.ForeignKey(
-        Batch, models.PROTECT, verbose_name=_("batch"), related_name="cards", db_index=False
+    batch: Any = models.ForeignKey(
+        Batch,
+        models.PROTECT,
+        verbose_name=_("batch"),
+        related_name="cards",
+        db_index=False,
+        null=True,
+        blank=True,
     )
-    stage = models.CharField(_("stage"), max_length=10, choices=Stage.choices)
+    batch_id: Any
+    sample: Any = models.ForeignKey(
+        Sample,
+        models.PROTECT,
+        verbose_name=_("sample record"),
+        related_name="cards",
+        db_index=False,
+        null=True,
+        blank=True,
+    )
+    sample_id: Any
+    stage = models.CharField(_("stage"), max_length=10, choices=STAGES_AND_SAMPLE)
     status = models.CharField(_("review"), max_length=10, choices=Status.choices, default=Status.OPEN)
     verdict = models.CharField(
         _("verdict"), max_length=12, choices=CardVerdict.choices, default=CardVerdict.INCOMPLETE
@@ -75,7 +94,7 @@ class InspectionCard(Record):
         db_index=False,
     )
 
-    named_with = ("batch__product",)
+    named_with = ("batch__product", "sample")
     part_of = "batch"
     gathers_references = True
     unsigned = ("verdict", "is_complete", "needs_confirmation", "needs_assessment")
@@ -96,13 +115,19 @@ class InspectionCard(Record):
         ]
         constraints = [
             models.UniqueConstraint(fields=["batch", "stage"], name="one_card_per_stage"),
+            models.UniqueConstraint(fields=["sample"], condition=~Q(sample=None), name="one_card_per_sample"),
+            models.CheckConstraint(
+                condition=Q(batch=None, sample__isnull=False, stage=SAMPLE)
+                | Q(~Q(stage=SAMPLE), batch__isnull=False, sample=None),
+                name="card_of_a_batch_or_a_sample",
+            ),
             models.CheckConstraint(
                 condition=~Q(status="reviewed") | Q(is_complete=True, reviewed_by__isnull=False),
                 name="reviewed_card_is_complete",
             ),
         ]
         triggers = [
-            pgtrigger.ReadOnly(name="identity", fields=["batch", "stage"]),
+            pgtrigger.ReadOnly(name="identity", fields=["batch", "sample", "stage"]),
             pgtrigger.Protect(
                 name="locked",
                 operation=pgtrigger.Update,
@@ -115,7 +140,12 @@ class InspectionCard(Record):
         ]
 
     def __str__(self) -> str:
-        return f"{self.batch}, {self.get_stage_display().lower()}"
+        return str(self.sample) if self.sample_id else f"{self.batch}, {self.get_stage_display().lower()}"
+
+    @property
+    def subject(self) -> Batch | Sample:
+        """What was tested."""
+        return self.sample if self.sample_id else self.batch
 
     @property
     def is_locked(self) -> bool:
@@ -129,6 +159,9 @@ class InspectionCard(Record):
         }
 
     def lock(self) -> None:
-        """A card and all that is on it change only under their batch's lock."""
-        Batch.lock_all([self.batch_id])
+        """A card and all that is on it change only under the lock of their batch or sample."""
+        if self.sample_id:
+            Sample.lock_all([self.sample_id])
+        else:
+            Batch.lock_all([self.batch_id])
         self.refresh_from_db()

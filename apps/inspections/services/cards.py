@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.capa.services.changes import require_text
 from apps.inspections.authorship import authors_behind
-from apps.inspections.models import Assessment, InspectionCard, Result
+from apps.inspections.models import Assessment, InspectionCard, Result, Sample
 from apps.inspections.worksheets.entries import Determination
 from apps.inspections.worksheets.loading import Worksheets, read_sheet
 from apps.inspections.worksheets.storing import store
@@ -42,8 +42,8 @@ def review_card(
     return card
 
 
-def void_reviews(user: User, batch: Batch) -> None:
-    batch.cards.filter(status=InspectionCard.Status.REVIEWED).update(status=InspectionCard.Status.CHANGED)
+def void_reviews(user: User, subject: Batch | Sample) -> None:
+    subject.cards.filter(status=InspectionCard.Status.REVIEWED).update(status=InspectionCard.Status.CHANGED)
 
 
 def reviews_of(card: InspectionCard) -> dict[Signature, set[int]]:
@@ -126,7 +126,7 @@ def record_assessment(
 
 
 def _judged_again(user: User, card: InspectionCard) -> InspectionCard:
-    judge_again(user, card.batch)
+    judge_again(user, card.subject)
     card.refresh_from_db()
     return card
 
@@ -141,6 +141,6 @@ def designatable(sheet: Worksheet) -> dict[int, str]:
     }
 
 
-def judge_again(user: User, batch: Batch) -> None:
-    """Bring a locked batch's cards up to date with its specification and with QA's decisions."""
-    store(user, list(Worksheets([batch]).sheets.values()))
+def judge_again(user: User, subject: Batch | Sample) -> None:
+    """Bring the cards of a locked batch or sample up to date with its specification and with QA's decisions."""
+    store(user, list(Worksheets([subject]).sheets.values()))

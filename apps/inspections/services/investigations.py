@@ -16,6 +16,7 @@ from apps.inspections.authorship import authors_behind
 from apps.inspections.judging.criteria import Criteria
 from apps.inspections.judging.verdicts import FAIL, PASS
 from apps.inspections.models import Addendum, Assessment, LabInvestigation, Result
+from apps.inspections.samples.kinds import impact_of
 from apps.inspections.services.cards import judge_again, record_assessment
 from apps.inspections.worksheets.entries import Determination
 from apps.inspections.worksheets.line import Line
@@ -220,14 +221,19 @@ def _invalidate(
 ) -> LabInvestigation:
     investigation.invalidated.set(ids)
     _end(user, investigation, Status.INVALIDATED, reason, meaning, proof, on)
-    batch, case = investigation.card.batch, investigation.nonconformance
-    judge_again(user, batch)
+    subject, case = investigation.card.subject, investigation.nonconformance
+    judge_again(user, subject)
     case.lock()
     # One that others have begun to work on is theirs to finish.
     is_untouched = case.status in (case.Status.REPORTED, case.Status.ASSESSED)
     if is_untouched and not case.lab_investigations.exclude(status=Status.INVALIDATED).exists():
         close_as_invalidated(
-            user, case, batches=[batch], reason=f"{investigation}: {reason}", proof=proof, on=on
+            user,
+            case,
+            batches=impact_of(subject).batches,
+            reason=f"{investigation}: {reason}",
+            proof=proof,
+            on=on,
         )
     return investigation
 
@@ -314,7 +320,7 @@ def conclude(
     alike = [run.investigation for run in retests if run.investigation and not run.investigation.is_locked]
     for each in [investigation, *(alike if outcome == Status.CONFIRMED else [])]:
         _end(user, each, outcome, reason, CONCLUSIONS[outcome], proof, on)
-    judge_again(user, investigation.card.batch)
+    judge_again(user, investigation.card.subject)
     return investigation
 
 
@@ -322,8 +328,8 @@ def conclude(
 def reopen(user: User, investigation: LabInvestigation, *, reason: str) -> LabInvestigation:
     """Take an inconclusive investigation back to Phase II, as when it was concluded before any retest."""
     require_text(reason=reason)
-    case, batch = investigation.nonconformance, investigation.card.batch
-    hold_batches(user, [(case, batch)])
+    case, subject = investigation.nonconformance, investigation.card.subject
+    hold_batches(user, [(case, batch) for batch in impact_of(subject).batches])
     save(investigation, status=Status.PHASE_2, conclusion="", concluded_on=None)
-    judge_again(user, batch)
+    judge_again(user, subject)
     return investigation

@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 from psycopg.errors import DeadlockDetected, UniqueViolation
 
 from apps.inspections.judging.verdicts import UNDETERMINED
-from apps.inspections.models import InspectionCard, Result
+from apps.inspections.models import InspectionCard, Result, Sample
 from apps.inspections.submissions import Fault, ResultsConflict, ResultsRefused, Submission
-from apps.inspections.worksheets.intake import Intake
+from apps.inspections.worksheets.intake import Intake, SampleIntake
 from apps.inspections.worksheets.loading import read_sheet, read_sheets
 from apps.inspections.worksheets.storing import store
 from apps.products.models import Batch
@@ -46,6 +46,7 @@ def record_results(
     dry_run: bool = False,
     at: datetime | None = None,
     faults: Sequence[Fault] = (),
+    of_samples: bool = False,
 ) -> list[Answer]:
     """Judge and store all of these results or none, and answer each in turn.
 
@@ -54,7 +55,9 @@ def record_results(
     """
     require(user, *(IMPORTERS if source_system else SENDERS))
     rows = results if isinstance(results, Mapping) else dict(enumerate(results))
-    return _record(user, rows, source_system, at or timezone.now(), faults, dry_run=dry_run)
+    return _record(
+        user, rows, source_system, at or timezone.now(), faults, dry_run=dry_run, of_samples=of_samples
+    )
 
 
 def _record(
@@ -65,8 +68,9 @@ def _record(
     faults: Sequence[Fault] = (),
     *,
     dry_run: bool = False,
+    of_samples: bool = False,
 ) -> list[Answer]:
-    intake = Intake(user, rows, source_system, at)
+    intake = (SampleIntake if of_samples else Intake)(user, rows, source_system, at)
     if faults := [*faults, *intake.faults]:
         raise (ResultsConflict if all(fault.is_conflict for fault in faults) else ResultsRefused)(faults)
     entries = list(intake.taken.values())
@@ -99,17 +103,17 @@ def _record(
 
 @service(*SENDERS)
 def enter_results(
-    user: User, batch: Batch, *, stage: str, results: Sequence[Submission], seen: str
+    user: User, subject: Batch | Sample, *, stage: str, results: Sequence[Submission], seen: str
 ) -> InspectionCard:
     """Take what was typed on a card's page, unless the card's state is no longer the one `seen`."""
-    if read_sheets(batch, stage)[0].state != seen:
+    if read_sheets(subject, stage)[0].state != seen:
         raise Conflict(
             _("The card changed after you opened this page. Check it, then save again."), code="stale"
         )
     if not results:
         raise Refused(_("Enter at least one value."))
-    record_results(user, results=results)
-    return batch.cards.get(stage=stage)
+    record_results(user, results=results, of_samples=isinstance(subject, Sample))
+    return subject.cards.get(stage=stage)
 
 
 @service()
@@ -134,11 +138,11 @@ def correct_result(
     rows += [(other, other.value, {}) for other in others.filter(pk__in=standing).exclude(pk=result.pk)]
     corrections = [
         Submission(
-            card.batch.product.code,
-            card.batch.number,
+            card.subject.product.code,
+            card.subject.number,
             wrong.characteristic.code,
             text,
-            stage=card.stage,
+            stage=None if card.sample_id else card.stage,
             corrects=wrong.pk,
             reason=reason.strip(),
             measured_at=measured_at,
@@ -147,7 +151,9 @@ def correct_result(
         for wrong, text, more in rows
     ]
     try:
-        answers = _record(user, dict(enumerate(corrections)), "", timezone.now())
+        answers = _record(
+            user, dict(enumerate(corrections)), "", timezone.now(), of_samples=bool(card.sample_id)
+        )
     except ResultsRefused as refusal:
         fault = refusal.faults[0]
         raise (Conflict if fault.is_conflict else Refused)({fault.field: fault.cause}) from None

@@ -10,7 +10,14 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.models import Action, Nonconformance
 from apps.inspections import forms
 from apps.inspections.authorship import authors_behind, authors_of, none_by
-from apps.inspections.models import Assessment, InspectionCard, LabInvestigation, ReportableResult, Result
+from apps.inspections.models import (
+    Assessment,
+    InspectionCard,
+    LabInvestigation,
+    ReportableResult,
+    Result,
+    Sample,
+)
 from apps.inspections.names import SEND_RESULTS
 from apps.inspections.release import HAS_UNDETERMINED
 from apps.inspections.services import cards, history, results
@@ -28,7 +35,7 @@ from frame.workflow.workflows import Steps, Workflow
 Status, Kind = InspectionCard.Status, Assessment.Kind
 ANALYST, QA = (Role.ANALYST,), (Role.QA,)
 UNSIGNED = [Status.OPEN, Status.CHANGED]
-STILL_COUNTS = ~Q(batch__status__in=SET_ASIDE)
+STILL_COUNTS = ~Q(batch__status__in=SET_ASIDE) & ~Q(sample__status=Sample.Status.CANCELLED)
 """The card of a rejected batch can take results and a review, and waits for neither."""
 AWAITS_REVIEW = Q(STILL_COUNTS, status__in=UNSIGNED, is_complete=True)
 
@@ -85,6 +92,7 @@ def _on_a_card(pk: int) -> Iterator[Any]:
     yield from records_naming(InspectionCard, pk)
     yield LabInvestigation.objects.filter(card=pk)
     yield list(Batch.objects.filter(cards=pk).values_list("code", "specification", "manufactured_on"))
+    yield Sample.objects.filter(cards=pk)
     yield sorted(ReportableResult.objects.filter(card=pk, is_flagged=True).values_list("characteristic"))
 
 
@@ -216,9 +224,9 @@ CARDS = [
         _("Undetermined results to put right"),
         where=Q(
             HAS_UNDETERMINED,
+            Q(batch__status=Batch.Status.IN_PROGRESS, batch__source_system="")
+            | Q(sample__status=Sample.Status.TAKEN, status__in=UNSIGNED),
             is_complete=True,
-            batch__status=Batch.Status.IN_PROGRESS,
-            batch__source_system="",
         ),
         model=InspectionCard,
         who=ANALYST,

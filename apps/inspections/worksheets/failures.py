@@ -12,9 +12,10 @@ from apps.capa.services.batches import hold_batches
 from apps.capa.services.reporting import open_nonconformances
 from apps.inspections.models import LabInvestigation
 from apps.inspections.names import RESULT_FAILED
+from apps.inspections.samples.kinds import Impact, impact_of
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.worksheet import Worksheet
-from apps.products.models import Stage
+from apps.products.models.specification import STAGES_AND_SAMPLE
 from frame.notifications.outgoing import publish
 from frame.records.models import User
 from frame.records.roles import Role
@@ -42,10 +43,13 @@ def open_nonconformances_for(user: User, sheets: Collection[Worksheet], at: date
         for sheet in failing
     }
     cases = {sheet: case for sheet in failing for case in earlier[sheet] if case.is_open}
-    if cases:
-        hold_batches(user, [(case, sheet.batch) for sheet, case in cases.items()])
-    reports = {sheet: _report(sheet, new) for sheet, new in failing.items() if sheet not in cases}
-    open_nonconformances(user, [(case, [sheet.batch]) for sheet, case in reports.items()], at=at)
+    impacts = {sheet: impact_of(sheet.subject) for sheet in failing}
+    if held := [(case, batch) for sheet, case in cases.items() for batch in impacts[sheet].batches]:
+        hold_batches(user, held)
+    reports = {
+        sheet: _report(sheet, new, impacts[sheet]) for sheet, new in failing.items() if sheet not in cases
+    }
+    open_nonconformances(user, [(case, impacts[sheet].batches) for sheet, case in reports.items()], at=at)
     cases |= reports
     numbers = iter(NUMBERS.draw(sum(map(len, failing.values())), timezone.localdate(at)))
     due_on = timezone.localdate(at) + timedelta(days=TimeLimits.current().investigation_days)
@@ -57,11 +61,11 @@ def open_nonconformances_for(user: User, sheets: Collection[Worksheet], at: date
             investigation.card_id, investigation.nonconformance = sheet.card_id, cases[sheet]
 
 
-def _report(sheet: Worksheet, failures: list[LabInvestigation]) -> Nonconformance:
+def _report(sheet: Worksheet, failures: list[LabInvestigation], impact: Impact) -> Nonconformance:
     details = {
         "tests": ", ".join(dict.fromkeys(failure.characteristic.name for failure in failures)),
-        "batch": sheet.batch,
-        "stage": Stage(sheet.stage).label,
+        "batch": sheet.subject,
+        "stage": dict(STAGES_AND_SAMPLE)[sheet.stage],
     }
     lines = [
         _("%(test)s: %(result)s, against %(requirement)s.")
@@ -74,8 +78,11 @@ def _report(sheet: Worksheet, failures: list[LabInvestigation]) -> Nonconformanc
     ]
     return Nonconformance(
         origin=Nonconformance.Origin.OUT_OF_SPECIFICATION,
-        title=_("%(tests)s out of specification in %(batch)s") % details,
-        description="\n".join([_("%(stage)s testing of %(batch)s failed.") % details, *lines]),
+        title=(impact.title or _("%(tests)s out of specification in %(batch)s")) % details,
+        description="\n".join(
+            [_("%(stage)s testing of %(batch)s failed.") % details, *lines, *impact.remarks]
+        ),
+        **impact.fields,
     )
 
 
@@ -101,9 +108,10 @@ def store_investigations(sheets: Collection[Worksheet]) -> None:
 
 
 def _event(sheet: Worksheet, failure: LabInvestigation) -> dict[str, str]:
+    subject = sheet.subject
+    tested = {"product": subject.product.code, "batch": subject.number}
     return {
-        "product": sheet.batch.product.code,
-        "batch": sheet.batch.number,
+        **({"product": "", "batch": "", "sample": subject.number} if sheet.is_of_a_sample else tested),
         "stage": sheet.stage,
         "characteristic": failure.characteristic.code,
         "reported": failure.reported,

@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime, time, timedelta
 from functools import cached_property
+from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.inspections.judging.values import check_unit
+from apps.inspections.models import Sample
 from apps.inspections.submissions import Fault, Submission
 from apps.inspections.worksheets.entries import Entry
 from apps.inspections.worksheets.line import Line
@@ -29,8 +31,10 @@ _USED_IDS = """
         SELECT FROM inspections_assessment_results AS link JOIN inspections_assessment AS a ON a.id = assessment_id
         WHERE result_id = used.id AND kind = 'withdrawn'
     ) OR (
-        SELECT batch.status = 'cancelled' FROM inspections_inspectioncard AS card
-        JOIN products_batch AS batch ON batch.id = batch_id WHERE card.id = card_id
+        SELECT coalesce(
+            (SELECT status FROM products_batch WHERE id = batch_id),
+            (SELECT status FROM inspections_sample WHERE id = sample_id)
+        ) = 'cancelled' FROM inspections_inspectioncard AS card WHERE card.id = card_id
     )
     FROM json_array_elements_text(%s) AS sent, LATERAL (
         SELECT id, card_id FROM inspections_result WHERE external_id = sent AND external_id <> '' AND source_system = %s
@@ -51,13 +55,8 @@ class Intake:
     ) -> None:
         self.sender_id, self.source_system, self.now = user.pk, source_system, now
         self.latest = timezone.now() + CLOCK_TOLERANCE
-        codes = {
-            names: Batch.code_for(*names)
-            for names in {(row.product, row.batch) for row in submissions.values()}
-        }
-        found = _locked_batches(list(codes.values()))
-        self.batches = {names: found.get(code) for names, code in codes.items()}
-        self.sheets = Worksheets(found.values())
+        self.batches = self._locked({(row.product, row.batch) for row in submissions.values()})
+        self.sheets = Worksheets(filter(None, self.batches.values()))
         self.tests: dict[tuple[Standard, str, str | None], tuple[int, str]] = {}
         self.freed: set[str] = set()
         """The ids of results that were withdrawn. They may be sent again, for the right batch."""
@@ -71,6 +70,12 @@ class Intake:
                 self.taken[index] = self._take(row)
             except Unfit as unfit:
                 self.faults.append(Fault(index, *unfit.args))
+
+    def _locked(self, named: set[tuple[str, str]]) -> dict[tuple[str, str], Any]:
+        """Return what each (product, number) names, or None."""
+        codes = {names: Batch.code_for(*names) for names in named}
+        found = _locked_batches(list(codes.values()))
+        return {names: found.get(code) for names, code in codes.items()}
 
     def _earlier(self, external_ids: set[str]) -> dict[str, list[Entry | None]]:
         """Return what was sent under each id, with None for a result on some other batch."""
@@ -210,7 +215,7 @@ class Intake:
             or [entry for entry in line.entries if entry.id and str(entry.id) == str(name)]
         ):
             return found[-1]
-        raise Unfit(field, _("This test of this batch has no result “%(name)s”.") % {"name": name})
+        raise Unfit(field, _("This test has no result “%(name)s”.") % {"name": name})
 
     def _correct(self, row: Submission, line: Line, entry: Entry) -> None:
         wrong = self._named(row.corrects or "", line, "corrects")
@@ -232,6 +237,34 @@ class Intake:
                 "value", _("That is what the result says already. A correction must change something.")
             )
         line.put(entry, wrong.determination, wrong.replicate)
+
+
+class SampleIntake(Intake):
+    """The same for samples. A submission names one by its programme and number."""
+
+    def _locked(self, named: set[tuple[str, str]]) -> dict[tuple[str, str], Any]:
+        samples = Sample.objects.filter(number__in=[number for _programme, number in named]).order_by("pk")
+        locked = samples.select_related("product").select_for_update(no_key=True, of=["self"])
+        found = {sample.number: sample for sample in locked if sample.status != Sample.Status.CANCELLED}
+        return {names: found.get(names[1]) for names in named}
+
+    def _take(self, row: Submission) -> Entry | None:
+        sample = self.batches[row.product, row.batch]
+        if sample and sample.is_history != bool(self.source_system) and not row.corrects:
+            raise Unfit("value", _("%(sample)s cannot mix live results with history.") % {"sample": sample})
+        if (
+            sample
+            and row.measured_at
+            and timezone.localdate(row.measured_at) < timezone.localdate(sample.taken_at)
+        ):
+            raise Unfit("measured_at", _("This is before %(sample)s was taken.") % {"sample": sample})
+        return super()._take(row)
+
+    def _default_time(self, batch: Any) -> datetime:
+        return batch.taken_at if self.source_system else self.now
+
+    def _unknown(self, row: Submission) -> Unfit:
+        return Unfit("value", _("The sample %(number)s was cancelled.") % {"number": row.batch})
 
 
 def _says(entry: Entry, line: Line) -> tuple[object, ...]:

@@ -1,16 +1,17 @@
-"""Reading the cards of some batches, in a fixed number of queries."""
+"""Reading the cards of some batches or samples, in a fixed number of queries."""
 
 from collections.abc import Iterable
 
 from django.db.models import prefetch_related_objects
 
 from apps.inspections.judging.criteria import Criteria
-from apps.inspections.models import InspectionCard, LabInvestigation
+from apps.inspections.models import InspectionCard, LabInvestigation, Sample
 from apps.inspections.worksheets.entries import WITHDRAWN, Entry
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.standards import standards_of
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.models import Batch, Product, Stage
+from apps.products.models.specification import SAMPLE, STAGES_AND_SAMPLE
 from frame.records.tables import records_with, select
 from frame.workflow.conditions import shared
 
@@ -32,36 +33,38 @@ _RESULTS = """
 
 
 class Worksheets:
-    """The cards of some batches, with the criteria that judge them. To write, lock the batches first."""
+    """The cards of some batches, or of some samples, with the criteria that judge them. To write, lock those first."""
 
-    def __init__(self, batches: Iterable[Batch]) -> None:
-        self.batches = {batch.pk: batch for batch in batches}
-        self.standards = standards_of(self.batches.values())
+    def __init__(self, subjects: Iterable[Batch | Sample]) -> None:
+        self.subjects = {subject.pk: subject for subject in subjects}
+        self.link = "sample" if isinstance(next(iter(self.subjects.values()), None), Sample) else "batch"
+        self.standards = standards_of(self.subjects.values())
         self.sheets: dict[tuple[int, str], Worksheet] = {}
         self.entries: dict[int, Entry] = {}
         """The stored results, by id."""
-        if cards := records_with(InspectionCard, "batch_id", self.batches):
+        if cards := records_with(InspectionCard, f"{self.link}_id", self.subjects):
             self._fill(cards)
 
-    def sheet(self, batch: Batch, stage: str) -> Worksheet:
+    def sheet(self, subject: Batch | Sample, stage: str) -> Worksheet:
         """Return a card's worksheet, which is blank if the card does not exist yet."""
-        sheet = self.sheets.get((batch.id, stage))
+        sheet = self.sheets.get((subject.id, stage))
         if sheet is None:
-            required = self.standards[batch.id].stages.get(stage, {})
-            sheet = self.sheets[batch.id, stage] = Worksheet(batch, stage, required)
+            required = self.standards[subject.id].stages.get(stage, {})
+            sheet = self.sheets[subject.id, stage] = Worksheet(subject, stage, required)
         return sheet
 
     def line(self, sheet: Worksheet, characteristic_id: int) -> Line:
         return sheet.lines.get(characteristic_id) or sheet.line(
             sheet.required.get(characteristic_id)
-            or Criteria(self.standards[sheet.batch.id].characteristics[characteristic_id])
+            or Criteria(self.standards[sheet.subject.id].characteristics[characteristic_id])
         )
 
     def _fill(self, cards: dict[int, InspectionCard]) -> None:
         by_card = {}
         for card in cards.values():
-            card.batch = self.batches[card.batch_id]
-            by_card[card.pk] = self.sheet(card.batch, card.stage)
+            subject = self.subjects[card.batch_id or card.sample_id]
+            setattr(card, self.link, subject)
+            by_card[card.pk] = self.sheet(subject, card.stage)
             by_card[card.pk].card = card
         for card_id, characteristic_id, number, purpose, plan_id, unit, text, *rest in select(
             _RESULTS, list(cards)
@@ -71,7 +74,7 @@ class Worksheets:
             if number > len(line.determinations):
                 line.begin(purpose, plan_id)
             line.take(entry, line.determinations[number - 1])
-            if by_card[card_id].batch.status == Batch.Status.CANCELLED:
+            if by_card[card_id].subject.status == Batch.Status.CANCELLED:
                 entry.determination.is_void = True
             self.entries[entry.id] = entry
         for entry in self.entries.values():
@@ -87,24 +90,29 @@ class Worksheets:
             sheet.follow_plans()
 
 
-def read_sheets(batch: Batch, *stages: str) -> list[Worksheet]:
-    """Return how these stages of a batch stand; by default all that it needs or has a card for."""
-    sheets = Worksheets([batch])
-    present = {*sheets.standards[batch.id].stages, *(stage for _batch, stage in sheets.sheets)}
-    found = [sheets.sheet(batch, stage) for stage in stages or [s for s in Stage.values if s in present]]
+def read_sheets(subject: Batch | Sample, *stages: str) -> list[Worksheet]:
+    """Return how these stages of a batch or sample stand; by default all that it needs or has a card for."""
+    sheets = Worksheets([subject])
+    present = {*sheets.standards[subject.id].stages, *(stage for _batch, stage in sheets.sheets)}
+    found = [
+        sheets.sheet(subject, stage)
+        for stage in stages or [s for s, _label in STAGES_AND_SAMPLE if s in present]
+    ]
     for sheet in found:
         sheet.judge()
     return found
 
 
 def read_sheet(card: InspectionCard) -> Worksheet:
-    return read_sheets(card.batch, card.stage)[0]
+    return read_sheets(card.subject, card.stage)[0]
 
 
 # For the conditions and panels of a card or a batch. A service that has written reads them again.
 sheet_of, sheets_of = shared(read_sheet), shared(read_sheets)
 
 
-def usual_stage(batch: Batch) -> str:
+def usual_stage(subject: Batch | Sample) -> str:
     """Return where a result goes when no specification says."""
-    return (Stage.INCOMING if batch.product.kind == Product.Kind.MATERIAL else Stage.RELEASE).value
+    if isinstance(subject, Sample):
+        return SAMPLE
+    return (Stage.INCOMING if subject.product.kind == Product.Kind.MATERIAL else Stage.RELEASE).value

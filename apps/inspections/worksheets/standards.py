@@ -6,7 +6,9 @@ from functools import lru_cache
 from graphlib import TopologicalSorter
 
 from apps.inspections.judging.criteria import Criteria
-from apps.products.models import Batch, Characteristic, Limit, Stage
+from apps.inspections.models import Sample
+from apps.products.models import Batch, Characteristic, Limit
+from apps.products.models.specification import STAGES_AND_SAMPLE
 from frame.records.tables import select
 
 _DEFINITIONS = """
@@ -23,7 +25,7 @@ class Standard:
     def __init__(self, characteristics: str, limits: str) -> None:
         self.characteristics = {row["id"]: Characteristic(**row) for row in json.loads(characteristics)}
         self.named = {name: test for test in self.characteristics.values() for name in test.known_as}
-        by_code: dict[str, dict[str, Criteria]] = {stage: {} for stage in Stage.values}
+        by_code: dict[str, dict[str, Criteria]] = {stage: {} for stage, _label in STAGES_AND_SAMPLE}
         for row in json.loads(limits):
             limit = Limit(**row)
             limit.characteristic = test = self.characteristics[limit.characteristic_id]
@@ -37,9 +39,9 @@ class Standard:
 _standard = lru_cache(maxsize=256)(Standard)
 
 
-def standards_of(batches: Iterable[Batch]) -> dict[int, Standard]:
-    """Return each batch's standard, by its id."""
-    keys = {batch.id: (batch.product_id, batch.specification_id) for batch in batches}
+def standards_of(subjects: Iterable[Batch | Sample]) -> dict[int, Standard]:
+    """Return the standard of each batch or sample, by its id."""
+    keys = {each.id: (each.product_id, each.specification_id) for each in subjects}
     wanted = list(set(keys.values()))
     rows = select(_DEFINITIONS, [product for product, _ in wanted], [version for _, version in wanted])
     found = {(product, version): _standard(*definitions) for product, version, *definitions in rows}

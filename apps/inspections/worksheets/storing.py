@@ -9,7 +9,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.inspections.judging.verdicts import FAIL
-from apps.inspections.models import InspectionCard, ReportableResult, Result
+from apps.inspections.models import InspectionCard, ReportableResult, Result, Sample
+from apps.inspections.samples.kinds import by_kind
 from apps.inspections.worksheets.entries import Entry
 from apps.inspections.worksheets.failures import open_nonconformances_for, store_investigations
 from apps.inspections.worksheets.line import Reportable
@@ -29,6 +30,7 @@ Stored = dict[int, dict[int, tuple[Reportable, bool]]]
 """By card and characteristic: the reportable result, and whether a monitor flagged it."""
 
 TO_ASSESS = Phrase("card.to_assess", _("%(card)s needs an assessment before release: %(results)s."))
+SAMPLE_TO_ASSESS = Phrase("sample.to_assess", _("%(card)s needs an assessment: %(results)s."))
 CHANGED_LATE = Phrase(
     "card.changed_late",
     _("The results of %(card)s changed after the batch was released. Review the card again."),
@@ -40,7 +42,7 @@ class LateChange(Listener):
 
 
 class CardsJudged(Listener):
-    """Called in the same way with every card that changed, history included. Keep it to a few queries."""
+    """Called in the same way with every card of a batch that changed, history included. Keep it to a few queries."""
 
 
 _RESULT_COLUMNS = (
@@ -61,16 +63,18 @@ _REPORTABLE_COLUMNS = ("card", "characteristic", "is_flagged", "limit", *Reporta
 
 
 def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None) -> None:
-    """Judge and store these worksheets, in a fixed number of queries. Their batches must be locked."""
+    """Judge and store these worksheets, in a fixed number of queries. Lock their batches or samples first."""
     stored = _stored_reportables([sheet.card.pk for sheet in sheets if sheet.card])
     changed: dict[Worksheet, dict[int, Reportable]] = {}
     new_cards, altered_cards, late, to_assess = [], [], [], []
     for sheet in sheets:
+        subject = sheet.subject
         sheet.judge(user.pk)
         reportables, verdict, is_complete = sheet.outcome()
         if is_new := sheet.card is None:
-            status = Status.HISTORY if sheet.batch.is_history else Status.OPEN
-            sheet.card = InspectionCard(batch=sheet.batch, stage=sheet.stage, status=status.value)
+            status = Status.HISTORY if subject.is_history else Status.OPEN
+            link = {"sample" if sheet.is_of_a_sample else "batch": subject}
+            sheet.card = InspectionCard(**link, stage=sheet.stage, status=status.value)
             new_cards.append(sheet.card)
         card, before = sheet.card, _state_of(sheet.card)
         if (
@@ -79,11 +83,11 @@ def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None)
             or (verdict, is_complete) != (card.verdict, card.is_complete)
             or reportables != {key: old for key, (old, _flag) in stored[card.pk].items()}
         ):
-            if card.is_locked or (sheet.batch.status == Batch.Status.RELEASED and not sheet.batch.is_history):
+            if card.is_locked or (subject.status == Batch.Status.RELEASED and not subject.is_history):
                 late.append(card)
             card.status = Status.CHANGED.value if card.is_locked else card.status
             card.verdict, card.is_complete, changed[sheet] = verdict, is_complete, reportables
-        unassessed = sheet.unassessed if sheet.batch.specification_id else []
+        unassessed = sheet.unassessed if subject.specification_id else []
         if unassessed and (not card.needs_assessment or not all(entry.id for entry in unassessed)):
             to_assess.append((card, unassessed))
         card.needs_assessment = bool(unassessed)
@@ -99,6 +103,10 @@ def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None)
     _store_results(changed)
     store_investigations(changed)
     _store_reportables(changed, stored)
+    if samples := [sheet.subject for sheet in changed if isinstance(sheet.subject, Sample)]:
+        for kind, own in by_kind(samples).items():
+            kind.changed(user, own)
+        return
     if late:
         _tell_of_late_changes(user, late)
     CardsJudged.tell(user, [sheet.card for sheet in changed if sheet.card])
@@ -143,7 +151,9 @@ def _ask_for_assessment(cards: list[tuple[InspectionCard, list[Entry]]]) -> None
             % {"test": run.criteria.characteristic.name, "result": run.judgement}
             for run in runs
         )
-        news.append((card, TO_ASSESS % {"card": card, "results": results}))
+        news.append(
+            (card, (SAMPLE_TO_ASSESS if card.sample_id else TO_ASSESS) % {"card": card, "results": results})
+        )
     notify(step_named(InspectionCard, "assess").people(), news)
 
 

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from apps.inspections.judging.criteria import Criteria
 from apps.inspections.judging.verdicts import FAIL, PASS, UNDETERMINED
-from apps.inspections.models import CardVerdict, InspectionCard, LabInvestigation
+from apps.inspections.models import CardVerdict, InspectionCard, LabInvestigation, Sample
 from apps.inspections.worksheets.entries import PLANNED, RETEST, Determination, Entry
 from apps.inspections.worksheets.line import Line, Reportable
 from apps.products.models import Batch
@@ -18,7 +18,7 @@ INCOMPLETE = CardVerdict.INCOMPLETE.value
 
 @dataclass(slots=True, eq=False)
 class Worksheet:
-    batch: Batch
+    subject: Batch | Sample
     stage: str
     required: dict[int, Criteria]
     """The specification's tests at this stage, by characteristic. A formula comes after its inputs."""
@@ -28,8 +28,18 @@ class Worksheet:
     made_at: datetime | None = field(init=False)
 
     def __post_init__(self) -> None:
-        day = self.batch.manufactured_on
+        day = self.subject.manufactured_on if isinstance(self.subject, Batch) else None
         self.made_at = datetime.combine(day, time(), timezone.get_default_timezone()) if day else None
+
+    @property
+    def batch(self) -> Batch:
+        """For code that only ever sees the cards of batches."""
+        assert isinstance(self.subject, Batch)
+        return self.subject
+
+    @property
+    def is_of_a_sample(self) -> bool:
+        return isinstance(self.subject, Sample)
 
     @property
     def card_id(self) -> int:
@@ -51,7 +61,7 @@ class Worksheet:
         lines = self.lines.values()
         counts = (sum(len(line.entries) for line in lines), sum(len(line.valid) for line in lines))
         plans = sorted({line.plan.pk for line in lines if line.plan})
-        return ".".join(map(str, (self.batch.specification_id, *counts, *plans)))
+        return ".".join(map(str, (self.subject.specification_id, *counts, *plans)))
 
     def line(self, criteria: Criteria) -> Line:
         line = self.lines.get(criteria.characteristic_id)

@@ -32,7 +32,13 @@ class Batch(Record):
         REJECTED = "rejected", _("Rejected")
         CANCELLED = "cancelled", _("Registered in error")
 
-    product = models.ForeignKey(Product, models.PROTECT, verbose_name=_("product"), related_name="batches")
+    product = models.ForeignKey(
+        Product,
+        models.PROTECT,
+        verbose_name=_("product"),
+        related_name="batches",
+        limit_choices_to=~Q(kind="programme"),
+    )
     number = models.CharField(_("batch number"), max_length=60)
     code = models.CharField(_("code"), max_length=130, unique=True, editable=False)
     specification = models.ForeignKey(

@@ -16,6 +16,7 @@ class Product(Record):
     class Kind(models.TextChoices):
         PRODUCT = "product", _("Product")
         MATERIAL = "material", _("Material")
+        PROGRAMME = "programme", _("Test programme for samples")
 
     code = models.CharField(
         _("code"),
@@ -45,6 +46,11 @@ class Product(Record):
 
     def __str__(self) -> str:
         return self.code if self.name == self.code else f"{self.code} {self.name}"
+
+    @property
+    def is_programme(self) -> bool:
+        """A programme has samples and no batches. Its tests are its own, so its results are never a product's."""
+        return self.kind == self.Kind.PROGRAMME
 
 
 class Characteristic(Record):

@@ -30,6 +30,11 @@ class Stage(models.TextChoices):
     RELEASE = "release", _("Release")
 
 
+SAMPLE = "sample"
+"""Stands in the place of a stage on a programme's limits, and on a sample's card."""
+STAGES_AND_SAMPLE = [*Stage.choices, (SAMPLE, _("Sample"))]
+
+
 class Specification(Approvable):
     class Status(models.TextChoices):
         DRAFT = "draft", _("Draft")
@@ -139,7 +144,7 @@ class Limit(Record):
         blank=True,
         help_text=_("Only to rename the test. Batches of earlier versions keep the earlier name."),
     )
-    stage = models.CharField(_("stage"), max_length=10, choices=Stage.choices, default=Stage.RELEASE)
+    stage = models.CharField(_("stage"), max_length=10, choices=STAGES_AND_SAMPLE, default=Stage.RELEASE)
     method = models.CharField(_("method"), max_length=200, blank=True)
     lower = number_as_written(_("lower limit"), _("A result is rounded to the decimals that you write here."))
     upper = number_as_written(_("upper limit"))

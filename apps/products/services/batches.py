@@ -43,6 +43,7 @@ def create_batch(
 ) -> Batch:
     """Register a batch, pinned to the specification in force `on` that day, by default today."""
     batch = Batch(product=product, number=number.strip(), code=Batch.code_for(product.code, number), **fields)
+    _refuse_a_programme(product)
     _refuse_if_taken(batch)
     if lots:
         Batch.lock_all(lot.pk for lot in lots)
@@ -67,6 +68,7 @@ def register_batches(
         return found
     in_force = effective_specifications({batch.product for batch in new.values()})
     for code, batch in new.items():
+        _refuse_a_programme(batch.product)
         batch.code, batch.number = code, batch.number.strip()
         batch.clean_fields(exclude=["product", "specification"])
         if not batch.is_history:
@@ -145,6 +147,12 @@ def cancel_batch(user: User, batch: Batch, *, reason: str) -> Batch:
     save(batch, status=Batch.Status.CANCELLED, code=f"{batch.code[:100]}:CANCELLED-{batch.pk}")
     BatchChanged.tell(user, batch)
     return batch
+
+
+def _refuse_a_programme(product: Product) -> None:
+    if product.is_programme:
+        cause = _("%(code)s is a test programme. It has samples, and no batches.")
+        raise Refused({"product": cause % {"code": product.code}})
 
 
 def _refuse_if_taken(batch: Batch) -> None:

@@ -23,6 +23,8 @@ def create_product(user: User, **fields: Any) -> Product:
 def change_product(
     user: User, product: Product, *, name: str, kind: str, description: str, reason: str
 ) -> Product:
+    if kind != product.kind and Product.Kind.PROGRAMME in (kind, product.kind):
+        raise Refused({"kind": _("Nothing can become a test programme, or stop being one. Add a new one.")})
     if name != product.name:
         _change_meaning(user, product.specifications.all(), is_renamed=True)
     return save(product, name=name, kind=kind, description=description)

@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Limit, Product, Specification
+from apps.products.models.specification import SAMPLE
 from apps.products.services.catalogue import AUTHORS
 from apps.products.services.limit_figures import read_figures
 from apps.products.services.limit_rules import check_limit
@@ -125,6 +126,10 @@ def _save_limit(user: User, limit: Limit) -> Specification:
     _work_on(user, limit.specification)
     if limit.characteristic.product_id != limit.specification.product_id:
         raise Refused({"characteristic": _("It belongs to another product.")})
+    if limit.specification.product.is_programme:
+        limit.stage = SAMPLE
+    elif limit.stage == SAMPLE:
+        raise Refused({"stage": _("Only a test programme has limits for samples.")})
     read_figures(limit)
     check_limit(limit)
     return save(limit).specification

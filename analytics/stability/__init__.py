@@ -1,0 +1,1 @@
+"""Stability data: shelf life, results out of trend, and mean kinetic temperature."""
