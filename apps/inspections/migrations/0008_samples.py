@@ -47,10 +47,6 @@ class Migration(migrations.Migration):
             name='stage',
             field=models.CharField(choices=[('incoming', 'Incoming'), ('in_process', 'In-process'), ('release', 'Release'), ('sample', 'Sample')], max_length=10, verbose_name='stage'),
         ),
-        pgtrigger.migrations.AddTrigger(
-            model_name='inspectioncard',
-            trigger=pgtrigger.compiler.Trigger(name='identity', sql=pgtrigger.compiler.UpsertTriggerSql(condition='WHEN (OLD."batch_id" IS DISTINCT FROM (NEW."batch_id") OR OLD."sample_id" IS DISTINCT FROM (NEW."sample_id") OR OLD."stage" IS DISTINCT FROM (NEW."stage"))', func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;", hash='1bd2e1ebda69929c5bd9d3c5d45413bdc964a33c', operation='UPDATE', pgid='pgtrigger_identity_b6085', table='inspections_inspectioncard', when='BEFORE')),
-        ),
         migrations.AddField(
             model_name='sample',
             name='product',
@@ -65,6 +61,10 @@ class Migration(migrations.Migration):
             model_name='inspectioncard',
             name='sample',
             field=models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='cards', to='inspections.sample', verbose_name='sample record'),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name='inspectioncard',
+            trigger=pgtrigger.compiler.Trigger(name='identity', sql=pgtrigger.compiler.UpsertTriggerSql(condition='WHEN (OLD."batch_id" IS DISTINCT FROM (NEW."batch_id") OR OLD."sample_id" IS DISTINCT FROM (NEW."sample_id") OR OLD."stage" IS DISTINCT FROM (NEW."stage"))', func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;", hash='1bd2e1ebda69929c5bd9d3c5d45413bdc964a33c', operation='UPDATE', pgid='pgtrigger_identity_b6085', table='inspections_inspectioncard', when='BEFORE')),
         ),
         migrations.AddConstraint(
             model_name='inspectioncard',
