@@ -23,7 +23,7 @@ def _prepare(leaving: Leaving) -> None:
     leaving.reach(Sample.objects.filter(cards__in=cards))
     # A calculated test goes with its inputs, and is worked out again from those that stay.
     of_its_tests = Exists(results.filter(card=OuterRef("card"), characteristic=OuterRef("characteristic")))
-    for derived in (ReportableResult, Sample, TrendPoint):
+    for derived in (ReportableResult, TrendPoint):
         derived.objects.filter(
             of_its_tests | Q(card__in=leaving.rows(InspectionCard)), card__in=cards
         ).delete()
