@@ -36,6 +36,7 @@ HYPOTHESES_EXAMINED = NoneOf(
     lambda: Hypothesis.objects.filter(outcome=Hypothesis.Outcome.OPEN),
     "nonconformance",
 )
+HAS_AN_OPEN_HYPOTHESIS = Q(Exists(HYPOTHESES_EXAMINED.rows().filter(nonconformance=OuterRef("pk"))))
 CONCLUDED_WITH_GAPS = Q(status=Status.ACTIONS) & HAS_GAPS
 STILL_INVESTIGATED = [MustNot(text, Q(status=Status.ACTIONS) & gap) for text, gap in _GAPS.items()]
 """An imported case may have been concluded without them."""

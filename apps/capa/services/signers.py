@@ -10,7 +10,7 @@ from frame.workflow.steps import step_named
 
 LAST_SIGNER = _(
     "Everyone else in QA has worked on this investigation, so only you can sign its closure. "
-    "Ask for the change in a comment, or send the case back."
+    "Reassign it if it is yours, ask for the change in a comment, or send the case back."
 )
 
 

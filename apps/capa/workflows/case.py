@@ -79,7 +79,7 @@ FORWARD = [
         help=_("Save as often as you like. It need be complete only when you conclude it."),
         source=[Status.ASSESSED, Status.INVESTIGATING],
         target=Status.INVESTIGATING,
-        due_if=[Must("", Q(status=Status.ASSESSED) | HAS_GAPS)],
+        due_if=[Must("", Q(status=Status.ASSESSED) | HAS_GAPS | conditions.HAS_AN_OPEN_HYPOTHESIS)],
         prompt=_("Investigate the causes."),
         queue=MY_INVESTIGATIONS,
         template=WITH_THE_REPORT,

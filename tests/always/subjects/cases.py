@@ -22,7 +22,8 @@ drive(
     "Nonconformance", share_action=ASIDE, unlink_action=ASIDE, link_case=ASIDE, unlink_case=ASIDE, suggest=0
 )
 drive("Nonconformance", no_action=ONWARD, bring_forward=ASIDE, add_hypothesis=ASIDE, ask_why=ASIDE)
-drive("Action", bring_forward=ASIDE)
+drive("Action", bring_forward=ASIDE, reopen=ASIDE)
+drive("Hypothesis", edit=ONWARD, remove=ASIDE)
 drive("capa.AffectedBatch", decide=ONWARD)
 drive("Action", complete=ONWARD, plan_check=ASIDE, extend=ASIDE, reassign=ASIDE, cancel=ASIDE)
 drive("EffectivenessCheck", gather=ONWARD, judge=ONWARD, reopen=ASIDE)

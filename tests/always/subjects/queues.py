@@ -30,6 +30,8 @@ WAITS_FOR = {
     ],
 }
 """The records whose being in a queue is as good, since this one can go no further until they are dealt with."""
+WAYS_ON = {"Gather it again": "gather", "Reassign it": "reassign"}
+"""A refusal in these words sends the person to another step of the record, which they must be able to take."""
 
 
 def _queued(walk):
@@ -73,16 +75,20 @@ def whoever_has_a_record_in_their_queue_can_take_its_step(walk):
     names = {model(name): name for name in STEPS}
     for queue, user, record in _queued(walk):
         if queue.steps and type(record) in names:
-            moves = [Move(names[type(record)], step, record, user) for step in queue.steps] * TRIES
-            assert any(_succeeds(walk, move, walk.chance.random() < 0.7) for move in moves), (
-                f"{user}, {queue.key}, {record}: {walk.refusal}"
-            )
+            move, refusals = Move(names[type(record)], None, record, user), set()
+            if not _can_take(walk, move, queue.steps, refusals):
+                told = {name for words, name in WAYS_ON.items() if words in str(refusals)}
+                others = [step for name, step in walk.steps if name == move.name and step.name in told]
+                assert _can_take(walk, move, others, refusals), f"{user}, {queue.key}, {record}: {refusals}"
 
 
-def _succeeds(walk, move, by_chance):
-    with transaction.atomic():
-        typed = walk.attempt(
-            replace(move, record=rows(move.name).get(pk=move.record.pk)), by_chance=by_chance
-        )
-        transaction.set_rollback(True)
-    return typed is not None
+def _can_take(walk, move, steps, refusals):
+    for step in steps * TRIES:
+        with transaction.atomic():
+            fresh = replace(move, step=step, record=rows(move.name).get(pk=move.record.pk))
+            typed = walk.attempt(fresh, by_chance=walk.chance.random() < 0.7)
+            transaction.set_rollback(True)
+        if typed is not None:
+            return True
+        refusals.add(str(walk.refusal))
+    return False

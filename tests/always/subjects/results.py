@@ -176,9 +176,9 @@ def no_one_person_ends_a_failure(walk):
         assert not behind.filter(sender=signer), f"{signer} ended {failure}, of their own result"
         assert not behind.filter(analyst=signer.full_name), f"{signer} ended {failure}, which names them"
         if failure.status == "invalidated" and not failure.is_typing_mistake:
-            wrote = [
-                entry.actor for entry in changes(failure, "laboratory_cause") if entry.new["laboratory_cause"]
-            ]
+            # A cause that arrives with the ending is that of a related failure, which one signature ends with it.
+            entries = [entry for entry in changes(failure, "laboratory_cause") if "status" not in entry.new]
+            wrote = [entry.actor for entry in entries if entry.new["laboratory_cause"]]
             assert wrote[-1:] != [signer.username], f"{signer} found the cause of {failure} and accepted it"
         walk.reached.add(f"a failure that is {failure.status}")
 
