@@ -63,6 +63,20 @@ LOOSE_ENDS: list[Condition] = [
     ),
 ]
 """What keeps a case from ending in any way."""
+_others = Nonconformance.objects.filter(actions=OuterRef("pk"), ended_on=None).exclude(
+    pk=OuterRef(OuterRef("pk"))
+)
+LEAVES_NOTHING_BEHIND = [
+    MustNot(
+        _("Complete or cancel its actions first."),
+        Q(Exists(Action.still_open().filter(~Exists(_others), nonconformances=OuterRef("pk")))),
+    ),
+    MustNot(
+        _("Decide its batches first."),
+        Q(Exists(AffectedBatch.waiting().filter(nonconformance=OuterRef("pk"))), duplicate_of=None),
+    ),
+]
+"""For a proposed cancellation. A shared action goes on in its other case, and a duplicate's batch in the original."""
 VERDICTS_GIVEN = NoneOf(
     _("Sign whether the action was effective."),
     lambda: EffectivenessCheck.objects.filter(status=EffectivenessCheck.Status.DUE),

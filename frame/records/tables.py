@@ -41,8 +41,15 @@ def values_with(
 
 
 def records_with(model: type[M], column: str, ids: Iterable[int]) -> dict[int, M]:
-    names = tuple(field.attname for field in model._meta.concrete_fields)
-    records = (model.from_db(connection.alias, names, row) for row in values_with(model, names, column, ids))
+    fields: Any = model._meta.concrete_fields
+    names = tuple(field.attname for field in fields)
+    records = [model.from_db(connection.alias, names, row) for row in values_with(model, names, column, ids)]
+    # JSON arrives as text. Left so, it would be saved back as a JSON string.
+    for field in (field for field in fields if hasattr(field, "from_db_value")):
+        for record in records:
+            setattr(
+                record, field.attname, field.from_db_value(getattr(record, field.attname), None, connection)
+            )
     return {record.pk: record for record in records}
 
 

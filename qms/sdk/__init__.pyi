@@ -134,8 +134,8 @@ from frame.imports.kinds import choice_named as choice_named
 
 # The plant's records
 # isort: split
-from apps.capa.documents.report import ReportSection as ReportSection
 from apps.capa.admin import SingleRecordAdmin as SingleRecordAdmin
+from apps.capa.documents.report import ReportSection as ReportSection
 from apps.capa.evidence import before_and_after as before_and_after
 from apps.capa.models import Action as Action
 from apps.capa.models import Nonconformance as Nonconformance

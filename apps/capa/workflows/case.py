@@ -168,6 +168,7 @@ SECOND_SIGNATURES = [
         target=Status.CANCELLED,
         only_if=[Must(_("No cancellation is proposed."), Q(proposal=Proposal.CANCEL))],
         barred=[own_work("proposed_by")],
+        needs=conditions.LEAVES_NOTHING_BEHIND,
         signs=cancelling.CANCELLED,
         prompt=_("Sign or decline the cancellation, as a second person."),
         queue=PROPOSALS,

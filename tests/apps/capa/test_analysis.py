@@ -10,7 +10,7 @@ from apps.capa.services import analysis, flow
 from frame.audit.verification import verify
 from frame.records.models import Signature
 from frame.records.refusals import Refused
-from harness.fixtures.cases import entry
+from harness.fixtures.cases import entry, in_queue
 from harness.fixtures.documents import text_of
 from harness.fixtures.people import take_step
 
@@ -27,6 +27,7 @@ def test_whys_and_hypotheses_are_shown_signed_and_printed(cases, people, pages_a
     )
     with pytest.raises(Refused, match="Worn sieve: Confirm the hypothesis"):
         flow.conclude_investigation(people.analyst, case)
+    assert in_queue(people.analyst, "my_investigations") == [case]
     sieve = case.hypotheses.first()
     with pytest.raises(Refused, match="what confirms it"):
         analysis.change_hypothesis(people.analyst, sieve, outcome="confirmed")

@@ -12,7 +12,7 @@ from frame.audit.verification import verify
 from frame.records.acting import acting
 from frame.records.models import Signature
 from frame.records.refusals import Refused
-from harness.fixtures.cases import FINDINGS, entry, needs_of
+from harness.fixtures.cases import FINDINGS, entry, in_queue, needs_of
 from harness.fixtures.people import proof, take_step
 
 
@@ -214,3 +214,11 @@ def test_the_first_ratings_grounds_stand_until_the_lower_risk_is_signed(cases, p
     )
     assert (case.assessment, case.proposal_reason) == ("A patient bled.", "Lab report\nA staple.")
     assert signed(risk.approve_lower_risk, people.qa, case).assessment == "Lab report\nA staple."
+
+
+def test_a_proposed_cancellation_waits_for_a_signer_only_while_it_can_be_signed(cases, people):
+    case = cancelling.cancel_nonconformance(people.qa, cases.investigating(), reason="A test entry")
+    action = cases.action(case)
+    assert in_queue(people.qa2, "proposals_to_sign") == []
+    actions.share_action(people.qa, cases.investigating(), action=action)
+    assert in_queue(people.qa2, "proposals_to_sign") == [case]

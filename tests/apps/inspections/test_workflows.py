@@ -103,3 +103,14 @@ def test_invalidating_an_input_ends_the_failure_of_what_was_calculated_from_it(l
     lab.fill(batch, a="0.1")
     lab.review(batch)
     assert (lab.blockers(batch), lab.reportable(batch, "total").text, verify()) == ([], "0.20", [])
+
+
+def test_a_failure_in_phase_two_ends_with_its_input_and_keeps_what_was_signed(lab, batch_with):
+    batch = batch_with(*IMPURITIES)
+    lab.fill(batch, a="0.9", b="0.1")
+    failures = {failure.characteristic.code: failure for failure in lab.failures(batch)}
+    lab.phase_two(failures["total"])
+    lab.invalidate(failures["a"])
+    assert [(failure.status, failure.checklist) for failure in lab.failures(batch)] == [
+        ("invalidated", [])
+    ] * 2
