@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.upgrade.first_release import unpack
+
 HERE = Path(__file__).parent
-FIRST_RELEASE = "7fbaee6"
 ITS_PRODUCT_MODULE = """
 from harness.fixtures.people import workflow
 
@@ -25,10 +26,7 @@ def is_offered(step, record, user):
 
 @pytest.mark.long
 def test_walks_find_the_inconclusive_release_the_buried_case_and_the_reviews_none(tmp_path):
-    code = subprocess.run(
-        ["git", "archive", FIRST_RELEASE], cwd=HERE.parents[1], capture_output=True, check=True
-    )
-    subprocess.run(["tar", "-x"], input=code.stdout, cwd=tmp_path, check=True)
+    unpack(tmp_path)
     walks = shutil.copytree(HERE, tmp_path / "tests/always")
     (walks / "product.py").write_text(ITS_PRODUCT_MODULE)
     shutil.copytree(tmp_path / "harness/fixtures", tmp_path / "harness/fixtures")
