@@ -1,10 +1,14 @@
 """`test_first_release.py` runs this in a copy of 0.1.0. Each walk checks a single rule, as that version breaks many."""
 
 import pytest
+from django.apps import apps
 
-from tests.always.walk import Broken, load_subjects, walk_through
+from tests.always.walk import STEPS, Broken, load_subjects, walk_through
 
 load_subjects(["batches", "results", "cases", "alarms", "documents"])
+ITS_RECORDS = {name for model in apps.get_models() for name in (model.__name__, model._meta.label)}
+for later in set(STEPS) - ITS_RECORDS:
+    del STEPS[later]
 
 
 @pytest.mark.parametrize(

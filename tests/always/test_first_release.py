@@ -29,7 +29,9 @@ def test_walks_find_the_inconclusive_release_the_buried_case_and_the_reviews_non
     unpack(tmp_path)
     walks = shutil.copytree(HERE, tmp_path / "tests/always")
     (walks / "product.py").write_text(ITS_PRODUCT_MODULE)
-    shutil.copytree(tmp_path / "harness/fixtures", tmp_path / "harness/fixtures")
+    its_fixtures = next(tmp_path.glob("tests/*/people.py")).parent
+    shutil.copytree(its_fixtures, tmp_path / "harness/fixtures")
+    (tmp_path / "harness/__init__.py").touch()
     hunt = subprocess.run(
         [sys.executable, "-m", "pytest", "-qs", walks / "hunt.py"],
         cwd=tmp_path,
