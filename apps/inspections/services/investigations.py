@@ -65,9 +65,12 @@ def is_last_signer(investigation: LabInvestigation, user: User) -> bool:
     step = step_named(LabInvestigation, "begin-phase-two")
     if not step.admits(user):
         return False
+    return set(step.people()) - _writers_of(investigation) - set(analysts_of(investigation)) == {user}
+
+
+def _writers_of(investigation: LabInvestigation) -> set[User | None]:
     later = investigation.addenda.exclude(laboratory_cause="").select_related("author")
-    writers = {*investigation.authors.all(), investigation.investigator, *(each.author for each in later)}
-    return set(step.people()) - writers - set(analysts_of(investigation)) == {user}
+    return {*investigation.authors.all(), investigation.investigator, *(each.author for each in later)}
 
 
 @service()
@@ -121,7 +124,8 @@ def invalidate_result(
 ) -> LabInvestigation:
     """Set the determination aside for its laboratory cause, with those of the tests in `also`.
 
-    Any other failure that is one of these, or was calculated from one, ends under the same signature.
+    Any other failure that is one of these, or was calculated from one, ends under the same signature,
+    unless the signer wrote its checks.
     """
     require_text(reason=reason)
     sheet, line, failed = situation(investigation)
@@ -153,10 +157,11 @@ def invalidate_result(
     later = investigation.addenda.order_by("pk").values_list("laboratory_cause", flat=True)
     cause = "\n".join(filter(None, later))
     for run, own in list(ids.items()):
-        if run is not failed and run.investigation and not run.investigation.is_locked:
-            run.investigation.invalidated.set(own)
-            _add_cause(run.investigation, f"{investigation}: {cause or investigation.laboratory_cause}")
-            _end(user, run.investigation, Status.INVALIDATED, reason, INVALIDATED, proof, on)
+        alike = None if run is failed else run.investigation
+        if alike and not alike.is_locked and user not in _writers_of(alike):
+            alike.invalidated.set(own)
+            _add_cause(alike, f"{investigation}: {cause or investigation.laboratory_cause}")
+            _end(user, alike, Status.INVALIDATED, reason, INVALIDATED, proof, on)
             del ids[run]
     _add_cause(investigation, cause)
     invalid = [pk for some in ids.values() for pk in some]

@@ -124,7 +124,7 @@ def _story(batch: Batch, evidence: Evidence) -> Document:
 def _signatures(evidence: Evidence) -> Iterator[bytes]:
     fields = ("meaning", "full_name", "at", "reason", "digest", "snapshot")
     return csv_pieces(
-        [_("Record"), *(label_of(Signature, name) for name in fields)],
+        [str(_("Record")), *(label_of(Signature, name) for name in fields)],
         (
             [evidence.record_of(row), *(getattr(row, name) for name in fields)]
             for row in evidence.rows(Signature)
@@ -141,7 +141,7 @@ def _trail(evidence: Evidence) -> Iterator[bytes]:
                 yield [moment.at, moment.who, moment.what, changes, moment.reason, entry.position]
 
     headings = [_("Time"), _("Who"), _("What"), _("Values"), _("Reason"), _("Position in the chain")]
-    return csv_pieces(headings, rows())
+    return csv_pieces(list(map(str, headings)), rows())
 
 
 def _genealogy(batch: Batch) -> Iterator[Block]:

@@ -12,6 +12,7 @@ from frame.audit.verification import verify
 from frame.conformance import check_record_type, queue_faults
 from frame.workflow.standing import Standing
 from harness.fixtures.cases import in_queue
+from harness.fixtures.people import proof
 from tests.apps.inspections.test_cards import IMPURITIES
 
 LIMITS = [{"code": "assay", "unit": "%", "lower": "95.0", "alert_lower": "97.0"}]
@@ -114,3 +115,16 @@ def test_a_failure_in_phase_two_ends_with_its_input_and_keeps_what_was_signed(la
     assert [(failure.status, failure.checklist) for failure in lab.failures(batch)] == [
         ("invalidated", [])
     ] * 2
+
+
+def test_a_failure_whose_checks_the_signer_wrote_is_left_for_someone_else(lab, batch_with, people):
+    batch, other = batch_with(*IMPURITIES), people.qa2
+    lab.fill(batch, a="0.9", b="0.1")
+    failures = {failure.characteristic.code: failure for failure in lab.failures(batch)}
+    investigations.record_findings(people.qa, failures["total"], findings="See a.", laboratory_cause="Flask")
+    lab.invalidate(failures["a"])
+    assert in_queue(other, "oos_to_decide") == [failures["total"]]
+    investigations.invalidate_result(other, failures["total"], reason="Agreed", proof=proof(other))
+    lab.fill(batch, a="0.1")
+    lab.review(batch)
+    assert (lab.blockers(batch), verify()) == ([], [])
