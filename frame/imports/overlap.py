@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, time
+from datetime import date, datetime, time, tzinfo
 from typing import Any
 
 from django import forms
@@ -114,10 +114,10 @@ class Overlap:
         return self.unpaired[row.subject].find(any_value) is not None
 
 
-def local_time(job: Job, moment: datetime) -> datetime:
+def local_time(moment: datetime, zone: tzinfo | None) -> datetime:
     """A day without a time is stored as midnight, of the site's zone or of its file's. Show it as midnight."""
     at_site = timezone.localtime(moment)
-    return at_site if at_site.time() == time() else timezone.localtime(moment, job.zone)
+    return at_site if at_site.time() == time() else timezone.localtime(moment, zone)
 
 
 def _loosely(traits: Traits) -> Fields:

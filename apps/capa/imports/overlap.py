@@ -38,7 +38,7 @@ def traits_of(
         details,
         name=case.number,
     )
-    traits.has_time_of_day = any(moment and local_time(job, moment).time() != time() for moment in given)
+    traits.has_time_of_day = any(moment and local_time(moment, job.zone).time() != time() for moment in given)
     return traits
 
 

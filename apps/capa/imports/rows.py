@@ -214,7 +214,7 @@ class CaseReader:
         case.status = self._status(values)
         if case.is_open and values["closed_on"]:
             raise Refused({"closed_on": _("An open case has no day of closure.")})
-        if values["closed_on"] and values["closed_on"] < local_time(self.job, case.reported_at).date():
+        if values["closed_on"] and values["closed_on"] < local_time(case.reported_at, self.job.zone).date():
             raise Refused(
                 {"closed_on": _("It cannot be closed before it was reported. Are day and month swapped?")}
             )

@@ -81,8 +81,6 @@ class LotResults:
         """By lot, test, value and replicate."""
 
     def gather(self, row: Row) -> None:
-        if not self.columns:
-            return
         used_at = row.values.get("measured_at")
         if day := row.values.get("manufactured_on"):
             used_at = timezone.make_aware(datetime.combine(day, time()))

@@ -1,7 +1,8 @@
 """What tells a row of a results file from a stored result."""
 
 from collections.abc import Collection, Hashable, Iterator
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
 from typing import Any
 
 from django.utils import timezone
@@ -18,30 +19,40 @@ _STORED = (
 )
 
 
+@lru_cache(maxsize=16384)
+def _compared(text: str) -> Hashable:
+    quantity = split_quantity(text)
+    return (quantity.sign, quantity.number) if quantity and quantity.number is not None else text.casefold()
+
+
+@lru_cache(maxsize=4096)
+def _day_and_minute(moment: datetime, zone: tzinfo | None) -> tuple[date, str | None]:
+    local = local_time(moment, zone)
+    return local.date(), f"{local:%H:%M}" if local.time() != time() else None
+
+
 def traits_of(
     job: Job, subject: Hashable, fields: dict[str, Any], *, is_time_assumed: bool = False
 ) -> Traits:
     """99 and 99.0 % are one value, as a spreadsheet drops zeros; 10:30 may be 10:30:15, and a day any hour."""
     text, moment = fields["value"] or "", fields.get("measured_at")
-    number = split_quantity(text)
-    local = local_time(job, moment) if moment and not is_time_assumed else None
+    day, minute = _day_and_minute(moment, job.zone) if moment and not is_time_assumed else (None, None)
     facts: dict[str, Any] = {
         "stage": fields.get("stage"),
         "sample": fields.get("sample", "").casefold(),
-        "minute": f"{local:%H:%M}" if local and local.time() != time() else None,
+        "minute": minute,
         **{name: bool(fields[name]) for name in ("corrects", "retest_of") if name in fields},
     }
     # A replicate that came without a number was given one, so another number proves nothing.
     remarks = {name: fields.get(name) for name in ("replicate", "method", "analyst")}
-    value = (number.sign, number.number) if number and number.number is not None else text.casefold()
     return Traits(
         subject,
         fields.get("external_id", ""),
-        local and local.date(),
+        day,
         moment,
         facts,
         remarks,
-        value,
+        _compared(text),
         has_time_of_day=bool(facts["minute"]),
     )
 

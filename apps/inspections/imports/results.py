@@ -102,8 +102,9 @@ class ResultLoader:
             except Refused as refusal:
                 self.job.refuse(row.line, "stage", refusal.messages[0])
                 return
-        with self.job.refusing(row.line):
-            self.lots.gather(row)
+        if self.lots.columns:
+            with self.job.refusing(row.line):
+                self.lots.gather(row)
         if (sign := shared.pop("sign", "=")) != "=" and "value" in shared:
             shared["value"] = sign + shared["value"].removeprefix(sign)
         if "characteristic" in shared or "value" in shared:

@@ -1,3 +1,4 @@
+import gc
 from argparse import RawDescriptionHelpFormatter
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ class HelpFormatter(DjangoHelpFormatter, RawDescriptionHelpFormatter):
 
 class Command(BaseCommand):
     help = "Import a CSV, TSV or Excel file: all of it, or nothing."
+    requires_system_checks = []  # They load every page and endpoint, and the server runs them.
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.formatter_class = HelpFormatter
@@ -56,6 +58,7 @@ class Command(BaseCommand):
             raise CommandError(f"There is no active account named {options['user']}.")
         if options["history"] is not None and not options["history"].strip():
             raise CommandError("--history needs the name of the other system.")
+        gc.freeze()  # Or each collection would walk through all of Django's objects again.
         try:
             with transaction.atomic():  # An interrupted command leaves nothing for a worker to finish.
                 record = import_now(user, _upload(user, options), dry_run=options["dry_run"])
@@ -65,6 +68,8 @@ class Command(BaseCommand):
             raise CommandError(" ".join(refusal.messages)) from None
         except (PermissionDenied, OSError) as error:
             raise CommandError(str(error)) from None
+        finally:
+            gc.unfreeze()
         self._report(record)
 
     def _report(self, record: Import) -> None:
