@@ -1,5 +1,6 @@
 """Carrying out an import or its dry run: all of the file, or nothing."""
 
+import gc
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -147,6 +148,18 @@ def _carry_out(record: Import, user: User) -> Import:
     return record
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """An import makes millions of short-lived objects. Python would look for cycles after every 700."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_seldom()
 def _attempt(record: Import, job: Job) -> None:
     """Leave the data in the transaction only if nothing was wrong. Whatever was becomes one of the problems."""
     try:

@@ -1,4 +1,3 @@
-import gc
 from argparse import RawDescriptionHelpFormatter
 from pathlib import Path
 from typing import Any
@@ -58,7 +57,6 @@ class Command(BaseCommand):
             raise CommandError(f"There is no active account named {options['user']}.")
         if options["history"] is not None and not options["history"].strip():
             raise CommandError("--history needs the name of the other system.")
-        gc.freeze()  # Or each collection would walk through all of Django's objects again.
         try:
             with transaction.atomic():  # An interrupted command leaves nothing for a worker to finish.
                 record = import_now(user, _upload(user, options), dry_run=options["dry_run"])
@@ -68,8 +66,6 @@ class Command(BaseCommand):
             raise CommandError(" ".join(refusal.messages)) from None
         except (PermissionDenied, OSError) as error:
             raise CommandError(str(error)) from None
-        finally:
-            gc.unfreeze()
         self._report(record)
 
     def _report(self, record: Import) -> None:
