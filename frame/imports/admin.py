@@ -123,7 +123,7 @@ def withdrawn(record: Import, user: User) -> Panel | None:
     return table(_("Withdrawn"), headings, rows)
 
 
-@panel(Import, -14)
+@panel(Import, 20)
 def withdrawn_records(record: Import, user: User) -> Panel | None:
     if record.status != Status.WITHDRAWN:
         return None

@@ -52,7 +52,11 @@ def test_history_is_uploaded_mapped_imported_by_the_worker_and_reconciled(system
             "JOIN products_characteristic c ON c.id = l.characteristic_id "
             "JOIN products_product p ON p.id = c.product_id WHERE p.code = 'IMP-1' ORDER BY l.id"
         )
-        assert [(lower or None, upper) for lower, upper in limits] == [("95.0", "105.0"), (None, "0.50")]
+        assert [(lower or None, upper) for lower, upper in limits] == [
+            ("95.0", "105.0"),
+            (None, "0.50"),
+            ("0", ""),
+        ]
 
     page.goto(f"{system.url}/admin/files/import/add/")
     page.select_option("[name=kind]", "results")
