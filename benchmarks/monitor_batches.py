@@ -114,6 +114,24 @@ def lasting_changes() -> None:
     lots = np.array_split(np.column_stack([secom[name] for name in sensors]), len(secom) // 50)
     _print_signals("SECOM, in lots of 50 units", lots[:12], lots[12:], sensors)
 
+    print_heading(
+        "SECOM's later units, one false alarm in 10,000", "Reference", "Units in alarm", "Lots with an alarm"
+    )
+    units, numbers = _labelled(lots).values()
+    for name, design, batches in (
+        ("The first 12 lots", "adaptive", None),
+        ("The same lot, given `batches`", "adaptive", numbers),
+        ("The points before, by the design `recent`", "recent", None),
+    ):
+        good, later = (
+            {"X": units[part], "batches": None if batches is None else batches[part]}
+            for part in (numbers < 12, numbers >= 12)
+        )
+        alarm = RTCMonitor(design, 10_000, 0).fit(**good).monitor(**later).alarm
+        print_row(
+            name, f"{alarm.mean():.1%}", f"{len(set(numbers[numbers >= 12][alarm]))} of {len(lots) - 12}"
+        )
+
 
 def main() -> None:
     skip_without_them()

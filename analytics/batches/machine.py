@@ -135,7 +135,8 @@ class MachineChart(BatchwiseChart):
     causes = tuple(test.cause for test in TESTS)
 
     @classmethod
-    def fit(cls, data: Series, arl0: float | None, progress: Progress) -> Fit:
+    def fit(cls, data: Series, arl0: float | None, progress: Progress, *, follows_drift: bool = False) -> Fit:
+        """With `follows_drift` there are no true batches, and so no beginning to stay near."""
         batches = whole_batches(batches_in(data))
         values = np.vstack(batches)
         # The upper quartile leaves out a batch in which something did happen.
@@ -155,6 +156,7 @@ class MachineChart(BatchwiseChart):
             "noise": _margins("noise"),
             "least": np.maximum(_margins("span") * span * mostly_rests(values), np.maximum(ignored, least)),
         }
+        arrays["least"][[follows_drift and test.reach is None for test in TESTS]] = np.inf
         chart = cls(State({"variables": list(data.variables), "limit": limit}, arrays))
         # Among hundreds of spiky sensors, one does something new in nearly every batch. A test that would alarm
         # in most good batches is widened until it alarms in none.
@@ -162,9 +164,10 @@ class MachineChart(BatchwiseChart):
         widening = np.where(np.median(peaks, axis=0) > 1, 1.1 * peaks.max(axis=0), 1)[:, None]
         chart = cls(State(chart.state.values, {name: widening * each for name, each in arrays.items()}))
         report = batchwise_report(
-            f"Learned from {len(batches):,} batches of {values.shape[1]:,} variables. Their set points differ, "
-            "so the latest points are compared with earlier ones of the same batch. False alarms cannot be "
-            "simulated for such a machine: judge their rate by past batches.",
+            f"Learned from {len(values):,} points of {values.shape[1]:,} variables, in {len(batches):,} "
+            + ("pieces. " if follows_drift else "batches whose set points differ. ")
+            + "The latest points are compared with those before them. False alarms cannot be simulated for such a "
+            "process, so judge their rate by past data.",
             [chart.monitor(Series(data.variables, batch), None).statistic for batch in batches],
             limit,
             "It learned from them.",

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from analytics.rtc.classic import ClassicChart
 
 _ARL0 = 200
+_PIECE = 100
+"""So many points of the history stand for a batch in the design `recent`."""
 
 
 def _design(parameters: RTCParameters) -> "type[AdaptiveChart | ClassicChart]":
@@ -115,6 +117,11 @@ class RTCChart:
 
     @staticmethod
     def fit(data: Series, parameters: RTCParameters, seed: int, progress: Progress) -> Fit:
+        if parameters.design == "recent":
+            data = replace(data, values=history_of(data, points=_PIECE, values_each=20))
+            data = replace(data, batches=np.arange(len(data.values)) // _PIECE + 1)
+            fit = MachineChart.fit(data, parameters.arl0, progress, follows_drift=True)
+            return _marked(fit, Behaviour.MACHINE)
         behaviour, moving = Behaviour.STEADY, np.zeros(len(data.variables), bool)
         # Where nothing is said of batches, the stretches between restarts may be such.
         has_batches = batch_starts(data)[1:].any() if data.batches is None else np.any(data.batches)
@@ -130,7 +137,11 @@ class RTCChart:
                 fit = SetPointChart.fit(data, moving, parameters, seed, progress)
             case _:
                 fit = SteadyChart.fit(data, parameters, seed, progress)
-        return Fit(State(fit.state.values | {"behaviour": behaviour.value}, fit.state.arrays), fit.report)
+        return _marked(fit, behaviour)
 
     def monitor(self, series: Series, memory: State | None) -> Monitoring:
         return self.chart.monitor(series, memory)
+
+
+def _marked(fit: Fit, behaviour: Behaviour) -> Fit:
+    return Fit(State(fit.state.values | {"behaviour": behaviour.value}, fit.state.arrays), fit.report)

@@ -17,7 +17,8 @@ class RTCMonitor(ChartEstimator):
     apart. Given `batches`, the adaptive design finds out whether they follow a course or differ in their set
     points. The reference is then the good batches' course, or the running batch's own earlier points.
 
-    `design` is "adaptive" or "classic". `arl0` is the mean number of in-control points until a false
+    `design` is "adaptive", "classic", or "recent", whose reference is always the points just before.
+    `arl0` is the mean number of in-control points until a false
     alarm: by default 200, or 100 batches where the reference is a course or the batch itself. `window` and
     `penalty` default to each design's own; for `classic` the penalty is 1/C in scikit-learn's terms.
 

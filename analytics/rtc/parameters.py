@@ -8,10 +8,11 @@ from analytics.contract import Parameters
 
 
 class RTCParameters(Parameters):
-    design: Literal["adaptive", "classic"] = Field(
+    design: Literal["adaptive", "classic", "recent"] = Field(
         "adaptive",
         title="Design",
-        description="Adaptive alarms sooner and allows for correlation. Classic is the published chart.",
+        description="Adaptive alarms sooner, and allows for correlation and for batches. Classic is the published "
+        "chart. Recent is for a process without batches that never stops drifting: it sees only quicker changes.",
     )
     arl0: float | None = Field(
         None,

@@ -151,7 +151,8 @@ def _warnings(trial: Trial, share: float | None) -> list[str]:
     elif share > TOO_OFTEN:
         words = _(
             "%(share).0f%% of the later points would be in alarm, and a table below says which variables moved. "
-            "If those changes are harmless, choose a longer or later good period, or leave the variables out."
+            "If those changes are harmless, choose a longer or later good period, or leave the variables out. "
+            "For a process that never stops drifting, fit RTC-LR with the design “recent”."
         )
         found.append(words % {"share": share})
     stream = trial.monitor.stream

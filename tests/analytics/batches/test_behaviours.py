@@ -145,3 +145,11 @@ def test_duponts_abnormal_batches_alarm_as_published_and_few_good_ones_do(refere
     assert 57 <= alarms(chart, batches[48]).argmax() + 1 <= 63
     others = [RTCMonitor().fit(**labelled(batches[:out] + batches[out + 1 : 36])) for out in range(36)]
     assert sum(alarms(*pair).any() for pair in zip(others, batches, strict=False)) <= 3
+
+
+def test_the_design_recent_follows_an_endless_drift_and_tells_a_step_once():
+    values = plants.steady(np.random.default_rng(0), 3000) + np.linspace(0, 30, 3000)[:, None]
+    values[2000:, 0] += 10
+    alarm = RTCMonitor("recent").fit(values[:600]).monitor(values[600:]).alarm
+    assert alarm[1400:1420].any()
+    assert alarm.sum() == alarm[1400:1470].sum()
