@@ -58,5 +58,9 @@ def read_press(press: int) -> tuple[list[Batch], list[Batch]]:
             batches.append(
                 Batch(number, campaign, prepared.series.values[own], prepared.series.restarts[own])
             )
+    return divided(batches)
+
+
+def divided(batches: list[Batch]) -> tuple[list[Batch], list[Batch]]:
     learned = np.searchsorted(np.cumsum([len(batch.values) for batch in batches]), 1200) + 1
     return batches[:learned], batches[learned:]

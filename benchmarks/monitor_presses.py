@@ -1,6 +1,6 @@
 """Faults added to real tablet presses: how many each chart catches, and how many untouched batches alarm."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -12,7 +12,7 @@ from analytics import MEWMA, RTCMonitor
 from analytics.batches.machine import MachineChart
 from analytics.contract import Series, State
 from analytics.spc.measurements import IndividualsChart
-from benchmarks.monitor_press_data import PRESSES, Batch, joined, read_press
+from benchmarks.monitor_press_data import PRESSES, Batch, divided, joined, read_press
 from benchmarks.tables import print_heading, print_row
 from harness.monitor_references import PRESS_VARIABLES
 from harness.reference_data import skip_without_them
@@ -89,6 +89,17 @@ def _ours(fitted: RTCMonitor, usual: float, noise: float) -> Chart:
     return lambda batch: chart.monitor(Series(names, batch.values), None).statistic / chart.limit
 
 
+def _from_other_batches(presses: Iterable[tuple[list[Batch], list[Batch]]]) -> Peaks:
+    """Begin each press's good period a quarter, a half and three quarters of the way through its batches."""
+    found = []
+    for (history, later), share in product(presses, (0.25, 0.5, 0.75)):
+        batches = history + later
+        first = int(share * len(batches))
+        good, others = divided(batches[first:] + batches[:first])
+        found.append(peaks_of(_ours(RTCMonitor(arl0=ARL0).fit(**joined(good)), 1, 1), others))
+    return pooled(found)
+
+
 def _centred(batch: Batch) -> Batch:
     return replace(batch, values=batch.values - batch.values[:10].mean(axis=0))
 
@@ -148,6 +159,7 @@ def main() -> None:
     columns = "Untouched batches that alarm", *FAULTS
     print_heading("Faults caught", "Chart", *columns)
     _print("RTC-LR, default settings", default := pooled(list(ours[1, 1].values())))
+    _print("The same, learning from other batches", _from_other_batches(presses.values()))
     peers = {press: _peers(history) for press, (history, _) in presses.items()}
     for name in peers[PRESSES[0]]:
         peaks = pooled([peaks_of(peers[press][name], presses[press][1]) for press in PRESSES])

@@ -45,7 +45,7 @@ TESTS = (
     Test("The level has jumped far from the points before", 4, 6, 4, 7),
     Test("The level has been moving one way", 1.5, 3, 1.2, 50),
     Test("The level has drifted from where the batch began", 2, 5, 1.2, None),
-    Test("The values scatter more than the points before", 1, 1.7, 0.5, 17),
+    Test("The values scatter more than the points before", 1, 1.7, 1.2, 17),
 )
 _MARGINS_SET_FOR = 10_000
 """The ARL0 at which the limit is 1. Real tails are about exponential, so it grows with the logarithm."""
@@ -156,13 +156,20 @@ class MachineChart(BatchwiseChart):
             "noise": _margins("noise"),
             "least": np.maximum(_margins("span") * span * mostly_rests(values), np.maximum(ignored, least)),
         }
+        # A constant shows no scale: it may be a coarse sensor that will flicker. Only a step that holds is sure.
+        scaling = Scaling.fit(data.values)
+        unsure = np.where(scaling.varying, 0, np.where(scaling.centre, np.abs(scaling.centre) / 10, np.inf))
+        arrays["least"][1:] = np.maximum(arrays["least"][1:], unsure)
+        levels = {"level": np.where(low > 0, median(values), np.inf)}
         arrays["least"][[follows_drift and test.reach is None for test in TESTS]] = np.inf
-        chart = cls(State({"variables": list(data.variables), "limit": limit}, arrays))
+        chart = cls(State({"variables": list(data.variables), "limit": limit}, arrays | levels))
         # Among hundreds of spiky sensors, one does something new in nearly every batch. A test that would alarm
         # in most good batches is widened until it alarms in none.
         peaks = np.array([_largest(batch, chart._ratios).max(axis=1) for batch in batches]) / limit
         widening = np.where(np.median(peaks, axis=0) > 1, 1.1 * peaks.max(axis=0), 1)[:, None]
-        chart = cls(State(chart.state.values, {name: widening * each for name, each in arrays.items()}))
+        chart = cls(
+            State(chart.state.values, {name: widening * each for name, each in arrays.items()} | levels)
+        )
         report = batchwise_report(
             f"Learned from {len(values):,} points of {values.shape[1]:,} variables, in {len(batches):,} "
             + ("pieces. " if follows_drift else "batches whose set points differ. ")
@@ -171,7 +178,7 @@ class MachineChart(BatchwiseChart):
             [chart.monitor(Series(data.variables, batch), None).statistic for batch in batches],
             limit,
             "It learned from them.",
-            Scaling.fit(data.values).warnings(data.variables),
+            scaling.warnings(data.variables, "Any step that holds"),
         )
         progress(1.0)
         return Fit(chart.state, report)
@@ -180,6 +187,8 @@ class MachineChart(BatchwiseChart):
         usual, noise, least = (self.state.arrays[name][:, None] for name in ("usual", "noise", "least"))
         # A constant's level in this batch may be far above the history's, and its rounding with it.
         least = np.fmax(least, rounding_noise(changes.references))
+        # A force or a flow that runs higher than it did in the history also wanders further.
+        usual = usual * np.fmin(np.fmax(changes.references / self.state.arrays["level"], 1), 10)
         return np.maximum(np.sqrt(usual**2 + (noise * changes.noises) ** 2), least)
 
     def _ratios(self, changes: Changes) -> np.ndarray:

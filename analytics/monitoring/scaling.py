@@ -59,7 +59,7 @@ class Scaling:
         )
         return jumps
 
-    def warnings(self, names: list[str]) -> list[str]:
+    def warnings(self, names: list[str], what: str = "Any change") -> list[str]:
         if self.varying.all():
             return []
-        return [f"Constant in this period: {listed(names, ~self.varying)}. Any change in them will alarm."]
+        return [f"Constant in this period: {listed(names, ~self.varying)}. {what} in them will alarm."]

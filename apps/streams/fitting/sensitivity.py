@@ -60,7 +60,7 @@ def sensitivity_table(
         ],
         help=_(
             "Steps were added to the good period. One of the size given alarmed within %(count)d points in half "
-            "of the tries. Where a batch is noisier than those, it takes a larger one."
+            "of the tries. Where a batch is noisier than those, or runs higher, it takes a larger one."
         )
         % {"count": WITHIN},
     )

@@ -153,3 +153,12 @@ def test_the_design_recent_follows_an_endless_drift_and_tells_a_step_once():
     alarm = RTCMonitor("recent").fit(values[:600]).monitor(values[600:]).alarm
     assert alarm[1400:1420].any()
     assert alarm.sum() == alarm[1400:1470].sum()
+
+
+def test_in_a_machine_a_constant_may_flicker_but_not_step():
+    good = [np.column_stack([batch, np.zeros(120)]) for batch in made("machine", 13, 0)]
+    chart, batch = RTCMonitor().fit(**labelled(good[1:])), good[0]
+    batch[40:60:3, 3] = 0.1
+    assert not alarms(chart, batch).any()
+    batch[90:, 3] = 0.1
+    assert alarms(chart, batch)[90:110].any()
