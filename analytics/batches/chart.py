@@ -50,9 +50,11 @@ class BatchwiseChart(ABC):
         points, age, carried = len(values), memory.values["age"], memory.arrays
         found = Judged(
             np.full(points, np.nan),
-            *np.zeros((2, points), int),
+            np.zeros(points, int),
+            np.zeros(points, int),
             np.zeros(values.shape),
-            *np.full((2, *values.shape), np.nan),
+            np.full(values.shape, np.nan),
+            np.full(values.shape, np.nan),
         )
         for rows in stretches_of(starts | (np.arange(points) % chunk_of(values) == 0)):
             if starts[rows.start]:

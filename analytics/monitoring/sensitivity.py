@@ -52,7 +52,7 @@ def smallest_steps(monitor: Monitor, history: Series) -> np.ndarray:
     def is_caught(column: int, size: float) -> bool:
         step, caught = size * (np.arange(variables) == column), 0
         for after, memory in quiet:
-            caught += np.any(monitor.monitor(replace(after, values=after.values + step), memory).alarm)
+            caught += bool(np.any(monitor.monitor(replace(after, values=after.values + step), memory).alarm))
         return bool(quiet) and 2 * caught >= len(quiet)
 
     found = np.full(variables, np.nan)

@@ -16,6 +16,3 @@ class RTCPlugin(EstimatorPlugin):
     parameters_model = RTCParameters
     estimator = "RTCMonitor"
     chart_class = RTCChart
-
-
-RTCLRMonitor = RTCPlugin

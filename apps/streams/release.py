@@ -109,9 +109,7 @@ NO_ALARM = ReleaseCondition(
 
 
 def _is_uncompared(span: BatchSpan, watches: list[Watch]) -> bool:
-    comparing = ModelVersion.objects.filter(
-        pk=watches[-1].version_id, settings__contains={"_good_batches": {}}
-    )
+    comparing = ModelVersion.objects.filter(watch=watches[-1], settings__contains={"_good_batches": {}})
     return (
         comparing.exists() and not BatchPoint.objects.filter(watch__in=watches, batch=span.batch_id).exists()
     )

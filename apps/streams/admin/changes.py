@@ -72,7 +72,7 @@ def new_normals(monitor: Monitor, user: User) -> Panel | None:
         _("New normals"),
         [_("Alarm"), _("Since"), _("Signed as normal")],
         (
-            [alarm, alarm.changed_at, sizes_in_words(alarm.new_normal["sizes"][:10])]
+            [alarm, alarm.changed_at, sizes_in_words((alarm.new_normal or {})["sizes"][:10])]
             for alarm in signed.order_by("-id")[:10]
         ),
         help=_("They hold for the version in use. A new version learns from its own good period."),

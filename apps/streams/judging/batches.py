@@ -69,7 +69,9 @@ def compared(
         if len(kept := arrays.pop("batch", ())) and memory["count"] >= LEAST_POINTS:
             summary = summary_of(np.clip(kept, -1e100, 1e100))
             is_full = memory["count"] == good.points
-            found.append(Compared(*memory["facts"], is_full, summary, baseline.scores(summary[None])[0]))
+            batch_id, first_at, at, is_history = memory["facts"]
+            scores = baseline.scores(summary[None])[0]
+            found.append(Compared(batch_id, first_at, at, is_history, is_full, summary, scores))
 
     points = points[points.batch_id > 0]
     begins = points.batch_id != preceding(points.batch_id, memory, "batch", 0)

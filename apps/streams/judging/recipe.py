@@ -53,10 +53,10 @@ class Recipe(Condition):
     """Otherwise only those of the points in alarm: each lab result speaks for its own subgroup."""
     smallest_changes: dict[str, float] = {}
     # QA reads the rest in the version's report and name. A key that starts with `_` is not shown as a setting.
-    product_id: int | None = Field(None, alias="_product_id")
-    usual: list[Numbers] | None = Field(None, alias="_usual")
+    product_id: int | None = Field(default=None, alias="_product_id")
+    usual: list[Numbers] | None = Field(default=None, alias="_usual")
     """The levels and the spreads of the good period's points."""
-    good_batches: GoodBatches | None = Field(None, alias="_good_batches")
+    good_batches: GoodBatches | None = Field(default=None, alias="_good_batches")
 
     @property
     def is_number(self) -> np.ndarray:
