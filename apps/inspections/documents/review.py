@@ -107,7 +107,7 @@ def _trend_row(trend: Trend) -> list[Any]:
         Noted(name_of(trend), "\n".join(about)),
         len(trend.points),
         _figure(fmean(values)) if values else None,
-        f"{stdev(values):.3g}" if len(values) > 1 else None,
+        _figure(stdev(values)) if len(values) > 1 else None,
         f"{_figure(min(values))} – {_figure(max(values))}" if values else None,
         Badge(trend.failed, "bad" if trend.failed else "plain"),
         trend.out_of_trend,
