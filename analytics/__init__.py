@@ -15,6 +15,7 @@ _HOMES = {
     "RTCMonitor": "analytics.rtc.estimator",
     "compare_batch": "analytics.drivers.comparison",
     "find_drivers": "analytics.drivers.study",
+    "sampling_plan": "analytics.sampling.plans",
     "mean_kinetic_temperature": "analytics.stability.temperature",
     "shelf_life": "analytics.stability.shelf_life",
 }

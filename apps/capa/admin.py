@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
+from django_filters import CharFilter
 
 from apps.capa import pages, panels  # noqa: F401 - they register themselves
 from apps.capa.forms import LIMIT_FIELDS, MATRIX_FIELDS
@@ -81,7 +82,7 @@ class NonconformanceAdmin(AssignableAdmin):
     ]
     facts = [
         *("description", "opened_by", "follows", "reported_by", "reported_at", "occurred_at", "noticed_at"),
-        *("product", "area"),
+        *("product", "area", "equipment"),
         *("type", "suspected_object", "reported_cause", "department", "immediate_action", "owner"),
         *("due_on", "source_system", "external_id", "imported_details"),
     ]
@@ -91,6 +92,7 @@ class NonconformanceAdmin(AssignableAdmin):
         ("open", ConditionFilter(_("Open"), lambda user: Q(status__in=STAGES))),
         *("risk", "origin", "product"),
         ("area", AreaFilter()),
+        ("equipment", CharFilter("equipment", "iexact", label=_("Equipment"))),
         by_batch("affected__batch", distinct=True),
         _entry_filter("category", List.CATEGORY),
         _entry_filter("root_cause", List.ROOT_CAUSE, "root_causes"),

@@ -26,6 +26,7 @@ from apps.capa.search import Similar, rated_above
 from apps.capa.services.closing import lacks_a_check, remedies
 from apps.capa.services.reporting import as_title
 from apps.capa.services.risk import latest_due_date
+from apps.products.equipment import EquipmentField
 from apps.products.fields import BatchesField
 from apps.products.models import Characteristic
 from frame.assignments.forms import owner_field
@@ -35,7 +36,16 @@ from frame.records.forms import ReasonForm, StepForm, text_area
 
 MAX_ATTACHMENTS = 20
 REPORT_FIELDS = [
-    *("title", "description", "product", "area", "occurred_at", "noticed_at", "immediate_action"),
+    *(
+        "title",
+        "description",
+        "product",
+        "area",
+        "equipment",
+        "occurred_at",
+        "noticed_at",
+        "immediate_action",
+    ),
     *("type", "suspected_object", "reported_cause", "department"),
 ]
 LIMIT_FIELDS = [
@@ -83,6 +93,8 @@ class CaseForm(StepForm):
                     ]
                     field.queryset = field.queryset.filter(Q(is_offered=True) | Q(pk__in=kept))
                     self._read_codes(name, field.queryset)
+            elif name == "equipment":
+                self.fields[name] = EquipmentField()
             elif isinstance(field, BatchesField):
                 product = getattr(self.record, "product", None)
                 field.product_code = (

@@ -12,8 +12,9 @@ from django.db.models.functions import Coalesce, TruncDate
 from django.utils.translation import gettext as _
 
 from apps.drivers.stored import BatchTable, Row
-from apps.inspections.models import ReportableResult
+from apps.inspections.models import Assessment, ReportableResult, Result
 from apps.products import process_data
+from apps.products.labels import BatchLabel
 from apps.products.models import Batch, Characteristic, Consumption, ProcessSummary, Product, Stage
 from apps.products.summaries import PREFIX
 from frame.site.fields import fields_of, texts_of
@@ -54,6 +55,8 @@ def gather(batches: QuerySet[Any], stages: Collection[str] = tuple(Stage.values)
         *_summaries(ids),
         *_stream_figures(ids),
         *_site_fields(ids),
+        *_labels(ids),
+        *_equipment(ids),
         *((batch[0], _("Batch size"), batch[4]) for batch in ordered),
         *((pk, _("Specification"), f"{code} v{version}") for pk, code, *_more, version in ordered if version),
     ]
@@ -118,6 +121,23 @@ def _site_fields(ids: Sequence[int]) -> Iterator[Fact]:
             yield pk, fields[key].label, float(text) if fields[key].kind == SiteField.Kind.NUMBER else text
 
 
+def _labels(ids: Sequence[int]) -> Iterator[Fact]:
+    for hook in BatchLabel.all():
+        yield from ((pk, str(hook.label), label) for pk, label in hook.of(ids).items())
+
+
+def _equipment(ids: Sequence[int]) -> Iterator[Fact]:
+    """Yield the instruments that tested each batch, and the machines that it ran on."""
+    results = Result.objects.filter(card__batch__in=ids, corrections=None, invalidations=None)
+    named = results.exclude(equipment="").exclude(assessments__kind=Assessment.Kind.WITHDRAWN)
+    for pk, test, code in named.values_list("card__batch", "characteristic__name", "equipment").distinct():
+        yield pk, _("Instrument for %(test)s") % {"test": test}, code.upper()
+    machines = Batch.objects.filter(pk__in=ids, spans__stream__equipment__gt="")
+    yield from (
+        (pk, _("Made on"), code) for pk, code in machines.values_list("pk", "spans__stream__equipment")
+    )
+
+
 def _of_lots(ids: Sequence[int]) -> Iterator[Fact]:
     """Yield each batch's lots, and all that is known of each, under its material's code."""
     went_into: dict[int, set[int]] = defaultdict(set)
@@ -140,5 +160,6 @@ def _of_lots(ids: Sequence[int]) -> Iterator[Fact]:
         *_results(lots, Stage.values),
         *_summaries(lots),
         *_site_fields(lots),
+        *_labels(lots),
     ):
         yield from ((pk, f"{names[lot][0]} {heading}", value) for pk in went_into[lot])

@@ -51,14 +51,24 @@ class ResultSerializer(OnACard):
     corrected = serializers.BooleanField(source="is_corrected", help_text="A later result has replaced it.")
     invalidated = serializers.BooleanField(source="is_invalidated")
     withdrawn = serializers.BooleanField(
-        source="is_withdrawn", help_text="It was entered on the wrong batch."
+        source="is_withdrawn", help_text="It was entered on the wrong batch, or signed as void."
     )
 
     class Meta:
         model = Result
         fields = [
             *["id", "external_id", *OnACard.PLACE, "value", "unit", "reported", "verdict", "nonconformance"],
-            *["specification", "limit", "measured_at", "sample", "method", "analyst", "sender", "entered_at"],
+            *[
+                "specification",
+                "limit",
+                "measured_at",
+                "sample",
+                "method",
+                "equipment",
+                "analyst",
+                "sender",
+                "entered_at",
+            ],
             *[
                 "purpose",
                 "determination",

@@ -10,6 +10,7 @@ from apps.inspections.models import Addendum, LabInvestigation, Result
 from apps.inspections.services.cards import designatable, withdrawable
 from apps.inspections.services.investigations import situation
 from apps.inspections.worksheets.loading import read_sheet
+from apps.products.equipment import EquipmentField
 from apps.products.models import Characteristic
 from frame.records.forms import ReasonForm, StepForm, text_area
 
@@ -24,8 +25,9 @@ class CorrectionForm(ReasonForm):
     with_the_others = forms.BooleanField(
         label=_("Give that time to every value on the card that has the same wrong one"), required=False
     )
-    model, model_fields = Result, ["sample", "method", "analyst"]
-    folded, fold_summary = model_fields, _("Sample, method and analyst")
+    model, model_fields = Result, ["sample", "method", "analyst", "equipment"]
+    equipment = EquipmentField()
+    folded, fold_summary = model_fields, _("Sample, method, analyst and equipment")
     field_order = ["value", "measured_at", "with_the_others", "reason"]
 
     def prepare(self) -> None:

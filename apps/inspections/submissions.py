@@ -41,6 +41,7 @@ class Submission:
     unit: Annotated[Text | None, Field(description="Checked, never converted.")] = None
     method: Text | None = None
     analyst: Text | None = None
+    equipment: Annotated[Text | None, Field(description="The code of the instrument that gave it.")] = None
     retest_of: Annotated[
         Text | Id | None, Field(description="An earlier result's external_id, or its id.")
     ] = None

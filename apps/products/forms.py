@@ -10,7 +10,7 @@ CHARACTERISTIC_FIELDS = ["code", "name", "kind", "unit", "options", "aliases"]
 LIMIT_FIELDS = [
     *["characteristic", "stage", "method", "lower", "upper", "accepted", "alert_lower", "alert_upper"],
     *["excludes_lower", "excludes_upper", "possible_lower", "possible_upper", "rule", "replicates", "q"],
-    *["uniformity_target", "lod", "loq", "formula", "below_limit", "test_name"],
+    *["uniformity_target", "aql", "inspection_level", "lod", "loq", "formula", "below_limit", "test_name"],
 ]
 BATCH_DETAILS = ["manufactured_on", "expires_on", "quantity"]
 
@@ -38,7 +38,9 @@ class DraftForm(StepForm):
 class NewLimitForm(StepForm):
     model, model_fields = Limit, LIMIT_FIELDS
     folded = LIMIT_FIELDS[LIMIT_FIELDS.index("alert_lower") :]
-    fold_summary = _("Alert limits, possible range, replicates, USP rules, LOD, LOQ, formula and name")
+    fold_summary = _(
+        "Alert limits, possible range, replicates, USP rules, sampling, LOD, LOQ, formula and name"
+    )
 
     def prepare(self) -> None:
         if self.record:

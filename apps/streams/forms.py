@@ -9,6 +9,7 @@ from django import forms
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
+from apps.products.equipment import EquipmentField
 from apps.products.models import Batch, Characteristic, Stage
 from apps.streams.fitting.proposal import Proposal, offered_batches, propose
 from apps.streams.models import Alarm, Monitor, Stream, Variable
@@ -114,11 +115,13 @@ def _offer_variables(form: StepForm, stream: Stream | None) -> None:
 
 class NewStreamForm(StepForm):
     model, model_fields = Stream, ["code", *STREAM_FIELDS]
+    equipment = EquipmentField()
     variables = VariablesField(required=False)
 
 
 class StreamForm(ReasonForm):
     model, model_fields = Stream, [*STREAM_FIELDS, *RUNNING]
+    equipment = EquipmentField()
 
     def prepare(self) -> None:
         _offer_variables(self, self.record)

@@ -53,6 +53,7 @@ from frame.assignments.forms import owner_field as owner_field
 from frame.records.forms import ReasonForm as ReasonForm
 from frame.records.forms import StepForm as StepForm
 from frame.records.forms import text_area as text_area
+from frame.records.signing import refuse_own_work as refuse_own_work
 from frame.registry import Choice as Choice
 from frame.registry import Hook as Hook
 from frame.registry import Listener as Listener
@@ -62,6 +63,7 @@ from frame.site.current import active as active
 from frame.workflow.approval import Approvable as Approvable
 from frame.workflow.approval import approval_steps as approval_steps
 from frame.workflow.approval import next_version as next_version
+from frame.workflow.conditions import OWN_WORK as OWN_WORK
 from frame.workflow.conditions import Check as Check
 from frame.workflow.conditions import Condition as Condition
 from frame.workflow.conditions import Finds as Finds
@@ -69,6 +71,7 @@ from frame.workflow.conditions import Must as Must
 from frame.workflow.conditions import MustNot as MustNot
 from frame.workflow.conditions import NoneOf as NoneOf
 from frame.workflow.conditions import Obstacle as Obstacle
+from frame.workflow.conditions import Sifted as Sifted
 from frame.workflow.conditions import own_work as own_work
 from frame.workflow.queues import Group as Group
 from frame.workflow.queues import Queue as Queue
@@ -126,6 +129,7 @@ from frame.printing.stamp import stamped as stamped
 # isort: split
 from frame.imports.kinds import Column as Column
 from frame.imports.kinds import Count as Count
+from frame.imports.kinds import GraveCount as GraveCount
 from frame.imports.kinds import Job as Job
 from frame.imports.kinds import Kind as Kind
 from frame.imports.kinds import Row as Row
@@ -136,23 +140,48 @@ from frame.imports.kinds import choice_named as choice_named
 # isort: split
 from apps.capa.admin import SingleRecordAdmin as SingleRecordAdmin
 from apps.capa.documents.report import ReportSection as ReportSection
+from apps.capa.documents.sections import CasesOfBatch as CasesOfBatch
 from apps.capa.evidence import before_and_after as before_and_after
 from apps.capa.models import Action as Action
 from apps.capa.models import Nonconformance as Nonconformance
+from apps.capa.models.nonconformance import CaseOrigin as CaseOrigin
 from apps.capa.names import QUALITY as QUALITY
+from apps.capa.rules import OriginRules as OriginRules
+from apps.capa.services.batches import hold_batches as hold_batches
+from apps.capa.services.reporting import open_nonconformances as open_nonconformances
 from apps.capa.services.reporting import report_nonconformance as report_nonconformance
+from apps.inspections.authorship import authors_of as authors_of
+from apps.inspections.authorship import none_by as none_by
+from apps.inspections.judging.counts import Lot as Lot
+from apps.inspections.judging.counts import LotSizes as LotSizes
+from apps.inspections.models import InspectionCard as InspectionCard
+from apps.inspections.models import Result as Result
+from apps.inspections.services.cards import judge_again as judge_again
+from apps.inspections.services.cards import void_results as void_results
+from apps.inspections.worksheets.storing import CardsJudged as CardsJudged
+from apps.inspections.worksheets.storing import EquipmentUsed as EquipmentUsed
 from apps.products.conditions import Blocker as Blocker
 from apps.products.conditions import ReleaseCondition as ReleaseCondition
 from apps.products.documents.package import PackageSection as PackageSection
 from apps.products.documents.review import Figure as Figure
+from apps.products.documents.review import Period as Period
 from apps.products.documents.review import ReviewSection as ReviewSection
+from apps.products.equipment import EquipmentRegister as EquipmentRegister
+from apps.products.labels import BatchLabel as BatchLabel
 from apps.products.models import Batch as Batch
 from apps.products.models import Characteristic as Characteristic
+from apps.products.models import Limit as Limit
 from apps.products.models import Product as Product
 from apps.products.models import Specification as Specification
+from apps.products.models.product import validate_code as validate_code
 from apps.products.names import LABORATORY as LABORATORY
+from apps.products.services.batches import create_batch as create_batch
+from apps.products.services.batches import find_batches as find_batches
+from apps.products.services.batches import register_batches as register_batches
+from apps.products.services.holds import place_holds as place_holds
 from apps.products.trends import Mark as Mark
 from apps.products.trends import TrendMarks as TrendMarks
+from apps.streams.models import Stream as Stream
 
 # Samples that are no release test
 # isort: split

@@ -75,6 +75,7 @@ REPORT = [
         is_from_list=True,
         help=_("History adds the labels that it brings to this pick list and the others."),
     ),
+    Column("equipment", help=_("Its code.")),
     Column("suspected_object", is_from_list=True),
     Column("reported_cause", is_from_list=True),
     Column("department", is_from_list=True, aliases=["source", "source department"]),

@@ -130,7 +130,10 @@ class CaseReader:
                 for index, (name, text) in enumerate(zip(self.job.further, row.further, strict=True))
                 if text and index not in self.own.fields
             },
-            **{name: values[name] or "" for name in ("external_id", "description", "immediate_action")},
+            **{
+                name: values[name] or ""
+                for name in ("external_id", "description", "immediate_action", "equipment")
+            },
             **{name: self._entry(name, values[name], name) for name in List.values[:4]},
         )
         if values["title"] and values["title"] not in (case.title, case.description):

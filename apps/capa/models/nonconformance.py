@@ -6,6 +6,7 @@ from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Upper
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -104,6 +105,7 @@ class Nonconformance(Assignable):
         related_name="nonconformances",
     )
     area = area()
+    equipment = models.CharField(_("equipment"), max_length=200, blank=True)
     immediate_action = long_text(_("immediate action"), _("What was done at once to contain it."))
     type = pick(ListEntry.List.TYPE)
     suspected_object = pick(ListEntry.List.SUSPECTED_OBJECT)
@@ -187,6 +189,7 @@ class Nonconformance(Assignable):
             GinIndex(fields=["terms"], name="nonconformance_terms"),
             models.Index(fields=["due_on"], condition=Q(status__in=STAGES), name="nonconformance_open"),
             models.Index(fields=["status"], condition=IMPORTED_WITHOUT_OWNER, name="nonconformance_unowned"),
+            models.Index(Upper("equipment"), name="nonconformance_equipment"),
         ]
         constraints = [
             models.UniqueConstraint(

@@ -20,6 +20,7 @@ SEARCHED = (
     "assessment",
     "evidence",
     "product",
+    "equipment",
     "category",
 )
 

@@ -10,10 +10,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analytics.contract import CaseHistory, UnusableData
-from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, SentenceEncoder
+from apps.capa.models import Action, Advisor, AffectedBatch, ListEntry, Nonconformance, SentenceEncoder
 from apps.capa.models.action import UNCLASSIFIED
 from apps.capa.models.advice import Target
 from apps.capa.services.encoders import encoder_knowing, report_text
+from apps.products.labels import BatchLabel
 from frame.model_versions.models import FitRun
 from frame.model_versions.services.fitting import request_refit
 from frame.model_versions.subjects import Training
@@ -30,6 +31,7 @@ PICK_LISTS: dict[str, str] = {
 CATEGORICAL = {
     "origin": "origin",
     "product": "product__code",
+    "equipment": "equipment",
     **{name: f"{name}__label" for name in ("type", "suspected_object", "reported_cause", "department")},
 }
 _REPORT = ["title", "description", "immediate_action", "occurred_at", "noticed_at", *CATEGORICAL.values()]
@@ -55,7 +57,7 @@ def as_cases(
                 answers[pk][key].append(text)
             if text and verdict in ("effective", "ineffective"):
                 answers[pk][verdict].append(text)
-    found = {}
+    found, labels = {}, _batch_labels(cases)
     for row in cases.order_by("reported_at", "pk").values(
         "pk", "number", "category__label", "risk", *_REPORT
     ):
@@ -64,8 +66,21 @@ def as_cases(
             own["category"] = [row["category__label"]]
         if row["risk"] not in ("", Nonconformance.Risk.UNDETERMINED):
             own["risk"] = [row["risk"]]
-        found[row["pk"]] = _features(row), dict(own)
+        found[row["pk"]] = _features(row) | labels[row["pk"]], dict(own)
     return found
+
+
+def _batch_labels(cases: models.QuerySet[Nonconformance]) -> dict[int, dict[str, str]]:
+    """Label each case by its first batch, such as with its supplier. Later ones came from the investigation."""
+    labels: dict[int, dict[str, str]] = defaultdict(dict)
+    links = AffectedBatch.objects.filter(nonconformance__in=cases).order_by("-pk")
+    first = dict(links.values_list("nonconformance", "batch")) if BatchLabel.all() else {}
+    for hook in BatchLabel.all() if first else ():
+        known = hook.of(set(first.values()))
+        for case, batch in first.items():
+            if batch in known:
+                labels[case][hook.key] = known[batch]
+    return labels
 
 
 def _features(row: dict[str, Any]) -> dict[str, Any]:
@@ -76,7 +91,7 @@ def _features(row: dict[str, Any]) -> dict[str, Any]:
         "text": "\n".join(filter(None, [report, row["immediate_action"]])),
         "report": report,
         "time_to_notice": None if unnoticed is None else math.log1p(abs(unnoticed.total_seconds()) / 3600),
-        **{name: row[path] for name, path in CATEGORICAL.items()},
+        **{name: row[path] or None for name, path in CATEGORICAL.items()},
     }
 
 
@@ -106,7 +121,12 @@ def training(advisor: Advisor, run: FitRun) -> Training:
     span = teachable().aggregate(first=models.Min("reported_at"), last=models.Max("reported_at"))
     words = _("%(count)d closed nonconformances, reported %(first)s to %(last)s")
     history = CaseHistory(
-        cases, ["text"], list(CATEGORICAL), ["time_to_notice"], Target.values, remedy="remedies"
+        cases,
+        ["text"],
+        [*CATEGORICAL, *(hook.key for hook in BatchLabel.all())],
+        ["time_to_notice"],
+        Target.values,
+        remedy="remedies",
     )
     settings = {}
     if row := SentenceEncoder.in_use():

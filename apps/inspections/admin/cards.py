@@ -101,9 +101,10 @@ def summary(line: Line, out_of_trend: bool = False) -> list[Any]:
         state.append(Badge(_("To confirm or correct"), "warn"))
     if any(map(line.is_extra, line.unassessed)):
         state.append(Badge(_("Extra result"), "warn"))
+    requirement = criteria.limit.requirement if criteria.limit else _("Not in the specification")
     return [
         criteria.characteristic.name,
-        criteria.limit.requirement if criteria.limit else _("Not in the specification"),
+        f"{requirement} ({criteria.counting})" if criteria.counting and not reportable else requirement,
         reportable and "\n".join(filter(None, [reportable.text, reportable.note])),
         state + [failure for failure in line.investigations if failure.pk],
     ]

@@ -15,6 +15,7 @@ from apps.inspections.submissions import ResultsRefused, Submission
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.loading import read_sheets
 from apps.inspections.worksheets.worksheet import Worksheet
+from apps.products.equipment import EquipmentField, equipment_box
 from apps.products.models import Batch
 from apps.products.models.specification import SAMPLE, STAGES_AND_SAMPLE
 from frame.pages.page import Request, page, render_page
@@ -33,6 +34,7 @@ class CardForm(StepForm):
     analyst = forms.CharField(
         label=_("Analyst"), required=False, max_length=200, help_text=_("If someone else did the tests.")
     )
+    equipment = EquipmentField(_("For each test that names none above."))
     extra_test = forms.ChoiceField(label=_("Test"), required=False)
     extra_value = forms.CharField(label=_("Value"), required=False, max_length=200)
 
@@ -44,6 +46,9 @@ class CardForm(StepForm):
                 name = f"{line.criteria.characteristic.code}-{replicate}"
                 self.boxes[name] = line, replicate
                 self.fields[name] = _box(line, replicate)
+                label = _("Equipment for %(test)s") % {"test": line.criteria.characteristic.name}
+                box = equipment_box(placeholder=str(_("Equipment")), **{"aria-label": label})
+                self.fields[_equipment_of(line)] = forms.CharField(required=False, max_length=200, widget=box)
         tests = sheet.subject.product.characteristics.exclude(kind="calculated").values_list("code", "name")
         self.fields["extra_test"].choices = [("", "—"), *tests]  # type: ignore[attr-defined]
 
@@ -68,13 +73,20 @@ class CardForm(StepForm):
         batch = sheet.subject.product.code, sheet.subject.number
         found = {
             name: Submission(
-                *batch, line.criteria.characteristic.code, typed[name], replicate=replicate, **shared
+                *batch,
+                line.criteria.characteristic.code,
+                typed[name],
+                replicate=replicate,
+                equipment=typed[_equipment_of(line)] or typed["equipment"],
+                **shared,
             )
             for name, (line, replicate) in self.boxes.items()
             if typed[name]
         }
         if typed["extra_value"]:
-            found["extra_value"] = Submission(*batch, typed["extra_test"], typed["extra_value"], **shared)
+            found["extra_value"] = Submission(
+                *batch, typed["extra_test"], typed["extra_value"], equipment=typed["equipment"], **shared
+            )
         return found
 
     def rows(self) -> list[dict[str, Any]]:
@@ -85,10 +97,15 @@ class CardForm(StepForm):
                 "has_values": bool(line.entries),
                 "retest": line.wanted()[1],
                 "plan": line.plan,
+                "equipment": self[_equipment_of(line)] if _equipment_of(line) in self.fields else None,
                 "boxes": [self[name] for name, (owner, _replicate) in self.boxes.items() if owner is line],
             }
             for line in self.record.all_lines()
         ]
+
+
+def _equipment_of(line: Line) -> str:
+    return f"equipment_{line.criteria.characteristic_id}"
 
 
 def _box(line: Line, replicate: int) -> forms.Field:
@@ -100,6 +117,8 @@ def _box(line: Line, replicate: int) -> forms.Field:
         return forms.ChoiceField(
             label=label, required=False, choices=choices, widget=forms.Select(attributes)
         )
+    if counting := line.criteria.counting:
+        attributes["placeholder"] = f"0 of {counting.plan.n if counting.plan else '…'}"
     widget = forms.TextInput(attributes | ({} if is_single else {"placeholder": f"#{replicate}"}))
     return forms.CharField(label=label, required=False, max_length=200, widget=widget)
 

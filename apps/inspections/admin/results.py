@@ -8,6 +8,7 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q, Subquery
 from django.db.models.lookups import IsNull
 from django.utils.translation import gettext_lazy as _
+from django_filters import CharFilter
 
 from apps.inspections.models import Assessment, InspectionCard, LabInvestigation, Result, Verdict
 from apps.inspections.models.card import VERDICT_TONES
@@ -63,7 +64,17 @@ class ResultAdmin(RecordAdmin):
             "limit__specification",
             "nonconformance",
         ],
-        *["purpose", "determination", "replicate", "measured_at", "sample", "method", "analyst", "sender"],
+        *[
+            "purpose",
+            "determination",
+            "replicate",
+            "measured_at",
+            "sample",
+            "method",
+            "equipment",
+            "analyst",
+            "sender",
+        ],
         *["entered_at", "external_id", "source_system", "retest_of", "plan", "corrects", "reason"],
     ]
     badges = ["verdict", "standing"]
@@ -71,6 +82,12 @@ class ResultAdmin(RecordAdmin):
     filters = [
         *batch_filters("card__batch"),
         by_test_code(),
+        (
+            "equipment",
+            CharFilter(
+                label=_("Equipment"), method=lambda rows, name, code: rows.filter(Result.naming(code))
+            ),
+        ),
         *["card__stage", "verdict", "purpose", "measured_at", "external_id"],
     ]
     search_fields = ["external_id"]
@@ -142,6 +159,7 @@ def values_table(title: Any, card: InspectionCard, lines: Iterable[Line], **more
                 WITHDRAWN in entry.assessments and WITHDRAWN_BADGE,
                 entry in unassessed and Badge(_("For QA to assess"), "warn"),
                 entry in queried and Badge(_("To confirm or correct"), "warn"),
+                entry.equipment,
                 entry.reason,
             ]
             who = _who(entry, senders[entry.sender_id])
@@ -177,7 +195,7 @@ def _who(entry: Entry, sender: User) -> Any:
 
 def _as_entered(result: Result, other: Result) -> Link:
     """Name a result by its value, and by whatever else of it differs from the other."""
-    names = ("measured_at", "sample", "method", "analyst")
+    names = ("measured_at", "sample", "method", "analyst", "equipment")
     details = [getattr(result, name) for name in names if getattr(result, name) != getattr(other, name)]
     return Link(plain([result.value, *filter(None, details)]), result.get_absolute_url())
 

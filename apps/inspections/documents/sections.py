@@ -33,7 +33,7 @@ from frame.records.models import Record
 RESULT_FIELDS = [
     *("card__stage", "test_name", "determination", "replicate", "value", "unit", "reported"),
     *("verdict", "limit__requirement", "limit__specification", "measured_at", "sample", "method"),
-    *("analyst", "sender", "entered_at", "external_id", "source_system"),
+    *("analyst", "sender", "entered_at", "external_id", "source_system", "equipment"),
 ]
 
 

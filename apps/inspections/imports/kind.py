@@ -55,6 +55,12 @@ COLUMNS = [
     Column("unit", aliases=["units"], is_from_list=True, help=_("Checked, never converted.")),
     Column("method", aliases=["test method"]),
     Column("analyst", holds_any_words=True),
+    Column(
+        "equipment",
+        aliases=["instrument", "instrument id", "equipment id"],
+        is_from_list=True,
+        help=_("Its code."),
+    ),
     Column("retest_of", help=_("An earlier result's external_id.")),
     Column("corrects", help=_("An earlier result's external_id. It needs a reason.")),
     Column("reason"),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from decimal import Context, Decimal, localcontext
 
 from apps.inspections.judging import staged
+from apps.inspections.judging.counts import Counting, Lot
 from apps.inspections.judging.judgement import Judgement, mean_of
 from apps.inspections.judging.values import EXACT, MAX_DIGITS, Value, read_choice, read_number
 from apps.inspections.judging.verdicts import FAIL, PASS, UNDETERMINED, Bounds, exactly, rounded, written
@@ -30,7 +31,9 @@ def _inside(limit: Decimal | None, steps: int) -> Decimal | None:
 class Criteria:
     """A characteristic with its limit, read once. Without a limit, every value is undetermined."""
 
-    def __init__(self, characteristic: Characteristic, limit: Limit | None = None) -> None:
+    def __init__(
+        self, characteristic: Characteristic, limit: Limit | None = None, lot: Lot | None = None
+    ) -> None:
         self.characteristic, self.limit = characteristic, limit
         rules = limit or Limit()
         self.characteristic_id, self.limit_id, self.unit = characteristic.pk, rules.pk, characteristic.unit
@@ -49,12 +52,15 @@ class Criteria:
         self.sizes = staged.SIZES.get(rules.rule, (rules.replicates,))
         """How many values each stage of the test takes in all."""
         self.is_single = self.sizes == (1,)
+        self.counting = Counting(rules, lot) if rules.rule == Limit.Rule.SAMPLING else None
 
     def slot(self, replicate: int | None) -> int | None:
         """Return a replicate's place in its determination: in a test of two, the third begins another."""
         return (replicate - 1) % self.sizes[-1] + 1 if replicate and self.limit else replicate
 
     def read(self, text: str) -> Value:
+        if self.counting:
+            return self.counting.read(text)
         if self.is_choice:
             return read_choice(text, self.characteristic.options)
         return read_number(text, self.unit, self.lod, self.loq)
@@ -68,6 +74,8 @@ class Criteria:
 
     def judge_value(self, value: Value) -> tuple[str, str]:
         """Return what is reported of one value, and its verdict. A unit of a staged test has none of its own."""
+        if self.counting:
+            return value.text, self.counting.judge(value).verdict
         if self.limit is None or self.is_staged:
             is_rounded = self.q is not None and value.is_exact
             return Bounds(self.q).reported(value) if is_rounded else value.text, UNDETERMINED
@@ -86,6 +94,8 @@ class Criteria:
             return staged.dissolution(values, self.q) if self.q else staged.uniformity(values, self.target)
         size = self.sizes[0]
         if size == len(values) == 1 and (only := values.get(1)):
+            if self.counting:
+                return self.counting.judge(only)
             text, verdict = self.judge_value(only)
             is_out_of_trend = self.has_alert and verdict == PASS and self.alert.verdict(only) == FAIL
             return Judgement(verdict, text, "", only.trended(self.below_limit), 1, True, is_out_of_trend)

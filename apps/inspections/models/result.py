@@ -5,7 +5,7 @@ from typing import Any
 import pgtrigger
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Now
+from django.db.models.functions import Now, Upper
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Nonconformance
@@ -50,6 +50,7 @@ class Result(OfATest, Record):
     sample = models.CharField(_("sample"), max_length=200, blank=True)
     method = models.CharField(_("method"), max_length=200, blank=True)
     analyst = models.CharField(_("analyst"), max_length=200, blank=True)
+    equipment = models.CharField(_("equipment"), max_length=200, blank=True, db_default="")
     sender = reference(User, _("entered by"))
     entered_at = models.DateTimeField(_("time of entry"), db_default=Now())
     external_id = models.CharField(_("sender's id"), max_length=200, blank=True, db_collation="C")
@@ -69,7 +70,12 @@ class Result(OfATest, Record):
     class Meta:
         verbose_name = _("result")
         verbose_name_plural = _("results")
-        indexes = [models.Index(fields=["id"], condition=~Q(verdict="pass"), name="result_not_passed")]
+        indexes = [
+            models.Index(fields=["id"], condition=~Q(verdict="pass"), name="result_not_passed"),
+            models.Index(
+                Upper("equipment"), "measured_at", condition=~Q(equipment=""), name="result_by_equipment"
+            ),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["external_id", "sender", "source_system", "revision"],
@@ -107,6 +113,11 @@ class Result(OfATest, Record):
 
     def __str__(self) -> str:
         return f"{self.test_name}: {self.value}"
+
+    @staticmethod
+    def naming(equipment: str) -> Q:
+        """Match the results that name this equipment, in the way that has an index."""
+        return Q(equipment__iexact=equipment) & ~Q(equipment="")
 
     def lock(self) -> None:
         self.card.lock()

@@ -21,7 +21,7 @@ from frame.notation.units import one_unit
 ADDED = Count("sample_results.added", _("results added"))
 KNOWN = Count("sample_results.known", _("results that were there already"))
 FAILED = GraveCount("sample_results.failed", _("results that failed"))
-SHARED = ("measured_at", "replicate", "method", "analyst", "reason")
+SHARED = ("measured_at", "replicate", "method", "analyst", "equipment", "reason")
 """What a row says of every value in it."""
 OF_ONE_VALUE = ("characteristic", "value", "unit", "external_id", "retest_of", "corrects")
 TESTS = Column("characteristic", Type.DECIMAL_TEXT, help=_("A test, such as “assay” or “Assay (%)”."))

@@ -97,6 +97,29 @@ def withdraw_results(
     return _judged_again(user, card)
 
 
+def void_results(user: User, card: InspectionCard, ids: set[int], reason: str, proof: Proof) -> None:
+    """Withdraw the determinations of results that cannot be trusted. Call it inside a service.
+
+    A failure ends only by its own investigation: an open one must come first, and a concluded one stands.
+    """
+    card.lock()
+    runs = [
+        run
+        for line in read_sheet(card).lines.values()
+        for run in line.determinations
+        if not run.is_void and ids & {entry.id for entry in run.current.values()}
+    ]
+    for run in runs:
+        if run.investigation and not run.investigation.is_locked:
+            message = _(
+                "%(card)s: a failure ends only by its investigation. Conclude or invalidate it in %(oos)s first."
+            )
+            raise Refused(message % {"card": card, "oos": run.investigation})
+    if voided := {entry.id for run in runs if not run.has_failure for entry in run.current.values()}:
+        record_assessment(user, card, Kind.WITHDRAWN, reason, proof, voided)
+        _judged_again(user, card)
+
+
 def withdrawable(sheet: Worksheet) -> list[Determination]:
     """Return the measured determinations of tests on which no failure stands or rests."""
     lines = list(sheet.lines.values())

@@ -209,7 +209,8 @@ def against_a_typing_mistake(investigation: LabInvestigation) -> Iterator[Obstac
         yield Obstacle(_("The analyst must first correct the value, with a reason."))
         return
     # By the limit that it failed, too: a wider one since then must not be what clears it.
-    then = Criteria(investigation.characteristic, investigation.limit)
+    counting = line.criteria.counting
+    then = Criteria(investigation.characteristic, investigation.limit, counting and counting.lot)
     values = {number: then.reread(entry.text, then.unit) for number, entry in failed.current.items()}
     if FAIL in (failed.judgement.verdict, then.judge(values).verdict):
         yield Obstacle(_("The corrected result fails too, so a typing mistake does not explain the failure."))

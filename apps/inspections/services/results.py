@@ -127,7 +127,7 @@ def correct_result(
     with_the_others: bool = False,
     **details: Any,
 ) -> Result:
-    """Correct the value, its time, or its sample, method or analyst.
+    """Correct the value, its time, or its sample, method, analyst or equipment.
 
     `with_the_others` gives the new time to every value on the card that has the same wrong one.
     """

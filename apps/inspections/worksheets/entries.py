@@ -30,6 +30,7 @@ class Entry:
     sample: str = ""
     method: str = ""
     analyst: str = ""
+    equipment: str = ""
     reason: str = ""
     is_calculated: bool = False
     id: int = 0

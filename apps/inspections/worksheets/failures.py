@@ -76,13 +76,15 @@ def _report(sheet: Worksheet, failures: list[LabInvestigation], impact: Impact) 
         }
         for failure in failures
     ]
+    runs = [sheet.lines[each.characteristic.pk].determinations[each.determination - 1] for each in failures]
+    used = {entry.equipment for run in runs for entry in run.current.values()}
     return Nonconformance(
         origin=Nonconformance.Origin.OUT_OF_SPECIFICATION,
         title=(impact.title or _("%(tests)s out of specification in %(batch)s")) % details,
         description="\n".join(
             [_("%(stage)s testing of %(batch)s failed.") % details, *lines, *impact.remarks]
         ),
-        **impact.fields,
+        **{"equipment": used.pop() if len(used) == 1 else "", **impact.fields},
     )
 
 

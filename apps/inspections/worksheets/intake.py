@@ -18,6 +18,7 @@ from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.loading import Worksheets, usual_stage
 from apps.inspections.worksheets.standards import Standard
 from apps.inspections.worksheets.worksheet import Worksheet
+from apps.products.equipment import registered_codes
 from apps.products.models import Batch, Product
 from frame.records.models import User
 from frame.records.refusals import Refused
@@ -124,6 +125,8 @@ class Intake:
             )
         try:
             value = criteria.read(row.value)
+            if criteria.counting and not self.source_system:
+                criteria.counting.refuse_a_short_sample(value)
         except Refused as refusal:
             raise Unfit("value", refusal.messages[0]) from None
         entry = Entry(
@@ -136,6 +139,7 @@ class Intake:
             row.sample or "",
             row.method or criteria.method,
             row.analyst or "",
+            self._equipment(row.equipment) if row.equipment else "",
             row.reason or "",
         )
         if row.corrects:
@@ -154,6 +158,19 @@ class Intake:
         if self.source_system and batch.manufactured_on:
             return timezone.make_aware(datetime.combine(batch.manufactured_on, time()))
         return self.now
+
+    @cached_property
+    def _equipment_codes(self) -> dict[str, str]:
+        return registered_codes()
+
+    def _equipment(self, name: str) -> str:
+        """A mistyped code would hide the result from its instrument's next failed calibration."""
+        codes = self._equipment_codes
+        if codes and name.upper() not in codes and not self.source_system:
+            raise Unfit(
+                "equipment", _("There is no equipment “%(name)s”. Register it first.") % {"name": name}
+            )
+        return codes.get(name.upper(), name)
 
     @cached_property
     def _product_codes(self) -> set[str]:
@@ -232,6 +249,7 @@ class Intake:
             raise Unfit("replicate", _("It corrects replicate %(number)d.") % {"number": wrong.replicate})
         entry.measured_at, entry.sample = row.measured_at or wrong.measured_at, row.sample or wrong.sample
         entry.method, entry.analyst = row.method or wrong.method, row.analyst or wrong.analyst
+        entry.equipment = entry.equipment or wrong.equipment
         if not self.source_system and _says(entry, line) == _says(wrong, line):
             raise Unfit(
                 "value", _("That is what the result says already. A correction must change something.")
@@ -270,7 +288,15 @@ class SampleIntake(Intake):
 def _says(entry: Entry, line: Line) -> tuple[object, ...]:
     """Return what a result states, however its value is spelled."""
     reported, _verdict = line.criteria.judge_value(entry.value)
-    return reported, entry.value[1:], entry.measured_at, entry.sample, entry.method, entry.analyst
+    return (
+        reported,
+        entry.value[1:],
+        entry.measured_at,
+        entry.sample,
+        entry.method,
+        entry.analyst,
+        entry.equipment,
+    )
 
 
 def _difference(row: Submission, entry: Entry) -> tuple[str, object] | None:
@@ -291,6 +317,9 @@ def _difference(row: Submission, entry: Entry) -> tuple[str, object] | None:
     for name in ("sample", "method", "analyst"):
         if getattr(row, name) not in (None, "", getattr(entry, name)):
             return name, getattr(entry, name)
+    # A result that was stored without its equipment, as all once were, may be sent again with it.
+    if row.equipment and entry.equipment and row.equipment.upper() != entry.equipment.upper():
+        return "equipment", entry.equipment
     return None
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from django.db.models import prefetch_related_objects
 
+from apps.inspections.judging.counts import Lot, LotSizes
 from apps.inspections.judging.criteria import Criteria
 from apps.inspections.models import InspectionCard, LabInvestigation, Sample
 from apps.inspections.worksheets.entries import WITHDRAWN, Entry
@@ -17,7 +18,7 @@ from frame.workflow.conditions import shared
 
 _RESULTS = """
     SELECT card_id, characteristic_id, determination, purpose, plan_id, unit, value,
-        measured_at, sender_id, external_id, source_system, sample, method, analyst, reason, is_calculated,
+        measured_at, sender_id, external_id, source_system, sample, method, analyst, equipment, reason, is_calculated,
         id, revision, replicate, reported, verdict, limit_id,
         (SELECT number FROM capa_nonconformance WHERE id = r.nonconformance_id),
         EXISTS (SELECT FROM inspections_labinvestigation_invalidated WHERE result_id = r.id OFFSET 0),
@@ -39,6 +40,9 @@ class Worksheets:
         self.subjects = {subject.pk: subject for subject in subjects}
         self.link = "sample" if isinstance(next(iter(self.subjects.values()), None), Sample) else "batch"
         self.standards = standards_of(self.subjects.values())
+        self.lots: dict[int, Lot] = {}
+        if sampled := [pk for pk, standard in self.standards.items() if standard.is_sampled]:
+            self.lots = {pk: lot for sizes in LotSizes.all() for pk, lot in sizes.of(sampled).items()}
         self.sheets: dict[tuple[int, str], Worksheet] = {}
         self.entries: dict[int, Entry] = {}
         """The stored results, by id."""
@@ -49,7 +53,7 @@ class Worksheets:
         """Return a card's worksheet, which is blank if the card does not exist yet."""
         sheet = self.sheets.get((subject.id, stage))
         if sheet is None:
-            required = self.standards[subject.id].stages.get(stage, {})
+            required = self.standards[subject.id].tests(stage, self.lots.get(subject.id))
             sheet = self.sheets[subject.id, stage] = Worksheet(subject, stage, required)
         return sheet
 

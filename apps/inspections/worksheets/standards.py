@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from graphlib import TopologicalSorter
 
+from apps.inspections.judging.counts import Lot
 from apps.inspections.judging.criteria import Criteria
 from apps.inspections.models import Sample
 from apps.products.models import Batch, Characteristic, Limit
@@ -33,6 +34,17 @@ class Standard:
             by_code[limit.stage][test.code.lower()] = Criteria(test, limit)
         self.stages = {stage: _inputs_first(tests) for stage, tests in by_code.items() if tests}
         """The tests of each stage that has any, by characteristic."""
+        self.is_sampled = any(each.counting for tests in self.stages.values() for each in tests.values())
+
+    def tests(self, stage: str, lot: Lot | None) -> dict[int, Criteria]:
+        """Return a stage's tests for one batch. Only a sampled test differs from batch to batch."""
+        tests = self.stages.get(stage, {})
+        if lot is None:
+            return tests
+        return {
+            key: Criteria(each.characteristic, each.limit, lot) if each.counting else each
+            for key, each in tests.items()
+        }
 
 
 # Keyed by the definitions themselves, so that it can never be out of date.

@@ -45,10 +45,15 @@ class CardsJudged(Listener):
     """Called in the same way with every card of a batch that changed, history included. Keep it to a few queries."""
 
 
+class EquipmentUsed(Listener):
+    """Called in the same way with (equipment, time of measurement) of the new live results that name any."""
+
+
 _RESULT_COLUMNS = (
     *("id", "card", "characteristic", "limit", "value", "unit", "reported", "verdict", "determination"),
     *("replicate", "purpose", "is_calculated", "measured_at", "sample", "method", "analyst", "sender"),
     *(
+        "equipment",
         "external_id",
         "revision",
         "source_system",
@@ -100,7 +105,7 @@ def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None)
     if not changed:
         return
     open_nonconformances_for(user, changed, at or timezone.now())
-    _store_results(changed)
+    new = _store_results(changed)
     store_investigations(changed)
     _store_reportables(changed, stored)
     if samples := [sheet.subject for sheet in changed if isinstance(sheet.subject, Sample)]:
@@ -110,6 +115,10 @@ def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None)
     if late:
         _tell_of_late_changes(user, late)
     CardsJudged.tell(user, [sheet.card for sheet in changed if sheet.card])
+    if used := {
+        (each.equipment, each.measured_at) for each in new if each.equipment and not each.source_system
+    }:
+        EquipmentUsed.tell(user, used)
 
 
 def _stored_reportables(card_ids: list[int]) -> Stored:
@@ -157,7 +166,7 @@ def _ask_for_assessment(cards: list[tuple[InspectionCard, list[Entry]]]) -> None
     notify(step_named(InspectionCard, "assess").people(), news)
 
 
-def _store_results(sheets: Collection[Worksheet]) -> None:
+def _store_results(sheets: Collection[Worksheet]) -> list[Entry]:
     new = [
         (sheet.card_id, entry)
         for sheet in sheets
@@ -169,6 +178,7 @@ def _store_results(sheets: Collection[Worksheet]) -> None:
         entry.id = pk
     if new:
         copy_rows(Result, _RESULT_COLUMNS, (_result_row(card_id, entry) for card_id, entry in new))
+    return [entry for _card_id, entry in new]
 
 
 def _result_row(card_id: int, entry: Entry) -> tuple[object, ...]:
@@ -194,6 +204,7 @@ def _result_row(card_id: int, entry: Entry) -> tuple[object, ...]:
         entry.method,
         entry.analyst,
         entry.sender_id,
+        entry.equipment,
         entry.external_id,
         entry.revision,
         entry.source_system,

@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 from django.db.models.functions import Upper
 from django.utils.translation import gettext_lazy as _
 
+from analytics.sampling.plans import standard_aql
 from apps.products.imports.catalogue import add_product, add_test, is_code
 from apps.products.imports.counts import (
     DRAFTS_ADDED,
@@ -71,10 +73,14 @@ ABOUT_THE_LIMIT = [
     Column("possible_lower", NUMBER, ["lowest possible value"]),
     Column("possible_upper", NUMBER, ["highest possible value"]),
     Column("accepted", aliases=["passing answers"], help=_("A choice's passing answers, separated by |.")),
-    Column("rule", is_from_list=True, help=_("each (the default), mean, dissolution or uniformity.")),
+    Column(
+        "rule", is_from_list=True, help=_("each (the default), mean, dissolution, uniformity or sampling.")
+    ),
     Column("replicates", Type.INTEGER),
     Column("q", NUMBER),
     Column("uniformity_target", NUMBER),
+    Column("aql", help=_("For sampling, such as 0.65.")),
+    Column("inspection_level", help=_("For sampling: I, II, III, or S-1 to S-4.")),
     Column("lod", NUMBER),
     Column("loq", NUMBER),
     Column("formula"),
@@ -128,6 +134,11 @@ def _load_version(job: Job, rows: list[Row]) -> None:
             _read_figures(job, given, known)
             test = _checked(job, known, given) if known else _added(job, product, given)
             fields = {column.name: given[column.name] for column in ABOUT_THE_LIMIT if column.name in given}
+            if "aql" in fields:
+                with suppress(
+                    ValueError
+                ):  # A spreadsheet writes 1.0 as 1. The limit refuses any other value.
+                    fields["aql"] = standard_aql(fields["aql"].replace(",", "."))
             specifications.add_limit(job.user, draft, characteristic=test, **fields)
             job.count(LIMITS_ADDED)
     if job.is_history:  # A faulty one too, or the next version would be refused for waiting behind a draft.

@@ -13,6 +13,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from analytics.sampling.plans import AQLS, LEVELS
 from apps.products.models.product import Characteristic, Product
 from frame.records.models import Record, content_of
 from frame.records.roles import Role
@@ -126,6 +127,7 @@ class Limit(Record):
         MEAN = "mean", _("The mean, and each preparation, within the limits")
         DISSOLUTION = "dissolution", _("Dissolution, USP <711>: 6, 12 or 24 units")
         UNIFORMITY = "uniformity", _("Uniformity of dosage units, USP <905>: 10 or 30 units")
+        SAMPLING = "sampling", _("Defects in a sample, by a plan for the lot's size")
 
     class BelowLimit(models.TextChoices):
         ZERO = "zero", _("As zero")
@@ -180,6 +182,20 @@ class Limit(Record):
     q = number_as_written(_("Q"), _("For dissolution: the monograph's Q, in % of the label claim."))
     uniformity_target = number_as_written(
         _("target content"), _("For uniformity: the approved T, if it is not 100 %.")
+    )
+    aql = models.CharField(
+        _("AQL"),
+        max_length=5,
+        blank=True,
+        choices=[(aql, aql) for aql in AQLS],
+        help_text=_("For a sampling plan: the acceptable quality level of this class of defect, in %."),
+    )
+    inspection_level = models.CharField(
+        _("inspection level"),
+        max_length=3,
+        blank=True,
+        choices=[(level, level) for level in LEVELS],
+        help_text=_("For a sampling plan. II is usual."),
     )
     lod = number_as_written(_("limit of detection"), _("“ND” is judged as below this."))
     loq = number_as_written(_("limit of quantitation"), _("“<LOQ” is judged as below this."))
@@ -248,7 +264,7 @@ class Limit(Record):
             and not SIGNED_UNITS.fullmatch(unit)
             and min(limits, default=0) >= 0
         )
-        is_capped = is_amount and is_share and max(limits, default=0) < HIGHEST_SHARE
+        is_capped = is_amount and is_share and not self.aql and max(limits, default=0) < HIGHEST_SHARE
         return (
             Decimal(self.possible_lower or (0 if is_amount else "-Infinity")),
             Decimal(self.possible_upper or (HIGHEST_SHARE if is_capped else "Infinity")),
@@ -259,6 +275,8 @@ class Limit(Record):
         """The limits in words, as on a card and a certificate."""
         if self.rule == self.Rule.DISSOLUTION:
             return f"Q = {self.q} %"
+        if self.rule == self.Rule.SAMPLING:
+            return str(_("AQL %(aql)s, level %(level)s")) % {"aql": self.aql, "level": self.inspection_level}
         if self.rule == self.Rule.UNIFORMITY:
             target = self.uniformity_target and f" (T = {self.uniformity_target} %)"
             return str(_("Acceptance value ≤ 15.0")) + target

@@ -48,6 +48,12 @@ def _problems(limit: Limit) -> Iterator[tuple[str, Any]]:
         yield "replicates", _("A mean needs at least two replicates.")
     if bool(limit.q) != (limit.rule == Limit.Rule.DISSOLUTION):
         yield "q", _("Dissolution needs a Q, and no other rule takes one.")
+    is_sampled = limit.rule == Limit.Rule.SAMPLING
+    for name in ("aql", "inspection_level"):
+        if bool(getattr(limit, name)) != is_sampled:
+            yield name, _("A sampling plan needs an AQL and a level, and no other rule takes them.")
+    if is_sampled and (bounds or limit.replicates > 1 or limit.specification.product.kind == "programme"):
+        yield "rule", _("A sampling plan judges one count of a lot, and takes no other limits.")
     if limit.lod and limit.loq and Decimal(limit.lod) > Decimal(limit.loq):
         yield "lod", _("The limit of detection cannot be above the limit of quantitation.")
     for name in ("q", "uniformity_target", "lod", "loq"):

@@ -74,6 +74,7 @@ def _case_for(alarm: Alarm, note: str, at: datetime | None) -> Nonconformance:
         title=f"{alarm.source}. {alarm.finding}",
         description=f"{note}\n\n{told % facts}".strip(),
         product=measured.product if measured else None,
+        equipment=alarm.stream.equipment if alarm.stream else "",
         occurred_at=min(alarm.changed_at, noticed_at),
         noticed_at=noticed_at,
     )
