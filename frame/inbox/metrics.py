@@ -29,7 +29,7 @@ class Tally:
 
     @classmethod
     def of(cls, selection: Selection) -> "Tally":
-        return cls("", selection.rows().count(), selection)
+        return cls("", selection.count(), selection)
 
     @property
     def value(self) -> float | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -9,6 +10,7 @@ from django.contrib import admin
 from django.db import models
 
 from frame.records.models import Listed, User
+from frame.site.statements import count_each, statement
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,24 @@ class Selection:
         """Return what the list shows to `user`. Without one, it is the list of someone who sees every record."""
         reader = user or User(is_system=True)
         listing = list_of(self.model)
-        filterset = listing.filterset(
-            self.filters, listing.rows(reader), request=SimpleNamespace(user=reader)
-        )
+        applied = _only(listing.filterset, tuple(self.filters))
+        filterset = applied(self.filters, listing.rows(reader), request=SimpleNamespace(user=reader))
         # The list would ignore an unknown filter, and a figure would silently count too much.
         if not (filterset.is_valid() and self.filters.keys() <= filterset.filters.keys()):
             raise ValueError(f"The list cannot apply {self.url}")
         return filterset.qs.order_by()
+
+    def count(self) -> int:
+        name = (self.model, *self.filters.items())
+        return count_each([statement(name, User(is_system=True), self.rows)])[0]
+
+
+@lru_cache(maxsize=500)
+def _only(filterset: Any, names: tuple[str, ...]) -> Any:
+    """Leave out the other filters, each of which would be copied and given a form field."""
+    narrowed = type(filterset)(filterset.__name__, (filterset,), {})
+    narrowed.base_filters = {name: each for name, each in filterset.base_filters.items() if name in names}
+    return narrowed
 
 
 def select(model: type[Listed], **filters: Any) -> Selection:

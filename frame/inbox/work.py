@@ -1,9 +1,14 @@
 """What waits for a person: the queues that the record types declare, counted."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from django.db.models import QuerySet
 
 from frame.inbox.selection import Selection, list_of, select
 from frame.records.models import User
+from frame.site.statements import count_each, statement
 from frame.workflow.queues import Queue, all_queues
 
 MOST_COUNTED = 99
@@ -27,10 +32,15 @@ class Waiting:
 
 def work_of(user: User) -> list[Waiting]:
     """Count each queue that is for the user, the empty ones too."""
+    queues, most = [queue for queue in all_queues() if queue.is_for(user)], MOST_COUNTED + 1
+
+    def rows(queue: Queue, *, sql_only: bool = True) -> QuerySet[Any]:
+        return queue.narrow(list_of(queue.record_type()).rows(user), user, most, sql_only=sql_only)
+
+    counts = count_each([statement(queue, user, partial(rows, queue)) for queue in queues], most)
     found = []
-    for queue in all_queues():
-        if queue.is_for(user):
-            rows = queue.narrow(list_of(queue.record_type()).rows(user).order_by(), user, MOST_COUNTED + 1)
-            count = rows.values("pk")[: MOST_COUNTED + 1].count()
-            found.append(Waiting(queue, min(count, MOST_COUNTED), count > MOST_COUNTED))
+    for queue, count in zip(queues, counts, strict=True):
+        if count and queue.asks_python:
+            count = rows(queue, sql_only=False).order_by().values("pk")[:most].count()
+        found.append(Waiting(queue, min(count, MOST_COUNTED), count > MOST_COUNTED))
     return found

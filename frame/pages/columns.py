@@ -1,6 +1,7 @@
 """Fetching the related rows that a set of columns shows, in a constant number of queries."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from django.core.exceptions import FieldDoesNotExist
@@ -8,8 +9,18 @@ from django.db import models
 
 
 def with_relations(rows: models.QuerySet[Any], paths: Iterable[str]) -> models.QuerySet[Any]:
-    for path in (*paths, *getattr(rows.model, "named_with", ())):
-        model, followed, is_many = rows.model, [], False
+    joined, prefetched = _relations(rows.model, tuple(paths))
+    rows = rows.select_related(*joined) if joined else rows
+    return rows.prefetch_related(*prefetched) if prefetched else rows
+
+
+@lru_cache(maxsize=2000)
+def _relations(start: Any, paths: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """Return the relations to join, and those that lead to many rows."""
+    joined: list[str] = []
+    prefetched: list[str] = []
+    for path in (*paths, *getattr(start, "named_with", ())):
+        model, followed, is_many = start, [], False
         for name in path.split("__"):
             try:
                 field = model._meta.get_field(name)
@@ -23,5 +34,5 @@ def with_relations(rows: models.QuerySet[Any], paths: Iterable[str]) -> models.Q
         if followed:
             relation = "__".join(followed)
             relations = [relation, *(f"{relation}__{name}" for name in getattr(model, "named_with", ()))]
-            rows = rows.prefetch_related(*relations) if is_many else rows.select_related(*relations)
-    return rows
+            (prefetched if is_many else joined).extend(relations)
+    return joined, prefetched

@@ -9,13 +9,14 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path
 from django.utils.functional import SimpleLazyObject
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
 from frame.records.acting import Who, admit
 from frame.records.models import StoredFile, User
+from frame.records.models.base import address
 from frame.records.roles import Roles
 from frame.registry import Choice, Hook, register
 from frame.site.current import active, site
@@ -113,8 +114,8 @@ def menu_for(request: Request) -> list[tuple[Any, list[dict[str, Any]], bool]]:
         (item for item in active(MenuItem.all()) if request.user.has_role(*item.roles)),
         key=lambda item: item.menu.order,
     )
-    urls = [reverse(item.url_name) for item in items]
-    above = [url for url in urls if request.path.startswith(url) and url != reverse("admin:index")]
+    urls = [address(item.url_name) for item in items]
+    above = [url for url in urls if request.path.startswith(url) and url != address("admin:index")]
     here = max(above, key=len, default=request.path)
     sections: dict[Section, list[dict[str, Any]]] = {
         section: [] for section in sorted(Section.all(), key=lambda section: section.order)

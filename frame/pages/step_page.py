@@ -24,7 +24,7 @@ def step_page(admin: "RecordAdmin", step: Step, request: Request, pk: int | None
     """Show and take `step`. The query string fills in fields, so that a link can prepare the form."""
     is_post = request.method == "POST"
     # Read before the record: a change in between then makes the page stale, and never passes unseen.
-    shown = None if pk is None else revision(admin.model(pk=pk))
+    shown = revision(admin.model(pk=pk)) if pk is not None and step.guards_staleness else None
     record = None if pk is None else admin.find(request.user, pk)
     form = step.make_form(
         *((request.POST, request.FILES) if is_post else ()), record=record, user=request.user

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from frame.records.models import Listed, User
+from frame.site.statements import ANY_ID, count_each, statement
 
 T = TypeVar("T")
 MOST_NAMED = 100
@@ -35,6 +36,10 @@ class Obstacle:
 class Condition:
     is_exact = True
     """False where `q` only fills queues, and `obstacles` decides."""
+
+    @property
+    def is_in_python(self) -> bool:
+        return type(self).q is Condition.q
 
     def q(self, user: User) -> Q | None:
         """Match the records that meet it. None means that only Python can tell."""
@@ -157,12 +162,10 @@ class Findings:
     def __init__(self, record: Any, user: User, conditions: Iterable[Condition]) -> None:
         self.record, self.user = record, user
         vars(record).pop("_shared", None)
-        row = type(record)._default_manager.filter(pk=record.pk).order_by()
-        exact = [each for each in dict.fromkeys(conditions) if each.is_exact]
-        asked = {each: q for each in exact if (q := each.q(user)) is not None}
-        columns = {f"met_{number}": Exists(row.filter(q)) for number, q in enumerate(asked.values())}
-        answers = row.annotate(**columns).values_list(*columns)[0] if asked else ()
-        self._is_met: dict[Condition, bool] = dict(zip(asked, answers, strict=True))
+        model: Any = type(record)
+        asked = [each for each in dict.fromkeys(conditions) if each.is_exact and not each.is_in_python]
+        statements = [statement((each, model), user, partial(_meeting, each, model, user)) for each in asked]
+        self._is_met = dict(zip(asked, map(bool, count_each(statements, 1, record.pk)), strict=True))
         self._obstacles: dict[Condition, list[Obstacle]] = {}
 
     def are_met(self, conditions: Sequence[Condition]) -> bool:
@@ -176,6 +179,10 @@ class Findings:
             if each not in self._obstacles:
                 self._obstacles[each] = list(each.obstacles(self.record, self.user))
         return [obstacle for each in unmet for obstacle in self._obstacles[each]]
+
+
+def _meeting(condition: Condition, model: Any, user: User) -> QuerySet[Any]:
+    return model._default_manager.filter(pk=ANY_ID).filter(condition.q(user))
 
 
 def _of(value: Any, record: Any) -> Any:

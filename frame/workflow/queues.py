@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import islice
 from operator import or_
 from typing import Any
@@ -38,7 +38,7 @@ class Queue:
     is_urgent: bool = False
     order: int = 50
 
-    @property
+    @cached_property
     def steps(self) -> list[Step]:
         return [step for step in Step.all() if step.queue is self]
 
@@ -56,7 +56,13 @@ class Queue:
         where = self.where(user) if callable(self.where) else self.where or Q()
         return Q(where, owner=user) if self.mine else Q(where)
 
-    def narrow(self, rows: QuerySet[Any], user: User, most: int | None = None) -> QuerySet[Any]:
+    @property
+    def asks_python(self) -> bool:
+        return any(each.is_in_python for step in self.steps for each in step.for_queue)
+
+    def narrow(
+        self, rows: QuerySet[Any], user: User, most: int | None = None, *, sql_only: bool = False
+    ) -> QuerySet[Any]:
         """Keep the rows that wait for `user`. With `most`, any further ones may be left out."""
         rows, found = rows.filter(self.narrowing(user)), []
         steps = [step for step in self.steps if step.admits(user)]
@@ -64,7 +70,7 @@ class Queue:
         asked = {each: each.q(user) for each in {each for step in steps for each in step.for_queue}}
         for step in steps:
             ready = Q(step.candidates(user), *(q for each in step.for_queue if (q := asked[each])))
-            if in_python := [each for each in step.for_queue if asked[each] is None]:
+            if not sql_only and (in_python := [each for each in step.for_queue if each.is_in_python]):
                 passing = _passing(rows.filter(ready), in_python, user)
                 ready = Q(pk__in=list(islice(passing, most)))
             found.append(ready)
@@ -96,7 +102,9 @@ class Watch(Queue, Hook):
     def is_for(self, user: User) -> bool:
         return user.has_role(*self.who) and site().runs(self.app)
 
-    def narrow(self, rows: QuerySet[Any], user: User, most: int | None = None) -> QuerySet[Any]:
+    def narrow(
+        self, rows: QuerySet[Any], user: User, most: int | None = None, *, sql_only: bool = False
+    ) -> QuerySet[Any]:
         return rows.filter(self.narrowing(user))
 
 

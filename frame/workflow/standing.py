@@ -39,11 +39,14 @@ class Standing:
             known = vars(record)["_standing"] = cls(record, user)
         return known
 
-    def offers(self) -> list[Offer]:
+    def offers(self, *names: str) -> list[Offer]:
+        """Return the steps that the person is offered, or of those only the named ones."""
         return [
             Offer(step, self.record.url(step.name), self._is_primary(step))
             for step in self.steps
-            if step.is_for(self.user, self.record) and self.findings.are_met([*step.only_if, *step.barred])
+            if (step.name in names or not names)
+            and step.is_for(self.user, self.record)
+            and self.findings.are_met([*step.only_if, *step.barred])
         ]
 
     def _is_primary(self, step: Step) -> bool:
@@ -74,5 +77,5 @@ def offered_on_list(model: type[Listed], user: User) -> list[Offer]:
 
 def links(record: Listed, user: User, *names: str) -> list[Link]:
     """Return links to those of the named steps that `user` is offered, for a panel."""
-    offers = Standing.for_page(record, user).offers()
-    return [Link(offer.step.label, offer.url) for offer in offers if offer.step.name in names]
+    offers = Standing.for_page(record, user).offers(*names) if names else []
+    return [Link(offer.step.label, offer.url) for offer in offers]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from inspect import signature
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
@@ -16,13 +16,15 @@ from django.utils.translation import gettext as _
 
 from frame.records.acting import save, service
 from frame.records.forms import ReasonForm, StepForm
-from frame.records.models import AuditEntry, Listed, Record, Scope, User
+from frame.records.models import Listed, Record, Scope, User
 from frame.records.refusals import Conflict, Refused
 from frame.records.roles import DOERS, Role, Roles
 from frame.records.signing import sign
+from frame.records.tables import select
 from frame.registry import Hook, Listener
 from frame.site.current import Rule, Site, site
 from frame.site.fields import store
+from frame.site.statements import ANY_ID, count_each, statement
 from frame.workflow.conditions import Condition, Findings
 from frame.workflow.site_fields import EDIT, ask_for_site_fields, keep_first_values, taken_from
 
@@ -348,23 +350,38 @@ class Shows(Hook):
 
 def records_naming(model: Any, pk: int) -> Iterator[QuerySet[Any]]:
     """Yield the records of every app that point at this one, and are not on its trail as its parts."""
-    for relation in model._meta.related_objects:
-        other, name = relation.related_model, relation.field.name
-        if issubclass(other, Record) and other.part_of != name:
-            yield other._default_manager.filter(**{name: pk})
+    links = [
+        relation.field
+        for relation in model._meta.related_objects
+        if issubclass(relation.related_model, Record)
+        and relation.related_model.part_of != relation.field.name
+    ]
+
+    def rows(link: Any, pk: int) -> QuerySet[Any]:
+        return link.model._default_manager.filter(**{link.name: pk})
+
+    statements = [statement(link, User(), partial(rows, link, ANY_ID)) for link in links]
+    return (
+        rows(link, pk) for link, any_row in zip(links, count_each(statements, 1, pk), strict=True) if any_row
+    )
 
 
 def _state_of(shown: Any) -> str:
     if not isinstance(shown, QuerySet):
         return str(shown)
     table, ids = shown.model._meta.db_table, list(shown.order_by("pk").values_list("pk", flat=True))
-    trail = Q(table_name=table, row_id__in=ids) | Q(owner_table=table, owner_id__in=ids)
-    return f"{ids} {AuditEntry.objects.filter(trail).count()}"
+    return f"{table} {ids} {_entries(table, ids)}" if ids else ""
+
+
+def _entries(table: str, ids: list[int]) -> int:
+    """Count what the trail holds of these rows and of their parts."""
+    of_rows = "(table_name = %s AND row_id = ANY (%s)) OR (owner_table = %s AND owner_id = ANY (%s))"
+    return select(f"SELECT count(*) FROM records_auditentry WHERE {of_rows}", table, ids, table, ids)[0][0]
 
 
 def revision(record: Listed) -> int:
     """Return a number that changes with the record, its parts, what it rests on and what it shows."""
-    trails = (AuditEntry.of(each._meta.db_table, each.pk) for each in (record, *record.rests_on()))
+    entries = sum(_entries(each._meta.db_table, [each.pk]) for each in (record, *record.rests_on()))
     hooks = [hook for hook in Shows.all() if hook.model is type(record)]
     shown = "\n".join(_state_of(each) for hook in hooks for each in hook.what(record.pk))
-    return sum(trail.count() for trail in trails) + int(record.gathered()[:9], 16) + crc32(shown.encode())
+    return entries + int(record.gathered()[:9], 16) + crc32(shown.encode())

@@ -14,6 +14,12 @@ if TYPE_CHECKING:
     from frame.records.models.people import User
 
 
+@cache
+def address(name: str, *arguments: int) -> str:
+    """Look up a route once. A page has hundreds of links, and Django searches anew for each."""
+    return reverse(name, args=arguments)
+
+
 class Listed(models.Model):
     """A row that can have a page and an API address."""
 
@@ -43,12 +49,12 @@ class Listed(models.Model):
 
     def url(self, view: str) -> str:
         """Return the address of one of this row's pages or steps."""
-        return reverse("admin:{}_{}_{}".format(*self.page_prefix(), view), args=[self.pk])
+        return address("admin:{}_{}_{}".format(*self.page_prefix(), view), 0).replace("/0/", f"/{self.pk}/")
 
     @classmethod
     def list_url(cls, view: str = "changelist", /, **query: Any) -> str:
         """Return the address of the list with these filters, or of one of its steps with these fields filled in."""
-        path = reverse("admin:{}_{}_{}".format(*cls.page_prefix(), view))
+        path = address("admin:{}_{}_{}".format(*cls.page_prefix(), view))
         return f"{path}?{urlencode(query, doseq=True)}" if query else path
 
     @classmethod
