@@ -1,7 +1,6 @@
 """The conformance check must find each kind of fault that it is there for."""
 
 import pytest
-from django.db.models import Q
 
 from apps.products.models import Specification
 from frame.conformance import check_record_type, queue_faults
@@ -18,7 +17,7 @@ def everyone(people, plant):
 def test_it_finds_a_queue_that_lists_what_its_viewer_cannot_sign(everyone, people, monkeypatch):
     assert list(queue_faults(Specification, everyone)) == []
     Specification.objects.get().authors.add(people.qa)
-    monkeypatch.setattr(Step, "ready", lambda step, user: Q())
+    monkeypatch.setattr(Step, "for_queue", [])
     assert "it is in the queue specifications_to_approve, and the service refuses" in str(
         list(queue_faults(Specification, everyone))
     )

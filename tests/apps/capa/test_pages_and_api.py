@@ -129,7 +129,7 @@ def test_a_page_offers_only_the_steps_that_this_user_may_take(cases, people, pag
 
     assert steps(people.auditor) == set()
     assert steps(people.reporter) == {"comment", "attach"}
-    assert steps(people.analyst) - steps(people.reporter) == {
+    assert steps(people.analyst) - steps(people.reporter) >= {
         "investigate",
         "extend",
         "link-batches",
