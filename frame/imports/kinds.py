@@ -182,6 +182,8 @@ class Kind(Hook):
     """Tells a further column's type from its name, where they are not all of one."""
     check: Callable[[Job, list[Row]], None] | None = None
     """For the preview: report what `load` would refuse in the headers, from the first rows. It writes nothing."""
+    confidants: Callable[[User], bool] | None = None
+    """For files that hold personal details: who, beside the person who uploaded one, may see it and its import."""
 
     def install(self) -> None:
         kinds[self.key] = self

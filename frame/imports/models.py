@@ -233,4 +233,7 @@ class Import(Mapped):
     @classmethod
     def visible_to(cls, user: User) -> models.QuerySet[Self]:
         rows = super().visible_to(user)
-        return rows if user.has_role(*QUALITY_STAFF) else rows.filter(uploaded_by=user)
+        if not user.has_role(*QUALITY_STAFF):
+            return rows.filter(uploaded_by=user)
+        closed = [key for key, kind in kinds.items() if kind.confidants and not kind.confidants(user)]
+        return rows.filter(~Q(kind__in=closed) | Q(uploaded_by=user))

@@ -1,8 +1,11 @@
 # Tables
 # isort: split
 from frame.assignments.models import Assignable as Assignable
+from frame.audit.guards import guards_installed as guards_installed
+from frame.audit.verification import Verification as Verification
 from frame.records.models import Attached as Attached
 from frame.records.models import Attachment as Attachment
+from frame.records.models import AuditEntry as AuditEntry
 from frame.records.models import EventKind as EventKind
 from frame.records.models import Listed as Listed
 from frame.records.models import Record as Record
@@ -20,6 +23,7 @@ from frame.records.roles import QUALITY_STAFF as QUALITY_STAFF
 from frame.records.roles import WRITERS as WRITERS
 from frame.records.roles import Role as Role
 from frame.records.roles import Roles as Roles
+from frame.records.tables import insert_all as insert_all
 from frame.records.trigrams import word_indexes as word_indexes
 from frame.site.models import Area as Area
 from frame.site.models import Setting as Setting
@@ -31,6 +35,7 @@ from frame.site.words import Term as Term
 # Services
 # isort: split
 from frame.assignments.owners import assign as assign
+from frame.evidence.services import MAX_ATTACHMENT_MB as MAX_ATTACHMENT_MB
 from frame.notifications.outgoing import notify as notify
 from frame.notifications.outgoing import publish as publish
 from frame.phrases import Phrase as Phrase
@@ -44,6 +49,8 @@ from frame.records.background import only_one as only_one
 from frame.records.refusals import Conflict as Conflict
 from frame.records.refusals import Refused as Refused
 from frame.records.signing import Proof as Proof
+from frame.records.signing import canonical as canonical
+from frame.records.signing import digest_of as digest_of
 from frame.records.signing import sign as sign
 
 # Workflows and other hooks
@@ -73,6 +80,7 @@ from frame.workflow.conditions import NoneOf as NoneOf
 from frame.workflow.conditions import Obstacle as Obstacle
 from frame.workflow.conditions import Sifted as Sifted
 from frame.workflow.conditions import own_work as own_work
+from frame.workflow.conditions import shared as shared
 from frame.workflow.queues import Group as Group
 from frame.workflow.queues import Queue as Queue
 from frame.workflow.queues import Watch as Watch
@@ -88,6 +96,7 @@ from frame.workflow.workflows import Workflow as Workflow
 
 # Pages and API
 # isort: split
+from frame.api.endpoint import Endpoint as Endpoint
 from frame.api.routing import route as route
 from frame.api.routing import serve as serve
 from frame.api.serializers import RecordSerializer as RecordSerializer
@@ -98,10 +107,13 @@ from frame.assignments.admin import assignment_filters as assignment_filters
 from frame.documents.downloads import file_name as file_name
 from frame.inbox.metrics import Number as Number
 from frame.inbox.metrics import Tally as Tally
+from frame.inbox.metrics import Year as Year
 from frame.inbox.selection import select as select
+from frame.pages.exports import csv_pieces as csv_pieces
 from frame.pages.page import Menu as Menu
 from frame.pages.page import Request as Request
 from frame.pages.page import Section as Section
+from frame.pages.page import download as download
 from frame.pages.page import page as page
 from frame.pages.page import render_page as render_page
 from frame.pages.panels import Panel as Panel
@@ -112,6 +124,9 @@ from frame.pages.panels import table as table
 from frame.pages.record_admin import RecordAdmin as RecordAdmin
 from frame.records.display import Badge as Badge
 from frame.records.display import Link as Link
+from frame.records.display import as_stored as as_stored
+from frame.records.display import as_written as as_written
+from frame.records.display import value_of as value_of
 from frame.records.filtering import ConditionFilter as ConditionFilter
 from frame.records.filtering import ListFilter as ListFilter
 
@@ -123,6 +138,7 @@ from frame.documents.types import DocumentType as DocumentType
 from frame.printing import blocks as blocks
 from frame.printing.blocks import Document as Document
 from frame.printing.evidence import Evidence as Evidence
+from frame.printing.pdf import Printing as Printing
 from frame.printing.stamp import stamped as stamped
 
 # Imports
@@ -135,6 +151,8 @@ from frame.imports.kinds import Kind as Kind
 from frame.imports.kinds import Row as Row
 from frame.imports.kinds import Type as Type
 from frame.imports.kinds import choice_named as choice_named
+from frame.imports.leaving import OnWithdrawal as OnWithdrawal
+from frame.imports.leaving import Shared as Shared
 
 # The plant's records
 # isort: split
@@ -143,13 +161,17 @@ from apps.capa.documents.report import ReportSection as ReportSection
 from apps.capa.documents.sections import CasesOfBatch as CasesOfBatch
 from apps.capa.evidence import before_and_after as before_and_after
 from apps.capa.models import Action as Action
+from apps.capa.models import Advisor as Advisor
+from apps.capa.models import ListEntry as ListEntry
 from apps.capa.models import Nonconformance as Nonconformance
 from apps.capa.models.nonconformance import CaseOrigin as CaseOrigin
+from apps.capa.models.site import pick as pick
 from apps.capa.names import QUALITY as QUALITY
 from apps.capa.rules import OriginRules as OriginRules
 from apps.capa.services.batches import hold_batches as hold_batches
 from apps.capa.services.reporting import open_nonconformances as open_nonconformances
 from apps.capa.services.reporting import report_nonconformance as report_nonconformance
+from apps.capa.services.suggestions import advice_on_words as advice_on_words
 from apps.inspections.authorship import authors_of as authors_of
 from apps.inspections.authorship import none_by as none_by
 from apps.inspections.judging.counts import Lot as Lot
@@ -167,17 +189,22 @@ from apps.products.documents.review import Figure as Figure
 from apps.products.documents.review import Period as Period
 from apps.products.documents.review import ReviewSection as ReviewSection
 from apps.products.equipment import EquipmentRegister as EquipmentRegister
+from apps.products.fields import BatchesField as BatchesField
 from apps.products.labels import BatchLabel as BatchLabel
 from apps.products.models import Batch as Batch
 from apps.products.models import Characteristic as Characteristic
+from apps.products.models import Consumption as Consumption
+from apps.products.models import Hold as Hold
 from apps.products.models import Limit as Limit
 from apps.products.models import Product as Product
 from apps.products.models import Specification as Specification
 from apps.products.models.product import validate_code as validate_code
+from apps.products.names import CREATE_BATCHES as CREATE_BATCHES
 from apps.products.names import LABORATORY as LABORATORY
 from apps.products.services.batches import create_batch as create_batch
 from apps.products.services.batches import find_batches as find_batches
 from apps.products.services.batches import register_batches as register_batches
+from apps.products.services.holds import deciders as deciders
 from apps.products.services.holds import place_holds as place_holds
 from apps.products.trends import Mark as Mark
 from apps.products.trends import TrendMarks as TrendMarks

@@ -15,7 +15,7 @@ from apps.capa.models import Advisor, Nonconformance, Suggestion, SuggestionOutc
 from apps.capa.models.advice import Target
 from apps.capa.search import Likeness, Similar
 from apps.capa.services.encoders import loaded_encoder
-from apps.capa.services.training import ENCODER_HASH, as_cases
+from apps.capa.services.training import ENCODER_HASH, as_cases, features_of_words
 from frame.model_versions.failures import PluginFailure
 from frame.model_versions.models import ModelVersion
 from frame.model_versions.services.loading import load_model
@@ -109,11 +109,20 @@ def _advise(row: Suggestion) -> dict[str, Any]:
     version = Advisor.version_in_use()  # Another may have been approved since it was asked for.
     if version is None:
         raise PluginFailure(_("The advisor was taken out of use before it answered."))
+    advice = _ask(version, features, confirmed)
+    return {"version_id": version.pk, "confirmed": confirmed, "advice": advice.model_dump(mode="json")}
+
+
+def _ask(version: ModelVersion, features: dict[str, Any], confirmed: dict[str, list[str]]) -> Advice:
     model = load_model(version)
     if sha256 := version.settings.get(ENCODER_HASH):
         model.encoder = loaded_encoder(sha256)
-    advice = Advice.model_validate(model.advise(features, confirmed))
-    return {"version_id": version.pk, "confirmed": confirmed, "advice": advice.model_dump(mode="json")}
+    return Advice.model_validate(model.advise(features, confirmed))
+
+
+def advice_on_words(version: ModelVersion, title: str, description: str, **known: Any) -> Advice:
+    """Ask about a report that another app keeps. Call it in a task: it loads the model."""
+    return _ask(version, features_of_words(title, description, **known), {})
 
 
 def _as_case(pk: int) -> tuple[dict[str, Any], dict[str, list[str]]]:

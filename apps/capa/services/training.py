@@ -83,6 +83,12 @@ def _batch_labels(cases: models.QuerySet[Nonconformance]) -> dict[int, dict[str,
     return labels
 
 
+def features_of_words(title: str, description: str, **known: Any) -> dict[str, Any]:
+    """Return the features of a report that is no case yet. `known` are named as in `CATEGORICAL`."""
+    words = {"number": "", "title": title, "description": description}
+    return _features(dict.fromkeys(_REPORT) | words) | known
+
+
 def _features(row: dict[str, Any]) -> dict[str, Any]:
     report = report_text(row["title"], row["description"])
     unnoticed = row["noticed_at"] and row["occurred_at"] and row["noticed_at"] - row["occurred_at"]

@@ -20,6 +20,9 @@ from frame.workflow.steps import step_named
 LIFTED = Phrase("hold.lifted", _("Hold lifted"))
 INHERITED = Phrase("batch.held_for_lot", _("%(batch)s is on hold for a lot that it consumed: %(reason)s"))
 FLAGGED = Phrase("batch.flagged", _("Released batch %(batch)s is flagged: %(reason)s"))
+MORE_FLAGGED = Phrase("batch.more_flagged", _("Further released batches flagged with these: %(count)d."))
+MOST_NOTICES = 50
+"""One lot can reach thousands of batches, and a notice for each would bury every other."""
 # Each batch's status and standing holds at once, as every failing result waits for them.
 _STATE = """
     SELECT status, batch.id, lot_id, record_table, record_id FROM products_batch AS batch
@@ -101,7 +104,11 @@ def _place(user: User, wanted: list[Hold], *, only_downstream: bool = False) -> 
 
 def _flag(released: dict[int, Batch], holds: list[Hold]) -> None:
     flags = [(released[hold.batch_id], hold.reason) for hold in holds if hold.batch_id in released]
-    notify(deciders(), [(batch, FLAGGED % {"batch": batch, "reason": why}) for batch, why in flags])
+    news = [(batch, FLAGGED % {"batch": batch, "reason": why}) for batch, why in flags[:MOST_NOTICES]]
+    notify(deciders(), news)
+    if untold := {batch for batch, _why in flags[MOST_NOTICES:]} - {batch for batch, _text in news}:
+        page = Batch.list_url(queue="held_batches")
+        notify(deciders(), [(None, MORE_FLAGGED % {"count": len(untold)})], page=page)
     ReleaseInDoubt.tell(flags)
 
 
