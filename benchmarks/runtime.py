@@ -10,14 +10,14 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from benchmarks.tables import print_heading, print_row
+from harness.probe.watching import WITH_PROBE
 from harness.running_system import RunningSystem, cpu_seconds, total
-from tests.qms.probe.watching import WITH_PROBE
 
 IDLE_SECONDS = 20
 ROUND_TRIPS = """
 import time
 from django.conf import settings
-from tests.qms.probe.tasks import mark
+from harness.probe.tasks import mark
 
 for number in range(100):
     start = time.perf_counter()

@@ -24,7 +24,7 @@ from harness.fixtures.lab import Lab
 from harness.fixtures.people import proof
 from harness.fixtures.plant import Plant
 from harness.fixtures.process import Press
-from tests.apps.grading.conftest import Works
+from harness.graded_works import Works
 
 TESTS = [f"test_{number}" for number in range(10)]
 LIMITS = [{"code": code, "unit": "%", "lower": "95.0", "upper": "105.0"} for code in TESTS]

@@ -115,6 +115,8 @@ class NonconformanceAdmin(AssignableAdmin):
         "external_id",
     ]
     search_fields = ["terms"]
+    exported = ["category", "risk", "root_causes", "batches", "actions", "ended_on", "closure"]
+    followed = {"batches": "affected__batch"}
     ordering = ["-reported_at", "-id"]
 
     def rows(self, user: User) -> models.QuerySet[Any]:

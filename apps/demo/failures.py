@@ -12,6 +12,7 @@ from apps.inspections.services.results import correct_result, record_results
 from apps.inspections.submissions import Submission
 from apps.products.models import Batch
 from frame.records.signing import Proof
+from frame.workflow.steps import step_named
 
 CHECKED = "Calculations, standards, system suitability and the preparation were checked."
 PROCESS_FAULT = {
@@ -75,7 +76,7 @@ def _unexplained(plant: Plant, investigation: LabInvestigation, true_value: str)
 
 def _confirmed(plant: Plant, investigation: LabInvestigation, true_value: str) -> Story:
     yield from _unexplained(plant, investigation, true_value)
-    investigations.begin_phase_two(plant.qa, investigation, proof=Proof(plant.qa.pk))
+    step_named(LabInvestigation, "phase-2").service(plant.qa, investigation, proof=Proof(plant.qa.pk))
     yield plant.calendar.after(6)
     reason = "The batch record shows that the step ran outside its range."
     investigations.conclude(

@@ -9,7 +9,8 @@ from django.db import models
 
 
 def with_relations(rows: models.QuerySet[Any], paths: Iterable[str]) -> models.QuerySet[Any]:
-    joined, prefetched = _relations(rows.model, tuple(paths))
+    model: Any = rows.model
+    joined, prefetched = _relations(model, tuple(paths))
     rows = rows.select_related(*joined) if joined else rows
     return rows.prefetch_related(*prefetched) if prefetched else rows
 

@@ -5,19 +5,21 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from django import forms
-from django.contrib.admin.utils import NotRelationField, get_fields_from_path
-from django.core.exceptions import FieldDoesNotExist
+from django.contrib.admin.utils import get_fields_from_path
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.http.response import HttpResponseBase
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 from django_filters.widgets import BooleanWidget
 
-from frame.pages.columns import with_relations
+from frame.pages.any_field import MOST_TESTS, TESTS, FieldTest, narrowed, stored_fields, tests_in
+from frame.pages.chosen_columns import Columns, is_field_path
 from frame.pages.exports import export
 from frame.pages.page import Request, render_page
 from frame.records.display import Link, plain
-from frame.site.fields import fields_of, shown_of
+from frame.site.current import site
+from frame.site.models import SavedView
 from frame.workflow.standing import offered_on_list
 
 if TYPE_CHECKING:
@@ -40,19 +42,29 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
     page = options.cleaned_data.get("page") or 1
     filterset = admin.filterset(request.GET, admin.rows(request.user), request=request)
     rows = filterset.qs if filterset.is_valid() else filterset.queryset.none()
-    rows = with_relations(admin.found_by(rows, search) if search else rows, [*admin.columns, *admin.related])
-    sortable = [name for name in admin.columns if _is_sortable(admin.model, name)]
+    tests, problems = [], []
+    try:
+        tests = tests_in(request.GET)
+        rows = narrowed(rows, tests)
+    except ValidationError as refusal:
+        rows, problems = rows.none(), refusal.messages
+    file_type = request.GET.get("export")
+    columns = Columns(admin, request.GET.getlist("show"), is_export=file_type in ("csv", "xlsx"))
+    rows = columns.fetched(admin.found_by(rows, search) if search else rows)
+    sortable = [name for name in columns.names if _is_sortable(admin.model, name)]
     rows = rows.order_by(*([ordering, "-id"] if ordering.removeprefix("-") in sortable else admin.ordering))
-    if (file_type := request.GET.get("export")) in ("csv", "xlsx"):
-        more = [name for name in admin.facts if name not in admin.columns and _is_field(admin.model, name)]
-        headings = [admin.label(name) for name in (*admin.columns, *more)]
-        headings += [field.label for field in fields_of(admin.model)]
-        return export(slugify(admin.list_link().text), file_type, headings, _every_row(admin, rows, more))
+    if file_type in ("csv", "xlsx"):
+        return export(slugify(admin.list_link().text), file_type, columns.headings, _every_row(columns, rows))
 
     # One row too many tells whether there is a next page. Counting a large table would be the slowest part.
     size = admin.list_per_page
     found = list(rows[(page - 1) * size : page * size + 1])
-    shown = found[:size]
+    shown, asked = found[:size], request.GET.urlencode()
+    views = [
+        (view.name, view.query)
+        for view in site().views
+        if view.record_type == admin.opts.label_lower and (view.is_shared or view.owner_id == request.user.pk)
+    ]
     return render_page(
         request,
         "records/list.html",
@@ -61,11 +73,21 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
         steps=offered_on_list(admin.model, request.user),
         filters=_in_plain_words(filterset.form),
         search=search,
-        is_narrowed=bool(search or filterset.form.has_changed()),
+        is_narrowed=bool(tests or search or filterset.form.has_changed()),
         applied=_applied(filterset.form, request),
-        shortcuts=[(label, query, query == request.GET.urlencode()) for label, query in admin.shortcuts],
-        headings=[_heading(admin.label(name), name, ordering, name in sortable) for name in admin.columns],
-        rows=linked_rows(admin, shown),
+        shortcuts=[(label, query, query == asked) for label, query in (*admin.shortcuts, *views)],
+        headings=[
+            _heading(label, name, ordering, name in sortable)
+            for name, label in zip(columns.names, columns.headings, strict=True)
+        ],
+        rows=_linked(shown, columns.cells(shown)),
+        columns=columns,
+        field_choices=[(name, columns.labels[name]) for name in stored_fields(admin.model)],
+        test_choices=TESTS,
+        tests=[*tests, FieldTest("", "", "")][:MOST_TESTS],
+        problems=problems,
+        save_url=SavedView.list_url("add", record_type=admin.opts.label_lower, query=asked) if asked else "",
+        views_url=SavedView.list_url() if views else "",
         previous_page=page - 1,
         next_page=page + 1 if len(found) > size else None,
     )
@@ -98,19 +120,20 @@ def _applied(filters: forms.Form, request: Request) -> list[Link]:
 
 
 def linked_rows(admin: "RecordAdmin", records: list[Any]) -> list[list[Any]]:
+    return _linked(records, admin.cells(records))
+
+
+def _linked(records: list[Any], cells: list[list[Any]]) -> list[list[Any]]:
     return [
         [Link(plain(first or record), record.get_absolute_url()), *rest]
-        for record, (first, *rest) in zip(records, admin.cells(records), strict=True)
+        for record, (first, *rest) in zip(records, cells, strict=True)
     ]
 
 
-def _every_row(admin: "RecordAdmin", rows: models.QuerySet[Any], more: list[str]) -> Iterator[list[Any]]:
-    records = with_relations(rows, more).iterator(chunk_size=1000)
-    fields = fields_of(admin.model)
+def _every_row(columns: Columns, rows: models.QuerySet[Any]) -> Iterator[list[Any]]:
+    records = rows.iterator(chunk_size=1000)
     while some := list(islice(records, 1000)):
-        own = shown_of(admin.model, [record.pk for record in some])
-        for record, cells in zip(some, admin.cells(some), strict=True):
-            yield [*cells, *(admin.value(record, name) for name in more), *map(own[record.pk].get, fields)]
+        yield from columns.cells(some)
 
 
 def _heading(label: str, name: str, ordering: str, is_sortable: bool) -> dict[str, Any]:
@@ -119,13 +142,6 @@ def _heading(label: str, name: str, ordering: str, is_sortable: bool) -> dict[st
     return {"label": label, "direction": direction, "ordering": is_sortable and next_ordering}
 
 
-def _is_field(model: type[models.Model], path: str) -> bool:
-    try:
-        return bool(get_fields_from_path(model, path))
-    except (FieldDoesNotExist, NotRelationField):
-        return False
-
-
 def _is_sortable(model: type[models.Model], path: str) -> bool:
-    fields = get_fields_from_path(model, path) if _is_field(model, path) else []
+    fields = get_fields_from_path(model, path) if is_field_path(model, path) else []
     return bool(fields) and not any(field.many_to_many or field.one_to_many for field in fields)

@@ -51,6 +51,10 @@ class RecordAdmin(admin.ModelAdmin):
     """Tabs above the list: a label, and the filters as a query string."""
     related: ClassVar[Sequence[str]] = ()
     """Relations that methods and properties among the columns follow."""
+    exported: ClassVar[Sequence[str]] = ()
+    """What an export gives beside the columns and the stored facts."""
+    followed: ClassVar[dict[str, str]] = {}
+    """For a property among `exported`, the relation that it follows."""
     search_rank: ClassVar[int | None] = 50
     """Its place among the search box's findings. None is for a list that only repeats the records it is about."""
     has_own_index: ClassVar[bool] = False

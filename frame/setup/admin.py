@@ -16,7 +16,7 @@ from frame.records.roles import OVERSEERS, PEOPLE
 from frame.setup.access import open_to_rules, title_of
 from frame.setup.appearance import optional_apps
 from frame.site.current import site
-from frame.site.models import Area, SiteField, SiteSettings, StepRule, Team
+from frame.site.models import Area, SavedView, SiteField, SiteSettings, StepRule, Team
 from frame.workflow.steps import Step, step_named
 
 
@@ -125,3 +125,14 @@ class AreaAdmin(RecordAdmin):
     filters = ["within", "is_active"]
     search_fields = ["code", "name"]
     ordering = ["code"]
+
+
+@admin.register(SavedView)
+class SavedViewAdmin(RecordAdmin):
+    about = _("Each is a tab above its list. To save one, choose that list's columns and filters first.")
+    columns = facts = ["name", "opens", "owner", "is_shared"]
+    ordering = ["name"]
+
+    @admin.display(description=_("List"))
+    def opens(self, view: SavedView) -> Link:
+        return Link(SiteField.in_words("record_type", view.record_type), view.address)

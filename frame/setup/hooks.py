@@ -1,18 +1,19 @@
 from typing import Any
 
 from django.apps import apps
+from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from frame.phrases import Phrase
 from frame.records.forms import ReasonForm
 from frame.records.models import User
-from frame.records.roles import DOERS, Role
+from frame.records.roles import DOERS, PEOPLE, Role
 from frame.records.signing import SignedPart
 from frame.registry import register
-from frame.setup import access, appearance, fields
+from frame.setup import access, appearance, fields, views
 from frame.site.current import site_changed
 from frame.site.fields import fields_of, takes_site_fields, texts_for
-from frame.site.models import Area, Setting, SiteField, SiteSettings, StepRule, Team
+from frame.site.models import Area, SavedView, Setting, SiteField, SiteSettings, StepRule, Team
 from frame.workflow.conditions import Check
 from frame.workflow.site_fields import EDIT
 from frame.workflow.steps import AfterStep, Step
@@ -116,6 +117,26 @@ register(
         SiteField,
         Step("add", _("Add a field"), fields.add_field, fields.NewFieldForm, who=QA),
         Step("edit", _("Edit"), fields.change_field, fields.FieldForm, who=QA),
+    ),
+    Steps(
+        SavedView,
+        Step(
+            "add",
+            _("Save this view"),
+            views.save_view,
+            views.ViewForm,
+            who=PEOPLE,
+            in_panel=True,
+            respond=lambda request, view: redirect(view.address),
+        ),
+        Step(
+            "remove",
+            _("Remove"),
+            views.remove_view,
+            who=KEEPERS,
+            owner=PEOPLE,
+            respond=lambda request, nothing: redirect(SavedView.list_url()),
+        ),
     ),
     Steps(
         Area,

@@ -1,5 +1,5 @@
 import uuid
-from typing import Any
+from typing import Any, Self
 
 import pgtrigger
 from django.apps import apps
@@ -10,7 +10,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from frame.records.models import Attached, Record, StoredFile, User
-from frame.records.roles import EVERYONE, OVERSEERS, Role
+from frame.records.roles import EVERYONE, OVERSEERS, PEOPLE, Role
 
 
 class Setting(Record):
@@ -96,6 +96,40 @@ class StepRule(Setting):
 
     def signed_content(self) -> dict[str, Any]:
         return super().signed_content() | {"teams": list(self.teams.values_list("name", flat=True))}
+
+
+class SavedView(Setting):
+    name = models.CharField(_("name"), max_length=60)
+    record_type = models.CharField(_("list"), max_length=100)
+    query = models.TextField(_("columns and filters"), blank=True)
+    owner = models.ForeignKey(User, models.PROTECT, verbose_name=_("saved by"), related_name="+")
+    is_shared = models.BooleanField(
+        _("shared"), default=False, help_text=_("With all who can read this list.")
+    )
+
+    readers = PEOPLE
+    deletable = True
+
+    class Meta:
+        verbose_name = _("saved view")
+        verbose_name_plural = _("saved views")
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def visible_to(cls, user: User) -> models.QuerySet[Self]:
+        lists = [
+            model._meta.label_lower
+            for model in apps.get_models()
+            if user.has_role(*getattr(model, "readers", ()))
+        ]
+        return cls.objects.filter(models.Q(owner=user) | models.Q(is_shared=True), record_type__in=lists)
+
+    @property
+    def address(self) -> str:
+        return f"{apps.get_model(self.record_type).list_url()}?{self.query}"
 
 
 class Area(Setting):

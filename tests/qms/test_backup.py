@@ -24,7 +24,7 @@ print(list(AuditEntry.objects.order_by("id").values_list()), list(StoredFile.obj
 def original():
     """A stopped system with a stored file and a sealed trail, on the bundled Postgres."""
     with closing(RunningSystem(env={"QMS_POSTGRES_BIN": "bundled"})) as system:
-        system.python("from tests.qms.probe.records import write_and_seal; write_and_seal('Prüfprotokoll')")
+        system.python("from harness.probe.records import write_and_seal; write_and_seal('Prüfprotokoll')")
         system.run("backup", system.scratch / "backup.zip")
         yield system
 

@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from harness.compose_system import PASSWORDS, ComposeSystem, compose_services
+from harness.probe.watching import WITH_PROBE, enqueue, marked_by, runs_a_task
 from harness.running_system import RunningSystem, is_healthy
 from qms.runtime.processes import wait_until
-from tests.qms.probe.watching import WITH_PROBE, enqueue, marked_by, runs_a_task
 
 pytestmark = pytest.mark.xdist_group("compose")
 
@@ -65,7 +65,7 @@ def test_enqueueing_fails_while_the_broker_is_down_and_workers_resume_after(syst
 
 
 def test_a_running_system_is_backed_up_and_restored_only_into_an_empty_database(system, tmp_path):
-    system.python("from tests.qms.probe.records import write_and_seal; write_and_seal('evidence')")
+    system.python("from harness.probe.records import write_and_seal; write_and_seal('evidence')")
     system.run("backup", tmp_path / "backup.zip")
 
     with closing(RunningSystem(env=system.env)) as same_database:

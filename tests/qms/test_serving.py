@@ -9,9 +9,9 @@ import psutil
 import pytest
 import requests
 
+from harness.probe.watching import WITH_PROBE, alive, enqueue, marked_by, runs_a_task
 from harness.running_system import RunningSystem, is_healthy
 from qms.runtime.processes import wait_until
-from tests.qms.probe.watching import WITH_PROBE, alive, enqueue, marked_by, runs_a_task
 
 pytestmark = pytest.mark.xdist_group("serving")
 

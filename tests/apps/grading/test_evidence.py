@@ -15,7 +15,7 @@ from frame.model_versions.services.versions import approve_version
 from frame.records.refusals import Refused
 from harness.fixtures.cases import in_queue
 from harness.fixtures.people import proof, take_step
-from tests.apps.grading.conftest import EARLY_WARNING
+from harness.graded_works import EARLY_WARNING
 
 LOW = "Dissolution below 85"
 

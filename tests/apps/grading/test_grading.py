@@ -18,7 +18,7 @@ from frame.model_versions.services.versions import approve_version, retire_versi
 from frame.records.acting import acting
 from frame.records.refusals import Refused
 from harness.fixtures.people import proof, take_step
-from tests.apps.grading.conftest import EARLY_WARNING
+from harness.graded_works import EARLY_WARNING
 
 LOW, FINE = "Dissolution below 85", "Dissolution at least 85"
 

@@ -5,7 +5,7 @@ from apps.grading.models import Grade, GradingSetup
 from frame.model_versions.models import ModelVersion
 from frame.model_versions.services.fitting import fit_now
 from harness.fixtures.people import take_step
-from tests.apps.grading.conftest import EARLY_WARNING
+from harness.graded_works import EARLY_WARNING
 
 ADD, SETUPS = "/admin/grading/gradingsetup/add/", "/api/v1/grading-setups/"
 

@@ -6,7 +6,7 @@ from apps.grading.services import setups
 from frame.model_versions.models import FitRun, ModelVersion
 from frame.model_versions.services.fitting import fit_now
 from frame.records.refusals import Refused
-from tests.apps.grading.conftest import EARLY_WARNING
+from harness.graded_works import EARLY_WARNING
 
 
 @pytest.mark.parametrize(

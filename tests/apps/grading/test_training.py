@@ -12,7 +12,7 @@ from apps.products.models import Consumption
 from frame.model_versions.services.fitting import fit_now
 from frame.records.acting import acting
 from frame.records.refusals import Refused
-from tests.apps.grading.conftest import EARLY_WARNING
+from harness.graded_works import EARLY_WARNING
 
 NAN = np.nan
 LOW, FINE = "Dissolution below 85", "Dissolution at least 85"

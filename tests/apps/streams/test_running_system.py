@@ -7,9 +7,9 @@ import pytest
 
 from harness.fixtures.pages import click, log_in
 from harness.fixtures.people import PASSWORD
+from harness.probe.watching import alive
 from harness.running_system import is_healthy
 from harness.stream_client import StreamClient, seconds_until
-from tests.qms.probe.watching import alive
 
 
 @pytest.fixture(scope="module")

@@ -7,11 +7,11 @@ import requests
 
 from harness.fixtures.pages import log_in
 from harness.fixtures.people import PASSWORD
+from harness.probe.watching import alive
 from harness.running_system import PROJECT, RunningSystem
 from qms.runtime.processes import wait_until
 from tests.example_packages import install_example
 from tests.frame.model_versions.probe.packages import SCRIPTED, write_package
-from tests.qms.probe.watching import alive
 
 pytestmark = pytest.mark.xdist_group("plugins")
 SET_UP = """
@@ -22,7 +22,7 @@ people.qa, create_product(people.analyst, code="P1", name="Tablets")
 print(people.token(people.analyst))
 """
 GRADING = """
-from tests.apps.grading.conftest import Works
+from harness.graded_works import Works
 from harness.fixtures.people import People
 from harness.fixtures.plant import Plant
 people = People()

@@ -7,11 +7,11 @@ import psutil
 
 from qms.runtime.processes import wait_until
 
-WITH_PROBE = {"DJANGO_SETTINGS_MODULE": "tests.qms.probe.settings"}
+WITH_PROBE = {"DJANGO_SETTINGS_MODULE": "harness.probe.settings"}
 
 
 def enqueue(system, call):
-    system.python(f"from tests.qms.probe.tasks import *; {call}")
+    system.python(f"from harness.probe.tasks import *; {call}")
 
 
 def marked_by(system, name):

@@ -1,0 +1,137 @@
+"""Showing and filtering a list by any field of its record, beside those that the list declares."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, time
+from typing import Any
+
+from django import forms
+from django.core.exceptions import FieldDoesNotExist, ValidationError
+from django.db import models
+from django.db.models import Q
+from django.http import QueryDict
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from frame.records.models import Record, StoredFile
+
+MOST_TESTS = 5
+NAMING = ("number", "code", "label", "name", "full_name", "username")
+"""The fields by which people know a related record."""
+TESTS = {
+    "contains": _("contains"),
+    "is": _("is"),
+    "from": _("is at least"),
+    "until": _("is at most"),
+    "empty": _("is empty"),
+    "filled": _("is not empty"),
+}
+LOOKUPS = {"is": "exact", "from": "gte", "until": "lte"}
+
+
+def stored_fields(model: Any) -> list[str]:
+    """Return the fields that a record's timeline shows to its readers anyway."""
+    if not issubclass(model, Record):
+        return []
+    return [
+        field.name
+        for field in (*model._meta.concrete_fields, *model._meta.many_to_many)
+        if field.name not in (*model.unaudited, "id", "record_table", "record_id")
+        and not (
+            field.generated or field.related_model is StoredFile or isinstance(field, models.BinaryField)
+        )
+    ]
+
+
+@dataclass(frozen=True)
+class FieldTest:
+    field: str
+    test: str
+    value: str
+
+    def q(self, model: Any) -> Q:
+        """Raise `ValidationError` for a value that the field cannot hold."""
+        field = model._meta.get_field(self.field)
+        if self.test in ("empty", "filled"):
+            found = _empty(field) if self.test == "empty" else ~_empty(field)
+        elif field.is_relation:
+            found = Q(*self._by_name(field), _connector=Q.OR) or Q(**{field.name: _number(self.value)})
+        elif field.choices:
+            found = Q(
+                **{f"{field.name}__in": [key for key, label in field.flatchoices if self._fits(key, label)]}
+            )
+        elif self.test == "contains" or (
+            self.test == "is" and isinstance(field, models.CharField | models.TextField)
+        ):
+            found = Q(**{f"{field.name}__{self._on_text}": self.value})
+        else:
+            found = self._compared(field)
+        return Q(pk__in=model.objects.filter(found).values("pk")) if field.many_to_many else found
+
+    @property
+    def _on_text(self) -> str:
+        if self.test not in ("is", "contains"):
+            raise ValidationError(_("This field has no order."))
+        return "iexact" if self.test == "is" else "icontains"
+
+    def _fits(self, *names: Any) -> bool:
+        sought, texts = self.value.casefold(), [str(name).casefold() for name in names]
+        return sought in texts if self._on_text == "iexact" else any(sought in text for text in texts)
+
+    def _by_name(self, field: Any) -> Iterator[Q]:
+        for name in NAMING:
+            if has_field(field.related_model, name):
+                yield Q(**{f"{field.name}__{name}__{self._on_text}": self.value})
+
+    def _compared(self, field: Any) -> Q:
+        if isinstance(field, models.BooleanField):
+            return Q(**{field.name: self.value.casefold() in ("yes", "true")})
+        if isinstance(field, models.DateTimeField):
+            day = forms.DateField().clean(self.value)
+            first, last = (timezone.make_aware(datetime.combine(day, edge)) for edge in (time.min, time.max))
+            ends = {"from": {"gte": first}, "until": {"lte": last}, "is": {"gte": first, "lte": last}}[
+                self.test
+            ]
+            return Q(**{f"{field.name}__{lookup}": moment for lookup, moment in ends.items()})
+        if isinstance(
+            field, models.DateField | models.IntegerField | models.FloatField | models.DecimalField
+        ):
+            return Q(**{f"{field.name}__{LOOKUPS[self.test]}": field.formfield().clean(self.value)})
+        raise ValidationError(_("This field has no order."))
+
+
+def _number(text: str) -> int:
+    return forms.IntegerField().clean(text)
+
+
+def _empty(field: Any) -> Q:
+    is_text = isinstance(field, models.CharField | models.TextField)
+    return Q(**{f"{field.name}__isnull": True}) | (Q(**{field.name: ""}) if is_text else Q())
+
+
+def has_field(model: Any, name: str) -> bool:
+    try:
+        return bool(model._meta.get_field(name).concrete)
+    except FieldDoesNotExist:
+        return False
+
+
+def tests_in(query: QueryDict) -> list[FieldTest]:
+    """Read the triples `field`, `test` and `value`. A line without a field is the form's spare one."""
+    triples = zip(*(query.getlist(name) for name in ("field", "test", "value")), strict=False)
+    found = [
+        FieldTest(field, test, value.replace("\0", "").strip()[:200])
+        for field, test, value in triples
+        if field
+    ]
+    if len(found) > MOST_TESTS:
+        raise ValidationError(_("Give at most %(most)d conditions.") % {"most": MOST_TESTS})
+    return found
+
+
+def narrowed(rows: models.QuerySet[Any], tests: list[FieldTest]) -> models.QuerySet[Any]:
+    for each in tests:
+        if each.field not in stored_fields(rows.model) or each.test not in TESTS:
+            raise ValidationError(_("This list cannot be filtered by “%(name)s”.") % {"name": each.field})
+        rows = rows.filter(each.q(rows.model))
+    return rows

@@ -1,0 +1,80 @@
+import csv
+from urllib.parse import urlencode
+
+import pytest
+from django.utils import timezone
+
+from apps.capa.models import Nonconformance
+from frame.records.models import User
+from frame.site.models import SavedView
+from harness.fixtures.people import take_step
+
+
+@pytest.fixture
+def two(cases, plant):
+    return cases.closed(title="Worn punch"), cases.reported(
+        "Torn foil", batches=[plant.batch(plant.product())]
+    )
+
+
+def exported(client, **query):
+    content = b"".join(client.get(Nonconformance.list_url(export="csv", **query))).decode("utf-8-sig")
+    return list(csv.DictReader(content.splitlines()))
+
+
+def test_the_export_of_cases_has_cause_batch_closure_and_actions(two, people, pages_as):
+    reported, closed = exported(pages_as(people.auditor))
+    assert reported["Batches"] == "PARA-500 B001"
+    assert closed["Root causes"] == "Equipment wear or failure"
+    assert closed["Closed or cancelled"] == timezone.localdate().isoformat()
+    assert closed["Actions"] == two[0].actions.get().number
+
+
+def test_any_field_can_be_shown_and_filtered_by(two, people, pages_as):
+    client, today = pages_as(people.auditor), timezone.localdate().isoformat()
+    for field, test, value, titles in [
+        ("root_causes", "contains", "WEAR", ["Worn punch"]),
+        ("root_causes", "empty", "", ["Torn foil"]),
+        ("evidence", "filled", "", ["Worn punch"]),
+        ("status", "is", "Closed", ["Worn punch"]),
+        ("owner", "is", "Test analyst", ["Worn punch"]),
+        ("ended_on", "from", today, ["Worn punch"]),
+        ("reported_at", "is", today, ["Torn foil", "Worn punch"]),
+        ("reported_at", "until", "2020-01-01", []),
+    ]:
+        rows = exported(client, field=field, test=test, value=value, show=["title", "evidence"])
+        assert [row["Title"] for row in rows] == titles, (field, test)
+    assert list(exported(client, show="evidence")[0]) == ["Number", "Evidence"]
+
+
+@pytest.mark.parametrize(
+    "model,field,test,value,words",
+    [
+        (Nonconformance, "ended_on", "from", "soon", "valid date"),
+        (Nonconformance, "title", "from", "A", "no order"),
+        (User, "password", "contains", "md5", "cannot be filtered"),
+        (User, "password_mark", "contains", "a", "cannot be filtered"),
+    ],
+)
+def test_a_condition_that_cannot_apply_lists_nothing_and_says_why(
+    two, people, pages_as, model, field, test, value, words
+):
+    page = pages_as(people.auditor).get(model.list_url(field=field, test=test, value=value, show=field))
+    assert words in page.text and page.context["rows"] == []
+    assert "Password" not in page.context["columns"].headings
+
+
+def test_a_view_is_saved_as_a_tab_and_shared_only_when_asked(people, pages_as):
+    query, mine = urlencode({"status": "closed", "show": "evidence"}), pages_as(people.analyst)
+    for name, more in (("Mine alone", {}), ("For the audit", {"is_shared": "on"})):
+        form = {"name": name, "record_type": "capa.nonconformance", "query": query, **more}
+        assert mine.post(SavedView.list_url("add"), form).url == f"{Nonconformance.list_url()}?{query}"
+    others = pages_as(people.auditor)
+    assert "Mine alone" in mine.get(Nonconformance.list_url()).text
+    page = others.get(Nonconformance.list_url()).text
+    assert "For the audit" in page and "Mine alone" not in page
+
+    shared = SavedView.objects.get(is_shared=True)
+    assert "not assigned to you" in take_step(others, shared, "remove").text
+    take_step(mine, shared, "remove")
+    assert "For the audit" not in others.get(Nonconformance.list_url()).text
