@@ -76,7 +76,7 @@ def _unexplained(plant: Plant, investigation: LabInvestigation, true_value: str)
 
 def _confirmed(plant: Plant, investigation: LabInvestigation, true_value: str) -> Story:
     yield from _unexplained(plant, investigation, true_value)
-    step_named(LabInvestigation, "phase-2").service(plant.qa, investigation, proof=Proof(plant.qa.pk))
+    step_named(LabInvestigation, "begin-phase-two").service(plant.qa, investigation, proof=Proof(plant.qa.pk))
     yield plant.calendar.after(6)
     reason = "The batch record shows that the step ran outside its range."
     investigations.conclude(
