@@ -27,9 +27,9 @@ from apps.products.models.batch import SET_ASIDE
 from apps.products.services.catalogue import AUTHORS
 from frame.records.models import User
 from frame.records.roles import Role
-from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, Obstacle, Sifted
+from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, Obstacle, Sifted, shared
 from frame.workflow.queues import Group, Queue, Watch
-from frame.workflow.steps import Shows, Step, records_naming
+from frame.workflow.steps import Shows, Step, records_naming, step_named
 from frame.workflow.workflows import Steps, Workflow
 
 Status, Kind = InspectionCard.Status, Assessment.Kind
@@ -46,9 +46,27 @@ def _missing(card: InspectionCard) -> Iterator[Obstacle]:
         yield Obstacle(text, who=Role.ANALYST.label)
 
 
-def _may_review(card: InspectionCard, user: User) -> bool:
+@shared
+def _new_authors(card: InspectionCard) -> list[User]:
     """What an earlier review covered has had its second person, so it does not count again."""
-    return user not in authors_of(card.results.filter(pk__gt=card.reviewed_through_id or 0))
+    return authors_of(card.results.filter(pk__gt=card.reviewed_through_id or 0))
+
+
+def _may_review(card: InspectionCard, user: User) -> bool:
+    return user not in _new_authors(card)
+
+
+def _lack_of_a_reviewer(card: InspectionCard) -> Iterator[Obstacle]:
+    authors = _new_authors(card)
+    if (
+        authors
+        and not step_named(InspectionCard, "review")
+        .people()
+        .exclude(pk__in=[each.pk for each in authors])
+        .exists()
+    ):
+        text = _("Everyone who may review it has entered a value. Give one more person an analyst's role.")
+        yield Obstacle(text, who=Role.ADMINISTRATOR.label)
 
 
 def _none_new_by(user: User) -> Q:
@@ -209,6 +227,7 @@ CARDS = [
         ),
         open=UNSIGNED,
         counts=STILL_COUNTS,
+        also_needed=[Finds(_lack_of_a_reviewer)],
         automatic=[(Status.REVIEWED, Status.CHANGED)],
     ),
     Watch(

@@ -20,7 +20,7 @@ from frame.assignments.models import Extension
 from frame.assignments.owners import assignments_of, reassign
 from frame.records.models import Attachment
 from frame.site.models import Area
-from frame.workflow.steps import revision
+from frame.workflow.steps import revision, steps_of
 from harness.fixtures.cases import FINDINGS, entry, in_queue
 from harness.fixtures.documents import content_of, poppler, text_of
 from harness.fixtures.people import proof, take_step
@@ -123,13 +123,15 @@ def test_the_api_does_everything_but_sign_and_the_pages_sign(people, plant, api_
 def test_a_page_offers_only_the_steps_that_this_user_may_take(cases, people, pages_as):
     case = cases.assessed(risk="minor")
 
+    of_other_apps = {step.name for step in steps_of(Nonconformance) if step.app not in ("capa", "evidence")}
+
     def steps(user):
         page = pages_as(user).get(case.get_absolute_url()).text
-        return set(re.findall(rf'href="{case.get_absolute_url()}([a-z-]+)/', page))
+        return set(re.findall(rf'href="{case.get_absolute_url()}([a-z-]+)/', page)) - of_other_apps
 
     assert steps(people.auditor) == set()
     assert steps(people.reporter) == {"comment", "attach"}
-    assert steps(people.analyst) - steps(people.reporter) >= {
+    assert steps(people.analyst) - steps(people.reporter) == {
         "investigate",
         "extend",
         "link-batches",
