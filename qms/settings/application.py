@@ -8,6 +8,7 @@ INSTALLED_APPS = [
     "frame.setup",
     *sorted(entry.value for entry in entry_points(group="qms.apps")),
     "apps.demo",
+    "apps.complaints",
     "apps.reviews",
     "apps.drivers",
     "apps.grading",

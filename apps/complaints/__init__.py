@@ -1,0 +1,1 @@
+"""Complaints from the market, shipments, and recalls."""

@@ -1,0 +1,1 @@
+"""A complaint, from its intake to the reply."""

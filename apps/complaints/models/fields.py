@@ -1,0 +1,35 @@
+"""Fields that several of this app's tables have."""
+
+from datetime import date
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from qms import sdk
+
+
+def has_come(day: date) -> None:
+    if day > timezone.localdate():
+        raise sdk.Refused(_("This day is in the future."))
+    if day.year < 1900:
+        raise sdk.Refused(_("This day is before 1900. Check the year."))
+
+
+def past_day(label: Any, **options: Any) -> Any:
+    return models.DateField(label, validators=[has_come], **options)
+
+
+def long_text(label: Any, help_text: Any = "", *, blank: bool = True) -> Any:
+    return models.TextField(label, max_length=10_000, blank=blank, help_text=help_text)
+
+
+def person(label: Any) -> Any:
+    return models.ForeignKey(
+        sdk.User, models.PROTECT, verbose_name=label, null=True, blank=True, related_name="+"
+    )
+
+
+def source_system() -> Any:
+    return models.CharField(_("history from"), max_length=100, blank=True)

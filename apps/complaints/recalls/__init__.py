@@ -1,0 +1,1 @@
+"""Shipments, and the recalls that follow them to each consignee."""
