@@ -14,6 +14,7 @@ from frame.model_versions.services.fitting import fit_now
 from frame.records.models import Event, Notice
 from harness.fixtures.documents import text_of
 from harness.fixtures.people import take_step
+from harness.past_cases import PAST_CASES
 from qms import sdk
 
 FRIDAY = date(2025, 12, 19)
@@ -137,18 +138,14 @@ def test_complaints_on_the_same_batch_or_lot_are_shown(desk, people, plant, page
     assert unrelated.number not in page.text
 
 
-def test_the_advisor_suggests_and_a_person_decides(desk, people, cases, pages_as):
-    for number in range(10):
-        words = ("Chipped tablets", "Equipment failure") if number % 2 else ("Damp drums", "Material defect")
-        cases.closed(title=words[0], description=f"{words[0]} were found.", category=words[1])
+def test_the_advisor_suggests_and_a_person_decides(desk, people, pages_as):
+    desk.import_file("nonconformances", PAST_CASES, "--history", "Old QMS")
     version = fit_now(people.analyst, sdk.Advisor.current(), plugin=IterativeKNNAdvisor.key)
     desk.take(people.qa, version, "approve")
-    complaint, pages = (
-        desk.logged(title="Chipped tablets", description="Chipped tablets."),
-        pages_as(people.qa),
-    )
+    past = sdk.Nonconformance.objects.earliest("pk")
+    complaint, pages = desk.logged(title=past.title, description=past.description), pages_as(people.qa)
     advise_on_the_rest()
-    assert "triage/?category=Equipment+failure" in pages.get(complaint.get_absolute_url()).text
+    assert "triage/?risk=major&amp;category=Equipment+failure" in pages.get(complaint.get_absolute_url()).text
     assert desk.triage(complaint).category.label == "Material defect"
     assert "Overridden" in pages.get(complaint.get_absolute_url()).text
 

@@ -88,15 +88,13 @@ def test_no_step_writes_the_details_where_others_read(desk, people, step, values
     assert list(tables_that_tell()) == [Complainant._meta.db_table]
 
 
-def test_a_change_is_on_the_trail_and_one_made_around_it_is_found(desk, people, pages_as):
+def test_a_change_is_on_the_trail_and_one_made_around_it_is_found(superuser_sql, desk, people):
     complaint = desk.logged(**WHO)
     desk.take(people.qa, complaint, "complainant", name="Quorra Ash", contact="")
     entries = sdk.AuditEntry.of(Complaint._meta.db_table, complaint.pk).filter(new__has_key="fingerprint")
     assert [each.actor for each in entries.order_by("pk")] == ["reporter", "qa"]
     assert verify() == []
-    with connection.cursor() as cursor:
-        cursor.execute("SET LOCAL session_replication_role = replica")
-        cursor.execute("UPDATE complaints_complainant SET name = 'Someone Else' WHERE contact = ''")
+    superuser_sql.execute("UPDATE complaints_complainant SET name = 'Someone Else' WHERE contact = ''")
     assert verify() == [f"The complainant's details of {complaint} were changed without an audit entry."]
 
 
