@@ -63,6 +63,36 @@ def test_a_redirect_is_a_failure_that_is_retried_later_and_can_be_resent(webhook
     assert len({headers["webhook-id"] for headers, _ in receiver.received}) == 1
 
 
+def test_a_receiver_that_is_gone_is_switched_off_and_the_administrators_are_told(webhook, receiver, people):
+    receiver.status = 410
+    publish(BATCH_DISPOSED, [{}, {}])
+    deliver_due()
+    webhook.refresh_from_db()
+    assert (len(receiver.received), webhook.is_active) == (1, False)
+    assert "ERP was switched off" in people.admin.notices.get().text
+
+
+@pytest.mark.parametrize(("asked", "seconds"), [("600", 600), ("9999999999", 86_400)])
+def test_a_receiver_that_asks_for_a_pause_gets_it_for_all_its_deliveries(webhook, receiver, asked, seconds):
+    receiver.status, receiver.headers = 429, {"Retry-After": asked}
+    publish(BATCH_DISPOSED, [{}, {}])
+    deliver_due()
+    waits = [(each.due_at - timezone.now()).total_seconds() for each in WebhookDelivery.objects.all()]
+    assert len(receiver.received) == 1
+    assert waits == pytest.approx([seconds] * 2, abs=30)
+
+
+def test_a_slow_receiver_is_waited_for_and_holds_up_no_other(webhook, receiver, people):
+    receiver.delay = 5.5
+    publish(BATCH_DISPOSED, [{}])
+    webhooks.add_webhook(people.admin, name="MES", address=receiver.url, kinds=["result.failed"])
+    publish(RESULT_FAILED, [{}])
+    deliver_due()
+    assert [each.status for each in WebhookDelivery.objects.all()] == ["delivered"] * 2
+    first, second = (int(headers["webhook-timestamp"]) for headers, _ in receiver.received)
+    assert abs(second - first) < receiver.delay - 1
+
+
 def test_the_guard_is_asked_again_at_each_delivery(webhook, receiver, settings):
     settings.WEBHOOK_ALLOW = []
     publish(BATCH_DISPOSED, [{}])
