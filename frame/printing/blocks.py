@@ -11,7 +11,7 @@ from frame.pages.columns import with_relations
 from frame.records.display import Badge, label_of, plain, value_of
 
 Block = dict[str, Any]
-MOST_LISTED = 1000
+MOST_LISTED, MOST_COUNTED = 1000, 300
 
 
 @dataclass(frozen=True)
@@ -94,3 +94,13 @@ def records_table(
 def listing(records: models.QuerySet[Any], order: str, fields: Mapping[str, float]) -> Block:
     """Lay out records of which there may be too many to print."""
     return records_table(records.order_by(order, "pk"), fields, MOST_LISTED)
+
+
+def counted_table(records: models.QuerySet[Any], fields: Mapping[str, float], by: str) -> list[Block | None]:
+    """Lay out records that may run to thousands. If some are left out, count them all by the choices of `by`."""
+    block = records_table(records, fields, MOST_COUNTED)
+    if "after" not in block:
+        return [block]
+    labels = dict(records.model._meta.get_field(by).flatchoices)
+    counts = records.order_by(by).values_list(by).annotate(count=models.Count("pk"))
+    return [facts((labels.get(value, _("Not given")), count) for value, count in counts), block]

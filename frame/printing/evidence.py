@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, Window
+from django.db.models.functions import RowNumber
 from django.utils.translation import gettext as _
 from PIL.Image import Image
 
@@ -15,6 +16,27 @@ from frame.printing.blocks import Block, Noted, heading, remark, table
 from frame.records.models import Attachment, AuditEntry, Comment, Record, Signature
 
 MOST_PHOTOS = 24
+MOST_ROWS, AT_EACH_END = 600, 100
+
+
+def _printable(rows: QuerySet[Any], kind: str) -> tuple[list[Any], list[Block]]:
+    """Return the rows to print, and a remark on any that are left out. The field `kind` names a row's table.
+
+    Each kind is cut apart, so that thousands of holds do not crowd out the story of the record that placed them.
+    """
+    if len(shown := list(rows[: MOST_ROWS + 1])) <= MOST_ROWS:
+        return shown, []
+    places = {
+        "from_start": Window(RowNumber(), partition_by=kind, order_by="pk"),
+        "from_end": Window(RowNumber(), partition_by=kind, order_by="-pk"),
+    }
+    ends = rows.alias(**places).filter(Q(from_start__lte=AT_EACH_END) | Q(from_end__lte=AT_EACH_END))
+    shown, total = list(ends), rows.count()
+    words = _(
+        "%(shown)d of %(total)d are printed: for each kind of record, the first and the last %(each)d. "
+        "The rest are on the records' pages."
+    ) % {"shown": len(shown), "total": total, "each": AT_EACH_END}
+    return shown, [remark(words)] * (len(shown) < total)
 
 
 def _as_svg(picture: Image) -> str:
@@ -48,6 +70,9 @@ class Evidence:
         return AuditEntry.objects.filter(of_them).order_by("pk")
 
     def signatures(self, shown: Iterable[Signature] | None = None) -> list[Block]:
+        left_out: list[Block] = []
+        if shown is None:
+            shown, left_out = _printable(self.rows(Signature).defer("snapshot"), "record_table")
         rows = [
             [
                 Noted(signature.meaning, self.record_of(signature)),
@@ -55,11 +80,16 @@ class Evidence:
                 signature.at,
                 signature.reason,
             ]
-            for signature in (self.rows(Signature).defer("snapshot") if shown is None else shown)
+            for signature in shown
         ]
         columns = {_("Meaning"): 3, _("Signed by"): 2.2, _("Time"): 2.6, _("Statement"): 4}
         how = _("Signed electronically, each with the signer's own password.")
-        return [heading(_("Signatures")), table(columns, rows, _("Not signed.")), *[remark(how)] * bool(rows)]
+        return [
+            heading(_("Signatures")),
+            *left_out,
+            table(columns, rows, _("Not signed.")),
+            *[remark(how)] * bool(rows),
+        ]
 
     def comments_and_attachments(self) -> list[Block]:
         comments = [
@@ -93,15 +123,17 @@ class Evidence:
             yield remark(words % {"shown": len(photos), "total": len(found)})
 
     def trail_table(self) -> list[Block]:
+        entries, left_out = _printable(self.trail(), "table_name")
         rows = [
             [
                 Noted(moment.at, moment.who),
                 Noted(moment.what, "\n".join(map(str, moment.changes))),
                 moment.reason,
             ]
-            for moment in tell(self.trail())
+            for moment in tell(entries)
         ]
         return [
             heading(_("Audit trail")),
+            *left_out,
             table({_("When and who"): 2.7, _("What"): 6.5, _("Reason"): 2.5}, rows),
         ]

@@ -5,8 +5,7 @@ import json
 from base64 import b64encode
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,18 +17,15 @@ from django.utils.translation import gettext as _
 from PIL import Image
 
 from frame.printing.blocks import Document, facts, notice
+from frame.printing.typesetting import typeset, typeset_apart
 from frame.records.display import plain
 from frame.records.models import Record, StoredFile, User
 from frame.site.current import site
 from frame.site.fields import site_facts
 
 TEMPLATE = Path(__file__).with_name("document.typ")
-FONT_PACKAGES = (
-    "fontpkg_noto_sans",
-    "fontpkg_noto_sans_arabic",
-    "fontpkg_noto_sans_thai",
-    "noto_cjk_sans_otc",
-)
+LONG = 60_000
+"""Characters of content past which a document is typeset in another process. Typst keeps the memory it took."""
 
 
 @dataclass(frozen=True)
@@ -39,12 +35,6 @@ class Printing:
     user: User
     number: str = ""
     at: datetime = field(default_factory=timezone.now)
-
-
-@cache
-def fonts() -> typst.Fonts:
-    """Return the packaged fonts, and the machine's for any other script."""
-    return typst.Fonts(font_paths=[str(files(package)) for package in FONT_PACKAGES])
 
 
 def as_pdf(document: Document, printing: Printing, about: Record | None = None) -> bytes:
@@ -90,13 +80,8 @@ def _as_svg(sha256: str) -> str:
 
 
 def _compile(source: Any, content: Any, at: datetime) -> bytes:
-    return typst.compile(
-        source,
-        font_paths=fonts(),
-        sys_inputs={"content": json.dumps(content)},
-        pdf_standards=["a-2b"],
-        timestamp=int(at.timestamp()),
-    )
+    text = json.dumps(content)
+    return (typeset_apart if len(text) > LONG else typeset)(source, text, int(at.timestamp()))
 
 
 def _can_print(character: str) -> bool:

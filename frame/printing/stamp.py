@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from pypdf import PdfReader, PdfWriter, Transformation
 from pypdf.generic import RectangleObject
 
-from frame.printing.pdf import fonts
+from frame.printing.typesetting import fonts
 from frame.records.display import plain
 from frame.records.refusals import Refused
 

@@ -5,6 +5,7 @@ import pytest
 import typst
 
 from frame.printing import pdf as printing
+from frame.printing import typesetting
 from frame.printing.blocks import Document, paragraph, table
 from frame.records.models import User
 from harness.fixtures.documents import poppler, text_of
@@ -14,8 +15,8 @@ pytestmark = pytest.mark.django_db
 
 @pytest.fixture(autouse=True)
 def _no_system_fonts(monkeypatch):
-    fonts = typst.Fonts(False, font_paths=[str(files(package)) for package in printing.FONT_PACKAGES])
-    monkeypatch.setattr(printing, "fonts", lambda: fonts)
+    fonts = typst.Fonts(False, font_paths=[str(files(package)) for package in typesetting.FONT_PACKAGES])
+    monkeypatch.setattr(typesetting, "fonts", lambda: fonts)
 
 
 def pdf_of(*blocks, subject="Subject"):
@@ -64,3 +65,14 @@ def test_every_page_has_its_number_and_the_demos_mark_and_a_long_cell_loses_noth
 
 def test_a_long_code_wraps_within_the_page():
     assert text_of(pdf_of(paragraph("Z" * 400))).count("Z") == 400
+
+
+def test_a_long_document_is_typeset_in_another_process_to_the_same_effect(monkeypatch):
+    blocks = [paragraph("Сколы \a таблеток")]
+    here = text_of(pdf_of(*blocks))
+    monkeypatch.setattr(printing, "LONG", 100)
+    monkeypatch.setattr(
+        printing, "typeset", lambda source, *rest: typesetting.typeset(bytes(source[:]), *rest)
+    )
+    assert "Сколы [U+0007] таблеток" in here
+    assert "Сколы [U+0007] таблеток" in text_of(pdf_of(*blocks))

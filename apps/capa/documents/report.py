@@ -14,6 +14,7 @@ from frame.printing.blocks import (
     Block,
     Document,
     Noted,
+    counted_table,
     facts,
     facts_of,
     heading,
@@ -82,19 +83,7 @@ def report(case: Nonconformance, printing: Printing) -> Document:
             ],
             columns=1,
         ),
-        records_table(
-            case.affected.all(),
-            {
-                "batch": 2.6,
-                "batch__status": 1.8,
-                "decision": 1.5,
-                "reason": 4,
-                "decided_by": 2.2,
-                "decided_on": 1.6,
-            },
-        )
-        if case.affected.exists()
-        else remark(_("No batch is affected.")),
+        *_affected(case),
         *_investigation(case),
         *_actions(case, evidence),
         heading(_("Closure")),
@@ -106,6 +95,20 @@ def report(case: Nonconformance, printing: Printing) -> Document:
         *evidence.trail_table(),
     ]
     return Document(_("Nonconformance report"), f"{case}: {case.title}", blocks)
+
+
+def _affected(case: Nonconformance) -> list[Block | None]:
+    if not case.affected.exists():
+        return [remark(_("No batch is affected."))]
+    fields = {
+        "batch": 2.6,
+        "batch__status": 1.8,
+        "decision": 1.5,
+        "reason": 4,
+        "decided_by": 2.2,
+        "decided_on": 1.6,
+    }
+    return counted_table(case.affected.all(), fields, "decision")
 
 
 def _investigation(case: Nonconformance) -> Iterator[Block | None]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO, Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -22,6 +23,7 @@ from frame.pages.exports import csv_pieces
 from frame.printing.blocks import (
     Block,
     Document,
+    counted_table,
     heading,
     records_table,
     remark,
@@ -29,7 +31,7 @@ from frame.printing.blocks import (
 from frame.printing.evidence import Evidence
 from frame.printing.pdf import Printing, as_pdf
 from frame.records.acting import service
-from frame.records.display import label_of
+from frame.records.display import label_of, value_of
 from frame.records.models import Attachment, Record, Signature, User
 from frame.records.roles import Role
 
@@ -108,7 +110,7 @@ def _parts(batch: Batch, printing: Printing) -> Files:
 
 def _story(batch: Batch, evidence: Evidence) -> Document:
     contents = _(
-        "The package also holds every result, signature and audit entry and the process data as CSV, a "
+        "The package also holds every related batch, result, signature and audit entry and the process data as CSV, a "
         "report of each nonconformance, the attachments and the issued certificates. SHA256SUMS lists them."
     )
     blocks = [
@@ -144,18 +146,33 @@ def _trail(evidence: Evidence) -> Iterator[bytes]:
     return csv_pieces(list(map(str, headings)), rows())
 
 
-def _genealogy(batch: Batch) -> Iterator[Block]:
+def _family(batch: Batch) -> list[tuple[Any, QuerySet[Batch]]]:
     lots: set[int] = set()
     nearest = {batch.pk}
     while nearest := set(Batch.objects.filter(went_into__in=nearest).values_list("pk", flat=True)) - lots:
         lots |= nearest
     later = [batch_id for _lot, batch_id in Batch.descendants([batch.pk])]
-    for title, ids in (
-        (_("Lots in it, and the lots in those"), lots),
-        (_("Batches that it went into"), later),
-    ):
+    batches = Batch.objects.select_related("product").order_by("pk")
+    return [
+        (_("Lots in it, and the lots in those"), batches.filter(pk__in=lots)),
+        (_("Batches that it went into"), batches.filter(pk__in=later)),
+    ]
+
+
+def _genealogy(batch: Batch) -> Iterator[Block | None]:
+    for title, batches in _family(batch):
         yield heading(title)
-        yield records_table(Batch.objects.filter(pk__in=ids).order_by("pk"), BATCH_FIELDS)
+        yield from counted_table(batches, BATCH_FIELDS, "status")
+
+
+def _genealogy_file(batch: Batch, printing: Printing) -> Files:
+    paths = ["code", *list(BATCH_FIELDS)[1:]]
+    rows = (
+        [title, *(value_of(each, path) for path in paths)]
+        for title, batches in _family(batch)
+        for each in batches.iterator()
+    )
+    yield "genealogy.csv", csv_pieces([str(_("Relation")), *(label_of(Batch, path) for path in paths)], rows)
 
 
 def _holds(batch: Batch) -> Iterator[Block]:
@@ -172,7 +189,7 @@ def _documents(batch: Batch) -> Iterator[Block]:
 
 
 SECTIONS = [
-    PackageSection(10, _genealogy),
+    PackageSection(10, _genealogy, files=_genealogy_file),
     PackageSection(50, _holds, lambda batch: batch.holds.all()),
     PackageSection(90, _documents, IssuedDocument.of),
 ]

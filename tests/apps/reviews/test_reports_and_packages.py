@@ -130,3 +130,22 @@ def test_the_pages_queries_do_not_grow_with_the_documents(
             assert {pages.get(address).status_code for address in addresses} == {200}
         counts.append(len(queries))
     assert counts[1] == counts[2]
+
+
+def test_a_lot_in_many_batches_has_documents_that_say_what_they_leave_out(
+    cases, plant, people, api_as, monkeypatch
+):
+    monkeypatch.setattr("frame.printing.blocks.MOST_COUNTED", 3)
+    monkeypatch.setattr("frame.printing.evidence.MOST_ROWS", 10)
+    monkeypatch.setattr("frame.printing.evidence.AT_EACH_END", 2)
+    lot = plant.batch(product := plant.product(), "LOT")
+    batches = [plant.batch(product, f"M{number}", lots=[lot]) for number in range(8)]
+    case, api = cases.assessed(batches=[lot, *batches]), api_as(people.qa)
+    report = text_of(api.get(f"/api/v1/nonconformances/{case.number}/report/"))
+    assert "The first 3 of 9 are listed" in report and "the first and the last 2" in report
+    assert "Created nonconformance" in report
+    archive = zipfile.ZipFile(io.BytesIO(content_of(api.get(f"/api/v1/batches/{lot.code}/package/"))))
+    assert "The first 3 of 8 are listed" in text_of(archive.read("batch.pdf"))
+    assert [list(row.values())[1] for row in rows_of(archive, "genealogy.csv")] == [
+        each.code for each in batches
+    ]
