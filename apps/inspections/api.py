@@ -21,12 +21,14 @@ from apps.inspections.names import SEND_RESULTS
 from apps.inspections.services.results import SENDERS, Answer, record_results
 from apps.inspections.submissions import ONE, Fault, Submission, read_submissions
 from frame.api.endpoint import DryRunOption
+from frame.api.parsing import BodyLimit
 from frame.api.routing import route
 from frame.api.serializers import RecordSerializer
 from frame.api.viewset import RecordViewSet, writes
 from frame.records.refusals import Refused
 
 MAX_RESULTS = 10_000
+LARGEST_BODY = BodyLimit(32, values=30 * MAX_RESULTS)
 _YES_OR_NO = forms.NullBooleanField()
 IN_PLACE_OF_A_BATCH = "The number of a sample that is no release test. It then has no product or batch."
 ALWAYS_SENT = ("external_id", "measured_at")
@@ -129,7 +131,7 @@ class ResultViewSet(RecordViewSet):
         request=request_schema(ONE.json_schema()),
         responses={201: ANSWERS, 200: ANSWERS},
     )
-    @writes(SENDERS, SEND_RESULTS)
+    @writes(SENDERS, SEND_RESULTS, LARGEST_BODY)
     def create(self, request: Request) -> Response:
         rows, dry_run = rows_and_dry_run(request)
         submissions, faults = read_submissions(rows)

@@ -1,6 +1,7 @@
 from typing import Any
 
 import numpy as np
+from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
@@ -19,12 +20,14 @@ from apps.streams.storage.copying import as_time
 from apps.streams.storage.rows import latest
 from apps.streams.submissions import MAX_OBSERVATIONS
 from frame.api.endpoint import DryRunOption
+from frame.api.parsing import BodyLimit, LongTable
 from frame.api.routing import route
 from frame.api.serializers import RecordSerializer
 from frame.api.viewset import RecordViewSet, writes
 from frame.records.refusals import Refused
 
 MAX_READINGS_ANSWERED = 5_000_000
+LARGEST_BODY = BodyLimit(settings.MAX_JSON_MB, values=1_000_000, table="values")
 
 
 def _by_name(**options: Any) -> serializers.SlugRelatedField[Variable]:
@@ -82,7 +85,7 @@ class DeliveredSerializer(ObservationsSerializer):
         lists = list(ObservationsSerializer._declared_fields)
         faults = dict.fromkeys(data.keys() - self.fields.keys(), _("There is no such field."))
         if faults := faults | {
-            name: _("Give a list.") for name in lists if not isinstance(data.get(name), list)
+            name: _("Give a list.") for name in lists if not isinstance(data.get(name), list | LongTable)
         }:
             raise Refused(faults)
         for name in lists:
@@ -164,7 +167,7 @@ class StreamViewSet(RecordViewSet):
         responses={201: ReceiptSerializer, 200: ReceiptSerializer},
     )
     @observations.mapping.post
-    @writes(SENDERS, SEND_OBSERVATIONS)
+    @writes(SENDERS, SEND_OBSERVATIONS, LARGEST_BODY)
     def send_observations(self, request: Request, code: str) -> Response:
         stream, body = self.get_object(), _checked(DeliveredSerializer, request.data)
         is_dry_run = body.pop("dry_run") | _checked(DryRunOption, request.query_params)["dry_run"]

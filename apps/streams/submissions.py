@@ -19,6 +19,7 @@ from frame.records.times import aware_time
 MAX_OBSERVATIONS, MAX_READINGS = 200_000, 25_000_000
 MAX_CATEGORIES, MAX_CATEGORY_LENGTH = 1000, 100
 MAX_FAULTS = 1000
+READINGS_AT_ONCE = 100_000
 AHEAD = timedelta(days=1)
 """A time further ahead is refused: no mistaken time zone explains it."""
 
@@ -110,32 +111,33 @@ def readings_from(stream: Stream, names: Sequence[Any], values: Any, count: int)
     if len(values) != count:
         counts = {"rows": len(values), "times": count}
         raise Refused({"values": _("There are %(rows)d rows of values for %(times)d times.") % counts})
-    values = values.tolist() if isinstance(values, np.ndarray) else values
-    _check_shape(values, len(variables))
     coders = {index: Coder(variable) for index, variable in enumerate(variables) if variable.is_category}
-    given = _as_array(values, coders)
-    if given is None:
-        raise _faults(
-            (f"values.{row}.{index}", cell, coders.get(index, number_of), variables[index].name)
-            for row, cells in enumerate(values)
-            for index, cell in enumerate(cells)
-        )
+    readings = np.full((count, len(known)), np.nan)
+    positions = slice(None) if variables == known else [variable.position for variable in variables]
+    step = max(READINGS_AT_ONCE // len(variables), 1)
+    for start in range(0, count, step):
+        some = values[start : start + step]
+        some = some.tolist() if isinstance(some, np.ndarray) else some
+        _check_shape(some, len(variables), start)
+        if (given := _as_array(some, coders)) is None:
+            raise _faults(
+                (f"values.{row}.{index}", cell, coders.get(index, number_of), variables[index].name)
+                for row, cells in enumerate(some, start)
+                for index, cell in enumerate(cells)
+            )
+        readings[start : start + step, positions] = given
     for coder in coders.values():
         coder.save()
-    if variables == known:
-        return given
-    readings = np.full((count, len(known)), np.nan)
-    readings[:, [variable.position for variable in variables]] = given
     return readings
 
 
-def _check_shape(values: Sequence[Any], width: int) -> None:
+def _check_shape(values: Sequence[Any], width: int, first_row: int) -> None:
     def check(cells: Any) -> None:
         if not isinstance(cells, list | tuple) or len(cells) != width:
             raise Refused(_("Give a list of %(count)d values, one for each variable.") % {"count": width})
 
     if not (set(map(type, values)) <= {list, tuple} and set(map(len, values)) == {width}):
-        raise _faults((f"values.{row}", cells, check) for row, cells in enumerate(values))
+        raise _faults((f"values.{row}", cells, check) for row, cells in enumerate(values, first_row))
 
 
 def _as_array(values: Sequence[Any], coders: dict[int, Coder]) -> np.ndarray | None:

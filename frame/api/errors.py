@@ -1,10 +1,13 @@
 """Gives a service's refusals the API's one error shape."""
 
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.conf import settings
+from django.core.exceptions import PermissionDenied, RequestDataTooBig, ValidationError
+from django.utils.translation import gettext as _
 from drf_standardized_errors.handler import ExceptionHandler
 from rest_framework import exceptions
 from rest_framework.serializers import as_serializer_error
 
+from frame.api.parsing import TooLarge
 from frame.records.outages import OUTAGES
 from frame.records.refusals import Conflict
 
@@ -19,6 +22,10 @@ class RefusalHandler(ExceptionHandler):
             errors = as_serializer_error(exc)
             errors = {"non_field_errors" if name == "__all__" else name: why for name, why in errors.items()}
             return (ConflictError if isinstance(exc, Conflict) else exceptions.ValidationError)(errors)
+        if isinstance(exc, RequestDataTooBig):
+            return TooLarge(
+                _("Beside its files, a form may have %(limit)d MB.") % {"limit": settings.MAX_FORM_MB}
+            )
         if isinstance(exc, PermissionDenied):
             return exceptions.PermissionDenied(str(exc) or None)
         return super().convert_known_exceptions(exc)

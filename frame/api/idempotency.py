@@ -48,8 +48,8 @@ def once(request: Request, handle: Callable[[], Response]) -> Response:
 def _fingerprint(request: Request) -> str:
     digest = hashlib.sha256(request.get_full_path().encode())
     if not request.content_type.startswith("multipart/"):
-        digest.update(request.body)
-        return digest.hexdigest()
+        _parsed = request.data  # The parser takes the digest of a body.
+        return getattr(request, "digest", digest).hexdigest()
     digest.update(json.dumps(sorted(request.POST.lists())).encode())  # The boundary differs each time.
     for _name, files in sorted(request.FILES.lists()):
         for file in files:

@@ -22,6 +22,7 @@ from rest_framework.response import Response
 from frame.api.endpoint import Endpoint
 from frame.api.idempotency import once
 from frame.api.paging import PageOptions
+from frame.api.parsing import BodyLimit
 from frame.api.serializers import HistorySerializer, RecordSerializer
 from frame.api.step_input import body_schema, cleaned_input
 from frame.audit.timeline import timeline
@@ -123,7 +124,7 @@ def viewset_of(model: Any) -> Any:
     return next((viewset for viewset in viewsets if viewset.model() is model), None)
 
 
-def writes(who: Who, scope: Scope = Scope.ALL) -> Any:
+def writes(who: Who, scope: Scope = Scope.ALL, limit: BodyLimit | None = None) -> Any:
     """Mark a view set's own POST handler with who may call it, and make it honour `Idempotency-Key`."""
 
     def mark(handler: Any) -> Any:
@@ -132,6 +133,7 @@ def writes(who: Who, scope: Scope = Scope.ALL) -> Any:
             return once(request, lambda: handler(viewset, request, *args, **kwargs))
 
         handle.needs = (who, scope)  # type: ignore[attr-defined]
+        handle.limit = limit or BodyLimit()  # type: ignore[attr-defined]
         return handle
 
     return mark
@@ -149,7 +151,9 @@ def step_handler(viewset: type[RecordViewSet], step: Step) -> Any:
             return self.answer(result, code) if step.name == CREATE else Response(status=204)
         record = self.get_object()
         with transaction.atomic():
-            record.lock()  # First, so that the fields left out keep their latest values.
+            # The body is read twice: to learn which batches it names, as those are locked together with the
+            # record, and again under the lock, so that the fields left out keep their latest values.
+            record.lock_for(cleaned_input(step.make_form, request, record))
             values = cleaned_input(step.make_form, request, record)
             seen = forms.IntegerField(required=False).clean(request.data.get("revision"))  # type: ignore[union-attr]
             result = step.take(self.user, record, values, seen)

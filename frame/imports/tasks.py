@@ -2,13 +2,15 @@ from datetime import timedelta
 from typing import Any
 
 from celery import shared_task
+from django.conf import settings
 from django.db import models
 from django.db.models import OuterRef, Subquery
 from django.utils.translation import gettext_lazy as _
 
 from frame.health.checks import WaitingWork
-from frame.imports.models import PENDING, Import
+from frame.imports.models import PENDING, Import, Status
 from frame.imports.services.running import run_pending
+from frame.records.background import only_one
 from frame.records.models import AuditEntry
 from frame.registry import register
 
@@ -17,13 +19,24 @@ TIME_LIMIT = timedelta(hours=4)
 
 @shared_task(is_long=True, time_limit=TIME_LIMIT.total_seconds())
 def run_import(pk: int) -> None:
-    run_pending(pk)
+    """Leave one of the worker's processes to the fits. An import that finds no place is started by a sweep."""
+    for place in range(max(settings.WORKER_PROCESSES["fits"] - 1, 1)):
+        with only_one(f"imports {place}") as is_ours:
+            if not is_ours:
+                continue
+            run_pending(pk)
+        _start(Status.WAITING)
+        return
 
 
 # On the same queue, so that it adds no copies while that queue's worker is busy.
 @shared_task(is_long=True, every=60)
 def sweep_imports() -> None:
-    for pk in Import.objects.filter(status__in=PENDING).order_by("pk").values_list("pk", flat=True):
+    _start(*PENDING)
+
+
+def _start(*statuses: str) -> None:
+    for pk in Import.objects.filter(status__in=statuses).order_by("pk").values_list("pk", flat=True):
         run_import.delay(pk)
 
 

@@ -65,6 +65,15 @@ def idle_logout(get_response: Handler) -> Handler:
     return renew
 
 
+def largest_body_mb(path: str, content_type: str, is_logged_in: Callable[[], bool] = lambda: True) -> int:
+    """Return the most that any such request may have. Each endpoint has its own limit for JSON, within this."""
+    # The API reads a body only once it knows the caller. Pages read it first, to find the CSRF token.
+    is_api = path.startswith("/api/")
+    if content_type.lower().startswith("multipart/form-data") and (is_api or is_logged_in()):
+        return settings.MAX_UPLOAD_MB
+    return settings.MAX_JSON_MB if is_api else settings.MAX_FORM_MB
+
+
 def body_limits(get_response: Handler) -> Handler:
     """Refuse a body by its stated length, before any of it is read."""
 
@@ -73,12 +82,9 @@ def body_limits(get_response: Handler) -> Handler:
         if "Transfer-Encoding" in request.headers and not length:
             return problems.length_required(request)
         if length.isdecimal() and int(length) > settings.MAX_FORM_MB << 20:
-            # The API reads a body only once it knows the caller. Pages read it first, to find the CSRF token.
-            is_api = request.path.startswith("/api/")
-            if request.content_type == "multipart/form-data" and (is_api or request.user.is_authenticated):
-                limit = settings.MAX_UPLOAD_MB
-            else:
-                limit = settings.MAX_JSON_MB if is_api else settings.MAX_FORM_MB
+            limit = largest_body_mb(
+                request.path, request.content_type or "", lambda: request.user.is_authenticated
+            )
             if int(length) > limit << 20:
                 return problems.too_large(request, limit)
         return get_response(request)

@@ -25,3 +25,14 @@ class Series(Choice):
 
     def next(self, on: date | None = None) -> str:
         return self.draw(1, on)[0]
+
+
+def open_series() -> None:
+    """Make this year's and next year's sequences ahead of their first use.
+
+    Whoever draws from a sequence that does not exist makes it, and everyone else then waits for that
+    transaction, which may be a long import.
+    """
+    year = timezone.localdate().year
+    names = [f"{series.prefix}-{each}" for series in Series.all() for each in (year, year + 1)]
+    select("SELECT qms_next_numbers(name, 0) FROM unnest(%s::text[]) AS name", names)

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +28,7 @@ from qms.runtime.folder import (
     write_once,
 )
 from qms.runtime.postgres import Postgres
+from qms.runtime.scratch import scratch_file
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -207,9 +207,7 @@ def _running(program: Path, *options: str) -> Iterator[subprocess.Popen[bytes]]:
 @contextmanager
 def _whole_or_absent(target: Path) -> Iterator[IO[bytes]]:
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".qms-backup-") as scratch:
-            draft = Path(scratch, "draft")
-            draft.touch(mode=0o600)
+        with scratch_file(".qms-backup-", target.parent) as draft:
             with draft.open("wb") as file:
                 yield file
                 file.flush()

@@ -1,13 +1,11 @@
 """The web server."""
 
 import http.client
-import logging
 import os
 import signal
 import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -15,9 +13,9 @@ from django.core.wsgi import get_wsgi_application
 from gunicorn import glogging
 from gunicorn.app.base import BaseApplication
 
-from qms.logs import without_secrets
 from qms.runtime import Refusal
 from qms.runtime.processes import die_with_parent
+from qms.runtime.web_process import WebProcess
 
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -63,23 +61,11 @@ class Port:
 
 
 class Log(glogging.Logger):
-    """Sends gunicorn's lines through the site's logging, without query strings."""
+    """Sends gunicorn's lines through the site's logging."""
 
     def setup(self, cfg: Any) -> None:
         self.error_log.propagate = True
         self.loglevel = self.error_log.getEffectiveLevel()
-
-    def access(self, resp: Any, req: Any, environ: dict[str, Any], request_time: timedelta) -> None:
-        path = environ.get("PATH_INFO", "")
-        if not path.startswith(("/healthz", settings.STATIC_URL)):
-            fields = {
-                "method": req.method,
-                "path": without_secrets(path),
-                "status": int(str(resp.status).split()[0]),
-                "milliseconds": round(request_time.total_seconds() * 1000, 1),
-                "client": environ.get("REMOTE_ADDR"),
-            }
-            logging.getLogger("qms.access").info("request", extra={"fields": fields})
 
 
 class WebServer(BaseApplication):
@@ -91,10 +77,7 @@ class WebServer(BaseApplication):
         options = {
             "bind": f"fd://{os.dup(self.port.socket.fileno())}",
             "workers": settings.WEB_PROCESSES,
-            # Threads keep connections alive, and a long upload or import neither blocks others nor times out.
-            "worker_class": "gthread",
-            "threads": 4,
-            "keepalive": 75,
+            "worker_class": WebProcess,
             "timeout": 120,
             "graceful_timeout": 5,
             "preload_app": True,

@@ -128,7 +128,11 @@ SILENCED_SYSTEM_CHECKS = ["axes.W006"]
 # Limits on a request's body
 
 MAX_FORM_MB, MAX_JSON_MB, MAX_UPLOAD_MB = 2, 128, 512
-DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_JSON_MB << 20
+DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_FORM_MB << 20
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "frame.pages.uploads.NamelessFileUploadHandler",
+]
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
 # The API

@@ -211,7 +211,7 @@ else:
 
 WEB_PROCESSES = _number("QMS_WEB_PROCESSES", 2)
 FIT_SECONDS = _number("QMS_FIT_SECONDS", 3600)
-WORKER_PROCESSES = {"default": _number("QMS_WORKER_PROCESSES", 2), "fits": _number("QMS_FIT_PROCESSES", 1)}
+WORKER_PROCESSES = {"default": _number("QMS_WORKER_PROCESSES", 2), "fits": _number("QMS_FIT_PROCESSES", 2)}
 
 _log_level = _choice(
     "QMS_LOG_LEVEL", ("debug", "info", "warning", "error", "critical"), "warning" if IS_DEMO else "info"

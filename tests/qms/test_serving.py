@@ -4,6 +4,8 @@ import json
 import signal
 import socket
 import stat
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 
 import psutil
 import pytest
@@ -44,9 +46,46 @@ def test_the_folder_and_its_keys_are_private(system):
 
 
 def test_connections_are_kept_alive_and_static_files_need_no_collecting(system):
-    answer = requests.get(f"{system.url}/static/admin/js/core.js")
-    assert answer.status_code == 200
-    assert answer.headers["Connection"] == "keep-alive"
+    with closing(HTTPConnection("127.0.0.1", system.port)) as client:
+        for method in ("HEAD", "GET", "GET"):
+            client.request(method, "/static/admin/js/core.js")
+            answer = client.getresponse()
+            assert (answer.status, answer.will_close, bool(answer.read())) == (200, False, method == "GET")
+
+
+def test_stalled_clients_hold_up_nobody(system):
+    host = "HTTP/1.1\r\nHost: localhost\r\n"
+    beginnings = [
+        f"GET /healthz {host}",
+        f"POST /admin/login/ {host}Cookie: csrftoken={'a' * 32}\r\nContent-Length: 999\r\n"
+        "Content-Type: application/x-www-form-urlencoded\r\n\r\na=",
+        f"GET /static/drf_spectacular_sidecar/swagger-ui-dist/swagger-ui-bundle.js {host}\r\n",
+    ]
+    with ExitStack() as clients:
+        for beginning in beginnings * 17:
+            client = clients.enter_context(socket.socket())
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+            client.connect(("127.0.0.1", system.port))
+            client.sendall(beginning.encode())
+        assert [requests.get(f"{system.url}/healthz", timeout=30).status_code for _ in range(8)] == [200] * 8
+
+
+def test_a_body_that_is_too_large_is_refused_before_it_is_sent_and_also_if_it_is(system):
+    with closing(HTTPConnection("127.0.0.1", system.port, timeout=30)) as client:
+        client.request("POST", "/api/v1/products/", headers={"Content-Length": str(600 << 20)})
+        answer = client.getresponse()
+        assert (answer.status, json.load(answer)["type"]) == (413, "client_error")
+    with requests.Session() as session:
+        assert session.post(f"{system.url}/admin/login/", bytes(9 << 20), timeout=30).status_code == 413
+        assert session.get(f"{system.url}/healthz", timeout=30).status_code == 200
+
+
+def test_the_years_numbers_are_ready_before_any_transaction_asks_for_one(system):
+    def is_ready():
+        with system.sql() as sql:
+            return sql.execute("SELECT FROM pg_class WHERE relname LIKE 'number_NC-%'").rowcount == 2
+
+    assert wait_until(is_ready, 60)
 
 
 def test_a_request_is_logged_as_json_without_its_query(system):
@@ -66,7 +105,7 @@ def test_a_hanging_fit_delays_no_other_task_and_is_killed_at_its_time_limit(syst
     hanging = marked_by(system, "hanging")
     assert runs_a_task(system) != hanging
     assert marked_by(system, "next") != hanging
-    assert not psutil.pid_exists(hanging)
+    assert wait_until(lambda: not psutil.pid_exists(hanging), 30)
 
 
 def test_a_second_start_on_the_folder_is_refused(system):

@@ -63,5 +63,5 @@ def serve_results(kind: SampleKind) -> None:
         responses={201: api.ANSWERS, 200: api.ANSWERS},
     )
     handler = action(["post"], detail=False, url_path="results", url_name="results")
-    endpoint = described(handler(writes(SENDERS, SEND_RESULTS)(results)))
+    endpoint = described(handler(writes(SENDERS, SEND_RESULTS, api.LARGEST_BODY)(results)))
     register(RecordEndpoint(kind.model, endpoint), module=kind.model.__module__)

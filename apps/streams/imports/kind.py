@@ -29,6 +29,7 @@ from apps.streams.storage.rows import Rows
 from apps.streams.submissions import Coder, number_of, time_of
 from frame.imports.kinds import Column, Job, Kind, Row, Type
 from frame.imports.models import IMPORTERS
+from frame.imports.services.running import wait_for_others
 from frame.records.forms import ListField, StepForm
 from frame.records.refusals import Refused
 
@@ -145,15 +146,18 @@ def _stream_named(job: Job, code: str) -> Stream | None:
 
 
 def _stream(job: Job, code: str) -> Stream:
+    wait_for_others(f"stream {code.upper()}")
     if stream := _stream_named(job, code):
-        stream.lock()
         return stream
     job.count(STREAMS_ADDED)
     return create_stream(job.user, code=code, name=code, silent_minutes=None)
 
 
 class Loader:
-    """Passes the rows through a temporary table, so that a file in any order is stored in the order of time."""
+    """Passes the rows through a temporary table, so that a file in any order is stored in the order of time.
+
+    The stream is locked only once they are all there, so that its senders need not wait while the file is read.
+    """
 
     def __init__(self, job: Job, stream: Stream) -> None:
         self.job, self.stream, self.now = job, stream, timezone.now()
@@ -227,8 +231,9 @@ class Loader:
 
     def finish(self) -> None:
         job = self.job
-        for coder in self.coders.values():
-            coder.save()
+        self.stream.lock()
+        added = self.stream.variables.count() - self.width
+        new_codes = {variable.position: _stored_codes(coder) for variable, coder in self.coders.items()}
         kinds = {"at": np.int64, "line": np.int64, "batch_id": np.int64, "readings": self.width}
         query = "SELECT * FROM observed WHERE (at, line) > (%s, %s) ORDER BY at, line LIMIT %s"
         after: list[Any] = ["-infinity", 0]
@@ -236,7 +241,12 @@ class Loader:
             cursor.execute("CREATE INDEX ON observed (at, line); ANALYZE observed (at, line)")
             while len((some := copy_out(query, [*after, STEP_READINGS // max(self.width, 10)], kinds))["at"]):
                 after = [as_time(some["at"][-1]), int(some["line"][-1])]
-                rows = Rows.of(some["at"], some["readings"], some["batch_id"], job.is_history)
+                for position, codes in new_codes.items():
+                    column = some["readings"][:, position]
+                    is_given = ~np.isnan(column)
+                    column[is_given] = codes[column[is_given].astype(int)]
+                readings = np.pad(some["readings"], ((0, 0), (0, added)), constant_values=np.nan)
+                rows = Rows.of(some["at"], readings, some["batch_id"], job.is_history)
                 receipt = store(job.user, self.stream, rows, job.number)
                 job.count(OBSERVATIONS_ADDED, receipt.stored)
                 if receipt.repeated:
@@ -244,6 +254,15 @@ class Loader:
                 if receipt.late:
                     job.count(OBSERVATIONS_LATE, receipt.late)
             cursor.execute("DROP TABLE observed")
+
+
+def _stored_codes(coder: Coder) -> np.ndarray:
+    """Store the file's categories, and return each one's code. A sender may have added others meanwhile."""
+    coder.variable.refresh_from_db()
+    latest = Coder(coder.variable)
+    codes = np.array([latest(text) for text in coder.codes])
+    latest.save()
+    return codes
 
 
 OBSERVATION_FILES = Kind(

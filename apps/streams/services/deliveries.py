@@ -17,7 +17,7 @@ from apps.streams.services.clocks import place_in_time
 from apps.streams.services.watching import wake
 from apps.streams.storage.copying import as_micros, as_time, copy_out
 from apps.streams.storage.rows import Rows, append
-from apps.streams.submissions import readings_from, times_from
+from apps.streams.submissions import READINGS_AT_ONCE, readings_from, times_from
 from frame.records.acting import service
 from frame.records.display import plain
 from frame.records.models import User
@@ -67,13 +67,13 @@ def deliver(
 
 
 def store(user: User, stream: Stream, rows: Rows, source: str = "") -> Receipt:
-    """Store those of the checked rows that are new. Call it in a service, with the stream locked."""
+    """Store those of the checked rows that are new, using `rows` up. Call it in a service, with the stream locked."""
     offered = len(rows)
     if (np.diff(rows.at) < 0).any():
-        rows = rows[np.argsort(rows.at, kind="stable")]
+        rows = rows.reduced_to(np.argsort(rows.at, kind="stable"))
     digests = digests_of(rows.readings)
     if not (is_new := _new(stream, rows, digests)).all():
-        rows, digests = rows[is_new], digests[is_new]
+        rows, digests = rows.reduced_to(is_new), digests[is_new]
     if not len(rows):
         return Receipt(0, offered, 0)
     first_at, last_at, is_history = as_time(rows.at[0]), as_time(rows.at[-1]), bool(rows.is_history[0])
@@ -107,6 +107,8 @@ def store(user: User, stream: Stream, rows: Rows, source: str = "") -> Receipt:
 
 def digests_of(readings: np.ndarray) -> np.ndarray:
     """Hash each row. A missing value adds nothing, so a variable added later changes no identity."""
+    if readings.size > READINGS_AT_ONCE and len(readings) > 1:  # Hashing needs several copies of them.
+        return np.concatenate([digests_of(half) for half in np.array_split(readings, 2)])
     salt = np.arange(1, readings.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     bits = (readings + 0.0).view(np.uint64) + salt  # Adding 0 makes −0 into 0.
     for shift, factor in (

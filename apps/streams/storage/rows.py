@@ -47,6 +47,14 @@ class Rows:
     def __getitem__(self, chosen: Any) -> Self:
         return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
+    def reduced_to(self, chosen: np.ndarray) -> Self:
+        """Like `self[chosen]`, but it overwrites these readings, as a copy would double a large delivery."""
+        count, step = len(self.at[chosen]), max(1_000_000 // len(self), 1)
+        for start in range(0, self.readings.shape[1], step):
+            self.readings[:count, start : start + step] = self.readings[chosen, start : start + step]
+        others = {name: column[chosen] for name, column in vars(self).items() if name != "readings"}
+        return type(self)(**others, readings=self.readings[:count])
+
 
 def table_of(owner: Owner) -> str:
     return (Observation if isinstance(owner, Stream) else Point)._meta.db_table

@@ -1,7 +1,6 @@
 """Uploading a file, correcting its mapping, and keeping that for next time."""
 
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -24,6 +23,7 @@ from frame.records.models import StoredFile, User
 from frame.records.refusals import Refused
 from frame.site.numbers import Series
 from frame.workflow.steps import CREATE, step_named
+from qms.runtime.scratch import scratch_file
 
 MAX_FILE_MB = 500
 
@@ -114,10 +114,10 @@ def retire_mapping(user: User, mapping: SavedMapping, *, reason: str) -> SavedMa
 
 @contextmanager
 def on_disk(file: StoredFile) -> Iterator[Path]:
-    with tempfile.NamedTemporaryFile(prefix="qms-import-") as copy:
-        copy.writelines(file.pieces())
-        copy.flush()
-        yield Path(copy.name)
+    with scratch_file("qms-import-") as path:
+        with path.open("wb") as copy:
+            copy.writelines(file.pieces())
+        yield path
 
 
 def _as_named_before(system: str) -> str:

@@ -1,3 +1,5 @@
+import json
+import tracemalloc
 from datetime import timedelta
 
 import numpy as np
@@ -5,9 +7,11 @@ import pytest
 from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
 
+from apps.streams.api import StreamViewSet
 from apps.streams.models import Delivery, Observation
 from apps.streams.names import SEND_OBSERVATIONS
 from apps.streams.services.streams import add_variables
+from frame.api.parsing import BodyLimit
 from frame.records.models import AuditEntry, Scope
 from harness.fixtures.process import NAMES, Press
 from harness.fixtures.threads import at_once
@@ -48,6 +52,42 @@ def test_observations_come_back_as_sent_oldest_first_with_what_was_missing(lims,
     }
     assert lims.get(URL, {"limit": 2}).json()["times"] == [T2, T3]
     assert lims.get(URL, {"until": T2}).json()["times"] == [T1, T2]
+
+
+@pytest.fixture
+def in_pieces(monkeypatch):
+    """Treat a body of a few rows as one that is too long to parse at once."""
+    monkeypatch.setattr(StreamViewSet.send_observations, "limit", BodyLimit(values=14, table="values"))
+    monkeypatch.setattr("apps.streams.submissions.READINGS_AT_ONCE", 4)
+
+
+def test_a_long_delivery_is_read_in_pieces_to_the_same_effect(lims, press, people, in_pieces):
+    add_variables(people.analyst, press.stream, variables=[{"name": "tool", "kind": "category"}])
+    values = [[3, 'a"],['], [1, "\\"], [2, None], [1, "\\"]]
+    assert send(lims, [T3, T1, T2, T1], values, ["force", "tool"]).data["stored"] == 3
+    assert [[row[1], row[4]] for row in lims.get(URL).json()["values"]] == [values[1], values[2], values[0]]
+    refused = send(lims, [T1, T2, T3], [[1, 1], [2, 2], [3, "x"]], ["force", "fill"])
+    assert [error["attr"] for error in refused.data["errors"]] == ["values.2.1"]
+
+
+@pytest.mark.parametrize("values", [[[1] * 30], [[{}] * 30], [[[]] * 30], [1] * 30, [[]] * 30])
+def test_a_long_body_that_is_no_table_is_refused(lims, in_pieces, values):
+    assert send(lims, [T1], values).status_code == 413
+
+
+def test_a_delivery_needs_little_more_memory_than_its_readings(press, people, api_as):
+    names = [f"v{index}" for index in range(496)]
+    add_variables(people.analyst, press.stream, variables=[{"name": name} for name in names])
+    times = [(timezone.now() - timedelta(seconds=ago)).isoformat() for ago in range(2500)]
+    body = json.dumps({"variables": names, "times": times, "values": [[1.5] * 496] * 2500}).encode()
+    api = api_as(people.analyst)
+    api.get(URL)
+    tracemalloc.start()
+    answer = api.post(URL, body, content_type="application/json")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert answer.data["stored"] == 2500
+    assert peak < 2500 * 500 * 8 * 4  # As Python's floats, the values alone would take that much.
 
 
 def test_a_replay_stores_nothing_twice_even_after_a_variable_was_added(lims, press, people):

@@ -1,14 +1,18 @@
 import pytest
 from django.core.files.base import ContentFile
+from django.db import connection
 
 from apps.products.models import Batch
+from apps.streams.imports.kind import Loader
 from apps.streams.models import Alarm, Observation, Stream, Watch
+from apps.streams.services.deliveries import deliver
 from apps.streams.services.monitors import add_monitor
 from apps.streams.services.streams import add_variables, change_variable
 from apps.streams.services.watching import catch_up
 from frame.imports.services.preparing import upload_file
 from frame.imports.services.running import import_now
 from frame.model_versions.services.fitting import fit_now
+from harness.fixtures.threads import at_once
 
 
 def imported(people, text, history="", columns=None, **values):
@@ -148,3 +152,21 @@ def test_the_unit_of_a_mapped_column_is_checked_in_the_preview_too(press, people
     add_variables(people.analyst, press.stream, variables=[{"name": "room", "unit": "°C"}])
     record = imported(people, f"time;{header}\n2026-03-01 08:00;68\n", columns={header: ["room"]})
     assert "measured in “°C”" in record.problems[0]["cause"] and record.preview["foreseen"] == record.problems
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_sender_does_not_wait_while_a_file_is_read_and_both_keep_their_categories(
+    press, people, api_as, monkeypatch
+):
+    add_variables(people.analyst, press.stream, variables=[{"name": "tool", "kind": "category"}])
+    spool = Loader.spool
+
+    def send():
+        with connection.cursor() as cursor:
+            cursor.execute("SET lock_timeout = '1s'")
+        add_variables(people.analyst, press.stream, variables=[{"name": "more"}])
+        deliver(people.analyst, press.stream, variables=["tool"], times=["2026-03-14T08:00Z"], values=[["B"]])
+
+    monkeypatch.setattr(Loader, "spool", lambda *arguments: (spool(*arguments), at_once(send)))
+    assert imported(people, "Time,Tool\n2026-03-13 08:00,A\n2026-03-13 09:00,B\n").status == "imported"
+    assert [row[4:] for row in stored(people, api_as)["values"]] == [["A", None], ["B", None], ["B", None]]

@@ -108,6 +108,23 @@ def test_a_body_past_the_limit_is_refused_by_its_length(people, api_as, client):
     assert client.post("/admin/login/", {}, CONTENT_LENGTH=str(3 << 20)).status_code == 413
 
 
+@pytest.mark.parametrize(
+    ("address", "body"),
+    [
+        (PRODUCTS, {"name": "x" * (3 << 20)}),
+        ("/api/v1/nonconformances/", {"x": [{}] * 30_000}),
+        ("/api/v1/results/", {"results": [{}] * 200_000}),
+    ],
+)
+def test_a_body_past_its_endpoints_limit_is_not_parsed(people, api_as, monkeypatch, address, body):
+    monkeypatch.delattr("frame.api.parsing.from_json")
+    assert api_as(people.analyst if "results" in body else people.qa).post(address, body).status_code == 413
+
+
+def test_text_sent_as_a_form_has_the_limit_of_a_form(people, api_as):
+    assert api_as(people.qa).post(PRODUCTS, {"name": "x" * (3 << 20)}, format="multipart").status_code == 413
+
+
 def test_calls_past_the_rate_get_a_429_that_says_when_to_retry(people, api_as, monkeypatch):
     monkeypatch.setattr(RateLimit, "THROTTLE_RATES", {"user": "2/minute"})
     RateLimit.cache.clear()
