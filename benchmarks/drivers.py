@@ -50,7 +50,7 @@ def trial(product: str, runs: int) -> list[float]:
     return list(100 * np.mean(rows, axis=0))
 
 
-def main(runs: int = 200) -> None:
+def main(runs: int = 100) -> None:
     skip_without_them()
     columns = [
         "Drift alone: plain tests name a driver",

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from analytics.contract import Encoder, Suggestion, UnusableData
-from analytics.knn.answers import Answers
+from analytics.knn.answers import ACTIONS, Answers
 from analytics.knn.history import History
 from analytics.knn.index import ViewIndex
 from analytics.knn.meaning import MeaningIndex, with_meaning
@@ -186,12 +186,17 @@ class IterativeKNN(BaseEstimator):
         return with_meaning(cases, self._meaning(), self.encoder_) if self.encoder_ else cases
 
     def _read_names(self, answers: dict[str, Answers], cases: list[Record]) -> dict[str, LabelNames]:
-        """Grades of risk are left out: a report that says "minor leak" is not thereby of minor risk."""
+        """Grades of risk are left out, as a "minor leak" need not be of minor risk.
+
+        So are actions, unless their labels are given: their names describe the cure, and a report the illness.
+        """
         fields = self._meaning() or list(self.text)
         return {
             name: LabelNames.read(each.classes, fields, cases, self.encoder_ if self._meaning() else None)
             for name, each in answers.items()
-            if fields and each.classes and (self._meaning() or name in (self.labels or {}))
+            if fields
+            and each.classes
+            and ((self._meaning() and name != ACTIONS) or name in (self.labels or {}))
             if not self._severity(name, each.classes)
         }
 

@@ -25,6 +25,8 @@ _SAME_REMEDY = 0.75
 _RIDGE = 4.0
 _PROVEN_BONUS = 1.25
 _CLOSE_SHARE = 0.3
+# After the first, a remedy or a warning needs a case nearly as close as the nearest, or one that is close outright.
+_NEAR_SHARE, _NEAR = 0.8, 0.35
 
 
 @dataclass
@@ -88,8 +90,9 @@ class Remedies:
         is_warning = (failed > 0) & (failed >= worked)
         support = (support * np.where(worked > failed, _PROVEN_BONUS, 1)).clip(0, 1)
         is_offered = ~is_warning & (verdicts >= 0) & (is_close if is_close.any() else True)
-        chosen = _choose(support, agreement, alike[place] ** 2 * is_offered, is_offered)
-        warned = _distinct(np.flatnonzero(is_warning & is_close & (verdicts < 0)), agreement)
+        is_near = is_close & (alike[place] >= min(_NEAR_SHARE * alike[0], _NEAR))
+        chosen = _choose(support, agreement, alike[place] ** 2 * is_offered, is_offered, is_near)
+        warned = _distinct(np.flatnonzero(is_warning & is_near), agreement)
 
         def cited(at: int) -> Neighbour:
             outcome = {1: "effective", -1: "ineffective"}.get(verdicts[at], "")
@@ -143,13 +146,17 @@ def _say(alike: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 
 def _choose(
-    support: np.ndarray, agreement: np.ndarray, weights: np.ndarray, is_offered: np.ndarray
+    support: np.ndarray,
+    agreement: np.ndarray,
+    weights: np.ndarray,
+    is_offered: np.ndarray,
+    is_near: np.ndarray,
 ) -> list[int]:
     chosen: list[int] = []
     merit, is_left = support, is_offered.copy()
     while is_left.any() and len(chosen) < MOST:
         chosen.append(int(np.argmax(np.where(is_left, merit, -1))))
-        is_left &= agreement[chosen[-1]] < _SAME_REMEDY
+        is_left &= is_near & (agreement[chosen[-1]] < _SAME_REMEDY)
         merit = np.maximum(agreement - agreement[chosen].max(axis=0), 0) @ weights
     return sorted(chosen, key=lambda at: -support[at])
 

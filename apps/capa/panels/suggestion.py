@@ -13,7 +13,7 @@ from apps.capa.models.nonconformance import sees_every_case
 from apps.capa.panels.remedies import remedies_to_show
 from apps.capa.search import Likeness
 from apps.capa.services.suggestions import advice_as_shown, latest_suggestion
-from apps.capa.services.training import ENCODER_HASH, MIN_CASES, offered_labels, teachable
+from apps.capa.services.training import ENCODER_HASH, MIN_CASES, PICK_LISTS, offered_labels, teachable
 from frame.model_versions.models import ModelVersion
 from frame.pages.panels import Panel, panel
 from frame.records.display import Link, value_of
@@ -93,8 +93,8 @@ def _advice(case: Nonconformance, row: Suggestion, steps: set[str]) -> dict[str,
             continue
         confirmed = row.confirmed.get(target, [])
         can_use = FORM_FIELDS[target][0] in steps and not confirmed
-        # With no close case, only the labels' names are left to go by, and a grade of risk has no telling name.
-        is_shown = answer.neighbours or answer.decided or (has_encoder and target != Target.RISK)
+        # With no close case, only the labels' names are left to go by, where those say anything.
+        is_shown = answer.neighbours or answer.decided or (has_encoder and target in PICK_LISTS.values())
         labels = _labels(case, target, answer, can_use) if is_shown else []
         targets.append(
             {

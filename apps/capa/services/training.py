@@ -25,7 +25,6 @@ ENCODER_NAME, ENCODER_HASH = "encoder", "encoder_sha256"
 PICK_LISTS: dict[str, str] = {
     ListEntry.List.CATEGORY: Target.CATEGORY.value,
     ListEntry.List.ROOT_CAUSE: Target.ROOT_CAUSE.value,
-    ListEntry.List.ACTION_TYPE: Target.ACTIONS.value,
 }
 # Only what the report itself says. Whatever is written later would tell the advisor its answers.
 CATEGORICAL = {
@@ -149,9 +148,9 @@ def training(advisor: Advisor, run: FitRun) -> Training:
 
 
 def offered_labels() -> dict[str, list[str]]:
-    """Return the possible answers of each question that has a pick list."""
+    """Return the possible answers of the questions whose labels' names say something about a report."""
     labels: dict[str, list[str]] = {target: [] for target in PICK_LISTS.values()}
-    offered = ListEntry.objects.filter(pick_list__in=PICK_LISTS, is_offered=True).exclude(label=UNCLASSIFIED)
+    offered = ListEntry.objects.filter(pick_list__in=PICK_LISTS, is_offered=True)
     for pick_list, label in offered.values_list("pick_list", "label"):
         labels[PICK_LISTS[pick_list]].append(label)
     return labels
