@@ -84,7 +84,7 @@ class Model:
         return replace(self, columns=np.hstack([self.columns, columns]), precisions=precisions)
 
     def remainders(self, outcomes: np.ndarray) -> Iterator[Remainder]:
-        freedom = len(outcomes) - np.count_nonzero(self.precisions == 0)
+        freedom = len(outcomes) - int(np.sum(self.precisions == 0))
         for drift in self.drifts:
             own, white = drift.whiten(self.columns), drift.whiten(outcomes)
             root = linalg.cholesky(own.T @ own + np.diag(self.precisions), lower=True)

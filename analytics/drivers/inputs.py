@@ -106,7 +106,7 @@ def make_factors(batches: Batches) -> tuple[list[Factor], dict[str, str]]:
     factors, left_out = [], {}
     for name, column in (batches.numeric | batches.categorical).items():
         known = is_known(column)
-        gaps = tuple(np.flatnonzero(~known))
+        gaps = tuple(np.flatnonzero(~known).tolist())
         levels, counts = np.unique(column[known], return_counts=True)
         if known.sum() < _MIN_KNOWN:
             left_out[name] = "too_few"

@@ -24,7 +24,8 @@ _FREQUENCY = list(EVIDENCE).index("frequency")
 _PULL = 0.5
 # Scores that start from the labels' names are worth more than the votes of a short history, and vary less.
 _NAMED = EVIDENCE | {"votes": (0.0, 0.0), "nearest": (1.5, 0.0), "score": (1.6, 0.0)}
-_WITH_PRIOR = (*np.array(list(_NAMED.values())).T, 4.0)
+_NAMED_START, _NAMED_LEAST = np.array(list(_NAMED.values())).T
+_NAMED_PULL = 4.0
 _FEW_CLASSES = 5
 _BALANCE = 0.3
 _MEMORY = 700
@@ -48,7 +49,9 @@ class Control:
 
     def calibrate(self, balance: bool, has_prior: bool) -> np.ndarray:
         """Return the coefficients under which the right answers are most likely."""
-        start, least, pull = _WITH_PRIOR if has_prior else (_START, _LEAST, _PULL)
+        start, least, pull = (
+            (_NAMED_START, _NAMED_LEAST, _NAMED_PULL) if has_prior else (_START, _LEAST, _PULL)
+        )
         if not len(self.truth):
             return start
         bounds = [(each, None) for each in least]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -95,7 +95,7 @@ class Remedies:
         warned = _distinct(np.flatnonzero(is_warning & is_near), agreement)
 
         def cited(at: int) -> Neighbour:
-            outcome = {1: "effective", -1: "ineffective"}.get(verdicts[at], "")
+            outcome: Any = {1: "effective", -1: "ineffective"}.get(verdicts[at], "")
             row, similarity = rows[place[at]], alike[place[at]]
             return Neighbour(
                 id=str(ids[row]), similarity=similarity, weight=1, labels=[texts[at]], outcome=outcome

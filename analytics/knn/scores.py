@@ -73,7 +73,9 @@ def fit_scores(
     values = labels if prior is None else labels - prior
     answered = np.flatnonzero(labels[recent].any(axis=1))
     rows, close = recent[answered], overlap[:, answered]
-    mean, older, base = _fit_older(values, labels.any(axis=1), recent, noise + _OLDER_NOISE, spread)
+    mean, older, base = _fit_older(
+        values, np.asarray(labels.any(axis=1)), recent, noise + _OLDER_NOISE, spread
+    )
     if prior is not None:
         base += prior[recent]
 

@@ -38,7 +38,8 @@ class Recent:
 
     def updated(self, encoder: SentenceEncoder) -> "Recent":
         start = self if self.encoder_id == encoder.pk else Recent(encoder.pk)
-        newer = encoder.vectors.filter(pk__gt=start.last_id).order_by("-case_id")[:RECENT]
+        oldest = int(start.ids[0]) if len(start.vectors) == RECENT else 0
+        newer = encoder.vectors.filter(pk__gt=start.last_id, case_id__gt=oldest).order_by("-case_id")[:RECENT]
         if not (rows := list(newer.values_list("pk", "case_id", "text_key", "vector"))):
             return start
         vectors = start.vectors | {case_id: (key, as_vector(vector)) for _pk, case_id, key, vector in rows}

@@ -18,7 +18,7 @@ def sweep_suggestions() -> None:
     queue_missed_suggestions()
 
 
-@shared_task(every=5)
+@shared_task(every=10)
 def encode_reports() -> None:
     if encoder := SentenceEncoder.in_use():
         encode_new_reports(encoder)

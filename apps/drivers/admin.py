@@ -95,9 +95,9 @@ for _order, _make in {
 
 @panel(Study, -5)
 def trend(study: Study, user: User) -> Panel | None:
-    return study.outcome and Panel(
-        _("Trend"), "drivers/trend.html", {"trends": list(plots.trends(study.outcome))}
-    )
+    if not study.outcome:
+        return None
+    return Panel(_("Trend"), "drivers/trend.html", {"trends": list(plots.trends(study.outcome))})
 
 
 @panel(Study, -3)

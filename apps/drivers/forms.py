@@ -70,8 +70,8 @@ class CaseStudyForm(ScopeForm):
         tests = Characteristic.objects.exclude(kind=Characteristic.Kind.CHOICE)
         field.queryset = tests.filter(of_products) if case.product_id or batches else tests
         if failure := case.lab_investigations.select_related("card__batch__product").first():
-            self.initial |= {"characteristic": failure.characteristic_id, "stage": failure.card.stage}
-            batches = [failure.card.batch]
+            self.initial.update(characteristic=failure.characteristic_id, stage=failure.card.stage)
+            batches = [failure.card.batch] if failure.card.batch else []
         if len(batches) == 1:
             self.initial["batch"] = batches[0].full_number
 

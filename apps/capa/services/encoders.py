@@ -67,7 +67,7 @@ def report_text(title: str, description: str) -> str:
     return (description if is_repeated else f"{title}\n{description}").strip()
 
 
-def as_vector(stored: bytes) -> np.ndarray:
+def as_vector(stored: bytes | memoryview) -> np.ndarray:
     return np.frombuffer(stored, np.float16)
 
 

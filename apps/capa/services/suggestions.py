@@ -1,5 +1,6 @@
 """Asking the approved advisor, and noting what people did with its answer. Nothing here changes a case."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cache
@@ -84,6 +85,7 @@ def advice_as_shown(case: Nonconformance, row: Suggestion) -> tuple[Advice, dict
     The advisor weighs fields anew for each question. A reader gets the one figure that related cases show too.
     """
     advice = Advice.model_validate(row.advice)
+    advice.conclusion = re.sub(r" \(\d+% similar\)", "", advice.conclusion)  # As 0.1.0 worded it.
     lists: list[list[Neighbour]] = [advice.similar]
     for answer in filter(None, [*advice.targets.values(), advice.remedies]):
         lists += [answer.neighbours, answer.serious, *answer.cases.values()]
