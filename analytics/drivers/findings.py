@@ -86,11 +86,19 @@ class Findings(BaseModel):
 
 
 def _about(factor: RankedFactor) -> str:
-    effect = factor.effect
-    low, high = (end if isinstance(end, str) else f"{end:.4g}" for end in (effect.low, effect.high))
-    size = f"{effect.size:+.3g} ({effect.interval[0]:+.3g} to {effect.interval[1]:+.3g})"
-    rivals = f" It cannot be told apart from {', '.join(factor.rivals)}." if factor.rivals else ""
-    return f"{factor.name} goes with the result: {size} from {low} to {high}.{rivals}"
+    effect, (least, most) = factor.effect, factor.effect.interval
+    size = f"{effect.size:+.3g} (95% interval {least:+.3g} to {most:+.3g})"
+    if isinstance(effect.low, str):
+        words = f"changes by {size} from {factor.name} “{effect.low}” to “{effect.high}”."
+        unsure = "Together they differ more than chance allows, although no single pair surely does."
+    else:
+        words = f"changes by {size} as it rises from {effect.low:.4g} to {effect.high:.4g}."
+        unsure = "The link shows in the results' order, but its size is unsure."
+    sentences = [f"{factor.name} goes with the result, which {words}"]
+    sentences += [unsure] * (least <= 0 <= most)
+    if factor.rivals:
+        sentences.append(f"It cannot be told apart from {', '.join(factor.rivals)}.")
+    return " ".join(sentences)
 
 
 class Difference(BaseModel):

@@ -12,6 +12,7 @@ from apps.drivers.stored import Outcome
 from apps.drivers.tables import figure, link_to
 
 LEAST_PLOTTED, MOST_PLOTTED = 4, 8
+LEAST_SCATTERS = 2
 MOST_TRENDS, MOST_BOXES = 6, 40
 
 
@@ -44,7 +45,7 @@ def trends(outcome: Outcome) -> Iterator[dict[str, Any]]:
 
 
 def factor_plots(outcome: Outcome) -> dict[str, list[Any]]:
-    """Plot the drivers and their rivals, then the best of the rest, and in any case the best of the lots."""
+    """Plot the drivers and their rivals, then the best of the rest, and in any case the best lots and numbers."""
     findings, table = outcome.findings, outcome.table
     names = list(dict.fromkeys([*findings.drivers, *(factor.name for factor in findings.factors)]))
     shown = names[: min(max(len(findings.drivers), LEAST_PLOTTED), MOST_PLOTTED)]
@@ -56,8 +57,10 @@ def factor_plots(outcome: Outcome) -> dict[str, list[Any]]:
         *tested[:1],
         *(each.name for each in findings.tied_to_product),
     ]
+    numbers = [name for name in names if name in table.numbers]
+    numbers = [name for place, name in enumerate(numbers) if name in shown or place < LEAST_SCATTERS]
     return {
-        "scatters": [_scatter(outcome, name) for name in shown if name in table.numbers],
+        "scatters": [_scatter(outcome, name) for name in numbers],
         "boxes": [_boxes(outcome, name) for name in dict.fromkeys(labels)],
     }
 

@@ -175,3 +175,11 @@ def test_a_failed_batch_is_set_against_the_nearest_good_ones_of_its_product(numb
     assert found.differences[0].distance == pytest.approx((9 - usual.mean()) / usual.std(ddof=1))
     with pytest.raises(UnusableData, match="It takes 5 good batches"):
         compare_batch(0, [True] * 5, {"force": range(5)})
+
+
+def test_a_supported_lot_whose_interval_holds_zero_is_explained(reference_data):
+    outcomes, numeric, categorical = read_tablets(reference_data, "23")
+    found = find_drivers(outcomes["dissolution_av"], numeric, categorical)
+    least, most = found.factors[0].effect.interval
+    assert least < 0 < most
+    assert "from lactose_batch “21” to “16”. Together they differ more than chance allows" in found.summary
