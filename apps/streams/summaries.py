@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,13 @@ def summarise(
         variable: {name: value for name, value in zip(FIGURES, row, strict=True) if np.isfinite(value)}
         for variable, row in zip(variables, table, strict=True)
     }
+
+
+def readings_of(variable: Variable, start: datetime, end: datetime) -> tuple[np.ndarray, np.ndarray]:
+    """Return a variable's times, in seconds since 1970, and its values, in order and without the missing ones."""
+    rows = select(variable.stream, [variable.position], "at >= %s AND at < %s ORDER BY at", [start, end])
+    present = rows[np.isfinite(rows.readings[:, 0])]
+    return present.at / 1e6, present.readings[:, 0]
 
 
 def of_span(span: BatchSpan, variables: Sequence[Variable]) -> Summary:

@@ -60,6 +60,14 @@ def table(
     )
 
 
+def charts_panel(
+    title: Any, columns: Sequence[Any], rows: Sequence[Sequence[Any]], charts: Sequence[Any], **more: Any
+) -> Panel | None:
+    """Make a table with charts under it. Without rows it is left out."""
+    context = {"columns": columns, "rows": rows, "charts": charts}
+    return Panel(title, "records/charts_panel.html", context, **more) if rows else None
+
+
 def records_table(
     title: Any, records: models.QuerySet[Any], fields: Sequence[str], **more: Any
 ) -> Panel | None:

@@ -29,7 +29,7 @@
     }
     for line in it.limits { trace(line, (paint: tones.bad, thickness: 0.8pt, dash: "dashed")) }
     for line in it.alerts { trace(line, (paint: tones.warn, thickness: 0.7pt, dash: "dotted")) }
-    trace(it.points.map(point => point.at), 0.5pt + ink)
+    for line in it.at("curves", default: (it.points.map(point => point.at),)) { trace(line, 0.5pt + ink) }
     for point in it.points {
       centred(point.at, marks.at(point.mark))
       if point.is_bound { centred(point.at, circle(radius: 4.5pt, stroke: 0.5pt + ink)) }

@@ -52,6 +52,7 @@ from frame.records.signing import Proof as Proof
 from frame.records.signing import canonical as canonical
 from frame.records.signing import digest_of as digest_of
 from frame.records.signing import sign as sign
+from frame.site.current import site as site
 
 # Workflows and other hooks
 # isort: split
@@ -117,6 +118,7 @@ from frame.pages.page import download as download
 from frame.pages.page import page as page
 from frame.pages.page import render_page as render_page
 from frame.pages.panels import Panel as Panel
+from frame.pages.panels import charts_panel as charts_panel
 from frame.pages.panels import panel as panel
 from frame.pages.panels import panels_of as panels_of
 from frame.pages.panels import records_table as records_table
@@ -129,14 +131,17 @@ from frame.records.display import as_written as as_written
 from frame.records.display import value_of as value_of
 from frame.records.filtering import ConditionFilter as ConditionFilter
 from frame.records.filtering import ListFilter as ListFilter
+from frame.records.times import within as within
 
 # Documents
 # isort: split
+from frame.documents.issuing import flag as flag
 from frame.documents.issuing import issue as issue
 from frame.documents.issuing import numbered as numbered
 from frame.documents.types import DocumentType as DocumentType
 from frame.printing import blocks as blocks
 from frame.printing.blocks import Document as Document
+from frame.printing.charts import scatter as scatter
 from frame.printing.evidence import Evidence as Evidence
 from frame.printing.pdf import Printing as Printing
 from frame.printing.stamp import stamped as stamped
@@ -182,6 +187,13 @@ from apps.inspections.services.cards import judge_again as judge_again
 from apps.inspections.services.cards import void_results as void_results
 from apps.inspections.worksheets.storing import CardsJudged as CardsJudged
 from apps.inspections.worksheets.storing import EquipmentUsed as EquipmentUsed
+from apps.capa.services.reporting import open_nonconformances as open_nonconformances
+from apps.capa.services.reporting import report_nonconformance as report_nonconformance
+from apps.inspections.authorship import authors_of as authors_of
+from apps.inspections.models import InspectionCard as InspectionCard
+from apps.inspections.models import LabInvestigation as LabInvestigation
+from apps.inspections.models import Result as Result
+from apps.inspections.names import SEND_RESULTS as SEND_RESULTS
 from apps.products.conditions import Blocker as Blocker
 from apps.products.conditions import ReleaseCondition as ReleaseCondition
 from apps.products.documents.package import PackageSection as PackageSection
@@ -209,9 +221,16 @@ from apps.products.services.holds import place_holds as place_holds
 from apps.products.trends import Mark as Mark
 from apps.products.trends import TrendMarks as TrendMarks
 from apps.streams.models import Stream as Stream
+from apps.products.services.batches import find_batches as find_batches
+from apps.products.trends import Mark as Mark
+from apps.products.trends import TrendMarks as TrendMarks
+from apps.streams.models import Stream as Stream
+from apps.streams.models import Variable as Variable
+from apps.streams.summaries import readings_of as readings_of
 
 # Samples that are no release test
 # isort: split
+from apps.inspections.admin.samples import sample_results as sample_results
 from apps.inspections.models import ReportableResult as ReportableResult
 from apps.inspections.models import Sample as Sample
 from apps.inspections.samples.endpoint import serve_results as serve_results
@@ -221,6 +240,11 @@ from apps.inspections.samples.kinds import SampleKind as SampleKind
 from apps.inspections.samples.services import record_sample_results as record_sample_results
 from apps.inspections.samples.services import register_sample as register_sample
 from apps.inspections.samples.services import register_samples as register_samples
+from apps.inspections.samples.values import repeated_values as repeated_values
+from apps.inspections.submissions import Name as Name
+from apps.inspections.submissions import Submission as Submission
+from apps.inspections.submissions import Time as Time
+from apps.products.services.programmes import programme_from as programme_from
 
 # Tests
 # isort: split

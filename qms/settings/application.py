@@ -10,6 +10,8 @@ INSTALLED_APPS = [
     "apps.demo",
     "apps.complaints",
     "apps.reviews",
+    "apps.stability",
+    "apps.environment",
     "apps.drivers",
     "apps.grading",
     "apps.streams",

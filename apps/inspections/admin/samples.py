@@ -49,7 +49,7 @@ class SampleAdmin(RecordAdmin):
 
 
 @panel(Sample, -10)
-def results(sample: Sample, user: User) -> Panel | None:
+def sample_results(sample: Sample, user: User) -> Panel | None:
     (sheet,) = read_sheets(sample, SAMPLE)
     links = [Link(_("Open its card"), sheet.card.get_absolute_url())] if sheet.card else []
     if user.has_role(*SENDERS) and not (sample.is_locked or sample.is_history):

@@ -1,6 +1,5 @@
 """A trend as a chart block: its scale, its limits and no more points than a page can show."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
@@ -11,6 +10,7 @@ from apps.inspections.models import Verdict
 from apps.products.models import Stage
 from apps.products.trends import Mark
 from frame.printing.blocks import Block
+from frame.printing.charts import round_ticks
 
 COLUMNS = 250
 """Beyond so many values, each column of the plot shows only its extremes."""
@@ -29,7 +29,7 @@ def chart(trend: Trend, marks: Sequence[Mark] = ()) -> Block | None:
         return None
     limits = {point.limit for point in points if point.limit}
     bounds = [float(end) for limit in limits for name in LIMITS if (end := bound_of(limit, name))]
-    ticks = _ticks(min(values + bounds), max(values + bounds))
+    ticks = round_ticks(min(values + bounds), max(values + bounds))
 
     def position(index: float, value: float) -> list[float]:
         return [(index + 0.5) / len(points), (value - ticks[0]) / (ticks[-1] - ticks[0])]
@@ -56,15 +56,6 @@ def chart(trend: Trend, marks: Sequence[Mark] = ()) -> Block | None:
 
 def _mark(point: Point) -> str:
     return "out_of_trend" if point.is_out_of_trend and point.verdict == Verdict.PASS else point.verdict
-
-
-def _ticks(lowest: float, highest: float) -> list[float]:
-    """Return round numbers that enclose the range."""
-    span = max(highest - lowest, abs(highest) * 1e-6) if highest > lowest else abs(highest) or 1
-    power = 10 ** math.floor(math.log10(span / 5))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= span / 6)
-    first, last = math.floor(lowest / step - 0.1), math.ceil(highest / step + 0.1)
-    return [count * step for count in range(max(first, 0) if lowest >= 0 else first, last + 1)]
 
 
 def _limit_lines(points: list[Point], name: str, position: Position) -> Iterator[list[list[float]]]:

@@ -1,0 +1,1 @@
+"""Rooms and water: sampling points, their schedules, and what is found there."""

@@ -1,0 +1,1 @@
+"""Stability studies: protocols, pulls, trends and shelf life."""

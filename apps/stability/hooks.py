@@ -1,0 +1,22 @@
+from django.utils.translation import gettext_lazy as _
+
+from apps.stability import documents
+from apps.stability.imports import IMPORTS
+from apps.stability.models import Pull
+from apps.stability.samples import STABILITY
+from apps.stability.workflows import WORKFLOWS
+from qms import sdk
+
+sdk.register(
+    *WORKFLOWS,
+    STABILITY,
+    *IMPORTS,
+    documents.REPORT,
+    *documents.SECTIONS,
+    sdk.Number(
+        "missed_pulls",
+        _("Stability pulls missed"),
+        lambda year: sdk.Tally.of(sdk.select(Pull, status=Pull.Status.MISSED).during("due_on", *year.days)),
+        _("of those that were due in the last twelve months"),
+    ),
+)
