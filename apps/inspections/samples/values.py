@@ -24,9 +24,7 @@ def repeated_values(sample_ids: Collection[int]) -> dict[tuple[int, int], list[f
         for test, line in sheet.lines.items():
             entries = [entry for run in line.valid for entry in run.current.values()]
             numbers = [
-                float(each.value.number)
-                for each in entries
-                if each.value.number is not None and not (each.value[2] or each.query)
+                float(each.value.number or 0) for each in entries if each.value.is_exact and not each.query
             ]
             if len(numbers) == len(entries) > 1 and not line.criteria.is_staged:
                 found[sheet.subject.pk, test] = numbers
