@@ -159,7 +159,7 @@ def the_home_page_counts_what_is_stored(walk):
     decided = rows("Batch", decided_on__gte=figures["first_day"], status__in=["released", "rejected"])
     doubted = rows("capa.AffectedBatch", nonconformance__in=cases).exclude(decision="in_error")
     spoiled = {link.batch for link in doubted} | {
-        each.card.batch for each in verdicts.failing(corrections=None)
+        each.card.batch for each in verdicts.failing(corrections=None, card__sample=None)
     }
     right = [batch for batch in decided.filter(status="released") if batch not in spoiled]
     shown = [figures["right_first_time"][side]["count"] for side in ("part", "whole")]

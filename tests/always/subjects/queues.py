@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from django.db import transaction
+from django.db.models import Q
+from django.db.models.functions import Now
 
 from frame.workflow.queues import Group, all_queues
 from frame.workflow.workflows import Workflow
@@ -20,7 +22,7 @@ WAITS_FOR = {
         *batch.affected_by.all(),
         *(failure.nonconformance for failure in rows("LabInvestigation", card__batch=batch)),
     ],
-    "InspectionCard": lambda card: [card.batch, *card.investigations.all()],
+    "InspectionCard": lambda card: [card.subject, *card.investigations.all()],
     "LabInvestigation": lambda failure: [failure.card],
     "Nonconformance": lambda case: [
         *case.lab_investigations.all(),
@@ -30,6 +32,8 @@ WAITS_FOR = {
     ],
 }
 """The records whose being in a queue is as good, since this one can go no further until they are dealt with."""
+NOT_YET = {"Pull": Q(opens_on__lte=Now())}
+"""Of these, the ones that do not match are planned, and wait only for their day."""
 WAYS_ON = {"Gather it again": "gather", "Reassign it": "reassign"}
 """A refusal in these words sends the person to another step of the record, which they must be able to take."""
 
@@ -46,7 +50,7 @@ def _queued(walk):
 
 
 def _is_of_a_dead_batch(record):
-    return type(record) is model("InspectionCard") and record.batch.status in ("rejected", "cancelled")
+    return type(record) is model("InspectionCard") and record.subject.status in ("rejected", "cancelled")
 
 
 def _is_attended(record, queued, seen):
@@ -62,7 +66,7 @@ def every_open_record_is_in_a_queue_or_waits_for_one_that_is(walk):
     queued = {record for _queue, _user, record in _queued(walk)}
     for name in STEPS:
         if workflow := Workflow.find(model(name)):
-            for record in rows(name, status__in=workflow.open):
+            for record in rows(name, status__in=workflow.open).filter(NOT_YET.get(name, Q())):
                 needs_nothing = getattr(record, "source_system", "") or _is_of_a_dead_batch(record)
                 assert needs_nothing or _is_attended(record, queued, set()), (
                     f"{record!r}, {record.status}, is in none"

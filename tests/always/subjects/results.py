@@ -158,7 +158,7 @@ def a_live_failure_is_investigated_and_holds_its_batch_meanwhile(walk):
     for failure in rows("LabInvestigation").exclude(status="invalidated").select_related("card__batch"):
         batch = failure.card.batch
         assert failure.card.verdict == "fail", f"{failure.card} does not show its failure"
-        if failure.status in OPEN and batch.status != "rejected":
+        if failure.status in OPEN and batch and batch.status != "rejected":
             assert batch.holds.filter(lifted_at=None), f"{batch} is not held during {failure}"
 
 

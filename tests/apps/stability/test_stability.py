@@ -299,8 +299,8 @@ def test_pages_take_as_many_queries_for_many_studies_as_for_two(stability, aged,
 
 def test_a_chambers_temperature_is_weighted_by_time_and_says_what_it_covers(people, pages_as, api_as):
     stream = sdk.step_named(sdk.Stream, "add").service(people.analyst, code="CH-1", name="Chamber")
-    take(people.analyst, stream, "add-variable", name="air", unit="°C")
-    variable = sdk.Variable.objects.get(stream=stream)
+    with sdk.acting(people.analyst):
+        variable = sdk.save(sdk.Variable(stream=stream, position=0, name="air", unit="°C"))
     start = noon(days_ago(2))
     hours = [
         {"at": (start + timedelta(hours=hour)).isoformat(), "values": {"air": 40 if hour > 8 else 20}}
