@@ -25,7 +25,15 @@ def programme_from(user: User, product: Product, suffix: str, purpose: Any) -> P
     draft = specifications.draft_specification(user, programme)
     stage = Stage.INCOMING if product.kind == Product.Kind.MATERIAL else Stage.RELEASE
     version = specifications.effective_specifications([product]).get(product.pk)
-    limits = list(version.limits.filter(stage=stage).select_related("characteristic")) if version else []
+    limits = (
+        list(
+            version.limits.filter(stage=stage)
+            .exclude(rule=Limit.Rule.SAMPLING)
+            .select_related("characteristic")
+        )
+        if version
+        else []
+    )
     for limit in limits:
         fields = {name: getattr(limit.characteristic, name) for name in CHARACTERISTIC_FIELDS}
         limit.characteristic = catalogue.add_characteristic(user, programme, **fields)

@@ -128,6 +128,8 @@ def _save_limit(user: User, limit: Limit) -> Specification:
         raise Refused({"characteristic": _("It belongs to another product.")})
     if limit.specification.product.is_programme:
         limit.stage = SAMPLE
+        if limit.rule == Limit.Rule.SAMPLING:
+            raise Refused({"rule": _("A sampling plan needs a lot, and a programme has none.")})
     elif limit.stage == SAMPLE:
         raise Refused({"stage": _("Only a test programme has limits for samples.")})
     read_figures(limit)

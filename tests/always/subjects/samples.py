@@ -11,7 +11,7 @@ from tests.always.walk import ASIDE, ONWARD, always, answers, drive, event, open
 RARE = ASIDE / 5
 
 drive("Sample", correct=RARE, cancel=RARE, add_organism=RARE)
-drive("Study", correct=RARE, add_time_point=RARE, stop=RARE, resume=ASIDE, cancel=RARE)
+drive("stability.Study", correct=RARE, add_time_point=RARE, stop=RARE, resume=ASIDE, cancel=RARE)
 drive("Pull", pull=RARE, miss=ASIDE)
 drive("TrendWarning", assess=ONWARD / 2)
 drive("SamplingPoint", add=0, take_sample=RARE, edit=0, retire=RARE, restore=ASIDE)
@@ -38,7 +38,7 @@ def _analyst(walk):
 
 @event(lambda walk: 3 * _has_samples(walk))
 def a_stability_result_arrives(walk):
-    if not (studies := list(rows("Study").exclude(status="cancelled"))):
+    if not (studies := list(rows("stability.Study").exclude(status="cancelled"))):
         batch = live_batches().first()
         return batch and f"{walk.stability.study(batch, days=0)} starts"
     study, value = walk.chance.choice(studies), walk.chance.choice(["100.0", "99.0", "97.0", "104.0", "90.0"])

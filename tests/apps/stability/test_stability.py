@@ -302,11 +302,9 @@ def test_a_chambers_temperature_is_weighted_by_time_and_says_what_it_covers(peop
     with sdk.acting(people.analyst):
         variable = sdk.save(sdk.Variable(stream=stream, position=0, name="air", unit="°C"))
     start = noon(days_ago(2))
-    hours = [
-        {"at": (start + timedelta(hours=hour)).isoformat(), "values": {"air": 40 if hour > 8 else 20}}
-        for hour in range(12)
-    ]
-    sent = api_as(people.lims).post("/api/v1/streams/CH-1/observations/", {"observations": hours})
+    times = [(start + timedelta(hours=hour)).isoformat() for hour in range(12)]
+    readings = {"variables": ["air"], "times": times, "values": [[20]] * 9 + [[40]] * 3}
+    sent = api_as(people.lims).post("/api/v1/streams/CH-1/observations/", readings)
     assert sent.status_code < 300, sent.text
     # Nine hours at 20 °C and three at 40 °C, by Haynes's formula.
     assert chambers.temperature_row(variable, days_ago(2), days_ago(2))[3:] == [
