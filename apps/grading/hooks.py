@@ -24,6 +24,8 @@ QA, Score = (Role.QA,), ChecklistScore.Status
 IS_STUDY = Q(record_table=GradingSetup._meta.db_table, kind=ModelVersion.Kind.SELECTOR, state__isnull=False)
 IS_CURRENT = Must(_("The card has changed, or has a newer prediction. Open the card."), Q(is_current=True))
 
+OF_A_BATCH = Must(_("Only the card of a batch is rated or scored."), Q(sample=None))
+
 register(
     CardsJudged(queueing.follow_results),
     CardsJudged(checklists.score_again),
@@ -34,6 +36,8 @@ register(
 register_subject(
     SubjectType(GradingSetup, ("classifier", "selector"), training, on_approved=queueing.start_grading)
 )
+
+OF_A_BATCH = Must(_("Only the card of a batch is rated or scored."), Q(sample=None))
 
 register(
     Steps(
@@ -94,6 +98,7 @@ register(
             forms.ReviewerGradeForm,
             help=_("Your own judgement of this card, which a model can learn from. It changes no verdict."),
             who=MODELLERS,
+            only_if=[OF_A_BATCH],
             only_adds=True,
         ),
         Step(
@@ -107,6 +112,7 @@ register(
             ),
             who=MODELLERS,
             only_if=[
+                OF_A_BATCH,
                 Must(_("This card is not complete yet."), Q(is_complete=True)),
                 Must(_("There is no card design yet."), Q(Exists(ChecklistDesign.objects.all()))),
                 Check(

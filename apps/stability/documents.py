@@ -107,7 +107,7 @@ def _chart(estimate: evaluation.Estimate) -> Any:
     points = [
         (value.months, number, value.verdict)
         for value in values
-        for number in value.repeats or [value.number]
+        for number in value.repeats or [value.number or 0]
     ]
     return sdk.scatter(
         f"{estimate.title} ({estimate.latest.limit.requirement})", points, [line], bounds, limits

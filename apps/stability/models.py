@@ -27,8 +27,8 @@ def spelt_plainly(name: str) -> str:
 
 
 def programme(**options: Any) -> Any:
-    options = {"verbose_name": _("tests and limits"), "limit_choices_to": {"kind": "programme"}} | options
-    return models.ForeignKey(sdk.Product, models.PROTECT, related_name="+", **options)
+    given: Any = {"verbose_name": _("tests and limits"), "limit_choices_to": {"kind": "programme"}} | options
+    return models.ForeignKey(sdk.Product, models.PROTECT, related_name="+", **given)
 
 
 class Storage(models.TextChoices):

@@ -84,7 +84,7 @@ def read_series(studies: Iterable[Study]) -> list[Series]:
     """
     by_id = {study.pk: study for study in studies}
     found = Pull.objects.filter(study__in=by_id, sample__isnull=False).select_related("condition", "sample")
-    pulls = {pull.sample_id: pull for pull in found}
+    pulls = {pull.sample_id: pull for pull in found if pull.sample_id}
     for pull in pulls.values():
         pull.study = by_id[pull.study_id]
     results = sdk.ReportableResult.objects.filter(card__sample__in=pulls, limit__isnull=False).order_by(

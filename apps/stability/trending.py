@@ -21,7 +21,8 @@ def check_trends(pulls: Collection[Pull]) -> None:
         since[pull.study_id] = min(since.get(pull.study_id, pull.months), pull.months)
     locked = Study.objects.filter(pk__in=since).order_by("pk").select_for_update(no_key=True)
     studies = Study.standing().filter(protocol__in={study.protocol_id for study in locked})
-    found, earlier = {}, defaultdict(list)
+    found = {}
+    earlier: dict[object, list[list[tuple[float, float]]]] = defaultdict(list)
     for series in read_series(studies.select_related("protocol", "batch__product")):
         others = earlier[series.subject]
         for index, value in enumerate(series.values if series.study.pk in since else ()):

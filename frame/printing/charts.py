@@ -22,7 +22,7 @@ def scatter(
     title: str, points: Sequence[tuple[Any, Any, str]], solid: Curves, dotted: Curves, dashed: Curves
 ) -> Block:
     """Draw each (x, y, verdict) as a mark, among curves of three styles."""
-    everything = [*points, *(point for curve in (*solid, *dotted, *dashed) for point in curve)]
+    everything: list[Any] = [*points, *(point for curve in (*solid, *dotted, *dashed) for point in curve)]
     xs, ys = (
         round_ticks(min(each[axis] for each in everything), max(each[axis] for each in everything))
         for axis in (0, 1)

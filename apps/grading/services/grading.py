@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from django.utils.translation import gettext_lazy as _
 
@@ -65,7 +65,7 @@ def _compute(job: GradingJob) -> Graded:
     if version is None:
         return Graded(None, cards, [], rest if job.backlog_below is None else {})
     complete = [card for card in cards if card.is_complete]
-    values = read_values(columns, [card.batch_id for card in complete])
+    values = read_values(columns, [cast(int, card.batch_id) for card in complete])
     current = job.setup.grades.filter(card__in=complete, is_current=True, version=version)
     graded = dict(current.values_list("card", "values"))
     rows = _rows(values)
@@ -156,7 +156,9 @@ def _changed_since_graded(grades: Any) -> list[InspectionCard]:
     found, changed = _with_versions(grades.select_related("card")), []
     for version in {grade.version for grade in found}:
         own = [grade for grade in found if grade.version == version]
-        rows = _rows(read_values(Column.all_of(version.settings), [grade.card.batch_id for grade in own]))
+        rows = _rows(
+            read_values(Column.all_of(version.settings), [cast(int, grade.card.batch_id) for grade in own])
+        )
         changed += [
             grade.card
             for grade, row in zip(own, rows, strict=True)

@@ -55,7 +55,6 @@ class InspectionCard(Record):
         null=True,
         blank=True,
     )
-    batch_id: Any
     sample: Any = models.ForeignKey(
         Sample,
         models.PROTECT,
@@ -65,7 +64,6 @@ class InspectionCard(Record):
         null=True,
         blank=True,
     )
-    sample_id: Any
     stage = models.CharField(_("stage"), max_length=10, choices=STAGES_AND_SAMPLE)
     status = models.CharField(_("review"), max_length=10, choices=Status.choices, default=Status.OPEN)
     verdict = models.CharField(
@@ -162,6 +160,6 @@ class InspectionCard(Record):
         """A card and all that is on it change only under the lock of their batch or sample."""
         if self.sample_id:
             Sample.lock_all([self.sample_id])
-        else:
+        elif self.batch_id:
             Batch.lock_all([self.batch_id])
         self.refresh_from_db()

@@ -210,7 +210,7 @@ def against_a_typing_mistake(investigation: LabInvestigation) -> Iterator[Obstac
         return
     # By the limit that it failed, too: a wider one since then must not be what clears it.
     counting = line.criteria.counting
-    then = Criteria(investigation.characteristic, investigation.limit, counting and counting.lot)
+    then = Criteria(investigation.characteristic, investigation.limit, counting.lot if counting else None)
     values = {number: then.reread(entry.text, then.unit) for number, entry in failed.current.items()}
     if FAIL in (failed.judgement.verdict, then.judge(values).verdict):
         yield Obstacle(_("The corrected result fails too, so a typing mistake does not explain the failure."))

@@ -68,9 +68,17 @@ def _awaits_retests(user: User) -> Q:
     return Q(pk__in=[each.pk for each in planned if services.retests_to_enter(each)])
 
 
+def _none_of_its_results(user: User) -> Q:
+    """A calculated result is also the work of whoever measured its inputs, which only its formula names."""
+    calculated = LabInvestigation.objects.filter(status__in=OPEN).exclude(limit__formula="")
+    return none_by(user, OF_ITS_TEST) & ~Q(
+        pk__in=[each.pk for each in calculated if user in services.analysts_of(each)]
+    )
+
+
 NOT_ITS_ANALYST = Sifted(
     Check(OWN_WORK, lambda investigation, user: user not in services.analysts_of(investigation)),
-    lambda user: none_by(user, OF_ITS_TEST),
+    _none_of_its_results,
 )
 NOT_ITS_WRITER = [
     own_work("authors", "investigator"),

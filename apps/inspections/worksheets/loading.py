@@ -66,7 +66,7 @@ class Worksheets:
     def _fill(self, cards: dict[int, InspectionCard]) -> None:
         by_card = {}
         for card in cards.values():
-            subject = self.subjects[card.batch_id or card.sample_id]
+            subject = self.subjects[card.batch_id or card.sample_id or 0]
             setattr(card, self.link, subject)
             by_card[card.pk] = self.sheet(subject, card.stage)
             by_card[card.pk].card = card
