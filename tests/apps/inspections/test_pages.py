@@ -140,7 +140,7 @@ def test_lists_take_as_many_queries_for_many_records_as_for_one(qa, people, api_
 def test_a_card_that_everyone_had_a_hand_in_says_who_can_free_it(people, plant, lab, pages_as):
     batch = plant.batch(plant.product())
     lab.send(batch, "assay", "99.5")
-    lab.send(batch, "impurity_total", "0.20", by=people.qa)
+    lab.send(batch, "impurity_total", "0.20", analyst=people.qa.full_name)
     url, words = batch.cards.get().get_absolute_url(), "Everyone who may review it has entered a value"
     assert words in pages_as(people.qa).get(url).text
     assert words not in pages_as(people.qa2).get(url).text
