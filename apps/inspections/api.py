@@ -111,7 +111,15 @@ def request_schema(row: dict[str, Any]) -> dict[str, Any]:
     return {"application/json": {"type": "object", "required": ["results"], "properties": properties}}
 
 
-ANSWERS = inline_serializer("Answers", {"results": AnswerSerializer(many=True)})
+ANSWERS = inline_serializer(
+    "Answers",
+    {
+        "results": AnswerSerializer(many=True),
+        "warnings": serializers.ListField(
+            child=serializers.CharField(), required=False, help_text="One for each rejected batch, if any."
+        ),
+    },
+)
 
 
 @route("results")
@@ -152,11 +160,15 @@ def left_out(rows: list[Any], submissions: dict[int, Submission]) -> list[Fault]
 
 
 def answered(answers: list[Answer], dry_run: bool) -> Response:
-    results = [
-        {"id": pk, "reported": reported, "verdict": verdict, "nonconformance": nonconformance}
-        for pk, reported, verdict, nonconformance, _is_new in answers
-    ]
-    return Response({"results": results}, status.HTTP_200_OK if dry_run else status.HTTP_201_CREATED)
+    body: dict[str, Any] = {
+        "results": [
+            {"id": pk, "reported": reported, "verdict": verdict, "nonconformance": nonconformance}
+            for pk, reported, verdict, nonconformance, _is_new, _warning in answers
+        ]
+    }
+    if warnings := sorted({answer.warning for answer in answers} - {""}):
+        body["warnings"] = warnings
+    return Response(body, status.HTTP_200_OK if dry_run else status.HTTP_201_CREATED)
 
 
 def rows_and_dry_run(request: Request) -> tuple[list[Any], bool]:

@@ -1,13 +1,14 @@
 """Whose work a result is. Nobody signs for a result that they entered, or that names them as its analyst."""
 
 from collections.abc import Collection
+from typing import Any
 
 from django.db.models import Q, QuerySet, Subquery
 from django.db.models.lookups import IsNull
 
-from apps.inspections.models import Result
+from apps.inspections.models import Assessment, Result, Verdict
 from apps.inspections.worksheets.worksheet import Worksheet
-from frame.records.models import User
+from frame.records.models import Signature, User
 from frame.records.roles import PEOPLE
 
 
@@ -31,6 +32,14 @@ def authors_behind(sheet: Worksheet, ids: Collection[int]) -> list[User]:
     lines = [line for line in sheet.lines.values() if any(entry.id in ids for entry in line.entries)]
     inputs = {entry.id for line in lines for source in sheet.sources_of(line)[1:] for entry in source.entries}
     return authors_of(Result.objects.filter(pk__in={*ids, *inputs}))
+
+
+def withdrawals_in_doubt(card: Any) -> QuerySet[Signature]:
+    """Return the signatures that withdrew an undetermined result of this card, which may have been a failure."""
+    withdrawals = Assessment.objects.filter(
+        card=card, kind=Assessment.Kind.WITHDRAWN, results__verdict=Verdict.UNDETERMINED
+    )
+    return Signature.objects.filter(record_table=Assessment._meta.db_table, record_id__in=withdrawals)
 
 
 def none_by(user: User, results: QuerySet[Result]) -> Q:

@@ -13,6 +13,7 @@ from frame.pages.page import download
 from frame.printing.pdf import Printing
 from frame.records.acting import snapshot
 from frame.records.models import Record, User
+from frame.site.words import site_words
 
 
 def file_name(text: str) -> str:
@@ -24,6 +25,7 @@ def issued_file(document: IssuedDocument) -> HttpResponseBase:
     return download(document.file, document.file_name, str(mimetypes.guess_type(document.file_name)[0]))
 
 
+@site_words()
 def file_of(kind: DocumentType, user: User, record: Record) -> HttpResponseBase:
     """Send the issued copy while it stands, and otherwise one that is marked as uncontrolled."""
     printing = Printing(user)

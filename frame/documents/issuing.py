@@ -16,6 +16,7 @@ from frame.printing.pdf import Printing, as_pdf
 from frame.records.acting import save
 from frame.records.models import Record, StoredFile, User
 from frame.records.roles import Role
+from frame.site.words import site_words
 
 FLAGGED = Phrase("document.flagged", _("%(number)s, issued for %(subject)s, is flagged: %(reason)s"))
 
@@ -33,6 +34,7 @@ def as_file(
     return io.BytesIO(as_pdf(written, printing, None if kind.is_for_customers else record))
 
 
+@site_words()
 def issue(
     kind: DocumentType, record: Record, printing: Printing, written: Document | IO[bytes] | None = None
 ) -> IssuedDocument:

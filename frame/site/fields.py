@@ -33,6 +33,15 @@ class RecordByCode(forms.ModelChoiceField):
 
     widget = forms.TextInput
 
+    def to_python(self, value: Any) -> Any:
+        """Where the code holds more than the number, the number will do if only one record has it."""
+        rows: Any = self.queryset
+        if isinstance(value, str) and value and "\0" not in value and hasattr(rows.model, "number"):
+            named = Q(**{f"{self.to_field_name}__iexact": value.strip()}) | Q(number__iexact=value.strip())
+            if len(found := rows.filter(named)[:2]) == 1:
+                return found[0]
+        return super().to_python(value)
+
 
 def form_field(field: SiteField, user: User, present: str = "") -> forms.Field:
     """Ask for a value. The `present` one stays possible, although its answer or its person has gone."""
@@ -55,12 +64,14 @@ def form_field(field: SiteField, user: User, present: str = "") -> forms.Field:
             options["help_text"] = field.help or _("The %(kind)s's number or code.") % {
                 "kind": target._meta.verbose_name
             }
-            unknown = {"invalid_choice": _("There is no such record.")}
-            rows = (
-                target.visible_to(user)
-                if user.is_system or user.has_role(*target.readers)
-                else target.objects.none()
-            )
+            if user.is_system or user.has_role(*target.readers):
+                rows, why = target.visible_to(user), _("There is no such record.")
+            else:
+                rows, why = (
+                    target.objects.none(),
+                    _("Your role cannot read these. Leave it to someone who can."),
+                )
+            unknown = {"invalid_choice": why}
             rows |= target.objects.filter(**{f"{target.code_field}__in": [present] if present else []})
             return RecordByCode(rows, to_field_name=target.code_field, error_messages=unknown, **options)
     return forms.CharField(max_length=1000, **options)

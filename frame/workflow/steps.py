@@ -13,7 +13,10 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
+from frame.notifications.outgoing import notify
+from frame.phrases import Phrase
 from frame.records.acting import save, service
 from frame.records.forms import ReasonForm, StepForm
 from frame.records.models import Listed, Record, Scope, User
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
     from frame.workflow.queues import Queue
 
 CREATE = "add"
+ANNOUNCED = Phrase("step.announced", gettext_lazy("%(record)s: %(what)s, by %(user)s. %(reason)s"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -284,6 +288,11 @@ class Step(Hook):
         if isinstance(changed, self.model):
             AfterStep.tell(self, user, changed, source)
         return result
+
+    def announce(self, user: User, record: Listed, what: Any, reason: str, also: Iterable[User] = ()) -> None:
+        """Tell the others who may take it. For a step by which one person sets something aside as a mistake."""
+        news = ANNOUNCED % {"record": record, "what": what, "user": user, "reason": reason}
+        notify({*self.people(), *also} - {user}, [(record, news)])
 
     @cached_property
     def _signs_for_itself(self) -> bool:

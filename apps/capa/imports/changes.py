@@ -21,6 +21,7 @@ FIELDS = (
         "occurred_at",
         "noticed_at",
         "product",
+        "area",
         "equipment",
         "immediate_action",
         "type",

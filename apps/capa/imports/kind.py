@@ -69,6 +69,12 @@ REPORT = [
         aliases=["batch", "batch number", "batch no", "lot", "lots", "lot number", "lot no"],
         help=_("Their numbers. History holds none."),
     ),
+    Column(
+        "area",
+        is_from_list=True,
+        aliases=["area or room"],
+        help=_("Its code or name. An unknown one is kept as text."),
+    ),
     Column("immediate_action", aliases=["containment"]),
     Column(
         "type",

@@ -26,6 +26,7 @@ from frame.records.display import plain
 from frame.records.models import User
 from frame.records.refusals import Refused
 from frame.records.roles import PEOPLE
+from frame.site.models import Area
 
 Status, List = Nonconformance.Status, ListEntry.List
 NOT_APPLICABLE = ("n/a", "n.a.")
@@ -70,6 +71,7 @@ class CaseReader:
     def __init__(self, job: Job, handling: list[str]) -> None:
         self.job, self.handling = job, handling
         self.products = _by_names(Product.objects.all(), "code", "name")
+        self.areas = _by_names(Area.objects.all(), "code", "name")
         self.people = _by_names(User.holding(*PEOPLE), "username", "email", "full_name")
         self.entries = {(entry.pick_list, entry.label.lower()): entry for entry in ListEntry.objects.all()}
         self.own = OwnFields(job, Nonconformance)
@@ -138,6 +140,9 @@ class CaseReader:
         )
         if values["title"] and values["title"] not in (case.title, case.description):
             self._keep(case, "title", values["title"])
+        case.area = self.areas.get((values["area"] or "").casefold())
+        if case.area is None:
+            self._keep(case, "area", values["area"])
         found = ImportedCase(row.line, case, [values["reported_at"], case.occurred_at, case.noticed_at])
         found.own_values = self.own.values(row.further)
         self._read_product_and_batches(found, values)

@@ -15,7 +15,7 @@ from apps.products.models import Batch, Product
 from frame.assignments.models import Assignable
 from frame.records.display import as_written
 from frame.records.models import User, content_of
-from frame.records.roles import EVERYONE, QUALITY_READERS, WRITERS, Role
+from frame.records.roles import EVERYONE, PEOPLE, QUALITY_READERS, WRITERS, Role
 from frame.registry import Choice
 from frame.site.models import area
 
@@ -271,6 +271,11 @@ class Nonconformance(Assignable):
     @property
     def summary(self) -> str:
         return self.title
+
+    @property
+    def reporters(self) -> models.QuerySet[User]:
+        """Who reported it, unless that is a program or someone who has left."""
+        return User.holding(*PEOPLE).filter(pk=self.reported_by_id or 0)
 
     @property
     def is_open(self) -> bool:

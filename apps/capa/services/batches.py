@@ -78,6 +78,10 @@ def decide_batch(
     elif link.batch.status != Batch.Status.REJECTED:
         step_named(Batch, "reject").service(user, link.batch, reason=f"{case}: {reason}", proof=proof, on=on)
     record_decision(user, link, decision, reason, proof, on)
+    if decision == Decision.IN_ERROR:
+        step_named(AffectedBatch, "decide").announce(
+            user, link, Decision.IN_ERROR.label, reason, case.reporters
+        )
     return case
 
 

@@ -18,6 +18,7 @@ from frame.records.acting import service
 from frame.records.models import User
 from frame.records.refusals import Refused
 from frame.records.signing import Proof, sign
+from frame.workflow.steps import step_named
 
 Status, Origin, Proposal = Nonconformance.Status, Nonconformance.Origin, Nonconformance.Proposal
 CANCELLED = Phrase("nonconformance.cancelled", _("Cancellation approved"))
@@ -38,6 +39,7 @@ def cancel_nonconformance(
     if case.origin == Origin.FOLLOW_UP or past.highest_risk(case) in SERIOUS:
         propose(user, case, Proposal.CANCEL, reason, duplicate_of)
         return case
+    step_named(Nonconformance, "cancel").announce(user, case, Status.CANCELLED.label, reason, case.reporters)
     return _cancel(user, case, reason, duplicate_of, on)
 
 

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.inspections.admin.cards import summary
 from apps.inspections.models import CardVerdict, Sample
-from apps.inspections.services.results import enter_results
+from apps.inspections.services.results import enter_results, warning_for
 from apps.inspections.submissions import ResultsRefused, Submission
 from apps.inspections.worksheets.line import Line
 from apps.inspections.worksheets.loading import read_sheets
@@ -170,5 +170,6 @@ def entry_page(request: Request, pk: int, stage: str) -> HttpResponse:
         form=form,
         sheet=sheet,
         seen=sheet.state,
+        warning=warning_for(subject),
         back=(sheet.card or subject).get_absolute_url(),
     )

@@ -20,6 +20,7 @@ from frame.records.acting import save, service
 from frame.records.models import Signature, User
 from frame.records.refusals import Refused
 from frame.records.signing import Proof, refuse_own_work, sign
+from frame.workflow.steps import step_named
 
 Kind = Assessment.Kind
 REVIEWED = Phrase("card.reviewed", _("Results reviewed"))
@@ -94,6 +95,7 @@ def withdraw_results(
             {"results": _("A failure, or what it is calculated from, ends only by its investigation.")}
         )
     record_assessment(user, card, Kind.WITHDRAWN, reason, proof, ids)
+    step_named(InspectionCard, "withdraw-results").announce(user, card, Kind.WITHDRAWN.label, reason)
     return _judged_again(user, card)
 
 

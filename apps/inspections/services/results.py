@@ -32,6 +32,7 @@ class Answer(NamedTuple):
     verdict: str
     nonconformance: str | None
     is_new: bool
+    warning: str = ""
 
 
 BLANK = Answer(None, "", UNDETERMINED, None, False)
@@ -87,6 +88,7 @@ def _record(
             raise Conflict(
                 _("Another request used one of these ids just now. Nothing was stored.")
             ) from error
+    warnings = {key: warning_for(subject) for key, subject in intake.batches.items()}
     return [
         Answer(
             entry.id or None,
@@ -94,11 +96,22 @@ def _record(
             entry.verdict,
             entry.nonconformance,
             first_rows.get(entry) == row,
+            warnings[sent.product, sent.batch],
         )
         if entry
         else BLANK
-        for row, entry in enumerate(entries)
+        for row, (entry, sent) in enumerate(zip(entries, rows.values(), strict=True))
     ]
+
+
+def warning_for(subject: Batch | Sample) -> str:
+    """Return what whoever sends it a result must know, if anything."""
+    if not isinstance(subject, Batch) or subject.status != Batch.Status.REJECTED:
+        return ""
+    message = _(
+        "%(batch)s is rejected, for good. Check that you have the right one: a result is stored, and changes nothing."
+    )
+    return message % {"batch": subject}
 
 
 @service(*SENDERS)

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Action, Nonconformance
 from apps.inspections import forms
-from apps.inspections.authorship import authors_behind, authors_of, none_by
+from apps.inspections.authorship import authors_behind, authors_of, none_by, withdrawals_in_doubt
 from apps.inspections.models import (
     Assessment,
     InspectionCard,
@@ -49,7 +49,8 @@ def _missing(card: InspectionCard) -> Iterator[Obstacle]:
 @shared
 def _new_authors(card: InspectionCard) -> list[User]:
     """What an earlier review covered has had its second person, so it does not count again."""
-    return authors_of(card.results.filter(pk__gt=card.reviewed_through_id or 0))
+    withdrew = User.objects.filter(pk__in=withdrawals_in_doubt(card).values("user"))
+    return [*authors_of(card.results.filter(pk__gt=card.reviewed_through_id or 0)), *withdrew]
 
 
 def _may_review(card: InspectionCard, user: User) -> bool:
@@ -65,13 +66,16 @@ def _lack_of_a_reviewer(card: InspectionCard) -> Iterator[Obstacle]:
         .exclude(pk__in=[each.pk for each in authors])
         .exists()
     ):
-        text = _("Everyone who may review it has entered a value. Give one more person an analyst's role.")
+        text = _(
+            "Everyone who may review it has entered or withdrawn a value. Give one more person an analyst's role."
+        )
         yield Obstacle(text, who=Role.ADMINISTRATOR.label)
 
 
 def _none_new_by(user: User) -> Q:
     reviewed = Coalesce(OuterRef("reviewed_through"), 0, output_field=BigIntegerField())
-    return none_by(user, Result.objects.filter(card=OuterRef("pk"), pk__gt=reviewed))
+    withdrew = Exists(withdrawals_in_doubt(OuterRef(OuterRef("pk"))).filter(user=user))
+    return none_by(user, Result.objects.filter(card=OuterRef("pk"), pk__gt=reviewed)) & ~Q(withdrew)
 
 
 def _may_confirm(card: InspectionCard, user: User) -> bool:
@@ -213,7 +217,8 @@ CARDS = [
             cards.withdraw_results,
             forms.WithdrawalForm,
             help=_(
-                "For results that were entered on the wrong batch. They stay visible, and no longer count."
+                "For results that were entered on the wrong batch. They stay visible, and no longer count. "
+                "If one was undetermined, someone else reviews the card. The others in QA are told."
             ),
             who=QA,
             source=[*UNSIGNED, Status.REVIEWED],

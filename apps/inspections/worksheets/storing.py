@@ -17,6 +17,7 @@ from apps.inspections.worksheets.line import Reportable
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products import trends
 from apps.products.models import Batch
+from apps.products.models.batch import SET_ASIDE
 from apps.products.services.holds import deciders
 from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
@@ -93,7 +94,8 @@ def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None)
             card.status = Status.CHANGED.value if card.is_locked else card.status
             card.verdict, card.is_complete, changed[sheet] = verdict, is_complete, reportables
         unassessed = sheet.unassessed if subject.specification_id else []
-        if unassessed and (not card.needs_assessment or not all(entry.id for entry in unassessed)):
+        is_news = not card.needs_assessment or not all(entry.id for entry in unassessed)
+        if unassessed and is_news and subject.status not in SET_ASIDE:
             to_assess.append((card, unassessed))
         card.needs_assessment = bool(unassessed)
         card.needs_confirmation = any(not entry.source_system for entry in sheet.queried)

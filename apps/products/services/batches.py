@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Batch, Product, Specification
-from apps.products.services.holds import inherit_holds
+from apps.products.services.holds import hold_for_removed_lots, inherit_holds
 from apps.products.services.specifications import effective_specifications
 from frame.records.acting import save, service
 from frame.records.display import as_stored
@@ -111,11 +111,12 @@ def change_batch(user: User, batch: Batch, *, lots: Sequence[Batch], reason: str
     downstream = {batch.pk, *(later for _lot, later in Batch.descendants([batch.pk]))}
     if circular := [lot for lot in lots if lot.pk in downstream]:
         raise Refused({"lots": _("%(lot)s is made from this batch.") % {"lot": circular[0]}})
-    if set(batch.lots.all()) - set(lots) and not step_named(Batch, "hold").admits(user):
+    if (removed := set(batch.lots.all()) - set(lots)) and not step_named(Batch, "hold").admits(user):
         raise Refused(
             {"lots": _("Only QA can take a lot off a batch, as that may remove what blocks its release.")}
         )
     inherit_holds(user, batch, set(lots) - set(batch.lots.all()))
+    hold_for_removed_lots(user, batch, removed, reason)
     batch.lots.set(lots)
     save(batch, **fields)
     BatchChanged.tell(user, batch)
@@ -145,6 +146,7 @@ def renumber_batch(user: User, batch: Batch, *, number: str, reason: str) -> Bat
 def cancel_batch(user: User, batch: Batch, *, reason: str) -> Batch:
     """Set aside a batch that was never made, with its results, and free its number for the one that is."""
     save(batch, status=Batch.Status.CANCELLED, code=f"{batch.code[:100]}:CANCELLED-{batch.pk}")
+    step_named(Batch, "cancel").announce(user, batch, batch.get_status_display(), reason)
     BatchChanged.tell(user, batch)
     return batch
 

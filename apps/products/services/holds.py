@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from apps.products.conditions import is_held
 from apps.products.models import Batch, Hold
 from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
@@ -73,6 +74,21 @@ def inherit_holds(user: User, batch: Batch, lots: Collection[Batch]) -> None:
     if holds:
         _place(user, holds)
         notify(deciders(), [(batch, INHERITED % {"batch": batch, "reason": holds[0].reason})])
+
+
+def hold_for_removed_lots(user: User, batch: Batch, lots: Collection[Batch], reason: str) -> None:
+    """Taking off a rejected or held lot removes what blocked the release, so a second person must agree."""
+    in_doubt = Q(status=Batch.Status.REJECTED) | Q(is_held())
+    message = _("%(user)s took off the lot %(lot)s, which is rejected or on hold: %(reason)s")
+    removed = Batch.objects.filter(in_doubt, pk__in=[lot.pk for lot in lots])
+    place_holds(
+        user, [(batch, lot, message % {"user": user, "lot": lot, "reason": reason}) for lot in removed]
+    )
+
+
+def own_removal(user: User) -> Q:
+    """Match the holds of `hold_for_removed_lots`: only they name another batch as their cause, and no lot."""
+    return Q(placed_by=user, lot=None, record_table=Batch._meta.db_table) & ~Q(record_id=F("batch_id"))
 
 
 def _place(user: User, wanted: list[Hold], *, only_downstream: bool = False) -> None:

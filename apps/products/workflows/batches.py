@@ -18,7 +18,7 @@ from frame.phrases import Phrase
 from frame.records.forms import ReasonForm
 from frame.records.models import User
 from frame.records.roles import QUALITY_STAFF, Role
-from frame.workflow.conditions import Check, Finds, Must, MustNot, NoneOf, Sifted
+from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, NoneOf, Sifted
 from frame.workflow.queues import Queue, Watch
 from frame.workflow.steps import Shows, Step, records_naming
 from frame.workflow.workflows import Steps, Workflow
@@ -234,6 +234,7 @@ BATCHES = [
                     ~Q(lot=None) | Q(record_table=Batch._meta.db_table),
                 ),
             ],
+            barred=[MustNot(OWN_WORK, holds.own_removal)],
             due_if=[Must("", LOT_IS_SETTLED & ~Q(batch__status__in=SET_ASIDE))],
             signs=holds.LIFTED,
             prompt=_("Lift the hold, or reject the batch."),

@@ -10,8 +10,10 @@ from apps.capa.services.batches import link_batches
 from apps.products.models import Batch, Hold
 from apps.products.services.batches import register_batches
 from frame.audit.verification import verify
+from frame.records.acting import acting
 from frame.records.models import Event, Notice
 from frame.records.refusals import Refused
+from frame.site.models import Area
 from harness.fixtures.cases import in_queue
 from harness.fixtures.people import proof
 
@@ -212,4 +214,18 @@ def test_the_usual_words_for_a_status_are_understood(load):
         "reported",
         "closed",
         "cancelled",
+    ]
+
+
+@pytest.mark.parametrize("system", ["", "Old QMS"])
+def test_an_area_is_known_by_its_code_or_name_and_any_other_is_kept_as_text(load, system, people):
+    with acting(people.qa):
+        area = Area.objects.create(code="GRAN", name="Granulation")
+    rows = "Spill,2026-03-14,gran\nLeak,2026-03-14,Granulation\nDust,2026-03-14,Attic\n"
+    assert load(f"description,date,Area\n{rows}", system).problems == []
+    found = Nonconformance.objects.order_by("pk")
+    assert [(case.area, case.imported_details.get("Area")) for case in found] == [
+        (area, None),
+        (area, None),
+        (None, "Attic"),
     ]

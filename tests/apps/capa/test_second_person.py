@@ -222,3 +222,15 @@ def test_a_proposed_cancellation_waits_for_a_signer_only_while_it_can_be_signed(
     assert in_queue(people.qa2, "proposals_to_sign") == []
     actions.share_action(people.qa, cases.investigating(), action=action)
     assert in_queue(people.qa2, "proposals_to_sign") == [case]
+
+
+def test_a_report_is_not_set_aside_before_its_rating_without_others_hearing(cases, plant, people):
+    case = cases.reported(batches=[plant.batch(plant.product())])
+    link, others = case.affected.get(), (case.reported_by, people.qa2)
+    signed(batches.decide_batch, people.qa, link, decision="in_error", reason="Not ours")
+    cancelling.cancel_nonconformance(people.qa, case, reason="Nothing")
+    for user in others:
+        assert [str(each) for each in user.notices.filter(code="step.announced").order_by("pk")] == [
+            f"{link}: Linked in error, by {people.qa}. Not ours",
+            f"{case}: Cancelled, by {people.qa}. Nothing",
+        ]

@@ -8,9 +8,10 @@ from apps.inspections.services import cards
 from apps.inspections.worksheets.loading import read_sheet
 from apps.products.services import batches, holds, release, specifications
 from frame.audit.verification import verify
+from frame.records.models import Notice
 from frame.records.refusals import Refused
 from harness.fixtures.cases import in_queue
-from harness.fixtures.people import take_step
+from harness.fixtures.people import proof, take_step
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES
 
 
@@ -72,9 +73,11 @@ def test_a_batch_under_the_wrong_product_is_cancelled_and_its_results_count_no_m
 ):
     lab.fill(batch)
     lab.review(batch)
-    lab.sign(batches.cancel_batch, batch, reason="It is of IBU-200.")
+    qa, qa2 = people.qa, people.qa2
+    batches.cancel_batch(qa, batch, reason="It is of IBU-200.", proof=proof(qa))
     assert (lab.reportable(batch, "assay"), Result.objects.count(), verify()) == (None, 2, [])
     assert in_queue(people.analyst, "cards_to_complete") == []
+    assert str(qa2.notices.get(code="step.announced")).endswith("It is of IBU-200.")
     with pytest.raises(Refused, match="Register it first"):
         lab.send(batch, "assay", "99")
     real = plant.batch(batch.product, "B001")
@@ -101,9 +104,40 @@ def test_a_rejected_batch_warns_of_new_results_and_waits_for_no_review(lab, batc
     assert in_queue(people.qa, "cards_to_review") == [card]
     lab.sign(release.reject_batch, batch, reason="Dropped")
     pages = pages_as(people.analyst)
-    assert "This batch is rejected" in pages.get(entry_page(batch)).text
+    assert f"{batch} is rejected" in pages.get(entry_page(batch)).text
     assert in_queue(people.qa, "cards_to_review") == []
     assert card.get_absolute_url() not in pages.get(card.list_url(awaits_review="true")).text
+
+
+def test_the_api_warns_of_a_rejected_batch_and_nobody_is_asked_to_assess_it(lab, batch, people, api_as):
+    def send(external_id):
+        result = {
+            "product": batch.product.code,
+            "batch": batch.number,
+            "characteristic": "assay",
+            "value": "99",
+        }
+        result |= {"external_id": external_id, "measured_at": "2026-01-05T10:00:00Z"}
+        return api_as(people.lims).post("/api/v1/results/", {"results": [result]}, "json").json()
+
+    assert "warnings" not in send("first")
+    lab.sign(release.reject_batch, batch, reason="Dropped")
+    (warning,) = send("extra")["warnings"]
+    assert warning.startswith(f"{batch} is rejected")
+    assert not Notice.objects.filter(code="card.to_assess").exists()
+
+
+def test_whoever_withdraws_what_may_have_been_a_failure_does_not_review_its_repeat(lab, batch_with, people):
+    batch, qa, qa2 = batch_with(DISSOLUTION), people.qa, people.qa2
+    lab.send(batch, "dissolution", *["71"] * 11, "720")
+    card = batch.cards.get()
+    cards.withdraw_results(qa, card, results=card.results.all(), reason="Wrong batch", proof=proof(qa))
+    assert str(qa2.notices.last()) == f"{card}: Results withdrawn, by {qa}. Wrong batch"
+    lab.send(batch, "dissolution", *["90"] * 6)
+    assert (in_queue(qa, "cards_to_review"), in_queue(people.qa2, "cards_to_review")) == ([], [card])
+    with pytest.raises(Refused, match="own work"):
+        cards.review_card(qa, card, proof=proof(qa))
+    assert cards.review_card(people.qa2, card, proof=proof(people.qa2)).status == "reviewed"
 
 
 def test_an_undetermined_value_says_why(lab, batch, people):

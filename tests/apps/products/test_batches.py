@@ -11,6 +11,7 @@ from apps.products.services import batches, holds, release
 from frame.audit.verification import verify
 from frame.records.models import Attachment, Notice
 from frame.records.refusals import Refused
+from harness.fixtures.cases import in_queue
 from harness.fixtures.people import proof, take_step
 
 
@@ -147,6 +148,27 @@ def test_a_batch_that_takes_in_a_rejected_or_flagged_lot_is_held_like_its_siblin
     batches.change_batch(people.analyst, blend, lots=[lot, flagged], reason="Forgotten")
     assert [batch.standing_holds.filter(lot=flagged).count() for batch in (blend, tablets)] == [1, 1]
     assert "Supplier recall" in str(Notice.objects.filter(record_id=blend.pk).get())
+
+
+def test_one_person_cannot_take_a_rejected_lot_off_a_batch_and_release_it(chain, people):
+    lot, blend, _tablets = chain
+    qa, qa2 = people.qa, people.qa2
+    release.reject_batch(qa, lot, reason="Wet", proof=proof(qa))
+    holds.lift_hold(qa, blend.standing_holds.get(), reason="ok", proof=proof(qa))
+    batches.change_batch(qa, blend, lots=[], reason="Never used")
+    hold = blend.standing_holds.get()
+    assert f"took off the lot {lot}" in hold.reason
+    assert hold in in_queue(qa2, "holds_to_decide") and hold not in in_queue(qa, "holds_to_decide")
+    with pytest.raises(Refused, match="own work"):
+        holds.lift_hold(qa, hold, reason="ok", proof=proof(qa))
+    with pytest.raises(Refused, match="took off the lot"):
+        release_as(qa, blend)
+    holds.lift_hold(qa2, hold, reason="The batch record names no such lot.", proof=proof(qa2))
+    assert release_as(qa, blend).status == "released"
+
+
+def test_a_sound_lot_is_taken_off_with_no_hold(chain, people):
+    assert not batches.change_batch(people.qa, chain[1], lots=[], reason="Never used").standing_holds.exists()
 
 
 def test_an_answer_may_hold_commas(plant, people, pages_as):

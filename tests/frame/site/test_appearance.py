@@ -96,6 +96,13 @@ def test_a_document_has_the_sites_name_logo_words_prefix_and_fields(site, people
         assert " 300 100 " in " ".join(poppler("pdfimages", pdf, "-list", "-").split())
 
 
+def test_a_document_has_the_sites_words_when_the_api_asks_for_it(site, people, cases, api_as):
+    api, address = api_as(people.qa), f"/api/v1/nonconformances/{cases.reported().number}"
+    issued = api.post(f"{address}/issue-report/", {}, "json").json()["number"]
+    for url in (f"{address}/report/", f"/api/v1/documents/{issued}/file/"):
+        assert "Deviation report" in text_of(api.get(url))
+
+
 def test_a_printout_is_only_for_those_who_may_read_the_record(people, plant, pages_as):
     url = f"/admin/print/products.product/{plant.product().pk}/"
     assert "PARA-500 tablets" in text_of(pages_as(people.auditor).get(url))

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from django.core.exceptions import ValidationError
 
 from apps.capa.models import Nonconformance
 from frame.audit.timeline import timeline
@@ -8,7 +9,7 @@ from frame.audit.verification import verify
 from frame.records.models import Signature
 from frame.records.refusals import Refused
 from frame.setup.fields import add_field, change_field, fill_in
-from frame.site.fields import store, texts_for
+from frame.site.fields import form_field, store, texts_for
 from harness.fixtures.cases import entry
 from harness.fixtures.people import take_step
 
@@ -115,3 +116,17 @@ def test_a_signature_covers_the_values_and_one_added_beneath_it_is_found(people,
     )  # Around the lock, as only a fault in the product could.
     assert texts_for(case) == {"line": "4", "shift": "Night"}
     assert verify() == [f"{case} was changed after Test qa signed it."]
+
+
+def test_a_batch_is_named_by_its_number_unless_two_have_it(people, plant):
+    own, batch = (
+        field(people, "Earlier", "record", target_type="products.batch"),
+        plant.batch(plant.product()),
+    )
+    assert form_field(own, people.qa).clean(batch.number.lower()) == batch
+    plant.batch(plant.product("OTHER"), batch.number)
+    assert form_field(own, people.qa).clean(batch.code) == batch
+    with pytest.raises(ValidationError, match="no such record"):
+        form_field(own, people.qa).clean(batch.number)
+    with pytest.raises(ValidationError, match="cannot read these"):
+        form_field(own, people.reporter).clean(batch.code)
