@@ -212,6 +212,7 @@ from apps.products.services.batches import create_batch as create_batch
 from apps.products.services.batches import find_batches as find_batches
 from apps.products.services.batches import register_batches as register_batches
 from apps.products.services.holds import deciders as deciders
+from apps.products.services.holds import lift_every_hold_of as lift_every_hold_of
 from apps.products.services.holds import place_holds as place_holds
 from apps.products.trends import Mark as Mark
 from apps.products.trends import TrendMarks as TrendMarks

@@ -143,3 +143,11 @@ def lift_holds_of(user: User, batch: Batch, *, cause: Listed, reason: str, proof
     """Lift what `cause` placed on this batch itself, inside a service. Holds further downstream stay."""
     for hold in Hold.of(cause).filter(batch=batch, lot=None, lifted_at=None):
         sign(user, save(hold, lifted_at=timezone.now()), LIFTED, proof, reason)
+
+
+def lift_every_hold_of(user: User, cause: Listed, *, reason: str, proof: Proof) -> None:
+    """Lift all that `cause` placed, downstream too, inside a service that has locked the batches."""
+    holds = list(Hold.of(cause).filter(lifted_at=None))
+    Hold.of(cause).filter(lifted_at=None).update(lifted_at=timezone.now())
+    for hold in holds:
+        sign(user, hold, LIFTED, proof, reason)
