@@ -83,4 +83,5 @@ def _joined(first: Report, second: Report) -> Report:
     parts["skill"] = min(
         skills, key=lambda skill: skill.lowest - skill.guessing, default=None
     )  # The weaker counts.
+    parts["skill_with"] = first.skill_with | second.skill_with
     return Report(summary=f"{first.summary} {second.summary}".strip(), **parts)

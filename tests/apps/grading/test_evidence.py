@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from analytics.contract import Skill
+from analytics.contract import Report, Skill
 from apps.grading.models import ChecklistDesign, ChecklistScore, Grade, GradingSetup
 from apps.grading.services.checklists import create_design, score_checklist
 from apps.grading.services.setups import create_setup, fit_on_selection
@@ -112,3 +112,15 @@ def test_queues_buttons_and_services_agree(works, people, setup, version):
     score_checklist(people.analyst, design, passed=[1])
     for model in (ModelVersion, Grade, GradingSetup, ChecklistDesign, ChecklistScore):
         check_record_type(model, [people.qa, people.qa2, people.analyst, people.auditor])
+
+
+def test_a_checklist_goes_by_the_studys_own_trial_of_it(works, people, setup, workers, monkeypatch):
+    """The inputs tell the classes apart, and only the study's trial speaks against the checklist."""
+    failed = Report(summary="", skill_with={"points_checklist": Skill(right=0.6, cases=20, guessing=0.5)})
+    monkeypatch.setattr("analytics.divergence.report._checklist", lambda *_: failed)
+    study = fit_now(people.analyst, setup, plugin="divergence_selector")
+    assert evidence.skill_of(study).beats_guessing
+    with workers():
+        fit_on_selection(people.analyst, study, plugin="points_checklist")
+    with pytest.raises(Refused, match="right for 60 %"):
+        approve_version(people.qa, ModelVersion.objects.latest("pk"), proof=proof(people.qa))
