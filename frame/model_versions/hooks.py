@@ -54,7 +54,7 @@ register(
             barred=[own_work("requested_by")],
             needs=[Finds(versions.against_approval)],
             signs=Phrase("model.approved", _("Model approved for use")),
-            prompt=_("Read the held-out figures, then approve or discard it."),
+            prompt=_("Read its figures, then approve or discard it."),
             queue=Queue("models_to_approve", _("Models to approve"), order=70),
         ),
         Step(

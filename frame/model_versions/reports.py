@@ -38,15 +38,21 @@ def summary_panel(version: ModelVersion, user: User) -> Panel:
 
 
 def figures_panel(version: ModelVersion, user: User) -> Panel | None:
-    """Show the held-out figures, and beside a candidate's those of the version in use."""
+    """Show the figures, and beside a candidate's those of the version in use."""
     figures = Report.model_validate(version.report).figures
     current = ModelVersion.in_use(version.subject) if version.can_be_approved else None
+    if version.kind == ModelVersion.Kind.MONITOR:  # It is tried on its own good period too.
+        title = _("Figures")
+        meaning = compared = _("Some are targets, and some come from the data that it learned from.")
+    else:
+        title = _("Held-out figures")
+        meaning = _("How it did on data that was kept out of its fit. Brackets give the likely range.")
+        compared = _(
+            "Each version was tested on data held out from its own fit, so the two tests can differ."
+        )
     if current is None:
         context = {"figures": [(each, _amount(each), _interval(each)) for each in figures]}
-        meaning = _("How it did on data that was kept out of its fit. Brackets give the likely range.")
-        return (
-            Panel(_("Held-out figures"), "plugins/figures_panel.html", context, meaning) if figures else None
-        )
+        return Panel(title, "plugins/figures_panel.html", context, meaning) if figures else None
     earlier = Report.model_validate(current.report).figures
     # One without a key, as in every version of 0.1.0, takes that of the figure with its name.
     keys = {figure.name: figure.key for figure in (*earlier, *figures) if figure.key}
@@ -57,14 +63,14 @@ def figures_panel(version: ModelVersion, user: User) -> Panel | None:
     either = ours | theirs | ours
     pairs = [(figure.name, ours.get(key), theirs.get(key)) for key, figure in either.items()]
     return Panel(
-        _("Held-out figures"),
+        title,
         "plugins/comparison_panel.html",
         {
             "columns": [_("Figure"), _("This candidate"), in_use, _("Difference")],
             "rows": [[name, _full(new), _full(old), _change(new, old)] for name, new, old in pairs],
             "explained": [figure for figure in either.values() if figure.help],
         },
-        help=_("Each version was tested on data held out from its own fit, so the two tests can differ."),
+        help=compared,
         links=[Link(in_use, current.get_absolute_url())],
     )
 

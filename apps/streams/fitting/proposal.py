@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from analytics.monitoring.series import stretches_of
 from analytics.wording import listed
 from apps.products.models import Batch, Hold
 from apps.streams.fitting.good_period import set_intervals
-from apps.streams.fitting.traits import counts_upwards, rests_at_zero, with_course
+from apps.streams.fitting.traits import counts_upwards, numbers_batches, rests_at_zero, with_course
 from apps.streams.judging.preparing import prepare, runs_of
 from apps.streams.judging.recipe import Recipe
 from apps.streams.models import AffectedBatch, Monitor, Stream, Variable
@@ -63,14 +64,8 @@ def propose(stream: Stream) -> Proposal:
     running = _in_runs(rows, _recipe(monitor, variables, rows), len(variables))
     if len(running) < 2:
         return proposal
-    is_counter = counts_upwards(running.readings, running.batch_id)
-    if is_counter.any() and not is_counter.all():
-        proposal.fields.update(
-            variables=[each for each, no in zip(variables, is_counter, strict=True) if no], leave_out=True
-        )
-        names = listed([each.name for each in variables], is_counter)
-        proposal.reasons.append(_("Left out, as they only count upwards: %(names)s.") % {"names": names})
-    if told_by and not monitor.settling_seconds and (seconds := _settling(running, ~is_counter)):
+    is_watched = _choose_variables(proposal, variables, running)
+    if told_by and not monitor.settling_seconds and (seconds := _settling(running, is_watched)):
         monitor.settling_seconds = seconds
         proposal.reasons.append(
             _("After a start, the values take %(count)d seconds to settle.") % {"count": seconds}
@@ -83,9 +78,25 @@ def propose(stream: Stream) -> Proposal:
         proposal.fields[name] = getattr(monitor, name)
     points = prepare(rows, _recipe(monitor, variables, rows), {}, {}).points
     _choose_batches(
-        proposal, stream, replace(points, readings=points.readings[:, ~is_counter]), len(rows) == most
+        proposal, stream, replace(points, readings=points.readings[:, is_watched]), len(rows) == most
     )
     return proposal
+
+
+def _choose_variables(proposal: Proposal, variables: list[Variable], running: Rows) -> np.ndarray:
+    """Return which of them measure the process."""
+    names = [each.name for each in variables]
+    is_counter = counts_upwards(running.readings, running.batch_id)
+    is_number = numbers_batches(running.readings, running.batch_id, names)
+    is_left_out = is_counter | is_number
+    if is_left_out.any() and not is_left_out.all():
+        proposal.fields.update(variables=list(compress(variables, is_left_out)), leave_out=True)
+        reasons = [
+            (is_counter, _("Left out, as they only count upwards: %(names)s.")),
+            (is_number, _("Left out, as they seem to number the batches or campaigns: %(names)s.")),
+        ]
+        proposal.reasons += [words % {"names": listed(names, some)} for some, words in reasons if some.any()]
+    return ~is_left_out
 
 
 def _recipe(monitor: Monitor, variables: list[Variable], rows: Rows) -> Recipe:

@@ -122,3 +122,9 @@ def test_a_running_condition_that_the_stream_lacks_is_pointed_out(press, people)
     assert is_warned()
     change_stream(people.analyst, press.stream, **running, reason="Set-up")
     assert not is_warned()
+
+
+def test_a_monitors_figures_are_not_called_held_out(press, people, pages_as):
+    press.run(300)
+    page = pages_as(people.qa).get(fitted(press).get_absolute_url()).text
+    assert "the data that it learned from" in page and "kept out of its fit" not in page

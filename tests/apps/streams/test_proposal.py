@@ -1,6 +1,7 @@
 import numpy as np
 
 from apps.streams.fitting.proposal import propose
+from apps.streams.fitting.traits import numbers_batches
 from apps.streams.models import Alarm
 from apps.streams.services.monitors import add_monitor
 from apps.streams.services.streams import create_stream
@@ -84,3 +85,11 @@ def test_a_real_press_set_up_as_proposed_gives_one_signal_for_its_third_campaign
     signals = [(each.status, each.finding) for each in Alarm.objects.filter(kind="unlike").order_by("pk")]
     assert signals == [("cleared", signal.finding), ("open", "Unlike earlier batches: fom down")]
     assert Alarm.objects.filter(kind="excursion").values("batches").distinct().count() <= 3
+
+
+def test_a_campaigns_number_is_left_out_and_a_set_point_is_not():
+    batches = np.repeat([1, 2, 3], 50)
+    still, moving = 30.0 + batches, np.arange(150.0) % 7
+    readings = np.column_stack([still, still, still, moving])
+    found = numbers_batches(readings, batches, ["campaign", "Order No.", "batch_size", "NO"])
+    assert found.tolist() == [True, True, False, False]
