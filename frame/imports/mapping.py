@@ -45,9 +45,9 @@ class ReadingForm(StepForm):
     encoding = forms.ChoiceField(
         label=_("Encoding"),
         required=False,
-        help_text=_("Of a text file that is not Unicode."),
+        help_text=_("Of a text file without a byte order mark."),
         choices=[
-            ("", _("Unicode, or the site's code page")),
+            ("", _("UTF-8, unless the site has set a code page")),
             ("utf-8", "UTF-8"),
             ("utf-16", "UTF-16"),
             ("utf-16-le", _("UTF-16 without a byte order mark, little-endian")),

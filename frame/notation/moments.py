@@ -36,7 +36,7 @@ _YEAR_LAST = re.compile(r"(.*[^\d:]) ?(\b\d\d?:\d\d:\d\d\S*(?: [A-Z]{2,5})?) (\d
 _CLOCK_FIRST = re.compile(r"(\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?),? (.*\d.*\d.*)")
 _NUMERIC = re.compile(r"(\d{1,4})([-/. ]) ?(\d{1,2})\2 ?(\d{1,4})\.?")
 _YEAR_FIRST = re.compile(r"(\d{4})(?:(\d\d)(\d\d)|[年년] ?(\d\d?)[月월] ?(\d\d?)[日일])")
-_MONTH = re.compile(r"(\d\d?)(?:[-/. ] ?(\d{4})|/(\d\d))|(\d{4})[-/.](\d\d?)")
+_MONTH = re.compile(r"(\d\d?)(?:[-/. ] ?(\d{4})|/(\d\d))|(\d{4})[-/.年년] ?(\d\d?)[月월]?")
 _FILLERS = re.compile(r"(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:of|del?|den|г|r)\b")
 
 

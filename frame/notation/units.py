@@ -23,7 +23,7 @@ _OF_THE_TRADE = [
     "turbidity_unit = [turbidity] = NTU",
     "kilopond = force_kilogram = kp = Kp = KP",
     "strong_cobb = 7 * newton = SC = SCU = Sc",
-    "@alias percent = pct",
+    "@alias percent = pct = prozent = procent = pourcent = porcentaje = percento",
     "part_per_billion = 1e-9 = ppb",
 ]
 # Pint also knows `Pb` as petabarn and `water` as a density. In a header, only these are taken for units.
@@ -35,6 +35,7 @@ _USUAL = re.compile(
     r"|degree\w*|percent|permille|ppm|revolutions_per_minute|cubic_centimeter|lux|"
     + "|".join(definition.split()[0] for definition in _OF_THE_TRADE)
 )
+_TEMPERATURE = re.compile(r"degree_\w+")
 _BASIS = re.compile(
     r"\(?\s?\b(?:(?P<ratio>[wmv] ?/ ?[wmv]|a/a)|(?P<word>lc|(?:of )?label(?: claim)?|r\.?[hf]|area|wt|vol))"
     r"\b\.?\s?\)?",
@@ -129,6 +130,15 @@ def is_unit(text: str) -> bool:
     """Whether it is a usual unit such as `mg/mL` or `CFU/plate`, and not a remark such as `HPLC` or `to 105`."""
     unit = re.match(r"1 ?/|\D", text) and read_unit(text)
     return bool(unit and unit.is_usual)
+
+
+def measure_the_same(one: str, other: str) -> bool:
+    """Whether one could be converted to the other, as N to kp or °F to °C."""
+    first, second = (
+        unit and {(_TEMPERATURE.sub("kelvin", name), times) for name, times in unit.dimensions}
+        for unit in (read_unit(one), read_unit(other))
+    )
+    return first is not None and first == second
 
 
 def is_same_unit(one: str, other: str) -> bool:

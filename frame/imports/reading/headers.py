@@ -7,7 +7,7 @@ from functools import lru_cache
 from django.utils.translation import gettext as _
 
 from frame.imports.kinds import header_key
-from frame.notation.units import is_unit, read_unit
+from frame.notation.units import is_unit, measure_the_same
 from frame.records.refusals import Refused
 
 _BRACKETED = re.compile(r"[(\[]((?:[^()\[\]]|\([^()]*\))*+)[)\]]")
@@ -16,15 +16,20 @@ _MAY_BE_UNIT = re.compile(
     rf"(?:[%‰℃℉]|(?:[°º] ?|deg )?{_WORD})(?:(?: ?/ ?| per |·)(?:\d+ ?)?{_WORD})*(?: ?[wmv]/[wmv]\b)?"
 )
 _SCALE = re.compile(
-    r"(?:(?<![^\W\d])[x×*] ?10(?:0+|\^|e\d)|\b10 ?(?:\^|[⁻²³⁴-⁹])|\b(?:log(?:10)?|ln|thousands?|millions?|tsd|mio)\b"
+    r"(?:(?<![^\W\d])[x×*] ?10(?:0+|\^|e\d|[⁻²³⁴-⁹])|(?<!\w)(?<!\d )[x×*] ?10\b"
+    r"|\b10 ?(?:\^|[⁻²³⁴-⁹])|\b(?:log(?:10)?|ln|thousands?|millions?|tsd|mio)\b"
     r"|(?:\bin |/ ?)1[,.]?000(?! ?\w)).*",
     re.IGNORECASE,
 )
 _AFTER_NUMBER = re.compile(r"(?<![^\W\d_])\d+ ?$")
-_REMARK = re.compile(r"[A-Z][-A-Z/. ]+|.*\d.*")
-"""A method such as HPLC, or a condition such as 30 min."""
+_REMARK = re.compile(r"[A-Z][-A-Z/. ]+|(?!.*\b1 ?: ?10+\b).*\d.*")
+"""A method such as HPLC, or a condition such as 30 min. A dilution may still have to be multiplied out."""
+_JOINT = re.compile(r"(?<=[A-Za-z][a-z]{3})(?=[A-Z])")
+"""Where the words of `LeadPpb` meet. Those of `mmHg` and `degF` are too short."""
 _ZONE = re.compile(
-    r"(?<![A-Za-z])(?:(?P<name>(?i:UTC|GMT)|(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific)/[A-Za-z_/]+"
+    r"(?:(?<![A-Za-z])|(?=UTC|GMT))"
+    r"(?:(?P<name>(?i:UTC|GMT)|(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific)/[A-Za-z_/]+"
+    r"|(?i:(?:eastern|central|mountain|pacific|european)(?: time|(?= ?(?:[()\]]|$)))|(?:standard|daylight|summer) time)"
     r"|[ECMP][SD]T|[CEW]ES?T|MES?Z|[BIJK]ST|A[ECW][SD]T|(?<=[(\[])(?:Z|[A-Z]{1,3}T)(?=[)\]]))(?![A-Za-z])"
     r"|(?=[-+−]\d\d:?\d\d))(?: ?(?P<offset>[-+−]\d\d?(?::?[0-5]\d)?))?"
 )
@@ -78,8 +83,8 @@ def units_in(
         found = found or [unit for *_place, each in _bare_units(inner) if (unit := _as_unit(each, expected))]
         units += found
         unknown += [inner] if inner and not found and not _REMARK.fullmatch(inner) else []
-    outside = _BRACKETED.sub(" ", header)
-    if scale := _SCALE.search(outside):
+    outside = _JOINT.sub(" ", _BRACKETED.sub(" ", header))
+    if scale := _SCALE.search(outside.replace("_", " ")):
         return [*units, scale[0].strip()]
     units += filter(None, (_as_unit(each, expected, is_vouched) for *_place, each in _bare_units(outside)))
     if unknown and expected and not (units or is_vouched):
@@ -113,9 +118,8 @@ def _as_unit(word: str, expected: str, is_vouched: bool = False) -> str:
     is_doubtful = word.isalpha() and (word[0].isupper() or word in ("min", "d", "l", "h", "m", "us"))
     if not (is_doubtful or is_vouched):
         return word
-    unit, wanted = read_unit(word), read_unit(expected)
     is_amount = len(word) > 1 and word.lower() in ("mg", "kg", "ml", "ug") and not is_vouched and word != "Mg"
-    return word if is_amount or (unit and wanted and unit.dimensions == wanted.dimensions) else ""
+    return word if is_amount or measure_the_same(word, expected) else ""
 
 
 def zone_in(header: str) -> tuple[str, str] | None:

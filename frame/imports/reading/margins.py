@@ -25,7 +25,7 @@ _AFTER_LABEL = r"[.:]? ?(?:%|[(\[].{1,20}[)\]]|of \d+|n ?= ?\d+)?:?"
 _SURE_SUMMARY = re.compile(rf"(?!av\b)(?:{_STATISTIC}){_AFTER_LABEL}", re.IGNORECASE)
 _SUMMARY = re.compile(
     rf"(?:{_STATISTIC}|(?:grand |sub-?)?totals?|sum|min(?:imum)?|max(?:imum)?|lowest|highest|range|count|n|sd|std"
-    rf"|sem|summe|gesamt){_AFTER_LABEL}",
+    rf"|sem|summe|gesamt|specifications?|[lu]sl|(?:lower|upper|spec\.?) limits?|sollwert){_AFTER_LABEL}",
     re.IGNORECASE,
 )
 _FOOTER = re.compile(
@@ -65,8 +65,8 @@ class Margins:
         self.required = {place for place, column in columns if column.required}
         self.worded = {place for place, column in columns if column.holds_any_words}
         ignored = [place for place, header in enumerate(table.headers) if plan.targets.get(header) == []]
-        numbering = [place for place, column in columns if column.numbers_units]
-        self.labelling = [*numbering, *ignored] if self.numeric and answer != "keep" else []
+        self.numbering = [place for place, column in columns if column.numbers_units]
+        self.labelling = [*self.numbering, *ignored] if self.numeric and answer != "keep" else []
         """The columns in which an instrument may put `Mean` below the numbers of its units."""
         self.dated = {place for place, column in columns if column.type in (Type.DATE, Type.TIME)}
         key = [column for column in kind.columns if column.required][-1:]
@@ -119,27 +119,34 @@ class Margins:
         return notes
 
     def _is_among_units(self, line: int, row: list[Cell], before: list[Cell], refuse: Refuse) -> bool:
-        """Whether `Mean` or `Min` stands where the rows above number their units. Max may also be a name."""
+        """Whether `Mean` or `Min` stands where the rows above number their units. Max may also be a name.
+
+        No list has every word for a statistic, so any other word below a plain number is a question.
+        """
         for place in self.labelling:
-            if (
-                place < len(row)
-                and not _is_ordinary(row[place])
-                and _SUMMARY.fullmatch(label := trimmed(row[place]))
-            ):
-                above = trimmed(before[place]) if before else ""
+            if place >= len(row) or not (label := trimmed(row[place])) or label[0].isdigit():
+                continue
+            above = trimmed(before[place]) if before else ""
+            if not _is_ordinary(label) and _SUMMARY.fullmatch(label):
                 is_numbered = any(map(str.isdigit, above))
                 follows = bool(self.left_out) and self.left_out[-1][0] == line - 1
-                if self.answer == "leave_out" or follows or (is_numbered and len(label) > 2):
-                    self.left_out.append((line, label))
-                    return True
+                is_sure = follows or (is_numbered and len(label) > 2)
                 is_usual = place not in self.read and (above == label or not before)  # A file of means only.
-                if is_numbered or (_SURE_SUMMARY.fullmatch(label) and not is_usual):
-                    cause = _(
-                        "“%(text)s” may sum up other rows, and is then no measurement. "
-                        "Set the option “summary_rows” to leave_out or keep."
-                    )
-                    refuse(line, self.table.headers[place], cause % quoted(label))
-                    return True
+                is_doubtful = is_numbered or bool(_SURE_SUMMARY.fullmatch(label) and not is_usual)
+                is_sure = is_sure or self.answer == "leave_out"
+            else:
+                is_doubtful = above.isdigit() and place in self.numbering and not any(map(str.isdigit, label))
+                is_sure = is_doubtful and self.answer == "leave_out"
+            if is_sure:
+                self.left_out.append((line, label))
+            elif is_doubtful:
+                cause = _(
+                    "“%(text)s” may sum up other rows, and is then no measurement. "
+                    "Set the option “summary_rows” to leave_out or keep."
+                )
+                refuse(line, self.table.headers[place], cause % quoted(label))
+            if is_sure or is_doubtful:
+                return True
         return False
 
     def _take_units(self, line: int, row: list[Cell]) -> bool:

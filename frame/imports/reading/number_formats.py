@@ -5,9 +5,11 @@ import re
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from frame.imports.reading.cells import Cell, Stored
+from frame.imports.reading.headers import zone_in
 
 _TOKEN = re.compile(r'"[^"]*"|\[[^]]*]|[\\_*].|General|Standard|E[-+]0+|.', re.IGNORECASE | re.DOTALL)
 _CONDITION = re.compile(r"\[([<>=]+)(-?\d+\.?\d*)]")
@@ -30,7 +32,7 @@ def _sections(number_format: str) -> list[Section]:
     parts: list[list[str]] = [[]]
     for token in _TOKEN.findall(number_format):
         parts.append([]) if token == ";" else parts[-1].append(token)
-    return [_section(tokens) for tokens in parts[:3]]
+    return [_section(tokens) for tokens in parts]
 
 
 def _section(tokens: list[str]) -> Section:
@@ -72,7 +74,7 @@ def _section_for(number: float, sections: list[Section]) -> Section:
 def _number(number: float, number_format: str) -> Cell:
     """Write it with the zeros, signs and words that its format shows, and never with fewer digits than it has."""
     _condition, before, pattern, after, is_percent, is_understood = _section_for(
-        number, _sections(number_format)
+        number, _sections(number_format)[:3]
     )
     if not pattern:
         if before.strip(" -–"):  # Such as ND for every zero.
@@ -100,6 +102,22 @@ def _date_parts(number_format: str) -> str:
     return "".join(part for part in "ymd" if part in letters) if "y" in letters or "d" in letters else "ymd"
 
 
+@lru_cache(maxsize=256)
+def _zone_shown(number_format: str) -> str:
+    """Return the zone that a format writes after a time, such as the Z of `hh:mm"Z"`."""
+    tokens = takewhile(lambda each: each != ";", _TOKEN.findall(number_format))
+    ending = list(takewhile(lambda each: each.lower() not in set("ymdhs0"), reversed(list(tokens))))
+    words = "".join(map(_shown, reversed(ending))).strip(" ()")
+    return words if zone_in(f"({words})") else ""
+
+
+@lru_cache(maxsize=256)
+def _around_text(number_format: str) -> tuple[str, str]:
+    """Return what a format writes before and after a text, for which `@` stands."""
+    last = _sections(number_format)[-1]
+    return (last.before, last.after) if last.pattern == "@" else ("", "")
+
+
 def as_shown(value: Any, number_format: str | None) -> Cell:
     match value:
         case None:
@@ -108,6 +126,9 @@ def as_shown(value: Any, number_format: str | None) -> Cell:
             return str(value).upper()
         case int() | float():
             return _number(value, number_format or "General")
+        case datetime() | time() if zone := _zone_shown(number_format or ""):
+            return f"{value} {zone}"
         case datetime() | date() | time() | timedelta():
             return Stored(str(value).removesuffix(" 00:00:00"), shows=_date_parts(number_format or ""))
-    return str(value).replace("_x000D_", "\r").replace("\0", "")
+    text = str(value).replace("_x000D_", "\r").replace("\0", "")
+    return text and text.join(_around_text(number_format or ""))

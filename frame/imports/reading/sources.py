@@ -15,6 +15,12 @@ from frame.imports.reading.cells import Rows, Unreadable
 
 MAX_LINE_LENGTH = 1 << 20
 DELIMITERS = ",;\t|"
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8[:2]: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+"""A file that begins with one states its own encoding."""
 
 
 @dataclass(frozen=True)
@@ -33,29 +39,18 @@ def sources(path: Path, encoding: str = "") -> list[Source]:
     if signature in (workbooks.XLSX, workbooks.XLS):
         sheets, from_1904 = workbooks.sheets(path, signature)
         return [Source(rows, name, counts_from_1904=from_1904) for name, rows in sheets.items()]
-    name = _unicode_or(encoding or settings.CODE_PAGE, path, signature)
+    name = _BYTE_ORDER_MARKS.get(signature[:2]) or encoding or settings.CODE_PAGE or "utf-8"
     return [Source(partial(_text_rows, path, name, each), "", each, name) for each in DELIMITERS]
 
 
-def _unicode_or(stated: str, path: Path, signature: bytes) -> str:
-    """A stated code page is for the files that are not Unicode. Nothing is assumed where none is stated."""
-    if signature.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if not stated or stated.startswith("utf"):
-        return stated or "utf-8"
-    try:
-        with path.open(encoding="utf-8") as file:
-            while file.read(1 << 20):
-                pass
-    except UnicodeError:
-        return stated
-    return "utf-8"
-
-
 def _text_rows(path: Path, encoding: str, delimiter: str) -> Rows:
-    count = 0
+    count, awaits_accent = 0, not encoding.lower().startswith("utf")
 
     def checked(line: str) -> str:
+        nonlocal awaits_accent
+        if awaits_accent and not line.isascii():
+            awaits_accent = False
+            _refuse_utf_8(line.encode(encoding), encoding, count + 1)
         if "\0" in line:
             raise Unreadable(
                 _("This is not a CSV, TSV or Excel file, or is damaged here, or needs the encoding UTF-16."),
@@ -84,3 +79,12 @@ def _text_rows(path: Path, encoding: str, delimiter: str) -> Rows:
             _("A quotation mark is out of place, or a cell is too long (%(error)s).") % {"error": error},
             count + 1,
         ) from None
+
+
+def _refuse_utf_8(line: bytes, encoding: str, row: int) -> None:
+    """A code page takes almost any bytes, so it would make `Âµ` of UTF-8's `µ` without complaint."""
+    if line.decode(errors="replace").encode() == line:
+        cause = _(
+            "This is UTF-8, which %(name)s would garble. Set the encoding utf-8, or save it as “CSV UTF-8”."
+        )
+        raise Unreadable(cause % {"name": encoding}, row)

@@ -26,6 +26,7 @@ TESTS = [
     {"code": "hardness", "unit": "N", "lower": "5"},
     {"code": "impurity", "unit": "%", "upper": "5"},
     {"code": "count", "name": "Particles 10 um", "upper": "5"},
+    {"code": "oven", "unit": "°C", "upper": "5"},
     {"code": "tamc", "unit": "CFU/g", "upper": "100"},
 ]
 
@@ -63,10 +64,12 @@ def test_whatever_a_header_says_of_the_unit_is_checked(run, batch_with):
                 (header, "tamc")
                 for header in ("TAMC x1000", "Count (10³ CFU/g)", "log TAMC", "TAMC (thousands)")
             ],
+            *[(header, "tamc") for header in ("TAMC x10³", "TAMC (x10)", "tamc_x1000", "log_tamc")],
+            *[("LeadPpb", "lead"), ("Blei in Prozent", "lead"), ("Oven Fahrenheit", "oven")],
             *[("Lead, ppb", ""), ("Hardness kp", ""), ("lead %", "")],
         ],
         "several units": [("Pb mg/g", "lead (ppm)")],
-        "not a known unit": [("Bruch (Grade)", "hardness")],
+        "not a known unit": [("Bruch (Grade)", "hardness"), ("TAMC (1:100)", "tamc")],
         "no such": [("Particles 1.0 um", ""), ("Particles >10 um", ""), ("Impurity A", ""), ("Lead 30", "")],
         "read": [
             *[
@@ -76,6 +79,9 @@ def test_whatever_a_header_says_of_the_unit_is_checked(run, batch_with):
             *[
                 ("Verunreinigung A", "impurity"),
                 ("Hardness min", "hardness"),
+                ("Hardness (blister 2 x 10)", "hardness"),
+                ("HardnessMin", "hardness"),
+                ("Oven Celsius", "oven"),
                 ("Bruch (Grade)", "hardness (N)"),
             ],
             *[
@@ -102,6 +108,21 @@ def test_an_instruments_statistics_are_no_units(run, batch_with, how):
     assert len(stored()) == 6 and not batch.standing_holds.exists()
 
 
+@pytest.mark.parametrize("word", ["MW", "Stdev.S", "Limit", "Keskiarvo"])
+def test_any_word_below_numbered_units_is_a_question(run, batch, word):
+    text = f"sample,assay\n1,99\n2,98\n{word},0.7\n"
+    with pytest.raises(CommandError, match="may sum up other rows"):
+        run(text, *ONE_BATCH)
+    run(text, *ONE_BATCH, "--summary-rows", "leave_out")
+    assert len(stored()) == 2
+
+
+def test_a_row_of_limits_is_no_batch(run, plant):
+    plant.product()
+    with pytest.raises(CommandError, match="is no record"):
+        run("batch,assay\nSpecification,95.0\nA,99\n", "--set", "product=PARA-500", *HISTORY)
+
+
 def test_a_name_that_sounds_like_a_statistic_is_kept(run, batch):
     run("By,sample,assay\nEva,Top,99\nMax,Bottom,98\nSD,Middle,97\n", *ONE_BATCH, "--ignore", "By")
     assert len(stored()) == 3
@@ -111,6 +132,7 @@ def test_a_month_alone_is_made_on_its_first_day_and_expires_on_its_last(run, pla
     plant.product()
     months = [(date(2026, 2, 1), "mmm-yy"), (date(2028, 2, 1), "mm/yyyy")]
     rows = [["batch", "mfg date", "expiry", "assay"], ["A", *months, 99], ["B", "Feb 2026", "02/28", 99]]
+    rows.append(["C", "2026年2月", "2028년 2월", 99])
     run(workbook(Data=rows), "--set", "product=PARA-500", *HISTORY)
     assert set(Batch.objects.values_list("manufactured_on", "expires_on")) == {
         (date(2026, 2, 1), date(2028, 2, 29))

@@ -73,14 +73,14 @@ def test_a_table_that_settles_its_own_notation_is_always_read_right(table, style
         *table,
         {"batch": "007", "value": "98.0", "measured_at": datetime(2026, 3, 25, tzinfo=UTC), "note": "x"},
     ]
-    assert read(saved(table, style), encoding="cp1252") == table
+    assert read(saved(table, style), encoding="cp1252" * (style["encoding"] == "cp1252")) == table
 
 
 @seeded
 @given(st.lists(rows, min_size=1, max_size=2), styles)
 def test_any_table_is_read_right_or_refused_as_ambiguous(table, style):
     try:
-        assert read(saved(table, style), encoding="cp1252") == table
+        assert read(saved(table, style), encoding="cp1252" * (style["encoding"] == "cp1252")) == table
     except Refusal as refusal:
         for problem in refusal.args:
             assert "may be" in problem.cause

@@ -58,10 +58,22 @@ def workbook(**sheets):
         (0.1 + 0.2, "0.3"),
         (1e-7, "0.0000001"),
         ("<0,05", "<0.05"),
+        (("2", '">"@'), ">2"),
+        (("2", '0;-0;0;@" ppb"'), "2 ppb"),
+        (("2", "_(* 0_);_(* (0);_(* 0_);_(@_)"), "2"),
     ],
 )
 def test_a_workbooks_number_has_the_zeros_that_it_shows_and_all_its_digits(cell, meant):
     assert read(workbook(Data=[["batch", "value"], [(7, "000"), cell]])) == [{"batch": "007", "value": meant}]
+
+
+@pytest.mark.parametrize(
+    ("ending", "hour"), [('"Z"', 10), ('" +02:00"', 8), (r"\ \U\T\C;@", 10), ('" Uhr"', 9)]
+)
+def test_a_zone_in_a_cells_format_is_used(ending, hour):
+    cell = (datetime(2026, 2, 1, 10), f"yyyy-mm-dd hh:mm{ending}")
+    [row] = read(workbook(Data=[["batch", "time"], ["A", cell]]), time_zone="Europe/Berlin")
+    assert row["measured_at"] == datetime(2026, 2, 1, hour, tzinfo=UTC)
 
 
 def test_an_excel_97_workbook_is_read_with_its_formats_too():
@@ -136,7 +148,7 @@ def test_the_one_sheet_with_data_is_found_and_among_several_a_person_chooses():
     assert read(workbook(March=march, April=april), sheet="april")[0]["batch"] == "A"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
 def test_a_stated_code_page_is_only_for_a_file_that_is_not_unicode(encoding):
     text = "batch,note\r\n" + f"1,{'x' * 200}\r\n" * 1500 + "2,Müller – 5 µm\r\n"
     assert read(text.encode(encoding), encoding="cp1252")[-1]["note"] == "Müller – 5 µm"
@@ -158,6 +170,20 @@ def test_a_windows_code_page_is_read_as_the_site_has_it(settings, encoding, note
     settings.CODE_PAGE = encoding
     text = "batch,note\r\n" + f"1,{'x' * 200}\r\n" * 400 + f"2,{note}\r\n"
     assert read(text.encode(encoding))[-1]["note"] == note
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_unicode_with_a_stray_byte_is_refused_and_never_garbled(settings, encoding):
+    settings.CODE_PAGE = "cp1250"
+    with pytest.raises(Refusal, match=r"(?i)utf-8"):
+        read("batch,note\n1,Račun\n".encode(encoding) + "2,čaša\n".encode("cp1250"))
+
+
+def test_unmarked_unicode_at_a_site_with_a_code_page_is_a_question(settings):
+    settings.CODE_PAGE, text = "cp1252", "batch,note\n" + "1,x\n" * 500 + "2,5 µm\n"
+    with pytest.raises(Refusal, match="Set the encoding utf-8"):
+        read(text)
+    assert read(text, encoding="utf-8")[-1]["note"] == "5 µm"
 
 
 def test_no_code_page_is_assumed(people, remarks):

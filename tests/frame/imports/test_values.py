@@ -136,6 +136,7 @@ def test_a_day_and_its_time_are_joined_however_each_is_written(cells):
     [
         ("Timestamp (UTC)", "2026-03-04 12:30"),
         ("timestamp_utc", "2026-03-04 12:30"),
+        ("TimeUTC+2", "2026-03-04 14:30"),
         ("Time, GMT+05:30", "2026-03-04 18:00"),
         ("Time [America/New_York]", "2026-03-04 07:30"),
         ("Time (CET)", "2026-03-04 13:30"),
@@ -149,11 +150,18 @@ def test_the_zone_and_the_order_that_a_header_states_are_used(settings, header, 
 
 
 @pytest.mark.parametrize(
-    ("header", "options"), [("Time (EST)", {}), ("Time (UTC)", {"time_zone": "Asia/Tokyo"})]
+    ("header", "options"),
+    [
+        ("Time (EST)", {}),
+        ("Time Eastern", {}),
+        ("Time (Pacific Time)", {}),
+        ("Time (Tokyo Standard Time)", {}),
+        ("Time (UTC)", {"time_zone": "Asia/Tokyo"}),
+    ],
 )
 def test_a_header_that_names_another_zone_is_a_question(header, options):
     with pytest.raises(Refusal, match="another time zone"):
-        read(f"batch;{header}\n1;2026-03-04 12:30\n", **options)
+        read(f"batch;{header}\n1;2026-03-04 12:30\n", columns={header: ["measured_at"]}, **options)
 
 
 def test_a_zone_in_the_title_is_used():
