@@ -97,6 +97,8 @@ def _in_words(text: str, unit: str, lod: Decimal | None, loq: Decimal | None) ->
         if words and words.sign in BELOW:
             return Value(text, read_number(stated[2] or stated[3].strip(), unit).number, "<")
     word = re.sub(r"[\s.,_-]", "", text.removesuffix(f" {unit}")).casefold()
+    if _UNCOUNTABLE.fullmatch(bare := re.sub(r"\(?[>≥]\d+(?:cfu)?\)?|[()]", "", word)):
+        word = bare  # The bound in “TNTC (>300)” is the plate's, before any dilution is multiplied out.
     is_count = not unit or bool(re.search("cfu|kbe|ufc", unit.casefold()))
     if _NO_COLONIES.fullmatch(word) or (is_count and _NOTHING.fullmatch(word)):
         return Value(text, lod or loq, "<") if lod or loq else Value(text, Decimal(0), "≤")

@@ -18,6 +18,7 @@ ENDOTOXIN = criteria(upper="0.25", unit="EU/mL", excludes_upper=True)
             "fail",
             "TNTC|t.n.t.c.|Too numerous to count|TMTC|1.1 x 10^3|2×10³|1.5*10^4 cfu/g|10⁴|1.2X10E3|>10^3",
         ),
+        (COUNT, "fail", "TNTC (>300)|>300 (TNTC)|TNTC >250 cfu"),
         (COUNT, "pass", "No growth|NG|nil|None|<10 cfu/g|9.9 x 10^2|10³|less than 10|< 1 x 10^1"),
         (criteria("5", unit="CFU"), "undetermined", "TNTC"),
         (criteria("5", unit="CFU"), "fail", "No growth"),
