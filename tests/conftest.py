@@ -9,6 +9,7 @@ pytest_plugins = [
     "harness.fixtures.plant",
     "harness.fixtures.cases",
     "harness.fixtures.lab",
+    "harness.fixtures.changes",
     "harness.fixtures.documents",
     "harness.fixtures.process",
 ]

@@ -90,6 +90,7 @@ from frame.workflow.steps import AddedNeeds as AddedNeeds
 from frame.workflow.steps import AfterStep as AfterStep
 from frame.workflow.steps import Shows as Shows
 from frame.workflow.steps import Step as Step
+from frame.workflow.steps import revision as revision
 from frame.workflow.steps import step_named as step_named
 from frame.workflow.versions import Versioned as Versioned
 from frame.workflow.workflows import Steps as Steps
@@ -120,7 +121,6 @@ from frame.pages.page import render_page as render_page
 from frame.pages.panels import Panel as Panel
 from frame.pages.panels import charts_panel as charts_panel
 from frame.pages.panels import panel as panel
-from frame.pages.panels import panels_of as panels_of
 from frame.pages.panels import records_table as records_table
 from frame.pages.panels import table as table
 from frame.pages.record_admin import RecordAdmin as RecordAdmin

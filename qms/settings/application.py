@@ -9,6 +9,8 @@ INSTALLED_APPS = [
     *sorted(entry.value for entry in entry_points(group="qms.apps")),
     "apps.demo",
     "apps.complaints",
+    "apps.changes",
+    "apps.procedures",
     "apps.reviews",
     "apps.stability",
     "apps.environment",

@@ -1,0 +1,1 @@
+"""Change control: a change is assessed, approved, carried out, put into effect and checked."""

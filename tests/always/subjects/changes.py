@@ -1,0 +1,101 @@
+"""Changes, the procedures and actions that follow them, and training."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from harness.fixtures.changes import Procedures
+from tests.always.facts import rows, signatures
+from tests.always.subjects.batches import RELEASE
+from tests.always.subjects.queues import WAITS_FOR
+from tests.always.walk import ASIDE, always, answers, drive, event
+
+SELDOM, STEADY = ASIDE / 5, 3
+
+drive("Change", add=ASIDE, assess=STEADY, endorse=STEADY, approve=STEADY, take_effect=STEADY, check=STEADY)
+drive("Change", add_task=ASIDE, carry=1, name_batches=ASIDE, end=ASIDE)
+drive(
+    "Change", **dict.fromkeys(["edit", "drop", "unname_batches", "send_back", "take_back", "prolong"], SELDOM)
+)
+drive(
+    "Change",
+    **dict.fromkeys(
+        ["resume", "withdraw", "reject", "reopen", "extend", "bring_forward", "reassign"], SELDOM
+    ),
+)
+drive(
+    "changes.Task", complete=STEADY, cancel=SELDOM, reopen=SELDOM, extend=0, bring_forward=0, reassign=SELDOM
+)
+drive("ProcedureVersion", review=STEADY, approve=STEADY, issue=1, read=1, supply_file=0)
+drive("ProcedureVersion", edit=SELDOM, send_back=SELDOM, cancel=SELDOM, withdraw=SELDOM)
+drive("Training", withdraw=SELDOM)
+drive("Nonconformance", name_procedure=SELDOM, unname_procedure=SELDOM)
+
+
+def _also_waits_for(name, others):
+    earlier = WAITS_FOR.get(name, lambda record: [])
+    WAITS_FOR[name] = lambda record: [*earlier(record), *others(record)]
+
+
+def _carrying(version):
+    return rows("Change", items__record_table=version._meta.db_table, items__record_id=version.pk)
+
+
+_also_waits_for("Change", lambda change: [*change.tasks.all(), *(item.record for item in change.items.all())])
+_also_waits_for("Task", lambda task: [task.change])
+_also_waits_for("Action", lambda action: action.changes.all())
+_also_waits_for("ProcedureVersion", _carrying)
+_also_waits_for("Batch", lambda batch: rows("Change", status__in=["requested", "assessed"]))
+
+
+@event(ASIDE)
+def a_procedure_is_written(walk):
+    procedures, earlier = Procedures(walk.people), rows("Procedure").first()
+    return f"{procedures.revised(earlier) if earlier else procedures.draft()} is uploaded"
+
+
+@answers("Change", "add")
+def request(walk, change):
+    today, is_temporary = timezone.localdate(), walk.chance.random() < 0.3
+    return {
+        "products": [walk.product],
+        "kind": "temporary" if is_temporary else "permanent",
+        "expires_on": today + timedelta(days=walk.chance.randrange(2)) if is_temporary else None,
+        "made_on": today - timedelta(days=5) if walk.chance.random() < 0.3 else None,
+        "owner": None,
+    }
+
+
+@always(**RELEASE)
+def no_change_under_which_it_was_made_awaits_approval(walk, batch):
+    for change in rows("Change", status__in=["requested", "assessed"]):
+        assert batch not in change.batches.all(), f"{change} names it"
+        if change.is_emergency and batch.product in change.products.all():
+            assert batch.manufactured_on and batch.manufactured_on < change.effective_on, (
+                f"{change} was in effect"
+            )
+
+
+@always
+def a_change_was_approved_by_a_second_person_and_by_every_function(walk):
+    for change in rows("Change", status__in=["approved", "effective", "closed"]):
+        approver = [each.user for each in signatures(change) if each.code == "change.approved"][-1]
+        assert approver not in change.authors.all(), f"{approver} wrote {change}"
+        assert all(each.signed_by for each in change.approvals.all()), f"a function did not approve {change}"
+
+
+@always
+def a_carried_procedure_is_issued_just_when_its_change_is_in_effect(walk):
+    for version in rows("ProcedureVersion"):
+        for change in _carrying(version):
+            is_in_effect = change.status in ("effective", "closed")
+            assert (version.status == "issued") == is_in_effect, f"{version} and {change} went apart"
+            if is_in_effect:
+                walk.reached.add("a procedure issued by a change")
+
+
+@always
+def each_person_signed_their_own_training_on_the_file_that_is_stored(walk):
+    for training in rows("Training", source_system=""):
+        signature = signatures(training)[0]
+        assert (signature.user, signature.content["file"]) == (training.owner, training.version.file_id)
