@@ -6,9 +6,11 @@ from typing import Any
 from django.core.files.base import ContentFile
 
 from apps.capa.models import Action, Nonconformance
-from apps.capa.services import actions, closing, flow, reporting
+from apps.capa.services import actions, closing, flow
 from apps.changes import services as changes
 from apps.changes.models import Change, ChangeRules
+from apps.complaints.handling import services as complaints
+from apps.complaints.models import Complaint
 from apps.demo.calendar import Story
 from apps.demo.plant import DAYS, Plant
 from apps.procedures import services as procedures
@@ -26,7 +28,10 @@ PRESS = [
     "Test mass, hardness and friability at the start, and every 30 minutes.",
 ]
 PUNCHES = "After each batch, measure the punch tips. Replace the set if any has lost 0.05 mm."
-WEIGHING = ["Level the balance, and check it with the reference weights.", "A second person checks each weighing."]
+WEIGHING = [
+    "Level the balance, and check it with the reference weights.",
+    "A second person checks each weighing.",
+]
 
 
 def schedule(plant: Plant) -> None:
@@ -39,14 +44,18 @@ def _sign(user: Any, record: Any, step: str, **values: Any) -> Any:
     return step_named(type(record), step).service(user, record, proof=Proof(user.pk), **values)
 
 
-def _file(plant: Plant, title: str, lines: list[str]) -> ContentFile[bytes]:
+def _file(plant: Plant, title: str, lines: list[str]) -> "ContentFile[bytes]":
     text = [blocks.paragraph(f"{number}. {line}") for number, line in enumerate(lines, 1)]
-    return ContentFile(as_pdf(blocks.Document(title, "", text), Printing(plant.analyst)), name="procedure.pdf")
+    return ContentFile(
+        as_pdf(blocks.Document(title, "", text), Printing(plant.analyst)), name="procedure.pdf"
+    )
 
 
 def _procedure(plant: Plant, code: str, title: str, lines: list[str], roles: list[str]) -> ProcedureVersion:
     file = _file(plant, title, lines)
-    added = procedures.add_procedure(plant.analyst, code=code, title=title, roles=roles, owner=plant.analyst, file=file)
+    added = procedures.add_procedure(
+        plant.analyst, code=code, title=title, roles=roles, owner=plant.analyst, file=file
+    )
     return _approved(plant, added.versions.get())
 
 
@@ -78,9 +87,11 @@ def _from_a_complaint_to_its_check(plant: Plant) -> Story:
     _train(plant, first, "reporter", "analyst")
     _issue(plant, first)
     yield calendar.after(25)
-    case = _complained_of(plant)
+    complaint = _complained_of(plant)
+    case = complaints.open_case(plant.qa, complaint, at=calendar.now)
     yield calendar.after(12)
     action = _investigated(plant, case, first.procedure)
+    _answer(plant, complaint)
     change = changes.request_change(
         analyst,
         title="Measure the punch tips, and tighten the limit of friability",
@@ -90,16 +101,27 @@ def _from_a_complaint_to_its_check(plant: Plant) -> Story:
         on=calendar.day,
     )
     friability = product.characteristics.get(code="friability")
-    notes = ["", "An in-process limit is tightened. It goes in the annual report.", "", "Everyone at the press."]
+    notes = [
+        "",
+        "An in-process limit is tightened. It goes in the annual report.",
+        "",
+        "Everyone at the press.",
+    ]
     _assess(change, notes, criterion="Friability is lower, and no batch fails.", characteristics=[friability])
     _sign(plant.qa2, change, "approve")
-    task = changes.add_task(analyst, change, owner=plant.users["reporter"], description="Fit a new set of punches.")
+    task = changes.add_task(
+        analyst, change, owner=plant.users["reporter"], description="Fit a new set of punches."
+    )
     yield calendar.after(20)
     title, why = first.title, "The punch tips are measured after each batch."
     file = _file(plant, title, [*PRESS, PUNCHES])
-    second = _approved(plant, procedures.draft_version(analyst, first.procedure, file=file, title=title, change=why))
+    second = _approved(
+        plant, procedures.draft_version(analyst, first.procedure, file=file, title=title, change=why)
+    )
     draft = specifications.draft_specification(analyst, product, change="Friability: at most 0.8 %.")
-    specifications.change_limit(analyst, draft.limits.get(characteristic=friability), upper="0.8", reason=str(change))
+    specifications.change_limit(
+        analyst, draft.limits.get(characteristic=friability), upper="0.8", reason=str(change)
+    )
     changes.carry_versions(analyst, change, specification=draft, procedureversion=second)
     yield calendar.after(10)
     _train(plant, second, "reporter", "analyst")
@@ -107,21 +129,33 @@ def _from_a_complaint_to_its_check(plant: Plant) -> Story:
     yield calendar.after(8)
     changes.take_effect(plant.qa2, change, **plant.signed(plant.qa2))
     plant.shifts["PARA-500", "friability"] = -1.5
-    closing.close_nonconformance(plant.qa, case, **plant.signed(plant.qa))
+    closing.close_nonconformance(plant.qa2, case, **plant.signed(plant.qa2))
     yield calendar.after(WATCH_DAYS + 3)
     # The action's own verdict is left to the visitor.
     reason = "Mean friability has fallen, and no batch failed."
     changes.check_change(plant.qa, change, outcome="as_intended", reason=reason, **plant.signed(plant.qa))
 
 
-def _complained_of(plant: Plant) -> Nonconformance:
-    return reporting.report_nonconformance(
-        plant.qa,
+def _complained_of(plant: Plant) -> Complaint:
+    complaint = complaints.log_complaint(
+        plant.users["reporter"],
         title="Tablets crumble in the blister",
-        description="A pharmacy found crumbled tablets in three packs.",
+        description="A pharmacy found crumbled tablets in three packs. The cartons were not kept.",
         product=plant.products["PARA-500"],
-        at=plant.calendar.now,
+        received_on=plant.calendar.day,
     )
+    rating = {"risk": "major", "assessment": "Part of a dose may be lost. Nobody was harmed."}
+    category = plant.entry("category", "Process deviation")
+    return complaints.triage(plant.qa, complaint, owner=plant.analyst, category=category, **rating)
+
+
+def _answer(plant: Plant, complaint: Complaint) -> None:
+    analyst, day = plant.analyst, plant.calendar.day
+    complaints.conclude(analyst, complaint, outcome="confirmed", conclusion="Worn punches made weak tablets.")
+    complaints.reply(
+        analyst, complaint, reply="The cause was worn tooling, which we are replacing.", replied_on=day
+    )
+    complaints.close(plant.qa2, complaint, **plant.signed(plant.qa2))
 
 
 def _investigated(plant: Plant, case: Nonconformance, procedure: Procedure) -> Action:
@@ -167,4 +201,6 @@ def _work_under_way(plant: Plant) -> Story:
         expires_on=calendar.today + timedelta(days=45),
         on=calendar.day,
     )
-    _assess(change, ["The first batch is sampled as for validation.", "", "", ""], criterion="No batch fails.")
+    _assess(
+        change, ["The first batch is sampled as for validation.", "", "", ""], criterion="No batch fails."
+    )

@@ -46,6 +46,8 @@ class Plant:
         self.users: dict[str, User] = {}
         self.states: dict[int, dict[str, float]] = {}
         """The true quality of each batch, by its id."""
+        self.shifts: dict[tuple[str, str], float] = {}
+        """How far a change has moved a test, in standard deviations, by the codes of the product and the test."""
         self.unsolved: dict[str, Nonconformance] = {}
         """The last case of each kind of incident whose cause was left in place."""
         for name in ACCOUNTS:

@@ -71,6 +71,8 @@ def _made(
     )
     # How far each test lies from its usual mean, in standard deviations.
     state = plant.states[batch.pk] = {test["code"]: max(-2.7, min(2.7, random.gauss())) for test in tests}
+    for test in state:
+        state[test] += plant.shifts.get((code, test), 0)
     if lots:  # Coarse crystals and hard tablets dissolve slowly: something for the classifier to find.
         state["dissolution"] = (
             -1.5 * plant.states[lots[0].pk]["particle_size"] - 1.2 * state["hardness"] + random.gauss(0, 0.6)

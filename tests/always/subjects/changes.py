@@ -2,12 +2,14 @@
 
 from datetime import timedelta
 
+from django.db.models import Q
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from harness.fixtures.changes import Procedures
 from tests.always.facts import rows, signatures
 from tests.always.subjects.batches import RELEASE
-from tests.always.subjects.queues import WAITS_FOR
+from tests.always.subjects.queues import NOT_YET, WAITS_FOR
 from tests.always.walk import ASIDE, always, answers, drive, event
 
 SELDOM, STEADY = ASIDE / 5, 3
@@ -41,6 +43,11 @@ def _carrying(version):
     return rows("Change", items__record_table=version._meta.db_table, items__record_id=version.pk)
 
 
+NOT_YET["Change"] = (
+    ~Q(status="effective")
+    | Q(kind="temporary", ended_on=None, expires_on__lte=Now())
+    | Q(Q(kind="permanent") | Q(ended_on__isnull=False), check_on__lte=Now())
+)
 _also_waits_for("Change", lambda change: [*change.tasks.all(), *(item.record for item in change.items.all())])
 _also_waits_for("Task", lambda task: [task.change])
 _also_waits_for("Action", lambda action: action.changes.all())

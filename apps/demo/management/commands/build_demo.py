@@ -26,7 +26,7 @@ class Command(BaseCommand):
         if not needs_first_run():
             return
         # Imported here, so that a restart need not load the generators.
-        from apps.demo import documents, monitoring, nonconformances, production, samples
+        from apps.demo import changes, documents, monitoring, nonconformances, production, samples
         from apps.demo.plant import Plant
 
         self.stdout.write("Generating the example plant…")
@@ -36,7 +36,7 @@ class Command(BaseCommand):
             compiled = second_core.submit(monitoring.compile_monitor)
             plant = Plant(SEED)
             hashes = second_core.map(make_password, [each["password"] for each in plant.credentials.values()])
-            for part in (production, nonconformances, monitoring, samples, documents):
+            for part in (production, nonconformances, changes, monitoring, samples, documents):
                 part.schedule(plant)
             plant.calendar.play()
             end_periods()
