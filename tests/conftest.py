@@ -10,6 +10,7 @@ pytest_plugins = [
     "harness.fixtures.cases",
     "harness.fixtures.lab",
     "harness.fixtures.changes",
+    "harness.fixtures.imports",
     "harness.fixtures.documents",
     "harness.fixtures.process",
 ]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from apps.demo.calendar import Story
+from apps.demo.equipment import instrument_for
 from apps.demo.nonconformances import handled
 from apps.demo.plant import Plant
 from apps.inspections.models import LabInvestigation
@@ -32,7 +33,13 @@ def send(plant: Plant, batch: Batch, values: dict[str, list[str]]) -> None:
     now = plant.calendar.now
     results = [
         Submission(
-            batch.product.code, batch.number, code, value, measured_at=now, analyst=plant.analyst.username
+            batch.product.code,
+            batch.number,
+            code,
+            value,
+            measured_at=now,
+            analyst=plant.analyst.username,
+            equipment=instrument_for(code, batch.pk),
         )
         for code, replicates in values.items()
         for value in replicates

@@ -72,7 +72,7 @@ def _press(plant: Plant) -> Story:
         code="PRESS-1",
         name="Tablet press 1",
         product=tablets,
-        equipment="Rotary press 1",
+        equipment="PRESS-1",
         silent_minutes=None,  # Nothing feeds it after the example data.
         variables=[{"name": name, "unit": unit} for name, (unit, *_rest) in PRESS.items()],
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from apps.demo import failures
+from apps.demo import failures, suppliers
 from apps.demo.calendar import Story
 from apps.demo.plant import DAYS, Plant, read
 from apps.inspections.judging.staged import SIZES
@@ -22,6 +22,7 @@ LEAD = 12
 
 def schedule(plant: Plant) -> None:
     calendar = plant.calendar
+    _specify(plant, "CARTON", suppliers.CARTON)
     for code, product in read("specifications.toml").items():
         _specify(plant, code, product)
         first = 0 if code == "PARA-API" else LEAD
@@ -69,6 +70,8 @@ def _made(
         lots=lots,
         on=calendar.day,
     )
+    if code == "PARA-API":
+        suppliers.note_supplier(plant, batch)
     # How far each test lies from its usual mean, in standard deviations.
     state = plant.states[batch.pk] = {test["code"]: max(-2.7, min(2.7, random.gauss())) for test in tests}
     for test in state:

@@ -35,3 +35,15 @@ class BatchesField(forms.CharField):
         if len(names) > MAX_BATCHES:
             raise Refused(_("Name at most %(limit)d batches.") % {"limit": MAX_BATCHES})
         return find_batches(names, self.product_code)
+
+
+class BatchField(forms.CharField):
+    """Cleans to one batch, or to None."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        kwargs.setdefault("help_text", _("Its number. Where products share a number, write PRODUCT:NUMBER."))
+        super().__init__(**kwargs)
+
+    def clean(self, value: Any) -> Batch | None:
+        name = super().clean(value)
+        return find_batches([name])[0] if name else None

@@ -16,6 +16,7 @@ from frame.registry import Hook, register
 from frame.workflow.standing import Standing
 
 MAX_ROWS = 100
+LATEST = 15
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,14 @@ def records_table(
     ]
     rows = [[row if name == "self" else value_of(row, name) for name in fields] for row in shown[:MAX_ROWS]]
     return table(title, columns, rows, **more)
+
+
+def latest_table(
+    title: Any, records: models.QuerySet[Any], fields: Sequence[str], list_url: str
+) -> Panel | None:
+    """Show the first few of many records, with a link to the list of them all."""
+    shown = records.filter(pk__in=list(records.values_list("pk", flat=True)[:LATEST]))
+    return records_table(title, shown, fields, links=[Link(_("Show all"), list_url)])
 
 
 def panels_of(record: Listed, user: User, facts: Panel, *, with_evidence: bool = True) -> list[Panel]:

@@ -58,6 +58,7 @@ from frame.site.current import site as site
 # isort: split
 from frame.assignments.declaring import Assignments as Assignments
 from frame.assignments.forms import owner_field as owner_field
+from frame.records.forms import DayField as DayField
 from frame.records.forms import ReasonForm as ReasonForm
 from frame.records.forms import StepForm as StepForm
 from frame.records.forms import text_area as text_area
@@ -99,6 +100,7 @@ from frame.workflow.workflows import Workflow as Workflow
 # Pages and API
 # isort: split
 from frame.api.endpoint import Endpoint as Endpoint
+from frame.api.routing import RecordEndpoint as RecordEndpoint
 from frame.api.routing import route as route
 from frame.api.routing import serve as serve
 from frame.api.serializers import RecordSerializer as RecordSerializer
@@ -120,6 +122,7 @@ from frame.pages.page import page as page
 from frame.pages.page import render_page as render_page
 from frame.pages.panels import Panel as Panel
 from frame.pages.panels import charts_panel as charts_panel
+from frame.pages.panels import latest_table as latest_table
 from frame.pages.panels import panel as panel
 from frame.pages.panels import records_table as records_table
 from frame.pages.panels import table as table
@@ -179,6 +182,7 @@ from apps.capa.services.reporting import report_nonconformance as report_nonconf
 from apps.capa.services.suggestions import advice_on_words as advice_on_words
 from apps.inspections.authorship import authors_of as authors_of
 from apps.inspections.authorship import none_by as none_by
+from apps.inspections.imports.batches import checked_batch as checked_batch
 from apps.inspections.judging.counts import Lot as Lot
 from apps.inspections.judging.counts import LotSizes as LotSizes
 from apps.inspections.models import InspectionCard as InspectionCard
@@ -188,6 +192,7 @@ from apps.inspections.names import SEND_RESULTS as SEND_RESULTS
 from apps.inspections.services.cards import judge_again as judge_again
 from apps.inspections.services.cards import void_results as void_results
 from apps.inspections.worksheets.storing import CardsJudged as CardsJudged
+from apps.inspections.worksheets.storing import CountsJudged as CountsJudged
 from apps.inspections.worksheets.storing import EquipmentUsed as EquipmentUsed
 from apps.products.conditions import Blocker as Blocker
 from apps.products.conditions import ReleaseCondition as ReleaseCondition
@@ -197,6 +202,7 @@ from apps.products.documents.review import Period as Period
 from apps.products.documents.review import ReviewSection as ReviewSection
 from apps.products.equipment import EquipmentRegister as EquipmentRegister
 from apps.products.fields import BatchesField as BatchesField
+from apps.products.fields import BatchField as BatchField
 from apps.products.labels import BatchLabel as BatchLabel
 from apps.products.models import Batch as Batch
 from apps.products.models import Characteristic as Characteristic

@@ -11,6 +11,8 @@ INSTALLED_APPS = [
     "apps.complaints",
     "apps.changes",
     "apps.procedures",
+    "apps.equipment",
+    "apps.suppliers",
     "apps.reviews",
     "apps.stability",
     "apps.environment",

@@ -1,7 +1,6 @@
 """A wrong import of each kind is taken back, unless something signed rests on it."""
 
 import pytest
-from django.core.files.base import ContentFile
 from django.db import DatabaseError, connection, transaction
 
 from apps.capa.models import Action, Nonconformance
@@ -11,9 +10,6 @@ from apps.streams.models import Block, Observation, Stream, Watch
 from apps.streams.services.watching import catch_up
 from frame.audit.verification import verify
 from frame.imports.models import Import
-from frame.imports.services.preparing import upload_file
-from frame.imports.services.running import import_now
-from frame.imports.services.withdrawing import withdraw_import
 from frame.records.models import AuditEntry
 from frame.records.refusals import Refused
 from frame.workflow.steps import step_named
@@ -24,31 +20,6 @@ from harness.fixtures.people import proof
 @pytest.fixture
 def batch(plant):
     return plant.batch(plant.product())
-
-
-@pytest.fixture
-def load(people):
-    def load(kind, text, history="", columns=None, **values):
-        file = ContentFile(text.encode(), "file.csv")
-        record = upload_file(
-            people.analyst, kind=kind, file=file, history_from=history, columns=columns, values=values
-        )
-        record = import_now(people.analyst, record)
-        assert (record.problems, record.status) == ([], "imported")
-        return record
-
-    return load
-
-
-@pytest.fixture
-def withdraw(people):
-    def withdraw(record, by=None):
-        by = by or people.qa
-        withdraw_import(by, record, reason="Wrong file", proof=proof(by))
-        connection.check_constraints()
-        return record
-
-    return withdraw
 
 
 def test_history_leaves_with_all_that_it_added_and_can_come_again(load, withdraw, people, pages_as):

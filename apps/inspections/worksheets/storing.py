@@ -46,6 +46,10 @@ class CardsJudged(Listener):
     """Called in the same way with every card of a batch that changed, history included. Keep it to a few queries."""
 
 
+class CountsJudged(Listener):
+    """Called in the same way with the ids of the batches among them that have a sampled test."""
+
+
 class EquipmentUsed(Listener):
     """Called in the same way with (equipment, time of measurement) of the new live results that name any."""
 
@@ -117,6 +121,8 @@ def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None)
     if late:
         _tell_of_late_changes(user, late)
     CardsJudged.tell(user, [sheet.card for sheet in changed if sheet.card])
+    if counted := {sheet.subject.pk for sheet in changed if sheet.is_sampled}:
+        CountsJudged.tell(user, counted)
     if used := {
         (each.equipment, each.measured_at) for each in new if each.equipment and not each.source_system
     }:

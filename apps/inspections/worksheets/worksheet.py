@@ -47,6 +47,10 @@ class Worksheet:
         return self.card.id
 
     @property
+    def is_sampled(self) -> bool:
+        return any(criteria.counting for criteria in self.required.values())
+
+    @property
     def has_news(self) -> bool:
         """Whether it holds a result or a failure that is not stored yet."""
         return any(

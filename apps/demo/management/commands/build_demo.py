@@ -26,7 +26,16 @@ class Command(BaseCommand):
         if not needs_first_run():
             return
         # Imported here, so that a restart need not load the generators.
-        from apps.demo import changes, documents, monitoring, nonconformances, production, samples
+        from apps.demo import (
+            changes,
+            documents,
+            equipment,
+            monitoring,
+            nonconformances,
+            production,
+            samples,
+            suppliers,
+        )
         from apps.demo.plant import Plant
 
         self.stdout.write("Generating the example plant…")
@@ -36,7 +45,16 @@ class Command(BaseCommand):
             compiled = second_core.submit(monitoring.compile_monitor)
             plant = Plant(SEED)
             hashes = second_core.map(make_password, [each["password"] for each in plant.credentials.values()])
-            for part in (production, nonconformances, changes, monitoring, samples, documents):
+            for part in (
+                equipment,
+                production,
+                suppliers,
+                nonconformances,
+                changes,
+                monitoring,
+                samples,
+                documents,
+            ):
                 part.schedule(plant)
             plant.calendar.play()
             end_periods()

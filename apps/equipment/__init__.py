@@ -1,0 +1,1 @@
+"""The register of equipment, its logbook, and the results that its faults put in doubt."""

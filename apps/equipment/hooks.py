@@ -1,0 +1,34 @@
+from django.utils.translation import gettext_lazy as _
+
+from apps.equipment import doubts
+from apps.equipment.documents import SECTIONS
+from apps.equipment.imports import FILES
+from apps.equipment.models import Doubt, Equipment, LogEntry
+from apps.equipment.workflows import WORKFLOWS
+from qms import sdk
+
+NO_FAILURE_STANDS = sdk.NoneOf(
+    _("The failed calibration stands. Withdraw it first, if it was entered in error."),
+    LogEntry.standing,
+    "nonconformance",
+)
+
+sdk.register(
+    *WORKFLOWS,
+    *FILES,
+    *SECTIONS,
+    doubts.REGISTER,
+    doubts.CASE_RULES,
+    sdk.AddedNeeds(lambda: [("capa.nonconformance.cancel", NO_FAILURE_STANDS)]),
+    sdk.EquipmentUsed(doubts.doubt_new_results),
+    sdk.ReleaseCondition.of(
+        _("No result in doubt for its equipment"),
+        sdk.NoneOf(lambda doubt: doubt.get_cause_display(), Doubt.still_open, "batch", sdk.Role.QA.label),
+    ),
+    sdk.Number(
+        "overdue_equipment",
+        _("Overdue equipment"),
+        lambda year: sdk.Tally.of(sdk.select(Equipment, overdue=True)),
+        _("Past its calibration or maintenance"),
+    ),
+)

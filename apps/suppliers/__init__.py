@@ -1,0 +1,1 @@
+"""Suppliers, their qualifications and lots, and the severity with which those are sampled."""
