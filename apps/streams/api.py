@@ -1,10 +1,14 @@
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from django.conf import settings
 from django.db import transaction
+from django.http import HttpResponse
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
+from pydantic_core import to_json
 from rest_framework import serializers, status
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -17,8 +21,8 @@ from apps.streams.models import Alarm, Delivery, Monitor, Stream, Variable
 from apps.streams.names import SEND_OBSERVATIONS
 from apps.streams.services.deliveries import SENDERS, deliver
 from apps.streams.storage.copying import as_time
-from apps.streams.storage.rows import latest
-from apps.streams.submissions import MAX_OBSERVATIONS
+from apps.streams.storage.rows import Rows, latest
+from apps.streams.submissions import MAX_FAULTS, MAX_OBSERVATIONS, READINGS_AT_ONCE
 from frame.api.endpoint import DryRunOption
 from frame.api.parsing import BodyLimit, LongTable
 from frame.api.routing import route
@@ -83,7 +87,9 @@ class DeliveredSerializer(ObservationsSerializer):
         if not isinstance(data, dict):
             raise Refused(_("The body must be a JSON object."))
         lists = list(ObservationsSerializer._declared_fields)
-        faults = dict.fromkeys(data.keys() - self.fields.keys(), _("There is no such field."))
+        faults = dict.fromkeys(
+            islice(data.keys() - self.fields.keys(), MAX_FAULTS), _("There is no such field.")
+        )
         if faults := faults | {
             name: _("Give a list.") for name in lists if not isinstance(data.get(name), list | LongTable)
         }:
@@ -119,6 +125,21 @@ def _batch(stream: Stream, name: str | None) -> Batch | None:
         raise Refused({"batch": refusal}) from refusal
 
 
+def _as_json(variables: list[Variable], rows: Rows) -> Iterator[bytes]:
+    """Write the rows a few at a time. As Python's lists, they would take four times their memory."""
+    names, times = [each.name for each in variables], [as_time(at).isoformat() for at in rows.at.tolist()]
+    yield b'{"variables":%s,"times":%s,"values":[' % (to_json(names), to_json(times))
+    step = READINGS_AT_ONCE // len(variables)
+    for start in range(0, len(rows), step):
+        readings = rows.readings[start : start + step]
+        values = np.where(np.isnan(readings), None, readings)  # type: ignore[call-overload]
+        for variable in (each for each in variables if each.is_category):
+            codes = values[:, variable.position]
+            codes[:] = [None if code is None else variable.categories[int(code)] for code in codes]
+        yield b"," * bool(start) + to_json(values.tolist())[1:-1]
+    yield b"]}"
+
+
 @route("streams")
 class StreamViewSet(RecordViewSet):
     serializer_class = StreamSerializer
@@ -135,7 +156,7 @@ class StreamViewSet(RecordViewSet):
         responses=ObservationsSerializer,
     )
     @action(detail=True, filter_backends=[])
-    def observations(self, request: Request, code: str) -> Response:
+    def observations(self, request: Request, code: str) -> HttpResponse:
         stream, asked = self.get_object(), _checked(ObservationFilters, request.query_params)
         variables, batch = list(stream.variables.all()), _batch(stream, asked.get("batch"))
         if not variables:
@@ -150,13 +171,8 @@ class StreamViewSet(RecordViewSet):
         rows = latest(
             stream, range(len(variables)), asked["limit"], since, until, batch.pk if batch else None
         )
-        values = np.where(np.isnan(rows.readings), None, rows.readings)  # type: ignore[call-overload]
-        for variable in stream.variables.filter(kind=Variable.Kind.CATEGORY, position__lt=len(variables)):
-            codes = values[:, variable.position]
-            codes[:] = [None if code is None else variable.categories[int(code)] for code in codes]
-        times = [as_time(at).isoformat() for at in rows.at.tolist()]
-        return Response(
-            {"variables": [each.name for each in variables], "times": times, "values": values.tolist()}
+        return HttpResponse(
+            _as_json(list(stream.variables.all())[: len(variables)], rows), "application/json"
         )
 
     @extend_schema(

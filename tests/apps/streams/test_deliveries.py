@@ -59,6 +59,7 @@ def in_pieces(monkeypatch):
     """Treat a body of a few rows as one that is too long to parse at once."""
     monkeypatch.setattr(StreamViewSet.send_observations, "limit", BodyLimit(values=14, table="values"))
     monkeypatch.setattr("apps.streams.submissions.READINGS_AT_ONCE", 4)
+    monkeypatch.setattr("apps.streams.api.READINGS_AT_ONCE", 10)
 
 
 def test_a_long_delivery_is_read_in_pieces_to_the_same_effect(lims, press, people, in_pieces):
