@@ -17,11 +17,23 @@ from frame.registry import Hook
 from frame.site.current import held_site
 
 # Each row as the trail tells it, beside the row as it is. Columns that only one side has come from migrations.
+# Replaying is slow, so it is left out for a row whose every entry agrees with it byte for byte.
 REPLAY = """
-    WITH told AS (
+    WITH in_doubt AS (
+        SELECT DISTINCT id FROM (
+            SELECT coalesce(stored.id, row_id) AS id, operation, new, to_jsonb(stored) AS actual
+            FROM (SELECT row_id, operation, new FROM records_auditentry WHERE table_name = %(table)s) AS entry
+            FULL JOIN {table} AS stored ON stored.id = row_id OFFSET 0
+        ) AS pairs
+        WHERE (
+            operation <> 'DELETE' AND new <> '{{}}' AND actual IS NOT NULL
+            AND record_image_eq(ROW(actual || new), ROW(actual))
+        ) IS NOT TRUE
+    ), told AS (
         SELECT row_id, jsonb_object_agg(key, value ORDER BY id) AS state,
             (array_agg(operation ORDER BY id DESC))[1] = 'DELETE' AS removed
-        FROM records_auditentry, jsonb_each(coalesce(new, old)) WHERE table_name = %s GROUP BY row_id
+        FROM records_auditentry, jsonb_each(coalesce(new, old))
+        WHERE table_name = %(table)s AND row_id IN (TABLE in_doubt) GROUP BY row_id
     ), compared AS (
         SELECT coalesce(id, row_id) AS id, CASE
             WHEN id IS NULL THEN CASE WHEN NOT removed THEN 'was removed' END
@@ -30,7 +42,9 @@ REPLAY = """
                 SELECT 'had its ' || string_agg(key, ', ') || ' changed'
                 FROM jsonb_each(state) WHERE (actual -> key)::text <> value::text
             ) END AS finding
-        FROM told FULL JOIN (SELECT id, to_jsonb(stored) AS actual FROM {table} AS stored) AS rows ON id = row_id
+        FROM told FULL JOIN (
+            SELECT id, to_jsonb(stored) AS actual FROM {table} AS stored WHERE id IN (TABLE in_doubt)
+        ) AS rows ON id = row_id
     )
     SELECT id, finding FROM compared WHERE finding IS NOT NULL ORDER BY id
 """
@@ -85,7 +99,7 @@ def _rows() -> Iterator[str]:
     with connection.cursor() as cursor:
         for model in audited_models():
             table = model._meta.db_table
-            cursor.execute(REPLAY.format(table=table), [table])
+            cursor.execute(REPLAY.format(table=table), {"table": table})
             for row_id, finding in cursor.fetchall():
                 yield f"The {_named(model, row_id)} {finding} without an audit entry."
 

@@ -35,12 +35,10 @@ class Columns:
     def cells(self, records: Sequence[Any]) -> list[list[Any]]:
         admin, has_own = self.admin, self.own.keys() & set(self.names)
         own = shown_of(admin.model, [record.pk for record in records] if has_own else [])
-        rows = []
-        for record, cells in zip(records, admin.cells(records), strict=True):
-            known = dict(zip(admin.columns, cells, strict=True))
-            known |= {name: own[record.pk].get(self.own[name]) for name in has_own}
-            rows.append([known[name] if name in known else admin.value(record, name) for name in self.names])
-        return rows
+        known = dict(zip(admin.columns, zip(*admin.cells(records), strict=True), strict=False))
+        known |= {name: tuple(own[record.pk].get(self.own[name]) for record in records) for name in has_own}
+        columns = [known.get(name) or admin.values(records, name) for name in self.names]
+        return list(map(list, zip(*columns, strict=True)))
 
 
 def is_field_path(model: Any, path: str) -> bool:

@@ -37,3 +37,19 @@ def _relations(start: Any, paths: tuple[str, ...]) -> tuple[list[str], list[str]
             relations = [relation, *(f"{relation}__{name}" for name in getattr(model, "named_with", ()))]
             (prefetched if is_many else joined).extend(relations)
     return joined, prefetched
+
+
+def deciding_column(model: Any, path: str) -> str | None:
+    """Return the stored column whose value alone decides what `path` shows, if there is one."""
+    name = path.partition("__")[0]
+    # Not decimals, which can be equal and yet be written differently, as 1.0 and 1.00 are.
+    kinds = (
+        models.ForeignKey,
+        models.CharField,
+        models.TextField,
+        models.IntegerField,
+        models.BooleanField,
+        models.DateField,
+    )
+    fields = model._meta.concrete_fields
+    return next((field.attname for field in fields if field.name == name and isinstance(field, kinds)), None)

@@ -38,9 +38,14 @@ def csv_pieces(headings: Sequence[str], rows: Rows) -> Iterator[bytes]:
     remaining, batch = iter(rows), [headings]
     while batch:
         text = io.StringIO()
-        csv.writer(text).writerows([_as_csv(value) for value in row] for row in batch)
+        # Most values recur as the same object, and are put into words once.
+        values = list(chain.from_iterable(batch))
+        cells = {
+            key: _as_csv(value) for key, value in dict(zip(map(id, values), values, strict=True)).items()
+        }
+        csv.writer(text).writerows(map(cells.__getitem__, map(id, row)) for row in batch)
         yield text.getvalue().encode()
-        batch = list(islice(remaining, 500))
+        batch = list(islice(remaining, 1000))
 
 
 def _as_csv(value: Any) -> Any:

@@ -1,7 +1,5 @@
 """The page that lists a model's records."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from django import forms
@@ -15,6 +13,7 @@ from django_filters.widgets import BooleanWidget
 
 from frame.pages.any_field import MOST_TESTS, TESTS, FieldTest, narrowed, stored_fields, tests_in
 from frame.pages.chosen_columns import Columns, is_field_path
+from frame.pages.every_row import every_row
 from frame.pages.exports import export
 from frame.pages.page import Request, render_page
 from frame.records.display import Link, plain
@@ -54,7 +53,7 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
     sortable = [name for name in columns.names if _is_sortable(admin.model, name)]
     rows = rows.order_by(*([ordering, "-id"] if ordering.removeprefix("-") in sortable else admin.ordering))
     if file_type in ("csv", "xlsx"):
-        return export(slugify(admin.list_link().text), file_type, columns.headings, _every_row(columns, rows))
+        return export(slugify(admin.list_link().text), file_type, columns.headings, every_row(columns, rows))
 
     # One row too many tells whether there is a next page. Counting a large table would be the slowest part.
     size = admin.list_per_page
@@ -128,12 +127,6 @@ def _linked(records: list[Any], cells: list[list[Any]]) -> list[list[Any]]:
         [Link(plain(first or record), record.get_absolute_url()), *rest]
         for record, (first, *rest) in zip(records, cells, strict=True)
     ]
-
-
-def _every_row(columns: Columns, rows: models.QuerySet[Any]) -> Iterator[list[Any]]:
-    records = rows.iterator(chunk_size=1000)
-    while some := list(islice(records, 1000)):
-        yield from columns.cells(some)
 
 
 def _heading(label: str, name: str, ordering: str, is_sortable: bool) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Any, ClassVar
 
 from django.contrib import admin
@@ -14,7 +15,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from frame.audit.timeline import timeline
-from frame.pages.columns import with_relations
+from frame.pages.columns import deciding_column, with_relations
 from frame.pages.listing import list_page
 from frame.pages.page import Menu, MenuItem, Request, guarded, render_page
 from frame.pages.panels import Panel, panels_of
@@ -118,7 +119,20 @@ class RecordAdmin(admin.ModelAdmin):
 
     def cells(self, records: Sequence[Any]) -> list[list[Any]]:
         """Return the list's values for these records."""
-        return [[self.value(record, name) for name in self.columns] for record in records]
+        return list(map(list, zip(*(self.values(records, name) for name in self.columns), strict=True)))
+
+    def values(self, records: Sequence[Any], name: str) -> list[Any]:
+        """Return a column. What a stored field shows is worked out once for each value that it holds."""
+        is_custom = type(self).value is not RecordAdmin.value or hasattr(
+            getattr(self, name, None), "short_description"
+        )
+        if is_custom or not (column := deciding_column(self.model, name)):
+            return [self.value(record, name) for record in records]
+        keys = list(map(attrgetter(column), records))
+        shown = {
+            key: self.value(record, name) for key, record in dict(zip(keys, records, strict=True)).items()
+        }
+        return [shown[key] for key in keys]
 
     def label(self, name: str) -> str:
         if hasattr(method := getattr(self, name, None), "short_description"):
