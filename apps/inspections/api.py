@@ -1,3 +1,4 @@
+from itertools import islice
 from typing import Any
 
 from django import forms
@@ -19,7 +20,7 @@ from apps.inspections.models import (
 )
 from apps.inspections.names import SEND_RESULTS
 from apps.inspections.services.results import SENDERS, Answer, record_results
-from apps.inspections.submissions import ONE, Fault, Submission, read_submissions
+from apps.inspections.submissions import MOST_NAMED, ONE, Fault, Submission, read_submissions
 from frame.api.endpoint import DryRunOption
 from frame.api.parsing import BodyLimit
 from frame.api.routing import route
@@ -175,7 +176,9 @@ def rows_and_dry_run(request: Request) -> tuple[list[Any], bool]:
     body = request.data
     if type(body) is not dict:
         raise Refused(_("The body must be a JSON object."))
-    errors = dict.fromkeys(body.keys() - {"results", "dry_run"}, _("There is no such field."))
+    errors = dict.fromkeys(
+        islice(body.keys() - {"results", "dry_run"}, MOST_NAMED), _("There is no such field.")
+    )
     rows = body.get("results")
     if not isinstance(rows, list) or not 0 < len(rows) <= MAX_RESULTS:
         errors["results"] = _("Give a list of 1 to %(limit)d results.") % {"limit": MAX_RESULTS}

@@ -61,13 +61,16 @@ class Fault(NamedTuple):
     is_conflict: bool = False
 
 
+MOST_NAMED = 10_000
+
+
 class ResultsRefused(Refused):
-    """Names every bad row and field, as `results.3.value`."""
+    """Names each bad row and field, as `results.3.value`, up to `MOST_NAMED` of them."""
 
     def __init__(self, faults: Iterable[Fault]) -> None:
         self.faults = sorted(faults)
         errors: dict[str, list[Refused]] = {}
-        for row, field, cause, is_conflict in self.faults:
+        for row, field, cause, is_conflict in self.faults[:MOST_NAMED]:
             refusal = Refused(cause, code="conflict" if is_conflict else "invalid")
             errors.setdefault(f"results.{row}.{field}".rstrip("."), []).append(refusal)
         super().__init__(errors)
@@ -92,7 +95,7 @@ def read_rows(
         return dict(enumerate(many.validate_python(rows))), []
     except ValidationError as error:
         # A field that takes either of two types is reported twice.
-        problems = {problem["loc"][:2]: problem for problem in reversed(error.errors())}
+        problems = {problem["loc"][:2]: problem for problem in reversed(error.errors(include_url=False))}
     faults = [
         Fault(int(place[0]), str(place[1]) if place[1:] else "", _in_words(problem))
         for place, problem in problems.items()

@@ -7,4 +7,12 @@ def test_only_long_jobs_go_to_the_queue_for_long_tasks():
     long = {
         name.rpartition(".")[2] for name in names if app.amqp.router.route({}, name)["queue"].name == "fits"
     }
-    assert long == {"fit", "run_import", "sweep_imports", "run_recheck", "fetch_encoder", "fits_heartbeat"}
+    assert long == {
+        "fit",
+        "run_import",
+        "sweep_imports",
+        "run_recheck",
+        "fetch_encoder",
+        "fits_heartbeat",
+        "study",
+    }
