@@ -14,6 +14,7 @@ from apps.capa.models import EffectivenessCheck, ListEntry, Nonconformance, Rela
 from frame.records.display import plain
 from frame.records.models import Listed
 from frame.registry import Hook
+from frame.site.words import site_words
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class EvidenceSource(Hook):
     """Given the characteristic or the stream, returns its figures by their labels. Called for before and after."""
 
 
+@site_words()  # A verdict compares the labels too, so a worker must word them as a page does.
 def gather(check: EffectivenessCheck) -> dict[str, Any]:
     """Compare the check's period with one as long that ends on the day when the action was done."""
     assert check.ends_on

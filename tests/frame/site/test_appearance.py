@@ -1,4 +1,5 @@
 import io
+from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -6,7 +7,8 @@ from django.utils import timezone
 from django.utils.translation import gettext, ngettext
 from PIL import Image
 
-from apps.capa.models import Nonconformance
+from apps.capa.models import EffectivenessCheck, Nonconformance
+from apps.capa.services.effectiveness import end_periods
 from frame.records.refusals import Refused
 from frame.setup.appearance import change_name, change_prefixes, change_words
 from frame.setup.fields import add_field, fill_in
@@ -101,6 +103,17 @@ def test_a_document_has_the_sites_words_when_the_api_asks_for_it(site, people, c
     issued = api.post(f"{address}/issue-report/", {}, "json").json()["number"]
     for url in (f"{address}/report/", f"/api/v1/documents/{issued}/file/"):
         assert "Deviation report" in text_of(api.get(url))
+
+
+def test_evidence_that_a_worker_gathered_is_judged_in_the_sites_words(site, people, cases, pages_as):
+    action = cases.action(cases.under_way(), criterion="None recurs.", days=1)
+    cases.complete(action, on=timezone.localdate() - timedelta(5))
+    end_periods()
+    take_step(
+        pages_as(people.qa), EffectivenessCheck.objects.get(), "judge", verdict="effective", reason="None"
+    )
+    check = EffectivenessCheck.objects.get()
+    assert (check.status, check.evidence["figures"][0]["of"]) == ("effective", "Deviations")
 
 
 def test_a_printout_is_only_for_those_who_may_read_the_record(people, plant, pages_as):
