@@ -16,11 +16,13 @@ _MAY_BE_UNIT = re.compile(
     rf"(?:[%‰℃℉]|(?:[°º] ?|deg )?{_WORD})(?:(?: ?/ ?| per |·)(?:\d+ ?)?{_WORD})*(?: ?[wmv]/[wmv]\b)?"
 )
 _SCALE = re.compile(
-    r"(?:(?<![^\W\d])[x×*] ?10(?:0+|\^|e\d|[⁻²³⁴-⁹])|(?<!\w)(?<!\d )[x×*] ?10\b"
-    r"|\b10 ?(?:\^|[⁻²³⁴-⁹])|\b(?:log(?:10)?|ln|thousands?|millions?|tsd|mio)\b"
+    r"(?:(?<![^\W\d])[x×*] ?10(?:0+|\^|e\d|[⁻²³⁴-⁹])|(?<!\w)(?<!\d )[x×*] ?10\b|\b10 ?(?:\^|[⁻²³⁴-⁹])"
+    r"|\b(?:10?e[-+]?|e[-+])\d\d?\b|\b(?:log(?:10)?|l[gn]|thousands?|millions?|tsd|mio|k ?cfu)\b"
     r"|(?:\bin |/ ?)1[,.]?000(?! ?\w)).*",
     re.IGNORECASE,
 )
+_PER = re.compile(rf"(?:\bper |/ ?(?=\d))(\d* ?({_WORD}))")
+"""The lower half of a unit alone, as in `Count per 100 mL`."""
 _AFTER_NUMBER = re.compile(r"(?<![^\W\d_])\d+ ?$")
 _REMARK = re.compile(r"[A-Z][-A-Z/. ]+|(?!.*\b1 ?: ?10+\b).*\d.*")
 """A method such as HPLC, or a condition such as 30 min. A dilution may still have to be multiplied out."""
@@ -87,6 +89,9 @@ def units_in(
     if scale := _SCALE.search(outside.replace("_", " ")):
         return [*units, scale[0].strip()]
     units += filter(None, (_as_unit(each, expected, is_vouched) for *_place, each in _bare_units(outside)))
+    is_half = all(map(_PER.fullmatch, units)) and "/" in expected
+    if is_half and (per := _PER.search(header)) and is_unit(per[2]):
+        return [f"{expected.partition('/')[0]}/{per[1]}"]
     if unknown and expected and not (units or is_vouched):
         cause = _(
             "“%(text)s” in this header is not a known unit. If the values are in %(unit)s, say so: "

@@ -65,6 +65,8 @@ def test_whatever_a_header_says_of_the_unit_is_checked(run, batch_with):
                 for header in ("TAMC x1000", "Count (10³ CFU/g)", "log TAMC", "TAMC (thousands)")
             ],
             *[(header, "tamc") for header in ("TAMC x10³", "TAMC (x10)", "tamc_x1000", "log_tamc")],
+            *[(header, "tamc") for header in ("TAMC 1E3", "TAMC (E+03)", "TAMC (k CFU/g)", "TAMC lg")],
+            *[(header, "tamc") for header in ("TAMC per 100 mL", "Count /10g", "Count per mL")],
             *[("LeadPpb", "lead"), ("Blei in Prozent", "lead"), ("Oven Fahrenheit", "oven")],
             *[("Lead, ppb", ""), ("Hardness kp", ""), ("lead %", "")],
         ],
@@ -82,6 +84,10 @@ def test_whatever_a_header_says_of_the_unit_is_checked(run, batch_with):
                 ("Hardness (blister 2 x 10)", "hardness"),
                 ("HardnessMin", "hardness"),
                 ("Oven Celsius", "oven"),
+                ("TAMC (per g)", "tamc"),
+                ("Count per 1 g", "tamc"),
+                ("Count per USP", "tamc"),
+                ("Count E1", "tamc"),
                 ("Bruch (Grade)", "hardness (N)"),
             ],
             *[
