@@ -15,6 +15,8 @@ from qms import sdk
 
 AUTHORS = (sdk.Role.ANALYST, sdk.Role.QA)
 TRAINEES = (*sdk.DOERS, sdk.Role.ADMINISTRATOR)
+WORKS_THERE = ("area__people", "area__rooms__people", "area__within__people")
+"""Whoever works in an area works in its rooms, and the other way round."""
 NOTICE_OF_REVIEW = timedelta(days=60)
 
 
@@ -180,11 +182,7 @@ class ProcedureVersion(sdk.Approvable):
     def audience() -> models.QuerySet[sdk.User]:
         """Return, as a subquery of a query for versions, the people who must know one."""
         places = Procedure.areas.through.objects.filter(procedure=OuterRef(OuterRef("procedure")))
-        # Whoever works in an area works in its rooms, and the other way round.
-        staff = (
-            Q(pk__in=places.filter(**{f"{path}__isnull": False}).values(path))
-            for path in ("area__people", "area__rooms__people", "area__within__people")
-        )
+        staff = (Q(pk__in=places.filter(**{f"{path}__isnull": False}).values(path)) for path in WORKS_THERE)
         return sdk.User.objects.filter(
             Q(~Exists(places), *staff, _connector=Q.OR),
             is_active=True,
@@ -193,7 +191,11 @@ class ProcedureVersion(sdk.Approvable):
 
     @classmethod
     def is_for(cls, user: sdk.User) -> Q:
-        return Q(Exists(cls.audience().filter(pk=user.pk)))
+        """Match those in whose `audience` they are. Every home page asks, so it takes no subquery for each row."""
+        places = Procedure.areas.through.objects.values("procedure")
+        theirs = places.filter(Q(*((path, user.pk) for path in WORKS_THERE), _connector=Q.OR))
+        is_here = ~Q(procedure__in=places) | Q(procedure__in=theirs)
+        return Q(is_here, procedure__roles__overlap=user.roles)
 
     @classmethod
     def visible_to(cls, user: sdk.User) -> models.QuerySet[Self]:

@@ -7,6 +7,8 @@ from apps.changes.models import Change, ChangeRules, Question, Task
 from apps.procedures.models import ProcedureVersion
 from apps.products.services.specifications import draft_specification
 from frame.audit.verification import verify
+from frame.model_versions.models import ModelVersion
+from frame.model_versions.services.fitting import fit_now
 from frame.records.models import Signature
 from frame.setup.appearance import optional_apps
 from frame.site.models import SiteSettings
@@ -15,6 +17,7 @@ from harness.fixtures.cases import in_queue
 from harness.fixtures.changes import import_csv, take
 from harness.fixtures.documents import text_of
 from harness.fixtures.people import take_step
+from harness.fixtures.process import Press
 from qms import sdk
 
 
@@ -146,6 +149,27 @@ def test_a_version_that_cannot_take_effect_today_takes_the_rest_back(people, cha
     with pytest.raises(sdk.Refused, match="takes effect on"):
         take(people.qa, change, "take-effect")
     assert (fresh(change).status, fresh(procedure).status) == ("approved", "approved")
+
+
+def test_a_model_goes_into_use_with_its_change(people, changes, pages_as):
+    take(
+        people.qa,
+        ChangeRules.current(),
+        "edit",
+        required_for=[ModelVersion._meta.label_lower],
+        reason="Policy",
+    )
+    press = Press(people)
+    press.run(600)
+    first = press.watch()
+    second = fit_now(people.analyst, first.subject, plugin="hotelling_t2")
+    with pytest.raises(sdk.Refused, match="only through a change"):
+        take(people.qa, second, "approve")
+    change = take(people.analyst, changes.approve(changes.requested()), "carry", modelversion=second)
+    pages = pages_as(people.qa)
+    assert f"{second}: Details" in pages.get(change.url("take-effect")).text
+    assert take_step(pages, change, "take-effect").status_code == 302
+    assert (fresh(first).status, fresh(second).status) == ("retired", "approved")
 
 
 def test_a_site_can_require_a_change_for_every_version_after_the_first(people, changes, plant):
