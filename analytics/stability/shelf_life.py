@@ -47,11 +47,6 @@ class ShelfLife:
         sign = -1 if (side or self.side) == "lower" else 1
         return line.at(month) + sign * self.margin * math.sqrt(line.leverage(month))
 
-    @property
-    def proposal(self) -> int:
-        """Whole months: at most twice those observed, and at most 12 beyond them."""
-        return math.floor(min(self.months, 2 * self.observed, self.observed + 12))
-
 
 def shelf_life(
     months: ArrayLike,

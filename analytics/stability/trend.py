@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +35,13 @@ def by_own_line(before: Series, month: float, others: Sequence[Series], step: fl
 def by_earlier_batches(
     before: Series, month: float, others: Sequence[Series], step: float = 0
 ) -> Range | None:
-    """Predict a result from the batch's own level and the slope that it shares with earlier batches."""
-    if not before or not any(len(series) > 1 for series in others):
+    """Predict a result from the batch's own level, with the slope and the scatter of earlier batches alone."""
+    usable = [series for series in others if len(series) > 1]
+    if not (before and usable):
         return None
-    return _predicted(_fit([before, *others], common_slope=True), month, step)
+    fit, (centre, level) = _fit(usable, common_slope=True), np.mean(before, axis=0).tolist()
+    line = replace(fit.lines[0], centre=centre, level=level, count=len(before))
+    return _predicted(replace(fit, lines=[line]), month, step)
 
 
 def crossing(series: Series, lower: float | None, upper: float | None) -> float | None:

@@ -18,7 +18,7 @@ LATEST = 15
 
 @admin.register(SamplingPoint)
 class SamplingPointAdmin(sdk.RecordAdmin):
-    menu = sdk.Menu(sdk.LABORATORY, 65, _("Rooms and water"))
+    menu = sdk.Menu(sdk.LABORATORY, 82, _("Rooms and water"))
     about = _(
         "Where air, surfaces and water are sampled. Open a point to record a sample, and for its trend."
     )
@@ -104,14 +104,19 @@ def trend(point: SamplingPoint, user: sdk.User) -> sdk.Panel | None:
     )
 
 
+def _badges(card: Any) -> list[Any]:
+    is_alert = any(each.is_beyond_alert for each in card.reportables.all())
+    return [sdk.value_of(card, "verdict"), *[sdk.Badge(_("Beyond an alert limit"), "warn")] * is_alert]
+
+
 @sdk.panel(SamplingPoint, 20)
 def samples(point: SamplingPoint, user: sdk.User) -> sdk.Panel | None:
-    latest = point.samples.order_by("-taken_at").prefetch_related("cards")[:LATEST]
+    latest = point.samples.order_by("-taken_at").prefetch_related("cards__reportables")[:LATEST]
     rows = (
         [
             sdk.Link(each.number, each.get_absolute_url()),
             each.taken_at,
-            [sdk.value_of(card, "verdict") for card in each.cards.all()],
+            [badge for card in each.cards.all() for badge in _badges(card)],
         ]
         for each in latest
     )

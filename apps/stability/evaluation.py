@@ -32,10 +32,12 @@ METHOD = _(
     "By ICH Q1E, from every valid long-term value. "
     "Slopes, then intercepts, are pooled unless p is below 0.25. The bound is "
     "the 95 % confidence bound of the mean, one-sided for one limit. "
-    "A test supports at most twice the months observed, "
+    "A test supports at most twice the months observed in three batches, "
     "at most 12 beyond them, and nothing past the last time point before a failure. All figures are in months."
 )
 LEAST_TIME_POINTS = 3
+PRIMARY_BATCHES = 3
+"""A period counts as observed once so many batches have reached it, or all if there are fewer."""
 Curve = list[tuple[float, float]]
 
 
@@ -88,13 +90,11 @@ class Estimate:
     @property
     def supports(self) -> int:
         """The longest shelf life that may be proposed."""
-        if self.fit:
-            observed, most = self.fit.observed, self.fit.proposal
-        else:
-            observed = self.passed_until
-            most = math.floor(observed if self.is_fitted else min(2 * observed, observed + 12))
-        if self.has_changed:
-            most = min(most, math.floor(observed))
+        covered = self.used if self.fit else self.series
+        observed = sorted((each.values[-1].months for each in covered), reverse=True)[:PRIMARY_BATCHES][-1]
+        may_extrapolate = (self.fit or not self.is_fitted) and not self.has_changed
+        longest = min(2 * observed, observed + 12) if may_extrapolate else observed
+        most = math.floor(min(longest, self.fit.months if self.fit else math.inf))
         return min(most, math.floor(self.passed_until)) if self.failed_at < math.inf else most
 
     def row(self) -> list[str]:
@@ -102,7 +102,7 @@ class Estimate:
         if fit:
             tests = ((_("slopes"), fit.slopes), (_("intercepts"), fit.intercepts))
             model = "; ".join(
-                [str(MODELS[fit.model]), *(f"{name} p = {test.p:.3f}" for name, test in tests if test)]
+                [str(MODELS[fit.model]), *(f"{name} p = {test.p:.2g}" for name, test in tests if test)]
             )
             meets = f"{fit.months:.2f}" if math.isfinite(fit.months) else str(_("Never"))
             meets += f" ({fit.batch})" if fit.batch and math.isfinite(fit.months) else ""

@@ -56,9 +56,13 @@ def _unsettled(report: Report) -> Iterator[sdk.Obstacle]:
 
 def _unsupported(report: Report) -> Iterator[sdk.Obstacle]:
     if report.proposed_months:
-        shortest = min(evaluate(series_of(report.protocol)), key=lambda each: each.supports, default=None)
-        if shortest is None:
-            yield sdk.Obstacle(_("There are no long-term results to support a shelf life."))
+        estimates = evaluate(series_of(report.protocol))
+        shortest = min(estimates, key=lambda each: each.supports, default=None)
+        untested = documents.studies_in(report).exclude(
+            pack__in={each.latest.study.pack for each in estimates}
+        )
+        if shortest is None or untested.exists():
+            yield sdk.Obstacle(_("A shelf life needs long-term results in every pack. Propose none yet."))
         elif shortest.supports < report.proposed_months:
             text = _("%(test)s supports only %(months)d months. Propose no more.")
             yield sdk.Obstacle(text % {"test": shortest.title, "months": shortest.supports})

@@ -36,9 +36,8 @@ def test_it_is_the_first_month_at_which_the_textbook_bound_leaves_the_limits(slo
 
 def test_exact_lines_and_the_ends_of_the_range():
     falling = shelf_life(MONTHS * 2, [100 - 0.1 * month for month in MONTHS * 2], "a" * 7 + "b" * 7, lower=95)
-    assert (falling.model, falling.months, falling.proposal) == ("pooled", pytest.approx(50), 36)
+    assert (falling.model, falling.months) == ("pooled", pytest.approx(50))
     assert shelf_life(MONTHS, [100] * 7, lower=95).months == math.inf
-    assert shelf_life([0, 3, 6], [100] * 3, lower=95).proposal == 12
     assert shelf_life(MONTHS, [94] * 7, lower=95).months == 0
 
 

@@ -199,6 +199,10 @@ def test_five_per_cent_of_the_assay_is_a_significant_change_and_ends_extrapolati
     assert stability.send(study, 6, ACCELERATED, assay="98.0")[0].verdict == "pass"
     assert "Significant change: -5.8 %" in TrendWarning.objects.get().text
     assert [each.supports for each in evaluate(series_of(study.protocol))] == [12]
+    younger = aged("S2")
+    for months in (0, 3, 6):
+        stability.send(younger, months, assay="104.0")
+    assert [each.supports for each in evaluate(series_of(study.protocol))] == [6]
 
 
 def test_published_history_comes_by_file_sets_nothing_off_and_gives_its_shelf_life(
