@@ -106,8 +106,9 @@ def against_release(batch: sdk.Batch) -> Iterator[sdk.Blocker]:
         .exclude(**names_it)
     )
     organisms = Isolate.standing().filter(nonconformance__isnull=False).exclude(**names_it)
+    # Failures are few. Given their ids, Postgres does not work out the days of every sample first.
     samples = sdk.Sample.standing(SamplingPoint).filter(
-        pk__in=failures.values("card__sample").union(organisms.values("sample")),
+        pk__in=list(failures.values_list("card__sample", flat=True).union(organisms.values_list("sample"))),
         record_id__in=SamplingPoint.objects.filter(products=batch.product_id).values("pk"),
     )
     for sample in with_days_in_doubt(samples).filter(Q(until=None) | Q(until__gte=day), since__lte=day):
