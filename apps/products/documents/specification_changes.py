@@ -10,7 +10,10 @@ from apps.products.models import Limit, Specification
 from frame.printing.blocks import Block, heading, paragraph, remark, table
 from frame.records.display import label_of, plain, value_of
 
-_NOT_COMPARED = ("id", "specification", "characteristic", "stage", "lower", "upper", "q", "accepted")
+_NOT_COMPARED = (
+    *("id", "specification", "characteristic", "stage"),
+    *("lower", "upper", "q", "accepted", "aql", "inspection_level"),
+)
 """What names a limit, and what its requirement already says. Every other field is compared."""
 COMPARED = ("requirement", *(field.name for field in Limit._meta.fields if field.name not in _NOT_COMPARED))
 

@@ -52,7 +52,7 @@ def _problems(limit: Limit) -> Iterator[tuple[str, Any]]:
     for name in ("aql", "inspection_level"):
         if bool(getattr(limit, name)) != is_sampled:
             yield name, _("A sampling plan needs an AQL and a level, and no other rule takes them.")
-    if is_sampled and (bounds or limit.replicates > 1 or limit.specification.product.kind == "programme"):
+    if is_sampled and (bounds or limit.replicates > 1):
         yield "rule", _("A sampling plan judges one count of a lot, and takes no other limits.")
     if limit.lod and limit.loq and Decimal(limit.lod) > Decimal(limit.loq):
         yield "lod", _("The limit of detection cannot be above the limit of quantitation.")

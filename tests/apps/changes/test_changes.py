@@ -14,10 +14,10 @@ from frame.setup.appearance import optional_apps
 from frame.site.models import SiteSettings
 from frame.workflow.steps import revision
 from harness.fixtures.cases import in_queue
-from harness.fixtures.changes import import_csv, take
+from harness.fixtures.changes import import_csv
 from harness.fixtures.documents import text_of
-from harness.fixtures.people import take_step
 from harness.fixtures.process import Press
+from harness.fixtures.people import take, take_step
 from qms import sdk
 
 

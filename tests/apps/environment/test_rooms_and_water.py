@@ -11,7 +11,8 @@ from apps.products.documents.package import PackageSection
 from apps.products.documents.review import Period, ReviewSection
 from frame.audit.verification import verify
 from harness.fixtures.cases import in_queue
-from harness.fixtures.samples import Rooms, days_ago, imported, noon, take
+from harness.fixtures.people import take
+from harness.fixtures.samples import Rooms, days_ago, imported, noon
 from qms import sdk
 
 

@@ -15,9 +15,9 @@ from frame.audit.verification import verify
 from frame.records.models import Notice, Signature
 from frame.workflow.steps import revision
 from harness.fixtures.cases import in_queue
-from harness.fixtures.changes import import_csv, pdf_of, take
+from harness.fixtures.changes import import_csv, pdf_of
 from harness.fixtures.documents import text_of
-from harness.fixtures.people import proof, take_step
+from harness.fixtures.people import proof, take, take_step
 from qms import sdk
 
 MATRIX = "/admin/procedures/matrix/"

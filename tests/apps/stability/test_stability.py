@@ -19,8 +19,8 @@ from frame.audit.verification import verify
 from frame.workflow.steps import revision
 from harness.fixtures.cases import in_queue
 from harness.fixtures.documents import content_of, text_of
-from harness.fixtures.people import take_step
-from harness.fixtures.samples import ACCELERATED, LONG_TERM, Stability, days_ago, imported, noon, take
+from harness.fixtures.people import take, take_step
+from harness.fixtures.samples import ACCELERATED, LONG_TERM, Stability, days_ago, imported, noon
 from qms import sdk
 
 
