@@ -56,13 +56,17 @@ class DoubtAdmin(sdk.RecordAdmin):
         *columns[:-1],
         "result__limit__requirement",
         "result__verdict",
-        "batch__status",
+        "its_batch",
         "reason",
         "decided_by",
     ]
     badges = ["status"]
     filters = ["equipment", "cause", "status", ("nonconformance", "nonconformance__number")]
     search_rank = None
+
+    @admin.display(description=_("Its batch is"))
+    def its_batch(self, doubt: Doubt) -> Any:
+        return doubt.batch and doubt.batch.get_status_display()
 
     def cells(self, records: Any) -> list[list[Any]]:
         """The first column leads to this record, so it must not be a link to the result."""
@@ -109,7 +113,9 @@ def streams(equipment: Equipment, user: sdk.User) -> sdk.Panel | None:
 def its_equipment(doubt: Doubt, user: sdk.User) -> sdk.Panel | None:
     entries = LogEntry.deciding().filter(equipment=doubt.equipment_id).order_by("-at", "-pk")
     whole_list = LogEntry.list_url(equipment=doubt.equipment.code)
-    return sdk.latest_table(_("Calibration, maintenance and service"), entries, ENTRY_COLUMNS, whole_list)
+    return sdk.latest_table(
+        _("Calibration, maintenance and service"), entries, ["at", "kind", "text"], whole_list
+    )
 
 
 @sdk.panel(sdk.Nonconformance, 15)
