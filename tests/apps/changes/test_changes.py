@@ -16,8 +16,8 @@ from frame.workflow.steps import revision
 from harness.fixtures.cases import in_queue
 from harness.fixtures.changes import import_csv
 from harness.fixtures.documents import text_of
-from harness.fixtures.process import Press
 from harness.fixtures.people import take, take_step
+from harness.fixtures.process import Press
 from qms import sdk
 
 
