@@ -11,6 +11,7 @@ from django.contrib.auth.hashers import make_password
 
 from apps.capa.models import ListEntry, Nonconformance
 from apps.capa.names import REPORT_NONCONFORMANCES
+from apps.complaints.names import LOG_COMPLAINTS, SEND_SHIPMENTS
 from apps.demo.calendar import Calendar
 from apps.inspections.names import SEND_RESULTS
 from apps.products.models import Product
@@ -34,6 +35,7 @@ ACCOUNTS = {
     "lims": ("Demo lab system", Role.LAB_SYSTEM),
 }
 LAB_SCOPES = [Scope.READ, CREATE_BATCHES, SEND_RESULTS, SEND_OBSERVATIONS, REPORT_NONCONFORMANCES]
+LAB_SCOPES += [LOG_COMPLAINTS, SEND_SHIPMENTS]
 DAYS = 730
 
 

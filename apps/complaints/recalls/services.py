@@ -99,11 +99,11 @@ def notify_consignees(
 
 @sdk.service()
 def record_return(user: sdk.User, recall: Recall, **line: Any) -> Recall:
-    add_entries(recall, [line], nullcontext)
+    add_entries(recall, [line])
     return recall
 
 
-def add_entries(recall: Recall, lines: Sequence[Line], refusing: Callable[[int], Any]) -> int:
+def add_entries(recall: Recall, lines: Sequence[Line], refusing: Callable[[int], Any] = nullcontext) -> int:
     """Store what consignees said or sent. More than was shipped is stored too, and shows as an excess."""
     find, entries = BatchFinder(lines), []
     units = units_of(recall.scope.filter(batch__in=find.ids()).values_list("batch", flat=True))

@@ -5,8 +5,7 @@ from django.core.management import call_command
 
 from apps.complaints.handling import services
 from harness.fixtures.cases import entry
-from harness.fixtures.people import proof
-from qms import sdk
+from harness.fixtures.people import take
 
 
 class Desk:
@@ -15,9 +14,7 @@ class Desk:
     def __init__(self, people, folder):
         self.people, self.folder = people, folder
 
-    def take(self, user, record, name, /, **values):
-        step = sdk.step_named(type(record), name)
-        return step.service(user, record, **values, **{"proof": proof(user)} if step.signs else {})
+    take = staticmethod(take)
 
     def logged(self, **fields):
         told = {"title": "Broken tablets", "description": "Three were broken in the blister."}

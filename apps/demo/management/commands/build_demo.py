@@ -30,6 +30,7 @@ class Command(BaseCommand):
             changes,
             documents,
             equipment,
+            market,
             monitoring,
             nonconformances,
             production,
@@ -53,6 +54,7 @@ class Command(BaseCommand):
                 changes,
                 monitoring,
                 samples,
+                market,
                 documents,
             ):
                 part.schedule(plant)
