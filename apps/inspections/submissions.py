@@ -1,6 +1,7 @@
 """A result as a lab system, a file or a page sends it, and the check of its shape."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
@@ -91,17 +92,25 @@ def read_submissions(rows: Sequence[Any]) -> tuple[dict[int, Submission], list[F
 def read_rows(
     rows: Sequence[Any], one: TypeAdapter[T], many: TypeAdapter[list[T]]
 ) -> tuple[dict[int, T], list[Fault]]:
-    try:
+    with suppress(ValidationError):
         return dict(enumerate(many.validate_python(rows))), []
-    except ValidationError as error:
-        # A field that takes either of two types is reported twice.
-        problems = {problem["loc"][:2]: problem for problem in reversed(error.errors(include_url=False))}
-    faults = [
-        Fault(int(place[0]), str(place[1]) if place[1:] else "", _in_words(problem))
-        for place, problem in problems.items()
-    ]
-    bad = {fault.row for fault in faults}
-    return {index: one.validate_python(row) for index, row in enumerate(rows) if index not in bad}, faults
+    good: dict[int, T] = {}
+    faults: list[Fault] = []
+    for index, row in enumerate(rows):  # One at a time, as the account of a fault takes much memory.
+        try:
+            good[index] = one.validate_python(row)
+        except ValidationError as error:
+            if len(faults) < MOST_NAMED:
+                faults += _faults_of(index, error)
+    return good, faults
+
+
+def _faults_of(row: int, error: ValidationError) -> list[Fault]:
+    if error.error_count() > MOST_NAMED:
+        return [Fault(row, "", _("This has too many faults to name."))]
+    # A field that takes either of two types is reported twice.
+    problems = {problem["loc"][:1]: problem for problem in reversed(error.errors())}
+    return [Fault(row, str(place[0]) if place else "", _in_words(each)) for place, each in problems.items()]
 
 
 def _in_words(problem: Any) -> str:

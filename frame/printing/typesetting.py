@@ -43,7 +43,7 @@ def typeset_apart(source: Path, content: str, timestamp: int) -> bytes:
         command = [sys.executable, "-P", __file__, str(source), str(timestamp)]
         done = subprocess.run(command, input=content.encode(), stdout=subprocess.PIPE)
     if done.returncode == REFUSED:
-        raise typst.TypstError(done.stdout.decode())
+        raise typst.TypstError(done.stdout.decode(), "")
     done.check_returncode()
     return done.stdout
 

@@ -54,6 +54,9 @@ class Lanes:
 class Parser(HTTPRequestParser):
     """Passes a request that is too large on at once, for Django to refuse, and throws its body away."""
 
+    content_length: int
+    expect_continue: bool
+
     def __init__(self, channel: "Channel") -> None:
         super().__init__(channel.adj)
         self.channel = channel

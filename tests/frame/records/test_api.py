@@ -121,6 +121,12 @@ def test_a_body_past_its_endpoints_limit_is_not_parsed(people, api_as, monkeypat
     assert api_as(people.analyst if "results" in body else people.qa).post(address, body).status_code == 413
 
 
+def test_a_refusal_names_the_first_faults_and_no_more(people, api_as, monkeypatch):
+    monkeypatch.setattr("apps.inspections.submissions.MOST_NAMED", 6)
+    errors = api_as(people.analyst).post("/api/v1/results/", {"results": [{"a": 1}] * 50}).json()["errors"]
+    assert len(errors) == 6 and errors[0]["attr"].startswith("results.0")
+
+
 def test_text_sent_as_a_form_has_the_limit_of_a_form(people, api_as):
     assert api_as(people.qa).post(PRODUCTS, {"name": "x" * (3 << 20)}, format="multipart").status_code == 413
 
