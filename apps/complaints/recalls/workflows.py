@@ -30,6 +30,11 @@ IS_WHOLE = Check(
     _("Add the batches that were made from its lots since."),
     lambda recall, user: not trace_of(recall).left_out,
 )
+MISNAMED = _("A batch that it names was cancelled as registered in error. Edit the draft, or cancel it.")
+NAMES_A_CANCELLED_BATCH = Q(
+    Exists(Recall.origins.through.objects.filter(recall=OuterRef("pk"), batch__status="cancelled"))
+)
+WELL_NAMED = MustNot(MISNAMED, NAMES_A_CANCELLED_BATCH)
 OUTDATED = _("Its shipments or returns have changed since it was reconciled. Take it up again.")
 HAS_LATER_SHIPMENTS = Exists(
     Shipment.recorded().filter(batch__recalled__recall=OuterRef("pk"), pk__gt=OuterRef("last_shipment"))
@@ -57,6 +62,7 @@ RECALL = sdk.Workflow(
         source=[DRAFT],
         target=UNDER_WAY,
         only_if=[REAL],
+        needs=[WELL_NAMED],
         signs=Phrase("recall.started", _("Recall of these batches decided")),
         prompt=_("Sign the decision to recall, or cancel the draft."),
         queue=TO_START,
@@ -69,6 +75,7 @@ RECALL = sdk.Workflow(
         source=[DRAFT],
         target=UNDER_WAY,
         only_if=[Must(_("This is a real recall."), Q(is_mock=True))],
+        needs=[WELL_NAMED],
         signs=Phrase("recall.mock_started", _("Mock recall started")),
         prompt=_("Start the exercise, or cancel the draft."),
         queue=TO_START,
@@ -182,7 +189,17 @@ RECALL = sdk.Workflow(
         prompt=OUTDATED,
         queue=Queue("recalls_to_reopen", _("Recalls whose figures have changed"), is_urgent=True),
     ),
-    Step("cancel", _("Cancel the draft"), form=ReasonForm, who=QA, source=[DRAFT], target=CANCELLED),
+    Step(
+        "cancel",
+        _("Cancel the draft"),
+        form=ReasonForm,
+        who=QA,
+        source=[DRAFT],
+        target=CANCELLED,
+        due_if=[Must("", NAMES_A_CANCELLED_BATCH)],
+        prompt=MISNAMED,
+        queue=TO_START,
+    ),
     open=[DRAFT, UNDER_WAY, RECONCILED, TO_WITHDRAW],
     stages=[DRAFT, UNDER_WAY, RECONCILED, CLOSED],
 )

@@ -272,3 +272,12 @@ def test_recalls_conform_and_their_pages_take_no_query_per_row(market, desk, peo
     record_shipments(people.lims, [line(f"E{n}", "B1", f"C{n}", 1) for n in range(30)])
     desk.take(people.qa, recall, "notify", day=timezone.localdate(), note="By post")
     assert queries() <= few
+
+
+def test_a_draft_whose_batch_was_cancelled_cannot_start_and_stays_in_the_queue(desk, people, plant):
+    batch = plant.batch(plant.product())
+    recall = services.draft(people.qa, title="Impurity", grounds="Found late.", origins=[batch])
+    desk.take(people.qa, batch, "cancel", reason="The wrong product.")
+    with pytest.raises(sdk.Refused, match="Edit the draft"):
+        desk.take(people.qa, recall, "start")
+    assert in_queue(people.qa, "recalls_to_start") == [recall]
