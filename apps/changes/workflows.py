@@ -1,5 +1,7 @@
 """The steps of a change, of its tasks and of the site's rules."""
 
+from typing import Any
+
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -13,7 +15,7 @@ from qms.sdk import Must, MustNot, NoneOf, Phrase, Queue, ReasonForm, Step, own_
 
 REQUESTED, ASSESSED, APPROVED, EFFECTIVE, CLOSED, CANCELLED = Change.Status
 QA = (sdk.Role.QA,)
-BY_ITS_OWNER = {"who": QA, "owner": sdk.DOERS}
+BY_ITS_OWNER: dict[str, Any] = {"who": QA, "owner": sdk.DOERS}
 SECOND_PERSON = [own_work("authors")]
 HAS_ITEMS = Q(Exists(Item.objects.filter(change=OuterRef("pk"))))
 NAMES_BATCHES = Q(Exists(Change.batches.through.objects.filter(change=OuterRef("pk"))))

@@ -71,9 +71,14 @@ def _complaint(plant: Plant, product: str, title: str, description: str) -> Stor
         to_report=["adverse_event"] if "rash" in description else [],
     )
     yield calendar.after(1)
-    rating = {"category": plant.entry("category", "Packaging or labelling error"), "risk": "minor"}
+    category = plant.entry("category", "Packaging or labelling error")
     complaints.triage(
-        qa, complaint, owner=plant.analyst, assessment="One pack, and no risk to the patient.", **rating
+        qa,
+        complaint,
+        owner=plant.analyst,
+        assessment="One pack, and no risk to the patient.",
+        category=category,
+        risk="minor",
     )
     yield calendar.after(16)
     conclusion = "The retained samples and the packing record show nothing. It is a single pack."

@@ -75,7 +75,7 @@ class Logbook:
             setting = self._setting(duty)
             for entry, following in zip_longest(setting, setting[1:]):
                 if (day := entry.due_on(duty)) and (not following or _end_of(day) < following.at):
-                    yield Lapse(duty, _end_of(day), following and following.at)
+                    yield Lapse(duty, _end_of(day), following.at if following else None)
 
 
 def _end_of(day: date) -> datetime:

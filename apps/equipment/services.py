@@ -49,7 +49,8 @@ def _schedule(user: sdk.User, equipment: Equipment, kind: str, text: str = "") -
             raise sdk.Refused({f"{duty}_due_on": _("Give both the interval and the date, or neither.")})
         if (day := equipment.due_on(duty)) and abs((day - timezone.localdate()).days) > 3660:
             raise sdk.Refused({f"{duty}_due_on": _("This is more than ten years away. Check the year.")})
-    _write(user, equipment, kind, text=text, **{f"{duty}_due_on": equipment.due_on(duty) for duty in DUTIES})
+    dates: dict[str, Any] = {f"{duty}_due_on": equipment.due_on(duty) for duty in DUTIES}
+    _write(user, equipment, kind, text=text, **dates)
     return _follow_logbook(user, equipment)
 
 

@@ -42,7 +42,7 @@ def note_counts(user: sdk.User, batch_ids: Collection[int]) -> None:
     for receipt in receipts:
         own = {
             limit: judged.get((receipt.batch_id, limit.pk))
-            for limit in limits[receipt.batch.specification_id]
+            for limit in limits[receipt.batch.specification_id or 0]
         }
         outcome = Outcome.REJECTED if receipt.batch_id in failed else _outcome(receipt, own)
         if (outcome, any(own.values())) != (receipt.outcome, receipt.is_counted):
@@ -55,7 +55,7 @@ def note_counts(user: sdk.User, batch_ids: Collection[int]) -> None:
         follow_lots(scheme)
 
 
-def _outcome(receipt: Receipt, judged: dict[sdk.Limit, tuple[str, float] | None]) -> str:
+def _outcome(receipt: Receipt, judged: dict[sdk.Limit, tuple[str, float | None] | None]) -> str:
     verdicts = {count[0] if count else "" for count in judged.values()}
     if verdicts != {"pass"} or not receipt.units:
         return Outcome.REJECTED if "fail" in verdicts else ""

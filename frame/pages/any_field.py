@@ -96,7 +96,8 @@ class FieldTest:
         if isinstance(
             field, models.DateField | models.IntegerField | models.FloatField | models.DecimalField
         ):
-            return Q(**{f"{field.name}__{LOOKUPS[self.test]}": field.formfield().clean(self.value)})
+            asked: Any = field.formfield()
+            return Q(**{f"{field.name}__{LOOKUPS[self.test]}": asked.clean(self.value)})
         raise ValidationError(_("This field has no order."))
 
 

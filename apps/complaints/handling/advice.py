@@ -49,7 +49,7 @@ def advise(complaint: Complaint) -> None:
         TriageAdvice.objects.create(complaint=complaint, version=version, question=asked, answers=answers)
 
 
-def related_batches(batch: int) -> dict[int, int]:
+def related_batches(batch: int) -> dict[Any, int]:
     """Return the batch and all that share a lot with it at any remove, each with the nearest such lot."""
     lots, newest = [batch], [batch]
     while newest:
