@@ -60,7 +60,9 @@ def _outcome(receipt: Receipt, judged: dict[sdk.Limit, tuple[str, float | None] 
     if verdicts != {"pass"} or not receipt.units:
         return Outcome.REJECTED if "fail" in verdicts else ""
     lot = sdk.Lot(receipt.units, receipt.severity)
-    is_marginal = any(count and count[1] > lot.plan_for(limit).accept for limit, count in judged.items())
+    is_marginal = any(
+        count and (count[1] or 0) > lot.plan_for(limit).accept for limit, count in judged.items()
+    )
     return Outcome.MARGINAL if is_marginal else Outcome.ACCEPTED
 
 

@@ -1,0 +1,106 @@
+"""Complaints, shipments and recalls."""
+
+from collections import Counter
+from decimal import Decimal
+
+from django.utils import timezone
+
+from tests.always.facts import attached, changes, rows, signatures, trail
+from tests.always.subjects.batches import live_batches, some_batches
+from tests.always.subjects.queues import WAITS_FOR
+from tests.always.walk import ASIDE, ONWARD, always, answers, drive
+
+NAME = "Quorra Zyxwell"
+RARE = ASIDE / 5
+
+drive("Complaint", add=ASIDE / 2, triage=ONWARD, open_case=2, link_case=ASIDE, conclude=ONWARD, reply=3)
+drive("Complaint", close=ONWARD, correct=RARE, complainant=RARE, reopen=RARE, cancel=RARE)
+drive("Complaint", extend=RARE, bring_forward=RARE, reassign=RARE)
+drive("AuthorityReport", send=ONWARD, not_needed=3, reopen=RARE)
+drive("Shipment", add=ASIDE, cancel=RARE)
+drive(
+    "Recall",
+    add=RARE,
+    edit=RARE,
+    start=ONWARD,
+    start_mock=ONWARD,
+    notify=ONWARD,
+    record_return=2,
+    widen=ASIDE,
+)
+drive(
+    "Recall", reconcile=ONWARD, close=ONWARD, ask_to_withdraw=ASIDE, withdraw=ONWARD, reopen=RARE, cancel=RARE
+)
+drive("RecallEntry", cancel=RARE)
+WAITS_FOR["Complaint"] = lambda complaint: [*filter(None, [complaint.case]), *complaint.reports.all()]
+
+
+@answers("Complaint", "add", "correct")
+def what_was_reported(walk, complaint):
+    (batch,) = some_batches(walk, 0.7) or [None]
+    told = {"received_on": timezone.localdate(), "product": None, "batch_number": batch and batch.full_number}
+    return told if complaint else told | {"name": NAME, "description": f"{NAME} found it broken."}
+
+
+@answers("Shipment", "add")
+def a_delivery(walk, shipment):
+    (batch,) = some_batches(walk, 1) or [None]
+    told = {"batch": batch and batch.full_number, "consignee": walk.chance.choice("NS"), "unit": "packs"}
+    return told | {"shipped_on": timezone.localdate(), "quantity": walk.chance.randint(1, 9)}
+
+
+@answers("Recall", "add", "edit", "widen")
+def what_is_recalled(walk, recall):
+    return {"origins": some_batches(walk, 1), "is_mock": walk.chance.random() < 0.4 or None, "case": None}
+
+
+@answers("Recall", "notify")
+def to_all(walk, recall):
+    return {"consignees": "", "day": timezone.localdate()}
+
+
+@answers("Recall", "record-return")
+def what_came_back(walk, recall):
+    batch = live_batches().filter(recalled__recall=recall).last()
+    told = {"consignee": walk.chance.choice("NS"), "batch": batch and batch.full_number, "kind": "returned"}
+    return told | {"day": timezone.localdate(), "quantity": walk.chance.randint(1, 9)}
+
+
+@always(every=10)
+def no_complainant_is_named_on_the_trail(walk):
+    for complaint in rows("Complaint"):
+        assert NAME not in str(list(trail(complaint).values_list("new", "reason"))), complaint
+
+
+@always(after=("Complaint", "close"))
+def a_complaint_is_closed_by_a_second_person_with_nothing_left_due(walk, complaint):
+    assert signatures(complaint)[-1].user.username != changes(complaint, "outcome")[-1].actor
+    assert not complaint.reports.filter(status="due")
+    was_serious = any(entry.new["risk"] in ("major", "critical") for entry in changes(complaint, "risk"))
+    assert complaint.case or not was_serious or complaint.outcome == "in_error"
+    walk.reached.add("a closed complaint")
+
+
+@always
+def a_recall_holds_each_of_its_batches_and_a_mock_one_none(walk):
+    for recall in rows("Recall"):
+        held = set(attached("Hold", recall).filter(lifted_at=None).values_list("batch", flat=True))
+        if recall.is_mock or recall.status == "withdrawn":
+            assert not held, recall
+        else:
+            assert held >= {each.batch_id for each in recall.scope.all()}, recall
+
+
+@always(after=("Recall", "close"))
+def a_closed_recall_agrees_with_the_shipments_and_the_returns(walk, recall):
+    assert signatures(recall)[-1].user.username != changes(recall, "concluded_by_id")[-1].actor
+    shipments = rows("Shipment", status="recorded", batch__recalled__recall=recall)
+    gaps, entries = Counter(), recall.entries.filter(status="recorded")
+    for shipment in shipments.filter(pk__lte=recall.last_shipment) if recall.is_mock else shipments:
+        gaps[shipment.batch_id, shipment.consignee_id] += shipment.quantity
+        assert recall.is_mock or entries.filter(kind="notified", consignee=shipment.consignee_id)
+    for entry in entries.exclude(quantity=None):
+        gaps[entry.batch_id, entry.consignee_id] -= entry.quantity
+    signed = signatures(recall)[-1].content["figures"]["quantities"]
+    assert sum(Decimal(each["outstanding"]) for each in signed) == (+gaps).total()
+    walk.reached.add("a closed recall")
