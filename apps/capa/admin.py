@@ -73,7 +73,7 @@ def _number_filter(name: str, path: str, label: Any) -> tuple[str, django_filter
 class NonconformanceAdmin(AssignableAdmin):
     menu = Menu(QUALITY, 10)
     search_rank, has_own_index = 10, True
-    columns = ["number", "title", "status", "risk", "category", "owner", "reported_at", "due", "area"]
+    columns = ["number", "title", "status", "risk", "category", "owner", "reported_at", "due"]
     shortcuts = [
         (_("Open"), "open=true"),
         (_("To assess"), "status=reported"),
@@ -115,7 +115,7 @@ class NonconformanceAdmin(AssignableAdmin):
         "external_id",
     ]
     search_fields = ["terms"]
-    exported = ["category", "risk", "root_causes", "batches", "actions", "ended_on", "closure"]
+    exported = ["area", "category", "risk", "root_causes", "batches", "actions", "ended_on", "closure"]
     followed = {"batches": "affected__batch"}
     ordering = ["-reported_at", "-id"]
 

@@ -258,7 +258,7 @@ def test_an_auditor_follows_figures_to_records_and_is_offered_no_step(visitor):
 
 def test_an_administrator_adds_and_deactivates_an_account_and_sees_no_quality_work(visitor):
     admin, name = visitor("admin"), f"trainee-{secrets.token_hex(3)}"
-    expect(admin.main).not_to_contain_text("Waiting for my signature")
+    expect(admin.main).not_to_contain_text(re.compile("Batches|Nonconformances|alarms|equipment"))
     admin.choose("Accounts")
     admin.follow("Add an account")
     account = {"User name": name, "Full name": f"Trainee {MARKUP}", "Reporter": True}
