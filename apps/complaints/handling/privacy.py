@@ -15,7 +15,8 @@ from qms import sdk
 
 STEP = "complainant"
 _EMAIL = re.compile(r"[^\s@,;:<>()]{1,64}@[\w-]+(?:\.[\w-]+)+")
-_PHONE = re.compile(r"\d(?:[ ()./-]{0,2}\d){6,}")
+_GAP = r"[ ()./-]{0,2}"
+_PHONE = re.compile(rf"\d(?:{_GAP}\d){{6,}}")
 
 
 def handles_complaints(user: sdk.User) -> bool:
@@ -46,17 +47,38 @@ def changed_details() -> Iterator[str]:
 
 
 def telltales(name: str, contact: str) -> list[str]:
-    """Return patterns for the full name, and for each e-mail address and phone number.
+    """Return patterns, to match in any case, for each e-mail address, phone number and street, and for the name."""
+    lines = (line.split() for line in re.split(r"[\n,;]", contact))
+    streets = (words for words in lines if len(words) > 1 and any(word[0].isdigit() for word in words))
+    return [
+        *map(re.escape, _EMAIL.findall(contact)),
+        *map(_phone_pattern, _PHONE.findall(contact)),
+        *map(_phrase_pattern, streets),
+        *_name_patterns(name),
+    ]
 
-    A name of one Latin word is left out: it may be an ordinary word, such as “Pharmacy”.
-    """
+
+def _phrase_pattern(words: list[str]) -> str:
+    return r"(?<![a-z])" + r"[\s_.,-]+".join(map(re.escape, words)) + r"(?![a-z])"
+
+
+def _phone_pattern(phone: str) -> str:
+    """The last seven digits decide, since the same number is written with its country's code and without."""
+    digits = re.findall(r"\d", phone)
+    return rf"(?:\d{_GAP}){{0,{len(digits) - 5}}}" + _GAP.join(digits[-7:])
+
+
+def _name_patterns(name: str) -> Iterator[str]:
+    """A part of the name counts only with a capital, so that Mrs Black can still complain of black spots."""
     words = name.split()
-    phones = (r"[ ()./-]{0,2}".join(re.findall(r"\d", phone)) for phone in _PHONE.findall(contact))
-    found = [*map(re.escape, _EMAIL.findall(contact)), *phones]
-    whole = r"[\s_.,-]+".join(map(re.escape, words))
     if len(words) > 1:
-        return [*found, rf"(?<![a-z]){whole}(?![a-z])"]
-    return found if name.isascii() else [*found, whole]
+        yield _phrase_pattern(words)
+    elif not name.isascii():  # Some scripts have neither spaces nor capitals.
+        yield re.escape(name.strip())
+    parts = re.findall(r"[^\W\d_]{2,}", name)
+    for part in parts:
+        if len(part) > 3 or part == parts[-1]:  # Shorter ones are mostly such as “Mrs”, “van” and “The”.
+            yield rf"(?<![^\W_])(?-i:{re.escape(part[0].upper())}){part[1:]}(?![^\W_])"
 
 
 def masked(text: str, name: str, contact: str) -> str:
@@ -81,11 +103,13 @@ def refuse_telltales(step: sdk.Step, user: sdk.User, record: Any, before: str) -
         text
         for reason, values in written.values_list("reason", "new")
         for column, text in {"": reason, **(values or {})}.items()
-        if isinstance(text, str) and column != "full_name"  # The signer may be the one who complained.
+        # Nobody can reword a signature's meaning, and its signer may be the one who complained.
+        if isinstance(text, str) and column not in ("full_name", "meaning")
     ]
     if re.search("|".join(patterns), "\n|".join(texts), re.IGNORECASE):
         raise sdk.Refused(
             _(
-                "Leave out the complainant's name, phone and e-mail: others can read this. Put it with their details."
+                "Leave out the complainant's name, address, phone and e-mail: others can read this. Put it with "
+                "their details. If an ordinary word is also part of the name, write it in small letters."
             )
         )

@@ -60,6 +60,24 @@ def test_the_details_stand_in_one_table_and_on_one_page(desk, people, api_as, pa
     assert pages_as(people.analyst).get(file).status_code == 403
 
 
+@pytest.mark.parametrize(
+    ("told", "shown"),
+    [
+        ("Mrs BLACK found black spots.", "Mrs […] found black spots."),
+        ("Édith's son rang from 0170 555 1234.", "[…]'s son rang from […]."),
+        ("Collect 20 tablets at 12 larch lane, Blackpool.", "Collect 20 tablets at […], Blackpool."),
+    ],
+)
+def test_a_part_of_the_name_a_street_and_a_number_dialled_from_home_are_masked(desk, told, shown):
+    who = {"name": "Mrs Édith Black", "contact": "12 Larch Lane, Blackpool\n+49 170 5551234"}
+    assert desk.logged(description=told, **who).description == shown
+
+
+def test_a_name_that_shares_a_word_with_a_signature_does_not_keep_it_open(desk, people):
+    complaint = desk.conclude(desk.triage(desk.logged(name="Complaint Desk", contact="")))
+    assert desk.take(people.qa, complaint, "close").status == "closed"
+
+
 def test_a_site_narrows_its_handlers_to_a_team(desk, people, everyone, pages_as):
     complaint = desk.logged(**WHO)
 
@@ -78,6 +96,8 @@ def test_a_site_narrows_its_handlers_to_a_team(desk, people, everyone, pages_as)
     ("step", "values"),
     [
         ("comment", {"text": "Rang quorra  zyxwell."}),
+        ("comment", {"text": "Rang Mrs Zyxwell."}),
+        ("comment", {"text": "Rang 020 7946 0958."}),
         ("cancel", {"reason": "Withdrawn by phone, +44 (20) 7946-0958."}),
         ("attach", {"file": SimpleUploadedFile("Quorra_Zyxwell.txt", b"Dear Sirs")}),
     ],
