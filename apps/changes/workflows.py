@@ -1,5 +1,6 @@
 """The steps of a change, of its tasks and of the site's rules."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
@@ -22,6 +23,19 @@ NAMES_BATCHES = Q(Exists(Change.batches.through.objects.filter(change=OuterRef("
 UNSIGNED = Approval.objects.filter(change=OuterRef("pk"), signed_by=None)
 STILL_APPLIES = Q(kind=Change.Kind.TEMPORARY, ended_on=None)
 IS_TEMPORARY = Must(_("It is not a temporary change that still applies."), STILL_APPLIES)
+
+
+def _awaited(change: Change) -> Iterator[sdk.Obstacle]:
+    """Say what comes next for a change in effect, while no step is due yet."""
+    if change.status != EFFECTIVE:
+        return
+    if change.expires_on and not change.ended_on:
+        text, day = _("Undo it by %(day)s, its last day."), change.expires_on
+    else:
+        text, day = _("Check on %(day)s whether it worked as intended."), change.check_on
+    if day and day > timezone.localdate():
+        yield sdk.Obstacle(text % {"day": day}, who=sdk.Role.QA.label)
+
 
 CHANGE = sdk.Workflow(
     Change,
@@ -288,6 +302,7 @@ CHANGE = sdk.Workflow(
     counts=Q(status__in=PENDING)
     | Q(Q(check_on__lte=Now()) & ~STILL_APPLIES)
     | Q(STILL_APPLIES, expires_on__lte=Now()),
+    also_needed=[sdk.Finds(_awaited)],
     stages=[*PENDING, EFFECTIVE, CLOSED],
     event=sdk.EventKind("change.changed", _("A change moved to another status")),
 )

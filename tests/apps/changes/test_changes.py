@@ -302,3 +302,13 @@ def test_the_api_requests_and_assesses(people, product, api_as):
         ["PARA-500"],
         4,
     )
+
+
+def test_a_change_in_effect_says_what_is_still_to_come(people, changes, pages_as):
+    for fields, coming in (
+        ({}, f"Check on {day(30)}"),
+        ({"kind": "temporary", "expires_on": day(9)}, f"Undo it by {day(9)}"),
+    ):
+        change = take(people.qa, changes.approve(changes.requested(**fields)), "take-effect")
+        page = pages_as(people.qa).get(change.get_absolute_url()).text
+        assert coming in page and "Nothing more is needed" not in page
