@@ -26,7 +26,7 @@ COLUMNS = [
     _("Trend"),
 ]
 METHOD = _(
-    "The latest 220 samples. A count is trended by how often anything grows, since most are zero. "
+    "Of the latest samples, at most 220. A count is trended by how often anything grows, since most are zero. "
     "It is rising when growth in the latest 20 samples is more frequent than before (Fisher's exact test, p < 0.01)."
 )
 

@@ -12,6 +12,16 @@ NO_FAILURE_STANDS = sdk.NoneOf(
     LogEntry.standing,
     "nonconformance",
 )
+NO_DOUBT_BEHIND_A_REPORT = sdk.NoneOf(
+    _("Sign the result as standing, or as void."),
+    Doubt.still_open,
+    "result__card__sample__pull__study__protocol__reports",
+    sdk.Role.QA.label,
+)
+ADDED_NEEDS = [
+    ("capa.nonconformance.cancel", NO_FAILURE_STANDS),
+    ("stability.report.approve", NO_DOUBT_BEHIND_A_REPORT),
+]
 
 sdk.register(
     *WORKFLOWS,
@@ -19,7 +29,7 @@ sdk.register(
     *SECTIONS,
     doubts.REGISTER,
     doubts.CASE_RULES,
-    sdk.AddedNeeds(lambda: [("capa.nonconformance.cancel", NO_FAILURE_STANDS)]),
+    sdk.AddedNeeds(lambda: ADDED_NEEDS),
     sdk.EquipmentUsed(doubts.doubt_new_results),
     sdk.ReleaseCondition.of(
         _("No result in doubt for its equipment"),

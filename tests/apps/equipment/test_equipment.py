@@ -11,11 +11,14 @@ from apps.drivers.table import gather, made_in
 from apps.equipment import services
 from apps.equipment.models import Doubt, Equipment, LogEntry
 from apps.inspections.models import Result
+from apps.stability.samples import STABILITY, TimePoint
+from apps.stability.services import draft_report
 from frame.audit.verification import verify
 from frame.workflow.steps import revision
 from harness.fixtures.documents import text_of
 from harness.fixtures.people import take, take_step
 from harness.fixtures.process import Press
+from harness.fixtures.samples import LONG_TERM, Stability
 from qms import sdk
 
 
@@ -299,3 +302,32 @@ def test_a_file_of_results_names_instruments(register, plant, load):
     register(due_in=-2), plant.batch(plant.product())
     load("results", "product,batch,Instrument,assay\nPARA-500,B001,hplc-1,99.5\n")
     assert (Result.objects.get().equipment, doubted()) == ("HPLC-1", [("B001", "calibration")])
+
+
+@pytest.fixture
+def on_stability(people, plant):
+    """Start a study today, and return a function that sends its initial assay from HPLC-1."""
+    product = plant.product()
+    study = Stability(people, product).study(plant.batch(product, "S1"), days=0)
+
+    def measure():
+        place = TimePoint(product.code, "S1", LONG_TERM, 0)
+        results = [
+            (place, sdk.Submission("-", "-", "assay", "99.5", equipment="HPLC-1")),
+            (place, sdk.Submission("-", "-", "impurity_total", "0.10")),
+        ]
+        sdk.record_sample_results(people.analyst, kind=STABILITY, results=dict(enumerate(results)))
+        return study
+
+    return measure
+
+
+def test_no_stability_report_is_signed_over_a_result_in_doubt(people, register, on_stability):
+    equipment, study = register(), on_stability()
+    take(people.qa, sdk.InspectionCard.objects.get(batch=None), "review")
+    report = draft_report(people.analyst, study.protocol, conclusion="Stable so far.")
+    fail(people.analyst, equipment)
+    with pytest.raises(sdk.Refused, match="Sign the result as standing, or as void"):
+        take(people.qa, report, "approve")
+    take(people.qa, Doubt.objects.get(), "stands", reason="The standard ran at the same flow.")
+    assert take(people.qa, report, "approve").status == "approved"
