@@ -57,7 +57,8 @@ class Estimate:
             self.notes.append(str(_("No line is fitted to this kind of test.")))
         elif left_out := [each.study.batch.number for each in self.series if each not in self.used]:
             self.notes.append(
-                _("Left out, with under three time points: %(batches)s.") % {"batches": ", ".join(left_out)}
+                _("Left out of the line, with under three time points: %(batches)s.")
+                % {"batches": ", ".join(left_out)}
             )
         if self.is_fitted and self.used:
             rows = [(*pair, each.study.batch.number) for each in self.used for pair in each.measurements]

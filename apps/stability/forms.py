@@ -38,6 +38,11 @@ class ConditionForm(sdk.StepForm):
     )
     field_order = ["name", "storage", "months"]
 
+    def prepare(self) -> None:
+        chamber: Any = self.fields["chamber"]  # Every chamber's variable may well have the same name.
+        chamber.queryset = chamber.queryset.select_related("stream")
+        chamber.label_from_instance = lambda variable: f"{variable.stream}: {variable}"
+
 
 class StudyForm(sdk.StepForm):
     model, model_fields = Study, ["pack", "started_on"]

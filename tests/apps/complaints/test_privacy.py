@@ -78,6 +78,13 @@ def test_a_name_that_shares_a_word_with_a_signature_does_not_keep_it_open(desk, 
     assert desk.take(people.qa, complaint, "close").status == "closed"
 
 
+@pytest.mark.django_db(transaction=True)  # A step is judged by what its own transaction wrote.
+def test_words_written_before_the_name_was_known_stop_no_later_step(desk, people):
+    complaint = desk.logged(title="Black spots")
+    desk.take(people.qa, complaint, "complainant", name="Édith Black", contact="")
+    assert desk.take(people.qa, desk.conclude(desk.triage(complaint)), "close").status == "closed"
+
+
 def test_a_site_narrows_its_handlers_to_a_team(desk, people, everyone, pages_as):
     complaint = desk.logged(**WHO)
 

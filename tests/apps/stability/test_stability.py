@@ -320,3 +320,11 @@ def test_a_chambers_temperature_is_weighted_by_time_and_says_what_it_covers(peop
     url = f"/admin/stability/temperature/{variable.pk}/"
     assert url in pages_as(people.qa).get(stream.get_absolute_url()).text
     assert "40.0 °C" in pages_as(people.qa).get(url).text
+
+
+def test_a_chamber_is_chosen_by_its_stream(people, plant, pages_as):
+    stream = sdk.step_named(sdk.Stream, "add").service(people.analyst, code="CH-1", name="Cold room")
+    with sdk.acting(people.analyst):
+        sdk.save(sdk.Variable(stream=stream, position=0, name="air", unit="°C"))
+    protocol = services.draft_protocol(people.analyst, product=plant.product(), title="Vials")
+    assert "CH-1 Cold room: air" in pages_as(people.analyst).get(protocol.url("add-condition")).text
