@@ -277,7 +277,7 @@ def test_a_case_names_its_room_and_is_found_by_the_area(people, api_as, pages_as
     api.post(CASES, REPORT)
     assert api.post(CASES, REPORT | {"area": "R12"}).json()["area"] == "R12"
     assert [each["area"] for each in api.get(f"{CASES}?area=OSD").json()["results"]] == ["R12"]
-    assert "R12 Compression" in pages_as(people.qa).get(Nonconformance.list_url()).text
+    assert "R12 Compression" in pages_as(people.qa).get(Nonconformance.list_url(show="area")).text
 
 
 def test_a_concluded_case_is_its_owners_until_it_has_an_action_or_a_reason_for_none(cases, people, pages_as):
