@@ -27,7 +27,8 @@ def verdict(text, lower, upper):
 
 
 def is_possible(text, limit):
-    if text[0] in "<>" or not text[-1].isdigit():
+    """A calculated value has no range of its own: it is its inputs that are queried and confirmed."""
+    if limit.formula or text[0] in "<>" or not text[-1].isdigit():
         return True
     return Decimal(text) >= 0 and (limit.rule != "dissolution" or Decimal(text) <= 150)
 

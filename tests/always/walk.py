@@ -223,7 +223,9 @@ class Walk:
         return len(self.story) > known
 
     def _check(self, number):
+        """A rule that tries steps out draws its own chances, so the moves do not depend on the rules."""
         step = self.last.step and (self.last.name, self.last.step.name)
+        of_the_moves, self.chance = self.chance, random.Random(str((self.seed, number)))
         for rule, after, every in self.rules:
             try:
                 if after and after == step:
@@ -232,6 +234,7 @@ class Walk:
                     rule(self)
             except AssertionError as error:
                 raise Broken(self._told(f"{rule.__name__}: {error}")) from error
+        self.chance = of_the_moves
 
     def _told(self, ending):
         moves = "\n".join(f"{number:4} {line}" for number, line in enumerate(self.story, 1))

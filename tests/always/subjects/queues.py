@@ -1,11 +1,13 @@
 """Every open record is in the queue of someone who can act on it, and in nobody's who cannot."""
 
 from dataclasses import replace
+from functools import cache
 
 from django.db import transaction
 from django.db.models import Q
 from django.db.models.functions import Now
 
+from frame.site.current import held_site
 from frame.workflow.queues import Group, all_queues
 from frame.workflow.workflows import Workflow
 from tests.always.facts import attached, model, rows
@@ -40,13 +42,16 @@ WAYS_ON = {"Gather it again": "gather", "Reassign it": "reassign"}
 
 def _queued(walk):
     """Return (queue, person, record) for whatever is shown to someone as theirs to do or sign."""
-    return [
-        (queue, user, record)
-        for queue in all_queues()
-        for user in walk.users
-        if queue.group != Group.WATCH and queue.is_for(user)
-        for record in queue.narrow(queue.record_type().visible_to(user), user).order_by("pk")
-    ]
+    has_records = cache(lambda record_type: record_type._base_manager.exists())
+    with held_site():
+        return [
+            (queue, user, record)
+            for queue in all_queues()
+            if queue.group != Group.WATCH and has_records(queue.record_type())
+            for user in walk.users
+            if queue.is_for(user)
+            for record in queue.narrow(queue.record_type().visible_to(user), user).order_by("pk")
+        ]
 
 
 def _is_of_a_dead_batch(record):
@@ -62,8 +67,13 @@ def _is_attended(record, queued, seen):
 
 
 @always(every=10)
-def every_open_record_is_in_a_queue_or_waits_for_one_that_is(walk):
-    queued = {record for _queue, _user, record in _queued(walk)}
+def every_open_record_is_in_the_queue_of_someone_who_can_act(walk):
+    queued = _queued(walk)
+    _each_is_queued_or_waits_for_one_that_is({record for _queue, _user, record in queued})
+    _each_queued_step_can_be_taken(walk, queued)
+
+
+def _each_is_queued_or_waits_for_one_that_is(queued):
     for name in STEPS:
         if workflow := Workflow.find(model(name)):
             for record in rows(name, status__in=workflow.open).filter(NOT_YET.get(name, Q())):
@@ -73,11 +83,10 @@ def every_open_record_is_in_a_queue_or_waits_for_one_that_is(walk):
                 )
 
 
-@always(every=10)
-def whoever_has_a_record_in_their_queue_can_take_its_step(walk):
+def _each_queued_step_can_be_taken(walk, queued):
     """The step is really taken, and then undone."""
     names = {model(name): name for name in STEPS}
-    for queue, user, record in _queued(walk):
+    for queue, user, record in queued:
         if queue.steps and type(record) in names:
             move, refusals = Move(names[type(record)], None, record, user), set()
             if not _can_take(walk, move, queue.steps, refusals):
