@@ -38,7 +38,7 @@ def _work_on(user: sdk.User, change: Change) -> QuerySet[sdk.User]:
     others = sdk.User.objects.exclude(pk__in=change.authors.all())
     if not sdk.step_named(Change, "approve").people().filter(pk__in=others).exists():
         raise sdk.Refused(
-            _("Nobody would be left to approve it. Comment instead, or let someone else write.")
+            _("Nobody would be left to approve it. Reassign it if it is yours, or comment instead.")
         )
     return others
 

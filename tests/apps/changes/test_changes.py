@@ -312,3 +312,11 @@ def test_a_change_in_effect_says_what_is_still_to_come(people, changes, pages_as
         change = take(people.qa, changes.approve(changes.requested(**fields)), "take-effect")
         page = pages_as(people.qa).get(change.get_absolute_url()).text
         assert coming in page and "Nothing more is needed" not in page
+
+
+def test_an_owner_who_is_the_last_possible_approver_is_told_to_reassign_it(changes, people):
+    change = changes.requested(by=people.qa, owner=people.qa2)
+    with pytest.raises(sdk.Refused, match="Reassign it"):
+        changes.assess(change)
+    change = take(people.qa2, change, "reassign", owner=people.analyst, reason="I must approve it.")
+    assert take(people.qa2, changes.assess(change), "approve").status == "approved"
