@@ -114,6 +114,10 @@ def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None)
     new = _store_results(changed)
     store_investigations(changed)
     _store_reportables(changed, stored)
+    if used := {
+        (each.equipment, each.measured_at) for each in new if each.equipment and not each.source_system
+    }:
+        EquipmentUsed.tell(user, used)
     if samples := [sheet.subject for sheet in changed if isinstance(sheet.subject, Sample)]:
         for kind, own in by_kind(samples).items():
             kind.changed(user, own)
@@ -123,10 +127,6 @@ def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None)
     CardsJudged.tell(user, [sheet.card for sheet in changed if sheet.card])
     if counted := {sheet.subject.pk for sheet in changed if sheet.is_sampled}:
         CountsJudged.tell(user, counted)
-    if used := {
-        (each.equipment, each.measured_at) for each in new if each.equipment and not each.source_system
-    }:
-        EquipmentUsed.tell(user, used)
 
 
 def _stored_reportables(card_ids: list[int]) -> Stored:

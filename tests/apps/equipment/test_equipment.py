@@ -331,3 +331,9 @@ def test_no_stability_report_is_signed_over_a_result_in_doubt(people, register, 
         take(people.qa, report, "approve")
     take(people.qa, Doubt.objects.get(), "stands", reason="The standard ran at the same flow.")
     assert take(people.qa, report, "approve").status == "approved"
+
+
+def test_a_samples_result_is_in_doubt_as_it_arrives(people, register, on_stability):
+    case = fail(people.analyst, register(), at=ago(1)).nonconformance
+    on_stability()
+    assert [(each.result.value, each.nonconformance) for each in Doubt.objects.all()] == [("99.5", case)]
