@@ -71,6 +71,9 @@ class Counting:
             if (units < self.plan.n and verdict == PASS) or (units > self.plan.n and verdict == FAIL):
                 words = _("%(plan)s; correct it to the count among exactly %(n)d units")
                 verdict, note = UNDETERMINED, words % {"plan": note, "n": self.plan.n}
+            elif verdict == PASS and self.lot and units > self.lot.units:
+                words = _("%(plan)s; the lot has only %(units)d units, so correct the count or its size")
+                verdict, note = UNDETERMINED, words % {"plan": note, "units": self.lot.units}
         return Judgement(verdict, value.text, note, value.number)
 
 

@@ -89,6 +89,7 @@ def test_seven_defects_pass_in_a_large_sample_and_fail_in_a_small_one(goods, lab
         ("6 of 20", "fail"),
         ("5 of 500", "pass"),
         ("6 of 500", "undetermined"),
+        ("0 of 900000", "undetermined"),
         ("3", "2 of 125"),
         ("-1 of 200", "2 of 125"),
         ("200/3", "defective ones first"),
