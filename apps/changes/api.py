@@ -2,7 +2,7 @@ from apps.changes.models import Answer, Approval, Change, Item, Question, Task
 from qms import sdk
 
 
-class AnswerSerializer(sdk.RecordSerializer):
+class ChangeAnswerSerializer(sdk.RecordSerializer):
     class Meta:
         model = Answer
         fields = ["question", "is_affected", "note"]
@@ -21,7 +21,7 @@ class ItemSerializer(sdk.RecordSerializer):
 
 
 class ControlledChangeSerializer(sdk.RecordSerializer):
-    answers = AnswerSerializer(many=True, read_only=True)
+    answers = ChangeAnswerSerializer(many=True, read_only=True)
     approvals = ApprovalSerializer(many=True, read_only=True)
     items = ItemSerializer(many=True, read_only=True)
 

@@ -39,7 +39,9 @@ def serve(prefix: str, model: type[Listed], *more: str) -> None:
     own = (*model._meta.concrete_fields, *model._meta.many_to_many)
     fields = [field.name for field in own if field.name not in getattr(model, "unaudited", ())]
     meta = type("Meta", (), {"model": model, "fields": [*fields, *more]})
-    serializer = type(f"{model.__name__}Serializer", (RecordSerializer,), {"Meta": meta})
+    # The schema has one set of names for all apps, and two apps may each have a `Study`.
+    name = f"{model._meta.app_label.title()}{model.__name__}Serializer"
+    serializer = type(name, (RecordSerializer,), {"Meta": meta})
     attributes = {"serializer_class": serializer, "__module__": model.__module__}
     route(prefix)(type(f"{model.__name__}ViewSet", (RecordViewSet,), attributes))
 

@@ -5,6 +5,7 @@ import re
 import openpyxl
 import pytest
 from django.urls import resolve
+from drf_spectacular.drainage import GENERATOR_STATS
 from drf_spectacular.generators import SchemaGenerator
 
 from apps.products.models import Product
@@ -167,6 +168,13 @@ def test_a_parameter_that_would_be_ignored_is_refused(people, api_as, call, name
     answer = api_as(people.qa).generic(method, f"/api/v1/{address}")
     [error] = answer.json()["errors"]
     assert (answer.status_code, error["attr"], detail in error["detail"]) == (400, name, True)
+
+
+def test_the_schema_is_made_without_a_warning(db, capsys):
+    """Two serializers of one name give only a warning, and a schema that is wrong for one of them."""
+    GENERATOR_STATS.reset()
+    SchemaGenerator().get_schema(public=True)
+    assert not GENERATOR_STATS, capsys.readouterr().err
 
 
 def test_every_parameter_in_the_schema_is_taken(db):
