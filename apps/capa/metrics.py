@@ -105,7 +105,7 @@ METRICS = [
         lambda year: Tally.of(_reported(year)),
         _("Without the cancelled ones"),
     ),
-    Number("closed", _("Days to close"), _closures, _("The median of %(count)d closed")),
+    Number("closed", _("Days to close"), _closures, _("The median of %(count)d closed"), in_days=True),
     Rate(
         "recurrence",
         _("Recurrence rate"),
@@ -128,5 +128,6 @@ METRICS = [
         _closures_by_month,
         x_label=_("Month closed"),
         y_label=_("Median days"),
+        in_days=True,
     ),
 ]

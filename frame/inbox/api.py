@@ -37,10 +37,11 @@ class WorkSerializer(serializers.Serializer[Any]):
 class CountSerializer(serializers.Serializer[Any]):
     name = serializers.CharField(source="label", allow_blank=True)
     count = serializers.IntegerField()
-    median_days = serializers.FloatField(
-        required=False, allow_null=True, help_text="Null unless it is a figure of days."
-    )
     records = SelectionSerializer(source="selection")
+
+
+class ClosuresSerializer(CountSerializer):
+    median_days = serializers.FloatField(allow_null=True)
 
 
 class ShareSerializer(serializers.Serializer[Any]):
@@ -56,11 +57,10 @@ class QualityFiguresSerializer(serializers.Serializer[Any]):
     def get_fields(self) -> dict[str, Any]:
         def field(metric: Metric) -> Any:
             source = f"values.{metric.key}"
+            tally = ClosuresSerializer if metric.in_days else CountSerializer
             if isinstance(metric, Bars):
-                return CountSerializer(source=f"{source}.tallies", many=True, required=False)
-            return (ShareSerializer if isinstance(metric, Rate) else CountSerializer)(
-                source=source, required=False
-            )
+                return tally(source=f"{source}.tallies", many=True, required=False)
+            return (ShareSerializer if isinstance(metric, Rate) else tally)(source=source, required=False)
 
         return super().get_fields() | {metric.key: field(metric) for metric in Metric.all()}
 

@@ -77,6 +77,8 @@ class Metric(Hook):
     label: Any
     compute: Callable[[Year], Any]
     meaning: Any = ""
+    in_days: bool = False
+    """Whether its tallies are `Durations`."""
 
 
 class Number(Metric):
