@@ -67,7 +67,9 @@ class CaseStudyForm(ScopeForm):
         batches = list(case.batches)
         of_products = Q(product=case.product_id) | Q(product__in=[batch.product_id for batch in batches])
         field: Any = self.fields["characteristic"]
-        tests = Characteristic.objects.exclude(kind=Characteristic.Kind.CHOICE)
+        tests = Characteristic.objects.exclude(kind=Characteristic.Kind.CHOICE).exclude(
+            product__kind=Product.Kind.PROGRAMME
+        )
         field.queryset = tests.filter(of_products) if case.product_id or batches else tests
         if failure := case.lab_investigations.select_related("card__batch__product").first():
             self.initial.update(characteristic=failure.characteristic_id, stage=failure.card.stage)

@@ -11,6 +11,7 @@ from apps.drivers import forms, services
 from apps.drivers.models import Citation, Study
 from apps.drivers.tables import in_report
 from apps.products.models import Characteristic
+from apps.products.services.programmes import TESTS_BATCHES
 from frame.health.checks import WaitingWork
 from frame.records.roles import Role
 from frame.registry import register
@@ -36,7 +37,10 @@ register(
             forms.StudyForm,
             help=HOW,
             who=(Role.ANALYST, Role.QA),
-            only_if=[MustNot(_("Only a number can be studied."), Q(kind=Characteristic.Kind.CHOICE))],
+            only_if=[
+                MustNot(_("Only a number can be studied."), Q(kind=Characteristic.Kind.CHOICE)),
+                TESTS_BATCHES,
+            ],
             only_adds=True,
         ),
     ),

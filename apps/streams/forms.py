@@ -180,7 +180,7 @@ class NewLabMonitorForm(StepForm):
     def prepare(self) -> None:
         test: Characteristic | None = self.record
         stages = set(test.limits.values_list("stage", flat=True)) if test else set()
-        choices = [(stage.value, stage.label) for stage in Stage if stage in stages or not stages]
+        choices = [(stage.value, stage.label) for stage in Stage if stage in stages] or Stage.choices
         self.fields["stage"] = forms.ChoiceField(label=_("Stage"), choices=choices, initial=choices[-1][0])
         self.initial = {"name": str(test or "")[:200], "false_alarm_unit": Monitor.Unit.BATCHES}
 

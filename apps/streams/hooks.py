@@ -6,6 +6,7 @@ from apps.capa.evidence import EvidenceSource
 from apps.capa.models import Nonconformance
 from apps.products import trends
 from apps.products.models import Characteristic
+from apps.products.services.programmes import TESTS_BATCHES
 from apps.streams import documents, forms, release, summaries, verification
 from apps.streams.fitting.training import suits, training
 from apps.streams.imports.kind import OBSERVATION_FILES
@@ -97,7 +98,8 @@ register(
                 MustNot(
                     _("Only numbers can be charted, and this characteristic is a choice."),
                     Q(kind=Characteristic.Kind.CHOICE),
-                )
+                ),
+                TESTS_BATCHES,
             ],
             template=SET_UP,
             only_adds=True,

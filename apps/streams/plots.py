@@ -12,7 +12,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.products import trends
-from apps.products.models import Batch, Characteristic, Stage
+from apps.products.models import Batch, Characteristic
+from apps.products.models.specification import STAGES_AND_SAMPLE
 from apps.products.trends import marks_of
 from apps.streams.capability import limits_of
 from apps.streams.judging import points
@@ -135,7 +136,7 @@ def of_results(test: Characteristic, stage: str, watch: Watch | None, view: View
     start, end = view.within(first, last, first)
     plots = _control_charts(watch, start, end)
     for monitor, rows in found:
-        title = ", ".join(filter(None, [test.name, test.unit, str(Stage(monitor.stage).label)]))
+        title = ", ".join(filter(None, [test.name, test.unit, str(dict(STAGES_AND_SAMPLE)[monitor.stage])]))
         if len(rows) == MOST_RESULTS_SHOWN and rows.at[0] >= start:
             title += " " + _("(only the latest %(count)d results of the period)") % {"count": len(rows)}
         limits = [limit and float(limit) for limit in limits_of(monitor).get(test.code, ())]

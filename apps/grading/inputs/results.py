@@ -16,7 +16,7 @@ from frame.records.refusals import Refused
 
 
 def tests_of(products: Sequence[int]) -> list[tuple[Characteristic, str]]:
-    """Return each characteristic with each stage at which it is tested, by product and in the order of stages."""
+    """Return each characteristic with each stage at which batches get it, by product and in stage order."""
     tests = Characteristic.objects.filter(product__in=products).select_related("product").in_bulk()
     limits = Limit.objects.filter(characteristic__in=tests).exclude(
         specification__status=Specification.Status.CANCELLED
@@ -26,7 +26,7 @@ def tests_of(products: Sequence[int]) -> list[tuple[Characteristic, str]]:
     unspecified = ReportableResult.objects.filter(characteristic__in=tests.keys() - {pk for pk, _s in pairs})
     pairs |= set(unspecified.values_list("characteristic", "card__stage").distinct())
     return sorted(
-        ((tests[pk], stage) for pk, stage in pairs),
+        ((tests[pk], stage) for pk, stage in pairs if stage in Stage.values),
         key=lambda pair: (pair[0].product.code, Stage.values.index(pair[1]), pair[0].pk),
     )
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from django.utils.translation import gettext as _
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from apps.products.forms import CHARACTERISTIC_FIELDS
 from apps.products.models import Limit, Product, Stage
@@ -10,6 +11,13 @@ from apps.products.models.specification import SAMPLE
 from apps.products.services import catalogue, specifications
 from frame.records.models import User
 from frame.records.refusals import Refused
+from frame.workflow.conditions import MustNot
+
+TESTS_BATCHES = MustNot(
+    _("This needs the results of batches, and this is a test of a programme's samples."),
+    Q(product__kind=Product.Kind.PROGRAMME),
+)
+"""For a step on a characteristic."""
 
 
 def programme_from(user: User, product: Product, suffix: str, purpose: Any) -> Product:

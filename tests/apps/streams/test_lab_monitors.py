@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from django.urls import reverse
 
 from apps.streams.judging.judges import Past
 from apps.streams.models import Alarm, Point, Watch
@@ -11,6 +12,7 @@ from frame.model_versions.services.fitting import fit_now
 from frame.model_versions.services.versions import retire_version
 from harness.fixtures.people import proof
 from harness.fixtures.process import START, approved
+from harness.fixtures.samples import Rooms
 
 
 @pytest.fixture
@@ -185,3 +187,15 @@ def test_a_watch_from_the_first_release_raises_nothing_twice_and_finishes_its_su
     rest = [assay(96), assay(96.2)]
     first, second = Alarm.objects.order_by("pk")
     assert (first.points, set(second.batches.all())) == (3, {unfinished, *rest})
+
+
+def test_a_test_of_samples_is_charted_and_gets_no_monitor_or_study(people, api_as, pages_as):
+    rooms = Rooms(people)
+    rooms.send(rooms.point(days=7), {7: 2, 1: 3})
+    test = rooms.programme.characteristics.get()
+    pages = pages_as(people.analyst)
+    [plot] = pages.get(reverse("admin:streams_chart"), {"characteristic": test.pk}).json()["plots"]
+    assert plot["title"] == "Total count, CFU/plate, Sample"
+    for step in ("add-monitor", "drivers"):
+        refused = api_as(people.analyst).post(f"/api/v1/characteristics/{test.pk}/{step}/", {})
+        assert refused.status_code == 400 and "programme's samples" in refused.json()["errors"][0]["detail"]
