@@ -15,6 +15,9 @@ from qms import sdk
 NUMBERS = sdk.Series("CMP", _("Complaints"))
 LOGGED = sdk.Phrase("complaint.logged", _("%(number)s awaits triage: %(title)s"))
 REPORT_DUE = sdk.Phrase("complaint.report_due", _("Tell the authority by %(day)s: %(report)s"))
+RECEIVED_LATER = _(
+    "Day of receipt moved from %(before)s to %(after)s, which puts off any report to an authority"
+)
 CASE_UNFINISHED = ["reported", "assessed", "investigating"]
 
 
@@ -95,6 +98,10 @@ def correct(user: sdk.User, complaint: Complaint, *, reason: str, **fields: Any)
             sdk.save(report, due_on=deadlines.for_report(report.kind, complaint.received_on))
         if complaint.due_on:  # Only an extension puts it off.
             complaint.due_on = min(complaint.due_on, complaint.due_on + (complaint.received_on - received_on))
+    if complaint.received_on > received_on:  # Also with no report yet, as the triage may still call for one.
+        what = RECEIVED_LATER % {"before": received_on, "after": complaint.received_on}
+        senders = sdk.step_named(AuthorityReport, "send").people()
+        sdk.step_named(Complaint, "correct").announce(user, complaint, what, reason, senders)
     sdk.enqueue("apps.complaints.tasks.advise", complaint.pk)
     return sdk.save(complaint)
 

@@ -63,6 +63,18 @@ def test_correcting_the_day_of_receipt_moves_the_deadlines(desk, people):
     assert (complaint.reports.get().due_on, complaint.due_on) == (date(2025, 12, 24), date(2025, 12, 22))
 
 
+@pytest.mark.parametrize("to_report", [["defect"], []])
+def test_the_rest_of_qa_is_told_when_the_day_of_receipt_moves_later(desk, people, pages_as, to_report):
+    complaint, other = desk.logged(received_on=FRIDAY, to_report=to_report), people.qa2
+    told = Notice.objects.filter(code="step.announced")
+    desk.take(people.qa, complaint, "correct", received_on=FRIDAY - timedelta(1), reason="It came earlier.")
+    assert not told.exists()
+    desk.take(people.qa, complaint, "correct", received_on=FRIDAY + timedelta(7), reason="Misread stamp.")
+    assert told.get().recipient == other
+    page = pages_as(other).get(Notice.list_url()).text
+    assert "from 2025-12-18 to 2025-12-26" in page and "Misread stamp." in page
+
+
 def test_a_program_logs_a_complaint_and_an_unknown_batch_is_kept(people, plant, api_as, pages_as):
     batch, api = plant.batch(plant.product()), api_as(people.lims, [LOG_COMPLAINTS])
     told = {"title": "Odd print", "description": "The box looks copied.", "to_report": ["falsification"]}
