@@ -1,6 +1,6 @@
 """The conditions of release. Any app can register one; this app's own are at the end."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Batch, Consumption, Hold, Specification
 from frame.records.models import User
+from frame.records.refusals import Refused
 from frame.registry import Hook
 from frame.site.current import active
 from frame.workflow.conditions import NoneOf, Obstacle, afresh, shared
@@ -58,6 +59,18 @@ def review_of(batch: Batch) -> list[tuple[Any, list[Blocker]]]:
 def review(batch: Batch) -> list[tuple[Any, list[Blocker]]]:
     """Return each condition's title with what keeps it from being met now. `review_of` is for a page."""
     return review_of(afresh(batch))
+
+
+def refuse_to_lift_conditions(apps: Collection[str]) -> None:
+    """Switching an app off must free no batch that one of its conditions keeps back."""
+    undecided = Batch.objects.filter(status=Status.IN_PROGRESS, source_system="").select_related("product")
+    for condition in (each for each in conditions() if each.app in apps):
+        for batch in undecided.order_by("pk").iterator():
+            if any(True for _blocker in condition.blockers(batch)):
+                message = _(
+                    "%(batch)s does not meet “%(condition)s”. Settle that, or decide on the batch first."
+                )
+                raise Refused(message % {"batch": batch, "condition": condition.title})
 
 
 def is_held(batch: str = "pk") -> Exists:

@@ -1,4 +1,4 @@
-from apps.products.conditions import OWN_CONDITIONS
+from apps.products.conditions import OWN_CONDITIONS, refuse_to_lift_conditions
 from apps.products.documents.declared import DOCUMENTS
 from apps.products.home import FIRST_STEPS
 from apps.products.imports.kind import SPECIFICATION_FILES
@@ -8,7 +8,9 @@ from apps.products.workflows.batches import BATCHES
 from apps.products.workflows.specifications import SPECIFICATIONS
 from frame.imports.leaving import Shared
 from frame.registry import register
+from frame.site.current import BeforeSwitchingOff
 
 register(*SPECIFICATIONS, *BATCHES, *OWN_CONDITIONS, *DOCUMENTS, SPECIFICATION_FILES, ImportedFigures())
 register(Shared(Product), Shared(Characteristic), Shared(Batch))
 register(*FIRST_STEPS)
+register(BeforeSwitchingOff(refuse_to_lift_conditions))

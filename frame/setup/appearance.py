@@ -14,6 +14,7 @@ from frame.records.acting import save, service
 from frame.records.forms import ReasonForm
 from frame.records.models import StoredFile, User
 from frame.records.refusals import Refused
+from frame.site.current import BeforeSwitchingOff
 from frame.site.models import SiteSettings
 from frame.site.numbers import Series
 from frame.site.words import Term
@@ -149,10 +150,11 @@ class AppsForm(ReasonForm):
 @service()
 def switch_apps(user: User, settings: SiteSettings, *, in_use: list[str], reason: str) -> SiteSettings:
     off = [app.label for app in optional_apps() if app.label not in in_use]
+    going = set(off) - set(settings.switched_off)
     for workflow in Workflow.all():
-        is_going = workflow.app in off and workflow.app not in settings.switched_off
-        if is_going and (record := workflow.model.objects.filter(workflow.is_open).first()):
+        if workflow.app in going and (record := workflow.model.objects.filter(workflow.is_open).first()):
             raise Refused(
                 {"in_use": _("%(record)s is still open. Finish or cancel it first.") % {"record": record}}
             )
+    BeforeSwitchingOff.tell(going)
     return save(settings, switched_off=off)

@@ -12,7 +12,7 @@ from uuid import UUID, uuid4
 from django.conf import settings
 
 from frame.records.tables import select
-from frame.registry import Hook
+from frame.registry import Hook, Listener
 from frame.site.models import SavedView, SiteField, SiteSettings, StepRule
 
 H = TypeVar("H", bound=Hook)
@@ -85,6 +85,10 @@ def site_changed() -> None:
     SiteSettings.objects.update(edition=uuid4())
     if held := _held.get():
         held.clear()
+
+
+class BeforeSwitchingOff(Listener):
+    """Called with the labels of the apps that the site is about to switch off. It may raise `Refused`."""
 
 
 def active(hooks: list[H]) -> list[H]:

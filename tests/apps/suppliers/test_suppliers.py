@@ -15,6 +15,8 @@ from apps.suppliers import services
 from apps.suppliers.models import Qualification, Receipt, Scheme, Supplier
 from frame.audit.verification import verify
 from frame.records.acting import acting
+from frame.setup.appearance import optional_apps
+from frame.site.models import SiteSettings
 from harness.fixtures.cases import in_queue
 from harness.fixtures.people import take, take_step
 from qms import sdk
@@ -297,3 +299,17 @@ def test_a_sampling_rule_comes_in_a_file_of_limits_and_takes_no_other_limit(plan
         with pytest.raises(sdk.Refused) as refusal, acting("test"):
             plant.draft("CAP2", [MAJOR | wrong])
         assert refusal.value.message_dict.keys() & {"rule", "aql"}
+
+
+def test_the_app_stays_on_while_its_condition_keeps_a_lot_back(goods, people, lab):
+    def switch_off(label):
+        others = [app.label for app in optional_apps() if app.label != label]
+        return take(people.qa, SiteSettings.objects.get(), "apps", in_use=others, reason="Not used")
+
+    goods.qualify()
+    _qualified, unqualified = goods.ready(), goods.ready(supplier=goods.other)
+    assert switch_off("stability").switched_off == ["stability"]
+    with pytest.raises(sdk.Refused, match="L2 does not meet “From a qualified supplier"):
+        switch_off("suppliers")
+    lab.release(unqualified, reason="It was tested in full.")
+    assert switch_off("suppliers").switched_off == ["suppliers"]
