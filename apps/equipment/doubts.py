@@ -65,6 +65,9 @@ def raise_doubts(user: sdk.User, equipment: Equipment, lapses: Iterable[Lapse]) 
             "cause": Doubt.Cause(lapse.cause).label,
         }
         sdk.notify(sdk.step_named(Doubt, "stands").people(), [(equipment, news)])
+        # A sample's result has no batch whose hold would flag what was issued on it.
+        of_samples = sdk.Result.objects.filter(pk__in=[pk for pk, batch in found.items() if not batch])
+        sdk.flag_resting_on(sdk.InspectionCard, set(of_samples.values_list("card", flat=True)), str(news))
         if lapse.case_id and (case := sdk.Nonconformance.objects.get(pk=lapse.case_id)).is_open:
             sdk.hold_batches(user, [(case, batch) for batch in batches_to_hold(Q(pk__in=batch_ids))])
         elif released := batches_to_hold(Q(pk__in=batch_ids, status="released")):

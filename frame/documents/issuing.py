@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import IO
 
 from django.utils.translation import gettext_lazy as _
@@ -62,12 +62,18 @@ def flag(kind: DocumentType, doubts: Iterable[tuple[Record, str]]) -> None:
     issued = IssuedDocument.objects.filter(
         kind=kind.key, record_table=kind.model._meta.db_table, record_id__in=reasons
     )
-    flags = Flag.objects.bulk_create(
-        Flag(document=document, reason=reason)
-        for document in issued
-        for reason in reasons[document.record_id]
-    )
-    if flags:
+    _raise([Flag(document=each, reason=reason) for each in issued for reason in reasons[each.record_id]])
+
+
+def flag_resting_on(model: type[Record], ids: Collection[int], reason: str) -> None:
+    """Flag every document, of any type, that has one of these records among its sources, and tell QA."""
+    sources = Source.objects.filter(table_name=model._meta.db_table, row_id__in=ids)
+    issued = IssuedDocument.objects.filter(pk__in=sources.values("document"))
+    _raise([Flag(document=each, reason=reason) for each in issued])
+
+
+def _raise(flags: list[Flag]) -> None:
+    if Flag.objects.bulk_create(flags):
         notify(User.holding(Role.QA), [(each.document, FLAGGED % _about(each)) for each in flags])
 
 

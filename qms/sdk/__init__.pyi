@@ -139,6 +139,7 @@ from frame.records.times import within as within
 # Documents
 # isort: split
 from frame.documents.issuing import flag as flag
+from frame.documents.issuing import flag_resting_on as flag_resting_on
 from frame.documents.issuing import issue as issue
 from frame.documents.issuing import numbered as numbered
 from frame.documents.types import DocumentType as DocumentType

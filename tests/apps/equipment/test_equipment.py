@@ -14,6 +14,7 @@ from apps.inspections.models import Result
 from apps.stability.samples import STABILITY, TimePoint
 from apps.stability.services import draft_report
 from frame.audit.verification import verify
+from frame.documents.models import IssuedDocument
 from frame.workflow.steps import revision
 from harness.fixtures.documents import text_of
 from harness.fixtures.people import take, take_step
@@ -331,6 +332,17 @@ def test_no_stability_report_is_signed_over_a_result_in_doubt(people, register, 
         take(people.qa, report, "approve")
     take(people.qa, Doubt.objects.get(), "stands", reason="The standard ran at the same flow.")
     assert take(people.qa, report, "approve").status == "approved"
+
+
+def test_a_later_doubt_flags_the_signed_stability_report_that_rests_on_it(people, register, on_stability):
+    equipment, study = register(), on_stability()
+    take(people.qa, sdk.InspectionCard.objects.get(batch=None), "review")
+    report = take(people.qa, draft_report(people.analyst, study.protocol, conclusion="Stable."), "approve")
+    assert not IssuedDocument.issued_for(report).get().is_flagged
+    fail(people.analyst, equipment)
+    issued = IssuedDocument.issued_for(report).get()
+    assert "FLAGGED" in issued.file_name and "HPLC-1" in issued.flags.get().reason
+    assert verify() == []
 
 
 def test_a_samples_result_is_in_doubt_as_it_arrives(people, register, on_stability):
