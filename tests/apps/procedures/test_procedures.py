@@ -60,6 +60,21 @@ def test_an_author_neither_reviews_nor_approves_and_a_reviewed_file_is_fixed(peo
         ProcedureVersion.objects.update(file=sdk.StoredFile.store(b"Swapped"))
 
 
+def test_whoever_uploaded_a_version_never_approves_it_though_another_replaces_its_file(people, procedures):
+    procedure, uploader = procedures.issue(procedures.draft()).procedure, people.qa2
+    version = take(
+        uploader, procedure, "draft-version", file=pdf_of("Mine."), title="Cleaning", change="New."
+    )
+    take(people.qa, version, "review")
+    take(people.qa, version, "send-back", reason="Unclear.")
+    take(people.analyst, version, "edit", title="Cleaning", change="New.", file=pdf_of("Rewritten."))
+    for step, values in [("review", {}), ("approve", {}), ("issue", {"effective_on": day(0)})]:
+        with pytest.raises(sdk.Refused, match="your own work"):
+            take(uploader, version, step, **values)
+        take(people.qa, version, step, **values)
+    assert version.status == "issued"
+
+
 def test_a_reader_gets_only_the_version_in_force_and_the_next_one_to_train_on(people, procedures, pages_as):
     old = procedures.issue(procedures.draft(), day(-10))
     current = procedures.issue(procedures.revised(old.procedure, "The second text."))
