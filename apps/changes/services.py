@@ -174,6 +174,7 @@ def carry_versions(user: sdk.User, change: Change, **versions: Any) -> Change:
             raise sdk.Refused({field: _("%(version)s can no longer take effect.") % {"version": version}})
         _check_versions(change, [version], field)
         sdk.save(Item(change=change, name=str(version)[:300]), record=version)
+    change.approvals.exclude(signed_by=None).update(signed_by=None)  # None of them covered these versions.
     return change
 
 

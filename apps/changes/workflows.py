@@ -68,8 +68,12 @@ CHANGE = sdk.Workflow(
         _("Add a new version"),
         services.carry_versions,
         forms.CarryForm,
-        help=_("Draft it on its own page first. It then takes effect with this change, and in no other way."),
+        help=_(
+            "Draft it on its own page first. It then takes effect with this change, and in no other way. "
+            "Whoever has approved the change must approve it again."
+        ),
         source=PENDING,
+        target={REQUESTED: REQUESTED, ASSESSED: ASSESSED, APPROVED: ASSESSED},
         only_adds=True,
         **BY_ITS_OWNER,
     ),

@@ -123,6 +123,7 @@ def _from_a_complaint_to_its_check(plant: Plant) -> Story:
         analyst, draft.limits.get(characteristic=friability), upper="0.8", reason=str(change)
     )
     changes.carry_versions(analyst, change, specification=draft, procedureversion=second)
+    _sign(plant.qa2, change, "approve")
     yield calendar.after(10)
     _train(plant, second, "reporter", "analyst")
     changes.complete_task(plant.users["reporter"], task, evidence="Fitted, and recorded in the tooling log.")

@@ -127,6 +127,10 @@ def test_a_complaint_leads_to_a_change_whose_effect_shows_in_the_data(
     analyst.go(change_page)
     analyst.follow("Add a new version")
     analyst.save({"Specification": "TAB v2", "Procedure version": "SOP-1 v2"})
+    qa.open_queue("Changes to approve")  # The first approval did not cover these versions.
+    qa.follow(change)
+    qa.follow("Approve")
+    qa.sign()
     qa.open_queue("Draft procedures to review")
     qa.open_first()
     for step in ("Sign as reviewed", "Approve"):

@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import pytest
@@ -94,6 +95,29 @@ def test_the_sites_questions_decide_which_functions_approve(people, changes):
     assert take(people.qa2, change, "approve").status == "approved"
 
 
+def test_a_version_that_joins_later_needs_every_approval_again(people, changes, procedures, product):
+    with sdk.acting(people.qa):
+        production = sdk.Team.objects.create(name="Production")
+        production.members.add(people.reporter)
+    change = changes.assess(changes.requested(products=[product]), functions=[production])
+    late = {
+        "specification": draft_specification(people.analyst, product),
+        "procedureversion": procedures.approve(procedures.draft()),
+    }
+    take(people.reporter, change, "endorse")
+    for field, version in late.items():  # One joins after the function's approval, and one after QA's too.
+        take(people.analyst, change, "carry", **{field: version})
+        with pytest.raises(sdk.Refused, match="Awaits approval"):
+            take(people.qa, change, "take-effect")
+        with pytest.raises(sdk.Refused, match="Each function affected"):
+            take(people.qa, change, "approve")
+        take(people.reporter, *in_queue(people.reporter, "changes_to_endorse"), "endorse")
+        take(people.qa, *in_queue(people.qa, "changes_to_approve"), "approve")
+    assert len(json.loads(Signature.of(change).latest("pk").snapshot)["content"]["items"]) == 2
+    assert take(people.qa, fresh(change), "take-effect").status == "effective"
+    assert verify() == []
+
+
 def test_versions_and_actions_follow_their_change_all_together_or_not_at_all(
     people, changes, procedures, plant, product, cases, pages_as
 ):
@@ -102,6 +126,7 @@ def test_versions_and_actions_follow_their_change_all_together_or_not_at_all(
     specification = draft_specification(people.analyst, product, change="Tighter.")
     procedure = procedures.revised(procedures.issue(procedures.draft()).procedure)
     take(people.analyst, change, "carry", specification=specification, procedureversion=procedure)
+    take(people.qa, change, "approve")
     task = take(people.analyst, change, "add-task", description="Fit them.", owner=people.reporter)
     with pytest.raises(sdk.Refused, match="takes effect with this change"):
         plant.approve(specification)
@@ -146,6 +171,7 @@ def test_a_version_that_cannot_take_effect_today_takes_the_rest_back(people, cha
     )
     take(people.analyst, change, "carry", procedureversion=procedure)
     take(people.analyst, change, "carry", specification=draft_specification(people.analyst, product))
+    take(people.qa, change, "approve")
     with pytest.raises(sdk.Refused, match="takes effect on"):
         take(people.qa, change, "take-effect")
     assert (fresh(change).status, fresh(procedure).status) == ("approved", "approved")
@@ -166,6 +192,7 @@ def test_a_model_goes_into_use_with_its_change(people, changes, pages_as):
     with pytest.raises(sdk.Refused, match="only through a change"):
         take(people.qa, second, "approve")
     change = take(people.analyst, changes.approve(changes.requested()), "carry", modelversion=second)
+    take(people.qa, change, "approve")
     pages = pages_as(people.qa)
     assert f"{second}: Details" in pages.get(change.url("take-effect")).text
     assert take_step(pages, change, "take-effect").status_code == 302
