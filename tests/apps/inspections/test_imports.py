@@ -157,11 +157,15 @@ def test_a_stored_result_stands_for_one_row_of_a_batch_that_fills_several_chunks
 
 
 def test_a_loaded_chunk_does_not_stay_in_memory(run, batch):
+    def entries():
+        return sum(type(each) is Entry for each in gc.get_objects())
+
     gc.collect()
     gc.disable()
     try:
+        of_earlier_tests = entries()
         run(one_row())
-        assert not [each for each in gc.get_objects() if type(each) is Entry]
+        assert entries() == of_earlier_tests
     finally:
         gc.enable()
 

@@ -141,6 +141,6 @@ def test_a_card_that_everyone_had_a_hand_in_says_who_can_free_it(people, plant, 
     batch = plant.batch(plant.product())
     lab.send(batch, "assay", "99.5")
     lab.send(batch, "impurity_total", "0.20", analyst=people.qa.full_name)
-    url, words = batch.cards.get().get_absolute_url(), "Everyone who may review it has entered a value"
+    url, words = batch.cards.get().get_absolute_url(), "Everyone who may review it has entered"
     assert words in pages_as(people.qa).get(url).text
     assert words not in pages_as(people.qa2).get(url).text
