@@ -37,7 +37,7 @@ def test_health_names_a_silent_worker_and_overdue_work_but_stays_up(people, clie
 
 def test_an_administrators_home_page_says_when_workers_are_down(people, pages_as):
     assert "Worker and scheduler" in pages_as(people.admin).get("/admin/").text
-    heartbeat(), fits_heartbeat()
+    heartbeat(), fits_heartbeat(), seal_trail()
     assert "is not working" not in pages_as(people.admin).get("/admin/").text
 
 
