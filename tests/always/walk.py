@@ -30,6 +30,8 @@ from tests.always.filling import fill
 
 ONWARD, ASIDE = 10, 0.5
 """The weights of a step that brings a record nearer to its end, and of any other."""
+CURIOUS_AFTER = 100
+"""From this move on, with many records at hand, people prefer the steps that nobody has taken yet."""
 ON_ANY_RECORD = {"comment": 0.05, "attach": 0.05, "site-fields": 0.01}
 STEPS, ANSWERS, EVENTS, OPENINGS, RULES = {}, {}, [], [], []
 
@@ -171,7 +173,7 @@ class Walk:
 
     def _move(self):
         options = {function: weight(self) if callable(weight) else weight for function, weight in EVENTS}
-        options |= {(name, step): self.weights.get((name, step.name), 0) for name, step in self.steps}
+        options |= {(name, step): self._weight(name, step.name) for name, step in self.steps}
         records = cache_calls(self._records)
         while True:
             (choice,) = self.chance.choices(list(options), list(options.values()))
@@ -187,6 +189,12 @@ class Walk:
                 if record is None or self.chance.random() < 0.01 or product.is_offered(step, record, user):
                     return self.make(Move(name, step, record, user))
             options[choice] /= 10
+
+    def _weight(self, name, step):
+        is_untried = STEPS[name].get(step) and not self.taken[f"{name}.{step}"]
+        if is_untried and len(self.story) >= CURIOUS_AFTER:
+            return 3 * ONWARD
+        return self.weights.get((name, step), 0)
 
     def _records(self, name):
         """Return some records of a type: often the oldest first, so that they get finished, and seldom history."""
