@@ -15,7 +15,7 @@ from qms.runtime.folder import DEFAULT, DEFAULT_DEMO, DataFolder
 from qms.runtime.processes import exit_on_signal
 
 # Management commands that start no database and create no data folder.
-OFFLINE = {"check", "diffsettings", "findstatic", "help", "makemigrations", "version"}
+OFFLINE = {"check", "diffsettings", "findstatic", "help", "makemigrations", "spectacular", "version"}
 PASS_THROUGH = {"ignore_unknown_options": True}
 
 

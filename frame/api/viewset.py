@@ -29,6 +29,7 @@ from frame.audit.timeline import timeline
 from frame.pages.columns import with_relations
 from frame.pages.listing import MAX_SEARCH_LENGTH
 from frame.records.acting import Who
+from frame.records.filtering import filterset_for
 from frame.records.models import Attachment, Comment, Listed, Scope, Signature, User
 from frame.records.refusals import Refused
 from frame.registry import Hook
@@ -71,6 +72,8 @@ class RecordViewSet(Endpoint, viewsets.ReadOnlyModelViewSet[Any]):
 
     @property
     def filterset_class(self) -> Any:
+        if getattr(self, "swagger_fake_view", False):  # The schema is drawn without a database.
+            return filterset_for(self.model(), self.admin.declared_filters())
         return self.admin.filterset
 
     def known_parameters(self) -> Collection[str]:

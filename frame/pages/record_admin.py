@@ -91,10 +91,14 @@ class RecordAdmin(admin.ModelAdmin):
     def filterset(self) -> Any:
         edition = site().edition
         if edition not in self._filtersets:
-            added = [(each.name, each.filter) for each in ListFilter.all() if each.model is self.model]
-            filters = [*self.filters, *added, *queue_filters(self.model), *site_filters(self.model)]
+            filters = [*self.declared_filters(), *site_filters(self.model)]
             self._filtersets = {edition: filterset_for(self.model, filters)}
         return self._filtersets[edition]
+
+    def declared_filters(self) -> list[Any]:
+        """Return the filters that every site has."""
+        added = [(each.name, each.filter) for each in ListFilter.all() if each.model is self.model]
+        return [*self.filters, *added, *queue_filters(self.model)]
 
     def rows(self, user: User) -> models.QuerySet[Any]:
         """Return what `user` may see. Extend it to annotate what the columns need."""
