@@ -114,7 +114,7 @@ def retire_mapping(user: User, mapping: SavedMapping, *, reason: str) -> SavedMa
 
 @contextmanager
 def on_disk(file: StoredFile) -> Iterator[Path]:
-    with scratch_file("qms-import-") as path:
+    with scratch_file("qms-table-") as path:
         with path.open("wb") as copy:
             copy.writelines(file.pieces())
         yield path
