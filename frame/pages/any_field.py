@@ -6,6 +6,7 @@ from datetime import datetime, time
 from typing import Any
 
 from django import forms
+from django.contrib.admin.utils import NotRelationField, get_fields_from_path
 from django.core.exceptions import FieldDoesNotExist, ValidationError
 from django.db import models
 from django.db.models import Q
@@ -80,7 +81,7 @@ class FieldTest:
 
     def _by_name(self, field: Any) -> Iterator[Q]:
         for name in NAMING:
-            if has_field(field.related_model, name):
+            if is_field_path(field.related_model, name):
                 yield Q(**{f"{field.name}__{name}__{self._on_text}": self.value})
 
     def _compared(self, field: Any) -> Q:
@@ -110,10 +111,10 @@ def _empty(field: Any) -> Q:
     return Q(**{f"{field.name}__isnull": True}) | (Q(**{field.name: ""}) if is_text else Q())
 
 
-def has_field(model: Any, name: str) -> bool:
+def is_field_path(model: Any, path: str) -> bool:
     try:
-        return bool(model._meta.get_field(name).concrete)
-    except FieldDoesNotExist:
+        return bool(get_fields_from_path(model, path))
+    except (FieldDoesNotExist, NotRelationField):
         return False
 
 

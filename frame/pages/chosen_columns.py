@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from django.contrib.admin.utils import NotRelationField, get_fields_from_path
-from django.core.exceptions import FieldDoesNotExist
 from django.db.models import QuerySet
 
-from frame.pages.any_field import stored_fields
+from frame.pages.any_field import is_field_path, stored_fields
 from frame.pages.columns import with_relations
 from frame.site.fields import fields_of, shown_of
 
@@ -39,10 +37,3 @@ class Columns:
         known |= {name: tuple(own[record.pk].get(self.own[name]) for record in records) for name in has_own}
         columns = [known.get(name) or admin.values(records, name) for name in self.names]
         return list(map(list, zip(*columns, strict=True)))
-
-
-def is_field_path(model: Any, path: str) -> bool:
-    try:
-        return bool(get_fields_from_path(model, path))
-    except (FieldDoesNotExist, NotRelationField):
-        return False

@@ -11,8 +11,16 @@ from django.utils.text import slugify
 from django.utils.translation import gettext as _
 from django_filters.widgets import BooleanWidget
 
-from frame.pages.any_field import MOST_TESTS, TESTS, FieldTest, narrowed, stored_fields, tests_in
-from frame.pages.chosen_columns import Columns, is_field_path
+from frame.pages.any_field import (
+    MOST_TESTS,
+    TESTS,
+    FieldTest,
+    is_field_path,
+    narrowed,
+    stored_fields,
+    tests_in,
+)
+from frame.pages.chosen_columns import Columns
 from frame.pages.every_row import every_row
 from frame.pages.exports import export
 from frame.pages.page import Request, render_page

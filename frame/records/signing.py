@@ -87,11 +87,6 @@ def refuse_own_work(user: User, *authors: User | None) -> None:
         raise Refused(_("You cannot approve your own work. A second person must sign."))
 
 
-def refuse_if_locked(record: Record) -> None:
-    if record.is_locked:
-        raise Refused(_("%(record)s is signed and locked.") % {"record": record})
-
-
 def canonical(content: Any) -> str:
     return json.dumps(content, cls=DjangoJSONEncoder, sort_keys=True, separators=(",", ":"))
 
