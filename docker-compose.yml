@@ -1,10 +1,10 @@
-# The four passwords come from a file named .env: see docs/deployment.md.
+# The four passwords come from a file named .env: see docs/operators/deployment.md.
 name: pharma-qms
 
 # These would override site.env, so no setting of the site belongs here.
 x-environment: &environment
-  DATABASE_URL: postgresql://qms_app:${QMS_APP_PASSWORD:?see docs/deployment.md}@postgres:5432/qms
-  CELERY_BROKER_URL: redis://:${QMS_BROKER_PASSWORD:?see docs/deployment.md}@valkey:6379/0
+  DATABASE_URL: postgresql://qms_app:${QMS_APP_PASSWORD:?see docs/operators/deployment.md}@postgres:5432/qms
+  CELERY_BROKER_URL: redis://:${QMS_BROKER_PASSWORD:?see docs/operators/deployment.md}@valkey:6379/0
 
 x-part: &part
   build: .
@@ -31,10 +31,10 @@ services:
     shm_size: 256m
     command: [postgres, -c, max_connections=200, -c, jit=off, -c, log_min_error_statement=panic]
     environment:
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/deployment.md}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/operators/deployment.md}
       POSTGRES_INITDB_ARGS: --data-checksums
-      QMS_OWNER_PASSWORD: ${QMS_OWNER_PASSWORD:?see docs/deployment.md}
-      QMS_APP_PASSWORD: ${QMS_APP_PASSWORD:?see docs/deployment.md}
+      QMS_OWNER_PASSWORD: ${QMS_OWNER_PASSWORD:?see docs/operators/deployment.md}
+      QMS_APP_PASSWORD: ${QMS_APP_PASSWORD:?see docs/operators/deployment.md}
     volumes:
       - postgres:/var/lib/postgresql/data
       - ./deploy/create-roles.sql:/docker-entrypoint-initdb.d/create-roles.sql:ro
@@ -48,9 +48,9 @@ services:
   valkey:
     image: valkey/valkey:8
     restart: unless-stopped
-    command: [valkey-server, --save, "", --requirepass, "${QMS_BROKER_PASSWORD:?see docs/deployment.md}"]
+    command: [valkey-server, --save, "", --requirepass, "${QMS_BROKER_PASSWORD:?see docs/operators/deployment.md}"]
     environment:
-      REDISCLI_AUTH: ${QMS_BROKER_PASSWORD:?see docs/deployment.md}
+      REDISCLI_AUTH: ${QMS_BROKER_PASSWORD:?see docs/operators/deployment.md}
     healthcheck:
       test: [CMD-SHELL, valkey-cli ping | grep -q PONG]
       interval: 5s
@@ -62,7 +62,7 @@ services:
     restart: "no"
     environment:
       <<: *environment
-      DATABASE_OWNER_URL: postgresql://qms_owner:${QMS_OWNER_PASSWORD:?see docs/deployment.md}@postgres:5432/qms
+      DATABASE_OWNER_URL: postgresql://qms_owner:${QMS_OWNER_PASSWORD:?see docs/operators/deployment.md}@postgres:5432/qms
     depends_on:
       postgres: {condition: service_healthy}
       valkey: {condition: service_healthy}

@@ -1,4 +1,4 @@
-"""The settings that come from the environment and the data folder. docs/operations.md lists the variables."""
+"""The settings that come from the environment and the data folder. docs/operators/operations.md lists the variables."""
 
 import codecs
 import os

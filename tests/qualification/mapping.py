@@ -1,9 +1,9 @@
-"""Reads the requirements, and the tests that show each, from docs/validation.md."""
+"""Reads the requirements, and the tests that show each, from docs/qa/validation.md."""
 
 import re
 from dataclasses import dataclass
 
-DOCUMENT = "docs/validation.md"
+DOCUMENT = "docs/qa/validation.md"
 
 
 @dataclass(frozen=True)

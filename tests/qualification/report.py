@@ -1,4 +1,4 @@
-"""`make qualify`: runs the tests that docs/validation.md names, and writes a dated report.
+"""`make qualify`: runs the tests that docs/qa/validation.md names, and writes a dated report.
 
 Given paths, it runs those instead: `tests` is the whole suite.
 """

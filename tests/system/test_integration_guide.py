@@ -7,7 +7,7 @@ from harness.running_system import PROJECT
 
 
 def test_the_guides_examples_run_as_written(demo_system):
-    guide = (PROJECT / "docs" / "api.md").read_text()
+    guide = (PROJECT / "docs" / "integrators" / "api.md").read_text()
     variables = os.environ | {"QMS": demo_system.url, "TOKEN": demo_system.users["lims"]["token"]}
     printed = {}
     for language, command in (("sh", ["sh", "-ec"]), ("python", [sys.executable, "-c"])):
