@@ -49,7 +49,7 @@ def test_each_clause_is_mapped_and_what_has_no_test_is_the_sites_duty():
 
 def test_a_failed_skipped_or_missing_test_is_not_a_pass(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    (tmp_path / "docs").mkdir()
+    (tmp_path / DOCUMENT).parent.mkdir(parents=True)
     (tmp_path / "test_sample.py").write_text(SAMPLE_TESTS)
     (tmp_path / DOCUMENT).write_text(SAMPLE_MAPPING)
     report, is_passed = qualify(tmp_path)
