@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django_filters import CharFilter
 
 from apps.capa import pages, panels  # noqa: F401 - they register themselves
-from apps.capa.forms import LIMIT_FIELDS, MATRIX_FIELDS
+from apps.capa.forms.site import LIMIT_FIELDS, MATRIX_FIELDS
 from apps.capa.models import (
     Action,
     Advisor,

@@ -9,7 +9,8 @@ from rest_framework.response import Response
 from analytics import contract
 from apps.capa import models
 from apps.capa.acceptance import acceptance_by_month
-from apps.capa.forms import LIMIT_FIELDS, MATRIX_FIELDS, REPORT_FIELDS
+from apps.capa.forms.reports import REPORT_FIELDS
+from apps.capa.forms.site import LIMIT_FIELDS, MATRIX_FIELDS
 from apps.capa.models.advice import Target
 from apps.capa.models.nonconformance import CASE_READERS
 from apps.capa.search import SHOWN, similar_cases, similar_to

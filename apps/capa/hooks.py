@@ -3,8 +3,8 @@ from typing import Any
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa import forms
 from apps.capa.documents.declared import DOCUMENTS
+from apps.capa.forms.site import EntryForm, NewEntryForm, RiskMatrixForm, TimeLimitsForm
 from apps.capa.imports.kind import NONCONFORMANCE_FILES
 from apps.capa.imports.withdrawal import WITHDRAWAL
 from apps.capa.metrics import METRICS
@@ -76,13 +76,13 @@ register(
     ),
     Steps(
         ListEntry,
-        Step("add", _("Add an entry"), site.add_entry, forms.NewEntryForm, who=EDITORS),
-        Step("edit", _("Edit"), site.change_entry, forms.EntryForm, who=EDITORS),
+        Step("add", _("Add an entry"), site.add_entry, NewEntryForm, who=EDITORS),
+        Step("edit", _("Edit"), site.change_entry, EntryForm, who=EDITORS),
     ),
-    Steps(RiskMatrix, Step("edit", _("Edit"), form=forms.RiskMatrixForm, who=(Role.QA,), primary=True)),
+    Steps(RiskMatrix, Step("edit", _("Edit"), form=RiskMatrixForm, who=(Role.QA,), primary=True)),
     Steps(
         TimeLimits,
-        Step("edit", _("Edit"), form=forms.TimeLimitsForm, who=EDITORS, primary=True),
+        Step("edit", _("Edit"), form=TimeLimitsForm, who=EDITORS, primary=True),
     ),
 )
 register_subject(SubjectType(Advisor, ("advisor",), training, on_approved=suggestions.suggest_for_open_cases))

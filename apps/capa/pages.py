@@ -4,7 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.forms import LikenessForm, ScoresForm
+from apps.capa.forms.cases import ScoresForm
+from apps.capa.forms.reports import LikenessForm
 from apps.capa.models import Nonconformance, RiskMatrix
 from apps.capa.models.nonconformance import CASE_READERS
 from apps.capa.names import QUALITY

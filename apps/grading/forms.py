@@ -7,7 +7,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from analytics.discriminant.card_design import MAX_LEVELS
-from apps.capa.forms import NumberField, OtherProductsForm
+from apps.capa.forms.base import NumberField, OtherProductsForm
 from apps.capa.models import Nonconformance
 from apps.grading.inputs.catalogue import usable_inputs
 from apps.grading.models import ChecklistDesign, ChecklistScore, Grade, GradingSetup, ReviewerGrade

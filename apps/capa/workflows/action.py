@@ -4,7 +4,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa import forms
+from apps.capa.forms.actions import ChangeOfCheckForm, CompletionForm, VerdictForm
 from apps.capa.models import Action, EffectivenessCheck, Nonconformance
 from apps.capa.models.action import VERDICTS
 from apps.capa.models.nonconformance import STAGES
@@ -25,7 +25,7 @@ ACTION = Workflow(
         "complete",
         _("Complete"),
         actions.complete_action,
-        forms.CompletionForm,
+        CompletionForm,
         help=_("A completed action cannot be changed. Files can still be attached."),
         who=QA,
         owner=PEOPLE,
@@ -38,7 +38,7 @@ ACTION = Workflow(
         "plan-check",
         _("Plan the check"),
         effectiveness.plan_check,
-        forms.ChangeOfCheckForm,
+        ChangeOfCheckForm,
         who=QA,
         source=OPEN,  # So that no criterion is chosen with the outcome in view.
     ),
@@ -75,7 +75,7 @@ CHECK = Workflow(
         "judge",
         _("Give the verdict"),
         effectiveness.judge_effectiveness,
-        forms.VerdictForm,
+        VerdictForm,
         who=QA,
         source=[Status.DUE],
         target=VERDICTS,

@@ -6,8 +6,21 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa import conditions, forms
+from apps.capa import conditions
 from apps.capa.conditions import HAS_GAPS, MINOR, OOS
+from apps.capa.forms.actions import ActionForm, SharedActionForm, UnlinkActionForm
+from apps.capa.forms.cases import (
+    AssessmentForm,
+    BatchDecisionForm,
+    BatchesForm,
+    CancellationForm,
+    ClosureForm,
+    InvestigationForm,
+    LinkForm,
+    NoActionForm,
+    UnlinkForm,
+)
+from apps.capa.forms.reports import CorrectionForm, ReportForm
 from apps.capa.models import Action, AffectedBatch, Nonconformance, RelatedCase
 from apps.capa.models.nonconformance import STAGES
 from apps.capa.names import NONCONFORMANCE_CHANGED, REPORT_NONCONFORMANCES
@@ -47,7 +60,7 @@ FORWARD = [
         "add",
         _("Report a nonconformance"),
         reporting.report_nonconformance,
-        forms.ReportForm,
+        ReportForm,
         who=WRITERS,
         scope=REPORT_NONCONFORMANCES,
         template="capa/report.html",
@@ -56,7 +69,7 @@ FORWARD = [
         "assess",
         _("Assess"),
         flow.assess,
-        forms.AssessmentForm,
+        AssessmentForm,
         who=QA,
         source=STAGES,
         target={Status.REPORTED: Status.ASSESSED},
@@ -75,7 +88,7 @@ FORWARD = [
         "investigate",
         _("Record the investigation"),
         flow.investigate,
-        forms.InvestigationForm,
+        InvestigationForm,
         help=_("Save as often as you like. It need be complete only when you conclude it."),
         source=[Status.ASSESSED, Status.INVESTIGATING],
         target=Status.INVESTIGATING,
@@ -101,7 +114,7 @@ FORWARD = [
         "add-action",
         _("Plan an action"),
         actions.add_action,
-        forms.ActionForm,
+        ActionForm,
         source=actions.PLANNING,
         due_if=[Must("", Nonconformance.lacking_a_plan())],
         prompt=_("Plan an action, or say why none is needed."),
@@ -113,7 +126,7 @@ FORWARD = [
     Step(
         "no-action",
         _("No action is needed"),
-        form=forms.NoActionForm,
+        form=NoActionForm,
         help=_("The case then goes to QA to be closed."),
         only_if=[Must(_("This is for a concluded case without an action."), Nonconformance.lacking_a_plan())],
         **INVESTIGATORS,
@@ -122,7 +135,7 @@ FORWARD = [
         "close",
         _("Close"),
         closing.close_nonconformance,
-        forms.ClosureForm,
+        ClosureForm,
         who=QA,
         source=[Status.ASSESSED, Status.ACTIONS],
         target=Status.CLOSED,
@@ -188,7 +201,7 @@ WAYS_BACK = [
         "correct",
         _("Correct the report"),
         reporting.correct_report,
-        forms.CorrectionForm,
+        CorrectionForm,
         who=WRITERS,
         source=[Status.REPORTED],  # So that hindsight never gets into what the advisor learns from.
         barred=[Must(_("Only its reporter or QA can correct a report."), _own_report)],
@@ -211,7 +224,7 @@ WAYS_BACK = [
         "cancel",
         _("Cancel the nonconformance"),
         cancelling.cancel_nonconformance,
-        forms.CancellationForm,
+        CancellationForm,
         help=_(
             "For a duplicate, or a report made in error. The record stays. A follow-up, or a case that was once "
             "rated major or critical, is cancelled only when a second person in QA signs."
@@ -239,7 +252,7 @@ IN_PANELS = [
         "link-batches",
         _("Link batches"),
         batches.link_batches,
-        forms.BatchesForm,
+        BatchesForm,
         help=_("Each is held until QA decides on it. QA is told of one that is already released."),
         source=STAGES,
         only_adds=True,
@@ -250,7 +263,7 @@ IN_PANELS = [
         "share-action",
         _("Use an existing action"),
         actions.share_action,
-        forms.SharedActionForm,
+        SharedActionForm,
         source=actions.PLANNING,
         only_adds=True,
         in_panel=True,
@@ -260,7 +273,7 @@ IN_PANELS = [
         "unlink-action",
         _("Remove an action"),
         actions.unlink_action,
-        forms.UnlinkActionForm,
+        UnlinkActionForm,
         help=_("For an action that was linked to the wrong case. It goes on in its other cases."),
         who=QA,
         source=STAGES,
@@ -273,7 +286,7 @@ IN_PANELS = [
         "link-case",
         _("Link a case"),
         related.link_case,
-        forms.LinkForm,
+        LinkForm,
         template=WITH_THE_REPORT,
         only_adds=True,
         in_panel=True,
@@ -283,7 +296,7 @@ IN_PANELS = [
         "unlink-case",
         _("Remove a link"),
         related.unlink_case,
-        forms.UnlinkForm,
+        UnlinkForm,
         only_if=[Must(_("No case is linked to it."), Q(Exists(_links)))],
         in_panel=True,
         **INVESTIGATORS,
@@ -325,7 +338,7 @@ BATCH_DECISION = Steps(
         "decide",
         _("Decide on the batch"),
         batches.decide_batch,
-        forms.BatchDecisionForm,
+        BatchDecisionForm,
         who=QA,
         only_if=[
             Must(_("This batch is already decided."), Q(decision="")),
