@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.models import EffectivenessCheck, Nonconformance
 from frame.inbox.guide import HomeButton
 from frame.inbox.metrics import Bars, Durations, Number, Rate, Series, Share, Tally, Year
-from frame.inbox.selection import Selection, select
+from frame.pages.selection import Selection, select
 
 CAUSES = 10
 CASES = _("Nonconformances")

@@ -9,7 +9,7 @@ from apps.products.home import latest_batch
 from apps.products.models import Batch
 from frame.inbox.guide import FirstStep
 from frame.inbox.metrics import Rate, Share, Year
-from frame.inbox.selection import select
+from frame.pages.selection import select
 from frame.records.filtering import ConditionFilter, ListFilter
 from frame.records.models import User
 from frame.records.roles import Role

@@ -9,10 +9,10 @@ from frame.assignments.owners import Assignment, assignments_of
 from frame.inbox.figures import current_figures
 from frame.inbox.guide import buttons_for, first_steps
 from frame.inbox.metrics import Bars, Metric, Number, Rate, Series
-from frame.inbox.selection import select
 from frame.inbox.work import work_of
 from frame.pages.page import Menu, Request, Section, page, render_page
 from frame.pages.panels import Panel, table
+from frame.pages.selection import select
 from frame.records.display import Badge, Link
 from frame.records.models import Notice, User
 from frame.records.roles import PEOPLE, QUALITY_STAFF

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from frame.inbox.selection import Selection
+from frame.pages.selection import Selection
 from frame.registry import Hook
 
 

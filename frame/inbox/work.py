@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from frame.inbox.selection import Selection, list_of, select
+from frame.pages.selection import Selection, list_of, select
 from frame.records.models import User
 from frame.site.statements import count_each, statement
 from frame.workflow.queues import Queue, all_queues

@@ -112,7 +112,6 @@ from frame.documents.downloads import file_name as file_name
 from frame.inbox.metrics import Number as Number
 from frame.inbox.metrics import Tally as Tally
 from frame.inbox.metrics import Year as Year
-from frame.inbox.selection import select as select
 from frame.pages.exports import csv_pieces as csv_pieces
 from frame.pages.page import Menu as Menu
 from frame.pages.page import Request as Request
@@ -127,6 +126,7 @@ from frame.pages.panels import panel as panel
 from frame.pages.panels import records_table as records_table
 from frame.pages.panels import table as table
 from frame.pages.record_admin import RecordAdmin as RecordAdmin
+from frame.pages.selection import select as select
 from frame.records.display import Badge as Badge
 from frame.records.display import Link as Link
 from frame.records.display import as_stored as as_stored
