@@ -14,14 +14,15 @@ from harness.running_system import QMS, RunningSystem, environment
 
 START = datetime(2024, 1, 1)
 TESTS = 20
+VARIABLES = [{"name": name} for name in ("Speed", "Force", "Fill", "Thickness")]
+AS_HISTORY = "--user", "qa", "--history", "LIMS"
 SET_UP = """
 from apps.streams.services.streams import create_stream
 from harness.fixtures.people import People
 people = People()
 people.qa
-variables = [{{"name": name}} for name in ("Speed", "Force", "Fill", "Thickness")]
 for size in {sizes}:
-    create_stream(people.analyst, code=f"S{{size}}", name="Press", variables=variables)
+    create_stream(people.analyst, code=f"S{{size}}", name="Press", variables={variables})
 """
 
 
@@ -51,13 +52,18 @@ def limits(size: int) -> Iterator[str]:
     yield from (f"P1;test_{test};95,0;105,0" for test in range(size))
 
 
+def written(system: RunningSystem, lines: Iterator[str]) -> Path:
+    path = Path(system.scratch, "import.csv")
+    with path.open("w") as file:
+        file.writelines(f"{line}\n" for line in lines)
+    return path
+
+
 def run_import(
     system: RunningSystem, kind: str, lines: Callable[[int], Iterator[str]], size: int, *options: str
 ) -> tuple[float, float, float]:
     """Return the command's seconds, its seconds of CPU and its peak memory in MiB."""
-    path = Path(system.scratch, "import.csv")
-    with path.open("w") as file:
-        file.writelines(f"{line}\n" for line in lines(size))
+    path = written(system, lines(size))
     command = [*QMS, "import", kind, str(path), "--user", "qa", "--data-dir", str(system.data_dir), *options]
     start = time.perf_counter()
     process = subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True)
@@ -77,7 +83,7 @@ def main() -> None:
     sizes = parser.parse_args()
     random.seed(0)
     with RunningSystem("serve") as system:
-        system.python(SET_UP.format(sizes=sizes.observations))
+        system.python(SET_UP.format(sizes=sizes.observations, variables=VARIABLES))
         run_import(system, "specifications", limits, TESTS, "--history", "LIMS")
         print_heading("Importing a file", "Kind", "Rows", "Seconds", "CPU seconds", "Peak memory, MiB")
         cases = [("observations", observations, n, "--set", f"stream=S{n}") for n in sizes.observations]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.upgrade.first_release import unpack
+from harness.first_release import unpack
 
 HERE = Path(__file__).parent
 ITS_PRODUCT_MODULE = """

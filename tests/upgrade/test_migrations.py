@@ -1,7 +1,7 @@
 from pathlib import Path
 
+from harness.first_release import COMMIT, git
 from harness.running_system import PROJECT
-from tests.upgrade.first_release import COMMIT, git
 
 
 def test_released_migrations_are_unchanged_byte_for_byte():

@@ -18,11 +18,11 @@ import pytest
 import requests
 from pytest import approx
 
+from harness.first_release import first_release, unpack
 from harness.running_system import RunningSystem
 from qms.runtime.folder import RECORDS_DATABASE, DataFolder
 from qms.runtime.postgres import Postgres
 from qms.runtime.processes import wait_until
-from tests.upgrade.first_release import first_release, unpack
 
 UNAUDITED = {
     "records_auditentry",
