@@ -7,10 +7,8 @@ RUN apt-get update \
     && useradd --uid 10001 --create-home qms \
     && install --directory --owner qms --mode 700 /data
 
-# requirements.txt serves as constraints, so the image has the pinned versions without the development tools.
 COPY . /source
-RUN grep == /source/requirements.txt > /tmp/constraints.txt \
-    && pip install --no-cache-dir --constraint /tmp/constraints.txt /source
+RUN pip install --no-cache-dir --constraint /source/requirements.txt /source
 
 ENV QMS_DATA_DIR=/data PYTHONUNBUFFERED=1
 USER qms

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from click.testing import CliRunner
 
@@ -55,3 +57,16 @@ def test_a_demo_inherits_no_server_of_a_real_site():
 def test_a_cluster_is_never_started_by_another_major_version():
     with pytest.raises(Refusal, match="Postgres 99 is needed"):
         binaries.server(99)
+
+
+def test_the_systems_postgres_is_preferred_to_the_bundled_one(monkeypatch, tmp_path):
+    monkeypatch.delenv("QMS_POSTGRES_BIN", raising=False)
+    own = tmp_path / "postgres"
+    own.write_text("#!/bin/sh\necho 'postgres (PostgreSQL) 15.4'")
+    own.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert binaries.find("postgres") == (15, own)
+    own.unlink()
+    # Debian keeps its server off the PATH.
+    debians = [folder.parent for folder in Path("/usr/lib/postgresql").glob("*/bin/postgres")]
+    assert binaries.find("postgres")[1].parent in (debians or binaries.bundled())
