@@ -87,10 +87,13 @@ class Visitor:
         self.leave_by(link.click)
 
     def choose(self, name):
-        """Follow a link of the menu."""
+        """Follow a link of the menu, or else of "All pages"."""
+        if name not in self.menu:
+            self.choose("All pages")
+            return self.follow(name)
         if not self.page.locator("#menu").is_visible():
             self.page.get_by_role("button", name="Menu").click()
-        self.follow(name, self.page.locator("#menu"))
+        return self.follow(name, self.page.locator("#menu"))
 
     def open_queue(self, label):
         self.go("/")

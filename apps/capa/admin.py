@@ -38,7 +38,6 @@ from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, as_stored
 from frame.records.filtering import ConditionFilter
 from frame.records.models import User
-from frame.records.roles import OVERSEERS
 from frame.site.models import Area
 
 List = ListEntry.List
@@ -205,7 +204,7 @@ class ActionAdmin(AssignableAdmin):
 
 @admin.register(EffectivenessCheck)
 class EffectivenessCheckAdmin(RecordAdmin):
-    menu = Menu(QUALITY, 30)
+    menu = Menu(QUALITY, 30, roles=())
     about = _(
         "The period starts when the action is done. At its end the evidence is gathered, and QA is told."
     )
@@ -236,7 +235,7 @@ class EffectivenessCheckAdmin(RecordAdmin):
 
 @admin.register(ListEntry)
 class ListEntryAdmin(RecordAdmin):
-    menu = Menu(Section.SET_UP, 60, roles=OVERSEERS)
+    menu = Menu(Section.SET_UP, 60)
     about = _("What the forms of nonconformances and actions offer. QA and administrators can change it.")
     columns = ["label", "pick_list", "is_offered"]
     facts = [*columns, "code", "is_human_error"]
@@ -273,13 +272,13 @@ class SingleRecordAdmin(RecordAdmin):
 
 @admin.register(TimeLimits)
 class TimeLimitsAdmin(SingleRecordAdmin):
-    menu = Menu(Section.SET_UP, 61, roles=OVERSEERS)
+    menu = Menu(Section.SET_UP, 61)
     facts = LIMIT_FIELDS
 
 
 @admin.register(RiskMatrix)
 class RiskMatrixAdmin(SingleRecordAdmin):
-    menu = Menu(Section.SET_UP, 62, roles=OVERSEERS)
+    menu = Menu(Section.SET_UP, 62)
     facts = MATRIX_FIELDS
 
     def value(self, record: Any, name: str) -> Any:

@@ -13,7 +13,7 @@ ABOUT_A_CHANGE = ["self", "title", "status", "effective_on"]
 
 @admin.register(Change)
 class ChangeAdmin(sdk.AssignableAdmin):
-    menu = sdk.Menu(SECTION)
+    menu = sdk.Menu(SECTION, roles=(sdk.Role.REPORTER, sdk.Role.QA, sdk.Role.AUDITOR))
     about = _(
         "Anything that alters how a product is made or tested is assessed and approved here before it is done."
     )

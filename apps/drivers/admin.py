@@ -29,7 +29,7 @@ OPEN_CASES_OFFERED = 3
 
 @admin.register(Study)
 class StudyAdmin(RecordAdmin):
-    menu = Menu(Section.MODELS, 40, roles=QUALITY_STAFF)
+    menu = Menu(Section.MODELS, 40)
     about = _("Ask “What drives this result?” on a characteristic's page, or on a nonconformance's.")
     columns = ["characteristic", "status", "summary", "requested_by", "requested_at"]
     facts = [

@@ -18,7 +18,7 @@ LATEST = 15
 
 @admin.register(SamplingPoint)
 class SamplingPointAdmin(sdk.RecordAdmin):
-    menu = sdk.Menu(sdk.LABORATORY, 82, _("Rooms and water"))
+    menu = sdk.Menu(sdk.LABORATORY, 82, _("Rooms and water"), roles=(sdk.Role.ANALYST,))
     about = _(
         "Where air, surfaces and water are sampled. Open a point to record a sample, and for its trend."
     )

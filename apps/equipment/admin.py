@@ -15,7 +15,7 @@ DOUBT_COLUMNS = ["self", "result__measured_at", "result__verdict", "cause", "sta
 
 @admin.register(Equipment)
 class EquipmentAdmin(sdk.RecordAdmin):
-    menu = sdk.Menu(sdk.LABORATORY, 70)
+    menu = sdk.Menu(sdk.LABORATORY, 70, roles=(sdk.Role.ANALYST, sdk.Role.AUDITOR))
     about = _("Instruments and machines. Results, streams and nonconformances name them by their codes.")
     columns = ["code", "name", "type", "area", "place", "status", *DUE, "lateness"]
     facts = ["name", "type", "serial_number", "area", "place", "calibration_days", "maintenance_days", *DUE]

@@ -173,7 +173,10 @@ def procedures_involved(case: sdk.Nonconformance, user: sdk.User) -> sdk.Panel |
 
 
 @sdk.page(
-    "procedures/matrix/", "training_matrix", sdk.QUALITY_STAFF, sdk.Menu(SECTION, 20, _("Training matrix"))
+    "procedures/matrix/",
+    "training_matrix",
+    sdk.QUALITY_STAFF,
+    sdk.Menu(SECTION, 20, _("Training matrix"), roles=(sdk.Role.AUDITOR,)),
 )
 def training_matrix(request: sdk.Request) -> HttpResponse:
     words = request.GET.get("search", "").replace("\0", "").strip()[:100]

@@ -88,7 +88,7 @@ class CharacteristicAdmin(RecordAdmin):
 
 @admin.register(Specification)
 class SpecificationAdmin(RecordAdmin):
-    menu = Menu(LABORATORY, 70)
+    menu = Menu(LABORATORY, 70, roles=())
     about = _("A new version is drafted on its product's page, and approved by someone who did not write it.")
     columns = ["name", "standing", "effective_on", "change"]
     facts = ["product", "product_name", "version", "effective_on", "authors", "change"]

@@ -11,12 +11,13 @@ from frame.pages.panels import Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Link
 from frame.records.models import User
+from frame.records.roles import Role
 from frame.workflow.standing import offered_on_list
 
 
 @admin.register(ProductReview)
 class ProductReviewAdmin(RecordAdmin):
-    menu = Menu(Section.OVERSIGHT, 20)
+    menu = Menu(Section.OVERSIGHT, 20, roles=(Role.QA, Role.AUDITOR))
     about = _(
         "The periodic review of a product: its batches, failures, trends and actions, with QA's conclusion."
     )

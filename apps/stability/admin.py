@@ -24,7 +24,7 @@ MOST_DAYS = 1830
 
 @admin.register(Protocol)
 class ProtocolAdmin(sdk.RecordAdmin):
-    menu = sdk.Menu(sdk.LABORATORY, 80, _("Stability"))
+    menu = sdk.Menu(sdk.LABORATORY, 80, _("Stability"), roles=(sdk.Role.QA,))
     about = _(
         "A protocol says how batches are stored and when they are tested. Open one for its studies and shelf life."
     )
@@ -52,7 +52,7 @@ class StudyAdmin(sdk.RecordAdmin):
 
 @admin.register(Pull)
 class PullAdmin(sdk.RecordAdmin):
-    menu = sdk.Menu(sdk.LABORATORY, 81, _("Stability calendar"))
+    menu = sdk.Menu(sdk.LABORATORY, 81, _("Stability calendar"), roles=(sdk.Role.ANALYST,))
     about = _("Every time point of every study, by its date.")
     columns = ["due_on", "study", "study__batch", "condition", "months_in", "closes_on", "status", "timing"]
     facts = [

@@ -14,7 +14,7 @@ LOT_COLUMNS = ["self", "supplier_lot", "received_on", "units", "outcome", "batch
 
 @admin.register(Supplier)
 class SupplierAdmin(sdk.RecordAdmin):
-    menu = sdk.Menu(sdk.LABORATORY, 80)
+    menu = sdk.Menu(sdk.LABORATORY, 80, roles=(sdk.Role.QA,))
     about = _(
         "A supplier is qualified for each material, until a date. The figures are of the last 365 days."
     )
@@ -59,7 +59,7 @@ class QualificationAdmin(sdk.RecordAdmin):
 
 @admin.register(Receipt)
 class ReceiptAdmin(sdk.RecordAdmin):
-    menu = sdk.Menu(sdk.LABORATORY, 81)
+    menu = sdk.Menu(sdk.LABORATORY, 81, roles=(sdk.Role.ANALYST,))
     about = _(
         "Each lot's supplier and size, from which its sampling plans follow. Results go on the lot's own page."
     )

@@ -12,13 +12,14 @@ from frame.records.models import (
     Token,
     User,
 )
+from frame.records.roles import Role
 
 __all__ = ["password_page"]
 
 
 @admin.register(User)
 class UserAdmin(RecordAdmin):
-    menu = Menu(Section.SET_UP, 70)
+    menu = Menu(Section.SET_UP, 70, roles=(Role.ADMINISTRATOR,))
     about = _("Accounts are deactivated, never deleted, and a user name is never given out again.")
     columns = ["username", "full_name", "roles", "is_active", "last_login"]
     facts = [*columns, "email", "must_change_password", "password_changed_on", "unconfirmed_reset_by"]
@@ -45,7 +46,7 @@ class UserAdmin(RecordAdmin):
 
 @admin.register(Token)
 class TokenAdmin(RecordAdmin):
-    menu = Menu(Section.SET_UP, 75)
+    menu = Menu(Section.SET_UP, 75, roles=(Role.ADMINISTRATOR,))
     about = _("A token lets a program call the API as its account, within its scopes. It can never sign.")
     columns = facts = ["name", "user", "scopes", "expires_at", "revoked_at"]
     search_fields = ["name", "user__username"]
@@ -53,7 +54,7 @@ class TokenAdmin(RecordAdmin):
 
 @admin.register(SecurityEvent)
 class SecurityEventAdmin(RecordAdmin):
-    menu = Menu(Section.OVERSIGHT, 85)
+    menu = Menu(Section.OVERSIGHT, 85, roles=(Role.ADMINISTRATOR,))
     about = _("Logins, wrong passwords and locked accounts, each with the address that it came from.")
     columns = facts = ["at", "kind", "username", "address"]
     filters = ["kind", "username", "at"]

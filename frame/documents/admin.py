@@ -27,7 +27,7 @@ from frame.printing.pdf import Printing, as_pdf
 from frame.records.acting import require, snapshot
 from frame.records.display import Link
 from frame.records.models import Record, Signature, User
-from frame.records.roles import PEOPLE, QUALITY_STAFF
+from frame.records.roles import PEOPLE, QUALITY_STAFF, Role
 from frame.workflow.standing import links
 
 LATEST = 10
@@ -35,7 +35,7 @@ LATEST = 10
 
 @admin.register(IssuedDocument)
 class IssuedDocumentAdmin(RecordAdmin):
-    menu = Menu(Section.OVERSIGHT, 30)
+    menu = Menu(Section.OVERSIGHT, 30, roles=())
     about = _(
         "Each document exactly as it was issued. A flagged one can no longer be relied on, "
         "and one that is out of date tells of records that have changed since."
@@ -120,7 +120,12 @@ def documents_panel(record: Record, user: User) -> Panel | None:
     )
 
 
-@page("documents/", "documents", QUALITY_STAFF, Menu(Section.OVERSIGHT, 10, _("Certificates and reports")))
+@page(
+    "documents/",
+    "documents",
+    QUALITY_STAFF,
+    Menu(Section.OVERSIGHT, 10, _("Certificates and reports"), roles=(Role.QA, Role.AUDITOR)),
+)
 def documents(request: Request) -> HttpResponse:
     words = request.GET.get("search", "").replace("\0", "").strip()[:MAX_SEARCH_LENGTH]
     panels = [_latest(model, request.user, words) for model in DocumentType.by_model()]

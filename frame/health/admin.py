@@ -5,10 +5,15 @@ from frame.health import checks as health
 from frame.pages.page import Menu, Request, Section, page, render_page
 from frame.pages.panels import table
 from frame.records.display import Badge
-from frame.records.roles import OVERSEERS
+from frame.records.roles import OVERSEERS, Role
 
 
-@page("status/", "status", OVERSEERS, Menu(Section.OVERSIGHT, 95, _("System status")))
+@page(
+    "status/",
+    "status",
+    OVERSEERS,
+    Menu(Section.OVERSIGHT, 95, _("System status"), roles=(Role.ADMINISTRATOR,)),
+)
 def status(request: Request) -> HttpResponse:
     panel = table(
         _("Parts and waiting work"),

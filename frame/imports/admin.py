@@ -18,13 +18,14 @@ from frame.pages.panels import Panel, panel, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link
 from frame.records.models import AuditEntry, User
+from frame.records.roles import Role
 
 MOST_SHOWN = 100
 
 
 @admin.register(Import)
 class ImportAdmin(RecordAdmin):
-    menu = Menu(Section.SET_UP, 20)
+    menu = Menu(Section.SET_UP, 20, roles=(Role.ANALYST,))
     about = _("Each file is kept as it came. It is imported whole or not at all, and only once.")
     columns = ["number", "kind", "name", "status", "rows", "history_from", "uploaded_by", "uploaded_at"]
     facts = [

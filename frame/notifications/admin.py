@@ -15,6 +15,7 @@ from frame.records.models import (
     Webhook,
     WebhookDelivery,
 )
+from frame.records.roles import Role
 
 
 @admin.register(Notice)
@@ -34,7 +35,7 @@ class NoticeAdmin(RecordAdmin):
 
 @admin.register(Webhook)
 class WebhookAdmin(RecordAdmin):
-    menu = Menu(Section.SET_UP, 80)
+    menu = Menu(Section.SET_UP, 80, roles=(Role.ADMINISTRATOR,))
     about = _(
         "A webhook tells another system of failed results, alarms, nonconformances and batch decisions."
     )

@@ -1,7 +1,8 @@
 """Pages that are not a record or a list, and the menu."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, ClassVar
 
 from django.conf import settings
@@ -36,6 +37,7 @@ class Section(Choice):
 
     order: int
     is_seldom_used: bool = False
+    """Its items are left to "All pages", unless they name their `roles`."""
 
     TODAY: ClassVar["Section"]
     MODELS: ClassVar["Section"]
@@ -48,17 +50,19 @@ Section.MODELS = Section("models", _("Models"), 70, is_seldom_used=True)
 Section.OVERSIGHT = Section("oversight", _("Oversight"), 80)
 Section.SET_UP = Section("set_up", _("Set-up"), 90, is_seldom_used=True)
 
-LONG_MENU = 20
-"""A menu of more items starts with the seldom used sections folded."""
-
 
 @dataclass(frozen=True)
 class Menu:
+    """A link's place on "All pages", and in the menu beside every page."""
+
     section: Section
     order: int = 50
     title: Any = None
     roles: Roles | None = None
-    """Narrows a list's place in the menu to those whose work it is. Its other readers find it by search."""
+    """Who needs it often enough to have it in the menu, if not everyone who may open it."""
+
+    def is_daily_for(self, user: User) -> bool:
+        return not self.section.is_seldom_used if self.roles is None else user.has_role(*self.roles)
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,11 @@ class MenuItem(Hook):
     title: Any
     url_name: str
     roles: Roles
+    """Who may open it."""
+
+    @property
+    def url(self) -> str:
+        return address(self.url_name)
 
 
 @dataclass(frozen=True)
@@ -108,37 +117,34 @@ def download(file: StoredFile, name: str, content_type: str = "application/octet
     return StreamingHttpResponse(file.pieces(), content_type=content_type, headers=headers)
 
 
-def menu_for(request: Request) -> list[tuple[Any, list[dict[str, Any]], bool]]:
-    """Return each section's title, its links, and whether it starts open."""
-    items = sorted(
-        (item for item in active(MenuItem.all()) if request.user.has_role(*item.roles)),
-        key=lambda item: item.menu.order,
-    )
-    urls = [address(item.url_name) for item in items]
-    above = [url for url in urls if request.path.startswith(url) and url != address("admin:index")]
-    here = max(above, key=len, default=request.path)
-    sections: dict[Section, list[dict[str, Any]]] = {
-        section: [] for section in sorted(Section.all(), key=lambda section: section.order)
-    }
-    for item, url in zip(items, urls, strict=True):
-        sections[item.menu.section].append({"title": item.title, "url": url, "is_here": url == here})
-    is_short = len(items) <= LONG_MENU
-    return [
-        (
-            section.label,
-            links,
-            is_short or not section.is_seldom_used or any(link["is_here"] for link in links),
-        )
-        for section, links in sections.items()
-        if links
+def items_for(user: User) -> list[MenuItem]:
+    """Return every item that `user` may open, in the menu's order."""
+    items = (item for item in active(MenuItem.all()) if user.has_role(*item.roles))
+    return sorted(items, key=lambda item: (item.menu.section.order, item.menu.section.key, item.menu.order))
+
+
+def by_section(items: Iterable[MenuItem]) -> list[tuple[Any, list[MenuItem]]]:
+    return [(section.label, list(own)) for section, own in groupby(items, lambda item: item.menu.section)]
+
+
+def menu_for(request: Request) -> dict[str, Any]:
+    """Return the sections of the user's menu, and the item that the page belongs to, which is always shown."""
+    items, home = items_for(request.user), address("admin:index")
+    above = [
+        item
+        for item in items
+        if (request.path == home if item.url == home else request.path.startswith(item.url))
     ]
+    here = max(above, key=lambda item: len(item.url), default=None)
+    shown = (item for item in items if item is here or item.menu.is_daily_for(request.user))
+    return {"sections": by_section(shown), "here": here}
 
 
 def frame(request: Any) -> dict[str, Any]:
     """The context processor for what surrounds every page."""
     is_person = getattr(getattr(request, "user", None), "is_staff", False)
     return {
-        "menu": SimpleLazyObject(lambda: menu_for(request)) if is_person else [],
+        "menu": SimpleLazyObject(lambda: menu_for(request)) if is_person else {},
         "site": SimpleLazyObject(site),
         "is_demo": settings.IS_DEMO,
     }

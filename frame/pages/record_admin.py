@@ -69,8 +69,8 @@ class RecordAdmin(admin.ModelAdmin):
         self._filtersets: dict[Any, Any] = {}
         if self.menu:
             title = self.menu.title or capfirst(self.opts.verbose_name_plural)
-            name, roles = f"admin:{self.url_name('changelist')}", self.menu.roles or model.readers
-            register(MenuItem(self.menu, title, name, roles), module=type(self).__module__)
+            name = f"admin:{self.url_name('changelist')}"
+            register(MenuItem(self.menu, title, name, model.readers), module=type(self).__module__)
 
     def url_name(self, view: str) -> str:
         return "{}_{}_{}".format(*self.model.page_prefix(), view)

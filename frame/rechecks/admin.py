@@ -12,7 +12,7 @@ from frame.records.models import Record, User
 
 @admin.register(Finding)
 class FindingAdmin(RecordAdmin):
-    menu = Menu(Section.OVERSIGHT, 90)
+    menu = Menu(Section.OVERSIGHT, 90, roles=())
     about = _(
         "Records that were signed under an earlier version of this system, and break a rule that came later. "
         "They stay as they were signed. QA reviews each, and signs what follows from it."

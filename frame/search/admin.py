@@ -6,7 +6,7 @@ from django.utils.text import Truncator, capfirst
 from django.utils.translation import gettext_lazy as _
 
 from frame.pages.listing import ListOptions, linked_rows
-from frame.pages.page import Menu, Request, Section, page, render_page
+from frame.pages.page import Menu, Request, Section, by_section, items_for, page, render_page
 from frame.pages.panels import Panel, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Link
@@ -15,7 +15,7 @@ from frame.records.roles import PEOPLE
 from frame.search.finding import SHOWN, Found, exact_matches, matches, readable_lists, remarks
 
 
-@page("search/", "search", PEOPLE, Menu(Section.TODAY, 70, _("Search and all lists")))
+@page("search/", "search", PEOPLE)
 def search(request: Request) -> HttpResponse:
     user, form = request.user, ListOptions({"search": request.GET.get("q", "")})
     words = " ".join(form.cleaned_data["search"].split()) if form.is_valid() else ""
@@ -26,7 +26,7 @@ def search(request: Request) -> HttpResponse:
     panels = [table(_("With exactly this number"), [_("Record"), _("Kind")], named)]
     if words:
         panels += [*(_panel(found, words) for found in matches(user, words)), _remarks(user, words)]
-    lists = [_list_link(each, words) for each in readable_lists(user) if each.search_fields or not words]
+    lists = [_list_link(each, words) for each in readable_lists(user) if each.search_fields and words]
     return render_page(
         request,
         "search/found.html",
@@ -38,9 +38,25 @@ def search(request: Request) -> HttpResponse:
     )
 
 
+@page("all/", "all_pages", PEOPLE, Menu(Section.TODAY, 70, _("All pages")))
+def all_pages(request: Request) -> HttpResponse:
+    """The menu holds what a role needs daily. This holds everything that it may open."""
+    items = items_for(request.user)
+    named = {item.url for item in items}
+    links = (listing.list_link() for listing in readable_lists(request.user))
+    lists = [link for link in links if link.url not in named]
+    return render_page(
+        request,
+        "search/all_pages.html",
+        _("All pages"),
+        sections=by_section(items),
+        lists=sorted(lists, key=str),
+    )
+
+
 def _list_link(listing: RecordAdmin, words: str) -> Link:
     link = listing.list_link()
-    return Link(link.text, f"{link.url}?{urlencode({'search': words})}") if words else link
+    return Link(link.text, f"{link.url}?{urlencode({'search': words})}")
 
 
 def _panel(found: Found, words: str) -> Panel | None:

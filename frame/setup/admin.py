@@ -12,7 +12,7 @@ from frame.pages.panels import table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link
 from frame.records.models import StoredFile
-from frame.records.roles import OVERSEERS, PEOPLE
+from frame.records.roles import OVERSEERS, PEOPLE, Role
 from frame.setup.access import open_to_rules, title_of
 from frame.setup.appearance import optional_apps
 from frame.site.current import site
@@ -41,7 +41,7 @@ class SiteSettingsAdmin(RecordAdmin):
         return [app.verbose_name for app in optional_apps() if app.label in settings.switched_off]
 
 
-@page("site/", "site", OVERSEERS, Menu(Section.SET_UP, 5, _("This site")))
+@page("site/", "site", OVERSEERS, Menu(Section.SET_UP, 5, _("This site"), roles=(Role.ADMINISTRATOR,)))
 def this_site(request: Request) -> HttpResponse:
     return redirect(SiteSettings.objects.get())
 
@@ -118,7 +118,7 @@ class SiteFieldAdmin(RecordAdmin):
 
 @admin.register(Area)
 class AreaAdmin(RecordAdmin):
-    menu = Menu(Section.SET_UP, 8, roles=OVERSEERS)
+    menu = Menu(Section.SET_UP, 8)
     about = _("The places that records can name.")
     columns = ["code", "name", "within", "is_active"]
     facts = [*columns, "rooms", "people"]

@@ -24,7 +24,7 @@ MOST_SIMILAR = 20
 
 @admin.register(Complaint)
 class ComplaintAdmin(sdk.AssignableAdmin):
-    menu = sdk.Menu(MARKET, 10)
+    menu = sdk.Menu(MARKET, 10, roles=(sdk.Role.REPORTER, sdk.Role.QA, sdk.Role.AUDITOR))
     about = _(
         "What patients, pharmacies and customers report about a product. Log each on the day that it comes."
     )
@@ -92,7 +92,7 @@ class ReportAdmin(sdk.RecordAdmin):
 
 @admin.register(Deadlines)
 class DeadlinesAdmin(sdk.SingleRecordAdmin):
-    menu = sdk.Menu(sdk.Section.SET_UP, 64, roles=sdk.OVERSEERS)
+    menu = sdk.Menu(sdk.Section.SET_UP, 64)
     facts = [*PERIODS, "days_off", "holidays"]
 
 

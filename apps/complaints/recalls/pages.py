@@ -30,7 +30,7 @@ OF_CONSIGNEE = _by_code("consignee", "consignee__code", _("Consignee's code"))
 
 @admin.register(Recall)
 class RecallAdmin(sdk.RecordAdmin):
-    menu = sdk.Menu(MARKET, 20)
+    menu = sdk.Menu(MARKET, 20, roles=())
     about = _(
         "A draft answers “who received it?” for any batch or lot, and changes nothing until QA signs it."
     )
@@ -50,7 +50,7 @@ class RecallAdmin(sdk.RecordAdmin):
 
 @admin.register(Shipment)
 class ShipmentAdmin(sdk.RecordAdmin):
-    menu = sdk.Menu(MARKET, 30)
+    menu = sdk.Menu(MARKET, 30, roles=())
     about = _("What went to whom. The shipping system sends these by API, or you import a file.")
     columns = ["reference", "shipped_on", "batch", "consignee", "amount", "status"]
     facts = [*columns[1:5], "source_system"]

@@ -40,7 +40,7 @@ def follow_up(grade: Grade) -> Any:
 
 @admin.register(Grade)
 class GradeAdmin(RecordAdmin):
-    menu = Menu(LABORATORY, 50)
+    menu = Menu(LABORATORY, 50, roles=())
     about = _(
         "A prediction is a model's early opinion of a card, and never changes a verdict. "
         "A poor one waits here until QA records what was done."

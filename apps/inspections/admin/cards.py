@@ -25,11 +25,12 @@ from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, value_of
 from frame.records.filtering import ConditionFilter
 from frame.records.models import Signature, User
+from frame.records.roles import Role
 
 
 @admin.register(InspectionCard)
 class CardAdmin(RecordAdmin):
-    menu = Menu(LABORATORY, 20)
+    menu = Menu(LABORATORY, 20, roles=(Role.ANALYST,))
     about = _(
         "A card holds a batch's results at one stage. To begin one, open the batch and enter its results."
     )

@@ -23,6 +23,7 @@ from frame.pages.panels import Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, plain
 from frame.records.models import User
+from frame.records.roles import Role
 
 CORRECTED, INVALIDATED = Badge(_("Corrected"), "plain"), Badge(_("Invalidated"), "plain")
 WITHDRAWN_BADGE = Badge(_("Withdrawn"), "plain")
@@ -38,7 +39,7 @@ def verdict_badge(verdict: str) -> Badge:
 
 @admin.register(Result)
 class ResultAdmin(RecordAdmin):
-    menu = Menu(LABORATORY, 30)
+    menu = Menu(LABORATORY, 30, roles=(Role.ANALYST,))
     about = _(
         "Every value as it was entered, with its verdict on arrival. Results are entered on a batch's page."
     )

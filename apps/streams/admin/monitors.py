@@ -45,7 +45,7 @@ def monitors_table(monitors: models.QuerySet[Monitor], empty: Any = "") -> Panel
 
 @admin.register(Monitor)
 class MonitorAdmin(RecordAdmin):
-    menu = Menu(PROCESS, 30)
+    menu = Menu(PROCESS, 30, roles=())
     about = _(
         "A monitor learns what is normal from a good period, and alarms on a change. "
         "Set one up on the page of a stream, or of a characteristic for its lab results."

@@ -18,6 +18,7 @@ from frame.pages.panels import Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link
 from frame.records.models import User
+from frame.records.roles import Role
 from frame.workflow.steps import step_named
 
 SHOWN_VARIABLES = 60
@@ -25,7 +26,7 @@ SHOWN_VARIABLES = 60
 
 @admin.register(Stream)
 class StreamAdmin(RecordAdmin):
-    menu = Menu(PROCESS, 20)
+    menu = Menu(PROCESS, 20, roles=(Role.ANALYST,))
     about = _(
         "A stream is what the sensors of a machine or a process report. A monitor watches it for changes."
     )
