@@ -15,14 +15,11 @@ from apps.products.models import Batch, Product
 from apps.products.services.batches import find_batches, register_batches
 from apps.streams.imports import tags
 from apps.streams.imports.counts import (
-    OBSERVATIONS_ADDED,
-    OBSERVATIONS_LATE,
-    OBSERVATIONS_STORED,
     STREAMS_ADDED,
 )
+from apps.streams.imports.storing import rehearsal, store_file
 from apps.streams.imports.variables import check_variables, type_of, variables_for
-from apps.streams.models import Stream
-from apps.streams.services.deliveries import store
+from apps.streams.models import Stream, Variable
 from apps.streams.services.streams import create_stream
 from apps.streams.storage.copying import as_time, copy_in, copy_out
 from apps.streams.storage.rows import Rows
@@ -34,6 +31,8 @@ from frame.records.forms import ListField, StepForm
 from frame.records.refusals import Refused
 
 STEP_READINGS = 500_000
+Places = list[tuple[int, list[int] | None]]
+"""For each column of values: its variable's position, and the stored code of each of a category's texts."""
 COLUMNS = [
     Column("stream", required=True, help=_("Its code. Usually a constant for the whole file.")),
     Column(
@@ -154,15 +153,13 @@ def _stream(job: Job, code: str) -> Stream:
 
 
 class Loader:
-    """Passes the rows through a temporary table, so that a file in any order is stored in the order of time.
-
-    The stream is locked only once they are all there, so that its senders need not wait while the file is read.
-    """
+    """Passes the rows through a temporary table, so that a file in any order is stored in the order of time."""
 
     def __init__(self, job: Job, stream: Stream) -> None:
         self.job, self.stream, self.now = job, stream, timezone.now()
-        self.variables = variables_for(job, stream, job.further)
-        self.width = stream.variables.count()
+        with rehearsal(job):  # Adding a variable locks the stream, so that is left to the end.
+            self.variables = variables_for(job, stream, job.further)
+            self.width = stream.variables.count()
         self.coders = {each: Coder(each) for each in self.variables if each.is_category}
         self.batches: dict[tuple[Any, Any], int] = {}
         with connection.cursor() as cursor:
@@ -230,37 +227,51 @@ class Loader:
             raise Refused([refusal, advice] if refusal.code == "unknown" else refusal) from refusal
 
     def finish(self) -> None:
-        job = self.job
-        self.stream.lock()
-        added = self.stream.variables.count() - self.width
-        new_codes = {variable.position: _stored_codes(coder) for variable, coder in self.coders.items()}
+        with connection.cursor() as cursor:
+            cursor.execute("CREATE INDEX ON observed (at, line); ANALYZE observed (at, line)")
+            cursor.execute("SELECT FROM observed OFFSET %s LIMIT 1", [self.step])
+            is_long = bool(cursor.rowcount) and not self.job.counts[STREAMS_ADDED.key]
+            store_file(self.job, self.stream, self._prepare, self._steps, is_long)
+            cursor.execute("DROP TABLE observed")
+
+    @property
+    def step(self) -> int:
+        return STEP_READINGS // max(self.width, 10)
+
+    def _prepare(self) -> Places:
+        variables = variables_for(self.job, self.stream, self.job.further)
+        if [each.kind for each in variables] != [each.kind for each in self.variables]:
+            raise Refused(_("The stream's variables changed while the file was read. Try again."))
+        return [
+            (variable.position, _stored_codes(variable, self.coders[read]) if read in self.coders else None)
+            for read, variable in zip(self.variables, variables, strict=True)
+        ]
+
+    def _steps(self, places: Places) -> Iterator[Rows]:
+        positions, read = (
+            [position for position, _codes in places],
+            [each.position for each in self.variables],
+        )
+        width = max(self.stream.variables.count(), max(positions) + 1)
         kinds = {"at": np.int64, "line": np.int64, "batch_id": np.int64, "readings": self.width}
         query = "SELECT * FROM observed WHERE (at, line) > (%s, %s) ORDER BY at, line LIMIT %s"
         after: list[Any] = ["-infinity", 0]
-        with connection.cursor() as cursor:
-            cursor.execute("CREATE INDEX ON observed (at, line); ANALYZE observed (at, line)")
-            while len((some := copy_out(query, [*after, STEP_READINGS // max(self.width, 10)], kinds))["at"]):
-                after = [as_time(some["at"][-1]), int(some["line"][-1])]
-                for position, codes in new_codes.items():
-                    column = some["readings"][:, position]
+        while len((some := copy_out(query, [*after, self.step], kinds))["at"]):
+            after = [as_time(some["at"][-1]), int(some["line"][-1])]
+            readings = np.full((len(some["at"]), width), np.nan)
+            readings[:, positions] = some["readings"][:, read]
+            for position, codes in places:
+                if codes:
+                    column = readings[:, position]
                     is_given = ~np.isnan(column)
-                    column[is_given] = codes[column[is_given].astype(int)]
-                readings = np.pad(some["readings"], ((0, 0), (0, added)), constant_values=np.nan)
-                rows = Rows.of(some["at"], readings, some["batch_id"], job.is_history)
-                receipt = store(job.user, self.stream, rows, job.number)
-                job.count(OBSERVATIONS_ADDED, receipt.stored)
-                if receipt.repeated:
-                    job.count(OBSERVATIONS_STORED, receipt.repeated)
-                if receipt.late:
-                    job.count(OBSERVATIONS_LATE, receipt.late)
-            cursor.execute("DROP TABLE observed")
+                    column[is_given] = np.array(codes)[column[is_given].astype(int)]
+            yield Rows.of(some["at"], readings, some["batch_id"], self.job.is_history)
 
 
-def _stored_codes(coder: Coder) -> np.ndarray:
+def _stored_codes(variable: Variable, coder: Coder) -> list[Any]:
     """Store the file's categories, and return each one's code. A sender may have added others meanwhile."""
-    coder.variable.refresh_from_db()
-    latest = Coder(coder.variable)
-    codes = np.array([latest(text) for text in coder.codes])
+    latest = Coder(variable)
+    codes = [latest(text) for text in coder.codes]
     latest.save()
     return codes
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db import connection
 from django.db.models import Max, Min
 
 from apps.products.models import Batch, Characteristic
@@ -17,7 +16,7 @@ from apps.streams.models import (
     Variable,
     Watch,
 )
-from apps.streams.services.deliveries import EXTEND_SPANS
+from apps.streams.services.deliveries import extend_spans
 from apps.streams.storage.rows import remove
 from frame.imports.leaving import Leaving, OnWithdrawal, Shared
 
@@ -67,8 +66,7 @@ def _sum_up(stream: Stream, removed: int) -> None:
     stream.withdrawn += removed
     stream.save(update_fields=Stream.unaudited)
     BatchSpan.objects.filter(stream=stream).delete()
-    with connection.cursor() as cursor:
-        cursor.execute(EXTEND_SPANS, [stream.pk, 0])
+    extend_spans(stream, 0)
 
 
 def _reach_lab_monitors(leaving: Leaving) -> None:

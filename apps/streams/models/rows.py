@@ -12,7 +12,7 @@ class Row(models.Model):
     pk = models.CompositePrimaryKey("owner_id", "number")
     owner_id = models.BigIntegerField()
     number = models.BigIntegerField()
-    """From 1, in the order of arrival. Only a withdrawn import leaves a gap."""
+    """From 1, in the order of arrival. A withdrawn import leaves a gap, and so does a long one before its rows."""
     at = models.DateTimeField()
     batch_id = models.BigIntegerField()
     """0 for none."""

@@ -84,7 +84,7 @@ class Stream(RunningCondition, Record):
     )
     count = models.BigIntegerField(_("observations"), default=0, editable=False)
     withdrawn = models.BigIntegerField(default=0, editable=False)
-    """How many of those that `count` numbers have left with a withdrawn import."""
+    """How many of the numbers up to `count` have no observation: it was withdrawn, or a long import skipped it."""
     first_at = models.DateTimeField(_("first observation"), null=True, blank=True, editable=False)
     last_at = models.DateTimeField(_("latest observation"), null=True, blank=True, editable=False)
     heard_at = models.DateTimeField(_("last delivery"), null=True, blank=True, editable=False)

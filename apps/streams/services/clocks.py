@@ -23,18 +23,23 @@ LATE = Phrase(
 )
 
 
+def reached(stream: Stream, now: datetime) -> datetime:
+    """Return the time before which an observation is late."""
+    return stream.late_before or min(stream.last_at or EPOCH, now)
+
+
 def place_in_time(stream: Stream, rows: Rows, now: datetime) -> np.ndarray:
     """Return which of the sorted rows are late, and move the stream on. Call it before they are stored.
 
     A time in the future does not move it, or all that follows on time would be late, and go unjudged.
     """
-    reached = stream.late_before or min(stream.last_at or EPOCH, now)
-    is_late, is_ahead = rows.at < as_micros(reached), rows.at > as_micros(now + CLOCK_DRIFT)
-    stream.late_before = max(reached, min(as_time(rows.at[~is_ahead].max(initial=0)), now))
+    latest = reached(stream, now)
+    is_late, is_ahead = rows.at < as_micros(latest), rows.at > as_micros(now + CLOCK_DRIFT)
+    stream.late_before = max(latest, min(as_time(rows.at[~is_ahead].max(initial=0)), now))
     if is_ahead.any() and not stream.is_ahead:
         tell([(stream, AHEAD % {"stream": stream, "time": plain(as_time(rows.at[-1]))})])
     if (is_late & ~rows.is_history).mean() > 0.5 and _is_news_that_data_is_late(stream, now):
-        tell([(stream, LATE % {"stream": stream, "time": plain(reached)})])
+        tell([(stream, LATE % {"stream": stream, "time": plain(latest)})])
     return is_late
 
 

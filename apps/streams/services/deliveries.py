@@ -29,11 +29,14 @@ _STORED = """
     SELECT at, digest, batch_id FROM streams_observation WHERE owner_id = %s
     AND at = ANY (ARRAY(SELECT timestamptz 'epoch' + unnest(%s::bigint[]) * interval '1 microsecond'))
 """
-EXTEND_SPANS = """
-    INSERT INTO streams_batchspan AS span
-        (stream_id, batch_id, first_at, last_at, first_number, last_number, count, late)
-    SELECT owner_id, batch_id, min(at), max(at), min(number), max(number), count(*), count(*) FILTER (WHERE is_late)
+SPANS_AFTER = """
+    SELECT owner_id, batch_id, min(at) AS first_at, max(at) AS last_at, min(number) AS first_number,
+        max(number) AS last_number, count(*), count(*) FILTER (WHERE is_late) AS late
     FROM streams_observation WHERE owner_id = %s AND number > %s AND batch_id <> 0 GROUP BY owner_id, batch_id
+"""
+ADD_SPANS = """
+    INSERT INTO streams_batchspan AS span
+        (stream_id, batch_id, first_at, last_at, first_number, last_number, count, late) {}
     ON CONFLICT (stream_id, batch_id) DO UPDATE SET
         first_at = least(span.first_at, excluded.first_at), last_at = greatest(span.last_at, excluded.last_at),
         last_number = excluded.last_number, count = span.count + excluded.count, late = span.late + excluded.late
@@ -66,8 +69,29 @@ def deliver(
     return store(user, stream, Rows.of(at, readings, batch.pk if batch else 0, is_history))
 
 
-def store(user: User, stream: Stream, rows: Rows, source: str = "") -> Receipt:
+def store(user: User, stream: Stream, rows: Rows) -> Receipt:
     """Store those of the checked rows that are new, using `rows` up. Call it in a service, with the stream locked."""
+    receipt, stored = add_rows(user, stream, rows)
+    if stored.batch_id.any():
+        extend_spans(stream, stream.count - len(stored))
+    if receipt.stored:
+        publish(stream)
+    return receipt
+
+
+def extend_spans(stream: Stream, after: int) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(ADD_SPANS.format(SPANS_AFTER), [stream.pk, after])
+
+
+def publish(stream: Stream) -> None:
+    """Save how far the stream has got, and have what is new judged."""
+    stream.save(update_fields=Stream.unaudited)
+    wake(stream.watches.filter(is_active=True))
+
+
+def add_rows(user: User, stream: Stream, rows: Rows, source: str = "") -> tuple[Receipt, Rows]:
+    """Write the new rows and their delivery, and return them. `stream` moves on only in memory."""
     offered = len(rows)
     if (np.diff(rows.at) < 0).any():
         rows = rows.reduced_to(np.argsort(rows.at, kind="stable"))
@@ -75,14 +99,11 @@ def store(user: User, stream: Stream, rows: Rows, source: str = "") -> Receipt:
     if not (is_new := _new(stream, rows, digests)).all():
         rows, digests = rows.reduced_to(is_new), digests[is_new]
     if not len(rows):
-        return Receipt(0, offered, 0)
+        return Receipt(0, offered, 0), rows
     first_at, last_at, is_history = as_time(rows.at[0]), as_time(rows.at[-1]), bool(rows.is_history[0])
     now = timezone.now()
     rows = replace(rows, is_late=place_in_time(stream, rows, now))
     append(stream, rows, digest=digests)
-    if rows.batch_id.any():
-        with connection.cursor() as cursor:
-            cursor.execute(EXTEND_SPANS, [stream.pk, stream.count - len(rows)])
     stream.first_at, stream.last_at = (
         min(stream.first_at or first_at, first_at),
         max(stream.last_at or last_at, last_at),
@@ -100,9 +121,7 @@ def store(user: User, stream: Stream, rows: Rows, source: str = "") -> Receipt:
         sha256=fingerprint(rows, digests),
     )
     stream.heard_at = now if delivery.shows_life(stream) else stream.heard_at
-    stream.save(update_fields=Stream.unaudited)
-    wake(stream.watches.filter(is_active=True))
-    return receipt
+    return receipt, rows
 
 
 def digests_of(readings: np.ndarray) -> np.ndarray:

@@ -107,11 +107,20 @@ def _step(actor: User, watch: Watch) -> bool:
 
 
 def _next_rows(watch: Watch, stream: Stream, positions: list[int]) -> Rows:
+    if stream.count - watch.position > STEP_ROWS:
+        _pass_over_the_past(watch, stream)
     # No further than the count that was read before the variables, so that every code has its category.
     count = min(STEP_ROWS, STEP_READINGS // len(positions), stream.count - watch.position)
     rows = numbered(stream, positions, watch.position, count)
     watch.position += count
     return replace(rows, is_history=rows.is_history | (rows.number <= watch.live_after))
+
+
+def _pass_over_the_past(watch: Watch, stream: Stream) -> None:
+    """Late history is neither judged nor charted. Reading an import of it would keep the live data waiting."""
+    waiting = stream.deliveries.filter(last_number__gt=watch.position, last_number__lte=stream.count)
+    first = waiting.exclude(is_history=True, late=F("stored")).order_by("last_number").first()
+    watch.position = max(watch.position, first.last_number - first.stored) if first else stream.count
 
 
 def _judge_limits(actor: User, watch: Watch, stream: Stream, past: Past) -> None:

@@ -139,11 +139,23 @@ def remove(owner: Owner, first: int, last: int) -> None:
     blocks.filter(last_number__gte=F("size") + first - 1, last_number__lte=last).delete()
     for block in blocks.filter(last_number__lt=F("size") + last):
         if len(rows := numbered(owner, range(len(block.lowest)), block.last_number - block.size, block.size)):
-            block.first_at, block.last_at = as_time(rows.at.min()), as_time(rows.at.max())
-            block.lowest, block.highest = (pick.reduce(rows.readings).tolist() for pick in (np.fmin, np.fmax))
-            block.save()
+            _draw(block, rows)
         else:
             block.delete()
+
+
+def close_blocks(owner: Owner, width: int) -> None:
+    """Store the blocks that are not full yet, before the owner's count leaps past them."""
+    for size in (SMALL_BLOCK, LARGE_BLOCK):
+        start = owner.count // size * size
+        if len(rows := numbered(owner, range(width), start, owner.count - start)):
+            _draw(Block(record=owner, size=size, last_number=start + size), rows)
+
+
+def _draw(block: Block, rows: Rows) -> None:
+    block.first_at, block.last_at = as_time(rows.at.min()), as_time(rows.at.max())
+    block.lowest, block.highest = (pick.reduce(rows.readings).tolist() for pick in (np.fmin, np.fmax))
+    block.save()
 
 
 def _add_blocks(owner: Owner, rows: Rows, before: int, size: int) -> None:
