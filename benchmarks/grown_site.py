@@ -30,7 +30,7 @@ GROWING = """
     capa.Action capa.EffectivenessCheck assignments.Extension capa.AffectedBatch capa.RelatedCase capa.Suggestion
     capa.SuggestionOutcome inspections.InspectionCard inspections.Result inspections.ReportableResult
     inspections.LabInvestigation streams.Alarm streams.AffectedBatch streams.BatchSpan
-    grading.Grade grading.ReviewerGrade files.Import reviews.IssuedDocument
+    grading.Grade grading.ReviewerGrade files.Import documents.IssuedDocument
     records.Signature records.Notice records.SecurityEvent records.AuditEntry
 """
 CASES_IN_A_ROUND, OBSERVATIONS_FOR_A_CASE, DELIVERED_AT_ONCE = 10, 100, 10_000

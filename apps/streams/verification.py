@@ -12,12 +12,12 @@ READINGS_AT_ONCE = 1_000_000
 
 
 def _changed_deliveries(stream: Stream) -> Iterator[str]:
-    positions, read_until, end = range(max(stream.variables.count(), 1)), 0, 0
+    positions, read_until, delivered = range(max(stream.variables.count(), 1)), 0, 0
     deliveries = stream.deliveries.order_by("last_number").values_list(
         "pk", "stored", "last_number", "sha256"
     )
     for pk, stored, end, sha256 in deliveries.iterator():
-        start = end - stored
+        start, delivered = end - stored, delivered + stored
         if end > read_until:  # A query for each of many small deliveries would take hours.
             read_until = start + max(stored, READINGS_AT_ONCE // len(positions))
             rows = numbered(stream, positions, start, read_until - start)
@@ -25,7 +25,7 @@ def _changed_deliveries(stream: Stream) -> Iterator[str]:
         own = slice(*np.searchsorted(rows.number, [start, end], "right"))
         if fingerprint(rows[own], digests[own]) != sha256:
             yield f"Observations of delivery {pk} to {stream.code} were changed or removed."
-    if Observation.objects.filter(owner_id=stream.pk).exclude(number__range=(1, end)).exists():
+    if Observation.objects.filter(owner_id=stream.pk).count() > delivered:
         yield f"Observations were added to {stream.code} without a delivery."
 
 

@@ -8,6 +8,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
@@ -17,10 +18,13 @@ from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 from waitress.task import ThreadedTaskDispatcher
+from waitress.utilities import RequestEntityTooLarge
 
 from qms.logs import without_secrets
 
 THREADS = 4
+SENDERS_LANES = ("/results/", "/observations/")
+"""The ends of the addresses to which machines send. Results can wait for an import of the same batch."""
 SILENT_SECONDS = 75
 """A client that neither sends nor takes anything for this long is dropped."""
 OPTIONS = {
@@ -38,34 +42,48 @@ OPTIONS = {
 
 
 class Lanes:
-    """Programs' writes have threads of their own, so that senders who wait for a lock hold up no page."""
+    """Each kind of request has threads of its own, so that those which wait for a lock hold up no other kind."""
 
     def __init__(self) -> None:
-        self.senders, self.others = ThreadedTaskDispatcher(), ThreadedTaskDispatcher()
-        self.senders.set_thread_count(THREADS)
-        self.others.set_thread_count(THREADS)
+        self.lanes = {name: ThreadedTaskDispatcher() for name in ("reads", "writes", *SENDERS_LANES)}
+        for lane in self.lanes.values():
+            lane.set_thread_count(THREADS)
 
     def add_task(self, channel: Any) -> None:
-        request = channel.requests[0]
-        is_sender = not request.error and request.command == "POST" and request.path.startswith("/api/")
-        (self.senders if is_sender else self.others).add_task(channel)
+        request, lane = channel.requests[0], "reads"
+        if not request.error and request.command == "POST":
+            lane = next((name for name in SENDERS_LANES if request.path.endswith(name)), "writes")
+        self.lanes[lane].add_task(channel)
 
 
 class Parser(HTTPRequestParser):
-    """Passes a request that is too large on at once, for Django to refuse, and throws its body away."""
+    """Takes no body that is too large, nor any large one from a stranger. Django gets the rest, and refuses it."""
 
     content_length: int
     expect_continue: bool
+    completed: bool
+    error: Any
 
     def __init__(self, channel: "Channel") -> None:
         super().__init__(channel.adj)
         self.channel = channel
 
-    def parse_header(self, header_plus: bytes) -> None:
-        from frame.pages.middleware import largest_body_mb  # It needs Django to be set up.
+    @cached_property
+    def largest_body(self) -> int:
+        # These need Django to be set up.
+        from frame.accounts.credentials import is_known
+        from frame.pages.middleware import largest_body_mb
 
+        if not is_known(self.headers.get("AUTHORIZATION", ""), self.headers.get("COOKIE", "")):
+            return settings.MAX_FORM_MB << 20
+        return largest_body_mb(self.path, self.headers.get("CONTENT_TYPE", "")) << 20
+
+    def _is_too_large(self, length: int) -> bool:
+        return length > settings.MAX_FORM_MB << 20 and length > self.largest_body
+
+    def parse_header(self, header_plus: bytes) -> None:
         super().parse_header(header_plus)
-        if self.content_length > largest_body_mb(self.path, self.headers.get("CONTENT_TYPE", "")) << 20:
+        if self._is_too_large(self.content_length):
             if self.expect_continue:  # The client may or may not send the body now.
                 self.headers["CONNECTION"] = "close"
             self.channel.unwanted = self.content_length
@@ -75,7 +93,11 @@ class Parser(HTTPRequestParser):
         if skipped := min(len(data), self.channel.unwanted):
             self.channel.unwanted -= skipped
             return skipped
-        return super().received(data)
+        consumed = super().received(data)
+        if self.chunked and not self.completed and self._is_too_large(self.body_bytes_received):
+            self.error = RequestEntityTooLarge(f"At most {self.largest_body >> 20} MB are taken here.")
+            self.completed = True
+        return consumed
 
 
 class Channel(HTTPChannel):

@@ -80,6 +80,33 @@ def test_a_body_that_is_too_large_is_refused_before_it_is_sent_and_also_if_it_is
         assert session.get(f"{system.url}/healthz", timeout=30).status_code == 200
 
 
+def test_a_strangers_upload_is_refused_before_it_is_sent_and_an_analysts_is_taken(system):
+    token = system.python(
+        "from harness.fixtures.people import People; print((p := People()).token(p.analyst))"
+    )
+    upload = {"Content-Type": "multipart/form-data; boundary=x", "Content-Length": str(400 << 20)}
+    for path, claim, status in (
+        ("/api/v1/imports/", {}, 401),
+        ("/api/v1/imports/", {"Authorization": "Bearer made-up"}, 401),
+        ("/admin/files/import/add/", {"Cookie": f"sessionid={'a' * 32}"}, 413),
+    ):
+        with closing(HTTPConnection("127.0.0.1", system.port, timeout=30)) as client:
+            client.request("POST", path, headers=upload | claim)
+            assert client.getresponse().status == status
+    with closing(HTTPConnection("127.0.0.1", system.port, timeout=30)) as client:
+        client.request("POST", "/api/v1/imports/", headers={"Transfer-Encoding": "chunked"})
+        client.send(b"%x\r\n" % (400 << 20) + bytes(2 << 20))
+        assert client.getresponse().status == 413
+    answer = requests.post(
+        f"{system.url}/api/v1/imports/",
+        {"kind": "results"},
+        files={"file": ("large.csv", b"product,batch\n" + b"P,%s\n" % (b"1" * 50) * 60_000)},
+        headers={"Authorization": f"Bearer {token.strip()}"},
+        timeout=60,
+    )
+    assert answer.status_code == 201
+
+
 def test_the_years_numbers_are_ready_before_any_transaction_asks_for_one(system):
     def is_ready():
         with system.sql() as sql:

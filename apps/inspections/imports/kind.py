@@ -135,19 +135,24 @@ def load(job: Job, chunks: Iterator[list[Row]]) -> None:
     spool = Spool(chunks)
     if job.options["propose_tests"]:
         propose_tests(job, spool.chunks())
-    if job.is_history or job.options["register_batches"] or job.headers.keys() & {*FACTS}:
-        for batches in spool.chunks():
-            add_batches(job, batches)
-    if job.problems:
-        return
-    spool.lock_batches()
+    is_sound = not job.problems
     loader, facts = ResultLoader(job), BatchFacts(job)
-    for batches in spool.chunks():
-        add_lots(job, batches)
-        loader.load(batches)
-        facts.load(batches)
-        gc.collect(1)  # A chunk's entries form cycles. Left to grow old, they would pile up.
-    loader.load_lots()
+    # Nobody else can see a batch that the import registers. Those that others may wait for are locked last.
+    for is_known in (False, True):
+        if is_known:
+            spool.lock_batches()
+        problems = len(job.problems)
+        if job.is_history or job.options["register_batches"] or job.headers.keys() & {*FACTS}:
+            for batches in spool.chunks([is_known]):
+                add_batches(job, batches)
+        is_sound &= len(job.problems) == problems
+        for batches in spool.chunks([is_known]) if is_sound else ():
+            add_lots(job, batches)
+            loader.load(batches)
+            facts.load(batches)
+            gc.collect(1)  # A chunk's entries form cycles. Left to grow old, they would pile up.
+    if is_sound:
+        loader.load_lots()
     spool.close()
 
 

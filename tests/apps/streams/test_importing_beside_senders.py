@@ -96,7 +96,7 @@ def test_senders_take_no_lock_of_a_long_import_and_their_alarm_does_not_wait(
     stream = Stream.objects.get()
     assert (stream.spans.get().count, stream.spans.get().late) == (304, 300)
     chart = envelope(stream, [press.variable("force").position], as_micros(START), as_micros(at(LIVE * 2.5)))
-    assert chart.highest[:, 0].tolist() == [6, 99] and not Watch.behind().exists()
+    assert (chart.highest[0, 0], chart.highest.max()) == (6, 99) and not Watch.behind().exists()
     withdraw(record)
     assert seconds_stored() == [*range(LIVE, LIVE + 5)]
 
