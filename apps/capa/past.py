@@ -11,6 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from apps.capa.models import Hypothesis, Nonconformance
 from apps.capa.models.nonconformance import FINDINGS, SERIOUS, severity
 from frame.records.models import AuditEntry, User
+from frame.site.statements import Kept
 
 TABLE = Nonconformance._meta.db_table
 PARTS_OF_AN_INVESTIGATION = [Nonconformance.root_causes.through._meta.db_table, Hypothesis._meta.db_table]
@@ -58,8 +59,12 @@ def changes_to_investigation(case_id: Any) -> QuerySet[AuditEntry]:
 
 def investigators(case: Nonconformance) -> list[User]:
     """Return everyone who has changed the investigation."""
-    actors = changes_to_investigation(case.pk).values("actor")
-    return list(User.objects.filter(username__in=actors).order_by("full_name"))
+    return list(Kept(case.pk, _investigators))
+
+
+def _investigators(pk: int) -> QuerySet[User]:
+    actors = changes_to_investigation(pk).values("actor")
+    return User.objects.filter(username__in=actors).order_by("full_name")
 
 
 def status_before_the_end(case: Nonconformance) -> str:

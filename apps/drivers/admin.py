@@ -21,6 +21,7 @@ from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, value_of
 from frame.records.models import User
 from frame.records.roles import QUALITY_STAFF
+from frame.site.statements import Kept
 from frame.workflow import standing
 
 LISTED = 5
@@ -131,10 +132,20 @@ def studies_of_case(case: Nonconformance, user: User) -> Panel | None:
         return None
     attached = {
         each.study: Badge(_("Attached"), "good")
-        for each in case.cited_studies.select_related("study__characteristic__product")
+        for each in Kept(
+            case.pk,
+            lambda pk: Nonconformance(pk=pk).cited_studies.select_related("study__characteristic__product"),
+        )
     }
     asked = (
-        case.driver_studies.select_related("characteristic__product").order_by("-pk")[:LISTED]
+        Kept(
+            case.pk,
+            lambda pk: (
+                Nonconformance(pk=pk)
+                .driver_studies.select_related("characteristic__product")
+                .order_by("-pk")[:LISTED]
+            ),
+        )
         if case.is_open
         else []
     )

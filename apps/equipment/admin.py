@@ -139,4 +139,6 @@ def doubts_of_a_result(result: sdk.Result, user: sdk.User) -> sdk.Panel | None:
 
 @sdk.panel(sdk.Batch, 45)
 def equipment_used(batch: sdk.Batch, user: sdk.User) -> sdk.Panel | None:
-    return sdk.records_table(_("Equipment"), used_for([batch]), ["self", "name", "status"])
+    return sdk.records_table(
+        _("Equipment"), sdk.Kept(batch.pk, lambda pk: used_for([pk])), ["self", "name", "status"]
+    )

@@ -12,11 +12,15 @@ NO_FAILURE_STANDS = sdk.NoneOf(
     LogEntry.standing,
     "nonconformance",
 )
-NO_DOUBT_BEHIND_A_REPORT = sdk.NoneOf(
+NO_DOUBT_UNDER_A_PROTOCOL = sdk.NoneOf(
     _("Sign the result as standing, or as void."),
     Doubt.still_open,
-    "result__card__sample__pull__study__protocol__reports",
+    "result__card__sample__pull__study__protocol",
     sdk.Role.QA.label,
+)
+# As part of a queue's query, so many joins would take Postgres longer to plan than all the other queues.
+NO_DOUBT_BEHIND_A_REPORT = sdk.Finds(
+    lambda report: NO_DOUBT_UNDER_A_PROTOCOL.obstacles(report.protocol, sdk.User())
 )
 ADDED_NEEDS = [
     ("capa.nonconformance.cancel", NO_FAILURE_STANDS),

@@ -19,6 +19,7 @@ from frame.pages.panels import Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, value_of
 from frame.records.models import User
+from frame.site.statements import Kept
 from frame.workflow.standing import links, offered_on_list
 
 BATCH_COLUMNS = ["self", "status", "manufactured_on"]
@@ -241,13 +242,17 @@ def _why(blocker: Blocker) -> str:
 @panel(Batch, 8)
 def holds(batch: Batch, user: User) -> Panel | None:
     return records_table(
-        _("Holds"), batch.holds.order_by("-id"), ["self", "reason", "lot", "placed_at", "lifted_at"]
+        _("Holds"),
+        Kept(batch.pk, lambda pk: Hold.objects.filter(batch=pk).order_by("-id")),
+        ["self", "reason", "lot", "placed_at", "lifted_at"],
     )
 
 
 @panel(Batch, 70)
 def lots_consumed(batch: Batch, user: User) -> Panel | None:
-    return records_table(_("Lots consumed"), batch.lots.order_by("id"), BATCH_COLUMNS)
+    return records_table(
+        _("Lots consumed"), Kept(batch.pk, lambda pk: Batch(pk=pk).lots.order_by("id")), BATCH_COLUMNS
+    )
 
 
 @panel(Batch, 69)
@@ -258,7 +263,9 @@ def process_summaries(batch: Batch, user: User) -> Panel | None:
 
 @panel(Batch, 71)
 def went_into(batch: Batch, user: User) -> Panel | None:
-    return records_table(_("Went into"), batch.went_into.order_by("id"), BATCH_COLUMNS)
+    return records_table(
+        _("Went into"), Kept(batch.pk, lambda pk: Batch(pk=pk).went_into.order_by("id")), BATCH_COLUMNS
+    )
 
 
 @admin.register(Hold)

@@ -13,6 +13,7 @@ from frame.records.models import User
 from frame.records.refusals import Refused
 from frame.registry import Hook
 from frame.site.current import active
+from frame.site.statements import Kept
 from frame.workflow.conditions import NoneOf, Obstacle, afresh, shared
 
 Status = Batch.Status
@@ -102,12 +103,14 @@ def _is_current(user: User) -> Q:
 
 
 def _holds(batch: Batch) -> Iterator[Blocker]:
-    for hold in batch.standing_holds.select_related("batch__product"):
+    for hold in Kept(batch.pk, lambda pk: Batch(pk=pk).standing_holds.select_related("batch__product")):
         yield Blocker(hold.reason, hold)
 
 
 def _lots(batch: Batch) -> Iterator[Blocker]:
-    for lot in batch.lots.select_related("product").annotate(is_held=is_held()):
+    for lot in Kept(
+        batch.pk, lambda pk: Batch(pk=pk).lots.select_related("product").annotate(is_held=is_held())
+    ):
         if lot.status != Status.RELEASED:
             yield Blocker(lot.get_status_display(), lot)
         elif lot.is_history:

@@ -229,7 +229,7 @@ def of_batch(batch: sdk.Batch, user: sdk.User) -> sdk.Panel | None:
         return None
     return sdk.records_table(
         _("Stability"),
-        Study.standing().filter(batch=batch).order_by("pk"),
+        sdk.Kept(batch.pk, lambda pk: Study.standing().filter(batch=pk).order_by("pk")),
         ["self", "pack", "started_on", "status"],
     )
 

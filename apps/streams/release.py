@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 from math import inf
+from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from apps.products import trends
@@ -12,6 +13,7 @@ from apps.products.conditions import Blocker, ReleaseCondition
 from apps.products.models import Batch
 from apps.streams.models import AffectedBatch, BatchPoint, BatchSpan, Monitor, Observation, Point, Watch
 from frame.model_versions.models import ModelVersion
+from frame.site.statements import Among, Kept
 
 Gap = tuple[int, float]
 """What came after the first number, up to the second, was judged by no version of a monitor."""
@@ -20,21 +22,29 @@ Gap = tuple[int, float]
 def _alarms(batch: Batch) -> Iterator[Blocker]:
     # First, since a watch that moves on between the two queries has raised its alarms by then.
     yield from _unjudged(batch)
-    for link in (
-        AffectedBatch.objects.filter(batch=batch, is_cleared=False).select_related("alarm").order_by("alarm")
-    ):
+    for link in Kept(batch.pk, _not_cleared):
         yield Blocker(link.alarm.finding, link.alarm)
+
+
+def _not_cleared(batch: int) -> QuerySet[AffectedBatch]:
+    return (
+        AffectedBatch.objects.filter(batch=batch, is_cleared=False).select_related("alarm").order_by("alarm")
+    )
+
+
+def _watches(streams: Any, product: int) -> QuerySet[Watch]:
+    concerned = Q(Among(F("stream"), streams)) | Q(monitor__characteristic__product=product)
+    found = (
+        Watch.objects.filter(concerned).defer("memory").select_related("monitor__characteristic", "stream")
+    )
+    return found.filter(Q(monitor__product=None) | Q(monitor__product=product)).order_by("monitor", "pk")
 
 
 def _unjudged(batch: Batch) -> Iterator[Blocker]:
     """Yield what is still to be judged, which release waits for, and what never will be, which needs a reason."""
-    spans = {span.stream_id: span for span in batch.spans.select_related("stream")}
-    concerned = Q(stream__in=list(spans)) | Q(monitor__characteristic__product=batch.product_id)
-    found = (
-        Watch.objects.filter(concerned).defer("memory").select_related("monitor__characteristic", "stream")
-    )
-    found = found.filter(Q(monitor__product=None) | Q(monitor__product=batch.product_id))
-    watches = list(found.order_by("monitor", "pk"))
+    found = Kept(batch.pk, lambda pk: BatchSpan.objects.filter(batch=pk).select_related("stream"))
+    spans = {span.stream_id: span for span in found}
+    watches = list(Kept(list(spans), _watches, (batch.product_id,)))
     for watch in watches:
         if watch.is_active and watch.stream_id and spans[watch.stream_id].last_number > watch.position:
             yield Blocker(

@@ -149,7 +149,7 @@ def plans(receipt: Receipt, user: sdk.User) -> sdk.Panel | None:
 
 @sdk.panel(sdk.Batch, 15)
 def receipt_of_a_lot(batch: sdk.Batch, user: sdk.User) -> sdk.Panel | None:
-    own = Receipt.objects.filter(batch=batch)
+    own = sdk.Kept(batch.pk, lambda pk: Receipt.objects.filter(batch=pk))
     return sdk.records_table(_("Supplier and lot size"), own, ["self", "supplier", *LOT_COLUMNS[1:-1]])
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -15,12 +15,14 @@ def has_qualified_suppliers() -> Q:
     return Q(Exists(Qualification.objects.filter(material=OuterRef("product"), approved_on__isnull=False)))
 
 
-def _blockers(batch: sdk.Batch) -> Iterator[sdk.Blocker]:
-    receipt = (
-        Receipt.objects.filter(batch=batch)
-        .select_related("supplier", "scheme__supplier", "scheme__material")
-        .first()
+def _receipt(batch: int) -> QuerySet[Receipt]:
+    return Receipt.objects.filter(batch=batch).select_related(
+        "supplier", "scheme__supplier", "scheme__material"
     )
+
+
+def _blockers(batch: sdk.Batch) -> Iterator[sdk.Blocker]:
+    receipt = sdk.Kept(batch.pk, _receipt).first()
     day = batch.decided_on or timezone.localdate()
     approved = Qualification.objects.filter(material=batch.product_id, approved_on__lte=day)
     if receipt and receipt.scheme.status == "stopped" and not batch.is_locked:

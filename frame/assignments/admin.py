@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from frame.assignments.models import Assignable, Extension, assignable_models
 from frame.assignments.owners import Ownership
 from frame.pages.page import Request, page, render_page
-from frame.pages.panels import Panel, panel, records_table, table
+from frame.pages.panels import Panel, kept_about, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, value_of
 from frame.records.filtering import ConditionFilter
@@ -75,7 +75,7 @@ def work_put_off(extension: Extension, user: User) -> Panel | None:
 
 def extensions(work: Assignable, user: User) -> Panel | None:
     fields = ["self", "status", "old_due_on", "requested_by", "reason"]
-    return records_table(_("Extensions"), Extension.of(work), fields)
+    return records_table(_("Extensions"), kept_about(Extension, work), fields)
 
 
 for _model in assignable_models():

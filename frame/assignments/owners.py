@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -16,6 +17,7 @@ from frame.records.acting import save, service
 from frame.records.models import User
 from frame.records.refusals import Refused
 from frame.registry import Hook
+from frame.site.statements import Among, Kept
 from frame.workflow.steps import Step, step_named
 from frame.workflow.workflows import Workflow
 
@@ -45,9 +47,9 @@ class Ownership(Hook):
     def stranded(self) -> Q:
         """Match the records that lack an owner, or whose owner has left or may no longer do the work."""
         able = self.work.people() | User.holding(*self.work.owner)
-        # With the ids written out, Postgres knows how few rows they own and takes the index.
-        unable = list(User.objects.exclude(pk__in=able).values_list("pk", flat=True))
-        return Q(owner__in=unable) | self.model.lacking_an_owner()
+        # Given an array and not a join, Postgres expects few rows and takes the index.
+        unable = ArraySubquery(User.objects.exclude(pk__in=able).order_by().values("pk"))
+        return Q(Among(F("owner"), unable)) | self.model.lacking_an_owner()
 
 
 def can_own(model: type[Assignable], person: User | None) -> bool:
@@ -116,7 +118,10 @@ def assignments_of(user: User, most: int) -> list[Assignment]:
     found: list[Assignment] = []
     for each in Ownership.all():
         if each.work.admits(user):
-            own = each.model._default_manager.filter(each.model.awaiting_work(), owner=user)
-            own = own.select_related(*each.model.named_with or [None])
-            found += map(Assignment, own.order_by("due_on", "pk")[:most])
+            found += map(Assignment, Kept(user.pk, _due_first, (each.model, most)))
     return sorted(found, key=lambda each: each.day)[:most]
+
+
+def _due_first(owner: int, model: Any, most: int) -> QuerySet[Any]:
+    own = model._default_manager.filter(model.awaiting_work(), owner=owner)
+    return own.select_related(*model.named_with or [None]).order_by("due_on", "pk")[:most]

@@ -14,6 +14,7 @@ from frame.audit.finding import is_correction
 from frame.records.display import labelled, plain
 from frame.records.models import AuditEntry, Listed, Record, Signature, StoredFile, User
 from frame.records.models.base import models_by_table
+from frame.site.statements import Among, Kept
 
 Names = dict[tuple[type[models.Model], Any], str]
 BOOKKEEPING = {"id", "record_table", "record_id"}
@@ -50,9 +51,12 @@ class Moment:
 
 def timeline(record: Listed, limit: int | None = None) -> list[Moment]:
     """Tell what happened to `record` and its parts, newest first."""
+    return tell(Kept(record.pk, _newest_first, (record._meta.db_table, limit)))
+
+
+def _newest_first(pk: int, table: str, limit: int | None) -> models.QuerySet[AuditEntry]:
     # Sorted by the bare id, Postgres may walk back through the whole trail to find an old record's entries.
-    newest_first = (models.F("id") + 0).desc()
-    return tell(AuditEntry.of(record._meta.db_table, record.pk).order_by(newest_first)[:limit])
+    return AuditEntry.of(table, pk).order_by((models.F("id") + 0).desc())[:limit]
 
 
 def tell(entries: Iterable[AuditEntry], *, with_owners: bool = False) -> list[Moment]:
@@ -153,13 +157,14 @@ def _names(mentioned: dict[Any, set[Any]]) -> Names:
     names: Names = {}
     for model, ids in mentioned.items():
         if model and model not in (StoredFile, User) and not model._meta.auto_created:
-            rows, related = (
-                model._default_manager.filter(pk__in=ids - {None}),
-                getattr(model, "named_with", ()),
-            )
-            for row in rows.select_related(*related) if related else rows:
+            for row in Kept(list(ids - {None}), _to_name, (model,)):
                 names[model, row.pk] = str(row)
     return names
+
+
+def _to_name(ids: Any, model: Any) -> models.QuerySet[Any]:
+    rows = model._default_manager.filter(Among(models.F("pk"), ids))
+    return rows.select_related(*getattr(model, "named_with", ()) or [None])
 
 
 def _headline(entry: AuditEntry, names: Names) -> str:

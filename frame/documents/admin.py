@@ -28,6 +28,7 @@ from frame.records.acting import require, snapshot
 from frame.records.display import Link
 from frame.records.models import Record, Signature, User
 from frame.records.roles import PEOPLE, QUALITY_STAFF, Role
+from frame.site.statements import Kept
 from frame.workflow.standing import links
 
 LATEST = 10
@@ -101,16 +102,20 @@ def _readable(model: Any, user: User) -> list[DocumentType]:
     return [kind for kind in DocumentType.by_model()[model] if user.has_role(*kind.readers)]
 
 
+def _issued(pk: int, model: type[Record], kinds: tuple[str, ...]) -> Any:
+    return IssuedDocument.issued_for(model(pk=pk)).filter(kind__in=kinds)[:MAX_ROWS]
+
+
 def documents_panel(record: Record, user: User) -> Panel | None:
     if not (kinds := _readable(type(record), user)):
         return None
-    issuable = [kind.key for kind in kinds if kind.prefix]
+    issuable = tuple(kind.key for kind in kinds if kind.prefix)
     return table(
         _("Documents"),
         [_("Number"), _("Kind"), _("Standing"), _("Issued"), _("File")],
         (
             [row, row.get_kind_display(), row.standing, row.issued_at, Link(row.file_name, row.download_url)]
-            for row in IssuedDocument.issued_for(record).filter(kind__in=issuable)[:MAX_ROWS]
+            for row in Kept(record.pk, _issued, (type(record), issuable))
         ),
         empty=_("None has been issued.") if issuable else _("A download is an uncontrolled copy."),
         links=[

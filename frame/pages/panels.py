@@ -13,6 +13,7 @@ from frame.pages.columns import with_relations
 from frame.records.display import Link, label_of, value_of
 from frame.records.models import Attachment, Comment, Listed, Record, Signature, User
 from frame.registry import Hook, register
+from frame.site.statements import Kept
 from frame.workflow.standing import Standing
 
 MAX_ROWS = 100
@@ -70,11 +71,15 @@ def charts_panel(
 
 
 def records_table(
-    title: Any, records: models.QuerySet[Any], fields: Sequence[str], **more: Any
+    title: Any, records: models.QuerySet[Any] | Kept, fields: Sequence[str], **more: Any
 ) -> Panel | None:
     """Make a table of some fields of records. The field `self` is the record, as a link."""
-    model = records.model
-    shown = list(with_relations(records, fields)[: MAX_ROWS + 1])
+    shown = list(
+        records.then(_first, tuple(fields)) if isinstance(records, Kept) else _first(records, fields)
+    )
+    if not shown:
+        return table(title, [], [], **more)
+    model = type(shown[0])
     if len(shown) > MAX_ROWS:
         more["help"] = _("Only the first %(count)d are shown here.") % {"count": MAX_ROWS}
     columns = [
@@ -82,6 +87,15 @@ def records_table(
     ]
     rows = [[row if name == "self" else value_of(row, name) for name in fields] for row in shown[:MAX_ROWS]]
     return table(title, columns, rows, **more)
+
+
+def _first(records: models.QuerySet[Any], fields: Sequence[str]) -> models.QuerySet[Any]:
+    return with_relations(records, fields)[: MAX_ROWS + 1]
+
+
+def kept_about(model: Any, record: Listed) -> Kept:
+    """Return `model.of(record)`, for a page."""
+    return Kept(record.pk, lambda pk, model, about: model.of(about(pk=pk)), (model, type(record)))
 
 
 def latest_table(
@@ -122,7 +136,7 @@ def _standing(record: Any, user: User) -> Panel | None:
 
 
 def _attachments(record: Record) -> Panel | None:
-    attachments = Attachment.of(record).select_related("user")
+    attachments = list(kept_about(Attachment, record).then(_with_user))
     context = {
         "columns": [_("File"), _("By"), _("Time")],
         "rows": [[Link(row.name, row.download_url), str(row.user), row.at] for row in attachments],
@@ -137,12 +151,23 @@ def _evidence(record: Record) -> list[Panel | None]:
         table(
             _("Comments"),
             [_("Comment"), _("By"), _("Time")],
-            ([row.text, str(row.user), row.at] for row in Comment.of(record).select_related("user")),
+            ([row.text, str(row.user), row.at] for row in kept_about(Comment, record).then(_with_user)),
         ),
-        signatures_table(Signature.of(record)),
+        _signed(kept_about(Signature, record).then(_signature_values)),
     ]
 
 
 def signatures_table(signatures: models.QuerySet[Signature]) -> Panel | None:
-    columns = [_("Meaning"), _("Signed by"), _("Time"), _("Reason")]
-    return table(_("Signatures"), columns, signatures.values_list("meaning", "full_name", "at", "reason"))
+    return _signed(_signature_values(signatures))
+
+
+def _signature_values(signatures: models.QuerySet[Signature]) -> Any:
+    return signatures.values_list("meaning", "full_name", "at", "reason")
+
+
+def _signed(rows: Iterable[Sequence[Any]]) -> Panel | None:
+    return table(_("Signatures"), [_("Meaning"), _("Signed by"), _("Time"), _("Reason")], rows)
+
+
+def _with_user(rows: models.QuerySet[Any]) -> models.QuerySet[Any]:
+    return rows.select_related("user")

@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 from django.contrib import admin
 from django.db import models
 from django.db.models import Q
-from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
@@ -26,6 +25,7 @@ from frame.records.models import AuditEntry, Listed, Record, User
 from frame.registry import register
 from frame.site.current import site
 from frame.site.fields import fields_of, holding, site_facts, site_filters
+from frame.site.statements import Kept
 from frame.workflow.filters import queue_filters
 from frame.workflow.standing import Offer, Standing
 from frame.workflow.steps import steps_of
@@ -149,7 +149,9 @@ class RecordAdmin(admin.ModelAdmin):
         return value_of(record, name)
 
     def find(self, user: User, pk: int) -> Any:
-        return get_object_or_404(with_relations(self.rows(user), [*self.facts, *self.related]), pk=pk)
+        if record := Kept(pk, _one_record, (self,), user).first():
+            return record
+        raise Http404
 
     def list_link(self) -> Link:
         return Link(capfirst(self.opts.verbose_name_plural), self.model.list_url())
@@ -189,6 +191,10 @@ class RecordAdmin(admin.ModelAdmin):
             timeline_length=TIMELINE_LENGTH,
             trail_url=trail if user.has_role(*AuditEntry.readers) else None,
         )
+
+
+def _one_record(pk: int, listing: RecordAdmin, user: User) -> models.QuerySet[Any]:
+    return with_relations(listing.rows(user), [*listing.facts, *listing.related]).filter(pk=pk).order_by()
 
 
 def _prominence(offer: Offer) -> tuple[bool, bool]:

@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
 from frame.pages.page import Menu, Section
-from frame.pages.panels import Panel, panel, records_table
+from frame.pages.panels import Panel, kept_about, panel, records_table
 from frame.pages.record_admin import RecordAdmin
 from frame.rechecks.models import Finding
 from frame.rechecks.rules import Recheck
@@ -33,7 +33,7 @@ def findings_on(record: Record, user: User) -> Panel | None:
     if not user.has_role(*Finding.readers):
         return None
     title = _("Breaks a rule that came after it was signed")
-    return records_table(title, Finding.of(record), ["self", "breach", "status", "conclusion"])
+    return records_table(title, kept_about(Finding, record), ["self", "breach", "status", "conclusion"])
 
 
 for model in dict.fromkeys(recheck.model for recheck in Recheck.all()):

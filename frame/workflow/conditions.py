@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from frame.records.models import Listed, User
-from frame.site.statements import ANY_ID, count_each, statement
+from frame.site.statements import ANY_ID, Kept, count_each, statement
 
 T = TypeVar("T")
 MOST_NAMED = 100
@@ -87,10 +87,13 @@ class NoneOf(Condition):
         return Q(~Exists(self.rows().filter(**{self.link: OuterRef("pk")})))
 
     def obstacles(self, record: Any, user: User) -> Iterable[Obstacle]:
-        rows = self.rows().filter(**{self.link: record.pk})
-        if named_with := getattr(rows.model, "named_with", ()):
-            rows = rows.select_related(*named_with)
-        return [Obstacle(_of(self.text, row), row, _of(self.who, row)) for row in rows[:MOST_NAMED]]
+        rows = Kept(record.pk, _in_the_way, (self,))
+        return [Obstacle(_of(self.text, row), row, _of(self.who, row)) for row in rows]
+
+
+def _in_the_way(pk: int, condition: NoneOf) -> QuerySet[Any]:
+    rows = condition.rows().filter(**{condition.link: pk})
+    return rows.select_related(*getattr(rows.model, "named_with", ()) or [None])[:MOST_NAMED]
 
 
 @dataclass(frozen=True, eq=False)

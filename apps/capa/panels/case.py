@@ -12,6 +12,7 @@ from apps.products.models import Batch
 from frame.pages.panels import Panel, panel, records_table, table
 from frame.records.display import Badge, Link, label_of, value_of
 from frame.records.models import User
+from frame.site.statements import Kept
 from frame.workflow import standing
 from frame.workflow.steps import step_named
 
@@ -42,9 +43,13 @@ def assessment(case: Nonconformance, user: User) -> Panel | None:
     )
 
 
+def _affected(pk: int) -> Any:
+    return AffectedBatch.objects.filter(nonconformance=pk).select_related("batch__product", "decided_by")
+
+
 @panel(Nonconformance, 25)
 def affected_batches(case: Nonconformance, user: User) -> Panel | None:
-    waiting = set(case.undecided)
+    waiting = set(Kept(case.pk, lambda pk: Nonconformance(pk=pk).undecided))
     links = standing.links(case, user, "link-batches")
 
     def decision(link: AffectedBatch) -> Any:
@@ -59,7 +64,7 @@ def affected_batches(case: Nonconformance, user: User) -> Panel | None:
         [_("Batch"), _("Its status"), _("Decision"), _("Signed by"), _("Reason")],
         (
             [link.batch, value_of(link.batch, "status"), decision(link), link.decided_by, link.reason]
-            for link in case.affected.select_related("batch__product", "decided_by")
+            for link in Kept(case.pk, _affected)
         ),
         empty=links and _("None is linked."),
         links=links,
@@ -70,6 +75,10 @@ def affected_batches(case: Nonconformance, user: User) -> Panel | None:
 def investigation(case: Nonconformance, user: User) -> Panel | None:
     authors = [str(author) for author in past.investigators(case)]
     return _facts(_("Investigation"), case, ["root_causes", *FINDINGS], (_("Investigated by"), authors))
+
+
+def _actions(pk: int) -> Any:
+    return Action.objects.filter(nonconformances=pk).select_related("type", "owner", "effectiveness")
 
 
 @panel(Nonconformance, 35)
@@ -86,7 +95,7 @@ def actions(case: Nonconformance, user: User) -> Panel | None:
                 *(action, f"{action.type}\n{action.description}", action.owner, action.due_on),
                 *(value_of(action, "status"), action.evidence, effect(action)),
             ]
-            for action in case.actions.select_related("type", "owner", "effectiveness")
+            for action in Kept(case.pk, _actions)
         ),
         empty=case.no_action_reason or (case.status in PLANNING and _("None is planned yet.")),
         links=standing.links(case, user, "share-action", "unlink-action"),
@@ -105,4 +114,6 @@ def nonconformances_of_batch(batch: Batch, user: User) -> Panel | None:
         *("nonconformance", "nonconformance__title", "nonconformance__status", "nonconformance__risk"),
         "decision",
     ]
-    return records_table(_("Nonconformances"), batch.affected_by.all(), fields)
+    return records_table(
+        _("Nonconformances"), Kept(batch.pk, lambda pk: AffectedBatch.objects.filter(batch=pk)), fields
+    )

@@ -24,6 +24,7 @@ from frame.records.acting import service
 from frame.records.background import enqueue
 from frame.records.models import User
 from frame.records.tables import insert_all
+from frame.site.statements import Kept
 
 Outcome = SuggestionOutcome.Outcome
 PER_TASK = 50
@@ -65,9 +66,14 @@ def suggest_again(user: User, case: Nonconformance) -> Nonconformance:
     return case
 
 
+def _newest(case: int) -> Any:
+    made = Nonconformance(pk=case).suggestions
+    return made.annotate(version_status=F("version__status")).order_by("-pk")[:1]
+
+
 def latest_suggestion(case: Nonconformance) -> tuple[str, Suggestion | None]:
     """Return `pending`, `ready`, `failed`, `retired` or `no_model`, with the newest suggestion if there is one."""
-    row = case.suggestions.annotate(version_status=F("version__status")).order_by("-pk").first()
+    row = Kept(case.pk, _newest).first()
     if row is None:
         return "pending" if case.is_open and Advisor.version_in_use() else "no_model", None
     if (

@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import admin
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
@@ -233,17 +233,20 @@ def similar(complaint: Complaint, user: sdk.User) -> sdk.Panel | None:
     )
 
 
-def _listed(complaints: QuerySet[Complaint], user: sdk.User) -> sdk.Panel | None:
+def _listed(link: str, record: sdk.Record, user: sdk.User) -> sdk.Panel | None:
     if not user.has_role(*Complaint.readers):
         return None
-    return sdk.records_table(_("Complaints"), complaints.order_by("-pk"), BRIEFLY)
+    complaints = sdk.Kept(
+        record.pk, lambda pk, link: Complaint.objects.filter(**{link: pk}).order_by("-pk"), (link,)
+    )
+    return sdk.records_table(_("Complaints"), complaints, BRIEFLY)
 
 
 @sdk.panel(sdk.Batch, 60)
 def complaints_of_batch(batch: sdk.Batch, user: sdk.User) -> sdk.Panel | None:
-    return _listed(Complaint.objects.filter(batch=batch), user)
+    return _listed("batch", batch, user)
 
 
 @sdk.panel(sdk.Nonconformance, 6)
 def complaints_of_case(case: sdk.Nonconformance, user: sdk.User) -> sdk.Panel | None:
-    return _listed(Complaint.objects.filter(case=case), user)
+    return _listed("case", case, user)

@@ -21,7 +21,7 @@ _PHONE = re.compile(rf"\d(?:{_GAP}\d){{6,}}")
 
 def handles_complaints(user: sdk.User) -> bool:
     """Whoever may record the details may see them. So a site names its handlers by giving that step to a team."""
-    return sdk.step_named(Complaint, STEP).people().filter(pk=user.pk).exists()
+    return sdk.step_named(Complaint, STEP).admits_anywhere(user)
 
 
 def details_for(user: sdk.User, complaint: int) -> QuerySet[Complainant]:

@@ -121,7 +121,9 @@ def shipments_to(consignee: Consignee, user: sdk.User) -> sdk.Panel | None:
 
 @sdk.panel(sdk.Batch, -20)
 def recalls_of_batch(batch: sdk.Batch, user: sdk.User) -> sdk.Panel | None:
-    return sdk.records_table(_("Recalled"), Recall.in_force().filter(scope__batch=batch), BRIEFLY)
+    return sdk.records_table(
+        _("Recalled"), sdk.Kept(batch.pk, lambda pk: Recall.in_force().filter(scope__batch=pk)), BRIEFLY
+    )
 
 
 @sdk.panel(sdk.Batch, 75)
@@ -130,7 +132,7 @@ def shipments_of_batch(batch: sdk.Batch, user: sdk.User) -> sdk.Panel | None:
     draft = sdk.Link(_("Trace it, or draft a recall"), Recall.list_url("add", origins=batch.full_number))
     return sdk.records_table(
         _("Shipments"),
-        Shipment.recorded().filter(batch=batch).order_by("-pk"),
+        sdk.Kept(batch.pk, lambda pk: Shipment.recorded().filter(batch=pk).order_by("-pk")),
         ["self", "shipped_on", "consignee", "amount"],
         empty=_("None is on record.") if may_trace else "",
         links=[draft] if may_trace else [],
@@ -139,5 +141,5 @@ def shipments_of_batch(batch: sdk.Batch, user: sdk.User) -> sdk.Panel | None:
 
 @sdk.panel(sdk.Nonconformance, 7)
 def recalls_of_case(case: sdk.Nonconformance, user: sdk.User) -> sdk.Panel | None:
-    recalls = Recall.objects.filter(~Q(status=Recall.Status.CANCELLED), case=case)
+    recalls = sdk.Kept(case.pk, lambda pk: Recall.objects.filter(~Q(status=Recall.Status.CANCELLED), case=pk))
     return sdk.records_table(_("Recalls"), recalls, BRIEFLY) if user.has_role(*Recall.readers) else None

@@ -14,6 +14,7 @@ from frame.pages.panels import Panel, panel, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link
 from frame.records.models import User
+from frame.site.statements import Kept
 
 LATEST = 20
 
@@ -105,8 +106,13 @@ class ScoreAdmin(RecordAdmin):
         return outcome(score)
 
 
-def _latest(scores: models.QuerySet[ChecklistScore], user: User, **more: Any) -> Panel | None:
-    latest = scores.select_related("design", "batch__product").order_by("-pk")[:LATEST]
+def _newest(pk: int, link: str) -> models.QuerySet[ChecklistScore]:
+    scores = ChecklistScore.objects.filter(**{link: pk})
+    return scores.select_related("design", "batch__product").order_by("-pk")[:LATEST]
+
+
+def _latest(link: str, pk: int, user: User, **more: Any) -> Panel | None:
+    latest = Kept(pk, _newest, (link,))
     rows = ([score, outcome(score), score.batch, score.item, score.scored_at] for score in latest)
     columns = [_("Score"), _("Outcome"), _("Batch"), _("What was checked"), _("Scored")]
     return (
@@ -119,9 +125,9 @@ def _latest(scores: models.QuerySet[ChecklistScore], user: User, **more: Any) ->
 @panel(ChecklistDesign, 10)
 def scores_of_design(design: ChecklistDesign, user: User) -> Panel | None:
     everything = ChecklistScore.list_url(design=design.pk)
-    return _latest(design.scores.all(), user, links=[Link(_("All of them"), everything)])
+    return _latest("design", design.pk, user, links=[Link(_("All of them"), everything)])
 
 
 @panel(Batch, 13)
 def scores_of_batch(batch: Batch, user: User) -> Panel | None:
-    return _latest(batch.checklist_scores.all(), user)
+    return _latest("batch", batch.pk, user)

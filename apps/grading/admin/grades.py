@@ -1,5 +1,6 @@
 """Grades: QA's queue, a grade's own page, and their place on a card and a batch."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.contrib import admin
@@ -19,6 +20,7 @@ from frame.pages.panels import MAX_ROWS, Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link
 from frame.records.models import User
+from frame.site.statements import Kept
 from frame.workflow.steps import step_named
 
 ADVICE = _("A prediction is a model's advice. It never changes a verdict, and does not block release.")
@@ -134,7 +136,11 @@ def _part(grade: Grade, reason: Reason) -> Any:
     return reason.note or words % {"share": 100 * abs(reason.share)}
 
 
-def _grades_table(title: Any, grades: models.QuerySet[Grade], user: User, **more: Any) -> Panel | None:
+def _current_first(grades: models.QuerySet[Grade]) -> models.QuerySet[Grade]:
+    return with_version(grades).select_related("setup").order_by("-is_current", "-pk")[:MAX_ROWS]
+
+
+def _grades_table(title: Any, grades: Iterable[Grade], user: User, **more: Any) -> Panel | None:
     if not user.has_role(*Grade.readers):
         return None
     return table(
@@ -152,9 +158,7 @@ def _grades_table(title: Any, grades: models.QuerySet[Grade], user: User, **more
                 ),
                 follow_up(grade),
             ]
-            for grade in with_version(grades)
-            .select_related("setup")
-            .order_by("-is_current", "-pk")[:MAX_ROWS]
+            for grade in grades
         ),
         **more,
     )
@@ -173,18 +177,20 @@ def _remarks(cards: list[int]) -> dict[str, Any]:
 
 @panel(Grade, 20)
 def other_grades(grade: Grade, user: User) -> Panel | None:
-    return _grades_table(_("Other predictions for this card"), grade.card.grades.exclude(pk=grade.pk), user)
+    return _grades_table(
+        _("Other predictions for this card"), _current_first(grade.card.grades.exclude(pk=grade.pk)), user
+    )
 
 
 @panel(InspectionCard, 5)
 def grades_of_card(card: InspectionCard, user: User) -> Panel | None:
-    return _grades_table(_("Predictions"), card.grades.all(), user, **_remarks([card.pk]))
+    return _grades_table(_("Predictions"), _current_first(card.grades.all()), user, **_remarks([card.pk]))
 
 
 @panel(Batch, 11)
 def grades_of_batch(batch: Batch, user: User) -> Panel | None:
     cards = list(batch.cards.values_list("pk", flat=True))
-    current = Grade.objects.filter(card__in=cards, is_current=True)
+    current = Kept(batch.pk, lambda pk: _current_first(Grade.objects.filter(card__batch=pk, is_current=True)))
     return _grades_table(_("Predictions"), current, user, **_remarks(cards))
 
 

@@ -26,6 +26,7 @@ from frame.records.display import Badge, Link, value_of
 from frame.records.filtering import ConditionFilter
 from frame.records.models import Signature, User
 from frame.records.roles import Role
+from frame.site.statements import Kept
 
 
 @admin.register(InspectionCard)
@@ -132,20 +133,26 @@ def values(card: InspectionCard, user: User) -> Panel | None:
 
 @panel(InspectionCard, 20)
 def assessments(card: InspectionCard, user: User) -> Panel | None:
-    return _assessments(card.assessments.all())
+    return _assessments("card", card)
 
 
 @panel(Batch, 31)
 def assessments_of_batch(batch: Batch, user: User) -> Panel | None:
-    return _assessments(Assessment.objects.filter(card__batch=batch))
+    return _assessments("card__batch", batch)
 
 
-def _assessments(found: models.QuerySet[Assessment]) -> Panel | None:
-    found = found.select_related("designated__characteristic", "designated__limit").prefetch_related(
+def _assessed(pk: int, link: str) -> models.QuerySet[Assessment]:
+    found = Assessment.objects.filter(**{link: pk}).order_by("pk")
+    return found.select_related("designated__characteristic", "designated__limit").prefetch_related(
         "results__characteristic", "results__limit"
     )
+
+
+def _assessments(link: str, record: InspectionCard | Batch) -> Panel | None:
+    if not (found := list(Kept(record.pk, _assessed, (link,)))):
+        return None
     signatures = Signature.objects.filter(
-        record_table=Assessment._meta.db_table, record_id__in=found.values("pk")
+        record_table=Assessment._meta.db_table, record_id__in=[each.pk for each in found]
     )
     signed = {signature.record_id: signature for signature in signatures}
     return table(
@@ -153,7 +160,7 @@ def _assessments(found: models.QuerySet[Assessment]) -> Panel | None:
         [_("Assessment"), _("Results"), _("Designated as reportable"), _("Signature"), _("Time")],
         (
             [row.reason, list(row.results.all()), row.designated, str(signed[row.pk]), signed[row.pk].at]
-            for row in found.order_by("pk")
+            for row in found
         ),
     )
 
@@ -184,9 +191,13 @@ def cards(batch: Batch, user: User) -> Panel | None:
     )
 
 
+def _reportable(batch: int) -> models.QuerySet[ReportableResult]:
+    results = ReportableResult.objects.filter(card__batch=batch).order_by("card", "limit")
+    return results.select_related("limit__characteristic", "card", "characteristic")
+
+
 @panel(Batch, 12)
 def results_of_batch(batch: Batch, user: User) -> Panel | None:
-    results = ReportableResult.objects.filter(card__batch=batch).select_related("limit__characteristic")
     return table(
         _("Reportable results"),
         [_("Stage"), _("Test"), _("Requirement"), _("Result"), _("Verdict")],
@@ -198,6 +209,6 @@ def results_of_batch(batch: Batch, user: User) -> Panel | None:
                 "\n".join(filter(None, [row.text, row.note])),
                 [verdict_badge(row.verdict), *[Badge(_("Out of trend"), "warn")] * row.is_out_of_trend],
             ]
-            for row in results.select_related("card", "characteristic").order_by("card", "limit")
+            for row in Kept(batch.pk, _reportable)
         ),
     )

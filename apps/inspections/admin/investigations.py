@@ -19,6 +19,7 @@ from frame.pages.page import Menu
 from frame.pages.panels import Panel, panel, records_table, table
 from frame.records.filtering import ConditionFilter
 from frame.records.models import User
+from frame.site.statements import Kept
 
 SUMMARY = ["self", "characteristic", "reported", "status", "conclusion"]
 
@@ -67,7 +68,11 @@ class LabInvestigationAdmin(AssignableAdmin):
 @panel(LabInvestigation, 5)
 def addenda(investigation: LabInvestigation, user: User) -> Panel | None:
     columns = ["text", "laboratory_cause", "author", "added_at"]
-    return records_table(_("Addenda"), investigation.addenda.order_by("pk"), columns)
+    return records_table(
+        _("Addenda"),
+        Kept(investigation.pk, lambda pk: LabInvestigation(pk=pk).addenda.order_by("pk")),
+        columns,
+    )
 
 
 @panel(LabInvestigation, 10)
@@ -93,7 +98,7 @@ def of_nonconformance(case: Nonconformance, user: User) -> Panel | None:
 
 @panel(Batch, 20)
 def of_batch(batch: Batch, user: User) -> Panel | None:
-    investigations = LabInvestigation.objects.filter(card__batch=batch).order_by("pk")
+    investigations = Kept(batch.pk, lambda pk: LabInvestigation.objects.filter(card__batch=pk).order_by("pk"))
     return records_table(_("Out-of-specification results"), investigations, [*SUMMARY, "nonconformance"])
 
 

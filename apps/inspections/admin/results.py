@@ -24,6 +24,7 @@ from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, plain
 from frame.records.models import User
 from frame.records.roles import Role
+from frame.site.statements import Kept
 
 CORRECTED, INVALIDATED = Badge(_("Corrected"), "plain"), Badge(_("Invalidated"), "plain")
 WITHDRAWN_BADGE = Badge(_("Withdrawn"), "plain")
@@ -201,10 +202,13 @@ def _as_entered(result: Result, other: Result) -> Link:
     return Link(plain([result.value, *filter(None, details)]), result.get_absolute_url())
 
 
+def _corrections(batch: int) -> models.QuerySet[Result]:
+    corrections = Result.objects.filter(card__batch=batch, is_calculated=False).exclude(corrects=None)
+    return corrections.select_related("characteristic", "limit", "card", "corrects", "sender").order_by("pk")
+
+
 @panel(Batch, 30)
 def changed_values(batch: Batch, user: User) -> Panel | None:
-    corrections = Result.objects.filter(card__batch=batch, is_calculated=False).exclude(corrects=None)
-    related = ("characteristic", "limit", "card", "corrects", "sender")
     return table(
         _("Values changed after first entry"),
         [_("Test"), _("Stage"), _("From"), _("To"), _("Reason"), _("By"), _("Time")],
@@ -216,7 +220,7 @@ def changed_values(batch: Batch, user: User) -> Panel | None:
                 _as_entered(new, new.corrects),
                 *(new.reason, str(new.sender), new.entered_at),
             ]
-            for new in corrections.select_related(*related).order_by("pk")
+            for new in Kept(batch.pk, _corrections)
         ),
         empty="" if batch.is_history else _("None."),
     )

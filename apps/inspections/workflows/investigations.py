@@ -16,6 +16,7 @@ from frame.phrases import Phrase
 from frame.records.forms import ReasonForm
 from frame.records.models import User
 from frame.records.roles import Role
+from frame.site.statements import Kept
 from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, Obstacle, Sifted, own_work
 from frame.workflow.queues import Group, Queue, Watch
 from frame.workflow.steps import Step, step_named
@@ -43,7 +44,7 @@ def _is_mistyped(investigation: LabInvestigation) -> bool:
 
 
 def _not_mistyped(user: User) -> Q:
-    corrected = LabInvestigation.objects.filter(WAS_CORRECTED, status__in=OPEN)
+    corrected = Kept(None, lambda _none: LabInvestigation.objects.filter(WAS_CORRECTED, status__in=OPEN))
     return ~Q(pk__in=[each.pk for each in corrected if _is_mistyped(each)])
 
 
@@ -64,13 +65,17 @@ def _retests_to_enter(investigation: LabInvestigation) -> Iterator[Obstacle]:
 
 
 def _awaits_retests(user: User) -> Q:
-    planned = LabInvestigation.objects.filter(status=PHASE_2, retests_planned__isnull=False)
+    planned = Kept(
+        None, lambda _none: LabInvestigation.objects.filter(status=PHASE_2, retests_planned__isnull=False)
+    )
     return Q(pk__in=[each.pk for each in planned if services.retests_to_enter(each)])
 
 
 def _none_of_its_results(user: User) -> Q:
     """A calculated result is also the work of whoever measured its inputs, which only its formula names."""
-    calculated = LabInvestigation.objects.filter(status__in=OPEN).exclude(limit__formula="")
+    calculated = Kept(
+        None, lambda _none: LabInvestigation.objects.filter(status__in=OPEN).exclude(limit__formula="")
+    )
     return none_by(user, OF_ITS_TEST) & ~Q(
         pk__in=[each.pk for each in calculated if user in services.analysts_of(each)]
     )

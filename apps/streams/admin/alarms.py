@@ -17,18 +17,23 @@ from frame.pages.panels import Panel, panel, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, value_of
 from frame.records.models import User
+from frame.site.statements import Kept
 from frame.workflow.standing import links
 
 SHOWN = 10
 
 
-def alarms_table(alarms: models.QuerySet[Alarm], *more: Link, most: int = SHOWN) -> Panel | None:
+def _newest(pk: int, model: Any, most: int) -> models.QuerySet[Alarm]:
+    return model(pk=pk).alarms.order_by("-id")[:most]
+
+
+def alarms_table(record: models.Model, *more: Link, most: int = SHOWN) -> Panel | None:
     return table(
         _("Alarms"),
         [_("Alarm"), _("Began"), _("Finding"), _("Status")],
         (
             [alarm, alarm.started_at, alarm.finding, value_of(alarm, "status")]
-            for alarm in alarms.order_by("-id")[:most]
+            for alarm in Kept(record.pk, _newest, (type(record), most))
         ),
         links=more,
     )

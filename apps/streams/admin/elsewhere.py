@@ -12,6 +12,7 @@ from apps.streams.summaries import FIGURES, numbers_of, of_span
 from frame.pages.panels import MAX_ROWS, Panel, panel, records_table, table
 from frame.records.display import Link
 from frame.records.models import User
+from frame.site.statements import Kept
 
 MAX_SUMMED_READINGS = 2_000_000
 SUMMED_VARIABLES = 30
@@ -19,13 +20,15 @@ SUMMED_VARIABLES = 30
 
 @panel(Batch, 40)
 def batch_alarms(batch: Batch, user: User) -> Panel | None:
-    return alarms_table(batch.alarms.all(), most=MAX_ROWS)
+    return alarms_table(batch, most=MAX_ROWS)
 
 
 @panel(Batch, 41)
 def process_data(batch: Batch, user: User) -> Panel | None:
     tables = []
-    for span in batch.spans.select_related("stream__running_variable").order_by("stream"):
+    for span in Kept(
+        batch.pk, lambda pk: Batch(pk=pk).spans.select_related("stream__running_variable").order_by("stream")
+    ):
         variables = list(numbers_of([span.stream])[:SUMMED_VARIABLES])
         is_small = (span.last_number - span.first_number) * len(variables) <= MAX_SUMMED_READINGS
         rows = [
@@ -63,4 +66,4 @@ def product_streams(product: Product, user: User) -> Panel | None:
 @panel(Nonconformance, 5)
 def case_alarms(case: Nonconformance, user: User) -> Panel | None:
     is_shown = case.origin == Nonconformance.Origin.ALARM and user.has_role(*Alarm.readers)
-    return alarms_table(case.alarms.all()) if is_shown else None
+    return alarms_table(case) if is_shown else None

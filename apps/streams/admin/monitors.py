@@ -101,7 +101,7 @@ def monitor_chart(monitor: Monitor, user: User) -> Panel:
 
 @panel(Monitor, 30)
 def monitor_alarms(monitor: Monitor, user: User) -> Panel | None:
-    return alarms_table(monitor.alarms.all())
+    return alarms_table(monitor)
 
 
 @panel(Monitor, 40)

@@ -100,7 +100,7 @@ def stream_chart(stream: Stream, user: User) -> Panel | None:
 
 @panel(Stream, -20)
 def stream_alarms(stream: Stream, user: User) -> Panel | None:
-    return alarms_table(stream.alarms.all(), Link(_("All alarms"), Alarm.list_url(stream=stream.code)))
+    return alarms_table(stream, Link(_("All alarms"), Alarm.list_url(stream=stream.code)))
 
 
 @panel(Stream, -10)
