@@ -4,6 +4,7 @@ import pytest
 from django.db.models import F
 
 from frame.records.models import User
+from frame.records.roles import Role
 from frame.site.current import held_site
 from frame.site.statements import Among, Kept
 
@@ -48,9 +49,9 @@ def test_constants_and_people_each_get_their_own_sql(people):
             Kept(None, lambda _none, role, user: User.holding(role).exclude(pk=user.pk), (role,), user)
         )
 
-    assert others("qa", people.qa) == {people.qa2}
-    assert others("qa", people.qa2) == {people.qa}
-    assert others("auditor", people.qa2) == {people.auditor}
+    assert others(Role.QA, people.qa) == {people.qa2}
+    assert others(Role.QA, people.qa2) == {people.qa}
+    assert others(Role.AUDITOR, people.qa2) == {people.auditor}
 
 
 def test_a_query_that_would_freeze_a_value_is_refused(people):
