@@ -49,9 +49,11 @@ def test_constants_and_people_each_get_their_own_sql(people):
             Kept(None, lambda _none, role, user: User.holding(role).exclude(pk=user.pk), (role,), user)
         )
 
-    assert others(Role.QA, people.qa) == {people.qa2}
-    assert others(Role.QA, people.qa2) == {people.qa}
-    assert others(Role.AUDITOR, people.qa2) == {people.auditor}
+    qa, qa2, auditor = people.qa, people.qa2, people.auditor
+
+    assert others(Role.QA, qa) == {qa2}
+    assert others(Role.QA, qa2) == {qa}
+    assert others(Role.AUDITOR, qa2) == {auditor}
 
 
 def test_a_query_that_would_freeze_a_value_is_refused(people):
