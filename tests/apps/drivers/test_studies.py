@@ -168,7 +168,7 @@ def test_the_form_starts_from_a_cases_failed_test_and_batch(plant, lab, people, 
 def test_across_the_real_products_the_source_cannot_be_told_from_the_product(
     load, reference_data, people, pages_as
 ):
-    manual = Path("docs/integrators/imports.md").read_text().replace("\\\n", "")
+    manual = Path("docs/integrators/file-kinds.md").read_text().replace("\\\n", "")
     options = shlex.split(re.search(r"qms import results Laboratory.csv --user qa (.*)", manual)[1])
     header, *lines = (reference_data / "tablets/Laboratory.csv").read_bytes().splitlines(True)
     load(

@@ -214,7 +214,7 @@ def test_one_row_gives_a_batch_its_lots_their_results_its_own_and_its_summaries(
 
 
 def test_the_published_tablet_files_go_in_by_the_commands_of_the_manual(run, reference_data):
-    manual = Path("docs/integrators/imports.md").read_text().replace("\\\n", "")
+    manual = Path("docs/integrators/file-kinds.md").read_text().replace("\\\n", "")
     for name in ("Laboratory.csv", "Process.csv"):
         options = shlex.split(re.search(rf"qms import results {name} --user qa (.*)", manual)[1])
         content = (reference_data / "tablets" / name).read_bytes()
