@@ -12,7 +12,7 @@ from apps.capa.models import Nonconformance
 from apps.products.models import Batch
 from apps.reviews.models import ProductReview
 from frame.documents.models import IssuedDocument
-from frame.inbox.figures import current_figures
+from frame.metrics.kept import DASHBOARD
 from frame.records.models import User
 from harness.every_page import PEOPLE, every_page
 
@@ -30,14 +30,14 @@ def _as_qa(addresses: dict[str, str]) -> Pages:
 
 
 def pages() -> Pages:
-    year = current_figures().values
+    year = DASHBOARD.current().values
     behind = {
-        "month": year["by_month"].tallies[5],
-        "cause": year["by_cause"].tallies[0],
-        "closed": year["closed_by_month"].tallies[5],
-        "recurrence": year["recurrence"].part,
-        "effective": year["effective_actions"].part,
-        "right first time": year["right_first_time"].part,
+        "month": year["reported"].months[5],
+        "cause": year["by_cause"].series.tallies[0],
+        "closed": year["closed"].months[5],
+        "recurrence": year["recurrence"].total.part,
+        "effective": year["effective_actions"].total.part,
+        "right first time": year["right_first_time"].total.part,
     }
     found = every_page(_people())
     del found["reviews_productreview_change draft"]  # It is among the `reviews`.

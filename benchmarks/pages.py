@@ -69,7 +69,7 @@ def build(server: Postgres, size: int) -> dict[str, Any]:
 
     from benchmarks.grown_site import GrownSite
     from frame.accounts.tokens import issue_token
-    from frame.inbox.figures import refresh_figures
+    from frame.metrics.tasks import refresh_figures
     from harness.every_page import PEOPLE
     from harness.fixtures.people import People
 

@@ -38,7 +38,7 @@ from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, as_stored
 from frame.records.filtering import ConditionFilter
 from frame.records.models import User
-from frame.site.models import Area
+from frame.site.filtering import AreaFilter
 
 List = ListEntry.List
 MOST_COUNTED = 1000
@@ -49,16 +49,6 @@ def _entry_filter(name: str, pick_list: ListEntry.List, path: str = "") -> tuple
     return name, django_filters.ModelChoiceFilter(
         path or name, queryset=entries, to_field_name="label", label=pick_list.label
     )
-
-
-class AreaFilter(django_filters.ModelChoiceFilter):
-    """An area includes its rooms."""
-
-    def __init__(self) -> None:
-        super().__init__(queryset=Area.objects.all(), to_field_name="code", label=_("Area or room"))
-
-    def filter(self, rows: Any, area: Area | None) -> Any:
-        return rows.filter(area__in=[area, *area.rooms.all()]) if area else rows
 
 
 def _number_filter(name: str, path: str, label: Any) -> tuple[str, django_filters.Filter]:

@@ -7,7 +7,7 @@ from apps.capa.documents.declared import DOCUMENTS
 from apps.capa.forms.site import EntryForm, NewEntryForm, RiskMatrixForm, TimeLimitsForm
 from apps.capa.imports.kind import NONCONFORMANCE_FILES
 from apps.capa.imports.withdrawal import WITHDRAWAL
-from apps.capa.metrics import METRICS
+from apps.capa.metrics.declared import METRICS
 from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, RiskMatrix, Suggestion, TimeLimits
 from apps.capa.models.nonconformance import STAGES
 from apps.capa.rechecks import RECHECKS
@@ -19,6 +19,7 @@ from apps.capa.workflows.case import BATCH_DECISION, NONCONFORMANCE
 from apps.products.models import Batch
 from frame.assignments.declaring import Assignments
 from frame.health.checks import WaitingWork
+from frame.inbox.guide import HomeButton
 from frame.model_versions.steps import register_subject
 from frame.model_versions.subjects import SubjectType
 from frame.records.roles import QUALITY_STAFF, Role
@@ -89,4 +90,4 @@ register_subject(SubjectType(Advisor, ("advisor",), training, on_approved=sugges
 register(NONCONFORMANCE_FILES)
 register(*RECHECKS)
 register(*WITHDRAWAL)
-register(*METRICS)
+register(HomeButton(Nonconformance, "add"), *METRICS)

@@ -45,6 +45,7 @@ class ChangeAdmin(sdk.AssignableAdmin):
         "kind",
         "is_emergency",
         ("product", "products"),
+        ("area", sdk.AreaFilter()),
         "effective_on",
         *sdk.assignment_filters(Change),
     ]

@@ -101,7 +101,11 @@ sdk.register(
     sdk.Number(
         "changes_in_effect",
         _("Changes put into effect"),
-        lambda year: sdk.Tally.of(sdk.select(Change).during("effective_on", *year.days)),
+        _("Those that took effect in the period."),
+        sdk.select(Change),
+        "effective_on",
+        by={"area": "area", "product": "product"},
+        on_dashboard=True,
     ),
     CHANGE_LOG,
 )

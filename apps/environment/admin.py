@@ -65,6 +65,7 @@ class MissedSampleAdmin(sdk.RecordAdmin):
     filters = [
         "point",
         "status",
+        ("area", sdk.AreaFilter("point__area")),
         "last_day",
         ("was_missed", sdk.ConditionFilter(_("Still without a sample"), lambda user: ~Q(status=TAKEN))),
     ]

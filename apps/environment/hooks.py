@@ -155,7 +155,10 @@ sdk.register(
     sdk.Number(
         "missed_samples",
         _("Samples of rooms and water missed"),
-        lambda year: sdk.Tally.of(sdk.select(MissedSample, was_missed=True).during("last_day", *year.days)),
-        _("in the last twelve months"),
+        _("Scheduled samples whose last day lies in the period, and that were never taken."),
+        sdk.select(MissedSample, was_missed=True),
+        "last_day",
+        by={"area": "area"},
+        on_dashboard=True,
     ),
 )

@@ -20,7 +20,13 @@ class EquipmentAdmin(sdk.RecordAdmin):
     columns = ["code", "name", "type", "area", "place", "status", *DUE, "lateness"]
     facts = ["name", "type", "serial_number", "area", "place", "calibration_days", "maintenance_days", *DUE]
     badges = ["status", "lateness"]
-    filters = ["status", "type", "area", *DUE, ("overdue", sdk.ConditionFilter(_("Overdue"), is_overdue))]
+    filters = [
+        "status",
+        "type",
+        ("area", sdk.AreaFilter()),
+        *DUE,
+        ("overdue", sdk.ConditionFilter(_("Overdue"), is_overdue)),
+    ]
     shortcuts = [(_("Overdue"), "overdue=true"), (_("Out of service"), "status=out_of_service")]
     search_fields = ["code", "name", "type", "serial_number"]
     ordering = ["code"]

@@ -41,8 +41,10 @@ sdk.register(
     ),
     sdk.Number(
         "overdue_equipment",
-        _("Overdue equipment"),
-        lambda year: sdk.Tally.of(sdk.select(Equipment, overdue=True)),
-        _("Past its calibration or maintenance"),
+        _("Overdue calibration or maintenance"),
+        _("Equipment that is not retired, and is past the due date of its calibration or its maintenance."),
+        sdk.select(Equipment, overdue=True),
+        by={"area": "area"},
+        on_dashboard=True,
     ),
 )

@@ -4,6 +4,7 @@ from apps.inspections.documents.declared import DOCUMENTS
 from apps.inspections.home import HOME
 from apps.inspections.imports.kind import RESULT_FILES
 from apps.inspections.imports.withdrawal import WITHDRAWAL
+from apps.inspections.metrics import METRICS
 from apps.inspections.rechecks import RECHECKS
 from apps.inspections.release import RELEASE_RULES
 from apps.inspections.samples.steps import SAMPLES
@@ -23,6 +24,7 @@ register(
     *RELEASE_RULES,
     *DOCUMENTS,
     *HOME,
+    *METRICS,
     *RECHECKS,
     *WITHDRAWAL,
     RESULT_FILES,

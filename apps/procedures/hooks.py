@@ -115,5 +115,16 @@ sdk.register(
             )
         ],
     ),
+    sdk.ListFilter(
+        ProcedureVersion,
+        "training_overdue",
+        sdk.ConditionFilter(_("Training overdue"), lambda user: ProcedureVersion.training_overdue()),
+    ),
+    sdk.Number(
+        "overdue_training",
+        _("Procedures with overdue training"),
+        _("Versions in force on which at least one person who must know them has not been trained."),
+        sdk.select(ProcedureVersion, training_overdue=True),
+    ),
     *KINDS,
 )

@@ -190,6 +190,12 @@ class ProcedureVersion(sdk.Approvable):
         )
 
     @classmethod
+    def training_overdue(cls) -> Q:
+        """Match those in force that someone in their audience has not been trained on."""
+        trained = Training.valid(version=OuterRef(OuterRef("pk")), owner=OuterRef("pk"))
+        return Q(cls.in_force(), Exists(cls.audience().filter(~Exists(trained))))
+
+    @classmethod
     def is_for(cls, user: sdk.User) -> Q:
         """Match those in whose `audience` they are. Every home page asks, so it takes no subquery for each row."""
         places = Procedure.areas.through.objects.values("procedure")

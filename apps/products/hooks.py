@@ -1,3 +1,5 @@
+from django.utils.translation import gettext_lazy as _
+
 from apps.products.conditions import OWN_CONDITIONS, refuse_to_lift_conditions
 from apps.products.documents.declared import DOCUMENTS
 from apps.products.home import FIRST_STEPS
@@ -7,6 +9,7 @@ from apps.products.summaries import ImportedFigures
 from apps.products.workflows.batches import BATCHES
 from apps.products.workflows.specifications import SPECIFICATIONS
 from frame.imports.leaving import Shared
+from frame.metrics.scope import Dimension
 from frame.registry import register
 from frame.site.current import BeforeSwitchingOff
 
@@ -14,3 +17,4 @@ register(*SPECIFICATIONS, *BATCHES, *OWN_CONDITIONS, *DOCUMENTS, SPECIFICATION_F
 register(Shared(Product), Shared(Characteristic), Shared(Batch))
 register(*FIRST_STEPS)
 register(BeforeSwitchingOff(refuse_to_lift_conditions))
+register(Dimension("product", _("Product"), lambda: Product.objects.exclude(kind="programme")))

@@ -16,7 +16,12 @@ sdk.register(
     sdk.Number(
         "missed_pulls",
         _("Stability pulls missed"),
-        lambda year: sdk.Tally.of(sdk.select(Pull, status=Pull.Status.MISSED).during("due_on", *year.days)),
-        _("of those that were due in the last twelve months"),
+        _(
+            "Of the pulls that were due in the period, those recorded as missed. One that is only overdue is not."
+        ),
+        sdk.select(Pull, status=Pull.Status.MISSED),
+        "due_on",
+        by={"product": "product"},
+        on_dashboard=True,
     ),
 )

@@ -40,7 +40,12 @@ sdk.register(
     sdk.Number(
         "rejected_lots",
         _("Received lots rejected"),
-        lambda year: sdk.Tally.of(sdk.select(Receipt, status="rejected").during("received_on", *year.days)),
-        _("Of those received in the last twelve months"),
+        _(
+            "Of the lots received in the period, those that have been rejected. A material counts as a product."
+        ),
+        sdk.select(Receipt, status="rejected"),
+        "received_on",
+        by={"product": "material"},
+        on_dashboard=True,
     ),
 )

@@ -24,8 +24,15 @@ def assignment_filters(model: type[Assignable]) -> list[Any]:
         ownership: Any = Ownership.find(model)
         return Q(pk__in=ownership.open_records().filter(ownership.stranded()))
 
+    def extended(user: User) -> Q:
+        granted = Extension.objects.filter(
+            record_table=model._meta.db_table, status=Extension.Status.APPROVED
+        )
+        return Q(pk__in=granted.values("record_id"))
+
     return [
         "owner",
+        ("extended", ConditionFilter(_("Extended"), extended)),
         ("mine", ConditionFilter(_("Mine"), lambda user: Q(owner=user))),
         ("overdue", ConditionFilter(_("Overdue"), lambda user: model.overdue())),
         ("to_reassign", ConditionFilter(_("To reassign"), stranded)),

@@ -1,1 +1,1 @@
-"""The home page and the daily digest: what waits for a person, and the site's figures."""
+"""The home page and the daily digest: what waits for a person."""

@@ -4,19 +4,16 @@ from django.http import HttpResponse
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from analytics.contract import Chart, Trace
 from frame.assignments.owners import Assignment, assignments_of
-from frame.inbox.figures import current_figures
 from frame.inbox.guide import buttons_for, first_steps
-from frame.inbox.metrics import Bars, Metric, Number, Rate, Series
 from frame.inbox.work import work_of
+from frame.metrics.kept import HEADLINES
 from frame.pages.page import Menu, Request, Section, page, render_page
 from frame.pages.panels import Panel, table
 from frame.pages.selection import select
 from frame.records.display import Badge, Link
 from frame.records.models import Notice, User
 from frame.records.roles import PEOPLE, QUALITY_STAFF
-from frame.site.current import active
 from frame.workflow.queues import Group
 
 SHOWN = 5
@@ -41,37 +38,7 @@ def home(request: Request) -> HttpResponse:
             if (queues := [each for each in work if each.queue.group == group])
         ],
         panels=filter(None, [_assignments(user), _notices(user)]),
-        **_figures() if user.has_role(*QUALITY_STAFF) else {},
-    )
-
-
-def _figures() -> dict[str, Any]:
-    figures = current_figures()
-    values = [(metric, figures.values[metric.key]) for metric in active(Metric.all())]
-    bars = [(metric, series) for metric, series in values if isinstance(metric, Bars)]
-    has_bars = any(tally.count for _metric, series in bars for tally in series.tallies)
-    return {
-        "figures": figures,
-        "numbers": [
-            (metric, tally, metric.meaning % {"count": tally.count})
-            for metric, tally in values
-            if isinstance(metric, Number)
-        ],
-        "rates": [(metric, share) for metric, share in values if isinstance(metric, Rate)],
-        "charts": [_chart(metric, series) for metric, series in bars if has_bars],
-    }
-
-
-def _chart(metric: Bars, series: Series) -> tuple[Chart, list[str], Panel | None]:
-    """Return the chart, each bar's link, and the same as a table for those without a mouse."""
-    title, x_label, y_label = map(str, (metric.label, metric.x_label, metric.y_label))
-    labels = list(series.labels) or [tally.label for tally in series.tallies]
-    trace = Trace(name=y_label, style="bars", x=labels, y=[tally.value for tally in series.tallies])
-    links = [Link(tally.value, tally.selection.url) for tally in series.tallies]
-    return (
-        Chart(title=title, x_label=x_label, y_label=y_label, traces=[trace], help=series.note),
-        [link.url for link in links],
-        table(title, [x_label, y_label], zip(labels, links, strict=True), empty=_("None in this period.")),
+        headlines=HEADLINES.current() if user.has_role(*QUALITY_STAFF) else None,
     )
 
 

@@ -7,18 +7,12 @@ from rest_framework.response import Response
 
 from frame.api.endpoint import Endpoint
 from frame.api.routing import route
-from frame.inbox.figures import current_figures
-from frame.inbox.metrics import Bars, Metric, Rate
 from frame.inbox.work import work_of
+from frame.metrics.api import CountSerializer, SelectionSerializer
+from frame.metrics.kept import DASHBOARD
+from frame.metrics.kinds import Bars, MedianDays, Metric, Rate
 from frame.records.models import Scope
 from frame.records.roles import PEOPLE, QUALITY_STAFF, Roles
-
-
-class SelectionSerializer(serializers.Serializer[Any]):
-    page = serializers.CharField(source="url", help_text="The list of the records that were counted.")
-    filters = serializers.DictField(
-        child=serializers.CharField(), help_text="The same records in the API: give these to their list."
-    )
 
 
 class WaitingSerializer(serializers.Serializer[Any]):
@@ -34,20 +28,14 @@ class WorkSerializer(serializers.Serializer[Any]):
     queues = WaitingSerializer(many=True)
 
 
-class CountSerializer(serializers.Serializer[Any]):
-    name = serializers.CharField(source="label", allow_blank=True)
-    count = serializers.IntegerField()
-    records = SelectionSerializer(source="selection")
-
-
 class ClosuresSerializer(CountSerializer):
-    median_days = serializers.FloatField(allow_null=True)
+    median_days = serializers.FloatField(source="value", allow_null=True)
 
 
 class ShareSerializer(serializers.Serializer[Any]):
-    percent = serializers.FloatField(allow_null=True)
+    percent = serializers.FloatField(source="value", allow_null=True)
     part = CountSerializer()
-    whole = CountSerializer()
+    whole = CountSerializer(source="*")
 
 
 class QualityFiguresSerializer(serializers.Serializer[Any]):
@@ -55,14 +43,17 @@ class QualityFiguresSerializer(serializers.Serializer[Any]):
     computed_at = serializers.DateTimeField()
 
     def get_fields(self) -> dict[str, Any]:
-        def field(metric: Metric) -> Any:
-            source = f"values.{metric.key}"
-            tally = ClosuresSerializer if metric.in_days else CountSerializer
+        fields = super().get_fields()
+        for metric in (each for each in Metric.all() if each.on_dashboard):
+            kinds: dict[type, Any] = {Rate: ShareSerializer, MedianDays: ClosuresSerializer}
+            tally, source = kinds.get(type(metric), CountSerializer), f"values.{metric.key}"
             if isinstance(metric, Bars):
-                return tally(source=f"{source}.tallies", many=True, required=False)
-            return (ShareSerializer if isinstance(metric, Rate) else tally)(source=source, required=False)
-
-        return super().get_fields() | {metric.key: field(metric) for metric in Metric.all()}
+                fields[metric.key] = tally(source=f"{source}.series.tallies", many=True, required=False)
+            else:
+                fields[metric.key] = tally(source=f"{source}.total", required=False)
+            if metric.dashboard_months:
+                fields[metric.dashboard_months] = tally(source=f"{source}.months", many=True, required=False)
+        return fields
 
 
 @route("dashboard")
@@ -78,4 +69,4 @@ class DashboardViewSet(Endpoint):
     @extend_schema(summary="Quality figures of the last twelve months", responses=QualityFiguresSerializer)
     @action(detail=False)
     def figures(self, request: Any) -> Response:
-        return Response(QualityFiguresSerializer(current_figures()).data)
+        return Response(QualityFiguresSerializer(DASHBOARD.current()).data)

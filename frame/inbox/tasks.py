@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from frame.inbox import digest, figures
+from frame.inbox import digest
 from frame.site.words import site_words
 
 
@@ -8,9 +8,3 @@ from frame.site.words import site_words
 def send_digests() -> None:
     with site_words():
         digest.send_digests()
-
-
-@shared_task(every=120)
-def refresh_figures() -> None:
-    with site_words():
-        figures.refresh_figures()

@@ -110,9 +110,11 @@ from frame.api.viewset import writes as writes
 from frame.assignments.admin import AssignableAdmin as AssignableAdmin
 from frame.assignments.admin import assignment_filters as assignment_filters
 from frame.documents.downloads import file_name as file_name
-from frame.inbox.metrics import Number as Number
-from frame.inbox.metrics import Tally as Tally
-from frame.inbox.metrics import Year as Year
+from frame.metrics.kinds import Bars as Bars
+from frame.metrics.kinds import MedianDays as MedianDays
+from frame.metrics.kinds import Number as Number
+from frame.metrics.kinds import Rate as Rate
+from frame.metrics.kinds import Tally as Tally
 from frame.pages.exports import csv_pieces as csv_pieces
 from frame.pages.page import Menu as Menu
 from frame.pages.page import Request as Request
@@ -136,6 +138,7 @@ from frame.records.display import value_of as value_of
 from frame.records.filtering import ConditionFilter as ConditionFilter
 from frame.records.filtering import ListFilter as ListFilter
 from frame.records.times import within as within
+from frame.site.filtering import AreaFilter as AreaFilter
 
 # Documents
 # isort: split

@@ -23,6 +23,7 @@ INSTALLED_APPS = [
     "apps.capa",
     "apps.products",
     "frame.inbox",
+    "frame.metrics",
     "frame.search",
     "frame.model_versions",
     "frame.imports",

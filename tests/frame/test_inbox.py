@@ -1,13 +1,12 @@
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from html import unescape
 
 import pytest
 from django.utils import timezone
 
-from apps.capa.models import Nonconformance
 from frame.accounts import services as accounts
-from frame.inbox import figures, tasks, work
+from frame.inbox import tasks, work
 from frame.records.models import Notice, User
 from harness.busy_site import BusySite
 
@@ -58,10 +57,11 @@ def test_each_role_sees_its_work_and_every_figure_leads_to_just_its_records(site
     assert year["right_first_time"]["percent"] == pytest.approx(100 * 5 / 6)
 
     home = unescape(pages.get("/admin/").text)
-    for tally in tallies([year, api.get("/api/v1/dashboard/work/").json()]):
+    queues = api.get("/api/v1/dashboard/work/").json()
+    assert all(f'href="{each["records"]["page"]}"' in home for each in tallies(queues) if each["count"])
+    for tally in tallies([year, queues]):
         url = tally["records"]["page"]
         assert len(pages.get(url).context["rows"]) == tally["count"], url
-        assert not tally["count"] or f'href="{url}"' in home
     listed = api.get("/api/v1/batches/", year["right_first_time"]["part"]["records"]["filters"])
     assert len(listed.json()["results"]) == 5
 
@@ -73,43 +73,6 @@ def test_an_account_waits_for_qa_once_its_owner_has_chosen_a_password(people):
     assert counts(people.qa) == {}
     accounts.change_own_password(owner, password="chosen-by-its-owner")
     assert (counts(people.qa), counts(owner)) == ({"accounts_to_confirm": 1}, {})
-
-
-def test_the_year_is_cut_at_the_sites_midnight_and_leaves_out_what_was_cancelled(cases, people, settings):
-    settings.TIME_ZONE = "Asia/Tokyo"
-    start = datetime.combine(figures.current_figures().first_day, datetime.min.time(), UTC) - timedelta(
-        hours=9
-    )
-    for at in (start - timedelta(seconds=1), start):
-        Nonconformance.objects.filter(pk=cases.reported().pk).update(reported_at=at)
-    Nonconformance.objects.filter(pk=cases.reported().pk).update(status="cancelled")
-    found = figures.current_figures()
-    assert [month.count for month in found.values["by_month"].tallies] == [1] + [0] * 11
-    assert found.values["by_month"].tallies[0].selection.rows().count() == 1
-
-
-def test_time_to_close_is_the_median_of_whole_days(cases):
-    for days in (2, 4, 30):
-        case = cases.assessed("minor")
-        Nonconformance.objects.filter(pk=case.pk).update(reported_at=timezone.now() - timedelta(days))
-        cases.close(case, justification="Cosmetic")
-    found = figures.current_figures()
-    assert (found.values["closed"].median_days, found.values["closed_by_month"].tallies[-1].median_days) == (
-        4,
-        4,
-    )
-
-
-def test_a_large_site_shows_kept_figures_and_says_when_they_were_counted(
-    cases, people, pages_as, monkeypatch
-):
-    monkeypatch.setattr(figures, "KEPT_FROM", 2)
-    for expected in (1, 2, 2):
-        cases.reported()
-        assert figures.current_figures().values["reported"].count == expected
-    assert "Counted at" in pages_as(people.qa).get("/admin/").text
-    tasks.refresh_figures()
-    assert figures.current_figures().values["reported"].count == 3
 
 
 def test_a_backlog_is_counted_only_so_far(cases, people, pages_as, monkeypatch):

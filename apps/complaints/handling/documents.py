@@ -80,10 +80,4 @@ HOOKS = [
     ),
     sdk.ReviewSection(88, _in_the_review, figures=_figures),
     sdk.PackageSection(88, _in_the_package, lambda batch: Complaint.objects.filter(batch=batch)),
-    sdk.Number(
-        "complaints",
-        _("Complaints received"),
-        lambda year: sdk.Tally.of(sdk.select(Complaint, counted=True).during("received_on", *year.days)),
-        _("Without those logged in error"),
-    ),
 ]

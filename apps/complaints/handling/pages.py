@@ -50,7 +50,7 @@ class ComplaintAdmin(sdk.AssignableAdmin):
     ]
     badges = ["status", "risk", "lateness", "unknown_batch"]
     filters = [
-        *("status", "risk", "outcome", "product", "received_on", "batch_number"),
+        *("status", "risk", "outcome", "product", "received_on", "closed_on", "batch_number"),
         *sdk.assignment_filters(Complaint),
         (
             "counted",

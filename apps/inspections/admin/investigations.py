@@ -51,7 +51,7 @@ class LabInvestigationAdmin(AssignableAdmin):
     filters = [
         *batch_filters("card__batch"),
         by_test_code(),
-        *["card__stage", "status", "is_typing_mistake", "opened_at"],
+        *["card__stage", "status", "is_typing_mistake", "opened_at", "concluded_on"],
         (
             "to_check",
             ConditionFilter(_("Waits for laboratory checks"), lambda user: Q(status="phase_1", findings="")),

@@ -189,3 +189,18 @@ def test_the_product_review_and_the_batch_package_list_complaints(desk, people, 
     review = text_of(pages_as(people.qa).get(reverse("admin:past_year_review", args=[batch.product_id])))
     assert complaint.number in review and "Late reports to authorities 1" in " ".join(review.split())
     assert complaint in list(sdk.PackageSection.records_of(batch))
+
+
+def test_the_metrics_count_complaints_and_those_closed_by_their_due_date(desk, people, api_as):
+    for days_ago, outcome in ((0, "confirmed"), (100, "confirmed"), (0, "in_error")):
+        complaint = desk.triage(desk.logged(received_on=timezone.localdate() - timedelta(days_ago)))
+        desk.take(people.qa, desk.conclude(complaint, outcome=outcome), "close")
+    desk.logged(received_on=timezone.localdate() - timedelta(100))
+    found = {
+        each["key"]: each["total"] for each in api_as(people.qa).get("/api/v1/metrics/").json()["figures"]
+    }
+    assert [found[key]["value"] for key in ("complaints", "complaints_on_time", "overdue_complaints")] == [
+        3,
+        50,
+        1,
+    ]

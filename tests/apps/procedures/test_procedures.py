@@ -259,3 +259,16 @@ def test_the_api_takes_a_procedure(people, api_as):
     assert api.post("/api/v1/procedures/", values, format="multipart").status_code == 201
     assert [each["status"] for each in api.get("/api/v1/procedure-versions/").json()["results"]] == ["draft"]
     assert api_as(people.reporter).get("/api/v1/procedure-versions/").json()["results"] == []
+
+
+def test_the_metric_counts_versions_in_force_that_someone_has_not_read(people, procedures, api_as):
+    def overdue():
+        [figure] = api_as(people.qa).get("/api/v1/metrics/?metric=overdue_training").json()["figures"]
+        return figure["total"]["count"]
+
+    reader, issued = people.reporter, procedures.issue(procedures.draft(roles=["reporter", "analyst"]))
+    procedures.approve(procedures.draft("SOP-2", ["reporter"]))  # Not yet in force.
+    take(people.analyst, issued, "read")
+    assert overdue() == 1
+    take(reader, issued, "read")
+    assert overdue() == 0

@@ -1,0 +1,1 @@
+"""The site's figures by period, with targets and trends. Each record type registers its own."""
