@@ -1,7 +1,14 @@
+import subprocess
+
 import psycopg
 import pytest
 from django.contrib.sessions.models import Session
+from django.core.management import call_command
 from django.db import ProgrammingError, connection
+
+from qms.runtime import binaries
+from qms.runtime.folder import OWNER_ROLE, RECORDS_DATABASE, SUPERUSER
+from qms.runtime.schema import as_owner
 
 
 def one(sql):
@@ -18,6 +25,26 @@ def test_the_application_cannot_switch_triggers_off(db):
 
 def test_case_is_ignored_beyond_ascii(db):
     assert one("SELECT 'PRÜFUNG' ILIKE 'prüfung'")
+
+
+@pytest.mark.long
+def test_the_quick_first_migration_makes_the_schema_that_django_makes(postgres, transactional_db):
+    def schema():
+        program = binaries.closest("pg_dump", connection.pg_version // 10_000)[1]
+        place = ["--host", postgres.folder.socket_dir, "--port", str(postgres.settings["port"])]
+        command = [program, "--schema-only", *place, "--username", SUPERUSER, RECORDS_DATABASE]
+        lines = subprocess.check_output(command, text=True).splitlines()
+        return [line for line in lines if not line.startswith("\\")]  # These hold a random key.
+
+    quick = schema()
+    connection.close()
+    with postgres.connect() as superuser:
+        superuser.execute(f"DROP DATABASE {RECORDS_DATABASE} WITH (FORCE)")
+        superuser.execute(f"CREATE DATABASE {RECORDS_DATABASE} OWNER {OWNER_ROLE}")
+    with as_owner():
+        call_command("migrate", verbosity=0, skip_checks=True)
+    assert any("FOREIGN KEY" in line for line in quick)
+    assert schema() == quick
 
 
 def test_the_embedded_database_has_no_tcp_port(db):
