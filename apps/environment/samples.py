@@ -77,11 +77,13 @@ def impact(sample: sdk.Sample) -> sdk.Impact:
     since, until = with_days_in_doubt(point.samples).values_list("since", "until").get(pk=sample.pk)
     days = {"since": since, "until": until or timezone.localdate()}
     products = list(point.products.all())
+    # A batch without a date may have been made on any day until it was released.
+    may_be = Q(manufactured_on=None) & (Q(decided_on=None) | Q(decided_on__gte=since))
     made = sdk.Batch.objects.filter(
-        product__in=products, manufactured_on__range=list(days.values()), source_system=""
+        Q(manufactured_on__range=list(days.values())) | may_be, product__in=products, source_system=""
     )
     remark = (
-        _("It names the batches of %(products)s made from %(since)s to %(until)s. Check any undated ones.")
+        _("It names the batches of %(products)s made from %(since)s to %(until)s, and undated ones.")
         if products
         else _(
             "The point names no product, so no batch is held. Check what was made there from %(since)s to %(until)s."
@@ -97,8 +99,6 @@ def impact(sample: sdk.Sample) -> sdk.Impact:
 
 def against_release(batch: sdk.Batch) -> Iterator[sdk.Blocker]:
     """Find the failures whose cases could not name the batch, as it was registered, dated or made after them."""
-    if not (day := batch.manufactured_on):
-        return
     names_it = {"nonconformance__affected__batch": batch}
     failures = (
         sdk.LabInvestigation.objects.filter(card__sample__isnull=False)
@@ -111,6 +111,14 @@ def against_release(batch: sdk.Batch) -> Iterator[sdk.Blocker]:
         pk__in=list(failures.values_list("card__sample", flat=True).union(organisms.values_list("sample"))),
         record_id__in=SamplingPoint.objects.filter(products=batch.product_id).values("pk"),
     )
+    if not (day := batch.manufactured_on):
+        if latest := samples.order_by("taken_at").last():
+            text = _(
+                "It may have been made while this point was in doubt. "
+                "Give its date of manufacture, or justify the release."
+            )
+            yield sdk.Blocker(text, latest, can_be_justified=True)
+        return
     for sample in with_days_in_doubt(samples).filter(Q(until=None) | Q(until__gte=day), since__lte=day):
         text = _(
             "It was made while this point was in doubt. Link it to that nonconformance, or justify the release."

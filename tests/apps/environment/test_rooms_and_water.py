@@ -56,6 +56,23 @@ def test_an_action_failure_opens_a_case_that_names_the_batches_made_there(rooms,
     assert verify() == []
 
 
+def test_a_batch_with_no_date_of_manufacture_does_not_escape_a_failure(rooms, plant, lab, monkeypatch):
+    point, (product,) = rooms.point(every_days=None), rooms.products
+    undated, long_released = plant.batch(product, "B1"), plant.batch(product, "B2")
+    lab.fill(long_released)
+    lab.review(long_released)
+    a_month_ago = days_ago(30)
+    with monkeypatch.context() as then:
+        then.setattr(timezone, "localdate", lambda *moment: a_month_ago)
+        lab.release(long_released)
+    rooms.send(point, {14: 0, 7: "TNTC", 2: 0})
+    assert list(sdk.Nonconformance.objects.get().batches) == [undated]
+    late = plant.batch(product, "B3")
+    assert "Give its date of manufacture" in str(lab.blockers(late))
+    take(lab.people.analyst, late, "edit", manufactured_on=days_ago(1), lots=[], reason="It was left out.")
+    assert "in doubt" not in str(lab.blockers(late))
+
+
 def test_an_alert_waits_for_qa_and_opens_nothing(rooms, people):
     rooms.send(rooms.point(), {1: 7})
     (card,) = in_queue(people.qa, "results_to_assess")
