@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import BigIntegerField, Func, Q, QuerySet
+from django.db.models.functions import Cast, Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.capa.documents.report import ReportSection
 from apps.capa.documents.sections import CasesOfBatch
 from apps.capa.models import Nonconformance
-from apps.products.documents.package import Files, PackageSection
+from apps.products.documents.package import PACKAGE, Files, PackageSection
 from apps.products.documents.review import Figure, Period, ReviewSection
 from apps.products.models import Batch
 from apps.streams.models import Alarm, BatchSpan, Observation, Variable
 from apps.streams.summaries import FIGURES, numbers_of, of_span
 from frame.documents.downloads import file_name
+from frame.documents.types import UnauditedRows
 from frame.pages.exports import csv_pieces
 from frame.printing.blocks import (
     Block,
@@ -83,6 +86,11 @@ def _reading(variable: Variable, readings: list[float]) -> float | str | None:
     return variable.categories[int(value)] if variable.is_category else value
 
 
+def _observation_count(batch_id: Any) -> Any:
+    total = Coalesce(Func("count", function="sum"), 0, output_field=BigIntegerField())
+    return BatchSpan.objects.filter(batch=batch_id).values_list(Cast(total, BigIntegerField()), flat=True)
+
+
 def _in_report(case: Nonconformance) -> Iterator[Block]:
     if case.alarms.exists():
         yield heading(_("Process alarms"), 2)
@@ -105,6 +113,7 @@ def _in_review(period: Period) -> Iterator[Block]:
 
 SECTIONS = [
     PackageSection(30, _process, lambda batch: batch.alarms.all(), _files),
+    UnauditedRows("observations", PACKAGE, _observation_count),
     CasesOfBatch(lambda batch: batch.alarms.values_list("nonconformance", flat=True)),
     ReportSection(10, _in_report, lambda case: case.alarms.all()),
     ReviewSection(

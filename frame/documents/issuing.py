@@ -8,7 +8,7 @@ from typing import IO
 from django.utils.translation import gettext_lazy as _
 
 from frame.documents.models import Flag, IssuedDocument, Source
-from frame.documents.types import DocumentType
+from frame.documents.types import DocumentType, UnauditedRows
 from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
 from frame.printing.blocks import Document
@@ -41,6 +41,11 @@ def issue(
     """Write and store the document. `written` is for one whose content the caller has had to check."""
     # Before the content, so that a change in between leaves the document marked out of date.
     sources = [Source.as_it_stands(each) for each in dict.fromkeys(kind.sources(record))]
+    sources += [
+        Source(table_name=rows.key, row_id=record.pk, entries=rows.count(record.pk).get())
+        for rows in UnauditedRows.all()
+        if rows.kind is kind
+    ]
     with as_file(kind, record, written or kind.write(record, printing), printing) as file:
         document = save(
             IssuedDocument(kind=kind.key, number=printing.number, subject=str(record), issued_at=printing.at),

@@ -3,12 +3,12 @@
 from typing import Any
 
 from django.db import models
-from django.db.models import Exists, Func, OuterRef, Subquery
+from django.db.models import Case, Exists, Func, OuterRef, Subquery, When
 from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from frame.documents.types import DocumentType
+from frame.documents.types import DocumentType, UnauditedRows
 from frame.records.display import Badge
 from frame.records.models import Attached, AuditEntry, Record, StoredFile, User
 from frame.records.roles import Role
@@ -19,7 +19,14 @@ class DocumentQuerySet(models.QuerySet["IssuedDocument"]):
     def with_standing(self) -> Any:
         same = {name: OuterRef(name) for name in ("record_table", "record_id", "kind")}
         trail = Source.trail(OuterRef("table_name"), OuterRef("row_id"))
-        entries_now = Subquery(trail.values(count=Func("pk", function="count")))
+        entries_now = Case(
+            *(
+                When(table_name=rows.key, then=Subquery(rows.count(OuterRef("row_id"))))
+                for rows in UnauditedRows.all()
+            ),
+            default=Subquery(trail.values(count=Func("pk", function="count"))),
+            output_field=models.BigIntegerField(),
+        )
         changed = Source.objects.filter(document=OuterRef("pk")).exclude(entries=entries_now)
         return self.annotate(
             is_flagged=Exists(Flag.objects.filter(document=OuterRef("pk"))),
@@ -121,7 +128,10 @@ class Flag(Record):
 
 
 class Source(models.Model):
-    """A record that an issued document tells of. Once its trail has grown, the document is out of date."""
+    """A record that an issued document tells of. Once its trail has grown, the document is out of date.
+
+    For `UnauditedRows`, `table_name` holds their key and `entries` their number.
+    """
 
     document = models.ForeignKey(IssuedDocument, models.PROTECT, related_name="sources")
     table_name = models.TextField()

@@ -68,6 +68,17 @@ class DocumentType(Hook):
 
 
 @dataclass(frozen=True)
+class UnauditedRows(Hook):
+    """Rows in a type of document that have no audit entries. It is out of date once their number has changed."""
+
+    key: str
+    """Stored with each such document, so it never changes."""
+    kind: DocumentType
+    count: Callable[[Any], Any]
+    """Given the id of the document's record, returns a query whose only value is that number."""
+
+
+@dataclass(frozen=True)
 class Section(Hook):
     """A part of a document that other apps add to. That document's app declares a subclass."""
 

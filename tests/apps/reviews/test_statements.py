@@ -187,6 +187,15 @@ def test_a_report_is_out_of_date_once_its_case_or_an_action_changes(cases, lab, 
     assert [standing(again), standing(untouched)] == ["Out of date", "Latest"]
 
 
+def test_a_package_is_out_of_date_once_process_data_of_its_batch_arrives(released, press, people):
+    for _delivery in range(2):
+        package = issue_package(people.qa, released)
+        press.run(3)
+        assert standing(package) == "Latest"
+        press.run(3, batch=released)
+        assert standing(package) == "Out of date"
+
+
 def test_a_package_is_out_of_date_once_a_result_arrives(released, lab, people):
     package = issue_package(people.qa, released)
     assert standing(package) == "Latest"
