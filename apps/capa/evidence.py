@@ -1,7 +1,7 @@
 """The evidence for an effectiveness check. Higher apps register an `EvidenceSource` for their part."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from typing import Any, Literal
@@ -22,6 +22,8 @@ class Period:
     start: datetime
     end: datetime
     """Not included."""
+    follows_a_change: bool = False
+    """Then a batch that was made earlier says nothing of the change, even if it was tested in this period."""
 
     @classmethod
     def from_day(cls, first: date, days: int) -> "Period":
@@ -62,7 +64,8 @@ def before_and_after(first: date, days: int, records: Iterable[Listed]) -> dict[
 
 
 def _compare(first: date, days: int, measures: list[tuple[Any, Any]]) -> dict[str, Any]:
-    before, after = Period.from_day(first - timedelta(days=days), days), Period.from_day(first, days)
+    before = Period.from_day(first - timedelta(days=days), days)
+    after = replace(Period.from_day(first, days), follows_a_change=True)
     figures = []
     for subject, measure in measures:
         earlier, later = measure(before), measure(after)

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.changes.carrying import take_followers_along
-from apps.changes.models import Answer, Approval, Change, ChangeRules, Item, Question, Task
+from apps.changes.models import UNAPPROVED, Answer, Approval, Change, ChangeRules, Item, Question, Task
 from qms import sdk
 
 NUMBERS = sdk.Series("CC", _("Changes"))
@@ -298,6 +298,12 @@ def withdraw_change(user: sdk.User, change: Change, *, reason: str) -> Change:
 
 @sdk.service()
 def reject_change(user: sdk.User, change: Change, *, reason: str) -> Change:
+    """A batch that was released before anyone knew of the change now rests on something that was never approved."""
+    if change.status in UNAPPROVED:
+        why = _("It was made under %(change)s, which was rejected: %(reason)s")
+        why %= {"change": change.number, "reason": reason}
+        released = change.made_under(sdk.Batch.objects.filter(status="released", source_system=""))
+        sdk.place_holds(user, [(batch, change, why) for batch in released])
     return _give_up(change)
 
 

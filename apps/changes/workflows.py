@@ -282,7 +282,8 @@ CHANGE = sdk.Workflow(
         services.reject_change,
         ReasonForm,
         help=_(
-            "Undo whatever was done first. A batch made under it is then released only with a justification."
+            "Undo whatever was done first. A batch made under it is then released only with a justification. "
+            "If the change was never approved, those already released are flagged."
         ),
         who=QA,
         source=PENDING,

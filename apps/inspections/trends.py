@@ -117,6 +117,10 @@ def figures(characteristic: Characteristic, period: Period) -> dict[str, Any]:
     )
     stages = sorted(set(characteristic.limits.values_list("stage", flat=True)))
     found: dict[str, Any] = {}
+    if period.follows_a_change:
+        made_earlier = Q(card__batch__manufactured_on__lt=period.start.date())
+        found[_("Left out, as their batches were made before")] = results.filter(made_earlier).count() or None
+        results = results.exclude(made_earlier)
     for stage in stages:
         values = results.filter(card__stage=stage).aggregate(
             **{f"m{n}": how for n, how in enumerate(measures.values())}

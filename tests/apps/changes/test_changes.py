@@ -252,6 +252,16 @@ def test_a_batch_made_under_a_rejected_change_needs_a_justification(people, chan
     assert lab.release(trial, reason="It was tested in full.").status == "released"
 
 
+def test_rejecting_an_emergency_change_flags_the_batches_released_under_it(
+    people, changes, lab, product, ready
+):
+    earlier, since = (lab.release(ready(number, day(made))) for number, made in (("B1", -6), ("B2", -5)))
+    change = changes.requested(people.qa2, products=[product], made_on=day(-5))
+    take(people.qa, change, "reject", reason="The punches are not qualified.")
+    assert not earlier.standing_holds
+    assert change.number in since.standing_holds.get().reason
+
+
 def test_a_temporary_change_expires(people, changes, lab, plant, product, ready):
     change = changes.requested(products=[product], kind="temporary", expires_on=day(-2), on=day(-9))
     take(people.analyst, change, "carry", specification=draft_specification(people.analyst, product))
@@ -273,6 +283,8 @@ def test_the_check_compares_before_with_after_and_trends_mark_the_day(
     ):
         batch = plant.batch(product, f"B{number}", manufactured_on=day(offset))
         lab.send(batch, "assay", assay, measured_at=timezone.now() + timedelta(days=offset))
+    made_before = plant.batch(product, "OLD", manufactured_on=day(-31))
+    lab.send(made_before, "assay", "95.0", measured_at=timezone.now() - timedelta(days=5))
     assay = product.characteristics.get(code="assay")
     early = take(people.qa, changes.approve(changes.requested()), "take-effect", on=day(-29))
     with pytest.raises(sdk.Refused, match="watched until"):
@@ -284,6 +296,7 @@ def test_the_check_compares_before_with_after_and_trends_mark_the_day(
         (each["before"], each["after"]) for each in change.evidence["figures"] if each["figure"] == "Mean"
     ]
     assert means == [("96.5", "100")] and change.follow_up.product == product
+    assert [each["after"] for each in change.evidence["figures"] if "Left out" in each["figure"]] == ["1"]
 
     pages = pages_as(people.qa)
     (trends,) = (
