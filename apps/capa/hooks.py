@@ -4,6 +4,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.documents.declared import DOCUMENTS
+from apps.capa.exceptions import EXCEPTIONS
 from apps.capa.forms.site import EntryForm, NewEntryForm, RiskMatrixForm, TimeLimitsForm
 from apps.capa.imports.kind import NONCONFORMANCE_FILES
 from apps.capa.imports.withdrawal import WITHDRAWAL
@@ -91,3 +92,5 @@ register(NONCONFORMANCE_FILES)
 register(*RECHECKS)
 register(*WITHDRAWAL)
 register(HomeButton(Nonconformance, "add"), *METRICS)
+register(*METRICS)
+register(*EXCEPTIONS)

@@ -22,10 +22,6 @@ QUESTIONS = [
 """What a site starts with."""
 
 
-def long_text(label: Any, help_text: Any = "", *, blank: bool = False) -> Any:
-    return models.TextField(label, max_length=10_000, blank=blank, help_text=help_text)
-
-
 def day(label: Any, help_text: Any = "") -> Any:
     return models.DateField(label, null=True, blank=True, help_text=help_text)
 
@@ -107,7 +103,9 @@ class Change(sdk.Assignable):
     number = models.CharField(_("number"), max_length=60, unique=True, editable=False)
     status = models.CharField(_("status"), max_length=10, choices=Status.choices, default=Status.REQUESTED)
     title = models.CharField(_("title"), max_length=200)
-    description = long_text(_("what changes, and why"), _("How it is now, how it will be, and the reason."))
+    description = sdk.long_text(
+        _("what changes, and why"), _("How it is now, how it will be, and the reason."), blank=False
+    )
     kind = models.CharField(_("kind"), max_length=10, choices=Kind.choices, default=Kind.PERMANENT)
     expires_on = day(_("allowed until"), _("For a temporary change."))
     is_emergency = models.BooleanField(_("made before approval, in an emergency"), default=False)
@@ -119,7 +117,7 @@ class Change(sdk.Assignable):
     )
     authors = models.ManyToManyField(sdk.User, verbose_name=_("authors"), blank=True, related_name="+")
 
-    criterion = long_text(_("criterion"), _("What must be true afterwards."), blank=True)
+    criterion = sdk.long_text(_("criterion"), _("What must be true afterwards."))
     days = models.PositiveSmallIntegerField(
         _("days to watch"), default=60, validators=[MinValueValidator(1), MaxValueValidator(1000)]
     )
@@ -295,7 +293,7 @@ class Answer(Part):
     question = models.CharField(_("question"), max_length=300)
     """As it was worded then."""
     is_affected = models.BooleanField(_("answer"))
-    note = long_text(_("how, or why not"), blank=True)
+    note = sdk.long_text(_("how, or why not"))
 
     deletable = True
 
@@ -370,9 +368,9 @@ class Task(sdk.Assignable, Part):
         CANCELLED = "cancelled", _("Cancelled")
 
     change = models.ForeignKey(Change, models.PROTECT, verbose_name=_("change"), related_name="tasks")
-    description = long_text(_("what is to be done"))
+    description = sdk.long_text(_("what is to be done"), blank=False)
     status = models.CharField(_("status"), max_length=10, choices=Status.choices, default=Status.OPEN)
-    evidence = long_text(_("evidence"), _("What was done, and where that is recorded."), blank=True)
+    evidence = sdk.long_text(_("evidence"), _("What was done, and where that is recorded."))
     done_by = models.ForeignKey(
         sdk.User, models.PROTECT, verbose_name=_("done by"), null=True, blank=True, related_name="+"
     )

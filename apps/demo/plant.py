@@ -36,6 +36,11 @@ ACCOUNTS = {
 }
 LAB_SCOPES = [Scope.READ, CREATE_BATCHES, SEND_RESULTS, SEND_OBSERVATIONS, REPORT_NONCONFORMANCES]
 LAB_SCOPES += [LOG_COMPLAINTS, SEND_SHIPMENTS]
+REVIEWED: dict[str, Any] = {
+    "record_reviewed": True,
+    "trail_reviewed": True,
+    "trail_comment": "Each is explained. The example's past was entered in one go, so its results count as late.",
+}
 DAYS = 730
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from apps.demo import failures, suppliers
 from apps.demo.calendar import Story
-from apps.demo.plant import DAYS, Plant, read
+from apps.demo.plant import DAYS, REVIEWED, Plant, read
 from apps.inspections.judging.staged import SIZES
 from apps.inspections.services.cards import assess_results, review_card
 from apps.products.forms import CHARACTERISTIC_FIELDS, LIMIT_FIELDS
@@ -98,7 +98,7 @@ def _made(
     batch.refresh_from_db()
     catch_up(Watch.objects.filter(monitor__characteristic__product=batch.product))  # As a worker would have.
     if not (batch.is_locked or batch.standing_holds.exists() or batch.alarms.exists()):
-        release.release_batch(plant.qa, batch, record_reviewed=True, **plant.signed(plant.qa))
+        release.release_batch(plant.qa, batch, **REVIEWED, **plant.signed(plant.qa))
 
 
 def _measured(plant: Plant, test: dict[str, Any], offset: float) -> Iterator[str]:

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from apps.demo import failures
 from apps.demo.calendar import Story
-from apps.demo.plant import Plant
+from apps.demo.plant import REVIEWED, Plant
 from apps.inspections.services.cards import review_card
 from apps.products.models import Batch
 from apps.products.services.batches import create_batch
@@ -77,4 +77,4 @@ def _cartons(plant: Plant, number: str, units: int) -> Story:
         plant, lot, {limit.characteristic.code: [f"{plan.accept // 3} of {plan.n}"] for limit, plan in plans}
     )
     review_card(plant.qa2, lot.cards.get(), **plant.signed(plant.qa2))
-    release_batch(plant.qa, lot, record_reviewed=True, **plant.signed(plant.qa))
+    release_batch(plant.qa, lot, **REVIEWED, **plant.signed(plant.qa))

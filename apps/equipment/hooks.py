@@ -1,3 +1,4 @@
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.equipment import doubts
@@ -46,5 +47,27 @@ sdk.register(
         sdk.select(Equipment, overdue=True),
         by={"area": "area"},
         on_dashboard=True,
+    ),
+)
+THE_ENTRY = ["equipment__code", "kind", "at"]
+sdk.register(
+    sdk.ExceptionKind(
+        "doubt.decided",
+        _("Result in doubt for its equipment"),
+        Doubt,
+        Q(new__has_key="status"),
+        about=["result__characteristic__name", "result__value", "equipment__code", "cause"],
+        shows=["status"],
+    ),
+    sdk.ExceptionKind(
+        "logbook.withdrawn",
+        _("Logbook entry withdrawn"),
+        LogEntry,
+        Q(new__has_key="status"),
+        about=THE_ENTRY,
+        shows=["status"],
+    ),
+    sdk.ExceptionKind(
+        "logbook.late", _("Logbook entry made late"), LogEntry, sdk.entered_late("at"), "INSERT", THE_ENTRY
     ),
 )

@@ -8,6 +8,7 @@ from apps.grading.training import training
 from apps.inspections.models import InspectionCard
 from apps.inspections.worksheets.storing import CardsJudged
 from apps.products.services.batches import BatchChanged
+from frame.audit.exceptions import ExceptionKind
 from frame.health.checks import WaitingWork
 from frame.model_versions.models import ModelVersion
 from frame.model_versions.steps import MODELLERS, register_subject
@@ -23,8 +24,6 @@ from frame.workflow.workflows import Steps, Workflow
 QA, Score = (Role.QA,), ChecklistScore.Status
 IS_STUDY = Q(record_table=GradingSetup._meta.db_table, kind=ModelVersion.Kind.SELECTOR, state__isnull=False)
 IS_CURRENT = Must(_("The card has changed, or has a newer prediction. Open the card."), Q(is_current=True))
-
-OF_A_BATCH = Must(_("Only the card of a batch is rated or scored."), Q(sample=None))
 
 register(
     CardsJudged(queueing.follow_results),
@@ -205,5 +204,23 @@ register(
         ),
         open=[],
         automatic=[(Score.CURRENT, Score.OUTDATED), (Score.OUTDATED, Score.REPLACED)],
+    ),
+)
+register(
+    ExceptionKind(
+        "checklist.corrected",
+        _("Checklist corrected"),
+        ChecklistScore,
+        Q(new__replaces_id__gt=0, new__card_id=None),
+        "INSERT",
+        ["design__name"],
+        ["item", "score", "passes"],
+    ),
+    ExceptionKind(
+        "checklist.withdrawn",
+        _("Checklist withdrawn"),
+        ChecklistScore,
+        Q(new__status=Score.WITHDRAWN),
+        about=["design__name", "score"],
     ),
 )

@@ -1,6 +1,7 @@
 from apps.capa.evidence import EvidenceSource
 from apps.inspections import trends
 from apps.inspections.documents.declared import DOCUMENTS
+from apps.inspections.exceptions import EXCEPTIONS
 from apps.inspections.home import HOME
 from apps.inspections.imports.kind import RESULT_FILES
 from apps.inspections.imports.withdrawal import WITHDRAWAL
@@ -34,3 +35,4 @@ register(
     trends.ReportableValues(),
     EvidenceSource("characteristic", Characteristic, trends.figures),
 )
+register(*EXCEPTIONS)

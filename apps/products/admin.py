@@ -14,12 +14,14 @@ from apps.products.filtering import by_batch
 from apps.products.forms import LIMIT_FIELDS
 from apps.products.models import Batch, Characteristic, Hold, Limit, Product, Specification
 from apps.products.names import LABORATORY
+from apps.products.trail_review import latest_review
 from frame.pages.page import Menu
 from frame.pages.panels import Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, value_of
 from frame.records.models import User
 from frame.site.statements import Kept
+from frame.records.roles import QUALITY_STAFF
 from frame.workflow.standing import links, offered_on_list
 
 BATCH_COLUMNS = ["self", "status", "manufactured_on"]
@@ -246,6 +248,12 @@ def holds(batch: Batch, user: User) -> Panel | None:
         Kept(batch.pk, lambda pk: Hold.objects.filter(batch=pk).order_by("-id")),
         ["self", "reason", "lot", "placed_at", "lifted_at"],
     )
+
+
+@panel(Batch, 75)
+def trail_review(batch: Batch, user: User) -> Panel | None:
+    may_see = user.has_role(*QUALITY_STAFF)
+    return latest_review(batch) if may_see and batch.released_on and batch.is_locked else None
 
 
 @panel(Batch, 70)

@@ -1,9 +1,16 @@
+from functools import cached_property
+from typing import Any
+
 from django import forms
+from django.core.exceptions import NON_FIELD_ERRORS
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.products.fields import BatchesField
 from apps.products.models import Batch, Characteristic, Limit, Product, Specification, Stage
+from apps.products.trail_review import trail_panel
+from frame.audit.reviewing import TrailAsShown, trail_as_shown
+from frame.pages.panels import Panel
 from frame.records.forms import ReasonForm, StepForm, text_area
 
 CHARACTERISTIC_FIELDS = ["code", "name", "kind", "unit", "options", "aliases"]
@@ -84,9 +91,34 @@ class NumberForm(ReasonForm):
 
 
 class ReleaseForm(StepForm):
+    trail_seen = forms.CharField(widget=forms.HiddenInput, required=False)
     record_reviewed = forms.BooleanField(label=_("I have reviewed the batch record"))
+    trail_reviewed = forms.BooleanField(label=_("I have reviewed the audit trail"))
+    trail_comment = text_area(
+        _("Comment on the audit trail"),
+        required=False,
+        help_text=_("Needed where it has exceptions: say why they do not stand against the release."),
+    )
     reason = text_area(
         _("Justification"),
         required=False,
         help_text=_("Needed only where a condition of release asks for one."),
     )
+
+    def prepare(self) -> None:
+        if self.record and not self.is_bound:
+            self.initial["trail_seen"] = self.trail.mark
+            self.fields["trail_comment"].required = bool(self.trail.exceptions)
+
+    @cached_property
+    def trail(self) -> TrailAsShown:
+        return trail_as_shown(self.record)
+
+    def trail_panel(self) -> Panel:
+        return trail_panel(self.record, self.trail)
+
+    def add_error(self, field: str | None, error: Any) -> None:
+        """A page that went stale comes back with the trail as it is now, and that must be confirmed anew."""
+        super().add_error(field, error)
+        if self.has_error(NON_FIELD_ERRORS, "stale"):
+            self.data = {**dict(self.data.items()), "trail_seen": self.trail.mark, "trail_reviewed": ""}

@@ -2,6 +2,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.conditions import OWN_CONDITIONS, refuse_to_lift_conditions
 from apps.products.documents.declared import DOCUMENTS
+from apps.products.exceptions import EXCEPTIONS
 from apps.products.home import FIRST_STEPS
 from apps.products.imports.kind import SPECIFICATION_FILES
 from apps.products.models import Batch, Characteristic, Product
@@ -18,3 +19,4 @@ register(Shared(Product), Shared(Characteristic), Shared(Batch))
 register(*FIRST_STEPS)
 register(BeforeSwitchingOff(refuse_to_lift_conditions))
 register(Dimension("product", _("Product"), lambda: Product.objects.exclude(kind="programme")))
+register(*EXCEPTIONS)

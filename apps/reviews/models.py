@@ -3,10 +3,10 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.models.nonconformance import long_text
 from apps.products.documents.review import Period
 from apps.products.models import Product
 from apps.reviews.gathering import digest
+from frame.records.fields import long_text
 from frame.records.roles import QUALITY_STAFF, Role
 from frame.workflow.approval import Approvable
 

@@ -11,8 +11,9 @@ from apps.streams import documents, forms, release, summaries, verification
 from apps.streams.fitting.training import suits, training
 from apps.streams.imports.kind import OBSERVATION_FILES
 from apps.streams.imports.withdrawal import WITHDRAWAL
-from apps.streams.models import Alarm, Monitor, Stream, Variable, Watch
+from apps.streams.models import AffectedBatch, Alarm, Monitor, Stream, Variable, Watch
 from apps.streams.services import alarms, monitors, normals, streams, watching
+from frame.audit.exceptions import ExceptionKind
 from frame.audit.verification import Verification
 from frame.health.checks import WaitingWork
 from frame.model_versions.steps import register_subject
@@ -288,3 +289,12 @@ register(
     WaitingWork("monitoring", _("Observations to judge"), watching.waiting_watches, "since"),
 )
 register(*WITHDRAWAL)
+register(
+    ExceptionKind(
+        "alarm.cleared",
+        _("Alarm cleared"),
+        AffectedBatch,
+        Q(new__is_cleared=True),
+        about=["alarm__kind", "alarm__stream__name", "alarm__monitor__name", "alarm__started_at"],
+    )
+)

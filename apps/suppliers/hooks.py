@@ -1,6 +1,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.suppliers import release, sampling
@@ -48,4 +49,13 @@ sdk.register(
         by={"product": "material"},
         on_dashboard=True,
     ),
+)
+sdk.register(
+    sdk.ExceptionKind(
+        "receipt.corrected",
+        _("Receipt corrected"),
+        Receipt,
+        Q(new__has_any_keys=["supplier_id", "supplier_lot", "received_on", "units"]),
+        shows=["supplier__name", "supplier_lot", "received_on", "units"],
+    )
 )

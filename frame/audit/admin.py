@@ -11,6 +11,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from frame.audit import finding
+from frame.audit.exceptions import exceptions_of
 from frame.audit.guards import audited_models
 from frame.audit.timeline import tell
 from frame.pages.page import Menu, Section
@@ -27,6 +28,10 @@ def _kinds_of_record() -> list[tuple[str, str]]:
     return sorted(
         ((kind.db_table, str(capfirst(kind.verbose_name))) for kind in kinds), key=lambda pair: pair[1]
     )
+
+
+def _only_exceptions(rows: QuerySet[AuditEntry], table: str, pk: int) -> QuerySet[AuditEntry]:
+    return rows.filter(pk__in=[each.entry.pk for each in exceptions_of(table, pk).found])
 
 
 @admin.register(AuditEntry)
@@ -60,6 +65,7 @@ class AuditEntryAdmin(RecordAdmin):
         ),
         "at",
         ("record", RecordFilter(lambda rows, table, row_id: rows.filter(finding.story_of(table, [row_id])))),
+        ("exceptions_of", RecordFilter(_only_exceptions)),
         # For programs: the stored values, matched exactly.
         ("actor", django_filters.CharFilter(widget=forms.HiddenInput)),
         (

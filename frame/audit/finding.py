@@ -1,17 +1,14 @@
 """Conditions that pick audit entries: a record's whole story, one person's entries, corrections."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection
 
 from django.db.models import Q
 
 from frame.audit.guards import audited_models
+from frame.audit.stories import select_for, story_sql
 from frame.records.models import AuditEntry, Record, User
-from frame.records.models.base import models_by_table
 
-Rows = Mapping[str, Collection[int]]
-"""Ids by table."""
 CORRECTS = ("corrects_id", "replaces_id")
 """A record that never changes is corrected by a new row, which names the old one in one of these columns."""
 
@@ -21,40 +18,12 @@ def is_correction(entry: AuditEntry) -> bool:
 
 
 def story_of(table: str, ids: Collection[int]) -> Q:
-    """Pick the entries of these records, of their parts, of the parts of those, and so on.
-
-    The trail itself says what is a part of what, so parts that were removed are found too. A model that sets
-    `gathers_references` also counts every record that refers to it as a part.
-    """
+    """Pick the entries of these records, and of all that `story_sql` counts to them."""
     story: dict[str, set[int]] = defaultdict(set, {table: set(ids)})
-    newest: Rows = {table: ids}
-    while newest:
-        parts = AuditEntry.objects.filter(_among(newest, "owner_table", "owner_id"))
-        found = {*parts.values_list("table_name", "row_id"), *_references(newest)}
-        added = defaultdict(set)
-        for part_table, pk in found:
-            if pk not in story[part_table]:
-                story[part_table].add(pk)
-                added[part_table].add(pk)
-        newest = added
-    return _among(story, "table_name", "row_id")
-
-
-def _among(rows: Rows, table_column: str, id_column: str) -> Q:
-    return Q(
-        *(Q(**{table_column: table, f"{id_column}__in": ids}) for table, ids in rows.items()), _connector=Q.OR
-    )
-
-
-def _references(rows: Rows) -> Iterator[tuple[str, int]]:
-    for table, ids in rows.items():
-        model: Any = models_by_table().get(table)
-        if getattr(model, "gathers_references", False):
-            for relation in model._meta.get_fields(include_hidden=True):
-                other = relation.related_model
-                if relation.auto_created and other and issubclass(other, Record):
-                    referring = other._default_manager.filter(**{f"{relation.field.name}__in": ids})
-                    yield from ((other._meta.db_table, pk) for pk in referring.values_list("pk", flat=True))
+    for pk in ids:
+        for part_table, part in select_for(pk, story_sql(table)):
+            story[part_table].add(part)
+    return Q(*(Q(table_name=name, row_id__in=rows) for name, rows in story.items()), _connector=Q.OR)
 
 
 def stories_named(name: str) -> Q:

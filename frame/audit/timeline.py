@@ -97,7 +97,7 @@ def _moment(entry: AuditEntry, people: _People, today: Names, with_owners: bool)
     what, owner = _headline(entry, names), names.get((_model(entry.owner_table), entry.owner_id), "")
     return Moment(
         at=entry.at,
-        who=_who(entry.actor, people.name(people.ids.get(entry.actor), entry)),
+        who=actor_in_words(entry.actor, people.name(people.ids.get(entry.actor), entry)),
         what=f"{what} ({owner})" if with_owners and owner not in what else what,
         changes=[
             Change(
@@ -117,7 +117,7 @@ def _model(table: str) -> Any:
     return models_by_table().get(table)
 
 
-def _who(actor: str, full_name: str) -> str:
+def actor_in_words(actor: str, full_name: str) -> str:
     if actor.startswith("system:"):
         return _("System (%(task)s)") % {"task": actor.removeprefix("system:")}
     return f"{full_name} ({actor})" if full_name else actor

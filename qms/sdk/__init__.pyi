@@ -3,6 +3,8 @@
 from frame.assignments.models import Assignable as Assignable
 from frame.audit.guards import guards_installed as guards_installed
 from frame.audit.verification import Verification as Verification
+from frame.records.fields import long_text as long_text
+from frame.records.fields import person as person
 from frame.records.models import Attached as Attached
 from frame.records.models import Attachment as Attachment
 from frame.records.models import AuditEntry as AuditEntry
@@ -58,6 +60,9 @@ from frame.site.current import site as site
 # isort: split
 from frame.assignments.declaring import Assignments as Assignments
 from frame.assignments.forms import owner_field as owner_field
+from frame.audit.exceptions import ExceptionKind as ExceptionKind
+from frame.audit.exceptions import entered_late as entered_late
+from frame.audit.stories import InStory as InStory
 from frame.records.forms import DayField as DayField
 from frame.records.forms import ReasonForm as ReasonForm
 from frame.records.forms import StepForm as StepForm
@@ -173,6 +178,7 @@ from apps.capa.admin import SingleRecordAdmin as SingleRecordAdmin
 from apps.capa.documents.report import ReportSection as ReportSection
 from apps.capa.documents.sections import CasesOfBatch as CasesOfBatch
 from apps.capa.evidence import before_and_after as before_and_after
+from apps.capa.exceptions import RISK_LOWERED as RISK_LOWERED
 from apps.capa.models import Action as Action
 from apps.capa.models import Advisor as Advisor
 from apps.capa.models import ListEntry as ListEntry

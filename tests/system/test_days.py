@@ -109,7 +109,15 @@ def test_a_failing_result_goes_round_the_loop_to_rejection_and_a_proven_action(v
     expect(qa.heading).to_contain_text("On hold")
     expect(qa.panel("Conditions of release")).to_contain_text("Blocks")
     qa.follow("Release")
-    qa.submit("Sign", {"I have reviewed the batch record": True, "Your password": qa.password})
+    qa.submit(
+        "Sign",
+        {
+            "I have reviewed the batch record": True,
+            "I have reviewed the audit trail": True,
+            "Comment on the audit trail": "The failure is being investigated.",
+            "Your password": qa.password,
+        },
+    )
     expect(qa.main.get_by_role("alert")).to_contain_text("Hold on")
     expect(qa.field("I have reviewed the batch record")).to_be_checked()
 
@@ -215,6 +223,10 @@ def test_qa_releases_a_passing_batch_by_keyboard_alone_and_issues_its_certificat
     keys.press("Enter")
     qa.tab_to(qa.field("I have reviewed the batch record"))
     keys.press("Space")
+    qa.tab_to(qa.field("I have reviewed the audit trail"))
+    keys.press("Space")
+    qa.tab_to(qa.field("Comment on the audit trail"))
+    keys.type("Each exception is explained.")
     qa.tab_to(qa.field("Your password"))
     keys.type(qa.password)
     qa.leave_by(lambda: keys.press("Enter"))

@@ -300,7 +300,9 @@ def test_open_work_can_be_finished(old, upgraded):
     assert send_results(upgraded, "OLD", "FAILED", assay="99.0")[0]["verdict"] == "pass"
     for name in ("tested", "failed"):
         qa.take(made[f"{name} card"], "review")
-        qa.take(made[f"{name} batch"], "release", record_reviewed="on")
+        qa.take(
+            made[f"{name} batch"], "release", record_reviewed="on", trail_reviewed="on", trail_comment="Seen."
+        )
     for name in ("tested batch", "failed batch", "sound release", "justified release"):
         qa.take(made[name], "issue-certificate")
     assert "retests" in qa.refusal(made["inconclusive release"], "issue-certificate")

@@ -12,14 +12,13 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa.models.nonconformance import (
     IMPORTED_WITHOUT_OWNER,
     Nonconformance,
-    long_text,
-    person,
     sees_every_case,
 )
 from apps.capa.models.site import DAYS, ListEntry, pick
 from apps.products.models import Characteristic
 from frame.assignments.models import Assignable
 from frame.records.display import as_written
+from frame.records.fields import long_text, person
 from frame.records.models import Record, User
 from frame.records.roles import EVERYONE, WRITERS
 from frame.records.trigrams import word_indexes

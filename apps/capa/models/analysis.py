@@ -8,7 +8,8 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models.links import PartOfCase
-from apps.capa.models.nonconformance import Nonconformance, long_text
+from apps.capa.models.nonconformance import Nonconformance
+from frame.records.fields import long_text
 
 
 def while_investigating(refusal: str) -> pgtrigger.Trigger:

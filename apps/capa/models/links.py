@@ -9,8 +9,9 @@ from django.db.models.functions import Greatest, Least
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.models.nonconformance import STAGES, Nonconformance, long_text, person, sees_every_case
+from apps.capa.models.nonconformance import STAGES, Nonconformance, sees_every_case
 from apps.products.models import Batch
+from frame.records.fields import long_text, person
 from frame.records.models import Record, User
 from frame.records.roles import EVERYONE
 

@@ -14,6 +14,7 @@ from apps.capa.models.site import ListEntry, pick
 from apps.products.models import Batch, Product
 from frame.assignments.models import Assignable
 from frame.records.display import as_written
+from frame.records.fields import long_text, person
 from frame.records.models import User, content_of
 from frame.records.roles import EVERYONE, PEOPLE, QUALITY_READERS, WRITERS, Role
 from frame.registry import Choice
@@ -30,16 +31,6 @@ SERIOUS = ["major", "critical"]
 def severity(risk: str) -> int:
     """Order risks from the lowest. One that is not settled counts as lower than any."""
     return {"minor": 1, "major": 2, "critical": 3}.get(risk, 0)
-
-
-def long_text(label: Any, help_text: Any = "", *, blank: bool = True) -> Any:
-    return models.TextField(label, max_length=10_000, blank=blank, help_text=help_text)
-
-
-def person(label: Any, *, null: bool = True) -> Any:
-    return models.ForeignKey(
-        User, models.PROTECT, verbose_name=label, null=null, blank=null, related_name="+"
-    )
 
 
 def sees_every_case(user: User) -> bool:

@@ -232,6 +232,14 @@ HOOKS = [
             Complaint.objects.filter(batch__complaints=pk).count(),
         ],
     ),
+    sdk.ExceptionKind(
+        "complaint.set_aside",
+        _("Complaint cancelled or its risk lowered"),
+        Complaint,
+        Q(new__status="cancelled") | sdk.RISK_LOWERED,
+        about=["number", "title"],
+        shows=["status", "risk", "assessment"],
+    ),
     sdk.ReleaseCondition.of(
         _("No complaint awaits triage"),
         NoneOf(_("Triage the complaint."), lambda: Complaint.objects.filter(status=RECEIVED), "batch"),

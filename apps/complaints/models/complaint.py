@@ -6,7 +6,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.complaints.models.fields import long_text, past_day, person, source_system
+from apps.complaints.models.fields import past_day, source_system
 from qms import sdk
 
 READERS = (sdk.Role.REPORTER, *sdk.QUALITY_READERS)
@@ -34,7 +34,9 @@ class Complaint(sdk.Assignable):
     number = models.CharField(_("number"), max_length=100, unique=True, editable=False)
     status = models.CharField(_("status"), max_length=15, choices=Status.choices, default=Status.RECEIVED)
     title = models.CharField(_("title"), max_length=200, help_text=_("In a few words."))
-    description = long_text(_("what was reported"), _("Leave out whatever says who anyone is."), blank=False)
+    description = sdk.long_text(
+        _("what was reported"), _("Leave out whatever says who anyone is."), blank=False
+    )
     received_on = past_day(
         _("received"),
         default=timezone.localdate,
@@ -57,12 +59,12 @@ class Complaint(sdk.Assignable):
         sdk.Batch, models.PROTECT, verbose_name=_("batch"), null=True, blank=True, related_name="complaints"
     )
     country = models.CharField(_("country"), max_length=100, blank=True)
-    logged_by = person(_("logged by"))
+    logged_by = sdk.person(_("logged by"))
 
     category = sdk.pick(sdk.ListEntry.List.CATEGORY)
     risk = models.CharField(_("risk"), max_length=10, choices=Risk.choices, blank=True)
     was_serious = models.BooleanField(_("once rated major or critical"), default=False)
-    assessment = long_text(
+    assessment = sdk.long_text(
         _("assessment"), _("Why this risk, and why the authority must be told or need not.")
     )
     case = models.ForeignKey(
@@ -75,11 +77,11 @@ class Complaint(sdk.Assignable):
     )
 
     outcome = models.CharField(_("outcome"), max_length=15, choices=Outcome.choices, blank=True)
-    conclusion = long_text(_("conclusion"))
-    concluded_by = person(_("concluded by"))
-    reply = long_text(_("reply"), _("What the complainant is told, without their name."))
+    conclusion = sdk.long_text(_("conclusion"))
+    concluded_by = sdk.person(_("concluded by"))
+    reply = sdk.long_text(_("reply"), _("What the complainant is told, without their name."))
     replied_on = past_day(_("reply sent"), null=True, blank=True)
-    why_no_reply = long_text(_("why no reply is sent"))
+    why_no_reply = sdk.long_text(_("why no reply is sent"))
     closed_on = past_day(_("closed"), null=True, blank=True)
     source_system = source_system()
 
@@ -165,7 +167,7 @@ class Complainant(sdk.Record):
     )
     salt = models.CharField(max_length=32, editable=False)
     fingerprint = models.CharField(_("fingerprint"), max_length=64, editable=False)
-    recorded_by = person(_("recorded by"))
+    recorded_by = sdk.person(_("recorded by"))
     at = models.DateTimeField(_("time"), db_default=Now())
 
     part_of = "complaint"

@@ -21,15 +21,5 @@ def past_day(label: Any, **options: Any) -> Any:
     return models.DateField(label, validators=[has_come], **options)
 
 
-def long_text(label: Any, help_text: Any = "", *, blank: bool = True) -> Any:
-    return models.TextField(label, max_length=10_000, blank=blank, help_text=help_text)
-
-
-def person(label: Any) -> Any:
-    return models.ForeignKey(
-        sdk.User, models.PROTECT, verbose_name=label, null=True, blank=True, related_name="+"
-    )
-
-
 def source_system() -> Any:
     return models.CharField(_("history from"), max_length=100, blank=True)

@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from apps.complaints.models.fields import long_text, past_day, person, source_system
+from apps.complaints.models.fields import past_day, source_system
 from apps.complaints.models.shipment import Consignee, Standing, amount, quantity
 from qms import sdk
 
@@ -31,7 +31,7 @@ class Recall(sdk.Record):
         _("mock recall"), default=False, help_text=_("An exercise. It holds no batch and sends no event.")
     )
     title = models.CharField(_("title"), max_length=200)
-    grounds = long_text(_("grounds"), _("What is wrong, and the risk to patients."), blank=False)
+    grounds = sdk.long_text(_("grounds"), _("What is wrong, and the risk to patients."), blank=False)
     hazard = models.CharField(_("class"), max_length=3, choices=Hazard.choices, blank=True)
     case = models.ForeignKey(
         sdk.Nonconformance,
@@ -48,14 +48,14 @@ class Recall(sdk.Record):
     figures = models.JSONField(_("figures"), default=dict, blank=True)
     """As they stood when it was last started, widened or reconciled, so that a signature covers them."""
 
-    authority = long_text(_("authorities"), _("Which were told and when, or why none was."))
-    explanation = long_text(
+    authority = sdk.long_text(_("authorities"), _("Which were told and when, or why none was."))
+    explanation = sdk.long_text(
         _("explanation of the gaps"), _("Needed for whatever is outstanding, in excess or unanswered.")
     )
-    conclusion = long_text(
+    conclusion = sdk.long_text(
         _("conclusion"), _("Whether it was effective, and what becomes of the returned goods.")
     )
-    concluded_by = person(_("concluded by"))
+    concluded_by = sdk.person(_("concluded by"))
     reconciled_at = models.DateTimeField(_("reconciled"), null=True, blank=True)
     source_system = source_system()
 

@@ -14,13 +14,10 @@ from apps.inspections.models.card import InspectionCard
 from apps.inspections.models.result import OfATest, Result
 from apps.products.models import Characteristic, Limit
 from frame.assignments.models import Assignable
+from frame.records.fields import long_text
 from frame.records.models import Record, User, content_of
 from frame.records.roles import Role
 from frame.records.trigrams import word_indexes
-
-
-def _text(label: Any, help_text: Any = "") -> models.TextField:
-    return models.TextField(label, blank=True, max_length=10_000, help_text=help_text)
 
 
 class LabInvestigation(OfATest, Assignable):
@@ -61,13 +58,13 @@ class LabInvestigation(OfATest, Assignable):
     )
     """Kept up while it is open, so that a page opened before a new result arrived cannot be signed."""
     status = models.CharField(_("status"), max_length=12, choices=Status.choices, default=Status.PHASE_1)
-    findings = _text(
+    findings = long_text(
         _("laboratory checks"),
         _(
             "What was checked, and what was found: calculations, raw data, instrument, standards, sample, method."
         ),
     )
-    laboratory_cause = _text(
+    laboratory_cause = long_text(
         _("laboratory cause"), _("Only a cause that the evidence shows. Leave it empty if none was found.")
     )
     checklist = models.JSONField(_("checklist"), default=list, blank=True)
@@ -89,10 +86,10 @@ class LabInvestigation(OfATest, Assignable):
         validators=[MinValueValidator(1), MaxValueValidator(20)],
         help_text=_("It cannot be changed afterwards."),
     )
-    retest_plan = _text(
+    retest_plan = long_text(
         _("retest plan"), _("Which sample, by whom and on which instrument, and why so many.")
     )
-    conclusion = _text(_("conclusion"))
+    conclusion = long_text(_("conclusion"))
     concluded_on = models.DateField(_("concluded"), null=True, blank=True)
     invalidated = models.ManyToManyField(
         Result, verbose_name=_("results invalidated"), related_name="invalidations", blank=True
@@ -210,7 +207,7 @@ class Addendum(Record):
         LabInvestigation, models.PROTECT, verbose_name=_("investigation"), related_name="addenda"
     )
     text = models.TextField(_("addendum"), max_length=10_000)
-    laboratory_cause = _text(_("laboratory cause"), _("Only if the evidence now shows one."))
+    laboratory_cause = long_text(_("laboratory cause"), _("Only if the evidence now shows one."))
     author = models.ForeignKey(User, models.PROTECT, verbose_name=_("by"), related_name="+")
     added_at = models.DateTimeField(_("time"), db_default=Now())
 

@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.documents.batch import batch_facts, subject_of
 from apps.products.models import Batch
+from apps.products.trail_review import printed_reviews
 from frame.audit.timeline import tell
 from frame.documents.downloads import file_name
 from frame.documents.issuing import issue, numbered
@@ -191,5 +192,6 @@ def _documents(batch: Batch) -> Iterator[Block]:
 SECTIONS = [
     PackageSection(10, _genealogy, files=_genealogy_file),
     PackageSection(50, _holds, lambda batch: batch.holds.all()),
+    PackageSection(85, printed_reviews),
     PackageSection(90, _documents, IssuedDocument.of),
 ]

@@ -2,6 +2,7 @@ from apps.products.models.batch import Batch, Consumption, Hold
 from apps.products.models.product import Characteristic, Product
 from apps.products.models.specification import Limit, Specification, Stage
 from apps.products.models.summary import ProcessSummary
+from apps.products.models.trail_review import TrailReview
 
 __all__ = [
     "Batch",
@@ -13,4 +14,5 @@ __all__ = [
     "Product",
     "Specification",
     "Stage",
+    "TrailReview",
 ]

@@ -159,7 +159,10 @@ class Batch(Record):
         return self.holds.filter(lifted_at=None)
 
     def signed_content(self) -> dict[str, Any]:
-        return super().signed_content() | {"lots": content_of(self.consumptions.all())}
+        return super().signed_content() | {
+            "lots": content_of(self.consumptions.all()),
+            "trail_reviews": content_of(self.trail_reviews.all()),
+        }
 
     def lock(self) -> None:
         self.lock_for({})

@@ -121,6 +121,7 @@ BATCHES = [
             needs=[RELEASABLE],
             due_if=[RELEASABLE],
             signs=release.RELEASED,
+            template="products/release.html",
             prompt=_("Release it, or reject it."),
             queue=TO_DECIDE,
         ),

@@ -12,7 +12,7 @@ from frame.records.models import Signature
 from frame.records.refusals import Refused
 from frame.workflow.steps import step_named
 from harness.fixtures.cases import FINDINGS, entry, needs_of
-from harness.fixtures.people import proof
+from harness.fixtures.people import REVIEWED, proof
 
 
 def test_steps_cannot_be_skipped(cases, people):
@@ -208,9 +208,7 @@ def test_a_decision_frees_a_batch_from_its_own_case_alone(cases, plant):
 
 def test_linking_a_released_batch_alerts_qa(cases, people, plant, monkeypatch):
     monkeypatch.setattr("apps.products.conditions.ReleaseCondition.all", list)
-    batch = release_batch(
-        people.qa, plant.batch(plant.product()), record_reviewed=True, proof=proof(people.qa)
-    )
+    batch = release_batch(people.qa, plant.batch(plant.product()), **REVIEWED, proof=proof(people.qa))
     case = cases.reported(batches=[batch])
     assert people.qa.notices.filter(text__contains=f"Released batch {batch} is flagged: {case}").exists()
 

@@ -18,7 +18,7 @@ from frame.evidence.services import add_comment
 from frame.records.refusals import Refused
 from frame.workflow.steps import revision
 from harness.fixtures.documents import text_of
-from harness.fixtures.people import proof, take_step
+from harness.fixtures.people import REVIEWED, proof, take_step
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def test_the_certificate_shows_the_independent_review_of_each_value(lab, batch, 
 def test_a_batch_rejected_after_its_release_keeps_both_dates(lab, batch, printed):
     lab.fill(batch)
     lab.review(batch)
-    lab.sign(release.release_batch, batch, record_reviewed=True, on=date(2026, 3, 1))
+    lab.sign(release.release_batch, batch, **REVIEWED, on=date(2026, 3, 1))
     lab.sign(release.reject_batch, batch, reason="Recall", on=date(2026, 9, 1))
     assert (batch.released_on, batch.decided_on, verify()) == (date(2026, 3, 1), date(2026, 9, 1), [])
     assert all(day in printed(batch) for day in ("2026-03-01", "2026-09-01"))

@@ -12,7 +12,7 @@ from frame.audit.verification import verify
 from frame.records.models import Attachment, Notice
 from frame.records.refusals import Refused
 from harness.fixtures.cases import in_queue
-from harness.fixtures.people import proof, take_step
+from harness.fixtures.people import REVIEWED, proof, take_step
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +31,7 @@ def chain(plant):
 
 
 def release_as(qa, batch, **more):
-    return release.release_batch(qa, batch, record_reviewed=True, proof=proof(qa), **more)
+    return release.release_batch(qa, batch, **REVIEWED, proof=proof(qa), **more)
 
 
 def test_a_lab_system_registers_a_batch_once(plant, people, api_as):
@@ -46,7 +46,9 @@ def test_the_batch_record_must_be_reviewed_and_the_batch_within_its_life(plant, 
     today = timezone.localdate()
     batch = plant.batch(plant.product(), expires_on=today)
     with pytest.raises(Refused, match="review of the batch record"):
-        release.release_batch(people.qa, batch, record_reviewed=False, proof=proof(people.qa))
+        release.release_batch(
+            people.qa, batch, **REVIEWED | {"record_reviewed": False}, proof=proof(people.qa)
+        )
     with pytest.raises(Refused, match="expired on"):
         release_as(people.qa, plant.batch(batch.product, "B002", expires_on=today - timedelta(days=1)))
     assert release_as(people.qa, batch).status == "released"

@@ -9,7 +9,7 @@ from apps.streams.services.streams import change_variable
 from frame.records.models import Notice, Signature
 from frame.records.refusals import Refused
 from frame.workflow.steps import revision
-from harness.fixtures.people import proof, take_step
+from harness.fixtures.people import REVIEWED, proof, take_step
 
 CONDITION = "No alarm that QA has not cleared"
 
@@ -37,7 +37,7 @@ def test_an_alarm_blocks_release_until_qa_signs_and_an_acknowledgement_is_not_en
     take_step(pages_as(people.analyst), alarm, "acknowledge", reason="Punch changed")
     assert (Alarm.objects.get().status, blockers(batch)) == ("acknowledged", ["Excursion: force up"])
     with pytest.raises(Refused, match="force up"):
-        release_batch(people.qa, batch, record_reviewed=True, proof=proof(people.qa), reason="Anyway")
+        release_batch(people.qa, batch, **REVIEWED, proof=proof(people.qa), reason="Anyway")
     take_step(pages_as(people.qa), alarm, "clear", reason="Weights are in range")
     assert (blockers(batch), Signature.of(alarm).get().meaning) == ([], "Alarm cleared")
 
@@ -130,7 +130,7 @@ def test_every_batch_of_an_excursion_is_held_also_one_between_two_points_in_alar
 
 def test_an_alarm_on_a_released_batch_flags_it_until_it_is_cleared(press, batch, people, monkeypatch):
     monkeypatch.setattr("apps.products.conditions.ReleaseCondition.all", list)
-    release_batch(people.qa, batch, record_reviewed=True, proof=proof(people.qa))
+    release_batch(people.qa, batch, **REVIEWED, proof=proof(people.qa))
     press.run(5, batch, force=20)
     assert "force up" in batch.standing_holds.get().reason
     clear(people)

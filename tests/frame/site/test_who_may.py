@@ -8,7 +8,7 @@ from frame.records.models import Signature
 from frame.records.refusals import Refused
 from frame.setup.access import add_team, change_team, set_rule
 from frame.site.models import StepRule
-from harness.fixtures.people import PASSWORD, proof
+from harness.fixtures.people import PASSWORD, proof, take_step
 
 
 def team(by, *members, name="Qualified Persons"):
@@ -42,8 +42,7 @@ def test_release_can_be_kept_to_qualified_persons(people, ready, lab, pages_as):
     assert ready.url("release") not in pages_as(people.qa).get(ready.get_absolute_url()).text
 
     page = pages_as(people.qa2)
-    revision = page.get(ready.url("release")).context["revision"]
-    page.post(ready.url("release"), {"record_reviewed": "on", "password": PASSWORD, "revision": revision})
+    take_step(page, ready, "release")
     assert Batch.objects.get(pk=ready.pk).status == "released"
 
 
