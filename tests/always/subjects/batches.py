@@ -173,3 +173,19 @@ def a_rejected_lot_holds_whatever_it_went_into(walk):
         batch__status__in=["rejected", "cancelled"]
     ):
         assert model("Hold").objects.filter(batch=use.batch, lot=use.lot), f"{use.batch} was never held"
+
+
+@always(**RELEASE)
+def the_review_of_its_trail_counts_every_correction_and_lifted_hold(walk, batch):
+    if not hasattr(batch, "trail_reviews"):  # 0.1.0 had no such review.
+        return
+    review = signatures(batch)[-1].content["trail_reviews"][-1]
+    counts = {kind["key"]: kind["count"] for kind in review["exceptions"]}
+    corrections = rows("Result", card__batch=batch, corrects__isnull=False, is_calculated=False)
+    # The walk lets time pass by writing to the database itself, and such an entry is counted as that.
+    outside = counts.get("outside", 0)
+    for key, count in (("result.corrected", corrections.count()), ("hold.lifted", batch.holds.count())):
+        assert count - outside <= counts.get(key, 0) <= count, (
+            f"its review shows {counts}, and {key} is {count}"
+        )
+    assert review["comment"].strip() or not counts, "nobody commented on its exceptions"
