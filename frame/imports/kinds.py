@@ -20,6 +20,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from django.core.exceptions import NON_FIELD_ERRORS
@@ -83,6 +84,39 @@ class Row(NamedTuple):
     """Every fixed column of the kind, by name. One that the file lacks is None."""
     further: Sequence[Any] = ()
     """The values of the further columns, in the order of `Job.further`."""
+
+
+class Chunk(NamedTuple):
+    """Some rows, held by column."""
+
+    lines: Sequence[int]
+    own: dict[str, Sequence[Any]]
+    """The fixed columns in which each row has its own value."""
+    shared: dict[str, Any]
+    """The value of each other fixed column: a constant, or None."""
+    further: Sequence[Sequence[Any]]
+
+    def column(self, name: str) -> Sequence[Any]:
+        return self.own[name] if name in self.own else [self.shared[name]] * len(self.lines)
+
+    def rows(self) -> list[Row]:
+        own, further = (
+            zip(*part, strict=True) if part else repeat(()) for part in (self.own.values(), self.further)
+        )
+        return [
+            Row(line, self.shared | dict(zip(self.own, values, strict=True)), rest)
+            for line, values, rest in zip(self.lines, own, further, strict=False)
+        ]
+
+
+@dataclass
+class Chunks(Iterator[list[Row]]):
+    """A file's rows, some thousands at a time. A loader of millions is quicker to take them `by_column`."""
+
+    by_column: Iterator[Chunk]
+
+    def __next__(self) -> list[Row]:
+        return next(self.by_column).rows()
 
 
 class Problem(NamedTuple):
@@ -168,7 +202,7 @@ class Kind(Hook):
     label: Any
     roles: Roles
     columns: Sequence[Column]
-    load: Callable[[Job, Iterator[list[Row]]], None]
+    load: Callable[[Job, Chunks], None]
     """Called once, in one transaction and acting as the user, after every cell has been read without fault.
 
     The transaction is rolled back if it calls `job.refuse` or raises `Refused`, and after a dry run.

@@ -1,7 +1,6 @@
 """Importing results: one row for each value, or one column for each characteristic."""
 
 import gc
-from collections.abc import Iterator
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
@@ -15,7 +14,7 @@ from apps.inspections.imports.results import ResultLoader
 from apps.inspections.imports.spool import Spool
 from apps.inspections.services.results import IMPORTERS, SENDERS
 from apps.products.models import Batch
-from frame.imports.kinds import Column, Job, Kind, Row, Type
+from frame.imports.kinds import Chunks, Column, Job, Kind, Row, Type
 from frame.imports.overlap import OverlapOptions
 from frame.records.acting import require
 
@@ -128,11 +127,11 @@ def check(job: Job, rows: list[Row]) -> None:
             list(loader.results_in(Row(line, given, further)))
 
 
-def load(job: Job, chunks: Iterator[list[Row]]) -> None:
+def load(job: Job, chunks: Chunks) -> None:
     require(job.user, *(IMPORTERS if job.is_history else SENDERS))
     if not has_whole_shape(job):
         return
-    spool = Spool(chunks)
+    spool = Spool(chunks.by_column)
     if job.options["propose_tests"]:
         propose_tests(job, spool.chunks())
     is_sound = not job.problems

@@ -1,32 +1,39 @@
 """A file's rows, sorted by batch in a temporary table, so that memory does not grow with the file."""
 
 import pickle
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+from itertools import repeat
+from typing import Any
 
 from django.db import connection
 
 from apps.products.models import Batch
-from frame.imports.kinds import Row
+from frame.imports.kinds import Chunk, Row
 
 CHUNK = 5000
+PACKED = 200
+"""About so many values of one batch share a row of the table."""
 RowsByBatch = dict[str, list[Row]]
 
 
 class Spool:
     """A row keeps only the values that it has."""
 
-    def __init__(self, chunks: Iterable[list[Row]]) -> None:
+    def __init__(self, chunks: Iterable[Chunk]) -> None:
         with connection.cursor() as cursor:
             cursor.execute(
-                'CREATE TEMPORARY TABLE spool (code text COLLATE "C", line int, row bytea) ON COMMIT DROP'
+                'CREATE TEMPORARY TABLE spool (code text COLLATE "C", line int, rows bytea) ON COMMIT DROP; '
+                "ALTER TABLE spool ALTER rows SET STORAGE EXTERNAL"  # Compressing them would only take time.
             )
-            for rows in chunks:
+            for chunk in chunks:
                 with cursor.copy("COPY spool FROM STDIN (FORMAT BINARY)") as copy:
                     copy.set_types(["text", "int4", "bytea"])
-                    for line, values, further in rows:
-                        given = {name: value for name, value in values.items() if value is not None}
-                        code = Batch.code_for(given["product"], given["batch"])
-                        copy.write_row((code, line, pickle.dumps((given, further))))
+                    step = max(PACKED // (1 + len(chunk.further)), 1)
+                    for code, rows in _by_batch(chunk).items():
+                        for start in range(0, len(rows), step):
+                            copy.write_row((code, rows[start][0], pickle.dumps(rows[start : start + step])))
             cursor.execute(
                 "CREATE TEMPORARY TABLE spool_known ON COMMIT DROP AS "
                 "SELECT id, code FROM products_batch WHERE code IN (SELECT code FROM spool); ANALYZE spool_known"
@@ -41,17 +48,17 @@ class Spool:
         size = 0
         with connection.chunked_cursor() as cursor:
             cursor.execute(
-                "SELECT spool.code, line, row FROM spool LEFT JOIN spool_known ON spool_known.code = spool.code "
+                "SELECT spool.code, rows FROM spool LEFT JOIN spool_known ON spool_known.code = spool.code "
                 "WHERE (id IS NOT NULL) = ANY (%s) ORDER BY spool.code, line",
                 [list(known)],
             )
-            for code, line, packed in cursor:
-                if size >= (4 * CHUNK if code in batches else CHUNK):
-                    yield batches
-                    batches, size = {}, 0
-                row = Row(line, *pickle.loads(packed))
-                batches.setdefault(code, []).append(row)
-                size += 1 + len(row.further)
+            for code, packed in cursor:
+                for row in map(Row._make, pickle.loads(packed)):
+                    if size >= (4 * CHUNK if code in batches else CHUNK):
+                        yield batches
+                        batches, size = {}, 0
+                    batches.setdefault(code, []).append(row)
+                    size += 1 + len(row.further)
         if batches:
             yield batches
 
@@ -64,3 +71,18 @@ class Spool:
     def close(self) -> None:
         with connection.cursor() as cursor:
             cursor.execute("DROP TABLE spool, spool_known")
+
+
+def _by_batch(chunk: Chunk) -> dict[str, list[tuple[Any, ...]]]:
+    """Return plain tuples, which are far quicker to pickle than `Row`s."""
+    columns = {name: chunk.column(name) for name, value in chunk.shared.items() if value is not None}
+    columns |= chunk.own
+    values = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    if any(None in column for column in columns.values()):
+        values = [{name: value for name, value in row.items() if value is not None} for row in values]
+    further = zip(*chunk.further, strict=True) if chunk.further else repeat(())
+    codes = map(cache(Batch.code_for), columns["product"], columns["batch"])
+    batches = defaultdict(list)
+    for code, row in zip(codes, zip(chunk.lines, values, further, strict=False), strict=True):
+        batches[code].append(row)
+    return batches

@@ -1,15 +1,17 @@
 """Importing observations: a row for each time, and a column for each variable."""
 
-from collections.abc import Iterator
-from itertools import groupby
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import numpy as np
 from django import forms
-from django.db import connection
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from analytics.monitoring.series import LARGEST
 from apps.products.imports.counts import BATCHES_ADDED
 from apps.products.models import Batch, Product
 from apps.products.services.batches import find_batches, register_batches
@@ -17,14 +19,15 @@ from apps.streams.imports import tags
 from apps.streams.imports.counts import (
     STREAMS_ADDED,
 )
+from apps.streams.imports.spool import Spool
 from apps.streams.imports.storing import rehearsal, store_file
 from apps.streams.imports.variables import check_variables, type_of, variables_for
 from apps.streams.models import Stream, Variable
 from apps.streams.services.streams import create_stream
-from apps.streams.storage.copying import as_time, copy_in, copy_out
+from apps.streams.storage.copying import as_micros
 from apps.streams.storage.rows import Rows
 from apps.streams.submissions import Coder, number_of, time_of
-from frame.imports.kinds import Column, Job, Kind, Row, Type
+from frame.imports.kinds import Chunk, Chunks, Column, Job, Kind, Row, Type
 from frame.imports.models import IMPORTERS
 from frame.imports.services.running import wait_for_others
 from frame.records.forms import ListField, StepForm
@@ -117,22 +120,25 @@ def check(job: Job, rows: list[Row]) -> None:
         check_variables(job, _stream_named(job, rows[0].values["stream"]), list(names))
 
 
-def load(job: Job, chunks: Iterator[list[Row]]) -> None:
+def load(job: Job, chunks: Chunks) -> None:
     if not _has_values(job):
-        return None
+        return
     loader = None
-    for rows in tags.by_time(job, chunks) if "tag" in job.headers else chunks:
-        for code, same in groupby(rows, lambda row: row.values["stream"].upper()):
-            some = list(same)
-            loader = loader or Loader(job, _stream(job, some[0].values["stream"]))
-            if code != loader.stream.code.upper():
-                return job.refuse(some[0].line, "stream", _("A file holds one stream. Split it."))
+    with TemporaryFile() as file:
+        for chunk in tags.by_time(job, chunks) if "tag" in job.headers else chunks.by_column:
+            codes = chunk.column("stream")
+            loader = loader or Loader(job, _stream(job, codes[0]), file)
             if not loader.variables:
-                return None
-            loader.spool(some)
-    if loader and not job.problems:
-        loader.finish()
-    return None
+                return
+            for code in dict.fromkeys(codes):
+                if code.upper() != loader.stream.code.upper():
+                    job.refuse(
+                        chunk.lines[codes.index(code)], "stream", _("A file holds one stream. Split it.")
+                    )
+                    return
+            loader.take(chunk)
+        if loader and not job.problems:
+            loader.finish()
 
 
 def _stream_named(job: Job, code: str) -> Stream | None:
@@ -153,49 +159,54 @@ def _stream(job: Job, code: str) -> Stream:
 
 
 class Loader:
-    """Passes the rows through a temporary table, so that a file in any order is stored in the order of time."""
+    """Checks and spools all of the rows, then stores them."""
 
-    def __init__(self, job: Job, stream: Stream) -> None:
+    def __init__(self, job: Job, stream: Stream, file: IO[bytes]) -> None:
         self.job, self.stream, self.now = job, stream, timezone.now()
         with rehearsal(job):  # Adding a variable locks the stream, so that is left to the end.
             self.variables = variables_for(job, stream, job.further)
             self.width = stream.variables.count()
         self.coders = {each: Coder(each) for each in self.variables if each.is_category}
         self.batches: dict[tuple[Any, Any], int] = {}
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "CREATE TEMPORARY TABLE observed (at timestamptz, line int8, batch_id int8, readings float8[])"
-            )
+        self.spool = Spool(file, self.width)
 
-    def _each(self, rows: list[Row], column: str, cells: Any, read: Any) -> list[Any]:
-        """Read a column. A cell at fault is reported, and gives 0."""
-        values = []
-        for row, cell in zip(rows, cells, strict=True):
+    def _each(self, chunk: Chunk, column: str, cells: Sequence[Any], read: Any) -> list[Any]:
+        """Read a column, and each of its values once. A cell at fault is reported, and gives 0."""
+        values, causes = dict.fromkeys(cells, 0), {}
+        for cell in values:
             try:
-                values.append(read(cell))
+                values[cell] = read(cell)
             except Refused as refusal:
-                self.job.refuse(row.line, column, " ".join(refusal.messages))
-                values.append(0)
-        return values
+                causes[cell] = " ".join(refusal.messages)
+        for line, cell in zip(chunk.lines, cells, strict=True) if causes else ():
+            if cell in causes:
+                # An unknown batch is reported once.
+                self.job.refuse(line, column, causes.pop(cell) if column == "batch" else causes[cell])
+        return list(map(values.__getitem__, cells))
 
-    def spool(self, rows: list[Row]) -> None:
-        readings = np.full((len(rows), self.width), np.nan)
-        columns = zip(*(row.further for row in rows), strict=True)
-        for name, variable, cells in zip(self.job.further, self.variables, columns, strict=True):
-            readings[:, variable.position] = self._each(
-                rows, name, cells, self.coders.get(variable, number_of)
+    def _numbers(self, chunk: Chunk, column: str, cells: Sequence[Any]) -> Any:
+        numbers = np.array(cells, float)
+        return self._each(chunk, column, cells, number_of) if (abs(numbers) >= LARGEST).any() else numbers
+
+    def _times(self, chunk: Chunk) -> list[int]:
+        times, read = chunk.column("time"), partial(time_of, now=self.now)
+        with suppress(Refused):
+            read(min(times)), read(max(times))  # What lies between two possible times is possible.
+            return list(map(as_micros, times))
+        return self._each(chunk, "time", times, read)
+
+    def take(self, chunk: Chunk) -> None:
+        readings = np.full((len(chunk.lines), self.width), np.nan)
+        for name, variable, cells in zip(self.job.further, self.variables, chunk.further, strict=True):
+            readings[:, variable.position] = (
+                self._each(chunk, name, cells, self.coders[variable])
+                if variable.is_category
+                else self._numbers(chunk, name, cells)
             )
-        times = self._each(
-            rows, "time", [row.values["time"] for row in rows], lambda time: time_of(time, self.now)
-        )
-        batches = self._each(
-            rows, "batch", [(row.values["product"], row.values["batch"]) for row in rows], self._batch_id
-        )
-        whole_numbers = {"at": times, "line": [row.line for row in rows], "batch_id": batches}
-        copy_in(
-            "observed",
-            {name: np.array(each, np.int64) for name, each in whole_numbers.items()} | {"readings": readings},
-        )
+        times = self._times(chunk)
+        names = list(zip(chunk.column("product"), chunk.column("batch"), strict=True))
+        batches = self._each(chunk, "batch", names, self._batch_id)
+        self.spool.add(at=times, batch_id=batches, readings=readings)
 
     def _batch_id(self, names: tuple[Any, Any]) -> int:
         if names[1] and names not in self.batches:
@@ -227,12 +238,8 @@ class Loader:
             raise Refused([refusal, advice] if refusal.code == "unknown" else refusal) from refusal
 
     def finish(self) -> None:
-        with connection.cursor() as cursor:
-            cursor.execute("CREATE INDEX ON observed (at, line); ANALYZE observed (at, line)")
-            cursor.execute("SELECT FROM observed OFFSET %s LIMIT 1", [self.step])
-            is_long = bool(cursor.rowcount) and not self.job.counts[STREAMS_ADDED.key]
-            store_file(self.job, self.stream, self._prepare, self._steps, is_long)
-            cursor.execute("DROP TABLE observed")
+        is_long = len(self.spool) > self.step and not self.job.counts[STREAMS_ADDED.key]
+        store_file(self.job, self.stream, self._prepare, self._steps, is_long)
 
     @property
     def step(self) -> int:
@@ -253,11 +260,7 @@ class Loader:
             [each.position for each in self.variables],
         )
         width = max(self.stream.variables.count(), max(positions) + 1)
-        kinds = {"at": np.int64, "line": np.int64, "batch_id": np.int64, "readings": self.width}
-        query = "SELECT * FROM observed WHERE (at, line) > (%s, %s) ORDER BY at, line LIMIT %s"
-        after: list[Any] = ["-infinity", 0]
-        while len((some := copy_out(query, [*after, self.step], kinds))["at"]):
-            after = [as_time(some["at"][-1]), int(some["line"][-1])]
+        for some in self.spool.in_order(self.step):
             readings = np.full((len(some["at"]), width), np.nan)
             readings[:, positions] = some["readings"][:, read]
             for position, codes in places:

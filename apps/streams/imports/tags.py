@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from apps.streams.imports.variables import type_of
 from apps.streams.services.streams import MAX_VARIABLES
-from frame.imports.kinds import Job, Row, Type, header_key
+from frame.imports.kinds import Chunk, Job, Row, Type, header_key
 from frame.imports.reading.cells import Unreadable
 from frame.imports.reading.headers import units_in
 from frame.imports.reading.numbers import Numbers
@@ -43,7 +43,7 @@ def note_tags(job: Job, rows: Iterable[Row], tags: dict[str, int]) -> None:
             job.units[tag].append(unit)
 
 
-def by_time(job: Job, chunks: Iterable[list[Row]]) -> Iterator[list[Row]]:
+def by_time(job: Job, chunks: Iterable[list[Row]]) -> Iterator[Chunk]:
     """Sort the whole file in a temporary table, since historians export one tag after another.
 
     Before the first rows are yielded, the tags have become `job.further`.
@@ -71,7 +71,7 @@ def by_time(job: Job, chunks: Iterable[list[Row]]) -> Iterator[list[Row]]:
         cursor.execute("DROP TABLE tagged")
 
 
-def _gathered(job: Job, types: list[Any]) -> Iterator[list[Row]]:
+def _gathered(job: Job, types: list[Any]) -> Iterator[Chunk]:
     with connection.chunked_cursor() as cursor:
         cursor.execute(
             "SELECT stream, time, product, batch, array_agg(line), array_agg(place), array_agg(value) "
@@ -88,8 +88,9 @@ def _gathered(job: Job, types: list[Any]) -> Iterator[list[Row]]:
                                 line, "value", _("Another row gives this tag another value at this time.")
                             )
                         readings[place] = value
-                rows.append(Row(min(lines), dict(zip(_SHARED, shared, strict=True)), readings))
-            yield rows
+                rows.append((min(lines), *shared, *readings))
+            firsts, *columns = zip(*rows, strict=True)
+            yield Chunk(firsts, dict(zip(_SHARED, columns, strict=False)), {}, columns[len(_SHARED) :])
 
 
 class _Values:

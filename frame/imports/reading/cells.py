@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
@@ -53,6 +53,10 @@ _PADDING = " \t\r\n\xa0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 
 def trimmed(cell: Cell) -> str:
     return str(cell).strip(_PADDING)
+
+
+def texts_among(cells: Iterable[Cell]) -> list[str]:
+    return [cell for cell in cells if isinstance(cell, str)]
 
 
 def content(cell: Cell, no_value: frozenset[str] = NO_MEASUREMENT) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from itertools import filterfalse
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
@@ -17,8 +18,10 @@ from frame.imports.reading.cells import (
     Unreadable,
     content,
     quoted,
+    texts_among,
     trimmed,
 )
+from frame.imports.reading.hours import by_hour
 from frame.notation import moments
 from frame.notation.moments import ANY_ORDER, ISO, LONGEST, MONTH_ONLY, Clock, Unclear, readings
 
@@ -59,8 +62,9 @@ class Dates:
 
     def survey(self, cells: Iterable[Cell]) -> None:
         days = set()
-        for cell in cells:
-            if isinstance(cell, str) and len(cell) <= LONGEST and not ISO.fullmatch(cell):
+        hours, others = by_hour(filterfalse(ISO.fullmatch, texts_among(cells)))
+        for cell in (*(hour.first for hour in hours), *others):
+            if len(cell) <= LONGEST:
                 with suppress(ValueError):
                     days.add(moments.split_moment(" ".join(cell.split()))[0])
         for text in days:
@@ -131,6 +135,16 @@ class Dates:
             return moments.in_zone(written.moment, self.zone, written.clock.zone_name, str(cell))
         except Unclear as doubt:
             raise Unreadable(str(doubt)) from None
+
+    def moments_by_hour(self, cells: Iterable[Cell]) -> dict[Cell, datetime]:
+        """Read at once the cells of each hour that has many, if its two ends show that it ran evenly."""
+        found: dict[Cell, datetime] = {}
+        for hour in by_hour(texts_among(cells))[0]:
+            with suppress(Unreadable):
+                start = self.moment(hour.first) if len(hour.cells) > 2 else None
+                if start and self.moment(hour.last) == start + hour.length:
+                    found.update(zip(hour.cells, map(start.__add__, hour.cells.values()), strict=True))
+        return found
 
     def _written(self, cell: Cell) -> Written | None:
         text = content(cell)

@@ -83,7 +83,15 @@ class Margins:
         width, key = self.table.width, self.key or 0
         for last in chain(first, rows):
             row = last[1]
-            is_whole = len(row) == width > 1 and row[-1] and _is_ordinary(row[0]) and _is_ordinary(row[key])
+            is_whole = (
+                len(row) == width > 1
+                and row[-1]
+                and (str(row[0])[:1].isdigit() or _is_ordinary(row[0]))
+                and (not key or str(row[key])[:1].isdigit() or _is_ordinary(row[key]))
+            )
+            if is_whole and not closing and not self.labelling:
+                yield last
+                continue
             label = "" if is_whole else self._closing_label(row)
             if self.labelling and not label and self._is_among_units(*last, before, refuse):
                 continue

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
-from itertools import islice, repeat
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 from zoneinfo import ZoneInfo
@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from frame.imports.kinds import Column, Job, Kind, Row, Type
+from frame.imports.kinds import Chunk, Chunks, Column, Job, Kind, Type
 from frame.imports.mapping import Mapping, ReadingForm, plan_for, value_key
 from frame.imports.reading.cells import Cell, Stored, Unreadable, quoted, read_text, trimmed
 from frame.imports.reading.dates import DAY_ZERO, ORDERS, Dates
@@ -55,6 +55,11 @@ class Feed:
             cells = list(map(meant.__getitem__, cells))
         return cells
 
+    def read_at_once(self, cells: set[Cell]) -> dict[Cell, Any]:
+        """Return the values of those cells that are quicker to read together."""
+        read = READERS_OF_MANY.get(self.column.type)
+        return read(self.notation, cells) if read and not self.constant else {}
+
     def read(self, cell: Cell) -> Any:
         value = READERS[self.column.type](self.notation, cell)
         if (
@@ -86,6 +91,10 @@ READERS: dict[Type, Callable[[Any, Cell], Any]] = {
     Type.NUMBER: Numbers.number,
     Type.INTEGER: Numbers.integer,
     Type.DECIMAL_TEXT: Numbers.as_written,
+}
+READERS_OF_MANY: dict[Type, Callable[[Any, set[Cell]], dict[Cell, Any]]] = {
+    Type.TIME: Dates.moments_by_hour,
+    Type.NUMBER: Numbers.plain_numbers,
 }
 
 
@@ -133,20 +142,16 @@ class Reader(ExitStack):
         if not self.row_count and not self.job.problems:
             self.job.refuse(None, "", _("The file has a header but no rows."))
 
-    def chunks(self) -> Iterator[list[Row]]:
+    def chunks(self) -> Chunks:
+        return Chunks(self._by_column())
+
+    def _by_column(self) -> Iterator[Chunk]:
         names = [feed.column.name for feed in self.fixed if feed.places]
-        base = dict.fromkeys(column.name for column in self.kind.columns) | self.constant_values
+        shared = dict.fromkeys(column.name for column in self.kind.columns) | self.constant_values
         done = 0
         for lines, columns in _unspooled(self.clean):
             self.progress("load", done, self.row_count)
-            fixed, further = (
-                zip(*part, strict=True) if part else repeat(())
-                for part in (columns[: len(names)], columns[len(names) :])
-            )
-            yield [
-                Row(line, base | dict(zip(names, values, strict=True)), rest)
-                for line, values, rest in zip(lines, fixed, further, strict=False)
-            ]
+            yield Chunk(lines, dict(zip(names, columns, strict=False)), shared, columns[len(names) :])
             done += len(lines)
 
     def notes(self) -> list[str]:
@@ -234,10 +239,8 @@ class Reader(ExitStack):
         unsettled = {place for place, header in enumerate(headers) if header not in self.plan.targets}
         rows = islice(self.margins.records(self.job.refuse), most_rows)
         while chunk := list(islice(rows, min(CHUNK_ROWS, CHUNK_CELLS // len(headers)))):
-            lines, columns = (
-                [line for line, _row in chunk],
-                list(zip(*(row for _line, row in chunk), strict=True)),
-            )
+            lines, its_rows = zip(*chunk, strict=True)
+            columns = list(zip(*its_rows, strict=True))
             if not self.row_count:
                 self._heed_headers()
             for place in sorted(unsettled):
@@ -309,10 +312,11 @@ class Reader(ExitStack):
 
 
 def _read_column(
-    feed: Feed, lines: list[int], cells: Sequence[Cell], faults: list[tuple[int, str, str]]
+    feed: Feed, lines: Sequence[int], cells: Sequence[Cell], faults: list[tuple[int, str, str]]
 ) -> list[Any]:
-    values, causes = {}, {}
-    for cell in set(cells):
+    distinct = set(cells)
+    values, causes = feed.read_at_once(distinct), {}
+    for cell in distinct.difference(values):
         try:
             values[cell] = feed.read(cell)
         except Unreadable as fault:

@@ -2,9 +2,11 @@
 
 import codecs
 import csv
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from django.conf import settings
@@ -60,9 +62,17 @@ def _text_rows(path: Path, encoding: str, delimiter: str) -> Rows:
             raise Unreadable(_("A line may have at most a million characters."), count + 1)
         return line.removeprefix("\ufeff").removesuffix("\x1a")
 
+    def lines_of(block: str) -> Iterator[str]:
+        """Most blocks hold nothing that `checked` looks for."""
+        is_plain = block.isascii() or not (awaits_accent or "\ufeff" in block)
+        is_plain = is_plain and len(block) < MAX_LINE_LENGTH and "\0" not in block and "\x1a" not in block
+        lines = io.StringIO(block, newline="")
+        return lines if is_plain else map(checked, lines)
+
     try:
         with path.open(encoding=encoding, newline="") as file:
-            lines = map(checked, iter(partial(file.readline, MAX_LINE_LENGTH), ""))
+            blocks = iter(lambda: file.read(io.DEFAULT_BUFFER_SIZE) + file.readline(MAX_LINE_LENGTH), "")
+            lines = chain.from_iterable(map(lines_of, blocks))
             for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
                 count += 1
                 yield row  # type: ignore[misc]
