@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
@@ -37,6 +37,8 @@ class Stored(NamedTuple):
 
 Cell = str | Stored
 Rows = Iterator[list[Cell]]
+ReadEach = Callable[[set[Cell]], dict[Cell, Any]]
+"""Reads cells one by one. One that is at fault is reported, and gives None."""
 
 UNCALCULATED = "#UNCALCULATED!"
 DASHES = "-–—−"
@@ -53,10 +55,6 @@ _PADDING = " \t\r\n\xa0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 
 def trimmed(cell: Cell) -> str:
     return str(cell).strip(_PADDING)
-
-
-def texts_among(cells: Iterable[Cell]) -> list[str]:
-    return [cell for cell in cells if isinstance(cell, str)]
 
 
 def content(cell: Cell, no_value: frozenset[str] = NO_MEASUREMENT) -> str | None:

@@ -1,12 +1,12 @@
 """A column of dates or times. Its own values settle the order of day, month and year."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from itertools import filterfalse
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
@@ -14,11 +14,11 @@ from frame.imports.reading.cells import (
     DASHES,
     NO_MEASUREMENT,
     Cell,
+    ReadEach,
     Stored,
     Unreadable,
     content,
     quoted,
-    texts_among,
     trimmed,
 )
 from frame.imports.reading.hours import by_hour
@@ -62,7 +62,7 @@ class Dates:
 
     def survey(self, cells: Iterable[Cell]) -> None:
         days = set()
-        hours, others = by_hour(filterfalse(ISO.fullmatch, texts_among(cells)))
+        hours, others = by_hour(filterfalse(ISO.fullmatch, _texts(cells)))
         for cell in (*(hour.first for hour in hours), *others):
             if len(cell) <= LONGEST:
                 with suppress(ValueError):
@@ -136,15 +136,16 @@ class Dates:
         except Unclear as doubt:
             raise Unreadable(str(doubt)) from None
 
-    def moments_by_hour(self, cells: Iterable[Cell]) -> dict[Cell, datetime]:
+    def moments(self, cells: Sequence[Cell], read: ReadEach) -> list[Any]:
         """Read at once the cells of each hour that has many, if its two ends show that it ran evenly."""
-        found: dict[Cell, datetime] = {}
-        for hour in by_hour(texts_among(cells))[0]:
+        found: dict[Cell, Any] = {}
+        for hour in by_hour(_texts(cells))[0]:
             with suppress(Unreadable):
                 start = self.moment(hour.first) if len(hour.cells) > 2 else None
                 if start and self.moment(hour.last) == start + hour.length:
                     found.update(zip(hour.cells, map(start.__add__, hour.cells.values()), strict=True))
-        return found
+        found |= read(set(filterfalse(found.__contains__, cells)))
+        return list(map(found.__getitem__, cells))
 
     def _written(self, cell: Cell) -> Written | None:
         text = content(cell)
@@ -221,3 +222,7 @@ class Dates:
             )
             raise Unreadable(cause % {"day": moment.date()})
         return Written(moment)
+
+
+def _texts(cells: Iterable[Cell]) -> list[str]:
+    return [cell for cell in dict.fromkeys(cells) if isinstance(cell, str)]

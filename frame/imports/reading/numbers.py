@@ -2,18 +2,18 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import filterfalse
+from typing import Any
 
 from django.utils.translation import gettext as _
 
-from frame.imports.reading.cells import Cell, Stored, Unreadable, content, quoted, texts_among
+from frame.imports.reading.cells import Cell, ReadEach, Stored, Unreadable, content, quoted
 from frame.notation.quantities import SPACERS, Quantity, split_quantity
 from frame.notation.units import is_unit
 
 OTHER_MARK = {".": ",", ",": "."}
+_PLAIN = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
 _IN_DOUBT = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _UNGROUPED = re.compile(r"\d*(?:([.,])\d*)?")
 _GROUPED = re.compile(rf"[1-9]\d{{0,2}}([.,{SPACERS}])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)([.,])\d+)?")
@@ -76,11 +76,10 @@ class Numbers:
     states: set[str] = field(default_factory=set)
     """The words of `NO_READING` that were met."""
 
-    def survey(self, cells: Iterable[Cell]) -> None:
+    def survey(self, cells: Sequence[Cell]) -> None:
         # A plain number with a mark that is known already tells nothing new.
-        is_known = _plain_with("".join(sorted({*self.marks, *self.chosen})))
-        for cell in filterfalse(is_known, texts_among(cells)):
-            if "," not in cell and ("." in self.marks or "." not in cell):
+        for cell in _not_plain(cells, "".join(sorted({*self.marks, *self.chosen}))):
+            if isinstance(cell, Stored) or ("," not in cell and ("." in self.marks or "." not in cell)):
                 continue
             if plain := _BEYOND_DOUBT.fullmatch(cell):
                 self.marks.add(plain[1])
@@ -116,7 +115,7 @@ class Numbers:
         return f"{before}{self._digits(value, text)}{text[value.place[1] :]}"
 
     def number(self, cell: Cell) -> float | None:
-        if isinstance(cell, str) and (self._is_plain(cell) or _plain_with(self.mark)(cell)):
+        if isinstance(cell, str) and (self._is_plain(cell) or (self.mark == "." and _PLAIN.fullmatch(cell))):
             return float(cell.replace(",", "."))
         text = self.as_written(cell)
         if text is None:
@@ -133,10 +132,12 @@ class Numbers:
         self.units.update(filter(None, [value.unit]))
         return number
 
-    def plain_numbers(self, cells: Iterable[Cell]) -> dict[Cell, float]:
-        """Read at once those cells that hold only digits and the column's decimal mark."""
-        plain = list(filter(_plain_with(self.mark), texts_among(cells)))
-        return dict(zip(plain, map(float, " ".join(plain).replace(",", ".").split()), strict=True))
+    def numbers(self, cells: Sequence[Cell], read: ReadEach) -> list[Any]:
+        """Read at once the cells that hold only digits and the column's decimal mark. `read` takes the others."""
+        others = read(_not_plain(cells, self.mark))
+        if not others:
+            return list(map(float, " ".join(cells).replace(",", ".").split()))  # type: ignore[arg-type]
+        return [others[cell] if cell in others else float(str(cell).replace(",", ".")) for cell in cells]
 
     def integer(self, cell: Cell) -> int | None:
         number = self.number(cell)
@@ -180,10 +181,15 @@ class Numbers:
         return separator in SPACERS or (separator == "," and self._groups_with(","))
 
 
-@cache
-def _plain_with(marks: str) -> Callable[[str], object]:
-    """Return a test for digits with at most one of these decimal marks among them."""
-    return re.compile("-?[0-9]{1,15}" + (f"(?:[{marks}][0-9]{{1,30}})?" if marks else "")).fullmatch
+def _not_plain(cells: Sequence[Cell], marks: str) -> set[Cell]:
+    """Return all but those that are digits with at most one of these decimal marks among them."""
+    try:
+        lines = "\n".join(["", *cells])  # type: ignore[list-item]
+    except TypeError:  # They are a workbook's.
+        return set(cells)
+    plain = "-?[0-9]{1,15}+" + (f"(?:[{marks}][0-9]{{1,30}}+)?" if marks else "")
+    # One search of all the cells takes a third of the time of one for each.
+    return set(re.findall(f"(?m)\n(?!{plain}$)(.*)", lines) if lines.count("\n") == len(cells) else cells)
 
 
 def _quantity(text: str) -> Quantity | None:

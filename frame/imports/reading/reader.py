@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 
 from frame.imports.kinds import Chunk, Chunks, Column, Job, Kind, Type
 from frame.imports.mapping import Mapping, ReadingForm, plan_for, value_key
-from frame.imports.reading.cells import Cell, Stored, Unreadable, quoted, read_text, trimmed
+from frame.imports.reading.cells import Cell, ReadEach, Stored, Unreadable, quoted, read_text, trimmed
 from frame.imports.reading.dates import DAY_ZERO, ORDERS, Dates
 from frame.imports.reading.headers import order_in, zone_in
 from frame.imports.reading.margins import Margins
@@ -55,10 +55,10 @@ class Feed:
             cells = list(map(meant.__getitem__, cells))
         return cells
 
-    def read_at_once(self, cells: set[Cell]) -> dict[Cell, Any]:
-        """Return the values of those cells that are quicker to read together."""
-        read = READERS_OF_MANY.get(self.column.type)
-        return read(self.notation, cells) if read and not self.constant else {}
+    def read_all(self, cells: Sequence[Cell], read: ReadEach) -> list[Any]:
+        if not self.constant and (read_many := READERS_OF_MANY.get(self.column.type)):
+            return read_many(self.notation, cells, read)
+        return list(map(read(set(cells)).__getitem__, cells))
 
     def read(self, cell: Cell) -> Any:
         value = READERS[self.column.type](self.notation, cell)
@@ -92,9 +92,9 @@ READERS: dict[Type, Callable[[Any, Cell], Any]] = {
     Type.INTEGER: Numbers.integer,
     Type.DECIMAL_TEXT: Numbers.as_written,
 }
-READERS_OF_MANY: dict[Type, Callable[[Any, set[Cell]], dict[Cell, Any]]] = {
-    Type.TIME: Dates.moments_by_hour,
-    Type.NUMBER: Numbers.plain_numbers,
+READERS_OF_MANY: dict[Type, Callable[[Any, Sequence[Cell], ReadEach], list[Any]]] = {
+    Type.TIME: Dates.moments,
+    Type.NUMBER: Numbers.numbers,
 }
 
 
@@ -253,8 +253,8 @@ class Reader(ExitStack):
             cells = [feed.cells(columns) for feed in self._from_file()]
             for feed, its_cells in zip(self._from_file(), cells, strict=True):
                 if feed.notation:
-                    feed.notation.survey(set(its_cells))
-            pickle.dump((lines, cells), raw)
+                    feed.notation.survey(its_cells)
+            _spool((lines, cells), raw)
             self.row_count += len(lines)
             self.progress("survey", self.row_count, 0)
 
@@ -314,18 +314,29 @@ class Reader(ExitStack):
 def _read_column(
     feed: Feed, lines: Sequence[int], cells: Sequence[Cell], faults: list[tuple[int, str, str]]
 ) -> list[Any]:
-    distinct = set(cells)
-    values, causes = feed.read_at_once(distinct), {}
-    for cell in distinct.difference(values):
-        try:
-            values[cell] = feed.read(cell)
-        except Unreadable as fault:
-            causes[cell] = str(fault)
+    causes = {}
+
+    def read_each(distinct: set[Cell]) -> dict[Cell, Any]:
+        values = dict.fromkeys(distinct)
+        for cell in distinct:
+            try:
+                values[cell] = feed.read(cell)
+            except Unreadable as fault:
+                causes[cell] = str(fault)
+        return values
+
+    column = feed.read_all(cells, read_each)
     if causes:
         faults += [
             (line, feed.header, causes[c]) for line, c in zip(lines, cells, strict=True) if c in causes
         ]
-    return list(map(values.get, cells))
+    return column
+
+
+def _spool(chunk: Any, spool: IO[bytes]) -> None:
+    pickler = pickle.Pickler(spool)
+    pickler.fast = True  # Or it would note every cell, in case it comes again.
+    pickler.dump(chunk)
 
 
 def _unspooled(spool: IO[bytes]) -> Iterator[Any]:

@@ -159,7 +159,7 @@ def test_a_sender_does_not_wait_while_a_file_is_read_and_both_keep_their_categor
     press, people, api_as, monkeypatch
 ):
     add_variables(people.analyst, press.stream, variables=[{"name": "tool", "kind": "category"}])
-    spool = Loader.spool
+    take = Loader.take
 
     def send():
         with connection.cursor() as cursor:
@@ -167,6 +167,6 @@ def test_a_sender_does_not_wait_while_a_file_is_read_and_both_keep_their_categor
         add_variables(people.analyst, press.stream, variables=[{"name": "more"}])
         deliver(people.analyst, press.stream, variables=["tool"], times=["2026-03-14T08:00Z"], values=[["B"]])
 
-    monkeypatch.setattr(Loader, "spool", lambda *arguments: (spool(*arguments), at_once(send)))
+    monkeypatch.setattr(Loader, "take", lambda *arguments: (take(*arguments), at_once(send)))
     assert imported(people, "Time,Tool\n2026-03-13 08:00,A\n2026-03-13 09:00,B\n").status == "imported"
     assert [row[4:] for row in stored(people, api_as)["values"]] == [["A", None], ["B", None], ["B", None]]

@@ -1,6 +1,7 @@
 """Numbers, dates and text: read as they were meant, or refused with row, column and cause."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -224,3 +225,35 @@ def test_every_bad_cell_is_named_in_the_order_of_the_file():
     with pytest.raises(Refusal) as refusal:
         read('Report\n\nLot,Weight,note\n1,x,"two\nlines"\n\n,2,\n3,x,\n')
     assert [problem[:2] for problem in refusal.value.args] == [(4, "Weight"), (6, "Lot"), (7, "Weight")]
+
+
+@pytest.mark.parametrize(
+    ("written", "zone", "start"),
+    [
+        ("%Y-%m-%d %H:%M:%S", "Europe/Berlin", "2026-06-30T21:40+00:00"),
+        ("%d.%m.%Y %H:%M", "Asia/Kathmandu", "2026-03-30T17:00+00:00"),
+        ("%m/%d/%Y %I:%M:%S %p", "America/New_York", "2026-03-08T04:30+00:00"),
+        ("%Y-%m-%dT%H:%M:%S.%f%z", "Europe/Berlin", "2026-10-24T23:30+00:00"),
+        ("%Y-%m-%d %H:%M %Z", "Europe/Berlin", "2026-10-24T23:30+00:00"),
+        ("%Y-%m-%d %H:%M", "Australia/Lord_Howe", "2026-10-03T14:00+00:00"),
+    ],
+)
+def test_a_loggers_times_are_read_across_midnight_and_a_change_of_the_clocks(written, zone, start):
+    step = timedelta(minutes=3, seconds=7 * ("%S" in written), microseconds=250 * ("%f" in written))
+    meant = [datetime.fromisoformat(start) + step * count for count in range(80)]
+    cells = [moment.astimezone(ZoneInfo(zone)).strftime(written) for moment in meant]
+    order = {"date_order": "mdy"} if written.startswith("%m") else {}
+    assert read_column("measured_at", *cells, time_zone=zone, **order) == meant
+
+
+def test_among_a_loggers_times_only_those_that_came_twice_are_refused():
+    cells = [f"2026-04-05 01:{minute}0" for minute in range(6)]  # There the clocks go back by half an hour.
+    with pytest.raises(Refusal) as refusal:
+        read_column("measured_at", *cells, time_zone="Australia/Lord_Howe")
+    assert [problem.row for problem in refusal.value.args] == [5, 6, 7]
+
+
+def test_a_number_with_a_line_break_in_it_moves_no_other_into_its_row():
+    with pytest.raises(Refusal) as refusal:
+        read_column("weight", "1,5", '"2\n3"', "4,5")
+    assert [problem.row for problem in refusal.value.args] == [3]
