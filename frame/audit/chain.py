@@ -4,6 +4,7 @@ import hmac
 import json
 import os
 import secrets
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from frame.records.models import AuditEntry
 BATCH = 5000
 
 # What a digest covers. Changing this invalidates every chain.
-SEALED_TEXT = """jsonb_build_array(
+SEALED_TEXT = """json_build_array(
     id, extract(epoch FROM at), actor, reason, operation, table_name, row_id, owner_table, owner_id, old, new
 )::text"""
 
@@ -25,9 +26,16 @@ class Link(NamedTuple):
     position: int = 0
     digest: bytes = b""
 
-    def followed_by(self, key: bytes, text: str) -> "Link":
-        position = self.position + 1
-        return Link(position, hmac.digest(key, self.digest + f"{position}:{text}".encode(), "sha256"))
+    def followed_by(self, key: bytes, text: bytes) -> "Link":
+        position, code = self.position + 1, _keyed(key).copy()
+        code.update(b"%b%d:%b" % (self.digest, position, text))
+        return Link(position, code.digest())
+
+
+@cache
+def _keyed(key: bytes) -> hmac.HMAC:
+    """Taking in the key costs as much as hashing an entry, so each entry starts from a copy."""
+    return hmac.new(key, digestmod="sha256")
 
 
 class ChainLost(Exception):
@@ -67,7 +75,7 @@ def _seal_batch() -> int:
         )
         seals = []
         for entry_id, text in cursor.fetchall():
-            link = link.followed_by(key, text)
+            link = link.followed_by(key, text.encode())
             seals.append((entry_id, *link))
         if seals:
             cursor.execute(

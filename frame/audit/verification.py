@@ -8,46 +8,13 @@ from typing import Any
 from django.db import connection
 from django.db.models import Exists, Model, OuterRef, Q
 
-from frame.audit import chain
+from frame.audit import chain, replay
 from frame.audit.guards import audited_models
 from frame.records.acting import snapshot
 from frame.records.models import Record, Signature, StoredFile
 from frame.records.signing import SignedPart, canonical, digest_of, signed_parts
 from frame.registry import Hook
 from frame.site.current import held_site
-
-# Each row as the trail tells it, beside the row as it is. Columns that only one side has come from migrations.
-# Replaying is slow, so it is left out for a row whose every entry agrees with it byte for byte.
-REPLAY = """
-    WITH in_doubt AS (
-        SELECT DISTINCT id FROM (
-            SELECT coalesce(stored.id, row_id) AS id, operation, new, to_jsonb(stored) AS actual
-            FROM (SELECT row_id, operation, new FROM records_auditentry WHERE table_name = %(table)s) AS entry
-            FULL JOIN {table} AS stored ON stored.id = row_id OFFSET 0
-        ) AS pairs
-        WHERE (
-            operation <> 'DELETE' AND new <> '{{}}' AND actual IS NOT NULL
-            AND record_image_eq(ROW(actual || new), ROW(actual))
-        ) IS NOT TRUE
-    ), told AS (
-        SELECT row_id, jsonb_object_agg(key, value ORDER BY id) AS state,
-            (array_agg(operation ORDER BY id DESC))[1] = 'DELETE' AS removed
-        FROM records_auditentry, jsonb_each(coalesce(new, old))
-        WHERE table_name = %(table)s AND row_id IN (TABLE in_doubt) GROUP BY row_id
-    ), compared AS (
-        SELECT coalesce(id, row_id) AS id, CASE
-            WHEN id IS NULL THEN CASE WHEN NOT removed THEN 'was removed' END
-            WHEN row_id IS NULL OR removed THEN 'was added'
-            ELSE (
-                SELECT 'had its ' || string_agg(key, ', ') || ' changed'
-                FROM jsonb_each(state) WHERE (actual -> key)::text <> value::text
-            ) END AS finding
-        FROM told FULL JOIN (
-            SELECT id, to_jsonb(stored) AS actual FROM {table} AS stored WHERE id IN (TABLE in_doubt)
-        ) AS rows ON id = row_id
-    )
-    SELECT id, finding FROM compared WHERE finding IS NOT NULL ORDER BY id
-"""
 
 
 @dataclass(frozen=True)
@@ -71,13 +38,14 @@ def verify() -> list[str]:
 
 def _chain(key: bytes, head: chain.Link) -> Iterator[str]:
     previous = chain.Link()
-    with connection.chunked_cursor() as cursor:
-        cursor.execute(
-            f"SELECT position, digest, {chain.SEALED_TEXT} FROM records_auditentry "
-            "WHERE position IS NOT NULL ORDER BY position"
-        )
-        for position, digest, text in cursor:
-            link = chain.Link(position, bytes(digest or b""))
+    entries = (
+        f"SELECT position, coalesce(digest, ''), {chain.SEALED_TEXT} FROM records_auditentry "
+        "WHERE position IS NOT NULL ORDER BY position"
+    )
+    with connection.cursor() as cursor, cursor.copy(f"COPY ({entries}) TO STDOUT (FORMAT BINARY)") as copy:
+        copy.set_types(["int8", "bytea", "bytea"])
+        for position, digest, text in copy.rows():
+            link = chain.Link(position, digest)
             if position != previous.position + 1:
                 yield f"{_entries_were(previous.position + 1, position - 1)} removed."
             elif link != previous.followed_by(key, text) or (position == head.position and link != head):
@@ -96,12 +64,8 @@ def _entries_were(first: int, last: int) -> str:
 
 
 def _rows() -> Iterator[str]:
-    with connection.cursor() as cursor:
-        for model in audited_models():
-            table = model._meta.db_table
-            cursor.execute(REPLAY.format(table=table), {"table": table})
-            for row_id, finding in cursor.fetchall():
-                yield f"The {_named(model, row_id)} {finding} without an audit entry."
+    for model, row_id, finding in replay.differences(audited_models()):
+        yield f"The {_named(model, row_id)} {finding} without an audit entry."
 
 
 def _named(model: type[Model], pk: int) -> str:

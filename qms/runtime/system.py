@@ -1,6 +1,7 @@
 """Opens the system in a data folder for one command, whether it is running or stopped."""
 
 import fcntl
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -51,10 +52,14 @@ def use_folder(folder: DataFolder, kind: str, address: str = "") -> None:
 
 def set_django_up() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "qms.settings")
+    gc.disable()  # What is loaded here stays for good, so searching it for garbage would only take time.
     try:
         django.setup()
     except (ImproperlyConfigured, ValueError) as error:
         raise Refusal(f"The settings are wrong: {error}") from error
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

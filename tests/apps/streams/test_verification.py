@@ -29,3 +29,11 @@ def test_verify_finds_an_observation_changed_around_the_product(
     assert verify() == []
     superuser_sql.execute(statement)
     assert verify() == [finding.format(press.stream.deliveries.get(stored=4).pk)]
+
+
+def test_verify_finds_a_delivery_changed_around_the_product(superuser_sql, press):
+    """Its column `stored` must not be taken for the stored row."""
+    press.run(5)
+    superuser_sql.execute("UPDATE streams_delivery SET source = 'another'")
+    [finding] = verify()
+    assert finding.endswith("had its source changed without an audit entry.")

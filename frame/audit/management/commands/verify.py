@@ -8,6 +8,7 @@ from frame.records.models import AuditEntry, Signature, StoredFile
 
 class Command(BaseCommand):
     help = "Check the audit trail, the records against it, the signatures and the stored files."
+    requires_system_checks = []  # They load every page and endpoint, and the server runs them.
 
     def handle(self, *args: Any, **options: Any) -> None:
         findings = verify()
