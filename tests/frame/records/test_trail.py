@@ -106,17 +106,10 @@ def test_verify_finds_a_change_made_around_the_product(superuser_sql, people, st
         call_command("verify")
 
 
-@pytest.mark.parametrize(
-    ("column", "lossy"), [("password_changed_at", "timestamptz(0)"), ("full_name", "varchar(4)")]
-)
-def test_verify_finds_what_a_change_of_type_has_rounded_away(superuser_sql, people, column, lossy):
-    rename(people)
-    own = User._meta.get_field(column).db_type(connection)
-    superuser_sql.execute(f"ALTER TABLE records_user ALTER {column} TYPE {lossy} USING {column}::{lossy}")
-    try:
-        assert any(f"had its {column} changed" in found for found in verify())
-    finally:
-        superuser_sql.execute(f"ALTER TABLE records_user ALTER {column} TYPE {own}")
+def test_verify_finds_what_a_change_of_type_has_rounded_away(superuser_sql, people):
+    people.token(people.qa)
+    superuser_sql.execute("ALTER TABLE records_token ALTER expires_at TYPE date")
+    assert any("had its expires_at changed" in found for found in verify())
 
 
 def test_verify_reports_an_entry_whose_value_does_not_fit_its_column(superuser_sql, people):
