@@ -1,5 +1,6 @@
 """The page on which a step is taken, and signed where it must be."""
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from django import forms
@@ -14,6 +15,7 @@ from frame.pages.page import Request, render_page
 from frame.pages.panels import Panel
 from frame.records.models import Listed, User
 from frame.records.signing import prove_identity
+from frame.workflow.conditions import only_reading
 from frame.workflow.steps import Step, revision
 
 if TYPE_CHECKING:
@@ -22,6 +24,11 @@ if TYPE_CHECKING:
 
 def step_page(admin: "RecordAdmin", step: Step, request: Request, pk: int | None = None) -> HttpResponse:
     """Show and take `step`. The query string fills in fields, so that a link can prepare the form."""
+    with nullcontext() if request.method == "POST" else only_reading():
+        return _page(admin, step, request, pk)
+
+
+def _page(admin: "RecordAdmin", step: Step, request: Request, pk: int | None) -> HttpResponse:
     is_post = request.method == "POST"
     # Read before the record: a change in between then makes the page stale, and never passes unseen.
     shown = revision(admin.model(pk=pk)) if pk is not None and step.guards_staleness else None

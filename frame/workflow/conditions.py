@@ -1,6 +1,8 @@
 """What a step requires. One declaration gives the refusal, the button, "Needed next" and the queue's filter."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -16,6 +18,7 @@ from frame.site.statements import ANY_ID, Kept, count_each, statement
 T = TypeVar("T")
 MOST_NAMED = 100
 """How many rows one condition names as standing in the way."""
+_while_reading: ContextVar[dict[Any, Any] | None] = ContextVar("while_reading", default=None)
 OWN_WORK = _("You cannot approve your own work. A second person must sign.")
 
 
@@ -137,11 +140,23 @@ def shared(work_out: Callable[[Any], T]) -> Callable[[Any], T]:
 
     def remembered(record: Any) -> T:
         known: dict[Any, T] = vars(record).setdefault("_shared", {})
+        if (of_all := _while_reading.get()) is not None:
+            known = of_all.setdefault((type(record), record.pk), {})
         if work_out not in known:
             known[work_out] = work_out(record)
         return known[work_out]
 
     return remembered
+
+
+@contextmanager
+def only_reading() -> Iterator[None]:
+    """Keep what is `shared` for all copies of a record, while a page is made that changes and decides nothing."""
+    reset = _while_reading.set({})
+    try:
+        yield
+    finally:
+        _while_reading.reset(reset)
 
 
 def afresh(record: T) -> T:
