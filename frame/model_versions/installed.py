@@ -32,7 +32,7 @@ class Installed:
     key: str
     entries: list[EntryPoint]
 
-    @property
+    @cached_property
     def package(self) -> str:
         return ", ".join(f"{entry.dist.name} {entry.dist.version}" for entry in self.entries if entry.dist)
 

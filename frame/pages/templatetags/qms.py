@@ -1,12 +1,15 @@
 """`{% show value %}` for any value, and `{% chart data %}`."""
 
+import html
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import zip_longest
 from typing import Any
 
 from django import forms, template
 from django.contrib import admin
+from django.forms.utils import flatatt
 from django.template.defaultfilters import linebreaksbr
 from django.utils.html import format_html, format_html_join, json_script
 from django.utils.safestring import SafeString
@@ -45,10 +48,33 @@ def show(context: Any, value: Any) -> str:
     return _lines(plain(value) or "—")
 
 
+@register.simple_tag(takes_context=True)
+def table_rows(context: Any, rows: Iterable[Iterable[Any]]) -> str:
+    """Render a table's body. A loop in the template would take twice as long."""
+
+    def cell(value: Any) -> str:
+        return ('<td class="long">' if is_long(value) else "<td>") + show(context, value) + "</td>"
+
+    return SafeString("".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in rows))
+
+
+@register.simple_tag
+def attributes(given: dict[str, Any]) -> str:
+    return flatatt(given) if given else ""
+
+
+@register.simple_tag
+def options(choices: Iterable[dict[str, Any]]) -> str:
+    parts = ((each["value"], attributes(each["attrs"]), each["label"]) for each in choices)
+    return format_html_join("", '<option value="{}"{}>{}</option>', parts)
+
+
 def _lines(text: str) -> str:
     """Give each line its own direction, or a code amid Arabic would put the words around it in the wrong order."""
     if RIGHT_TO_LEFT.search(text):
         return format_html_join(SafeString("<br>"), "<bdi>{}</bdi>", zip(text.splitlines()))
+    if "\n" not in text and "\r" not in text:
+        return SafeString(html.escape(text))
     return linebreaksbr(text, autoescape=True)
 
 
@@ -58,7 +84,6 @@ def _link(url: str, text: str) -> str:
     return format_html('<a href="{}">{}</a>', url, text)
 
 
-@register.filter
 def is_long(value: Any) -> bool:
     return isinstance(value, str) and len(value) > LONG
 
@@ -79,7 +104,11 @@ def _is_changed(field: forms.BoundField) -> bool:
 @register.simple_tag
 def filled_columns(columns: Sequence[Any], rows: Sequence[Sequence[Any]]) -> list[list[Any]]:
     """Return the headings and then the rows, without the columns that are empty throughout."""
-    filled = {place for row in rows for place, value in enumerate(row) if value not in (None, "", [])}
+    filled = {
+        place
+        for place, values in enumerate(zip_longest(*rows))
+        if any(value not in (None, "", []) for value in values)
+    }
     return [[value for place, value in enumerate(row) if place in filled] for row in (columns, *rows)]
 
 
