@@ -8,21 +8,34 @@
 #let rule = 0.4pt + luma(190)
 #let tones = (good: rgb("#14632e"), bad: rgb("#a4161a"), warn: rgb("#7d5200"))
 
+// Compiling a pattern takes far longer than laying out a cell, so each is compiled once.
+#let long-code = regex("[!-~\p{Latin}\p{Cyrillic}\p{Greek}]{24,}")
+#let line-end = regex("\r\n|\r|\n")
+#let from-the-right = regex("^\P{L}*[\p{Arabic}\p{Hebrew}]")
+
 // What a user typed. A line that begins in Arabic or Hebrew runs from the right.
-#let typed(words) = {
+#let typed(words) = for line in words.split(line-end) {
+  set text(dir: rtl) if line.contains(from-the-right)
   // A long code would otherwise run over the next column.
-  show regex("[!-~\p{Latin}\p{Cyrillic}\p{Greek}]{24,}"): code => code.text.clusters().map(box).join()
-  for line in words.split(regex("\r\n|\r|\n")) {
-    set text(dir: rtl) if line.contains(regex("^\P{L}*[\p{Arabic}\p{Hebrew}]"))
-    block(width: 100%, spacing: 0.62em, par(line))
-  }
+  let shown = if line.contains(long-code) {
+    show long-code: code => code.text.clusters().map(box).join()
+    line
+  } else { line }
+  block(width: 100%, spacing: 0.62em, par(shown))
 }
 #let small(words) = text(7.5pt, grey, typed(words))
+// Most cells are one ordinary line, which is laid out far sooner without a block of its own.
+#let is-ordinary(words) = not (words.contains(line-end) or words.contains(long-code) or words.contains(from-the-right))
 #let cell(value) = {
   set text(tones.at(value.tone), weight: "semibold") if value.tone in tones
-  typed(value.text)
+  if value.note == "" and is-ordinary(value.text) { value.text } else { typed(value.text) }
   if value.note != "" { text(weight: "regular", small(value.note)) }
 }
+// A short row stays on one page. A long one must be able to break, or it would run off the page.
+#let table-cell(value) = table.cell(
+  breakable: value.text.len() + value.note.len() > 200 or (value.text + value.note).split("\n").len() > 8,
+  cell(value),
+)
 
 #set document(title: data.title + ": " + data.subject)
 #set text(
@@ -75,11 +88,7 @@
       columns: it.widths.map(share => share * 1fr), inset: (x: 4pt, y: 4.5pt), stroke: (x: none, y: rule),
       fill: (_, row) => if row == 0 { rgb("#e8eef6") },
       table.header(..it.headings.map(text.with(ink, weight: "semibold"))),
-      // A short row stays on one page. A long one must be able to break, or it would run off the page.
-      ..it.rows.flatten().map(value => table.cell(
-        breakable: value.text.len() + value.note.len() > 200 or (value.text + value.note).split("\n").len() > 8,
-        cell(value),
-      )),
+      ..it.rows.flatten().map(table-cell),
     )
     if "after" in it { small(it.after) }
   },
