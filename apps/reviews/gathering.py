@@ -40,7 +40,7 @@ def gather(period: Period) -> Gathered:
     )
     figures, sections = figures_of(period), ReviewSection.in_order()
     return Gathered(
-        {figure.key: figure.rows.count() for figure in figures if not figure.grows},
+        {figure.key: figure.total for figure in figures if not figure.grows},
         [
             heading(_("Summary")),
             facts(((each.label, str(each)) for each in figures), columns=1),

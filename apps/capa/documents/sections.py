@@ -66,16 +66,17 @@ def _of_period(period: Period) -> tuple[QuerySet[Any], QuerySet[Any], QuerySet[A
     linked = AffectedBatch.objects.filter(batch__product=period.product, nonconformance=OuterRef("pk"))
     linked = linked.exclude(decision=AffectedBatch.Decision.IN_ERROR)
     of_product = Nonconformance.objects.filter(Q(product=period.product) | Exists(linked))
-    cases = of_product.filter(period.holds("reported_at"))
+    cases = period.fixed("cases", of_product.filter(period.holds("reported_at")))
     ever = Action.objects.filter(nonconformances__in=of_product)
     actions = Action.objects.filter(
         Q(pk__in=Action.objects.filter(nonconformances__in=cases))
         | Q(pk__in=ever.filter(done_on__range=period.days))
     )
+    actions = period.fixed("actions", actions)
     checks = EffectivenessCheck.objects.filter(
         Q(action__in=actions) | Q(action__in=ever, decided_on__range=period.days)
     )
-    return cases, actions, checks
+    return cases, actions, period.fixed("checks", checks)
 
 
 def _figures(period: Period) -> Iterator[Figure]:

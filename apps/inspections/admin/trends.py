@@ -1,5 +1,6 @@
 """The trends and capability on a product's page."""
 
+from math import isnan
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -36,7 +37,10 @@ def trends(product: Product, user: User) -> Panel | None:
         "but never over a failure. A result such as >3000 is drawn and counted at its bound."
     )
     marks = marks_of(product.pk) if found else []
-    context = {"summary": summary, "charts": [_chart(trend, marks) for trend in found if trend.values]}
+    drawn = Batch.objects.filter(pk__in={pk for trend in found for pk in trend.points["batch_id"].tolist()})
+    numbers = dict(drawn.values_list("pk", "number"))
+    charts = [_chart(trend, marks, numbers) for trend in found if len(trend.values)]
+    context = {"summary": summary, "charts": charts}
     title = _("Trends and capability")
     return summary and Panel(title, "inspections/trends_panel.html", context, words % {"count": LATEST})
 
@@ -50,17 +54,23 @@ def _summary(trend: Trend) -> list[Any]:
     return [*row, *indices, trend.rating, notes]
 
 
-def _chart(trend: Trend, marks: list[Mark]) -> tuple[Chart, list[str]]:
+def _chart(trend: Trend, marks: list[Mark], numbers: dict[int, str]) -> tuple[Chart, list[str]]:
     """Draw each value with the limits that judged it, so that a change of specification shows as a step."""
     test, points = trend.characteristic, trend.points
-    batches = [point.batch for point in points]
-    lines: dict[str, list[float | None]] = {_("Result"): [point.value for point in points]}
+    batch_ids = points["batch_id"].tolist()
+    batches = [numbers[pk] for pk in batch_ids]
+    results = [None if isnan(value) else value for value in points["value"].tolist()]
+    lines: dict[str, list[float | None]] = {_("Result"): results}
     for name, end in ((_("Upper limit"), "upper"), (_("Lower limit"), "lower"), ("Q", "q")):
-        bounds = [bound_of(point.limit, end) for point in points]
+        bounds = [bound_of(trend.limits.get(pk), end) for pk in points["limit_id"].tolist()]
         if any(bounds):
             lines[name] = [float(bound) if bound else None for bound in bounds]
     traces = [Trace(name=name, x=batches, y=values) for name, values in lines.items()]
-    if any(bounds_only := [point.value if point.is_bound else None for point in points]):
+    if any(
+        bounds_only := [
+            value if is_bound else None for value, is_bound in zip(results, points["is_bound"], strict=True)
+        ]
+    ):
         traces.append(Trace(name=_("Given as a bound"), style="points", x=batches, y=bounds_only))
     drawn = [value for values in lines.values() for value in values if value is not None]
     for index, label in placed(marks, points).items():
@@ -71,4 +81,4 @@ def _chart(trend: Trend, marks: list[Mark]) -> tuple[Chart, list[str]]:
         y_label=trend.unit,
         traces=traces,
     )
-    return chart, [Batch(pk=point.batch_id).get_absolute_url() for point in points]
+    return chart, [Batch(pk=pk).get_absolute_url() for pk in batch_ids]

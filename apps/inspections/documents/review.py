@@ -1,15 +1,15 @@
 """Results in a product's review: their trends, what failed and what was not judged."""
 
 from collections.abc import Iterator
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, Subquery
 from django.utils.translation import gettext as _
 
 from apps.inspections.capability import CAPABLE, Trend, product_trends
 from apps.inspections.documents.charts import chart, name_of
-from apps.inspections.models import LabInvestigation, ReportableResult, Result, Verdict
+from apps.inspections.models import InspectionCard, LabInvestigation, ReportableResult, Result, Verdict
 from apps.inspections.trends import standing_failure
 from apps.products.documents.review import BatchDating, Figure, Period, ReviewSection
 from apps.products.models import Batch
@@ -35,26 +35,33 @@ class _Found:
         # Beside an OR, Postgres may rescan an IN list for every row. EXISTS is a look-up by index.
         is_of_batch = Exists(period.batches.filter(pk=OuterRef("card__batch")))
         results = ReportableResult.objects.filter(characteristic__product=period.product)
-        covered = results.filter(is_measured | is_of_batch)
+        covered = period.fixed(
+            "doubtful results", results.filter(is_measured | is_of_batch).exclude(verdict=Verdict.PASS)
+        )
         self.measured = results.filter(is_measured)
         self.uninvestigated = covered.filter(~standing_failure(), verdict=Verdict.FAIL)
         self.unjudged = covered.filter(verdict=Verdict.UNDETERMINED)
         same = {name: OuterRef(name) for name in ("card", "characteristic", "determination")}
-        self.failures = LabInvestigation.objects.filter(
-            period.holds("opened_at") | is_of_batch | Exists(Result.objects.filter(is_measured, **same)),
+        # Asked by EXISTS, Postgres would read all of the period's results for the sake of a few.
+        measured = Subquery(Result.objects.filter(is_measured, **same).values("pk")[:1])
+        failures = LabInvestigation.objects.alias(measured=measured).filter(
+            period.holds("opened_at") | is_of_batch | Q(measured__isnull=False),
             card__batch__product=period.product,
         )
+        self.failures = period.fixed("failures", failures)
 
 
-def _has_results(*conditions: Q) -> Q:
-    return Q(Exists(ReportableResult.objects.filter(*conditions, card__batch=OuterRef("pk"))))
+def _was_tested(period: Period) -> Q:
+    return Q(Exists(ReportableResult.objects.filter(period.holds("measured_at"), card__batch=OuterRef("pk"))))
 
 
 def _figures(period: Period) -> Iterator[Figure]:
     found = _Found(period)
-    undated = period.product.batches.filter(~_has_results(), manufactured_on=None, decided_on=None)
-    undated = undated.exclude(status=Batch.Status.CANCELLED)
-    yield Figure("untested", _("Batches with no result"), period.batches.filter(~_has_results()))
+    tested = InspectionCard.objects.filter(Exists(ReportableResult.objects.filter(card=OuterRef("pk"))))
+    untested = period.product.batches.filter(~Exists(tested.filter(batch=OuterRef("pk"))))
+    untested = period.fixed("untested", untested.exclude(status=Batch.Status.CANCELLED))
+    undated = untested.filter(manufactured_on=None, decided_on=None)
+    yield Figure("untested", _("Batches with no result"), untested & period.batches)
     yield Figure("undated", _("Left out: batches with no date at all"), undated, grows=True)
     yield Figure("results", _("Results measured"), found.measured, "verdict")
     yield Figure("failures", _("OOS investigations"), found.failures, "status")
@@ -106,9 +113,10 @@ def _trend_row(trend: Trend) -> list[Any]:
     return [
         Noted(name_of(trend), "\n".join(about)),
         len(trend.points),
-        _figure(fmean(values)) if values else None,
-        _figure(stdev(values)) if len(values) > 1 else None,
-        f"{_figure(min(values))} – {_figure(max(values))}" if values else None,
+        _figure(fmean(values.tolist())) if len(values) else None,
+        # From the first value, so that equal values give exactly 0.
+        _figure((values - values[0]).std(ddof=1)) if len(values) > 1 else None,
+        f"{_figure(values.min())} – {_figure(values.max())}" if len(values) else None,
         Badge(trend.failed, "bad" if trend.failed else "plain"),
         trend.out_of_trend,
         found and f"{found.cpk:.2f}",
@@ -140,7 +148,7 @@ def _failures(period: Period) -> Iterator[Block]:
 
 
 SECTIONS = [
-    BatchDating(lambda period: _has_results(period.holds("measured_at"))),
+    BatchDating(_was_tested),
     ReviewSection(10, _trends),
     ReviewSection(20, _failures, figures=_figures),
 ]

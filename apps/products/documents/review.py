@@ -1,12 +1,15 @@
 """What an app adds to a product's quality review, and this app's own sections."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
-from django.db.models import BigIntegerField, Count, Q, QuerySet, Sum
+from django.contrib.postgres.aggregates import ArrayAgg
+from django.db.models import BigIntegerField, Count, Model, Q, QuerySet, Sum, TextField
 from django.db.models.expressions import RawSQL
+from django.db.models.functions import Cast
 from django.utils.translation import gettext as _
 
 from apps.products.documents.specification_changes import specification_changes
@@ -21,6 +24,7 @@ from frame.records.display import labelled
 from frame.records.times import within
 from frame.registry import Hook
 
+M = TypeVar("M", bound=Model)
 ANNEX = 100
 """A section of this order or above comes after the signatures."""
 
@@ -32,6 +36,15 @@ class Period:
     product: Product
     first_day: date
     last_day: date
+    _ids: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
+
+    def fixed(self, name: str, rows: QuerySet[M]) -> QuerySet[M]:
+        """Return the same rows, found only once for this object under `name`, however many queries use them."""
+        if name not in self._ids:
+            self._ids[name] = rows.aggregate(ids=Cast(ArrayAgg("pk"), TextField()))["ids"] or "{}"
+        return rows.model._default_manager.filter(
+            pk__in=RawSQL("SELECT unnest(%s::bigint[])", [self._ids[name]])
+        )
 
     @property
     def days(self) -> tuple[date, date]:
@@ -48,7 +61,9 @@ class Period:
 
     @property
     def batches(self) -> QuerySet[Batch]:
-        return self.product.batches.filter(self.has_batch).exclude(status=Batch.Status.CANCELLED)
+        return self.fixed(
+            "batches", self.product.batches.filter(self.has_batch).exclude(status=Batch.Status.CANCELLED)
+        )
 
 
 @dataclass(frozen=True)
@@ -77,12 +92,17 @@ class Figure:
         found = self.rows.aggregate(count=Count("pk"), versions=Sum(version, default=0))
         return found["count"], found["versions"]
 
+    @cached_property
+    def _counts(self) -> list[tuple[Any, int]]:
+        return counts_by(self.rows, self.by) if self.by else [("", self.rows.count())]
+
+    @property
+    def total(self) -> int:
+        return sum(count for _label, count in self._counts)
+
     def __str__(self) -> str:
-        if not self.by:
-            return str(self.rows.count())
-        counts = counts_by(self.rows, self.by)
-        parts = "; ".join(f"{label}: {count}" for label, count in counts)
-        return f"{sum(count for _label, count in counts)} ({parts})" if counts else "0"
+        parts = "; ".join(f"{label}: {count}" for label, count in self._counts)
+        return f"{self.total} ({parts})" if self.by and parts else str(self.total)
 
 
 @dataclass(frozen=True)
@@ -96,9 +116,9 @@ class ReviewSection(Section):
 
 def counts_by(records: QuerySet[Any], path: str) -> list[tuple[Any, int]]:
     """Count by a choice, or by a related row's text, most frequent first."""
-    field = records.model._meta.get_field(path.partition("__")[0])
+    counted = records.model._meta.get_field(path.partition("__")[0])
     counts = records.values_list(path).annotate(count=Count("pk")).order_by("-count", path)
-    return [(labelled(field, value) if value else _("Not recorded"), count) for value, count in counts]
+    return [(labelled(counted, value) if value else _("Not recorded"), count) for value, count in counts]
 
 
 def _rejected(period: Period) -> QuerySet[Batch]:

@@ -1,12 +1,13 @@
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
 from django.db import DatabaseError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from apps.inspections.capability import Point, Trend, product_trends
+from apps.inspections.capability import POINT, Trend, product_trends
 from apps.inspections.documents.charts import COLUMNS, chart
 from apps.products.services import specifications
 from apps.reviews.document import product_review
@@ -57,7 +58,7 @@ def test_a_period_holds_both_its_days_at_the_site_and_no_others(plant, lab, prod
             measured_at=start + timedelta(seconds=seconds),
         )
     (trend,) = product_trends(product, date(2026, 3, 1), date(2026, 3, 2))
-    assert [point.batch for point in trend.points] == ["B1", "B2"]
+    assert [product.batches.get(pk=pk).number for pk in trend.points["batch_id"]] == ["B1", "B2"]
     assert (trend.capability, trend.why_no_capability) == (None, "Fewer than 10 values")
 
 
@@ -70,11 +71,14 @@ def test_a_new_review_is_offered_365_days_up_to_today(people, pages_as):
 def test_a_chart_of_many_batches_keeps_its_extremes_and_its_failures(product):
     limit, now = product.specifications.get().limits.first(), timezone.now()
     odd = {1234: 90.0, 7777: 104.0}
-    points = [
-        Point(now, n, "", odd.get(n, 100.0), "", "fail" if n == 1234 else "pass", False, False, limit)
-        for n in range(10_000)
-    ]
-    drawn = chart(Trend(limit.characteristic, "release", points, limit, None, ""))
+    points = np.array(
+        [
+            (now.timestamp(), n, odd.get(n, 100.0), n == 1234, False, False, False, limit.pk)
+            for n in range(10_000)
+        ],
+        POINT,
+    )
+    drawn = chart(Trend(limit.characteristic, "release", points, {limit.pk: limit}, limit, None, ""))
     low, high = (line[0][1] for line in drawn["limits"])
     values = {
         round(95 + 10 * (point["at"][1] - low) / (high - low), 6): point["mark"] for point in drawn["points"]

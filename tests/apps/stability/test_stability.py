@@ -42,7 +42,7 @@ def release_data(batch):
     return (
         list(ReportableResult.objects.filter(characteristic__in=tests).order_by("pk").values()),
         list(batch.cards.values()),
-        [trend.points for trend in latest_trends(batch.product, 60)],
+        [trend.points.tobytes() for trend in latest_trends(batch.product, 60)],
         [str(blocker) for _title, found in review(batch) for blocker in found],
     )
 
