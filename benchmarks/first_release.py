@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import file_import
+from benchmarks.review_pdf import review_pdf
 from benchmarks.side_by_side import Side, both_sides, logged_in, make_site
 from benchmarks.tables import print_heading, print_row
 
@@ -77,6 +78,7 @@ JOBS: list[Callable[[Side], None]] = [
     csv,
     import_results,
     import_observations,
+    review_pdf,
     demo,
 ]
 

@@ -165,11 +165,15 @@ def _trends(product: Product, chosen: Q) -> list[Trend]:
         cards=Packed("card"),
     )
     # Asked apart, since inside an aggregate Postgres would look for an investigation of each result in turn.
-    investigated = rows.filter(standing_failure()).values_list("characteristic").annotate(cards=ArrayAgg("card"))
+    investigated = (
+        rows.filter(standing_failure()).values_list("characteristic").annotate(cards=ArrayAgg("card"))
+    )
     failed_cards = dict(investigated)
     series = {(group["characteristic"], group["card__stage"]): group for group in groups}
     return [
-        _trend(test, stage, _points(series[test.pk, stage.value], failed_cards.get(test.pk, [])), limits_by_id)
+        _trend(
+            test, stage, _points(series[test.pk, stage.value], failed_cards.get(test.pk, [])), limits_by_id
+        )
         for stage in Stage
         for test in tests.values()
         if (test.pk, stage.value) in series

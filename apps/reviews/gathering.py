@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from apps.products.documents.review import ANNEX, Figure, Period, ReviewSection
+from frame.printing import progress
 from frame.printing.blocks import (
     Block,
     facts,
@@ -12,6 +13,8 @@ from frame.printing.blocks import (
     remark,
 )
 from frame.records.signing import digest_of
+
+WORK_OF_A_BATCH = 50
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,9 @@ class Gathered:
 
 
 def figures_of(period: Period) -> list[Figure]:
-    return [figure for section in ReviewSection.in_order() for figure in section.figures(period)]
+    return [
+        figure for section in progress.through(ReviewSection.in_order()) for figure in section.figures(period)
+    ]
 
 
 def digest(period: Period) -> str:
@@ -38,17 +43,20 @@ def gather(period: Period) -> Gathered:
         "are of its batches. Nonconformances and alarms count by the day on which they began; those that concern only "
         "a consumed lot are in the review of that material. States are as they stood at the time of printing."
     )
-    figures, sections = figures_of(period), ReviewSection.in_order()
-    return Gathered(
+    progress.expect(period.product.batches.count() * WORK_OF_A_BATCH)
+    with progress.share(0, 0.3):
+        figures = figures_of(period)
+        summary = facts(((each.label, str(each)) for each in figures), columns=1)
+    gathered = Gathered(
         {figure.key: figure.total for figure in figures if not figure.grows},
-        [
-            heading(_("Summary")),
-            facts(((each.label, str(each)) for each in figures), columns=1),
-            remark(scope),
-        ],
-        [block for each in sections if each.order < ANNEX for block in each.blocks(period)],
-        [block for each in sections if each.order >= ANNEX for block in each.blocks(period)],
+        [heading(_("Summary")), summary, remark(scope)],
+        [],
+        [],
     )
+    with progress.share(0.3, 1):
+        for section in progress.through(ReviewSection.in_order()):
+            (gathered.details if section.order < ANNEX else gathered.annex).extend(section.blocks(period))
+    return gathered
 
 
 def changes_since(totals: dict[str, int], period: Period) -> list[str]:

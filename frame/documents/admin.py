@@ -1,12 +1,11 @@
 """Where documents are found: their lists, their files, and a panel on each record that has some."""
 
-import io
 from typing import Any
 
 import django_filters
 from django.contrib import admin
 from django.db.models import Q
-from django.http import FileResponse, Http404, HttpResponse
+from django.http import Http404, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
@@ -14,17 +13,16 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django_filters.widgets import BooleanWidget
 
-from frame.documents.downloads import file_name, file_of, issued_file
+from frame.documents.downloads import issued_file
 from frame.documents.models import IssuedDocument
-from frame.documents.printout import printout
 from frame.documents.types import DocumentType
+from frame.documents.waiting import file_or_progress
 from frame.pages.columns import with_relations
 from frame.pages.listing import MAX_SEARCH_LENGTH
 from frame.pages.page import Menu, Request, Section, page, render_page
 from frame.pages.panels import MAX_ROWS, Panel, panel, records_table, signatures_table, table
 from frame.pages.record_admin import RecordAdmin
-from frame.printing.pdf import Printing, as_pdf
-from frame.records.acting import require, snapshot
+from frame.records.acting import require
 from frame.records.display import Link
 from frame.records.models import Record, Signature, User
 from frame.records.roles import PEOPLE, QUALITY_STAFF, Role
@@ -87,11 +85,7 @@ def print_record(request: Request, label: str, pk: int) -> HttpResponseBase:
     if model is None or not issubclass(model, Record):
         raise Http404
     require(request.user, *model.readers)
-    with snapshot():
-        record = get_object_or_404(model.visible_to(request.user), pk=pk)
-        document = printout(record, request.user)
-    pdf = io.BytesIO(as_pdf(document, Printing(request.user)))
-    return FileResponse(pdf, as_attachment=True, filename=f"{file_name(str(record))}.pdf")
+    return file_or_progress(None, request.user, get_object_or_404(model.visible_to(request.user), pk=pk))
 
 
 def download_link(kind: DocumentType, record: Record) -> Link:
@@ -163,7 +157,9 @@ def _serve(kind: DocumentType) -> None:
 
     @page(f"documents/{kind.key.replace('_', '-')}/<int:pk>/", kind.key, people)
     def view(request: Request, pk: int) -> HttpResponseBase:
-        return file_of(kind, request.user, get_object_or_404(kind.model.visible_to(request.user), pk=pk))
+        return file_or_progress(
+            kind, request.user, get_object_or_404(kind.model.visible_to(request.user), pk=pk)
+        )
 
 
 for _model, _kinds in DocumentType.by_model().items():

@@ -1,19 +1,31 @@
-"""A record's document as a file to save, the same on the pages and in the API. A download stores nothing."""
+"""A record's document as a file to save, the same on the pages, in the API and in a worker."""
 
+import io
 import mimetypes
 import re
+from typing import IO, NamedTuple
 
 from django.http import FileResponse
 from django.http.response import HttpResponseBase
 
 from frame.documents.issuing import as_file
 from frame.documents.models import IssuedDocument
+from frame.documents.printout import printout
 from frame.documents.types import DocumentType
 from frame.pages.page import download
-from frame.printing.pdf import Printing
+from frame.printing import progress
+from frame.printing.pdf import Printing, as_pdf
 from frame.records.acting import snapshot
 from frame.records.models import Record, User
 from frame.site.words import site_words
+
+WRITING = 0.9
+"""The share of the progress that reading the records stands for. Typesetting is the rest."""
+
+
+class Copy(NamedTuple):
+    name: str
+    file: IO[bytes]
 
 
 def file_name(text: str) -> str:
@@ -25,15 +37,27 @@ def issued_file(document: IssuedDocument) -> HttpResponseBase:
     return download(document.file, document.file_name, str(mimetypes.guess_type(document.file_name)[0]))
 
 
-@site_words()
-def file_of(kind: DocumentType, user: User, record: Record) -> HttpResponseBase:
+def file_of(kind: DocumentType | None, user: User, record: Record) -> HttpResponseBase:
     """Send the issued copy while it stands, and otherwise one that is marked as uncontrolled."""
-    printing = Printing(user)
     with snapshot():
         record.refresh_from_db()
-        issued = IssuedDocument.issued_for(record).filter(kind=kind.key).first()
-        if issued and kind.stands(record, issued):
+        issued = kind and IssuedDocument.issued_for(record).filter(kind=kind.key).first()
+        if kind and issued and kind.stands(record, issued):
             return issued_file(issued)
+        name, file = uncontrolled_copy(kind, user, record)
+    return FileResponse(file, as_attachment=True, filename=name)
+
+
+@site_words()
+def uncontrolled_copy(kind: DocumentType | None, user: User, record: Record) -> Copy:
+    """Call it in a snapshot. With no `kind`, it is the printout of the record's page."""
+    printing = Printing(user)
+    if kind is None:
+        pdf = as_pdf(printout(record, user), printing)
+        return Copy(f"{file_name(str(record))}.pdf", io.BytesIO(pdf))
+    with progress.share(0, WRITING):
         written = kind.write(record, printing)
-    name = f"{file_name(kind.file_name(record))}.{kind.suffix}"
-    return FileResponse(as_file(kind, record, written, printing), as_attachment=True, filename=name)
+    with progress.share(WRITING, 1):
+        return Copy(
+            f"{file_name(kind.file_name(record))}.{kind.suffix}", as_file(kind, record, written, printing)
+        )

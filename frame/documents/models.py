@@ -1,7 +1,9 @@
 """Documents as they were issued."""
 
+from datetime import timedelta
 from typing import Any
 
+from django.apps import apps
 from django.db import models
 from django.db.models import Case, Exists, Func, OuterRef, Subquery, When
 from django.db.models.functions import Now
@@ -9,6 +11,8 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from frame.documents.types import DocumentType, UnauditedRows
+from frame.documents.types import DocumentType
+from frame.model_versions.models import PendingWork
 from frame.records.display import Badge
 from frame.records.models import Attached, AuditEntry, Record, StoredFile, User
 from frame.records.roles import Role
@@ -153,3 +157,40 @@ class Source(models.Model):
     def as_it_stands(cls, record: Record) -> "Source":
         table = record._meta.db_table
         return cls(table_name=table, row_id=record.pk, entries=cls.trail(table, record.pk).count())
+
+
+class Preparation(PendingWork):
+    """A long document that a worker makes for the one person who asked. It is no record, and soon goes."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=25, blank=True)
+    """Empty for the printout of a record's page."""
+    model = models.CharField(max_length=200)
+    record_id = models.BigIntegerField()
+    asked_at = models.DateTimeField(db_default=Now())
+    name = models.TextField(blank=True)
+    size = models.BigIntegerField(default=0)
+
+    lease = timedelta(seconds=20)
+    max_attempts = 2
+
+    def __str__(self) -> str:
+        return f"{self.model}:{self.record_id}"
+
+    @property
+    def document_type(self) -> DocumentType | None:
+        return DocumentType.find(self.kind)
+
+    @property
+    def record_model(self) -> Any:
+        return apps.get_model(self.model)
+
+
+class Piece(models.Model):
+    """Of a prepared file. A `StoredFile` would be kept for good."""
+
+    preparation = models.ForeignKey(Preparation, models.DO_NOTHING, related_name="pieces")
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"{self.preparation_id}[{self.pk}]"

@@ -8,6 +8,7 @@ from django.db.models import Q
 
 from frame.printing.blocks import Block, Document
 from frame.printing.pdf import Printing
+from frame.printing.progress import through
 from frame.records.models import Record
 from frame.records.roles import QUALITY_STAFF, Roles
 from frame.registry import Hook
@@ -94,7 +95,7 @@ class Section(Hook):
 
     @classmethod
     def blocks_of(cls, subject: Any) -> Iterator[Block | None]:
-        for section in cls.in_order():
+        for section in through(cls.in_order()):
             yield from section.blocks(subject)
 
     @classmethod

@@ -1,7 +1,7 @@
 from django.http import Http404, HttpResponse
 from django.http.response import HttpResponseBase
 
-from frame.evidence.photos import as_jpeg, small_copy
+from frame.evidence.photos import small_copy
 from frame.evidence.services import attachment_for
 from frame.pages.page import Request, download, page
 from frame.records.roles import PEOPLE
@@ -18,4 +18,4 @@ def preview_attachment(request: Request, pk: int) -> HttpResponse:
     picture = small_copy(attachment_for(request.user, pk), 640)
     if picture is None:
         raise Http404
-    return HttpResponse(as_jpeg(picture), content_type="image/jpeg")
+    return HttpResponse(picture.jpeg, content_type="image/jpeg")

@@ -8,10 +8,10 @@ from typing import Any
 from django.db.models import Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 from django.utils.translation import gettext as _
-from PIL.Image import Image
 
 from frame.audit.timeline import tell
-from frame.evidence.photos import as_jpeg, is_photo, small_copy
+from frame.evidence.photos import is_photo, small_copy
+from frame.evidence.shrinking import SmallCopy
 from frame.printing.blocks import Block, Noted, heading, remark, table
 from frame.records.models import Attachment, AuditEntry, Comment, Record, Signature
 
@@ -39,9 +39,9 @@ def _printable(rows: QuerySet[Any], kind: str) -> tuple[list[Any], list[Block]]:
     return shown, [remark(words)] * (len(shown) < total)
 
 
-def _as_svg(picture: Image) -> str:
+def _as_svg(picture: SmallCopy) -> str:
     """A block holds only text, and an SVG can carry a JPEG as text."""
-    size, content = f'width="{picture.width}" height="{picture.height}"', b64encode(as_jpeg(picture)).decode()
+    size, content = f'width="{picture.width}" height="{picture.height}"', b64encode(picture.jpeg).decode()
     image = f'<image {size} href="data:image/jpeg;base64,{content}"/>'
     return f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{image}</svg>'
 

@@ -9,7 +9,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import typst
 from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import get_language
@@ -17,15 +16,19 @@ from django.utils.translation import gettext as _
 from PIL import Image
 
 from frame.printing.blocks import Document, facts, notice
-from frame.printing.typesetting import typeset, typeset_apart
+from frame.printing.progress import expect
+from frame.printing.typesetting import Unprintable, typeset
+from frame.records.apart import TooHeavy, apart
 from frame.records.display import plain
 from frame.records.models import Record, StoredFile, User
+from frame.records.refusals import Refused
 from frame.site.current import site
 from frame.site.fields import site_facts
 
 TEMPLATE = Path(__file__).with_name("document.typ")
-LONG = 60_000
-"""Characters of content past which a document is typeset in another process. Typst keeps the memory it took."""
+WITH_MACHINE_FONTS = True
+"""For the scripts that the packaged fonts lack."""
+WORK_OF_ANY_DOCUMENT = 20_000
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ def as_pdf(document: Document, printing: Printing, about: Record | None = None) 
     }
     try:
         return _compile(TEMPLATE, content, printing.at)
-    except typst.TypstError:
+    except Unprintable:
         # PDF/A forbids a missing glyph. A record cannot be retyped, so its document must print all the same.
         characters = {character for text in _texts(content) for character in text}
         if not (missing := [character for character in characters if not _can_print(character)]):
@@ -81,13 +84,17 @@ def _as_svg(sha256: str) -> str:
 
 def _compile(source: Any, content: Any, at: datetime) -> bytes:
     text = json.dumps(content)
-    return (typeset_apart if len(text) > LONG else typeset)(source, text, int(at.timestamp()))
+    expect(WORK_OF_ANY_DOCUMENT + len(text))
+    try:
+        return apart(typeset, source, text, int(at.timestamp()), WITH_MACHINE_FONTS)
+    except TooHeavy as ending:
+        raise Refused(_("Typesetting ran out of memory or time, or was stopped.")) from ending
 
 
 def _can_print(character: str) -> bool:
     try:
         _compile(b"#json(bytes(sys.inputs.content))", character, timezone.now())
-    except typst.TypstError:
+    except Unprintable:
         return False
     return True
 

@@ -1,11 +1,8 @@
-"""Runs typst. It imports no Django, so that a process for one long document starts quickly."""
+"""Runs typst and pypdf. Call these through `apart`, which is why nothing here imports Django."""
 
-import subprocess
-import sys
-import threading
+import io
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 import typst
@@ -16,41 +13,53 @@ FONT_PACKAGES = (
     "fontpkg_noto_sans_thai",
     "noto_cjk_sans_otc",
 )
-REFUSED = 3
-"""The exit status of a process whose document typst refused."""
-_ONE_AT_A_TIME = threading.Lock()
+
+
+class Unprintable(Exception):
+    """Typst refused the document, or pypdf could not read one."""
 
 
 @cache
-def fonts() -> typst.Fonts:
-    """Return the packaged fonts, and the machine's for any other script."""
-    return typst.Fonts(font_paths=[str(files(package)) for package in FONT_PACKAGES])
+def _fonts(with_the_machines: bool) -> typst.Fonts:
+    return typst.Fonts(with_the_machines, font_paths=[str(files(package)) for package in FONT_PACKAGES])
 
 
-def typeset(source: Any, content: str, timestamp: int) -> bytes:
-    return typst.compile(
-        source,
-        font_paths=fonts(),
-        sys_inputs={"content": content},
-        pdf_standards=["a-2b"],
-        timestamp=timestamp,
-    )
-
-
-def typeset_apart(source: Path, content: str, timestamp: int) -> bytes:
-    """Typeset in a process of its own, which gives all its memory back."""
-    with _ONE_AT_A_TIME:
-        command = [sys.executable, "-P", __file__, str(source), str(timestamp)]
-        done = subprocess.run(command, input=content.encode(), stdout=subprocess.PIPE)
-    if done.returncode == REFUSED:
-        raise typst.TypstError(done.stdout.decode(), "")
-    done.check_returncode()
-    return done.stdout
-
-
-if __name__ == "__main__":
+def typeset(source: Any, content: str, timestamp: int, with_machine_fonts: bool = True) -> bytes:
     try:
-        sys.stdout.buffer.write(typeset(Path(sys.argv[1]), sys.stdin.read(), int(sys.argv[2])))
+        return typst.compile(
+            source,
+            font_paths=_fonts(with_machine_fonts),
+            sys_inputs={"content": content},
+            pdf_standards=["a-2b"],
+            timestamp=timestamp,
+        )
     except typst.TypstError as error:
-        sys.stdout.buffer.write(str(error).encode())
-        sys.exit(REFUSED)
+        raise Unprintable(str(error)) from None
+
+
+def with_strip(pdf: bytes, source: bytes, content: str, most_pages: int) -> bytes | None:
+    """Add the typeset `source` below each page. Return None if there are no pages, or too many."""
+    from pypdf import PdfReader, PdfWriter, Transformation  # Slow to import, and seldom needed.
+    from pypdf.generic import RectangleObject
+
+    typeset_strip = typst.compile(source, font_paths=_fonts(True), sys_inputs={"content": content})
+    strip = PdfReader(io.BytesIO(typeset_strip)).pages[0]
+    try:
+        reader = PdfReader(io.BytesIO(pdf))
+        if not 0 < len(reader.pages) <= most_pages:
+            return None
+        writer = PdfWriter(clone_from=reader)
+        for page in writer.pages:
+            if page.rotation:
+                page.transfer_rotation_to_content()
+            box = page.cropbox
+            scale = box.width / strip.mediabox.width
+            foot = box.bottom - scale * strip.mediabox.height
+            page.mediabox = page.cropbox = RectangleObject((box.left, foot, box.right, box.top))
+            page.merge_transformed_page(strip, Transformation().scale(scale).translate(box.left, foot))
+        writer.write(written := io.BytesIO())
+    except MemoryError:
+        raise
+    except Exception as error:  # On a damaged file pypdf raises built-in errors as well as its own.
+        raise Unprintable(str(error)) from None
+    return written.getvalue()

@@ -1,11 +1,8 @@
 import re
-from importlib.resources import files
 
 import pytest
-import typst
 
 from frame.printing import pdf as printing
-from frame.printing import typesetting
 from frame.printing.blocks import Document, paragraph, table
 from frame.records.models import User
 from harness.fixtures.documents import poppler, text_of
@@ -15,8 +12,7 @@ pytestmark = pytest.mark.django_db
 
 @pytest.fixture(autouse=True)
 def _no_system_fonts(monkeypatch):
-    fonts = typst.Fonts(False, font_paths=[str(files(package)) for package in typesetting.FONT_PACKAGES])
-    monkeypatch.setattr(typesetting, "fonts", lambda: fonts)
+    monkeypatch.setattr(printing, "WITH_MACHINE_FONTS", False)
 
 
 def pdf_of(*blocks, subject="Subject"):
@@ -67,12 +63,7 @@ def test_a_long_code_wraps_within_the_page():
     assert text_of(pdf_of(paragraph("Z" * 400))).count("Z") == 400
 
 
-def test_a_long_document_is_typeset_in_another_process_to_the_same_effect(monkeypatch):
-    blocks = [paragraph("Сколы \a таблеток")]
-    here = text_of(pdf_of(*blocks))
-    monkeypatch.setattr(printing, "LONG", 100)
-    monkeypatch.setattr(
-        printing, "typeset", lambda source, *rest: typesetting.typeset(bytes(source[:]), *rest)
-    )
-    assert "Сколы [U+0007] таблеток" in here
-    assert "Сколы [U+0007] таблеток" in text_of(pdf_of(*blocks))
+def test_a_long_code_and_a_line_break_are_kept_inside_a_tables_cell():
+    text = poppler("pdftotext", pdf_of(table({"A": 1, "B": 1}, [["Z" * 400, "one\ntwo"]])), "-", "-")
+    assert text.count("Z") == 400 and max(line.count("Z") for line in text.splitlines()) < 80
+    assert {"one", "two"} <= set(text.splitlines())

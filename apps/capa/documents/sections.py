@@ -22,6 +22,7 @@ from frame.printing.blocks import (
     remark,
 )
 from frame.printing.pdf import Printing, as_pdf
+from frame.printing.progress import through
 from frame.records.models import Record
 from frame.registry import Hook
 
@@ -54,7 +55,7 @@ def _records(batch: Batch) -> list[Record]:
 
 
 def _reports(batch: Batch, printing: Printing) -> Files:
-    for place, case in enumerate(_of_batch(batch), 1):
+    for place, case in enumerate(through(_of_batch(batch)), 1):
         yield (
             f"nonconformances/{place}-{file_name(case.number)}.pdf",
             [as_pdf(report(case, printing), printing, case)],

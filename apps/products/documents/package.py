@@ -21,6 +21,7 @@ from frame.documents.issuing import issue, numbered
 from frame.documents.models import IssuedDocument
 from frame.documents.types import DocumentType, Section
 from frame.pages.exports import csv_pieces
+from frame.printing import progress
 from frame.printing.blocks import (
     Block,
     Document,
@@ -37,6 +38,7 @@ from frame.records.models import Attachment, Record, Signature, User
 from frame.records.roles import Role
 
 BATCH_FIELDS = {"self": 3, "product__name": 4, "manufactured_on": 1.8, "status": 2, "decided_on": 2.3}
+BYTES_FOR_A_UNIT_OF_WORK = 20
 Files = Iterator[tuple[str, Iterable[bytes]]]
 """Each one's path in the package, and its content piece by piece."""
 
@@ -45,7 +47,7 @@ Files = Iterator[tuple[str, Iterable[bytes]]]
 class PackageSection(Section):
     """Its functions take the batch. Its blocks go into `batch.pdf`."""
 
-    files: Callable[[Batch, Printing], Files] = lambda batch, printing: iter(())
+    files: Callable[[Batch, Printing], Files] | None = None
 
 
 def records_of(batch: Batch) -> list[Record]:
@@ -65,6 +67,7 @@ def package(batch: Batch, printing: Printing) -> IO[bytes]:
             entry.compress_type = zipfile.ZIP_DEFLATED
             with archive.open(entry, "w", force_zip64=True) as member:
                 for piece in pieces:
+                    progress.expect(len(piece) / BYTES_FOR_A_UNIT_OF_WORK)
                     member.write(piece)
                     digest.update(piece)
             sums.append(f"{digest.hexdigest()}  {name}\n")
@@ -100,13 +103,19 @@ def issue_package(user: User, batch: Batch) -> IssuedDocument:
 
 def _parts(batch: Batch, printing: Printing) -> Files:
     evidence = Evidence(records_of(batch))
-    yield "batch.pdf", [as_pdf(_story(batch, evidence), printing, batch)]
-    for section in PackageSection.in_order():
-        yield from section.files(batch, printing)
-    yield "signatures.csv", _signatures(evidence)
-    yield "audit-trail.csv", _trail(evidence)
-    for place, attachment in enumerate(evidence.rows(Attachment).select_related("file"), 1):
-        yield f"attachments/{place}-{file_name(attachment.name)}", attachment.file.pieces()
+    with progress.share(0, 0.1):
+        yield "batch.pdf", [as_pdf(_story(batch, evidence), printing, batch)]
+    with progress.share(0.1, 0.8):
+        for section in progress.through([each for each in PackageSection.in_order() if each.files]):
+            yield from section.files(batch, printing) if section.files else ()
+    with progress.share(0.8, 0.9):
+        yield "signatures.csv", _signatures(evidence)
+        yield "audit-trail.csv", _trail(evidence)
+    with progress.share(0.9, 1):
+        for place, attachment in enumerate(
+            progress.through(evidence.rows(Attachment).select_related("file")), 1
+        ):
+            yield f"attachments/{place}-{file_name(attachment.name)}", attachment.file.pieces()
 
 
 def _story(batch: Batch, evidence: Evidence) -> Document:
