@@ -11,7 +11,6 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from frame.documents.types import DocumentType, UnauditedRows
-from frame.documents.types import DocumentType
 from frame.model_versions.models import PendingWork
 from frame.records.display import Badge
 from frame.records.models import Attached, AuditEntry, Record, StoredFile, User
