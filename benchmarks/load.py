@@ -1,38 +1,34 @@
 """One web process under the heaviest lawful calls, and under several kinds of load at once.
 
-`python -m benchmarks.load 0.1` runs it at a tenth of the size. It ends if the web process passes the cap on
-memory, or a call the cap on time.
+`python -m benchmarks.load 0.1` runs it at a tenth of the size. It is cut off if the web process passes the cap on
+memory, or the run that on time. It fails if a call takes more than 500 MB, or waits a second for an import's lock.
 """
 
+import io
 import json
+import signal
 import socket
 import sys
 import time
+import zipfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
-from typing import Any
 
-import psutil
 import requests
+from PIL import Image
+from xlsxwriter import Workbook
 
+from benchmarks.loaded_site import GOAL_MB, SET_UP, Site
 from benchmarks.tables import print_heading, print_row
 from harness.running_system import RunningSystem
 
-MOST_BYTES, MOST_SECONDS = 2 << 30, 300
-SET_UP = """
-from apps.products.models import Batch
-from harness.fixtures.cases import Cases
-from harness.fixtures.people import People
-from harness.fixtures.plant import Plant
-
-plant = Plant(people := People())
-lot = plant.batch(product := plant.product("P"), "LOT")
-made = [plant.batch(product, f"B{n}", lots=[lot]) for n in range(%d)]
-plant.batch(product, "OTHER-LOT"), plant.batch(product, "EDITED")
-print(Cases(people).assessed(batches=[lot, *made]).number, *map(people.token, [people.qa, people.analyst]))
+CAP_SECONDS = 1800
+WAITING_FOR_AN_IMPORT = """
+    SELECT coalesce(max(extract(epoch FROM clock_timestamp() - waitstart)), 0)::float FROM pg_locks
+    WHERE NOT granted
+        AND pg_blocking_pids(pid) && ARRAY(SELECT pid FROM pg_stat_activity WHERE application_name LIKE 'qms import%')
 """
 
 
@@ -42,61 +38,101 @@ def moments(count: int) -> list[str]:
     return [(end - timedelta(seconds=ago)).isoformat() for ago in range(count)]
 
 
-class Site:
-    def __init__(self, system: RunningSystem, batches: int) -> None:
-        self.system = system
-        self.case, self.qa, self.analyst = system.python(SET_UP % batches).split()
-        with requests.Session() as session:
-            session.get(f"{system.url}/healthz", timeout=MOST_SECONDS)
-            self.web = next(filter(self._has_a_client, psutil.Process(system.process.pid).children(True)))
-        self.web.rlimit(psutil.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
-
-    def _has_a_client(self, process: psutil.Process) -> bool:
-        return any(each.raddr and each.laddr.port == self.system.port for each in process.net_connections())
-
-    def call(self, path: str, token: str = "", **body: Any) -> requests.Response:
-        headers = {"Authorization": f"Bearer {token or self.analyst}"}
-        if isinstance(body.get("data"), bytes):
-            headers["Content-Type"] = "application/json"
-        method, url = "POST" if body else "GET", f"{self.system.url}/api/v1/{path}"
-        return requests.request(method, url, headers=headers, timeout=MOST_SECONDS, **body)
-
-    def add_stream(self, code: str, names: list[str]) -> None:
-        stream = {"code": code, "name": code, "variables": [{"name": name} for name in names]}
-        self.call("streams/", json=stream).raise_for_status()
-
-    def measure(self, work: str, path: str, token: str = "", **body: Any) -> None:
-        Path(f"/proc/{self.web.pid}/clear_refs").write_text("5")  # Resets the peak.
-        answer = self.call(path, token, **body)
-        status = dict(
-            line.split(":", 1) for line in Path(f"/proc/{self.web.pid}/status").read_text().splitlines()
-        )
-        peak, after = (int(status[key].split()[0]) >> 10 for key in ("VmHWM", "VmRSS"))
-        print_row(work, answer.status_code, f"{answer.elapsed.total_seconds():.1f}", peak, after)
+def workbook_with(part: str, before: bytes, filling: bytes, megabytes: float) -> bytes:
+    """Return a small workbook, one of whose parts unpacks to that size."""
+    with Workbook(plain := io.BytesIO()) as book:
+        book.add_worksheet().write_row(0, 0, ["product", "batch"])
+    with (
+        zipfile.ZipFile(plain) as old,
+        zipfile.ZipFile(filled := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for name in old.namelist():
+            more = filling * int(megabytes * 1e6 / len(filling)) if name == part else b""
+            new.writestr(name, old.read(name).replace(before, more + before))
+    return filled.getvalue()
 
 
-def heavy_calls(site: Site, share: float) -> None:
-    print_heading("Heavy calls", "Call", "Status", "Seconds", "Peak MB", "MB after")
+def large_bodies(site: Site, share: float) -> None:
+    objects = b'{"x":[%s{}]}' % (b"{}," * int(42_400_000 * share))
     site.measure(
-        f"{120 * share:.0f} MB of empty objects",
-        "nonconformances/",
-        data=b'{"x":[%s{}]}' % (b"{}," * int(42_000_000 * share)),
+        f"{len(objects) / 1e6:.0f} MB of empty objects", 413, site.call, "nonconformances/", data=objects
     )
     names, count = [f"v{n}" for n in range(1000)], int(25_000 * share)
     site.add_stream("WIDE", names)
     body = json.dumps({"variables": names, "times": moments(count), "values": []}).encode()
-    values = b",".join([b"[%s]" % b",".join([b"1.25"] * 1000)] * count)
-    site.measure(f"Deliver {count:,} × 1,000", "streams/WIDE/observations/", data=body[:-2] + values + b"]}")
-    site.measure("Read the latest 5,000", "streams/WIDE/observations/?limit=5000")
+    body = body[:-2] + b",".join([b"[%s]" % b",".join([b"1.25"] * 1000)] * count) + b"]}"
+    site.measure(f"Deliver {count:,} × 1,000", 201, site.call, "streams/WIDE/observations/", data=body)
+    site.measure("Read the latest 5,000", 200, site.call, "streams/WIDE/observations/?limit=5000")
+    stream = site.call("streams/WIDE/").json()["id"]
+    site.measure(
+        "Chart all of it",
+        200,
+        site.page,
+        f"streams/chart/?stream={stream}&variable=v0&variable=v999&length=0",
+    )
     wrong = [{f"k{n}": 0 for n in range(28)}] * 10_000
-    site.measure("10,000 results, every field unknown", "results/", json={"results": wrong})
-    site.measure("The lot's report", f"nonconformances/{site.case}/report/", site.qa)
-    site.measure("The lot's package", "batches/P:LOT/package/", site.qa)
+    site.measure("10,000 results, every field unknown", 400, site.call, "results/", json={"results": wrong})
 
 
-def mixed_load(site: Site, share: float) -> None:
+def large_files(site: Site, share: float) -> None:
+    files = {
+        f"a row of {100 * share:.0f} MB of empty cells": workbook_with(
+            "xl/worksheets/sheet1.xml", b"</row>", b"<c/>", 100 * share
+        ),
+        f"{400 * share:.0f} MB of texts": workbook_with(
+            "xl/sharedStrings.xml", b"</sst>", b"<si><t>%s</t></si>" % (b"x" * 30_000), 400 * share
+        ),
+    }
+    for what, content in files.items():
+        site.measure(f"Preview a workbook with {what}", 201, site.upload, "results", "a.xlsx", content)
+    lines = ("ab," * int(333_000 * share) + "\n") * 50
+    site.measure(
+        f"Preview 50 lines of {333_000 * share:,.0f} cells", 201, site.upload, "results", "a.csv", lines
+    )
+    Image.new("RGBA", (6300, int(6300 * share))).save(photo := io.BytesIO(), "PNG")
+    address = f"nonconformances/{site.found['case']}/attach/"
+    attached = site.call(address, "qa", data={}, files={"file": ("a.png", photo.getvalue())})
+    attached.raise_for_status()
+    site.measure(f"Show a photo of {40 * share:.0f} million pixels", 200, site.page, "attachments/1/preview/")
+
+
+def long_documents(site: Site, lots: list[int], tests: int) -> None:
+    for count in lots:
+        report, package = (
+            f"nonconformances/{site.found[f'case {count}']}/report/",
+            f"batches/P:LOT{count}/package/",
+        )
+        site.measure(f"A lot in {count:,} batches: the case's report", 200, site.call, report, "qa")
+        site.measure("Its package", 200, site.call, package, "qa")
+    for work, path in {
+        "The same from its page, by a worker": f"documents/batch-package/{site.found[f'lot {lots[-1]}']}/",
+        "The case's page": f"capa/nonconformance/{site.found['case id']}/change/",
+        "That page as a PDF": f"print/capa.nonconformance/{site.found['case id']}/",
+        "The lot's recall": f"complaints/recall/{site.found['recall']}/change/",
+        "Its product, with one row for each batch": f"drivers/product/{site.found['product']}/batches/?type=xlsx",
+    }.items():
+        site.measure(work, 200, site.page, path)
+    site.measure(
+        f"The package of {tests} tests, half failing", 200, site.call, "batches/WIDE:B/package/", "qa"
+    )
+
+
+def long_lists(site: Site, cases: int) -> None:
+    shown = "".join(f"&show={name}" for name in site.found["texts"])
+    for file_type in ("csv", "xlsx"):
+        work = f"{cases:,} cases, with six full texts each, as {file_type.upper()}"
+        site.measure(work, 200, site.page, f"capa/nonconformance/?export={file_type}{shown}")
+    site.measure("The trail of all this as CSV", 200, site.page, "records/auditentry/?export=csv")
+    for work, path in {
+        "cases": "nonconformances/?",
+        "their trail": "audit-trail/?",
+    }.items():
+        site.measure(f"The API's largest page of {work}", 200, site.call, f"{path}limit=1000", "qa")
+
+
+def beside_imports(site: Site, share: float) -> float:
+    """Return the longest time for which any call was seen waiting for a lock of an import."""
     site.add_stream("PRESS", ["force"])
-    rows = "".join(f"PRESS,{time},1.5\n" for time in moments(int(1_000_000 * share)))
     result = {"product": "P", "batch": "OTHER-LOT", "characteristic": "assay", "value": "99.5"}
 
     def now() -> str:
@@ -106,46 +142,72 @@ def mixed_load(site: Site, share: float) -> None:
         "Send to the same stream": lambda n: site.call(
             "streams/PRESS/observations/", json={"variables": ["force"], "times": [now()], "values": [[1]]}
         ),
-        "Read a list": lambda n: site.call("products/"),
+        "Open a page": lambda n: site.page("products/product/"),
+        "Report a nonconformance": lambda n: site.call(
+            "nonconformances/", json={"title": f"Torn foil {n}", "description": "At the sealing station."}
+        ),
         "Add a lot to a batch, or take it away": lambda n: site.call(
-            "batches/P:EDITED/edit/", site.qa, json={"lots": ["P:OTHER-LOT"] * (n % 2), "reason": "Load"}
+            "batches/P:EDITED/edit/", "qa", json={"lots": ["P:OTHER-LOT"] * (n % 2), "reason": "Load"}
         ),
         "Send a result for that lot": lambda n: site.call(
             "results/", json={"results": [result | {"external_id": str(n), "measured_at": now()}]}
         ),
     }
-    with ExitStack() as stalled, ThreadPoolExecutor(len(calls)) as clients:
+    files = {
+        "observations": "stream,time,force\n"
+        + "".join(f"PRESS,{at},1.5\n" for at in moments(int(1_000_000 * share))),
+        "results": "product,batch,assay\n" + "".join(f"P,OLD{n},99.5\n" for n in range(int(10_000 * share))),
+    }
+    with ExitStack() as stalled, ThreadPoolExecutor(len(calls)) as clients, site.system.sql() as sql:
         for _ in range(50):
             stalled.enter_context(socket.create_connection(("127.0.0.1", site.system.port))).send(b"GET / HT")
-        upload = {"kind": "observations", "history_from": "Historian", "then": "import"}
-        answer = site.call(
-            "imports/", data=upload, files={"file": ("press.csv", f"stream,time,force\n{rows}")}
-        )
-        answer.raise_for_status()
-        address, end = f"imports/{answer.json()['number']}/", time.monotonic() + MOST_SECONDS
+        numbers = [
+            site.upload(kind, "old.csv", text, history_from="Old system", then="import").json()["number"]
+            for kind, text in files.items()
+        ]
+        is_importing, longest_lock = True, 0.0
 
         def repeat(call: Callable[[int], requests.Response]) -> list[requests.Response]:
             answers: list[requests.Response] = []
-            while time.monotonic() < end and (
-                len(answers) < 40 or site.call(address).json()["status"] in ("waiting", "running")
-            ):
+            while is_importing or len(answers) < 40:
                 answers.append(call(len(answers)))
-                time.sleep(0.2)
+                time.sleep(0.4)
             return answers
 
-        answered = list(clients.map(repeat, calls.values()))
-    title = f"Beside 50 stalled clients and an import, which ended as {site.call(address).json()['status']}"
-    print_heading(title, "Call", "Calls", "Statuses", "Longest wait, s")
+        answered = clients.map(repeat, calls.values())
+        try:
+            while sql.execute("SELECT FROM files_import WHERE status IN ('waiting', 'running')").rowcount:
+                longest_lock = max(longest_lock, *sql.execute(WAITING_FOR_AN_IMPORT).fetchone())
+                time.sleep(0.05)
+        finally:
+            is_importing = False
+    assert [site.call(f"imports/{number}/").json()["status"] for number in numbers] == ["imported"] * 2
+    title = f"Beside 50 stalled clients, and imports of {1e6 * share:,.0f} observations and {1e4 * share:,.0f} batches"
+    print_heading(title, "Call", "Calls", "Statuses", "Longest answer, s")
     for work, answers in zip(calls, answered, strict=True):
         longest = max(each.elapsed for each in answers).total_seconds()
-        print_row(work, len(answers), sorted({each.status_code for each in answers}), f"{longest:.1f}")
+        print_row(work, len(answers), sorted({each.status_code for each in answers}), f"{longest:.2f}")
+        assert all(each.ok for each in answers), work
+    print(f"\nThe longest wait for a lock of an import, looked for 20 times a second: {longest_lock:.2f} s.")
+    return longest_lock
 
 
 def main(share: float = 1) -> None:
+    signal.signal(signal.SIGALRM, lambda *_: sys.exit(f"The run passed its cap of {CAP_SECONDS} s."))
+    signal.alarm(CAP_SECONDS)
+    lots, tests, cases = [int(500 * share), int(5000 * share)], int(300 * share), int(2000 * share)
     with RunningSystem(env={"QMS_WEB_PROCESSES": "1"}) as system:
-        site = Site(system, int(500 * share))
-        heavy_calls(site, share)
-        mixed_load(site, share)
+        site = Site(system, json.loads(system.python(SET_UP.format(lots=lots, tests=tests, wordy=cases))))
+        print_heading("Heavy calls, one after another", "Call", "Status", "Seconds", "Peak MB", "MB after")
+        long_lists(site, cases)
+        long_documents(site, lots, tests)
+        large_files(site, share)
+        large_bodies(site, share)
+        longest_lock = beside_imports(site, share)
+    if site.too_large or longest_lock > 1:
+        sys.exit(
+            f"Over {GOAL_MB} MB: {site.too_large}. The longest wait for an import: {longest_lock:.2f} s."
+        )
 
 
 if __name__ == "__main__":

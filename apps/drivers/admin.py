@@ -12,7 +12,7 @@ from apps.capa.models import Nonconformance
 from apps.drivers import plots, tables
 from apps.drivers.forms import ExportForm
 from apps.drivers.models import READERS, Study
-from apps.drivers.table import MOST_BATCHES, gather, made_in
+from apps.drivers.table import MOST_BATCHES, MOST_EXPORTED_VALUES, gather, made_in
 from apps.products.models import Characteristic, Product
 from frame.pages.exports import export
 from frame.pages.page import Menu, Request, Section, page, render_page
@@ -20,6 +20,7 @@ from frame.pages.panels import Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, value_of
 from frame.records.models import User
+from frame.records.refusals import Refused
 from frame.records.roles import QUALITY_STAFF
 from frame.site.statements import Kept
 from frame.workflow import standing
@@ -201,12 +202,14 @@ def product_batches(request: Request, pk: int) -> HttpResponseBase:
     product, form = get_object_or_404(Product, pk=pk), ExportForm(request.GET or None)
     if form.is_valid():
         batches = made_in([product], form.cleaned_data["starts_on"], form.cleaned_data["ends_on"])
-        if batches.count() <= MOST_BATCHES:
-            return export(f"{product.code}-batches", form.cleaned_data["type"], *gather(batches).as_export())
-        form.add_error(
-            "starts_on",
-            _("One file holds at most %(most)d batches. Choose a shorter period.") % {"most": MOST_BATCHES},
-        )
+        try:
+            if batches.count() > MOST_BATCHES:
+                words = _("One file holds at most %(most)d batches. Choose a shorter period.")
+                raise Refused(words % {"most": MOST_BATCHES})
+            rows = gather(batches, most_values=MOST_EXPORTED_VALUES).as_export()
+            return export(f"{product.code}-batches", form.cleaned_data["type"], *rows)
+        except Refused as refusal:
+            form.add_error("starts_on", refusal)
     return render_page(
         request, "drivers/export.html", _("One row for each batch"), crumbs=[product], form=form
     )

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date
+from itertools import chain
+from math import inf
 from statistics import fmean
 from typing import Any
 
@@ -17,10 +19,13 @@ from apps.products import process_data
 from apps.products.labels import BatchLabel
 from apps.products.models import Batch, Characteristic, Consumption, ProcessSummary, Product, Stage
 from apps.products.summaries import PREFIX
+from frame.records.refusals import Refused
 from frame.site.fields import fields_of, texts_of
 from frame.site.models import SiteField
 
 MOST_BATCHES = 5000
+MOST_EXPORTED_VALUES, EMPTY_CELLS_FOR_A_VALUE = 750_000, 5
+"""A web process holds the whole table, at some 250 bytes for a value."""
 LOT_DEPTH = 3
 """Lots are followed through this many intermediates: granulate, its active ingredient, and what that was made of."""
 
@@ -42,28 +47,32 @@ def result_heading(name: str, unit: str, stage: str) -> str:
     return f"{name} ({', '.join(filter(None, details))})" if any(details) else name
 
 
-def gather(batches: QuerySet[Any], stages: Collection[str] = tuple(Stage.values)) -> BatchTable:
+def gather(
+    batches: QuerySet[Any], stages: Collection[str] = tuple(Stage.values), most_values: float = inf
+) -> BatchTable:
     """Take batches from `made_in`. Of their own results, only those of `stages` are gathered."""
     found = batches.values_list(
         "pk", "product__code", "number", "made_on", "quantity", "specification__version"
     )
     ordered = sorted(found, key=lambda batch: (batch[3] or date.max, _naturally(batch[2])))
     ids = [batch[0] for batch in ordered]
-    facts: list[Fact] = [
-        *_of_lots(ids),
-        *_results(ids, stages),
-        *_summaries(ids),
-        *_stream_figures(ids),
-        *_site_fields(ids),
-        *_labels(ids),
-        *_equipment(ids),
-        *((batch[0], _("Batch size"), batch[4]) for batch in ordered),
-        *((pk, _("Specification"), f"{code} v{version}") for pk, code, *_more, version in ordered if version),
-    ]
+    facts = chain(
+        _of_lots(ids),
+        _results(ids, stages),
+        _summaries(ids),
+        _stream_figures(ids),
+        _site_fields(ids),
+        _labels(ids),
+        _equipment(ids),
+        ((batch[0], _("Batch size"), batch[4]) for batch in ordered),
+        ((pk, _("Specification"), f"{code} v{version}") for pk, code, *_more, version in ordered if version),
+    )
     values: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    for pk, heading, value in facts:
+    for count, (pk, heading, value) in enumerate(facts, 1):
         if value != "":
             values[heading][pk].append(value)
+        if max(count, len(values) * len(ids) / EMPTY_CELLS_FOR_A_VALUE) > most_values:
+            raise Refused(_("These batches have too many values for one file. Choose a shorter period."))
     table = BatchTable(
         rows=[Row(id=b[0], product=b[1], number=b[2], made_on=b[3]) for b in ordered], numbers={}, labels={}
     )
@@ -85,8 +94,8 @@ def _results(ids: Sequence[int], stages: Collection[str]) -> Iterator[Fact]:
     results = ReportableResult.objects.filter(card__batch__in=ids, card__stage__in=stages).order_by(
         "characteristic"
     )
-    rows = list(results.values_list("card__batch", "card__stage", "characteristic", "number", "text"))
-    tests = Characteristic.objects.in_bulk({row[2] for row in rows})
+    rows = results.values_list("card__batch", "card__stage", "characteristic", "number", "text").iterator()
+    tests = Characteristic.objects.filter(pk__in=results.values("characteristic")).in_bulk()
     codes = defaultdict(set)
     for test in tests.values():
         codes[test.product_id, test.name].add(test.code)
@@ -100,7 +109,9 @@ def _results(ids: Sequence[int], stages: Collection[str]) -> Iterator[Fact]:
 
 def _summaries(ids: Sequence[int]) -> Iterator[Fact]:
     rows = ProcessSummary.objects.filter(batch__in=ids).order_by("pk")
-    for pk, name, unit, number, text in rows.values_list("batch", "name", "unit", "number", "text"):
+    for pk, name, unit, number, text in rows.values_list(
+        "batch", "name", "unit", "number", "text"
+    ).iterator():
         yield pk, f"{name} [{unit}]" if unit else name, text if number is None else number
 
 
@@ -130,7 +141,9 @@ def _equipment(ids: Sequence[int]) -> Iterator[Fact]:
     """Yield the instruments that tested each batch, and the machines that it ran on."""
     results = Result.objects.filter(card__batch__in=ids, corrections=None, invalidations=None)
     named = results.exclude(equipment="").exclude(assessments__kind=Assessment.Kind.WITHDRAWN)
-    for pk, test, code in named.values_list("card__batch", "characteristic__name", "equipment").distinct():
+    for pk, test, code in (
+        named.values_list("card__batch", "characteristic__name", "equipment").distinct().iterator()
+    ):
         yield pk, _("Instrument for %(test)s") % {"test": test}, code.upper()
     machines = Batch.objects.filter(pk__in=ids, spans__stream__equipment__gt="")
     yield from (
@@ -155,11 +168,7 @@ def _of_lots(ids: Sequence[int]) -> Iterator[Fact]:
         level = below
     lots = list(names)
     numbers: list[Fact] = [(lot, _("lot"), number) for lot, (_material, number) in names.items()]
-    for lot, heading, value in (
-        *numbers,
-        *_results(lots, Stage.values),
-        *_summaries(lots),
-        *_site_fields(lots),
-        *_labels(lots),
+    for lot, heading, value in chain(
+        numbers, _results(lots, Stage.values), _summaries(lots), _site_fields(lots), _labels(lots)
     ):
         yield from ((pk, f"{names[lot][0]} {heading}", value) for pk in went_into[lot])

@@ -6,14 +6,13 @@ from typing import Any
 
 from frame.imports.kinds import Job, Kind, Problem, TooManyProblems, Type
 from frame.imports.mapping import Mapping
+from frame.imports.reading.beginnings import MOST_CELLS
 from frame.imports.reading.cells import DASHES, NO_MEASUREMENT, Cell, Unreadable, quoted, trimmed
 from frame.imports.reading.reader import Reader
 from frame.imports.reading.table import Table
 from frame.notation.quantities import split_quantity
 
 EXAMPLES = 5
-MOST_CELLS = 50_000
-"""How far the preview looks. Beyond that, the dry run names what is wrong."""
 MOST_WORDS, MOST_WORDS_IN_ALL, MOST_FAULTS = 25, 250, 50
 
 

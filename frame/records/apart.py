@@ -1,8 +1,8 @@
 """Runs a function in another process, for work whose memory a user's file or text decides.
 
 Typst keeps the memory that it took, and a small PDF or picture can unpack to gigabytes. The other process is kept
-for the next call while it is small, so that a call costs next to nothing. It imports no Django, and neither may
-the function's module.
+for the next call while it is small, so that a call costs next to nothing. Django is not set up there, so the
+function's module must import no model.
 """
 
 import os

@@ -7,6 +7,7 @@ from functools import lru_cache
 from django.utils.translation import gettext as _
 
 from frame.imports.kinds import header_key
+from frame.imports.reading.zones import ZONE
 from frame.notation.units import is_unit, measure_the_same
 from frame.records.refusals import Refused
 
@@ -28,13 +29,6 @@ _REMARK = re.compile(r"[A-Z][-A-Z/. ]+|(?!.*\b1 ?: ?10+\b).*\d.*")
 """A method such as HPLC, or a condition such as 30 min. A dilution may still have to be multiplied out."""
 _JOINT = re.compile(r"(?<=[A-Za-z][a-z]{3})(?=[A-Z])")
 """Where the words of `LeadPpb` meet. Those of `mmHg` and `degF` are too short."""
-_ZONE = re.compile(
-    r"(?:(?<![A-Za-z])|(?=UTC|GMT))"
-    r"(?:(?P<name>(?i:UTC|GMT)|(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific)/[A-Za-z_/]+"
-    r"|(?i:(?:eastern|central|mountain|pacific|european)(?: time|(?= ?(?:[()\]]|$)))|(?:standard|daylight|summer) time)"
-    r"|[ECMP][SD]T|[CEW]ES?T|MES?Z|[BIJK]ST|A[ECW][SD]T|(?<=[(\[])(?:Z|[A-Z]{1,3}T)(?=[)\]]))(?![A-Za-z])"
-    r"|(?=[-+−]\d\d:?\d\d))(?: ?(?P<offset>[-+−]\d\d?(?::?[0-5]\d)?))?"
-)
 _ORDER = re.compile(
     r"(?<![a-z])(dd?|tt|mm?|yy+|jj+|aa+)[-./ ]?(dd?|tt|m+)[-./ ]?(dd?|tt|yy+|jj+|aa+)(?![a-z])"
 )
@@ -127,12 +121,6 @@ def _as_unit(word: str, expected: str, is_vouched: bool = False) -> str:
     return word if is_amount or measure_the_same(word, expected) else ""
 
 
-def zone_in(header: str) -> tuple[str, str] | None:
-    """Return the name and the offset in a header such as `Date Time, GMT-05:00`."""
-    found = _ZONE.search(header)
-    return (found["name"] or "", found["offset"] or "") if found else None
-
-
 def order_in(header: str) -> str:
     """Return the order that a header such as `Date (dd/mm/yyyy)` states."""
     found = _ORDER.search(header.lower())
@@ -144,4 +132,4 @@ def order_in(header: str) -> str:
 
 def without_notation(header: str) -> str:
     """Return the header of dates or times without its zone, and without a pattern such as `(hh:mm)`."""
-    return re.sub(r"(?i)[(\[](?:[-dmyhstj./: ]*|local(?: time)?)[)\]]", "", _ZONE.sub("", header))
+    return re.sub(r"(?i)[(\[](?:[-dmyhstj./: ]*|local(?: time)?)[)\]]", "", ZONE.sub("", header))

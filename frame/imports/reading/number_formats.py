@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from frame.imports.reading.cells import Cell, Stored
-from frame.imports.reading.headers import zone_in
+from frame.imports.reading.zones import zone_in
 
 _TOKEN = re.compile(r'"[^"]*"|\[[^]]*]|[\\_*].|General|Standard|E[-+]0+|.', re.IGNORECASE | re.DOTALL)
 _CONDITION = re.compile(r"\[([<>=]+)(-?\d+\.?\d*)]")

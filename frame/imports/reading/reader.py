@@ -19,10 +19,11 @@ from frame.imports.kinds import Chunk, Chunks, Column, Job, Kind, Type
 from frame.imports.mapping import Mapping, ReadingForm, plan_for, value_key
 from frame.imports.reading.cells import Cell, ReadEach, Stored, Unreadable, quoted, read_text, trimmed
 from frame.imports.reading.dates import DAY_ZERO, ORDERS, Dates
-from frame.imports.reading.headers import order_in, zone_in
+from frame.imports.reading.headers import order_in
 from frame.imports.reading.margins import Margins
 from frame.imports.reading.numbers import Numbers
 from frame.imports.reading.table import Table, find_table
+from frame.imports.reading.zones import zone_in
 from frame.notation.moments import read_zone
 
 _ABOUT_THE_ZONE = re.compile(r"(?i)time ?zone|zeitzone|\btz\b|times? (are |is )?in\b")
@@ -98,10 +99,10 @@ READERS_OF_MANY: dict[Type, Callable[[Any, Sequence[Cell], ReadEach], list[Any]]
 }
 
 
-def open_table(path: Path, kind: Kind, mapping: Mapping) -> Table:
+def open_table(path: Path, kind: Kind, mapping: Mapping, *, is_preview: bool = False) -> Table:
     reading = _reading(mapping)
     options = {name: reading[name] for name in ("encoding", "sheet", "header_row")}
-    return find_table(path, mapping.known_headers(kind), **options)
+    return find_table(path, mapping.known_headers(kind), **options, is_preview=is_preview)
 
 
 def _reading(mapping: Mapping) -> dict[str, Any]:

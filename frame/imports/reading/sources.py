@@ -34,11 +34,19 @@ class Source:
     counts_from_1904: bool = False
 
 
+def _signature(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4)
+
+
+def is_workbook(path: Path) -> bool:
+    return _signature(path) in (workbooks.XLSX, workbooks.XLS)
+
+
 def sources(path: Path, encoding: str = "") -> list[Source]:
     """Go by the content, as exports often carry the wrong ending."""
-    with path.open("rb") as file:
-        signature = file.read(4)
-    if signature in (workbooks.XLSX, workbooks.XLS):
+    signature = _signature(path)
+    if is_workbook(path):
         sheets, from_1904 = workbooks.sheets(path, signature)
         return [Source(rows, name, counts_from_1904=from_1904) for name, rows in sheets.items()]
     name = _BYTE_ORDER_MARKS.get(signature[:2]) or encoding or settings.CODE_PAGE or "utf-8"

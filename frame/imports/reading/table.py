@@ -9,6 +9,7 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from frame.imports.kinds import header_key
+from frame.imports.reading.beginnings import Scales, beginnings, top_of
 from frame.imports.reading.cells import DASHES, Cell, Unreadable, trimmed
 from frame.imports.reading.headers import without_notation
 from frame.imports.reading.sources import Source, sources
@@ -107,21 +108,25 @@ def letter_of(place: int) -> str:
 
 
 def find_table(
-    path: Path, known: Collection[str], *, encoding: str = "", sheet: str = "", header_row: int | None = None
+    path: Path,
+    known: Collection[str],
+    *,
+    encoding: str = "",
+    sheet: str = "",
+    header_row: int | None = None,
+    is_preview: bool = False,
 ) -> Table:
     """Return the table whose header has most of the `known` header keys."""
-    candidates = sources(path, encoding)
+    count, scales = (header_row or 0) + HEADER_WITHIN, Scales()
+    candidates = beginnings(path, encoding, count) if is_preview else sources(path, encoding)
     if sheet:
         candidates = [source for source in candidates if source.sheet.casefold() == sheet.casefold()]
         if not candidates:
             raise Unreadable(_("The file has no sheet “%(sheet)s”.") % {"sheet": sheet})
     tables, faults = [], []
     for source in candidates:
-        top: list[list[Cell]] = []
-        try:
-            top.extend(islice(source.rows(), (header_row or 0) + HEADER_WITHIN))
-        except Unreadable as fault:
-            # Under the wrong delimiter quotes look misplaced. The right one meets it again.
+        top, fault = top_of(source, count, scales)
+        if fault:  # Under the wrong delimiter quotes look misplaced. The right one meets it again.
             faults.append(fault)
         if table := _with_header(source, top, known, header_row):
             tables.append(table)

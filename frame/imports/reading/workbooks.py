@@ -34,7 +34,7 @@ def sheets(path: Path, signature: bytes) -> tuple[Sheets, bool]:
 def _refusing_damage() -> Iterator[None]:
     try:
         yield
-    except Unreadable:
+    except (Unreadable, MemoryError):
         raise
     except Exception as error:  # A damaged workbook raises whatever its parser happens to meet.
         cause = _("This workbook is damaged, protected or not Excel's. Save it as .xlsx or as CSV.")

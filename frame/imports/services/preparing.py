@@ -149,7 +149,7 @@ def _map(
     record.preview, record.notes, problems = {}, [], []
     try:
         with on_disk(record.file) as path:
-            table = open_table(path, kind, mapping)
+            table = open_table(path, kind, mapping, is_preview=True)
             if saved:  # Next month's file need not have every column of last month's.
                 headers = table.headers
                 kept = {
