@@ -66,6 +66,11 @@ class Sample:
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes, minlength=len(self.classes))
 
+    @property
+    def reach(self) -> list[float]:
+        """For each feature, three standard deviations beyond its farthest value."""
+        return (np.fmax.reduce(np.abs(self.values), initial=0) + 3).tolist()
+
     def code_of(self, label: Any) -> int:
         classes = self.classes.tolist()
         if label not in classes:

@@ -1,6 +1,7 @@
 """Fitting a classifier for approval: judged on later cards first, then fitted on them all."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,7 +29,12 @@ def train(
         return (fit_linear if linear else fit_quadratic)(sample, class_offsets(priors, good, parameters.cost))
 
     grader = Grader(
-        fit(sample), list(cards.features), sample.classes.tolist(), good, parameters.min_confidence
+        fit(sample),
+        list(cards.features),
+        sample.classes.tolist(),
+        good,
+        parameters.min_confidence,
+        sample.reach,
     )
     progress(0.4)
     later, in_time_order = _later_cards(sample, parameters.held_out / 100)
@@ -58,11 +64,12 @@ def _later_cards(sample: Sample, share: float) -> tuple[np.ndarray, bool]:
 def _trial(
     values: np.ndarray, sample: Sample, later: np.ndarray, fit: Callable[[Sample], Rule], grader: Grader
 ) -> Trial:
-    log_scores = fit(sample.rows(~later)).log_scores(values[later])
+    earlier = sample.rows(~later)
+    log_scores = fit(earlier).log_scores(values[later])
     true = sample.codes[later]
     return Trial(
         codes=true,
         scores=grader.scores(log_scores)[0],
-        decided=grader.decided(values[later], log_scores),
+        decided=replace(grader, reach=earlier.reach).decided(values[later], log_scores),
         confusion=Confusion.of(true, log_scores.argmax(axis=1), len(sample.classes)),
     )

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, norm
 
-from analytics.contract import UnusableData
+from analytics.contract import LabelledCards, UnusableData
+from analytics.discriminant.parameters import GradingParameters
 from analytics.discriminant.plugin import FisherClassifier, QuadraticClassifier
 from analytics.divergence.plugin import DivergenceSelection
 from tests.analytics.cards import FittedOnCards, normal_cards
@@ -46,6 +47,23 @@ def test_a_class_that_ended_early_is_still_judged():
     fitted = FittedOnCards(FisherClassifier, values[order], labels[order])
     assert fitted.table("Error probabilities")["Bad cards passed"]["Later cards"] == 25
     assert "latest cards of each class" in fitted.warnings
+
+
+def test_a_card_far_outside_all_that_was_learned_may_be_called_bad_but_never_good():
+    values, labels = normal_cards(400, [6])
+    good, bad = (values[np.array(labels) == name].mean() for name in ("good", "bad"))
+    fit = FisherClassifier.fit(
+        LabelledCards(values=values, labels=list(labels), features=["x"], good="good"),
+        GradingParameters(),
+        0,
+        lambda share: None,
+    )
+    cards = np.array([[good], [good + 10 * (good - bad)], [bad - 10 * (good - bad)]])
+    grades = FisherClassifier(GradingParameters(), fit.state).grade(cards)
+    assert [grade.label for grade in grades] == ["good", None, "bad"]
+    assert [list(grade.notes) for grade in grades] == [[], ["x"], []]
+    del fit.state.values["reach"]  # As 0.1.0 stored it. What QA approved then answers as it did.
+    assert FisherClassifier(GradingParameters(), fit.state).grade(cards)[1].label == "good"
 
 
 def test_noise_is_not_reported_as_a_model():
