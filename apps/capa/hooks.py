@@ -9,7 +9,16 @@ from apps.capa.forms.site import EntryForm, NewEntryForm, RiskMatrixForm, TimeLi
 from apps.capa.imports.kind import NONCONFORMANCE_FILES
 from apps.capa.imports.withdrawal import WITHDRAWAL
 from apps.capa.metrics.declared import METRICS
-from apps.capa.models import Action, Advisor, ListEntry, Nonconformance, RiskMatrix, Suggestion, TimeLimits
+from apps.capa.models import (
+    Action,
+    Advisor,
+    Comparison,
+    ListEntry,
+    Nonconformance,
+    RiskMatrix,
+    Suggestion,
+    TimeLimits,
+)
 from apps.capa.models.nonconformance import STAGES
 from apps.capa.rechecks import RECHECKS
 from apps.capa.services import site, suggestions
@@ -25,7 +34,7 @@ from frame.model_versions.steps import register_subject
 from frame.model_versions.subjects import SubjectType
 from frame.records.roles import QUALITY_STAFF, Role
 from frame.registry import register
-from frame.workflow.queues import Queue, Watch
+from frame.workflow.queues import Group, Queue, Watch
 from frame.workflow.steps import Shows, Step, records_naming
 from frame.workflow.workflows import Steps
 
@@ -68,6 +77,15 @@ register(
         is_urgent=True,
         model=Nonconformance,
         who=QUALITY_STAFF,
+    ),
+    Watch(
+        "likely_repeats",
+        _("Likely repeats to confirm or dismiss"),
+        where=lambda user: Q(Comparison.is_proposed(), status__in=STAGES),
+        order=70,
+        model=Nonconformance,
+        who=(Role.QA,),
+        shown_under=Group.DO,
     ),
     Watch(
         "my_reports",

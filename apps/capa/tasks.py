@@ -3,6 +3,7 @@ from celery import shared_task
 from apps.capa.models import SentenceEncoder, Suggestion
 from apps.capa.services.effectiveness import end_periods
 from apps.capa.services.encoders import encode_new_reports
+from apps.capa.services.repeats import compare_new_cases
 from apps.capa.services.suggestions import make_suggestion, queue_missed_suggestions
 
 
@@ -27,3 +28,8 @@ def encode_reports() -> None:
 @shared_task(every=600)
 def gather_due_evidence() -> None:
     end_periods()
+
+
+@shared_task(every=15)
+def propose_repeats() -> None:
+    compare_new_cases()

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.capa.metrics import charts
 from apps.capa.metrics.filters import FILTERS
-from apps.capa.models import Action, EffectivenessCheck, Nonconformance
+from apps.capa.models import Action, Comparison, EffectivenessCheck, Nonconformance
 from frame.metrics.kinds import Bars, MedianDays, Number, Rate
 from frame.pages.selection import Selection, select
 
@@ -25,6 +25,13 @@ def _open(cases: Selection, day: date) -> Selection:
 
 def _old(cases: Selection, day: date) -> Selection:
     return cases.where(open_on=day, reported_at_before=day - OLD_AFTER - timedelta(days=1))
+
+
+def _not_compared(cases: Selection) -> Any:
+    count = cases.rows().filter(Comparison.is_awaited()).count()
+    return count and _("It may be too low. Not yet compared with earlier cases: %(count)d.") % {
+        "count": count
+    }
 
 
 METRICS = [
@@ -115,6 +122,19 @@ METRICS = [
         "reported_at",
         part={"recurrence": True},
         on_dashboard=True,
+        **OF_CASES,
+    ),
+    Rate(
+        "likely_repeats",
+        _("Proposed repeats, not yet decided"),
+        _(
+            "Of the nonconformances reported in the period and not cancelled, those that read like one of the year "
+            "before them, and that nobody has yet confirmed or dismissed as a repeat."
+        ),
+        CASES,
+        "reported_at",
+        part={"likely_repeat": True},
+        caveat=_not_compared,
         **OF_CASES,
     ),
     Bars(

@@ -9,7 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Nonconformance
+from apps.capa.models import Action, AffectedBatch, Comparison, EffectivenessCheck, Nonconformance
 from apps.capa.models.nonconformance import STAGES
 from apps.products.models import Product
 from frame.records.filtering import ConditionFilter, ListFilter
@@ -63,6 +63,11 @@ FILTERS = [
         ),
     ),
     ListFilter(Nonconformance, "on_time", ConditionFilter(_("Closed on time"), _closed_on_time)),
+    ListFilter(
+        Nonconformance,
+        "likely_repeat",
+        ConditionFilter(_("Proposed as a repeat"), lambda user: Comparison.is_proposed()),
+    ),
     ListFilter(Action, "area", AreaFilter("nonconformances__area")),
     ListFilter(Action, "concerns", _concerning("nonconformances")),
     ListFilter(

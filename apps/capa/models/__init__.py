@@ -5,12 +5,14 @@ from apps.capa.models.encoders import ReportVector, SentenceEncoder
 from apps.capa.models.links import AffectedBatch, RelatedCase
 from apps.capa.models.matrix import RiskMatrix
 from apps.capa.models.nonconformance import Nonconformance
+from apps.capa.models.repeats import Comparison
 from apps.capa.models.site import ListEntry, TimeLimits
 
 __all__ = [
     "Action",
     "Advisor",
     "AffectedBatch",
+    "Comparison",
     "EffectivenessCheck",
     "Hypothesis",
     "ListEntry",

@@ -105,6 +105,7 @@ class RelatedCase(PartOfCase):
         RELATED = "related", _("Related")
         RECURRENCE = "recurrence", _("Recurrence")
         DUPLICATE = "duplicate", _("Duplicate")
+        NO_REPEAT = "no_repeat", _("Not a repeat")
 
     nonconformance = models.ForeignKey(
         Nonconformance, models.PROTECT, verbose_name=_("later case"), related_name="earlier_links"
@@ -117,7 +118,7 @@ class RelatedCase(PartOfCase):
 
     named_with = ("nonconformance", "other")
     deletable = True
-    tones = {Kind.RELATED: "plain", Kind.RECURRENCE: "bad", Kind.DUPLICATE: "warn"}
+    tones = {Kind.RELATED: "plain", Kind.NO_REPEAT: "plain", Kind.RECURRENCE: "bad", Kind.DUPLICATE: "warn"}
 
     class Meta:
         verbose_name = _("related case")
