@@ -10,7 +10,7 @@ from apps.reviews.withdrawal import WITHDRAWAL
 from frame.records.forms import ReasonForm
 from frame.records.roles import Role
 from frame.registry import register
-from frame.workflow.approval import APPROVED, DRAFT, approval_steps
+from frame.workflow.approval import APPROVED, DRAFT, approval_steps, only_approver
 from frame.workflow.conditions import MustNot
 from frame.workflow.queues import Queue
 from frame.workflow.steps import Step
@@ -19,7 +19,7 @@ from frame.workflow.workflows import Workflow
 QA = (Role.QA,)
 LAST_APPROVER = MustNot(
     _("Only you can still approve this review, so you cannot write in it. Comment instead."),
-    services.only_approver,
+    lambda user: only_approver(ProductReview, user),
 )
 
 register(

@@ -2,7 +2,6 @@
 
 from datetime import date
 
-from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -48,15 +47,6 @@ def start_review(
         raise Refused({"reason": text % {"review": other, "period": other.period}})
     review = ProductReview(number=NUMBERS.next(), first_day=first_day, last_day=last_day)
     return save(review, product=product)
-
-
-def only_approver(user: User) -> Q:
-    """Match the reviews that have authors, and that nobody but `user` could approve."""
-    written = ProductReview.authors.through.objects
-    others = step_named(ProductReview, "approve").people().exclude(pk=user.pk)
-    is_author = Exists(written.filter(productreview=OuterRef(OuterRef("pk")), user=OuterRef("pk")))
-    authors = written.filter(productreview=OuterRef("pk"))
-    return Q(Exists(authors), ~Exists(authors.filter(user=user.pk)), ~Exists(others.filter(~is_author)))
 
 
 @service()

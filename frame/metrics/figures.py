@@ -24,10 +24,11 @@ def rounded(value: float) -> Decimal:
     return Decimal(str(value)).quantize(Decimal("0.1"), ROUND_HALF_UP)
 
 
-def in_words(metric: Metric, value: float | Decimal | None) -> str:
+def in_words(metric: Metric | None, value: float | Decimal | None) -> str:
+    """Without a metric, the number has no unit."""
     if value is None:
         return NO_VALUE
-    return f"{rounded(float(value)).normalize():f} {metric.unit}".strip()
+    return f"{rounded(float(value)).normalize():f} {metric.unit if metric else ''}".strip()
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db import models
+from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
 from frame.records.forms import ReasonForm
@@ -12,7 +13,7 @@ from frame.records.refusals import Refused
 from frame.records.roles import Roles
 from frame.workflow.conditions import own_work
 from frame.workflow.queues import Queue
-from frame.workflow.steps import Step
+from frame.workflow.steps import Step, step_named
 
 DRAFT, APPROVED, CANCELLED = "draft", "approved", "cancelled"
 
@@ -53,8 +54,22 @@ def next_version(versions: models.QuerySet[Any]) -> int:
     return (versions.aggregate(last=models.Max("version"))["last"] or 0) + 1
 
 
-def approval_steps(*, who: Roles, authors: Roles, signs: Any, queue: Queue, **approving: Any) -> list[Step]:
-    """Return the steps `approve` and `cancel`. `approving` are further arguments of the first."""
+def only_approver(model: Any, user: User) -> Q:
+    """Match the drafts that have authors, and that nobody but `user` could approve."""
+    written, draft = model.authors.through.objects, model._meta.model_name
+    others = step_named(model, "approve").people().exclude(pk=user.pk)
+    is_author = Exists(written.filter(**{draft: OuterRef(OuterRef("pk"))}, user=OuterRef("pk")))
+    authors = written.filter(**{draft: OuterRef("pk")})
+    return Q(Exists(authors), ~Exists(authors.filter(user=user.pk)), ~Exists(others.filter(~is_author)))
+
+
+def approval_steps(
+    *, who: Roles, authors: Roles, signs: Any, queue: Queue, on_cancel: Any = None, **approving: Any
+) -> list[Step]:
+    """Return the steps `approve` and `cancel`.
+
+    `approving` are further arguments of the first, and `on_cancel` is the service of the second.
+    """
     approving = {"label": _("Approve"), "prompt": _("Approve it.")} | approving
     barred = [own_work("authors"), *approving.pop("barred", ())]
     return [
@@ -68,5 +83,13 @@ def approval_steps(*, who: Roles, authors: Roles, signs: Any, queue: Queue, **ap
             queue=queue,
             **approving,
         ),
-        Step("cancel", _("Cancel the draft"), form=ReasonForm, who=authors, source=[DRAFT], target=CANCELLED),
+        Step(
+            "cancel",
+            _("Cancel the draft"),
+            on_cancel,
+            ReasonForm,
+            who=authors,
+            source=[DRAFT],
+            target=CANCELLED,
+        ),
     ]

@@ -13,6 +13,7 @@ INSTALLED_APPS = [
     "apps.procedures",
     "apps.equipment",
     "apps.suppliers",
+    "apps.management_review",
     "apps.reviews",
     "apps.stability",
     "apps.environment",

@@ -33,6 +33,7 @@ class Command(BaseCommand):
             market,
             monitoring,
             nonconformances,
+            oversight,
             production,
             samples,
             suppliers,
@@ -56,6 +57,7 @@ class Command(BaseCommand):
                 samples,
                 market,
                 documents,
+                oversight,
             ):
                 part.schedule(plant)
             plant.calendar.play()
