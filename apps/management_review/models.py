@@ -6,10 +6,10 @@ from django.db.models import F, Q
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from apps.capa.models.nonconformance import long_text, person
 from apps.management_review.gathering import gather
 from frame.assignments.models import Assignable
 from frame.metrics.scope import Period
+from frame.records.fields import long_text, person
 from frame.records.models import User
 from frame.records.roles import PEOPLE, QUALITY_STAFF, WRITERS, Role
 from frame.records.signing import canonical, digest_of

@@ -31,7 +31,7 @@ class CountSerializer(serializers.Serializer[Any]):
     records = SelectionSerializer(source="selection")
 
 
-class TallySerializer(CountSerializer):
+class MetricTallySerializer(CountSerializer):
     value = serializers.FloatField(allow_null=True, help_text="Not rounded. Null where there is no record.")
     part = CountSerializer(allow_null=True, help_text="A rate's numerator. `count` is its denominator.")
 
@@ -42,12 +42,14 @@ class MetricFigureSerializer(serializers.Serializer[Any]):
     definition = serializers.CharField(source="metric.meaning")
     unit = serializers.CharField(source="metric.unit", allow_blank=True)
     is_todays = serializers.BooleanField(source="metric.is_todays", help_text="It ignores the period.")
-    total = TallySerializer(
+    total = MetricTallySerializer(
         allow_null=True, help_text="Null for a chart, or if it cannot be narrowed as asked."
     )
-    before = TallySerializer(source="counted.before", allow_null=True, help_text="Of the period before.")
-    months = TallySerializer(source="counted.months", many=True, allow_null=True)
-    bars = TallySerializer(source="counted.series.tallies", many=True, allow_null=True)
+    before = MetricTallySerializer(
+        source="counted.before", allow_null=True, help_text="Of the period before."
+    )
+    months = MetricTallySerializer(source="counted.months", many=True, allow_null=True)
+    bars = MetricTallySerializer(source="counted.series.tallies", many=True, allow_null=True)
     target = serializers.FloatField(
         allow_null=True, help_text="For a count of a period, it is for one month."
     )

@@ -20,16 +20,17 @@ from frame.site.filtering import AreaFilter
 BEFORE_ANY_REPORT = date(1899, 1, 1)
 
 
-def _concerning(path: str) -> django_filters.Filter:
-    """Filter by the product that a case names, or one whose batch it affects. `path` leads to the case."""
+def _concerning(prefix: str) -> django_filters.Filter:
+    """Filter by the product that a case names, or one whose batch it affects. `prefix` leads to the case."""
 
     def narrow(rows: Any, name: str, product: Product) -> Any:
         links = AffectedBatch.objects.filter(batch__product=product).exclude(decision="in_error")
         named = Nonconformance.objects.filter(product=product).values("pk")
         cases = named.union(links.order_by().values("nonconformance"))
-        return rows.filter(pk__in=rows.model.objects.filter(**{f"{path}__in": cases}).values("pk"))
+        return rows.filter(pk__in=rows.model.objects.filter(**{f"{prefix}pk__in": cases}).values("pk"))
 
     return django_filters.ModelChoiceFilter(
+        f"{prefix}product",
         queryset=Product.objects.all(),
         to_field_name="code",
         method=narrow,
@@ -54,7 +55,7 @@ def _fell_due(user: User) -> Q:
 
 
 FILTERS = [
-    ListFilter(Nonconformance, "concerns", _concerning("pk")),
+    ListFilter(Nonconformance, "concerns", _concerning("")),
     ListFilter(
         Nonconformance,
         "open_on",
@@ -69,7 +70,7 @@ FILTERS = [
         ConditionFilter(_("Proposed as a repeat"), lambda user: Comparison.is_proposed()),
     ),
     ListFilter(Action, "area", AreaFilter("nonconformances__area")),
-    ListFilter(Action, "concerns", _concerning("nonconformances")),
+    ListFilter(Action, "concerns", _concerning("nonconformances__")),
     ListFilter(
         Action, "fell_due", ConditionFilter(_("Planned here, and its due date has passed"), _fell_due)
     ),
@@ -79,5 +80,5 @@ FILTERS = [
         ConditionFilter(_("Done on time"), lambda user: Q(status="done", done_on__lte=F("due_on"))),
     ),
     ListFilter(EffectivenessCheck, "area", AreaFilter("action__nonconformances__area")),
-    ListFilter(EffectivenessCheck, "concerns", _concerning("action__nonconformances")),
+    ListFilter(EffectivenessCheck, "concerns", _concerning("action__nonconformances__")),
 ]

@@ -4,8 +4,10 @@ import csv
 import io
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
+from django.apps import apps
 from django.core.files.base import ContentFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -19,6 +21,7 @@ from frame.imports.services.preparing import upload_file
 from frame.imports.services.running import import_now
 from frame.metrics import kept, tasks
 from frame.metrics.figures import figures_of
+from frame.metrics.kinds import Metric
 from frame.metrics.models import Target
 from frame.metrics.scope import Period, Scope
 from frame.records.acting import acting
@@ -324,3 +327,9 @@ def test_the_dashboard_keeps_its_payload_and_a_large_site_keeps_its_figures(
     assert (len(found["by_month"]), set(found["closed_by_month"][0])) == (12, count | {"median_days"})
     assert (found["by_cause"], set(found["by_risk"][0])) == ([], count)
     assert Nonconformance.objects.count() == 3
+
+
+def test_the_manual_defines_every_metric():
+    manual = (Path(__file__).parents[3] / "docs/qa/metrics.md").read_text()
+    ours = [each for each in Metric.all() if apps.get_app_config(each.app).name.startswith("apps.")]
+    assert [each.key for each in ours if f"| {str(each.label).partition(' (')[0]} |" not in manual] == []
