@@ -47,6 +47,25 @@ def needs_added() -> Iterator[tuple[str, sdk.Condition]]:
             yield kind.step.key, NeedsAChange(text, kind.is_first | is_carried(kind.model))
 
 
+def keep_as_approved(draft: Any) -> None:
+    """Whoever approved a change read the versions that it carries, so those stay as they were read."""
+    if not (sdk.Versioned.find(type(draft)) and sdk.site().runs(Change._meta.app_label)):
+        return
+    carrying = Change.objects.filter(
+        status__in=PENDING, items__in=items_of(type(draft)).filter(record_id=draft.pk)
+    )
+    approved = carrying.filter(Q(status=Change.Status.APPROVED) | Q(approvals__signed_by__isnull=False))
+    # Putting an approved change into effect locks it before its versions, so only one that is not is locked here.
+    if not approved.exists():
+        list(carrying.select_for_update(no_key=True, of=["self"]))
+    if change := approved.first():
+        message = _(
+            "%(change)s carries %(draft)s, and has approvals that cover it as it stands. "
+            "Have the change sent back, or the version taken off it."
+        )
+        raise sdk.Refused(message % {"change": change, "draft": draft})
+
+
 def lacks_a_change(kind: sdk.Versioned, user: sdk.User) -> Q:
     """Match the versions that the site's rule keeps waiting. Without the rule this takes no query."""
     rule = next((each for each in kind.step.all_needs if isinstance(each, NeedsAChange)), None)

@@ -72,6 +72,7 @@ sdk.register(
         overdue=Queue("overdue_tasks", _("Overdue tasks of changes")),
     ),
     *workflows.RULES,
+    sdk.DraftChanging(carrying.keep_as_approved),
     sdk.AddedNeeds(carrying.needs_added),
     *(
         sdk.Watch(

@@ -174,14 +174,19 @@ def carry_versions(user: sdk.User, change: Change, **versions: Any) -> Change:
             raise sdk.Refused({field: _("%(version)s can no longer take effect.") % {"version": version}})
         _check_versions(change, [version], field)
         sdk.save(Item(change=change, name=str(version)[:300]), record=version)
-    change.approvals.exclude(signed_by=None).update(signed_by=None)  # None of them covered these versions.
+    return _ask_for_approvals_again(change)
+
+
+def _ask_for_approvals_again(change: Change) -> Change:
+    """They were given for other versions than it carries now."""
+    change.approvals.exclude(signed_by=None).update(signed_by=None)
     return change
 
 
 @sdk.service()
 def drop_version(user: sdk.User, change: Change, *, item: Item, reason: str) -> Change:
     change.items.filter(pk=item.pk).delete()
-    return change
+    return _ask_for_approvals_again(change)
 
 
 @sdk.service()

@@ -18,6 +18,7 @@ REQUESTED, ASSESSED, APPROVED, EFFECTIVE, CLOSED, CANCELLED = Change.Status
 QA = (sdk.Role.QA,)
 BY_ITS_OWNER: dict[str, Any] = {"who": QA, "owner": sdk.DOERS}
 SECOND_PERSON = [own_work("authors")]
+TO_APPROVE_AGAIN = {REQUESTED: REQUESTED, ASSESSED: ASSESSED, APPROVED: ASSESSED}
 HAS_ITEMS = Q(Exists(Item.objects.filter(change=OuterRef("pk"))))
 NAMES_BATCHES = Q(Exists(Change.batches.through.objects.filter(change=OuterRef("pk"))))
 UNSIGNED = Approval.objects.filter(change=OuterRef("pk"), signed_by=None)
@@ -73,7 +74,7 @@ CHANGE = sdk.Workflow(
             "Whoever has approved the change must approve it again."
         ),
         source=PENDING,
-        target={REQUESTED: REQUESTED, ASSESSED: ASSESSED, APPROVED: ASSESSED},
+        target=TO_APPROVE_AGAIN,
         only_adds=True,
         **BY_ITS_OWNER,
     ),
@@ -82,8 +83,10 @@ CHANGE = sdk.Workflow(
         _("Take a version off"),
         services.drop_version,
         forms.DropForm,
+        help=_("Whoever has approved the change must approve it again."),
         who=QA,
         source=PENDING,
+        target=TO_APPROVE_AGAIN,
         only_if=[Must(_("It carries no version."), HAS_ITEMS)],
         in_panel=True,
     ),

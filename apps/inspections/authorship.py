@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import Q, QuerySet, Subquery
+from django.db.models import Exists, Func, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.lookups import IsNull
 
 from apps.inspections.models import Assessment, Result, Verdict
@@ -15,12 +15,27 @@ from frame.records.roles import PEOPLE
 def authors_of(results: QuerySet[Result]) -> list[User]:
     """Return who entered these results, and whom they name as analyst: by user name, full name or e-mail."""
     rows = set(results.filter(is_calculated=False).values_list("sender", "analyst"))
-    senders, names = {sender for sender, _name in rows}, {_comparable(name) for _sender, name in rows} - {""}
-    return [
-        user
-        for user in User.holding(*PEOPLE)
-        if user.pk in senders or names & set(map(_comparable, (user.username, user.full_name, user.email)))
-    ]
+    senders, names = {sender for sender, _name in rows}, {_comparable(name) for _sender, name in rows}
+    return [user for user in User.holding(*PEOPLE) if user.pk in senders or names & _names_of(user)]
+
+
+def work_of_others(user: User, results: QuerySet[Result]) -> set[int]:
+    """Return the ids of the measured ones among these results of which `user` is no author."""
+    rows, names = results.filter(is_calculated=False).exclude(sender=user), _names_of(user)
+    return {pk for pk, analyst in rows.values_list("pk", "analyst") if _comparable(analyst) not in names}
+
+
+def unreviewed(card: Any, reviewed_through: Any) -> QuerySet[Result]:
+    """What an earlier review covered has had its second person, so it does not count again."""
+    later = Result.objects.filter(card=card, pk__gt=reviewed_through)
+    in_part = Assessment.results.through.objects.filter(
+        result=OuterRef("pk"), assessment__kind=Assessment.Kind.REVIEWED
+    )
+    return later.filter(~Exists(in_part))
+
+
+def _names_of(user: User) -> set[str]:
+    return set(map(_comparable, (user.username, user.full_name, user.email))) - {""}
 
 
 def _comparable(name: str) -> str:
@@ -42,12 +57,29 @@ def withdrawals_in_doubt(card: Any) -> QuerySet[Signature]:
     return Signature.objects.filter(record_table=Assessment._meta.db_table, record_id__in=withdrawals)
 
 
-def none_by(user: User, results: QuerySet[Result]) -> Q:
-    """For a queue: none of these results is the user's, by the usual ways to write their name."""
-    given, _space, family = user.full_name.rpartition(" ")
-    names = filter(
-        None, [user.username, user.full_name, user.email, f"{family}, {given}", f"{family} {given}"]
-    )
-    own = results.filter(Q(Q(sender=user), *(Q(analyst__iexact=name) for name in names), _connector=Q.OR))
+def is_by(user: User | None) -> Q:
+    """For a queue: match the user's results, by the usual ways to write their name.
+
+    None stands for each person of the outer query.
+    """
+    names: list[Any]
+    if user is None:
+        turned = (
+            Func(OuterRef("full_name"), Value(r"^(.*) (\S+)$"), Value(order), function="regexp_replace")
+            for order in (r"\2, \1", r"\2 \1")
+        )
+        names = [*map(OuterRef, ("username", "full_name", "email")), *turned]
+    else:
+        given, _space, family = user.full_name.rpartition(" ")
+        names = [user.username, user.full_name, user.email, f"{family}, {given}", f"{family} {given}"]
+    is_named = Q(*(Q(analyst__iexact=name) for name in names), _connector=Q.OR) & ~Q(analyst="")
+    return Q(sender=user or OuterRef("pk")) | is_named
+
+
+def none_of(results: QuerySet[Result]) -> Q:
     # A subquery is asked record by record. With NOT EXISTS, Postgres reads every result first.
-    return Q(IsNull(Subquery(own.filter(is_calculated=False).values("pk")[:1]), True))
+    return Q(IsNull(Subquery(results.filter(is_calculated=False).values("pk")[:1]), True))
+
+
+def none_by(user: User | None, results: QuerySet[Result]) -> Q:
+    return none_of(results.filter(is_by(user)))

@@ -61,6 +61,7 @@ EXCEPTIONS = [
         about=THE_RESULT,
     ),
     _assessed(Kind.WITHDRAWN, _("Result withdrawn")),
+    _assessed(Kind.REVIEWED, _("Reviewed by someone who entered other values of the card")),
     _assessed(Kind.CONFIRMED, _("Queried value confirmed")),
     _assessed(Kind.ASSESSED, _("Extra or out-of-trend result assessed")),
     ExceptionKind(

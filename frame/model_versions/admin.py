@@ -31,7 +31,7 @@ class FitRequestAdmin(RecordAdmin):
 
     @admin.display(description=_("For"))
     def subject_link(self, row: FitRun | ModelVersion) -> Link:
-        return Link(row.subject_name, row.record_url)
+        return Link(row.subject_title, row.record_url)
 
 
 @admin.register(ModelVersion)

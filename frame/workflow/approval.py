@@ -11,11 +11,16 @@ from frame.records.forms import ReasonForm
 from frame.records.models import Record, User
 from frame.records.refusals import Refused
 from frame.records.roles import Roles
+from frame.registry import Listener
 from frame.workflow.conditions import own_work
 from frame.workflow.queues import Queue
 from frame.workflow.steps import Step, step_named
 
 DRAFT, APPROVED, CANCELLED = "draft", "approved", "cancelled"
+
+
+class DraftChanging(Listener):
+    """Called with a draft that someone is about to change, or a part of which. It may raise `Refused`."""
 
 
 class Approvable(Record):
@@ -44,6 +49,7 @@ class Approvable(Record):
         if approvers and (authors := set(self.authors.all())) and set(approvers) - authors == {user}:
             message = _("Only you can still approve %(record)s, so you cannot write in it. Comment instead.")
             raise Refused(message % {"record": self})
+        DraftChanging.tell(self)
         self.authors.add(user)
 
 

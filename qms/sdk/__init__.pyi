@@ -76,6 +76,7 @@ from frame.setup.access import title_of as title_of
 from frame.site.current import active as active
 from frame.site.statements import Kept as Kept
 from frame.workflow.approval import Approvable as Approvable
+from frame.workflow.approval import DraftChanging as DraftChanging
 from frame.workflow.approval import approval_steps as approval_steps
 from frame.workflow.approval import next_version as next_version
 from frame.workflow.conditions import OWN_WORK as OWN_WORK

@@ -25,6 +25,7 @@ class Target(models.TextChoices):
 class Advisor(Record):
     """One row: the subject that the advisor's model versions belong to."""
 
+    fixed_name = _("Nonconformance advisor")
     readers = QUALITY_STAFF
 
     class Meta:
@@ -33,7 +34,7 @@ class Advisor(Record):
         constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_advisor")]
 
     def __str__(self) -> str:
-        return gettext("Nonconformance advisor")
+        return str(self.fixed_name)
 
     @classmethod
     def current(cls) -> "Advisor":

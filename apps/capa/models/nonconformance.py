@@ -54,7 +54,6 @@ class Nonconformance(Assignable):
     class Origin(models.TextChoices):
         REPORTED = "reported", _("Reported by a person or system")
         OUT_OF_SPECIFICATION = "oos", _("Out-of-specification result")
-        ALARM = "alarm", _("Process alarm")
         FOLLOW_UP = "follow_up", _("Follow-up of an ineffective action")
 
     class Risk(models.TextChoices):

@@ -76,7 +76,9 @@ def _from_names(case: Nonconformance, steps: set[str]) -> list[dict[str, Any]]:
 
 def _advice(case: Nonconformance, row: Suggestion, steps: set[str]) -> dict[str, Any]:
     advice, past = advice_as_shown(case, row)
-    version = ModelVersion.objects.only("subject_name", "number", "settings").get(pk=row.version_id)
+    version = ModelVersion.objects.only("subject_name", "record_table", "number", "settings").get(
+        pk=row.version_id
+    )
     has_encoder = ENCODER_HASH in version.settings
     outcomes = {outcome.target: value_of(outcome, "outcome") for outcome in case.outcomes.all()}
 

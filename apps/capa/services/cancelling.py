@@ -21,6 +21,7 @@ from frame.records.signing import Proof, sign
 from frame.workflow.steps import step_named
 
 Status, Origin, Proposal = Nonconformance.Status, Nonconformance.Origin, Nonconformance.Proposal
+Risk = Nonconformance.Risk
 CANCELLED = Phrase("nonconformance.cancelled", _("Cancellation approved"))
 
 
@@ -33,10 +34,11 @@ def cancel_nonconformance(
     duplicate_of: Nonconformance | None = None,
     on: date | None = None,
 ) -> Nonconformance:
-    """Cancel it. For a follow-up, or a case once rated major or critical, only propose that."""
+    """Cancel a case that is minor and was never rated higher. For any other, only propose that."""
     require_text(reason=reason)
     _check(user, case, duplicate_of)
-    if case.origin == Origin.FOLLOW_UP or past.highest_risk(case) in SERIOUS:
+    # A report that nobody has rated may be anything, an injury too.
+    if case.origin == Origin.FOLLOW_UP or case.risk != Risk.MINOR or past.highest_risk(case) in SERIOUS:
         propose(user, case, Proposal.CANCEL, reason, duplicate_of)
         return case
     step_named(Nonconformance, "cancel").announce(user, case, Status.CANCELLED.label, reason, case.reporters)

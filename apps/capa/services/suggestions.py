@@ -9,6 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext as _
 
 from analytics.contract import Advice, Neighbour
@@ -92,6 +93,8 @@ def advice_as_shown(case: Nonconformance, row: Suggestion) -> tuple[Advice, dict
     """
     advice = Advice.model_validate(row.advice)
     advice.conclusion = re.sub(r" \(\d+% similar\)", "", advice.conclusion)  # As 0.1.0 worded it.
+    # A line begins with its question, which is ours to put in the site's words. The answers are what people typed.
+    advice.conclusion = re.sub(r"(?m)^[A-Za-z ]+(?=: )", lambda start: gettext(start[0]), advice.conclusion)
     lists: list[list[Neighbour]] = [advice.similar]
     for answer in filter(None, [*advice.targets.values(), advice.remedies]):
         lists += [answer.neighbours, answer.serious, *answer.cases.values()]

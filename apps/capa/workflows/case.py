@@ -226,8 +226,8 @@ WAYS_BACK = [
         cancelling.cancel_nonconformance,
         CancellationForm,
         help=_(
-            "For a duplicate, or a report made in error. The record stays. A follow-up, or a case that was once "
-            "rated major or critical, is cancelled only when a second person in QA signs."
+            "For a duplicate, or a report made in error. The record stays. A second person in QA must sign, unless "
+            "the case is rated minor, was never rated higher and is no follow-up."
         ),
         who=QA,
         source=STAGES,  # It has no target, as it may only propose what `approve-cancellation` then does.

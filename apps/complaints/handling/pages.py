@@ -38,6 +38,10 @@ class ComplaintAdmin(sdk.AssignableAdmin):
         *(
             "description",
             "received_on",
+            "proposal",
+            "proposed_day",
+            "proposed_by",
+            "proposal_reason",
             "product",
             "batch_number",
             "batch",

@@ -15,9 +15,13 @@ from qms import sdk
 NUMBERS = sdk.Series("CMP", _("Complaints"))
 LOGGED = sdk.Phrase("complaint.logged", _("%(number)s awaits triage: %(title)s"))
 REPORT_DUE = sdk.Phrase("complaint.report_due", _("Tell the authority by %(day)s: %(report)s"))
-RECEIVED_LATER = _(
-    "Day of receipt moved from %(before)s to %(after)s, which puts off any report to an authority"
+PROPOSED = sdk.Phrase(
+    "complaint.proposed",
+    _("%(number)s awaits a second signature. %(user)s proposes: %(proposal)s. %(reason)s"),
 )
+RECEIVED_LATER = sdk.Phrase("complaint.received_later", _("Later day of receipt approved"))
+CANCELLED = sdk.Phrase("complaint.cancelled", _("Complaint logged in error"))
+NO_PROPOSAL = {"proposal": "", "proposed_by": None, "proposed_day": None, "proposal_reason": ""}
 CASE_UNFINISHED = ["reported", "assessed", "investigating"]
 
 
@@ -87,23 +91,72 @@ def _require_reports(complaint: Complaint, kinds: Collection[str]) -> None:
 
 @sdk.service()
 def correct(user: sdk.User, complaint: Complaint, *, reason: str, **fields: Any) -> Complaint:
-    batch, received_on = complaint.batch_id, complaint.received_on
+    """A later day of receipt is only proposed, as it puts off every report that is or may become due."""
+    batch, received_on = complaint.batch_id, fields.pop("received_on", complaint.received_on)
     name_batch(sdk.save(complaint, **fields))
     if complaint.batch and complaint.batch_id != batch:
         complaint.batch.lock()
         _hold_through_case(user, complaint)
-    if complaint.received_on != received_on:
-        deadlines = Deadlines.current()
-        for report in complaint.reports.all():
-            sdk.save(report, due_on=deadlines.for_report(report.kind, complaint.received_on))
-        if complaint.due_on:  # Only an extension puts it off.
-            complaint.due_on = min(complaint.due_on, complaint.due_on + (complaint.received_on - received_on))
-    if complaint.received_on > received_on:  # Also with no report yet, as the triage may still call for one.
-        what = RECEIVED_LATER % {"before": received_on, "after": complaint.received_on}
-        senders = sdk.step_named(AuthorityReport, "send").people()
-        sdk.step_named(Complaint, "correct").announce(user, complaint, what, reason, senders)
+    if received_on > complaint.received_on:
+        _propose(user, complaint, Complaint.Proposal.LATER, reason, received_on)
+    elif received_on < complaint.received_on:
+        _receive_on(complaint, received_on)
     sdk.enqueue("apps.complaints.tasks.advise", complaint.pk)
     return sdk.save(complaint)
+
+
+def _receive_on(complaint: Complaint, day: date) -> None:
+    """Move the deadlines with the day of receipt. The complaint's own is put off only by an extension."""
+    deadlines, is_later = Deadlines.current(), day > complaint.received_on
+    for report in complaint.reports.all():
+        due_on = deadlines.for_report(report.kind, day)  # The site's periods may have grown meanwhile.
+        sdk.save(report, due_on=due_on if is_later else min(due_on, report.due_on))
+    if complaint.due_on and not is_later:
+        complaint.due_on -= complaint.received_on - day
+    sdk.save(complaint, received_on=day)
+
+
+def _propose(
+    user: sdk.User, complaint: Complaint, proposal: str, reason: str, day: date | None = None
+) -> Complaint:
+    sdk.save(complaint, proposal=proposal, proposed_by=user, proposed_day=day, proposal_reason=reason)
+    details = {
+        "number": complaint,
+        "user": user,
+        "proposal": complaint.get_proposal_display(),
+        "reason": reason,
+    }
+    others = sdk.step_named(Complaint, "approve-receipt").people().exclude(pk=user.pk)
+    sdk.notify(others, [(complaint, PROPOSED % details)])
+    return complaint
+
+
+@sdk.service()
+def propose_cancellation(user: sdk.User, complaint: Complaint, *, reason: str) -> Complaint:
+    return _propose(user, complaint, Complaint.Proposal.CANCEL, reason)
+
+
+@sdk.service()
+def approve_receipt(user: sdk.User, complaint: Complaint, *, proof: sdk.Proof) -> Complaint:
+    assert complaint.proposed_day
+    statement = f"{complaint.received_on} → {complaint.proposed_day}: {complaint.proposal_reason}"
+    _receive_on(complaint, complaint.proposed_day)
+    sdk.sign(user, sdk.save(complaint, **NO_PROPOSAL), RECEIVED_LATER, proof, statement)
+    return complaint
+
+
+@sdk.service()
+def approve_cancellation(user: sdk.User, complaint: Complaint, *, proof: sdk.Proof) -> Complaint:
+    reason = complaint.proposal_reason
+    sdk.sign(
+        user, sdk.save(complaint, status=Complaint.Status.CANCELLED, **NO_PROPOSAL), CANCELLED, proof, reason
+    )
+    return complaint
+
+
+@sdk.service()
+def decline_proposal(user: sdk.User, complaint: Complaint, *, reason: str) -> Complaint:
+    return sdk.save(complaint, **NO_PROPOSAL)
 
 
 @sdk.service()
@@ -118,6 +171,8 @@ def triage(
 ) -> Complaint:
     if complaint.status == Complaint.Status.RECEIVED:
         complaint.due_on = complaint.received_on + timedelta(Deadlines.current().reply_days)
+    if complaint.proposal == Complaint.Proposal.CANCEL:  # Whoever rates it takes it for a complaint.
+        fields |= NO_PROPOSAL
     complaint.was_serious |= fields["risk"] != Complaint.Risk.MINOR
     sdk.assign(user, complaint, owner)
     _require_reports(complaint, to_report)

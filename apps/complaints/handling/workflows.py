@@ -15,6 +15,10 @@ RECEIVED, INVESTIGATING, CONCLUDED, CLOSED, CANCELLED = Complaint.Status
 DUE, SENT, NOT_NEEDED = AuthorityReport.Status
 ANALYST = (sdk.Role.ANALYST,)
 TO_WORK_ON = Queue("my_complaints", _("My complaints"), mine=True)
+PROPOSALS = Queue(
+    "complaint_proposals", _("Cancellations and later days of complaints to sign"), is_urgent=True
+)
+SECOND_PERSON = sdk.own_work("proposed_by")
 LACKS_A_CASE = Q(case=None) | Q(case__status="cancelled")
 IS_ANSWERED = Q(replied_on__isnull=False) | ~Q(why_no_reply="")
 INVESTIGATED = NoneOf(
@@ -109,6 +113,7 @@ COMPLAINT = sdk.Workflow(
         barred=[sdk.own_work("concluded_by")],
         needs=[
             Must(_("Send the reply, or say why none is sent."), IS_ANSWERED),
+            Must(_("A proposal awaits its second signature."), Q(proposal="")),
             REPORTED,
             INVESTIGATED,
             MustNot(_("Its nonconformance was cancelled. Take the complaint up again."), LOST_ITS_CASE),
@@ -122,6 +127,7 @@ COMPLAINT = sdk.Workflow(
         _("Correct what was reported"),
         services.correct,
         forms.CorrectionForm,
+        help=_("A later day of receipt counts only once a second person in QA has signed it."),
         who=QA,
         source=[RECEIVED, INVESTIGATING],
     ),
@@ -150,18 +156,51 @@ COMPLAINT = sdk.Workflow(
     Step(
         "cancel",
         _("Cancel as logged in error"),
-        form=ReasonForm,
-        help=_("Once it is triaged, conclude it as logged in error, which a second person signs."),
+        services.propose_cancellation,
+        ReasonForm,
+        help=_("A second person in QA must sign that. Once it is triaged, conclude it as logged in error."),
         who=QA,
         source=[RECEIVED],
-        target=CANCELLED,
         only_if=[
             MustNot(
-                _("It may concern an authority, so two people must end it."),
+                _("It may concern an authority, so it must be triaged."),
                 Q(Exists(AuthorityReport.objects.filter(complaint=OuterRef("pk")))),
             )
         ],
-        signs=Phrase("complaint.cancelled", _("Complaint logged in error")),
+    ),
+    Step(
+        "approve-cancellation",
+        _("Approve the cancellation"),
+        services.approve_cancellation,
+        who=QA,
+        source=[RECEIVED],
+        target=CANCELLED,
+        only_if=[Must(_("No cancellation is proposed."), Q(proposal=Complaint.Proposal.CANCEL))],
+        barred=[SECOND_PERSON],
+        signs=services.CANCELLED,
+        prompt=_("Sign or decline the cancellation, as a second person."),
+        queue=PROPOSALS,
+    ),
+    Step(
+        "approve-receipt",
+        _("Approve the later day of receipt"),
+        services.approve_receipt,
+        help=_("The deadline of every report to an authority moves with it."),
+        who=QA,
+        source=OPEN,
+        only_if=[Must(_("No later day is proposed."), Q(proposal=Complaint.Proposal.LATER))],
+        barred=[SECOND_PERSON],
+        signs=services.RECEIVED_LATER,
+        prompt=_("Sign or decline the later day of receipt, as a second person."),
+        queue=PROPOSALS,
+    ),
+    Step(
+        "decline",
+        _("Decline the proposal"),
+        services.decline_proposal,
+        ReasonForm,
+        who=QA,
+        only_if=[MustNot(_("Nothing is proposed."), Q(proposal=""))],
     ),
     open=OPEN,
     stages=[*OPEN, CLOSED],

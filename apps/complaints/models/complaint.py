@@ -25,6 +25,10 @@ class Complaint(sdk.Assignable):
         MAJOR = "major", _("Major")
         MINOR = "minor", _("Minor")
 
+    class Proposal(models.TextChoices):
+        LATER = "later", _("Move the day of receipt later")
+        CANCEL = "cancel", _("Cancel it as logged in error")
+
     class Outcome(models.TextChoices):
         CONFIRMED = "confirmed", _("Confirmed")
         NOT_CONFIRMED = "not_confirmed", _("Not confirmed")
@@ -75,6 +79,11 @@ class Complaint(sdk.Assignable):
         blank=True,
         related_name="complaints",
     )
+
+    proposal = models.CharField(_("proposal"), max_length=10, choices=Proposal.choices, blank=True)
+    proposed_by = sdk.person(_("proposed by"))
+    proposed_day = past_day(_("proposed day of receipt"), null=True, blank=True)
+    proposal_reason = sdk.long_text(_("reason for the proposal"))
 
     outcome = models.CharField(_("outcome"), max_length=15, choices=Outcome.choices, blank=True)
     conclusion = sdk.long_text(_("conclusion"))

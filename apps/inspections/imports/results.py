@@ -7,7 +7,13 @@ from django.db.models import Max
 
 from apps.inspections.imports.batches import FACTS
 from apps.inspections.imports.columns import TEST, Tests, targets_in
-from apps.inspections.imports.counts import BLANKS, RESULTS_ADDED, RESULTS_FAILING, RESULTS_STORED
+from apps.inspections.imports.counts import (
+    BLANKS,
+    RESULTS_ADDED,
+    RESULTS_FAILING,
+    RESULTS_OF_REJECTED,
+    RESULTS_STORED,
+)
 from apps.inspections.imports.lots import LotResults
 from apps.inspections.imports.overlap import stored_results, traits_of
 from apps.inspections.imports.spool import CHUNK, RowsByBatch
@@ -22,6 +28,7 @@ from frame.imports.reading.headers import units_in
 from frame.notation.units import check_unit, one_unit
 from frame.records.refusals import Refused
 
+MOST_NOTES = 30
 _IDS = ("external_id", "corrects", "retest_of")
 _NOT_OF_A_RESULT = {*FACTS, "lots"}
 
@@ -84,6 +91,12 @@ class ResultLoader:
             for problem in problems:
                 job.refuse(*problem)
             return
+        if warnings := [
+            each.warning for each in answers if each.warning and each.is_new and not job.is_history
+        ]:
+            job.count(RESULTS_OF_REJECTED, len(warnings))
+            untold = [warning for warning in dict.fromkeys(warnings) if warning not in job.notes]
+            job.notes += untold[: max(0, MOST_NOTES - len(job.notes))]
         counts = {
             RESULTS_ADDED: sum(answer.is_new for answer in answers),
             RESULTS_FAILING: sum(answer.is_new and answer.verdict == FAIL for answer in answers),

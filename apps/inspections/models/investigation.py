@@ -232,6 +232,7 @@ class Assessment(Record):
         ASSESSED = "assessed", _("Results assessed")
         CONFIRMED = "confirmed", _("Queried values confirmed")
         WITHDRAWN = "withdrawn", _("Results withdrawn")
+        REVIEWED = "reviewed", _("Values that others entered reviewed")
 
     kind = models.CharField(_("kind"), max_length=10, choices=Kind.choices, default=Kind.ASSESSED)
     card = models.ForeignKey(

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.services.changes import require_text
-from apps.inspections.authorship import authors_behind
+from apps.inspections.authorship import authors_behind, unreviewed, work_of_others
 from apps.inspections.models import Assessment, InspectionCard, Result, Sample
 from apps.inspections.worksheets.entries import Determination
 from apps.inspections.worksheets.loading import Worksheets, read_sheet
@@ -43,6 +43,15 @@ def review_card(
     return card
 
 
+@service()
+def review_in_part(user: User, card: InspectionCard, *, proof: Proof, remark: str = "") -> InspectionCard:
+    """Review the values that others entered, so that one of them can review the rest."""
+    ids = work_of_others(user, unreviewed(card, card.reviewed_through_id or 0))
+    statement = remark.strip() or str(_("These values agree with the raw data."))
+    record_assessment(user, card, Kind.REVIEWED, statement, proof, ids)
+    return card
+
+
 def void_reviews(user: User, subject: Batch | Sample) -> None:
     subject.cards.filter(status=InspectionCard.Status.REVIEWED).update(status=InspectionCard.Status.CHANGED)
 
@@ -50,8 +59,11 @@ def void_reviews(user: User, subject: Batch | Sample) -> None:
 def reviews_of(card: InspectionCard) -> dict[Signature, set[int]]:
     """Return each review, oldest first, with the results that it was the first to cover."""
     reviews, covered = {}, set[int]()
-    for signature in Signature.of(card):
-        signed = {result["id"] for result in json.loads(signature.snapshot)["content"]["results"]}
+    in_part = Assessment.objects.filter(card=card, kind=Kind.REVIEWED)
+    of_parts = Signature.objects.filter(record_table=Assessment._meta.db_table, record_id__in=in_part)
+    for signature in Signature.of(card).order_by().union(of_parts, all=True).order_by("id"):
+        results = json.loads(signature.snapshot)["content"]["results"]
+        signed = set(results) if signature.record_model is Assessment else {each["id"] for each in results}
         reviews[signature], covered = signed - covered, covered | signed
     return reviews
 

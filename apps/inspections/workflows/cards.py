@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import BigIntegerField, Exists, OuterRef, Q
-from django.db.models.functions import Coalesce
+from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Action, Nonconformance
 from apps.inspections import forms
-from apps.inspections.authorship import authors_behind, authors_of, none_by, withdrawals_in_doubt
+from apps.inspections.authorship import authors_behind, none_by
 from apps.inspections.models import (
     Assessment,
     InspectionCard,
@@ -21,15 +20,16 @@ from apps.inspections.models import (
 from apps.inspections.names import SEND_RESULTS
 from apps.inspections.release import HAS_UNDETERMINED
 from apps.inspections.services import cards, history, results
+from apps.inspections.workflows import reviewers
 from apps.inspections.worksheets.loading import sheet_of
 from apps.products.models import Batch, Limit, Product, Specification
 from apps.products.models.batch import SET_ASIDE
 from apps.products.services.catalogue import AUTHORS
 from frame.records.models import User
 from frame.records.roles import Role
-from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, Obstacle, Sifted, shared
+from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, Obstacle, Sifted
 from frame.workflow.queues import Group, Queue, Watch
-from frame.workflow.steps import Shows, Step, records_naming, step_named
+from frame.workflow.steps import Shows, Step, records_naming
 from frame.workflow.workflows import Steps, Workflow
 
 Status, Kind = InspectionCard.Status, Assessment.Kind
@@ -44,38 +44,6 @@ def _missing(card: InspectionCard) -> Iterator[Obstacle]:
     if missing := sheet_of(card).missing():
         text = _("The card is incomplete. It still needs: %(tests)s.") % {"tests": ", ".join(missing)}
         yield Obstacle(text, who=Role.ANALYST.label)
-
-
-@shared
-def _new_authors(card: InspectionCard) -> list[User]:
-    """What an earlier review covered has had its second person, so it does not count again."""
-    withdrew = User.objects.filter(pk__in=withdrawals_in_doubt(card).values("user"))
-    return [*authors_of(card.results.filter(pk__gt=card.reviewed_through_id or 0)), *withdrew]
-
-
-def _may_review(card: InspectionCard, user: User) -> bool:
-    return user not in _new_authors(card)
-
-
-def _lack_of_a_reviewer(card: InspectionCard) -> Iterator[Obstacle]:
-    authors = _new_authors(card)
-    if (
-        authors
-        and not step_named(InspectionCard, "review")
-        .people()
-        .exclude(pk__in=[each.pk for each in authors])
-        .exists()
-    ):
-        text = _(
-            "Everyone who may review it has entered or withdrawn a value. Give one more person an analyst's role."
-        )
-        yield Obstacle(text, who=Role.ADMINISTRATOR.label)
-
-
-def _none_new_by(user: User) -> Q:
-    reviewed = Coalesce(OuterRef("reviewed_through"), 0, output_field=BigIntegerField())
-    withdrew = Exists(withdrawals_in_doubt(OuterRef(OuterRef("pk"))).filter(user=user))
-    return none_by(user, Result.objects.filter(card=OuterRef("pk"), pk__gt=reviewed)) & ~Q(withdrew)
 
 
 def _may_confirm(card: InspectionCard, user: User) -> bool:
@@ -127,6 +95,8 @@ def _on_a_batch(pk: int) -> Iterator[Any]:
     yield Action.objects.filter(nonconformances__affected__batch=pk)
 
 
+COMPLETE, COUNTS = Sifted(Finds(_missing), Q(is_complete=True)), Must("", STILL_COUNTS)
+TO_REVIEW = Queue("cards_to_review", _("Cards to review"), order=10)
 IS_CORRECTED = Q(Exists(Result.objects.filter(corrects=OuterRef("pk"))))
 IS_SET_ASIDE = (
     ~Q(invalidations=None)
@@ -181,12 +151,29 @@ CARDS = [
             who=(*ANALYST, *QA),
             source=UNSIGNED,
             target=Status.REVIEWED,
-            barred=[Sifted(Check(OWN_WORK, _may_review), _none_new_by)],
-            needs=[Sifted(Finds(_missing), Q(is_complete=True))],
-            due_if=[Must("", STILL_COUNTS)],
+            barred=[Sifted(Check(OWN_WORK, reviewers.may_review), reviewers.none_new_by)],
+            needs=[COMPLETE],
+            due_if=[COUNTS],
             signs=cards.REVIEWED,
             prompt=_("Review it against the raw data. Whoever entered a value cannot."),
-            queue=Queue("cards_to_review", _("Cards to review"), order=10),
+            queue=TO_REVIEW,
+        ),
+        Step(
+            "review-in-part",
+            _("Review the others' values"),
+            cards.review_in_part,
+            forms.ReviewForm,
+            help=_(
+                "You confirm that the values that you neither entered nor measured agree with the raw data."
+            ),
+            who=(*ANALYST, *QA),
+            source=UNSIGNED,
+            only_if=[reviewers.CAN_REVIEW_A_PART],
+            needs=[COMPLETE],
+            due_if=[COUNTS],
+            signs=cards.MEANINGS[Kind.REVIEWED],
+            prompt=_("Review the values that others entered. One of them then reviews the rest."),
+            queue=TO_REVIEW,
         ),
         Step(
             "assess",
@@ -232,7 +219,7 @@ CARDS = [
         ),
         open=UNSIGNED,
         counts=STILL_COUNTS,
-        also_needed=[Finds(_lack_of_a_reviewer)],
+        also_needed=[Finds(reviewers.lack_of_a_reviewer)],
         automatic=[(Status.REVIEWED, Status.CHANGED)],
     ),
     Watch(
@@ -242,6 +229,14 @@ CARDS = [
         model=InspectionCard,
         who=ANALYST,
         shown_under=Group.DO,
+    ),
+    Watch(
+        "cards_without_a_reviewer",
+        _("Cards that every reviewer had a hand in"),
+        where=lambda user: AWAITS_REVIEW & reviewers.nobody_may_review(),
+        is_urgent=True,
+        model=InspectionCard,
+        who=QA,
     ),
     Watch(
         "cards_undetermined",

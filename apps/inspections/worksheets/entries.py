@@ -14,7 +14,7 @@ from apps.inspections.judging.verdicts import FAIL, UNDETERMINED
 from apps.inspections.models import Assessment, LabInvestigation, Result
 
 PLANNED, RETEST, EXTRA = Result.Purpose.values
-ASSESSED, CONFIRMED, WITHDRAWN = Assessment.Kind.values
+ASSESSED, CONFIRMED, WITHDRAWN, REVIEWED = Assessment.Kind.values
 
 
 @dataclass(slots=True, eq=False)

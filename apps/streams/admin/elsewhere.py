@@ -8,6 +8,7 @@ from apps.streams.admin.alarms import alarms_table
 from apps.streams.admin.charts import batch_url, chart_panel
 from apps.streams.admin.monitors import monitors_table
 from apps.streams.models import Alarm, Monitor, Watch
+from apps.streams.names import FROM_AN_ALARM
 from apps.streams.summaries import FIGURES, numbers_of, of_span
 from frame.pages.panels import MAX_ROWS, Panel, panel, records_table, table
 from frame.records.display import Link
@@ -65,5 +66,5 @@ def product_streams(product: Product, user: User) -> Panel | None:
 
 @panel(Nonconformance, 5)
 def case_alarms(case: Nonconformance, user: User) -> Panel | None:
-    is_shown = case.origin == Nonconformance.Origin.ALARM and user.has_role(*Alarm.readers)
+    is_shown = case.origin == FROM_AN_ALARM.key and user.has_role(*Alarm.readers)
     return alarms_table(case) if is_shown else None

@@ -11,6 +11,7 @@ from apps.capa.services.reporting import open_nonconformances
 from apps.products.models import Batch, Hold
 from apps.products.services.holds import lift_holds_of
 from apps.streams.models import Alarm
+from apps.streams.names import FROM_AN_ALARM
 from frame.phrases import Phrase
 from frame.records.acting import save, service
 from frame.records.display import plain
@@ -70,7 +71,7 @@ def _case_for(alarm: Alarm, note: str, at: datetime | None) -> Nonconformance:
     measured = alarm.stream or (alarm.monitor.characteristic if alarm.monitor else None)
     noticed_at = at or timezone.now()
     return Nonconformance(
-        origin=Nonconformance.Origin.ALARM,
+        origin=FROM_AN_ALARM.key,
         title=f"{alarm.source}. {alarm.finding}",
         description=f"{note}\n\n{told % facts}".strip(),
         product=measured.product if measured else None,

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from frame.records.models import Attached, User
+from frame.records.models.base import models_by_table
 
 
 class FitRequest(Attached):
@@ -28,3 +29,8 @@ class FitRequest(Attached):
     @property
     def subject_key(self) -> str:
         return f"{self.record_table}:{self.record_id}"
+
+    @property
+    def subject_title(self) -> str:
+        """A name that people typed is shown as it was. A model's `fixed_name` is ours, and takes the site's words."""
+        return str(getattr(models_by_table().get(self.record_table), "fixed_name", self.subject_name))

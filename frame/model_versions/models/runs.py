@@ -42,7 +42,7 @@ class FitRun(FitRequest, PendingWork, Listed):
         ]
 
     def __str__(self) -> str:
-        return gettext("Fit for %(subject)s") % {"subject": self.subject_name}
+        return gettext("Fit for %(subject)s") % {"subject": self.subject_title}
 
     def on_failed(self) -> None:
         if not self.is_automatic and not self.requested_by.is_system:

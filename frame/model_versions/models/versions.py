@@ -86,7 +86,7 @@ class ModelVersion(FitRequest, Record):
 
     def __str__(self) -> str:
         return gettext("%(subject)s, version %(number)s") % {
-            "subject": self.subject_name,
+            "subject": self.subject_title,
             "number": self.number,
         }
 

@@ -78,11 +78,16 @@ def the_assay_limits_change(walk):
 
 def reviewers_of(result):
     """Return who signed a review that covered this result, other than whoever entered it or is named in it."""
+    whole = [
+        each
+        for each in signatures(result.card)
+        if result.pk in [row["id"] for row in each.content["results"]]
+    ]
+    in_part = [each for word in verdicts.words(["reviewed"], results=result) for each in signatures(word)]
     return [
         signature.user
-        for signature in signatures(result.card)
-        if result.pk in [row["id"] for row in signature.content["results"]]
-        and signature.user_id != result.sender_id
+        for signature in [*in_part, *whole]
+        if signature.user_id != result.sender_id
         and result.analyst not in (signature.user.username, signature.user.full_name)
     ]
 

@@ -94,6 +94,14 @@ def no_one_person_buries_a_serious_case(walk):
 
 
 @always
+def no_one_person_cancels_a_report_that_is_not_rated(walk):
+    for case in _ended().filter(status="cancelled", risk__in=["", "undetermined"]):
+        if hasattr(case, "proposal"):  # 0.1.0 allowed it.
+            asked = [entry for entry in changes(case, "proposed_by_id") if entry.new["proposed_by_id"]]
+            assert asked and asked[-1].actor != signatures(case)[-1].user.username, f"one person ended {case}"
+
+
+@always
 def whoever_wrote_an_investigation_does_not_close_it(walk):
     for case in _ended().filter(closure="full"):
         wrote = {entry.actor for entry in changes(case, *FINDINGS) if entry.operation == "UPDATE"}

@@ -1,6 +1,7 @@
 """Complaints, shipments and recalls."""
 
 from collections import Counter
+from datetime import timedelta
 from decimal import Decimal
 
 from django.utils import timezone
@@ -16,6 +17,7 @@ RARE = ASIDE / 5
 drive("Complaint", add=ASIDE / 2, triage=ONWARD, open_case=2, link_case=ASIDE, conclude=ONWARD, reply=3)
 drive("Complaint", close=ONWARD, correct=RARE, complainant=RARE, reopen=RARE, cancel=RARE)
 drive("Complaint", extend=RARE, bring_forward=RARE, reassign=RARE)
+drive("Complaint", approve_cancellation=ONWARD, approve_receipt=ONWARD, decline=3)
 drive("AuthorityReport", send=ONWARD, not_needed=3, reopen=RARE)
 drive("Shipment", add=ASIDE, cancel=RARE)
 drive(
@@ -38,7 +40,8 @@ WAITS_FOR["Complaint"] = lambda complaint: [*filter(None, [complaint.case]), *co
 @answers("Complaint", "add", "correct")
 def what_was_reported(walk, complaint):
     (batch,) = some_batches(walk, 0.7) or [None]
-    told = {"received_on": timezone.localdate(), "product": None, "batch_number": batch and batch.full_number}
+    day = timezone.localdate() - timedelta(walk.chance.choice([0, 0, 2]))
+    told = {"received_on": day, "product": None, "batch_number": batch and batch.full_number}
     return told if complaint else told | {"name": NAME, "description": f"{NAME} found it broken."}
 
 
@@ -104,3 +107,15 @@ def a_closed_recall_agrees_with_the_shipments_and_the_returns(walk, recall):
     signed = signatures(recall)[-1].content["figures"]["quantities"]
     assert sum(Decimal(each["outstanding"]) for each in signed) == (+gaps).total()
     walk.reached.add("a closed recall")
+
+
+@always
+def no_one_person_cancels_a_complaint_or_puts_off_its_receipt(walk):
+    for complaint in rows("Complaint", source_system=""):
+        for entry in changes(complaint, "received_on", "status"):
+            is_later = entry.old and entry.new.get("received_on", "") > entry.old.get("received_on", "")
+            if is_later or entry.new.get("status") == "cancelled":
+                asked = [each for each in changes(complaint, "proposed_by_id") if each.pk < entry.pk]
+                assert asked and asked[-1].actor != entry.actor, (
+                    f"{entry.actor} did that to {complaint} alone"
+                )

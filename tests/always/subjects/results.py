@@ -25,7 +25,7 @@ OPEN = ["phase_1", "phase_2"]
 
 drive("Result", correct=ASIDE / 2)
 drive("InspectionCard", review=ONWARD, assess=ONWARD, confirm_values=ONWARD, grade=ASIDE / 5, score=0)
-drive("InspectionCard", withdraw_results=ASIDE)
+drive("InspectionCard", withdraw_results=ASIDE, review_in_part=ONWARD)
 drive("LabInvestigation", extend=ASIDE / 2, bring_forward=ASIDE / 2, reassign=ASIDE / 2)
 drive(
     "LabInvestigation", record_findings=ONWARD, begin_phase_two=ONWARD, plan_retests=ONWARD, conclude=ONWARD

@@ -18,7 +18,7 @@ def test_cases_actions_checks_and_extensions_conform(cases, people, plant):
     lowered = cases.assessed("critical")
     flow.assess(qa, lowered, category=lowered.category, risk="minor", reason="A staple in the box.")
     cancelling.cancel_nonconformance(qa, cases.under_way(), reason="Twice")
-    cancelling.cancel_nonconformance(qa, cases.reported(), reason="A test entry")
+    cancelling.cancel_nonconformance(qa, cases.assessed("minor"), reason="A test entry")
     analysis.add_hypothesis(qa, cases.investigating(), family="method", statement="Too fast")
     action = cases.action(cases.under_way(risk="undetermined"), criterion="None recurs.")
     request_extension(qa, action, new_due_on=action.due_on + timedelta(9), reason="Parts")

@@ -136,7 +136,7 @@ def test_everyone_who_changed_an_investigation_is_an_author_and_an_unchanged_sav
 
 def test_cancelling_a_duplicate_moves_its_holds_to_the_original(cases, people, plant, api_as):
     batch, original = plant.batch(plant.product()), cases.reported()
-    duplicate = cases.reported(batches=[batch])
+    duplicate = cases.assessed("minor", batches=[batch])
     address = f"/api/v1/nonconformances/{duplicate.number}/cancel/"
     answer = api_as(people.qa).post(address, {"reason": "Twice", "duplicate_of": original.number}).json()
     assert (answer["status"], answer["duplicate_of"]) == ("cancelled", original.number)
@@ -224,13 +224,26 @@ def test_a_proposed_cancellation_waits_for_a_signer_only_while_it_can_be_signed(
     assert in_queue(people.qa2, "proposals_to_sign") == [case]
 
 
-def test_a_report_is_not_set_aside_before_its_rating_without_others_hearing(cases, plant, people):
+def test_what_one_person_sets_aside_the_others_hear_of(cases, plant, people):
     case = cases.reported(batches=[plant.batch(plant.product())])
     link, others = case.affected.get(), (case.reported_by, people.qa2)
     signed(batches.decide_batch, people.qa, link, decision="in_error", reason="Not ours")
-    cancelling.cancel_nonconformance(people.qa, case, reason="Nothing")
+    cancelling.cancel_nonconformance(people.qa, rate(people.qa, case, "minor"), reason="Nothing")
     for user in others:
         assert [str(each) for each in user.notices.filter(code="step.announced").order_by("pk")] == [
             f"{link}: Linked in error, by {people.qa}. Not ours",
             f"{case}: Cancelled, by {people.qa}. Nothing",
         ]
+
+
+@pytest.mark.parametrize("rating", ["", "undetermined"])
+def test_a_report_that_is_not_rated_is_cancelled_only_by_two_people(cases, people, rating):
+    case, harmless = cases.reported(title="A patient cut her mouth"), cases.assessed("minor")
+    if rating:
+        rate(people.qa, case, rating)
+    for original in (harmless, None):
+        assert cancelling.cancel_nonconformance(people.qa, case, reason="x", duplicate_of=original).is_open
+    with pytest.raises(Refused, match="your own work"):
+        signed(cancelling.approve_cancellation, people.qa, case)
+    assert in_queue(people.qa2, "proposals_to_sign") == [case]
+    assert signed(cancelling.approve_cancellation, people.qa2, case).status == "cancelled"

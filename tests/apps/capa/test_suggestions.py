@@ -8,6 +8,8 @@ from apps.capa.services import flow, suggestions
 from apps.capa.services.training import as_cases
 from frame.model_versions.models import FitRun, ModelVersion
 from frame.model_versions.services.versions import approve_version, retire_version
+from frame.setup.appearance import change_words
+from frame.site.models import SiteSettings
 from harness.fixtures.cases import entry
 from harness.fixtures.people import proof, take_step
 from harness.past_cases import PAST_CASES
@@ -177,3 +179,14 @@ def test_qa_sees_the_close_cases_that_were_rated_higher(load, cases, people, pag
         assert "Close cases were rated higher" in pages.get(address).text
     flow.assess(people.qa, case, category=entry("Contamination"), risk="critical", reason="As before")
     assert "rated higher" not in pages.get(case.get_absolute_url()).text
+
+
+def test_the_advisors_name_and_conclusion_take_the_sites_words(advisor, cases, people, pages_as, worked):
+    with worked():
+        case = cases.reported(**LEAFLET)
+    change_words(
+        people.qa, SiteSettings.objects.get(), reason="Ours", nonconformance="Deviation", action="CAPA"
+    )
+    page = pages_as(people.qa).get(case.get_absolute_url()).text
+    assert "Deviation advisor, version 1" in page and "<li>CAPAs: " in page
+    assert "Nonconformance advisor" not in page and "<li>Actions" not in page

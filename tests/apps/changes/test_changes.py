@@ -118,6 +118,30 @@ def test_a_version_that_joins_later_needs_every_approval_again(people, changes, 
     assert verify() == []
 
 
+def test_a_carried_draft_stays_as_it_was_approved_and_taking_it_off_clears_the_approvals(
+    people, changes, procedures, product
+):
+    with sdk.acting(people.qa):
+        production = sdk.Team.objects.create(name="Production")
+        production.members.add(people.reporter)
+    change = changes.assess(changes.requested(products=[product]), functions=[production])
+    draft, procedure = draft_specification(people.analyst, product), procedures.draft()
+    take(people.analyst, change, "carry", specification=draft, procedureversion=procedure)
+    edits = [
+        lambda: take(people.analyst, draft.limits.first(), "edit", lower="90.0", reason="Wider."),
+        lambda: take(people.analyst, procedure, "edit", title="Cleaning less often"),
+    ]
+    edits[0]()
+    for user, step in ((people.reporter, "endorse"), (people.qa, "approve")):
+        take(user, change, step)
+        for edit in edits:
+            with pytest.raises(sdk.Refused, match="approvals that cover it"):
+                edit()
+    take(people.qa, change, "drop", item=change.items.first(), reason="It needs more work.")
+    assert (change.status, change.approvals.get().signed_by) == ("assessed", None)
+    assert edits[1]().title == "Cleaning less often"
+
+
 def test_versions_and_actions_follow_their_change_all_together_or_not_at_all(
     people, changes, procedures, plant, product, cases, pages_as
 ):

@@ -23,6 +23,16 @@ FRIDAY = date(2025, 12, 19)
 def test_complaints_and_their_reports_conform(desk, people, everyone):
     desk.logged(to_report=["defect"])
     desk.take(people.qa, desk.logged(), "cancel", reason="Twice.")
+    desk.take(
+        people.qa2, desk.take(people.qa, desk.logged(), "cancel", reason="Twice."), "approve-cancellation"
+    )
+    desk.take(
+        people.qa,
+        desk.logged(received_on=FRIDAY),
+        "correct",
+        received_on=FRIDAY + timedelta(3),
+        reason="Stamp.",
+    )
     desk.triage(desk.logged(), "major")
     desk.conclude(desk.triage(desk.logged()))
     closed = desk.conclude(desk.triage(desk.logged(to_report=["defect", "adverse_event"])))
@@ -63,16 +73,37 @@ def test_correcting_the_day_of_receipt_moves_the_deadlines(desk, people):
     assert (complaint.reports.get().due_on, complaint.due_on) == (date(2025, 12, 24), date(2025, 12, 22))
 
 
-@pytest.mark.parametrize("to_report", [["defect"], []])
-def test_the_rest_of_qa_is_told_when_the_day_of_receipt_moves_later(desk, people, pages_as, to_report):
-    complaint, other = desk.logged(received_on=FRIDAY, to_report=to_report), people.qa2
-    told = Notice.objects.filter(code="step.announced")
+def test_the_day_of_receipt_moves_later_only_under_a_second_persons_signature(desk, people, pages_as):
+    complaint, later = desk.logged(received_on=FRIDAY, to_report=["defect"]), FRIDAY + timedelta(7)
+    other = pages_as(people.qa2)
+    desk.take(people.qa, complaint, "correct", received_on=later, reason="Misread stamp.")
+    assert (complaint.received_on, complaint.reports.get().due_on) == (FRIDAY, date(2025, 12, 24))
+    assert Notice.objects.get(code="complaint.proposed").recipient == people.qa2
+    with pytest.raises(sdk.Refused, match="your own work"):
+        desk.take(people.qa, complaint, "approve-receipt")
+    page = other.get(complaint.url("approve-receipt")).text
+    assert "2025-12-26" in page and "Misread stamp." in page
+    assert take_step(other, complaint, "approve-receipt").status_code == 302
+    assert complaint.reports.get().due_on == date(2025, 12, 31)
+    assert sdk.Signature.of(complaint).get().reason == "2025-12-19 → 2025-12-26: Misread stamp."
+
+
+def test_an_earlier_day_of_receipt_never_puts_a_report_off(desk, people):
+    complaint = desk.logged(received_on=FRIDAY, to_report=["defect"])
+    desk.take(people.qa, Deadlines.current(), "edit", defect_days=30, reason="In a hurry.")
     desk.take(people.qa, complaint, "correct", received_on=FRIDAY - timedelta(1), reason="It came earlier.")
-    assert not told.exists()
-    desk.take(people.qa, complaint, "correct", received_on=FRIDAY + timedelta(7), reason="Misread stamp.")
-    assert told.get().recipient == other
-    page = pages_as(other).get(Notice.list_url()).text
-    assert "from 2025-12-18 to 2025-12-26" in page and "Misread stamp." in page
+    assert complaint.reports.get().due_on == date(2025, 12, 24)
+
+
+def test_a_complaint_is_cancelled_before_its_triage_only_by_two_people(desk, people):
+    complaint = desk.take(people.qa, desk.logged(), "cancel", reason="Twice.")
+    with pytest.raises(sdk.Refused, match="your own work"):
+        desk.take(people.qa, complaint, "approve-cancellation")
+    desk.take(people.qa2, complaint, "decline", reason="The other is of another pack.")
+    with pytest.raises(sdk.Refused, match="No cancellation is proposed"):
+        desk.take(people.qa2, complaint, "approve-cancellation")
+    desk.take(people.qa, complaint, "cancel", reason="It is the same pack.")
+    assert desk.take(people.qa2, complaint, "approve-cancellation").status == "cancelled"
 
 
 def test_a_program_logs_a_complaint_and_an_unknown_batch_is_kept(people, plant, api_as, pages_as):
@@ -120,7 +151,7 @@ def test_a_complaint_once_rated_serious_needs_its_case_and_a_second_person(desk,
 
 def test_it_closes_only_with_its_reply_and_reports_and_as_its_signer_saw_it(desk, people, cases, pages_as):
     complaint, pages = desk.logged(to_report=["adverse_event"]), pages_as(people.qa2)
-    with pytest.raises(sdk.Refused, match="two people"):
+    with pytest.raises(sdk.Refused, match="must be triaged"):
         desk.take(people.qa, complaint, "cancel", reason="In a hurry.")
     desk.take(
         people.qa, desk.triage(complaint, "major"), "link-case", case=cases.under_way(), reason="The same."

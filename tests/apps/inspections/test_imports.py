@@ -15,7 +15,7 @@ from apps.inspections.worksheets.entries import Entry
 from apps.products.models import Batch, Characteristic, Hold
 from frame.accounts.services import create_account
 from frame.records.models import Event, Notice
-from harness.fixtures.people import PASSWORD
+from harness.fixtures.people import PASSWORD, take
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES, MEAN
 
 HISTORY = ("--history", "Old LIMS")
@@ -368,3 +368,14 @@ def test_the_usual_headers_of_a_lab_export_need_no_mapping(run, batch):
     )
     result = Result.objects.get()
     assert (result.value, result.measured_at.date(), result.method) == ("99.0", date(2026, 1, 5), "HPLC")
+
+
+def test_a_file_is_warned_of_a_rejected_batch_also_in_its_dry_run(run, plant, people):
+    batch = plant.batch(plant.product())
+    plant.batch(batch.product, "B002")
+    take(people.qa, batch, "reject", reason="Dropped.")
+    content = "product,batch,characteristic,value\nPARA-500,B001,assay,99.5\nPARA-500,B002,assay,99.5\n"
+    for options in (["--dry-run"], []):
+        output = run(content, *options)
+        assert "PARA-500 B001 is rejected" in output and "B002 is rejected" not in output
+        assert "results added to a batch that is rejected: 1" in output

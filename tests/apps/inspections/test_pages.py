@@ -5,9 +5,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from apps.inspections.models import Result
+from apps.inspections.models import InspectionCard, Result
+from apps.inspections.services.cards import reviews_of
+from frame.conformance import check_record_type
+from frame.records.refusals import Refused
 from frame.workflow.steps import revision
-from harness.fixtures.people import take_step
+from harness.fixtures.cases import in_queue
+from harness.fixtures.people import take, take_step
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES, MEAN
 
 LOOK = {"code": "look", "kind": "choice", "options": ["White", "Mottled"], "accepted": ["White"]}
@@ -139,8 +143,35 @@ def test_lists_take_as_many_queries_for_many_records_as_for_one(qa, people, api_
 
 def test_a_card_that_everyone_had_a_hand_in_says_who_can_free_it(people, plant, lab, pages_as):
     batch = plant.batch(plant.product())
-    lab.send(batch, "assay", "99.5")
-    lab.send(batch, "impurity_total", "0.20", analyst=people.qa.full_name)
+    lab.send(batch, "assay", "99.5", analyst=people.qa.email or people.qa.username)
+    lab.send(batch, "impurity_total", "0.20", analyst=", ".join(people.qa.full_name.rsplit(" ", 1)[::-1]))
+    assert in_queue(people.qa, "cards_without_a_reviewer") == [batch.cards.get()]
+    assert in_queue(people.qa, "cards_to_review") == []
     url, words = batch.cards.get().get_absolute_url(), "Everyone who may review it has entered"
     assert words in pages_as(people.qa).get(url).text
     assert words not in pages_as(people.qa2).get(url).text
+    assert in_queue(people.qa, "cards_without_a_reviewer") == []
+
+
+def test_those_who_all_entered_values_review_each_others(people, plant, lab, qa):
+    batch = plant.batch(plant.product())
+    [theirs] = lab.send(batch, "assay", "99.5")
+    [own] = lab.send(batch, "impurity_total", "0.20", by=people.lims, analyst=people.qa.full_name)
+    card = batch.cards.get()
+    assert in_queue(people.qa, "cards_to_review") == in_queue(people.analyst, "cards_to_review") == [card]
+    check_record_type(InspectionCard, [people.qa, people.analyst])
+    assert take_step(qa, card, "review-in-part").status_code == 302
+    assert (in_queue(people.qa, "cards_to_review"), in_queue(people.analyst, "cards_to_review")) == (
+        [],
+        [card],
+    )
+    for user, step, why in (
+        (people.qa, "review", "your own work"),
+        (people.analyst, "review-in-part", "had a hand"),
+    ):
+        with pytest.raises(Refused, match=why):
+            take(user, card, step)
+    take(people.analyst, card, "review")
+    covered = {signature.user: ids for signature, ids in reviews_of(card).items()}
+    assert covered == {people.qa: {theirs.id}, people.analyst: {own.id}}
+    assert lab.release(batch).status == "released"
