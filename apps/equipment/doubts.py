@@ -143,8 +143,7 @@ def _decide(
     sdk.refuse_own_work(user, *sdk.authors_of(sdk.Result.objects.filter(doubts__in=doubts)))
     Doubt.objects.filter(pk__in=[doubt.pk, *ids]).update(status=status, reason=reason, decided_by=user)
     doubt.refresh_from_db()
-    for each in doubts:
-        sdk.sign(user, each, MEANINGS[status], proof, reason)
+    sdk.sign_all(user, doubts, MEANINGS[status], proof, reason)
     return doubts
 
 

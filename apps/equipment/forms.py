@@ -83,7 +83,11 @@ class DecisionForm(sdk.StepForm):
             del self.fields["also"], self.fields["all_listed"]
             return
         field: Any = self.fields["also"]
-        field.queryset = Doubt.objects.filter(pk__in=[each.pk for each in self.listed]).order_by("pk")
+        field.queryset = (
+            Doubt.objects.filter(pk__in=[each.pk for each in self.listed])
+            .order_by("pk")
+            .select_related("result__limit__characteristic")
+        )
         field.label_from_instance = _described
 
     def clean(self) -> None:

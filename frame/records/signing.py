@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from frame.records.models import Record, Signature, User
+from frame.records.models import Record, Signature, User, content_of
 from frame.records.refusals import Refused
 from frame.registry import Hook
 
@@ -31,7 +31,8 @@ class SignedPart(Hook):
     """Something that every signature covers beside the record's own content. Empty, it is left out."""
 
     key: str
-    read: Callable[[Record], Any]
+    read: Callable[[Any, list[int]], Mapping[int, Any]]
+    """From a model and the ids of its records, returns that part of each that has one."""
 
 
 def prove_identity(request: HttpRequest, user: User, password: str) -> Proof:
@@ -52,34 +53,58 @@ def prove_identity(request: HttpRequest, user: User, password: str) -> Proof:
 
 def sign(user: User, record: Record, meaning: Any, proof: Proof, reason: str = "") -> Signature:
     """Sign `record` as it now stands in the database: call it last in a service."""
+    return sign_all(user, [record], meaning, proof, reason)[0]
+
+
+def sign_all(
+    user: User, records: Sequence[Record], meaning: Any, proof: Proof, reason: str = ""
+) -> list[Signature]:
+    """Give each of these records of one type its own signature."""
     if proof.user_id != user.pk or not user.is_staff:
         raise Refused(_("Only a person who has just given their own password can sign."))
-    snapshot = canonical(
-        {
-            "format": SNAPSHOT_FORMAT,
-            "record": [record._meta.label_lower, record.pk],
-            "signer": user.username,
-            "meaning": str(meaning),
-            "content": record.signed_content(),
-            **signed_parts(record),
-        }
-    )
-    signature = Signature(
-        user=user,
-        full_name=user.full_name,
-        meaning=str(meaning),
-        code=getattr(meaning, "key", ""),
-        reason=reason,
-        snapshot=snapshot,
-        digest=digest_of(snapshot),
-    )
-    signature.record = record
-    signature.save()
-    return signature
+    if not records:
+        return []
+    model, ids, words = type(records[0]), [record.pk for record in records], str(meaning)
+    contents, parts = _contents(model, records), _parts(model, ids)
+    alike = {
+        "user_id": user.pk,
+        "full_name": user.full_name,
+        "meaning": words,
+        "code": getattr(meaning, "key", ""),
+        "reason": reason,
+        "record_table": model._meta.db_table,
+    }
+    signatures = []
+    for pk in ids:
+        snapshot = canonical(
+            {
+                "format": SNAPSHOT_FORMAT,
+                "record": [model._meta.label_lower, pk],
+                "signer": user.username,
+                "meaning": words,
+                "content": contents[pk],
+                **parts[pk],
+            }
+        )
+        signatures.append(Signature(record_id=pk, snapshot=snapshot, digest=digest_of(snapshot), **alike))
+    return Signature.objects.bulk_create(signatures, batch_size=1000)
+
+
+def _contents(model: type[Record], records: Sequence[Record]) -> dict[int, dict[str, Any]]:
+    """Where a signature covers a record's own columns and no more, one query reads them all."""
+    if model.signed_content is not Record.signed_content:
+        return {record.pk: record.signed_content() for record in records}
+    rows = model._default_manager.filter(pk__in=[record.pk for record in records])
+    return {row["id"]: row for row in content_of(rows)}
+
+
+def _parts(model: type[Record], ids: list[int]) -> dict[int, dict[str, Any]]:
+    read = {part.key: part.read(model, ids) for part in SignedPart.all()}
+    return {pk: {key: values[pk] for key, values in read.items() if values.get(pk)} for pk in ids}
 
 
 def signed_parts(record: Record) -> dict[str, Any]:
-    return {part.key: value for part in SignedPart.all() if (value := part.read(record))}
+    return _parts(type(record), [record.pk])[record.pk]
 
 
 def refuse_own_work(user: User, *authors: User | None) -> None:

@@ -12,7 +12,7 @@ from frame.records.signing import SignedPart
 from frame.registry import register
 from frame.setup import access, appearance, fields, views
 from frame.site.current import site_changed
-from frame.site.fields import fields_of, takes_site_fields, texts_for
+from frame.site.fields import fields_of, takes_site_fields, texts_of
 from frame.site.models import Area, SavedView, Setting, SiteField, SiteSettings, StepRule, Team
 from frame.workflow.conditions import Check
 from frame.workflow.site_fields import EDIT
@@ -51,7 +51,7 @@ def _filling_in(model: Any) -> Steps:
 
 register(
     AfterStep(_note_change),
-    SignedPart("site_fields", texts_for),
+    SignedPart("site_fields", texts_of),
     *(_filling_in(model) for model in apps.get_models() if takes_site_fields(model)),
     Steps(
         SiteSettings,

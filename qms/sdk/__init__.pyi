@@ -54,6 +54,7 @@ from frame.records.signing import Proof as Proof
 from frame.records.signing import canonical as canonical
 from frame.records.signing import digest_of as digest_of
 from frame.records.signing import sign as sign
+from frame.records.signing import sign_all as sign_all
 from frame.site.current import site as site
 
 # Workflows and other hooks

@@ -13,7 +13,7 @@ from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
 from frame.records.acting import save, service
 from frame.records.models import Listed, User
-from frame.records.signing import Proof, sign
+from frame.records.signing import Proof, sign, sign_all
 from frame.records.tables import insert_all, select
 from frame.registry import Listener
 from frame.workflow.steps import step_named
@@ -147,7 +147,6 @@ def lift_holds_of(user: User, batch: Batch, *, cause: Listed, reason: str, proof
 
 def lift_every_hold_of(user: User, cause: Listed, *, reason: str, proof: Proof) -> None:
     """Lift all that `cause` placed, downstream too, inside a service that has locked the batches."""
-    holds = list(Hold.of(cause).filter(lifted_at=None))
+    holds = list(Hold.of(cause).filter(lifted_at=None).only("pk"))
     Hold.of(cause).filter(lifted_at=None).update(lifted_at=timezone.now())
-    for hold in holds:
-        sign(user, hold, LIFTED, proof, reason)
+    sign_all(user, holds, LIFTED, proof, reason)

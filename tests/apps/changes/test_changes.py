@@ -150,6 +150,7 @@ def test_versions_and_actions_follow_their_change_all_together_or_not_at_all(
     specification = draft_specification(people.analyst, product, change="Tighter.")
     procedure = procedures.revised(procedures.issue(procedures.draft()).procedure)
     take(people.analyst, change, "carry", specification=specification, procedureversion=procedure)
+    take(people.qa2, specification, "edit", change="Tighter still.", product_name="")
     take(people.qa, change, "approve")
     task = take(people.analyst, change, "add-task", description="Fit them.", owner=people.reporter)
     with pytest.raises(sdk.Refused, match="takes effect with this change"):
@@ -167,7 +168,7 @@ def test_versions_and_actions_follow_their_change_all_together_or_not_at_all(
     procedures.approve(procedure)
     pages, seen = pages_as(people.qa), revision(change)
     assert "95.0–105.0" in pages.get(change.url("take-effect")).text
-    take(people.qa2, specification, "edit", change="Tighter still.", product_name="")
+    take(people.qa2, specification, "comment", text="Is it tight enough?")
     assert "changed after you opened it" in take_step(pages, change, "take-effect", revision=seen).text
     with pytest.raises(sdk.Refused, match="PARA-500 v2: You cannot approve your own work"):
         take(people.qa2, change, "take-effect")

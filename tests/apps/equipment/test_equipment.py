@@ -349,3 +349,19 @@ def test_a_samples_result_is_in_doubt_as_it_arrives(people, register, on_stabili
     case = fail(people.analyst, register(), at=ago(1)).nonconformance
     on_stability()
     assert [(each.result.value, each.nonconformance) for each in Doubt.objects.all()] == [("99.5", case)]
+
+
+def test_signing_many_doubts_takes_no_more_queries_than_signing_a_few(people, register, tested, pages_as):
+    pages, counts = pages_as(people.qa), []
+    for code, results in (("A", 2), ("B", 2), ("C", 6)):  # The first fills the caches.
+        instrument = register(code)
+        for number in range(results):
+            tested(f"{code}{number}", 1, code)
+        fail(people.analyst, instrument)
+        doubt = instrument.doubts.first()
+        with CaptureQueriesContext(connection) as queries:
+            pages.get(doubt.url("stands"))
+            take_step(pages, doubt, "stands", reason="Its standards bracketed it.", all_listed="on")
+        counts.append(len(queries))
+    assert counts[2] <= counts[1]
+    assert sdk.Signature.objects.filter(code="doubt.stands").count() == 10 and verify() == []
