@@ -49,12 +49,7 @@ def running_postgres() -> Iterator[Postgres]:
     server = Postgres(DataFolder(settings.DATA_DIR))
     # Parallel workers would use time that is not counted. The rest only hurries the filling.
     server.settings |= {"max_parallel_workers_per_gather": 0, "autovacuum": "off", "max_wal_size": "4GB"}
-    server.settings |= {
-        "fsync": "off",
-        "full_page_writes": "off",
-        "wal_level": "minimal",
-        "max_wal_senders": 0,
-    }
+    server.settings |= {"fsync": "off", "full_page_writes": "off"}
     try:
         server.start()
         yield server

@@ -2,11 +2,18 @@
 
 import time
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from joblib import Parallel, delayed
 
 Result = TypeVar("Result")
+
+
+class Cost(NamedTuple):
+    """In seconds."""
+
+    cpu: float
+    wall: float
 
 
 def cpu_seconds(work: Callable[..., object], *arguments: object) -> float:

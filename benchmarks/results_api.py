@@ -1,4 +1,7 @@
-"""Results through HTTP, with verdicts and audit trail, beside a stock serializer on a plain table."""
+"""Results through HTTP, with verdicts and audit trail, beside DRF on a plain table, with and without a history.
+
+No baseline looks anything up, judges a value or refuses a repeat.
+"""
 
 import json
 import random
@@ -10,8 +13,9 @@ from typing import Any
 
 import requests
 
+from benchmarks.processor import Cost
 from benchmarks.tables import print_heading, print_row
-from harness.running_system import RunningSystem
+from harness.running_system import RunningSystem, cpu_seconds
 
 ROUNDS, BATCHES, TESTS, FAILING, SINGLES = 5, 500, 10, 0.02, 200
 SET_UP = f"""
@@ -27,6 +31,11 @@ numbers = range({(ROUNDS + 2) * BATCHES + 3 * SINGLES})
 register_batches(people.lims, batches=[Batch(product=product, number=f"B{{n}}") for n in numbers])
 print(people.token(people.lims, ["results"]))
 """
+BASELINES = {
+    "Stock as it is": "",
+    "Stock in one transaction": "atomic/",
+    "With django-simple-history, in bulk": "history/",
+}
 Row = dict[str, str]
 
 
@@ -55,24 +64,24 @@ class Client:
         self.session.headers["Authorization"] = f"Bearer {system.python(SET_UP)}"
         self.session.headers["Content-Type"] = "application/json"
 
-    def _seconds(self, path: str, body: Any) -> tuple[float, Any]:
-        data = json.dumps(body)
-        start = time.perf_counter()
+    def _post(self, path: str, body: Any) -> tuple[Cost, Any]:
+        data, processes = json.dumps(body), self.system.processes()
+        cpu, start = cpu_seconds(processes), time.perf_counter()
         response = self.session.post(self.system.url + path, data=data)
         seconds = time.perf_counter() - start
         assert response.status_code == 201, response.text
-        return seconds, response.json()
+        return Cost(cpu_seconds(self.system.processes()) - cpu, seconds), response.json()
 
-    def stock(self, body: Row | list[Row], variant: str = "") -> float:
-        return self._seconds(f"/api/stock/results/{variant}", body)[0]
+    def stock(self, body: Row | list[Row], variant: str = "") -> Cost:
+        return self._post(f"/api/stock/results/{variant}", body)[0]
 
-    def ours(self, rows: list[Row]) -> float:
-        seconds, answer = self._seconds("/api/v1/results/", {"results": rows})
+    def ours(self, rows: list[Row]) -> Cost:
+        cost, answer = self._post("/api/v1/results/", {"results": rows})
         for row, result in zip(rows, answer["results"], strict=True):
             assert (
                 (row["value"] == "93.20") == (result["verdict"] == "fail") == bool(result["nonconformance"])
             )
-        return seconds
+        return cost
 
     def wait_until_idle(self) -> None:
         """Let the sealer finish with the last request, so that it slows neither side of the next."""
@@ -89,7 +98,7 @@ def main() -> None:
         for _ in range(1 + ROUNDS):  # The first warms up.
             rows = results(batches, BATCHES, chance)
             client.wait_until_idle()
-            bulk.append((client.stock(rows), client.stock(rows, "atomic/"), client.ours(rows)))
+            bulk.append((*(client.stock(rows, variant) for variant in BASELINES.values()), client.ours(rows)))
         client.wait_until_idle()
         passing = [row | {"value": "99.50"} for row in results(batches, 2 * SINGLES, chance)]
         kinds = {
@@ -100,22 +109,24 @@ def main() -> None:
             ],
         }
         singles = {
-            name: [(client.stock(row), client.ours([row])) for row in rows] for name, rows in kinds.items()
+            name: [(client.stock(row).wall, client.ours([row]).wall) for row in rows]
+            for name, rows in kinds.items()
         }
 
     size = BATCHES * TESTS
     title = f"{size:,} results a request, median of {ROUNDS}"
-    print_heading(title, "Rows a second", "Stock", "This API", "Ratio", "Range")
+    print_heading(title, "Baseline", "Its rows a second", "This API's", "Ratio", "Range", "CPU ratio")
     *baselines, own = zip(*bulk[1:], strict=True)
-    for name, times in zip(("Stock as it is", "Stock in one transaction"), baselines, strict=True):
-        stock, ours = statistics.median(times), statistics.median(own)
-        ratios = [theirs / mine for theirs, mine in zip(times, own, strict=True)]
+    for name, costs in zip(BASELINES, baselines, strict=True):
+        stock, ours = (Cost(*map(statistics.median, zip(*each, strict=True))) for each in (costs, own))
+        ratios = [theirs.wall / mine.wall for theirs, mine in zip(costs, own, strict=True)]
+        rates = f"{size / stock.wall:,.0f}", f"{size / ours.wall:,.0f}"
         spread = f"{min(ratios):.1f}–{max(ratios):.1f}×"
-        print_row(name, f"{size / stock:,.0f}", f"{size / ours:,.0f}", f"{stock / ours:.1f}×", spread)
+        print_row(name, *rates, f"{stock.wall / ours.wall:.1f}×", spread, f"{stock.cpu / ours.cpu:.1f}×")
     print_heading("One result a request, median", "Result", "Stock", "This API", "Ratio")
     for name, pairs in singles.items():
-        stock, ours = map(statistics.median, zip(*pairs, strict=True))
-        print_row(name, f"{stock * 1000:.1f} ms", f"{ours * 1000:.1f} ms", f"{ours / stock:.1f}×")
+        theirs, mine = map(statistics.median, zip(*pairs, strict=True))
+        print_row(name, f"{theirs * 1000:.1f} ms", f"{mine * 1000:.1f} ms", f"{mine / theirs:.1f}×")
 
 
 if __name__ == "__main__":

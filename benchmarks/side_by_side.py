@@ -10,23 +10,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import psutil
 import requests
 
 from benchmarks import file_import
+from benchmarks.processor import Cost
 from harness.first_release import unpack
 from harness.running_system import PROJECT, RunningSystem, cpu_seconds
 from qms.runtime.folder import DataFolder
 from qms.runtime.processes import wait_until
 
 UNSEALED = "SELECT FROM records_auditentry WHERE position IS NULL LIMIT 1"
-
-
-class Cost(NamedTuple):
-    cpu: float
-    wall: float
 
 
 def _cpu_of_all_started() -> float:

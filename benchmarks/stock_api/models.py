@@ -1,8 +1,9 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from simple_history.models import HistoricalRecords
 
 
-class PlainResult(models.Model):
+class Result(models.Model):
     """No index but its id, no relation, no trigger."""
 
     external_id = models.CharField(max_length=200)
@@ -12,8 +13,19 @@ class PlainResult(models.Model):
     value = models.CharField(max_length=200)
     measured_at = models.DateTimeField()
 
+    class Meta:
+        abstract = True
+
     def __str__(self) -> str:
         return self.external_id
+
+
+class PlainResult(Result):
+    pass
+
+
+class ResultWithHistory(Result):
+    history = HistoricalRecords()
 
 
 class PlainObservation(models.Model):

@@ -4,8 +4,9 @@ from django.db import transaction
 from django.urls import path
 from rest_framework import generics, serializers
 from rest_framework.permissions import IsAuthenticated
+from simple_history.utils import bulk_create_with_history
 
-from benchmarks.stock_api.models import PlainObservation, PlainResult
+from benchmarks.stock_api.models import PlainObservation, PlainResult, ResultWithHistory
 from qms.urls import urlpatterns as of_the_product
 
 
@@ -23,6 +24,20 @@ class PlainResults(generics.CreateAPIView):
         return super().get_serializer(*args, many=isinstance(kwargs.get("data"), list), **kwargs)
 
 
+class AllAtOnce(serializers.ListSerializer):
+    """The quickest way that django-simple-history offers: one statement for the rows, and one for their history."""
+
+    def create(self, validated_data: list[dict[str, Any]]) -> Any:
+        results = [ResultWithHistory(**row) for row in validated_data]
+        return bulk_create_with_history(results, ResultWithHistory, default_user=self.context["request"].user)
+
+
+class ResultWithHistorySerializer(serializers.ModelSerializer):
+    class Meta(PlainResultSerializer.Meta):
+        model = ResultWithHistory  # type: ignore[assignment]
+        list_serializer_class = AllAtOnce
+
+
 class PlainObservationSerializer(serializers.ModelSerializer):
     class Meta:
         model = PlainObservation
@@ -38,5 +53,6 @@ urlpatterns = [
     path("api/stock/observations/atomic/", transaction.atomic(PlainObservations.as_view())),
     path("api/stock/results/", PlainResults.as_view()),
     path("api/stock/results/atomic/", transaction.atomic(PlainResults.as_view())),
+    path("api/stock/results/history/", PlainResults.as_view(serializer_class=ResultWithHistorySerializer)),
     *of_the_product,
 ]
