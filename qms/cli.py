@@ -134,8 +134,7 @@ def back_up(file: Path, folder: DataFolder) -> None:
 @_data_dir()
 def restore(file: Path, folder: DataFolder) -> None:
     """Copy a backup into a new data folder, then verify it."""
-    backup.restore(folder, file)
-    with system.database(folder):
+    with backup.restored(folder, file):
         click.echo(f"Restored {file} into {folder.path}.")
         _django(["verify"])
 

@@ -2,12 +2,13 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import zipfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -35,6 +36,8 @@ MANIFEST = "manifest.json"
 SNAPSHOT = "database.dump"
 KEPT_FILES = (CHAIN_HEAD, CHAIN_KEY, SECRET_KEY, DEMO_CREDENTIALS)
 SCRIPT_HEADER_LINES = 30
+_START_OF_ROWS = re.compile(rb"(\nCOPY public\.[^\t\n]+ FROM stdin);\n")
+"""No row looks like this: its values have tabs between them, and their own line breaks are escaped."""
 
 
 def back_up(folder: DataFolder, target: Path) -> None:
@@ -67,8 +70,9 @@ def back_up(folder: DataFolder, target: Path) -> None:
         )
 
 
-def restore(folder: DataFolder, source: Path) -> None:
-    """Fill an unused folder and an empty database from a backup, and migrate it.
+@contextmanager
+def restored(folder: DataFolder, source: Path) -> Iterator[None]:
+    """Fill an unused folder and an empty database from a backup, migrate it, and keep it open for the block.
 
     Until that is done the folder holds a mark, which every other command refuses. So a restore that was killed
     leaves nothing that could be started, and can be run again.
@@ -76,7 +80,7 @@ def restore(folder: DataFolder, source: Path) -> None:
     manifest = _checked_manifest(source)
     kind = "demo" if manifest["demo"] else system.real_kind()
     mark = folder.path / UNFINISHED_RESTORE
-    with system.exclusively(folder), zipfile.ZipFile(source) as archive:
+    with system.exclusively(folder), zipfile.ZipFile(source) as archive, ExitStack() as database:
         is_retry = mark.exists()
         if not is_retry and any(path.exists() for path in (folder.cluster, *_files_of(folder))):
             raise Refusal(
@@ -91,16 +95,18 @@ def restore(folder: DataFolder, source: Path) -> None:
             system.use_folder(folder, kind)
             if settings.DATABASE_IS_EMBEDDED:
                 Postgres(folder).create_cluster(manifest["postgres"])
-            with system.database(folder):
-                _load_once(archive, manifest["postgres"], mark)
-                is_retry = True  # The records are in. Whatever fails from here on, they are not forgotten.
-                schema.migrate()
+            database.enter_context(system.database(folder))
+            _load_once(archive, manifest["postgres"], mark)
+            is_retry = True  # The records are in. Whatever fails from here on, they are not forgotten.
+            schema.migrate()
         except BaseException:
+            database.close()
             if not is_retry:
                 _clear(folder)
                 mark.unlink()
             raise
         mark.unlink()
+        yield
 
 
 def _files_of(folder: DataFolder) -> list[Path]:
@@ -146,7 +152,9 @@ def _load(snapshot: IO[bytes], dumped_by: int) -> None:
             # From version 17 on, pg_restore always writes this line, which an older server refuses.
             header = header.replace(b"SET transaction_timeout = 0;", b"")
         loader.stdin.write(header)
-        shutil.copyfileobj(writer.stdout, loader.stdin)
+        while lines := writer.stdout.read(1 << 16) + writer.stdout.readline():
+            # Rows that are loaded frozen need not be written a second time when they are first read.
+            loader.stdin.write(_START_OF_ROWS.sub(rb"\1 (FREEZE);\n", lines))
 
 
 def _feed(source: IO[bytes], pipe: IO[bytes]) -> None:

@@ -41,6 +41,9 @@ SETTINGS: dict[str, Any] = {
     "log_min_error_statement": "panic",
     # Compiling costs more than it saves on queries of this size.
     "jit": "off",
+    # No other server follows this one, so a restore or a new index need not go through the log as well.
+    "wal_level": "minimal",
+    "max_wal_senders": 0,
 }
 THROWAWAY_SETTINGS = {"fsync": "off", "full_page_writes": "off", "shared_buffers": "64MB"}
 # Recovery after a power cut replays the log, which can take minutes.
