@@ -50,7 +50,11 @@ BEGIN
             (at, actor, reason, operation, table_name, row_id, owner_table, owner_id, new)
         SELECT statement_timestamp(), who, why, TG_OP, TG_TABLE_NAME, id,
             coalesce(owner_table, r ->> 'record_table', ''), (r ->> TG_ARGV[2])::bigint, r
-        FROM (SELECT id, to_jsonb(new_rows) - left_out AS r FROM new_rows OFFSET 0) AS added;
+        FROM (
+            -- Taking nothing out of it would still copy each row.
+            SELECT id, CASE left_out WHEN '{}' THEN to_jsonb(new_rows) ELSE to_jsonb(new_rows) - left_out END AS r
+            FROM new_rows OFFSET 0
+        ) AS added;
     ELSIF TG_OP = 'DELETE' THEN
         INSERT INTO records_auditentry
             (at, actor, reason, operation, table_name, row_id, owner_table, owner_id, old)

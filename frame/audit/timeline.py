@@ -1,7 +1,7 @@
 """Audit entries in plain words."""
 
-from collections import ChainMap, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -65,9 +65,11 @@ def tell(entries: Iterable[AuditEntry], *, with_owners: bool = False) -> list[Mo
     `with_owners` also names the record that each is a part of, for a list that mixes many records.
     """
     entries = list(entries)
-    mentioned = _mentioned(entries, with_owners)
-    today, people = _names(mentioned), _People({entry.actor for entry in entries}, mentioned[User] - {None})
-    return [_moment(entry, people, today, with_owners) for entry in entries]
+    fields = [_fields(entry) for entry in entries]
+    mentioned = _mentioned(entries, fields, with_owners)
+    people = _People({entry.actor for entry in entries}, mentioned[User] - {None})
+    teller = _Teller(people, _names(mentioned), with_owners)
+    return list(map(teller.moment, entries, fields))
 
 
 class _People:
@@ -89,28 +91,41 @@ class _People:
         return next((name for since, name in reversed(self.names[pk]) if since <= entry.pk), "")
 
 
-def _moment(entry: AuditEntry, people: _People, today: Names, with_owners: bool) -> Moment:
-    then: Names = {(User, pk): people.name(pk, entry) for pk in _mentioned([entry], with_owners)[User]}
-    names: Any = ChainMap(then, today)
-    values = entry.new or {}
-    is_update = entry.operation == AuditEntry.Operation.UPDATE
-    what, owner = _headline(entry, names), names.get((_model(entry.owner_table), entry.owner_id), "")
-    return Moment(
-        at=entry.at,
-        who=actor_in_words(entry.actor, people.name(people.ids.get(entry.actor), entry)),
-        what=f"{what} ({owner})" if with_owners and owner not in what else what,
-        changes=[
-            Change(
-                _label(field),
-                _value(field, (entry.old or {}).get(field.column), names),
-                _value(field, (entry.new or {}).get(field.column), names),
-                is_replacement=is_update,
-            )
-            for field in _fields(entry)
-        ],
-        reason=entry.reason or (values.get("reason", "") if is_correction(entry) else ""),
-        is_change=is_update,
-    )
+class _Teller:
+    """Thousands of entries repeat the same few fields and values, so each is put into words once."""
+
+    def __init__(self, people: _People, names: Names, with_owners: bool) -> None:
+        self.people, self.names, self.with_owners = people, names, with_owners
+        self.changes: dict[tuple[Any, ...], Change] = {}
+        self.labels: dict[int, str] = {}
+
+    def moment(self, entry: AuditEntry, fields: list[Any]) -> Moment:
+        people, names, with_owners = self.people, self.names, self.with_owners
+        for pk in _mentioned([entry], [fields], with_owners)[User]:
+            names[User, pk] = people.name(pk, entry)
+        old, new = entry.old or {}, entry.new or {}
+        is_update = entry.operation == AuditEntry.Operation.UPDATE
+        what, owner = _headline(entry, names), names.get((_model(entry.owner_table), entry.owner_id), "")
+        return Moment(
+            at=entry.at,
+            who=actor_in_words(entry.actor, people.name(people.ids.get(entry.actor), entry)),
+            what=f"{what} ({owner})" if with_owners and owner not in what else what,
+            changes=[
+                self._change(each, old.get(each.column), new.get(each.column), is_update) for each in fields
+            ],
+            reason=entry.reason or (new.get("reason", "") if is_correction(entry) else ""),
+            is_change=is_update,
+        )
+
+    def _change(self, field: Any, old: Any, new: Any, is_update: bool) -> Change:
+        # By id, as the fields that two models inherit from one base are equal.
+        key = id(field), repr(old), repr(new), is_update
+        if key not in self.changes or field.related_model is User:  # A person's name depends on the entry.
+            if id(field) not in self.labels:
+                self.labels[id(field)] = _label(field)
+            words = _value(field, old, self.names), _value(field, new, self.names)
+            self.changes[key] = Change(self.labels[id(field)], *words, is_update)
+        return self.changes[key]
 
 
 def _model(table: str) -> Any:
@@ -129,24 +144,23 @@ def _label(field: Any) -> str:
     return str(capfirst(named.verbose_name))
 
 
-def _fields(entry: AuditEntry) -> Iterator[Any]:
-    """Yield the fields worth telling: all that changed, and of a new or removed row those with a value."""
+def _fields(entry: AuditEntry) -> list[Any]:
+    """Return the fields worth telling: all that changed, and of a new or removed row those with a value."""
     model = models_by_table().get(entry.table_name)
     values = entry.new or entry.old or {}
     is_change = entry.operation == AuditEntry.Operation.UPDATE
-    for field in model._meta.concrete_fields if model else ():
-        is_told = field.column in values and field.name not in BOOKKEEPING
-        if is_told and (is_change or values[field.column] not in (None, "", [], {})):
-            yield field
+    told = {column for column, value in values.items() if is_change or value or value == 0}
+    fields = model._meta.concrete_fields if model else ()
+    return [field for field in fields if field.column in told and field.name not in BOOKKEEPING]
 
 
-def _mentioned(entries: list[AuditEntry], with_owners: bool) -> dict[Any, set[Any]]:
+def _mentioned(entries: list[AuditEntry], fields: list[list[Any]], with_owners: bool) -> dict[Any, set[Any]]:
     wanted: dict[Any, set[Any]] = defaultdict(set)
-    for entry in entries:
+    for entry, its_fields in zip(entries, fields, strict=True):
         wanted[_model(entry.table_name)].add(entry.row_id)
         if with_owners:
             wanted[_model(entry.owner_table)].add(entry.owner_id)
-        for field in _fields(entry):
+        for field in its_fields:
             if field.is_relation:
                 sides = (entry.old, entry.new)
                 wanted[field.related_model].update(side[field.column] for side in sides if side)

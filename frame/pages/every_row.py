@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models import QuerySet, TextField, prefetch_related_objects
 
 from frame.pages.chosen_columns import Columns
 
 AT_ONCE = 2000
+"""For records with one long text. Those with several come in smaller batches, which take no more memory."""
 
 
 def every_row(columns: Columns, rows: Any) -> Iterator[list[Any]]:
@@ -17,8 +18,9 @@ def every_row(columns: Columns, rows: Any) -> Iterator[list[Any]]:
     relations = {rows.model._meta.get_field(name): further for name, further in joined.items()}
     shared = {field: further for field, further in relations.items() if field.many_to_one}
     own = {field.name: further for field, further in relations.items() if field not in shared}
-    records = _joining(rows.select_related(None).prefetch_related(None), own).iterator(AT_ONCE)
-    while some := list(islice(records, AT_ONCE)):
+    at_once = AT_ONCE // max(sum(isinstance(field, TextField) for field in rows.model._meta.fields), 1)
+    records = _joining(rows.select_related(None).prefetch_related(None), own).iterator(at_once)
+    while some := list(islice(records, at_once)):
         for field, further in shared.items():
             keys = [getattr(record, field.attname) for record in some]
             related = _joining(field.related_model._base_manager.all(), further)

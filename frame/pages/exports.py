@@ -37,15 +37,18 @@ def csv_pieces(headings: Sequence[str], rows: Rows) -> Iterator[bytes]:
     yield b"\xef\xbb\xbf"  # Without the mark, Excel reads UTF-8 as the local code page.
     remaining, batch = iter(rows), [headings]
     while batch:
-        text = io.StringIO()
-        # Most values recur as the same object, and are put into words once.
-        values = list(chain.from_iterable(batch))
-        cells = {
-            key: _as_csv(value) for key, value in dict(zip(map(id, values), values, strict=True)).items()
-        }
-        csv.writer(text).writerows(map(cells.__getitem__, map(id, row)) for row in batch)
-        yield text.getvalue().encode()
-        batch = list(islice(remaining, 1000))
+        lines = csv.writer(text := io.TextIOWrapper(piece := io.BytesIO(), "utf-8", newline=""))
+        lines.writerows(zip(*map(_as_column, zip_longest(*batch)), strict=True))
+        text.flush()
+        yield piece.getvalue()
+        batch = list(islice(remaining, 500))
+
+
+def _as_column(values: Sequence[Any]) -> Iterable[Any]:
+    """Most values recur as the same object, and are put into words once."""
+    keys = list(map(id, values))
+    cells = {key: _as_csv(value) for key, value in dict(zip(keys, values, strict=True)).items()}
+    return map(cells.__getitem__, keys)
 
 
 def _as_csv(value: Any) -> Any:
@@ -54,7 +57,7 @@ def _as_csv(value: Any) -> Any:
 
 
 def _cell(value: Any) -> str | float:
-    return value if type(value) in (int, float) else plain(value)
+    return value if type(value) in (str, int, float) else plain(value)
 
 
 def _lines(row: Sequence[Any]) -> Iterator[Sequence[str | float]]:

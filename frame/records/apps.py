@@ -2,6 +2,7 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.core.management import call_command
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate, pre_migrate
 from django.utils.module_loading import autodiscover_modules
 
@@ -13,10 +14,12 @@ class RecordsConfig(AppConfig):
 
     def ready(self) -> None:
         from frame.audit.guards import install_guards
+        from frame.records.tables import read_times_quickly
 
         pre_migrate.connect(_begin_chain, sender=self)
         post_migrate.connect(_create_cache_table, sender=self)
         post_migrate.connect(install_guards, sender=self)
+        connection_created.connect(read_times_quickly)
         load_hooks()
         autodiscover_modules("tasks")
 

@@ -1,15 +1,31 @@
 """Reading and writing rows without building a query each time, which would cost more than running it."""
 
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any, TypeVar
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection, models
+from django.db.backends.postgresql.psycopg_any import BaseTzLoader  # type: ignore[attr-defined]
 from pydantic_core import to_json
 
 M = TypeVar("M", bound=models.Model)
 _lazy_text = DjangoJSONEncoder().default
+
+
+class _TimeLoader(BaseTzLoader):
+    """Django's own takes each time apart in Python, which is a sixth of the cost of reading a result."""
+
+    timezone = UTC
+
+    def load(self, data: Any) -> datetime:
+        text = str(data, "ascii")
+        return datetime.fromisoformat(text) if text[4] == "-" and text[-3:] == "+00" else super().load(data)
+
+
+def read_times_quickly(connection: Any, **kwargs: Any) -> None:
+    connection.connection.adapters.register_loader("timestamptz", _TimeLoader)
 
 
 def select(statement: str, *parameters: Any) -> list[Any]:

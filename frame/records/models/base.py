@@ -1,11 +1,14 @@
 """What every table of the product declares about itself."""
 
+from collections.abc import Collection
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 from urllib.parse import urlencode
 
 from django.apps import apps
 from django.db import models
+from django.db.models.base import ModelState
+from django.db.models.signals import post_init, pre_init
 from django.urls import reverse
 
 from frame.records.roles import QUALITY_READERS, Roles
@@ -42,6 +45,16 @@ class Listed(models.Model):
 
     def get_absolute_url(self) -> str:
         return self.url("change")
+
+    @classmethod
+    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+        """Fill a row in one go, four times as fast, unless something has a part in how it is made."""
+        if cls.__init__ is not models.Model.__init__ or pre_init.receivers or post_init.receivers:
+            return super().from_db(db, field_names, values)
+        record, state = object.__new__(cls), ModelState()
+        state.adding, state.db = False, db
+        record.__dict__ = dict(zip(field_names, values, strict=True), _state=state)
+        return record
 
     @classmethod
     def page_prefix(cls) -> tuple[str, str]:
