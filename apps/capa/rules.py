@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from django.db.models import Q
+
 from apps.capa.models import Nonconformance
 from apps.products.models import Batch
 from frame.records.models import User
@@ -20,6 +22,8 @@ class OriginRules(Hook):
     """Further reasons why this batch cannot be freed, such as a confirmed failure."""
     authors: Callable[[Nonconformance], Iterable[User]] = lambda case: ()
     """Who else may not sign its closure or free its batches, such as the analyst of the result."""
+    same_subject: Callable[[Nonconformance], Q] = lambda case: Q(product=case.product_id)
+    """The reports that the system writes all read alike. Of those, only the ones that match can be its repeats."""
 
 
 def rules_for(case: Nonconformance) -> OriginRules:

@@ -31,6 +31,7 @@ def _reviewed(plant: Plant) -> Story:
         review,
         held_on=today,
         attendees="Site head, head of QA, head of production, head of the laboratory",
+        evaluation="Most targets were met. The same causes keep coming back, above all worn equipment.",
         conclusion="The quality system is suitable. Repeated nonconformances need more attention.",
     )
     what = "Go through the likely repeats, and bring the three most frequent causes to the next meeting."

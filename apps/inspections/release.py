@@ -136,10 +136,19 @@ def _analysts(case: Nonconformance) -> list[User]:
     return [user for failure in case.lab_investigations.order_by("pk") for user in analysts_of(failure)]
 
 
+def _same_test(case: Nonconformance) -> Q:
+    failed = LabInvestigation.objects.filter(
+        characteristic__in=case.lab_investigations.values("characteristic")
+    )
+    return Q(pk__in=failed.values("nonconformance"))
+
+
 RELEASE_RULES = [
     ReleaseCondition(
         _("A complete, reviewed card for each stage"), _cards, _all_reviewed, 10, is_adverse=False
     ),
     ReleaseCondition(_("No result failed, undetermined or unassessed"), _results, _nothing_against, 20),
-    OriginRules(Nonconformance.Origin.OUT_OF_SPECIFICATION, _open_matters, _against_no_impact, _analysts),
+    OriginRules(
+        Nonconformance.Origin.OUT_OF_SPECIFICATION, _open_matters, _against_no_impact, _analysts, _same_test
+    ),
 ]

@@ -12,6 +12,7 @@ from frame.documents.admin import download_link
 from frame.pages.page import Menu, Section
 from frame.pages.panels import Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
+from frame.printing.blocks import Noted
 from frame.records.display import Link
 from frame.records.models import User
 from frame.records.roles import Role
@@ -53,8 +54,12 @@ def _stated(review: ManagementReview) -> dict[str, Any]:
     return dict(vars(review)["_stated"])
 
 
-def _as_panel(shown: tables.Table, **more: Any) -> Panel | None:
-    return table(shown.title, list(shown.columns), shown.rows, shown.empty, **more)
+def _as_panel(shown: tables.Table) -> Panel | None:
+    rows = [
+        [f"{cell.value}\n{cell.note}".strip() if isinstance(cell, Noted) else cell for cell in row]
+        for row in shown.rows
+    ]
+    return table(shown.title, list(shown.columns), rows, shown.empty)
 
 
 @panel(ManagementReview, 10)

@@ -20,7 +20,7 @@ def management_review(review: ManagementReview, printing: Printing) -> Document:
         None if review.is_locked else notice(warning, tone="warn"),
         facts_of(review, "number", "period", "status", "held_on", "authors", "supersedes"),
         facts_of(review, "why_superseded", "attendees", columns=1),
-        *_written(review, "conclusion"),
+        *_written(review, "conclusion", "evaluation", "other_matters"),
     ]
     if stated:
         blocks += [
@@ -29,7 +29,7 @@ def management_review(review: ManagementReview, printing: Printing) -> Document:
             remark(tables.scope_of(stated)),
             *_tables([*tables.metrics(stated), *tables.trends(stated), tables.definitions(stated)], level=2),
         ]
-    blocks += [*_written(review, "evaluation", "other_matters"), *Evidence([review]).signatures()]
+    blocks += Evidence([review]).signatures()
     return Document(REVIEW.label, str(review.period), blocks, "" if review.is_locked else status.upper())
 
 

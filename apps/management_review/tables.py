@@ -6,6 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from frame.printing.blocks import Noted
 from frame.records.display import Badge, Link
 
 Line = dict[str, Any]
@@ -28,7 +29,7 @@ def scope_of(stated: Line) -> str:
 
 def metrics(stated: Line) -> Iterator[Table]:
     figures = [each for each in stated["figures"] if not each["is_chart"]]
-    columns = {_("Metric"): 3.4, _("Value"): 2.4, _("Period before"): 1.5, _("Target"): 2.6, _("Notes"): 3.4}
+    columns = {_("Metric"): 5, _("Value"): 3, _("Period before"): 1.8, _("Target"): 3}
     for topic in dict.fromkeys(each["topic"] for each in figures):
         yield Table(topic, columns, [_row(each) for each in figures if each["topic"] == topic])
 
@@ -37,13 +38,17 @@ def value_of(figure: Line) -> str:
     return f"{figure['text']} ({figure['basis'].lower()})" if figure["basis"] else str(figure["text"])
 
 
+def _named(figure: Line) -> Noted:
+    return Noted(figure["label"], " ".join(figure["notes"]))
+
+
 def _row(figure: Line) -> list[Any]:
     target: Any = figure["target"]
     if figure["meets_target"] is not None:
         verdict, tone = (_("Met"), "good") if figure["meets_target"] else (_("Missed"), "bad")
         target = Badge(f"{verdict}: {target.lower()}", tone)
     value = Link(value_of(figure), figure["url"])
-    return [figure["label"], value, figure["before"], target, " ".join(figure["notes"])]
+    return [_named(figure), value, figure["before"], target]
 
 
 def trends(stated: Line) -> Iterator[Table]:
@@ -60,11 +65,11 @@ def trends(stated: Line) -> Iterator[Table]:
         ]
         yield Table(_("By month"), {_("Metric"): 3.5} | dict.fromkeys(months[part], 1), rows)
     charts = [
-        [each["label"], "; ".join(map(": ".join, each["details"])) or _("None."), " ".join(each["notes"])]
+        [_named(each), "\n".join(map(": ".join, each["details"])) or _("None.")]
         for each in stated["figures"]
         if each["is_chart"]
     ]
-    yield Table(_("Breakdowns"), {_("Metric"): 3, _("Records"): 6, _("Notes"): 3}, charts)
+    yield Table(_("Breakdowns"), {_("Metric"): 1, _("Records"): 1}, charts)
 
 
 def follow_up(stated: Line) -> Table:

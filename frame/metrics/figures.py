@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
-from typing import Any
 
 from django.apps import apps
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from frame.metrics.counting import Counted, count
-from frame.metrics.kinds import Bars, Metric, Tally
+from frame.metrics.kinds import ELSEWHERE, Bars, Metric, Tally
 from frame.metrics.models import Target
 from frame.metrics.scope import Scope
 from frame.records.acting import snapshot
@@ -101,11 +100,16 @@ class Figure:
         ]
 
 
+def in_order() -> list[Metric]:
+    """Return the metrics of the apps that are switched on. Those without a topic of their own come last."""
+    return sorted(active(Metric.all()), key=lambda metric: metric.topic is ELSEWHERE)
+
+
 def figures_of(scope: Scope, metrics: Iterable[Metric] | None = None) -> list[Figure]:
     """Return these figures, or all of the apps that are switched on, as the records stand at one moment."""
     with snapshot():
         targets = dict(Target.objects.values_list("metric", "value"))
-        chosen = active(Metric.all()) if metrics is None else metrics
+        chosen = in_order() if metrics is None else metrics
         return [_figure(metric, scope, targets.get(metric.key)) for metric in chosen]
 
 
@@ -114,18 +118,23 @@ def _figure(metric: Metric, scope: Scope, target: Decimal | None) -> Figure:
         note = _("Not shown: it cannot be narrowed by %(what)s.") % {"what": ", ".join(lacking)}
         return Figure(metric, scope, None, None, [note])
     counted = count(metric, scope)
-    total, notes = counted.total, list[Any]()
+    notes = _limits(metric, counted.total)
     if metric.is_todays:
-        notes.append(_("As of %(day)s, whatever the period.") % {"day": timezone.localdate()})
-    if total.imported:
-        notes.append(
-            _("Imported history: %(some)d of %(all)d.") % {"some": total.imported, "all": total.count}
-        )
+        notes.insert(0, _("As of %(day)s, whatever the period.") % {"day": timezone.localdate()})
+    if counted.before and (earlier := _limits(metric, counted.before)):
+        notes.append(_("In the period before: %(notes)s") % {"notes": " ".join(earlier)})
+    if counted.series and counted.series.note:
+        notes.append(str(counted.series.note))
     if scope.chosen and target is not None and not metric.unit:
         target = None
         notes.append(_("Its target is a count for the whole site, so it does not apply."))
-    notes += [metric.caveat and metric.caveat(total.selection), counted.series and counted.series.note]
-    return Figure(metric, scope, counted, target, [str(note) for note in notes if note])
+    return Figure(metric, scope, counted, target, notes)
+
+
+def _limits(metric: Metric, tally: Tally) -> list[str]:
+    imported = _("%(some)d of %(all)d are imported history.") % {"some": tally.imported, "all": tally.count}
+    notes = [tally.imported and imported, metric.caveat and metric.caveat(tally.selection)]
+    return [str(note) for note in notes if note]
 
 
 def remarks_on(scope: Scope) -> list[str]:
@@ -140,9 +149,8 @@ def remarks_on(scope: Scope) -> list[str]:
     ]
     if not scope.period.is_over:
         remarks.append(_("The period's last day was not over when the figures were counted."))
-    if scope.chosen:
-        what = ", ".join(str(each.label).lower() for each in scope.chosen)
-        remarks.append(_("A record that names no %(what)s is left out.") % {"what": what})
+    unnamed = _("A record that names no %(what)s is left out.")
+    remarks += [unnamed % {"what": str(each.label).lower()} for each in scope.chosen]
     if off := sorted({each.app for each in Metric.all() if not site().runs(each.app)}):
         names = ", ".join(str(apps.get_app_config(label).verbose_name) for label in off)
         remarks.append(_("Switched off, and so not counted: %(apps)s.") % {"apps": names})

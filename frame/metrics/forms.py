@@ -3,11 +3,11 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from frame.metrics.figures import in_order
 from frame.metrics.kinds import Metric
 from frame.metrics.models import Target
 from frame.metrics.scope import Dimension, Period, Scope, month_start
 from frame.records.forms import DayField, ReasonForm, StepForm
-from frame.site.current import active
 
 
 class ScopeForm(StepForm):
@@ -23,7 +23,7 @@ class ScopeForm(StepForm):
 
     def clean_metric(self) -> list[Metric]:
         key = self.cleaned_data["metric"]
-        if found := [each for each in active(Metric.all()) if key in ("", each.key)]:
+        if found := [each for each in in_order() if key in ("", each.key)]:
             return found
         raise forms.ValidationError(_("There is no such metric, or its app is switched off."))
 

@@ -9,6 +9,7 @@ from django.db.models import Exists, Max, OuterRef, Q
 from django.db.models.functions import MD5, Cast, Concat
 
 from apps.capa.models import Comparison, Nonconformance
+from apps.capa.rules import rules_for
 from apps.capa.search import LIKELY_DUPLICATE, Likeness, Similar
 from frame.records.background import only_one
 
@@ -68,11 +69,10 @@ def _compare(case: Any) -> None:
 
 
 def _comparable(case: Nonconformance) -> models.QuerySet[Nonconformance]:
-    """The reports that the system writes, as for failed results, all read alike. Two must share their product."""
     reported = Nonconformance.Origin.REPORTED
     if case.origin == reported:
         return Nonconformance.objects.all()
-    return Nonconformance.objects.filter(Q(origin=reported) | Q(product=case.product_id))
+    return Nonconformance.objects.filter(Q(origin=reported) | rules_for(case).same_subject(case))
 
 
 def _likely(case: Nonconformance, others: models.QuerySet[Nonconformance]) -> list[Similar]:

@@ -31,7 +31,7 @@ def figures(people, api_as):
     def ask():
         found = {each["key"]: each for each in api_as(people.qa).get("/api/v1/metrics/").json()["figures"]}
         confirmed, likely = found["recurrence"], found["likely_repeats"]
-        return confirmed["total"]["part"]["count"], likely["total"]["part"]["count"], likely["notes"]
+        return confirmed["total"]["part"]["count"], likely["total"]["part"]["count"], likely["notes"][:1]
 
     return ask
 
@@ -59,7 +59,7 @@ def test_a_proposal_is_confirmed_or_dismissed_and_either_can_be_undone(cases, pe
 
 
 def test_proposals_follow_corrections_cancellations_and_history_that_comes_late(cases, people):
-    first, second, third = (cases.reported(at=ago(days)) for days in (30, 20, 10))
+    first, second, third = (cases.assessed("minor", at=ago(days)) for days in (30, 20, 10))
     leaflet = cases.reported(**LEAFLET)
     assert proposed() == {second.pk: first.pk, third.pk: second.pk}
     cancel_nonconformance(people.qa, second, reason="A test")
@@ -76,11 +76,12 @@ def test_proposals_follow_corrections_cancellations_and_history_that_comes_late(
     assert proposed() == {leaflet.pk: Nonconformance.objects.get(external_id="D-1").pk}
 
 
-def test_a_failed_result_repeats_only_one_of_its_own_product(plant, lab):
+def test_a_failed_result_repeats_only_one_of_its_own_product_and_test(plant, lab):
     one, other = plant.product("ONE"), plant.product("OTHER")
     batches = [plant.batch(product, f"B{number}") for number, product in enumerate([one, other, one])]
     for batch in batches:
         lab.send(batch, "assay", "90.0")
+    lab.send(plant.batch(one, "B9"), "impurity_total", "0.90")
     first, _elsewhere, again = (lab.failures(batch)[0].nonconformance_id for batch in batches)
     assert proposed() == {again: first}
 

@@ -99,15 +99,15 @@ def test_it_says_what_limits_its_figures(people, cases, download):
         people.analyst, upload_file(people.analyst, kind="nonconformances", file=file, history_from="old")
     )
     cases.reported()
-    cancel_nonconformance(people.qa, cases.reported(), reason="A test")
+    cancel_nonconformance(people.qa, cases.assessed("minor"), reason="A test")
     with sdk.acting(people.admin):
         SiteSettings.objects.update(switched_off=["complaints"])
         site_changed()
     text = text_of(download(approved(people, last_day=days_on(0))))
-    assert "Nonconformances reported 2 0 Imported history: 1 of 2." in text
+    assert "Nonconformances reported 1 of 2 are imported history. 2 0" in text
     assert "The period's last day was not over" in text.replace("’", "'")
     assert "Switched off, and so not counted: Complaints" in text and "Complaints received" not in text
-    assert f"Overdue actions 0 As of {days_on(0)}, whatever the period." in text
+    assert f"Overdue actions As of {days_on(0)}, whatever the period. 0" in text
     with pytest.raises(sdk.Refused, match="only days that have come"):
         drafted(people, last_day=days_on(1))
 

@@ -99,7 +99,7 @@ def history(cases, plant, people):
     last = cases.under_way(at=noon(3, 31), batches=[plant.batch(product)])
     action(last, day(3, 20))
     actions.cancel_action(people.qa, action(last, day(3, 21)), reason="Planned twice")
-    cancelling.cancel_nonconformance(people.qa, cases.reported(at=noon(2, 15)), reason="A test")
+    cancelling.cancel_nonconformance(people.qa, cases.assessed("minor", at=noon(2, 15)), reason="A test")
     return last
 
 
@@ -220,8 +220,10 @@ def test_imported_history_is_counted_and_named_but_not_judged_as_on_time(people,
     found = ask(**QUARTER)
     assert (found["closed"]["total"]["value"], found["closed"]["notes"]) == (
         55,
-        ["Imported history: 1 of 1."],
+        ["1 of 1 are imported history."],
     )
+    later = ask(first_day="2025-04-01", last_day="2025-06-30")["reported"]
+    assert later["notes"] == ["In the period before: 1 of 1 are imported history."]
     assert (found["closed_on_time"]["total"]["value"], share(found["closed_on_time"])) == (None, (0, 0))
 
 
