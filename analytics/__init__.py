@@ -13,6 +13,10 @@ _HOMES = {
     "MEWMA": "analytics.multivariate.estimators",
     "QuadraticDiscriminant": "analytics.discriminant.estimators",
     "RTCMonitor": "analytics.rtc.estimator",
+    **dict.fromkeys(
+        ["IMR", "XbarR", "XbarS", "EWMA", "CUSUM", "PChart", "NPChart", "CChart", "UChart"],
+        "analytics.spc.estimators",
+    ),
     "compare_batch": "analytics.drivers.comparison",
     "find_drivers": "analytics.drivers.study",
     "sampling_plan": "analytics.sampling.plans",

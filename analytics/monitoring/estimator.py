@@ -1,4 +1,4 @@
-"""What the charts of many variables share as scikit-learn estimators."""
+"""What the control charts share as scikit-learn estimators."""
 
 from collections.abc import Mapping
 from hashlib import blake2b
@@ -54,6 +54,7 @@ class ChartEstimator(BaseEstimator):
 
     _chart_class: ClassVar[type[Any]]
     _parameters_model: ClassVar[type[Parameters]]
+    _limit_key: ClassVar[str] = "limit"
 
     def fit(
         self,
@@ -77,7 +78,7 @@ class ChartEstimator(BaseEstimator):
         model = self._parameters_model
         parameters = model(**{name: getattr(self, name) for name in model.model_fields})
         fit = self._chart_class.fit(series, parameters, seed, progress)
-        self.state_, self.report_, self.limit_ = fit.state, fit.report, fit.state.values["limit"]
+        self.state_, self.report_, self.limit_ = fit.state, fit.report, fit.state.values[self._limit_key]
         self.chart_ = self._chart_class(parameters, fit.state)
         return self
 
