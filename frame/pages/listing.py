@@ -25,8 +25,8 @@ from frame.pages.every_row import every_row
 from frame.pages.exports import export
 from frame.pages.page import Request, render_page
 from frame.records.display import Link, plain
-from frame.site.current import site
 from frame.site.models import SavedView
+from frame.site.statements import Kept
 from frame.workflow.standing import offered_on_list
 
 if TYPE_CHECKING:
@@ -67,11 +67,7 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
     size = admin.list_per_page
     found = list(rows[(page - 1) * size : page * size + 1])
     shown, asked = found[:size], request.GET.urlencode()
-    views = [
-        (view.name, view.query)
-        for view in site().views
-        if view.record_type == admin.opts.label_lower and (view.is_shared or view.owner_id == request.user.pk)
-    ]
+    views = list(Kept(request.user.pk, _saved_views, (admin.opts.label_lower,)))
     return render_page(
         request,
         "records/list.html",
@@ -98,6 +94,11 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
         previous_page=page - 1,
         next_page=page + 1 if len(found) > size else None,
     )
+
+
+def _saved_views(user: int, record_type: str) -> Any:
+    views = SavedView.objects.filter(models.Q(owner=user) | models.Q(is_shared=True), record_type=record_type)
+    return views.values_list("name", "query")
 
 
 def _in_plain_words(filters: forms.Form) -> forms.Form:

@@ -13,7 +13,7 @@ from django.conf import settings
 
 from frame.records.tables import select
 from frame.registry import Hook, Listener
-from frame.site.models import SavedView, SiteField, SiteSettings, StepRule
+from frame.site.models import SiteField, SiteSettings, StepRule
 
 H = TypeVar("H", bound=Hook)
 
@@ -36,7 +36,6 @@ class Site:
             if (teams := list(rule.teams.all())) or rule.roles:
                 members = {member.pk for team in teams for member in team.members.all()}
                 self.rules[rule.step] = Rule(tuple(rule.roles), [team.name for team in teams], members)
-        self.views = list(SavedView.objects.all())
         self._fields = defaultdict(list)
         for field in SiteField.objects.all():
             self._fields[field.record_type].append(field)

@@ -98,7 +98,7 @@ class StepRule(Setting):
         return super().signed_content() | {"teams": list(self.teams.values_list("name", flat=True))}
 
 
-class SavedView(Setting):
+class SavedView(Record):
     name = models.CharField(_("name"), max_length=60)
     record_type = models.CharField(_("list"), max_length=100)
     query = models.TextField(_("columns and filters"), blank=True)
@@ -108,6 +108,7 @@ class SavedView(Setting):
     )
 
     readers = PEOPLE
+    has_fixed_access = True
     deletable = True
 
     class Meta:
