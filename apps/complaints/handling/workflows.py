@@ -277,7 +277,7 @@ HOOKS = [
         Complaint,
         Q(new__status="cancelled") | sdk.RISK_LOWERED,
         about=["number", "title"],
-        shows=["status", "risk", "assessment"],
+        shows=["status", "risk", "assessment", "proposal_reason"],
     ),
     sdk.ReleaseCondition.of(
         _("No complaint awaits triage"),

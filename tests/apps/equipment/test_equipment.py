@@ -1,3 +1,4 @@
+from harness.fixtures.trails import exceptions_in
 from datetime import timedelta
 
 import pytest
@@ -105,6 +106,7 @@ def test_qa_signs_each_result_as_standing_or_void(people, register, tested, lab,
     take_step(pages, third.doubts.get(), "void", reason="Its peak areas were low.")
     take_step(pages, first.doubts.get(), "stands", reason="Its standards bracketed it.", all_listed="on")
     assert [batch.doubts.get().status for batch in (first, second, third)] == ["stands", "stands", "void"]
+    assert exceptions_in(second)["doubt.decided"][0]["values"] == ["Status: In doubt → Stands"]
     assert lab.reportable(third, "assay") is None and third.cards.get().status == "changed"
     with pytest.raises(sdk.Refused, match="Repeat the test"):
         take(people.qa, link, "decide", decision="in_error", reason="None.")

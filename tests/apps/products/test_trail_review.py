@@ -1,5 +1,9 @@
 """Release includes a recorded review of the batch's audit trail, which shows the exceptions first."""
 
+from harness.fixtures.trails import exceptions_in
+from frame.setup.fields import add_field, fill_in
+from harness.fixtures.people import take
+from apps.complaints.handling.services import log_complaint
 import json
 import re
 from datetime import timedelta
@@ -35,10 +39,6 @@ def ready(batch, lab):
     lab.fill(batch)
     lab.review(batch)
     return batch
-
-
-def shown(batch):
-    return {kind["key"]: kind["listed"] for kind in trail_as_shown(batch).exceptions}
 
 
 def from_outside(statement, *values):
@@ -96,7 +96,7 @@ def test_an_exception_that_arrives_before_the_signing_makes_the_page_stale(ready
 def test_a_failure_its_invalidation_and_the_hold_are_exceptions(batch, lab):
     lab.fill(batch, assay="80.0")
     lab.invalidate(lab.failures(batch)[0])
-    found = shown(batch)
+    found = exceptions_in(batch)
     assert {"result.failed", "result.invalidated", "oos.decided", "hold.lifted"} <= set(found)
     [invalidated] = found["result.invalidated"]
     assert (invalidated["about"], invalidated["reason"]) == ("Assay, 80.0", "The weight shows it.")
@@ -106,33 +106,33 @@ def test_retests_extra_withdrawn_and_late_results_are_exceptions(ready, lab, pla
     lab.send(ready, "assay", "99.0")
     card = ready.cards.get()
     lab.sign(cards.withdraw_results, card, results=[card.results.latest("pk")], reason="Of B002")
-    assert set(shown(ready)) == {"result.extra", "card.changed", "result.withdrawn"}
+    assert set(exceptions_in(ready)) == {"result.extra", "card.changed", "result.withdrawn"}
 
     other = plant.batch(ready.product, "B002")
     lab.send(other, "impurity_total", "0.20", measured_at=timezone.now() - timedelta(days=2))
-    assert not shown(other)
+    assert not exceptions_in(other)
     lab.send(other, "assay", "99.0", measured_at=timezone.now() - timedelta(days=4))
-    assert set(shown(other)) == {"result.late"}
+    assert set(exceptions_in(other)) == {"result.late"}
 
     failed = plant.batch(ready.product, "B003")
     [failure] = lab.send(failed, "assay", "80.0")
     lab.phase_two(lab.failures(failed)[0], retests=1)
     lab.send(failed, "assay", "99.0", retest_of=failure.id)
-    assert "result.retest" in shown(failed)
+    assert "result.retest" in exceptions_in(failed)
 
 
 def test_a_batch_edited_after_its_results_is_an_exception_and_before_them_is_not(batch, lab, plant, people):
     first, second = (plant.batch(batch.product, number) for number in ("L1", "L2"))
     batches.change_batch(people.qa, batch, lots=[first], quantity="5 kg", reason="Weighed")
-    assert not shown(batch)
+    assert not exceptions_in(batch)
     lab.fill(batch)
     batches.change_batch(people.qa, batch, lots=[second], quantity="6 kg", reason="Weighed again")
-    assert {key: listed[0]["values"] for key, listed in shown(batch).items()} == {
+    assert {key: listed[0]["values"] for key, listed in exceptions_in(batch).items()} == {
         "batch.edited": ["Quantity: 5 kg → 6 kg"],
         "batch.lot_removed": ["Lot: PARA-500:L1"],
         "batch.lot_added": ["Lot: PARA-500:L2"],
     }
-    assert not shown(first) and not shown(second)
+    assert not exceptions_in(first) and not exceptions_in(second)
 
 
 def test_a_case_that_was_lowered_and_cancelled_is_an_exception_of_its_batches_alone(
@@ -145,11 +145,29 @@ def test_a_case_that_was_lowered_and_cancelled_is_an_exception_of_its_batches_al
     cases.decide(cases.examine(case))
     cancelling.cancel_nonconformance(people.qa, case, reason="Never happened")
     cancelling.approve_cancellation(people.qa2, case, proof=proof(people.qa2))
-    found = shown(batch)
+    found = exceptions_in(batch)
     assert "Risk: Major → Minor" in found["nonconformance.lowered"][0]["values"]
     assert "Never happened" in str(found["nonconformance.cancelled"])
     assert found["nonconformance.batch_decided"][0]["reason"] == "Inspected in full."
-    assert not shown(other)
+    assert not exceptions_in(other)
+
+
+def test_what_was_taken_off_the_batch_or_set_aside_is_still_found(batch, people, changes):
+    change = take(people.analyst, changes.requested(), "name-batches", batches=[batch])
+    moved, cancelled = (
+        log_complaint(people.reporter, title=title, description="Broken.", batch_number="B001") for title in "AB"
+    )
+    add_field(people.qa, record_type="products.batch", label="Line", kind="text")
+    fill_in(people.qa, batch, reason="First entry", site_line="4")
+    assert not exceptions_in(batch)
+    take(people.qa, change, "unname-batches", batches=[batch], reason="Made before it")
+    take(people.qa, moved, "correct", batch_number="B999", reason="Misread")
+    take(people.qa2, take(people.qa, cancelled, "cancel", reason="Twice"), "approve-cancellation")
+    fill_in(people.qa, batch, reason="Mistyped", site_line="5")
+    found = exceptions_in(batch)
+    assert [each["reason"] for each in found["batch.left"]] == ["Made before it", "Misread"]
+    assert "Twice" in str(found["complaint.set_aside"])
+    assert found["own_field.changed"][0]["values"] == ["Value: 4 → 5"]
 
 
 def test_a_second_release_has_a_review_of_its_own_which_shows_the_withdrawal(ready, lab, people):

@@ -1,3 +1,4 @@
+from harness.fixtures.trails import exceptions_in
 import pytest
 
 from apps.capa.models import Nonconformance
@@ -40,6 +41,7 @@ def test_an_alarm_blocks_release_until_qa_signs_and_an_acknowledgement_is_not_en
         release_batch(people.qa, batch, **REVIEWED, proof=proof(people.qa), reason="Anyway")
     take_step(pages_as(people.qa), alarm, "clear", reason="Weights are in range")
     assert (blockers(batch), Signature.of(alarm).get().meaning) == ([], "Alarm cleared")
+    assert exceptions_in(batch)["alarm.cleared"][0]["reason"] == "Weights are in range"
 
 
 def test_process_data_that_is_not_judged_yet_blocks_release(press, batch):

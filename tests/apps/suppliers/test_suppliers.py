@@ -1,3 +1,4 @@
+from harness.fixtures.trails import exceptions_in
 from datetime import timedelta
 from itertools import count
 
@@ -241,6 +242,7 @@ def test_lots_plans_and_the_scorecard_through_the_api_and_the_pages(
         pages, receipt, "correct", supplier="PRINT-B", received_on=in_days(0), units=5000, reason="Mixed up."
     )
     assert goods.other.receipts.get().scheme.supplier == goods.other
+    assert "Supplier: PRINT-A → PRINT-B" in exceptions_in(receipt.batch)["receipt.corrected"][0]["values"]
 
     goods.draft()
     for model in (Supplier, Qualification, Receipt):
