@@ -26,7 +26,7 @@ def _ended_alone(case: Nonconformance) -> Iterator[str]:
     if words and risk != case.risk:
         yield _("One person lowered its risk from %(was)s to %(is)s.") % words
     if case.status == Status.CANCELLED:
-        if words or case.origin == Nonconformance.Origin.FOLLOW_UP:
+        if risk != Nonconformance.Risk.MINOR or case.origin == Nonconformance.Origin.FOLLOW_UP:
             yield _("One person cancelled it: %(reason)s") % {"reason": case.justification}
     elif (closure := Signature.of(case).last()) and closure.user in past.investigators(case):
         yield _("%(name)s wrote part of its investigation, and closed it.") % {"name": closure.full_name}
@@ -47,7 +47,9 @@ def _unproven(case: Nonconformance) -> Iterator[str]:
 RECHECKS = [
     Recheck(
         "nonconformance.second_person",
-        _("No one person ends a nonconformance that they investigated, or that was once major or critical."),
+        _(
+            "No one person ends a nonconformance that they investigated, that is not rated, or that was once serious."
+        ),
         Nonconformance,
         _ended_here,
         _ended_alone,

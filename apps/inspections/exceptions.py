@@ -32,7 +32,7 @@ def _new_result(key: str, label: Any, where: Q, *shows: str) -> ExceptionKind:
     return ExceptionKind(f"result.{key}", label, Result, where, "INSERT", [TEST], ["value", *shows])
 
 
-def _assessed(kind: Kind, label: Any) -> ExceptionKind:
+def _assessed(kind: str, label: Any) -> ExceptionKind:
     of_this_kind = Q(Exists(Assessment.objects.filter(pk=OuterRef("owner_id"), kind=kind)))
     return ExceptionKind(
         f"result.{kind}", label, Assessment.results.through, of_this_kind, "INSERT", THE_RESULT

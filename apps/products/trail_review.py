@@ -63,9 +63,9 @@ def trail_panel(batch: Batch, shown: Shown, *more: Any) -> Panel:
 
 
 def latest_review(batch: Batch) -> Panel | None:
-    if review := batch.trail_reviews.select_related("reviewed_by").order_by("pk").last():
+    if review := batch.trail_reviews.order_by("pk").last():
         by = _("Reviewed by %(name)s at the release of %(time)s.")
-        by %= {"name": review.reviewed_by.full_name, "time": plain(review.reviewed_at)}
+        by %= {"name": review.full_name, "time": plain(review.reviewed_at)}
         comment = [_("Comment: %(text)s") % {"text": review.comment}] * bool(review.comment)
         return trail_panel(batch, review, by, *comment)
     return None
@@ -73,11 +73,9 @@ def latest_review(batch: Batch) -> Panel | None:
 
 def printed_reviews(batch: Batch) -> Iterator[blocks.Block | None]:
     yield blocks.heading(_("Audit trail review"))
-    reviews = batch.trail_reviews.select_related("reviewed_by").order_by("pk")
+    reviews = batch.trail_reviews.order_by("pk")
     for review in reviews:
-        yield blocks.facts(
-            [(_("Reviewed by"), review.reviewed_by.full_name), (_("Time"), review.reviewed_at)]
-        )
+        yield blocks.facts([(_("Reviewed by"), review.full_name), (_("Time"), review.reviewed_at)])
         yield blocks.paragraph(_summary(review))
         if review.exceptions:
             yield blocks.table(_columns(), _rows(review))

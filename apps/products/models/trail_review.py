@@ -16,6 +16,7 @@ class TrailReview(Record):
 
     batch = models.ForeignKey(Batch, models.PROTECT, verbose_name=_("batch"), related_name="trail_reviews")
     reviewed_by = person(_("reviewed by"), null=False)
+    full_name = models.CharField(_("name"), max_length=200, default="")
     reviewed_at = models.DateTimeField(_("time"), db_default=Now())
     entries = models.IntegerField(_("audit entries"))
     last_entry = models.BigIntegerField(_("last audit entry"))

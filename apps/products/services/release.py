@@ -65,7 +65,7 @@ def _record_trail_review(user: User, batch: Batch, comment: str, seen: str | Non
         raise Conflict(message, code="stale")
     if trail.exceptions and not comment.strip():
         raise Refused({"trail_comment": _("The audit trail has exceptions. Comment on them.")})
-    save(TrailReview(batch=batch, reviewed_by=user, comment=comment, **vars(trail)))
+    save(TrailReview(batch=batch, reviewed_by=user, full_name=user.full_name, comment=comment, **vars(trail)))
 
 
 @service()

@@ -1,4 +1,3 @@
-from harness.fixtures.trails import exceptions_in
 from datetime import timedelta
 
 import pytest
@@ -21,6 +20,7 @@ from harness.fixtures.documents import text_of
 from harness.fixtures.people import take, take_step
 from harness.fixtures.process import Press
 from harness.fixtures.samples import LONG_TERM, Stability
+from harness.fixtures.trails import exceptions_in
 from qms import sdk
 
 

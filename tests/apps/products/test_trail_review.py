@@ -1,9 +1,5 @@
 """Release includes a recorded review of the batch's audit trail, which shows the exceptions first."""
 
-from harness.fixtures.trails import exceptions_in
-from frame.setup.fields import add_field, fill_in
-from harness.fixtures.people import take
-from apps.complaints.handling.services import log_complaint
 import json
 import re
 from datetime import timedelta
@@ -14,6 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from apps.capa.services import cancelling, flow, risk
+from apps.complaints.handling.services import log_complaint
 from apps.inspections.services import cards
 from apps.products.models import Batch, TrailReview
 from apps.products.services import batches, holds, release
@@ -25,8 +22,10 @@ from frame.audit.verification import verify
 from frame.records.acting import acting
 from frame.records.models import AuditEntry, Signature
 from frame.records.refusals import Refused
+from frame.setup.fields import add_field, fill_in
 from harness.fixtures.cases import entry
-from harness.fixtures.people import REVIEWED, proof, take_step
+from harness.fixtures.people import REVIEWED, proof, take, take_step
+from harness.fixtures.trails import exceptions_in
 
 
 @pytest.fixture
@@ -73,7 +72,7 @@ def test_a_correction_is_shown_first_commented_on_stored_signed_and_printed(batc
     [signed] = json.loads(Signature.of(batch).get().snapshot)["content"]["trail_reviews"]
     assert signed["exceptions"][0]["listed"][0]["values"] == ["Entered: 95.9 → 99.5"]
     printed = json.dumps(list(printed_reviews(batch)), ensure_ascii=False)
-    for words in [*told, "The printout says 99.5."]:
+    for words in [*told, people.qa.full_name, "The printout says 99.5."]:
         assert words in printed and words in qa.get(batch.get_absolute_url()).text
     assert verify() == []
     with acting(people.qa):
@@ -155,7 +154,8 @@ def test_a_case_that_was_lowered_and_cancelled_is_an_exception_of_its_batches_al
 def test_what_was_taken_off_the_batch_or_set_aside_is_still_found(batch, people, changes):
     change = take(people.analyst, changes.requested(), "name-batches", batches=[batch])
     moved, cancelled = (
-        log_complaint(people.reporter, title=title, description="Broken.", batch_number="B001") for title in "AB"
+        log_complaint(people.reporter, title=title, description="Broken.", batch_number="B001")
+        for title in "AB"
     )
     add_field(people.qa, record_type="products.batch", label="Line", kind="text")
     fill_in(people.qa, batch, reason="First entry", site_line="4")

@@ -1,4 +1,3 @@
-from harness.fixtures.trails import exceptions_in
 import pytest
 
 from apps.capa.models import Nonconformance
@@ -11,6 +10,7 @@ from frame.records.models import Notice, Signature
 from frame.records.refusals import Refused
 from frame.workflow.steps import revision
 from harness.fixtures.people import REVIEWED, proof, take_step
+from harness.fixtures.trails import exceptions_in
 
 CONDITION = "No alarm that QA has not cleared"
 

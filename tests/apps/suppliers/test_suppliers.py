@@ -1,4 +1,3 @@
-from harness.fixtures.trails import exceptions_in
 from datetime import timedelta
 from itertools import count
 
@@ -20,6 +19,7 @@ from frame.setup.appearance import optional_apps
 from frame.site.models import SiteSettings
 from harness.fixtures.cases import in_queue
 from harness.fixtures.people import take, take_step
+from harness.fixtures.trails import exceptions_in
 from qms import sdk
 
 MAJOR = {"code": "major", "stage": "incoming", "rule": "sampling", "aql": "1.0", "inspection_level": "II"}
