@@ -63,7 +63,8 @@ def large_bodies(site: Site, share: float) -> None:
     body = body[:-2] + b",".join([b"[%s]" % b",".join([b"1.25"] * 1000)] * count) + b"]}"
     site.measure(f"Deliver {count:,} × 1,000", 201, site.call, "streams/WIDE/observations/", data=body)
     site.measure("Read the latest 5,000", 200, site.call, "streams/WIDE/observations/?limit=5000")
-    stream = site.call("streams/WIDE/").json()["id"]
+    with site.system.sql() as sql:
+        (stream,) = sql.execute("SELECT id FROM streams_stream WHERE code = 'WIDE'").fetchone()
     site.measure(
         "Chart all of it",
         200,
@@ -106,9 +107,9 @@ def long_documents(site: Site, lots: list[int], tests: int) -> None:
         site.measure("Its package", 200, site.call, package, "qa")
     for work, path in {
         "The same from its page, by a worker": f"documents/batch-package/{site.found[f'lot {lots[-1]}']}/",
-        "The case's page": f"capa/nonconformance/{site.found['case id']}/change/",
+        "The case's page": f"capa/nonconformance/{site.found['case id']}/",
         "That page as a PDF": f"print/capa.nonconformance/{site.found['case id']}/",
-        "The lot's recall": f"complaints/recall/{site.found['recall']}/change/",
+        "The lot's recall": f"complaints/recall/{site.found['recall']}/",
         "Its product, with one row for each batch": f"drivers/product/{site.found['product']}/batches/?type=xlsx",
     }.items():
         site.measure(work, 200, site.page, path)

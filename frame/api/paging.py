@@ -17,6 +17,7 @@ from rest_framework.utils.urls import replace_query_param
 from frame.api.step_input import field_schema
 from frame.records.models import AuditEntry, Record
 from frame.records.refusals import Refused
+from frame.records.weights import fitting, weight_of
 
 PAGE_SIZE, MAX_PAGE_SIZE = 100, 1000
 SORTABLE = (models.CharField, models.DateField, models.IntegerField, models.BooleanField)
@@ -54,6 +55,11 @@ def _has_no_trail(position: int) -> None:
     raise Refused(_("This list is not on the audit trail, so its changes cannot be followed."))
 
 
+def _size_within(size: int, weights: list[int]) -> int:
+    """Shorten a page of records with long texts. Its `next` leads to the rest."""
+    return size if (count := fitting(weights)) >= len(weights) else count
+
+
 class Paging(BasePagination):
     def __init__(self) -> None:
         self.links: dict[str, Any] = {"next": None}
@@ -79,7 +85,11 @@ class Paging(BasePagination):
                 raise Refused({"cursor": _("Use the address in `next` as it is.")}) from None
             tied = Q(**{name: value, f"id__{beyond}": last_id})
             rows = rows.filter(Q(**{f"{name}__{beyond}": value}) | tied, **{f"{name}__{beyond}e": value})
-        page = list(rows.order_by(ordering, tie_break)[: size + 1])
+        rows = rows.order_by(ordering, tie_break)
+        if size > PAGE_SIZE:
+            weights = list(rows.values_list("pk", weight_of(rows.model))[:size])
+            size = _size_within(size, [weight for _pk, weight in weights])
+        page = list(rows[: size + 1])
         if len(page) > size:
             last = page[size - 1]
             cursor = signing.dumps([str(getattr(last, name)), last.pk], salt=ordering)
@@ -105,6 +115,13 @@ class Paging(BasePagination):
             changed = Case(When(table_name=table, then="row_id"), When(owner_table=table, then="owner_id"))
             entries = entries.filter(Q(table_name__in=[table, *links]) | Q(owner_table=table))
             changes = list(entries.values_list("position", changed, *linked)[:size])
+        if size > PAGE_SIZE:
+            touched = rows.model._base_manager.filter(
+                pk__in={pk for _position, *ids in changes for pk in ids}
+            )
+            weights = dict(touched.values_list("pk", weight_of(rows.model)))
+            size = _size_within(size, [sum(weights.pop(pk, 0) for pk in ids) for _position, *ids in changes])
+            del changes[size:]
         self.links["position"] = head
         if len(changes) == size:
             self.links["position"] = changes[-1][0]

@@ -61,7 +61,7 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
         process.kill()
 
 
-def _resident_bytes() -> int:
+def resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
 
@@ -82,7 +82,7 @@ def _serve() -> None:
             outcome = function(*arguments), None
         except Exception as error:
             outcome = None, error.with_traceback(None)
-        pickle.dump((*outcome, _resident_bytes() < KEPT_UP_TO_MB << 20), answers)
+        pickle.dump((*outcome, resident_bytes() < KEPT_UP_TO_MB << 20), answers)
         answers.flush()
 
 

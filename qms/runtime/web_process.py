@@ -21,6 +21,7 @@ from waitress.task import ThreadedTaskDispatcher
 from waitress.utilities import RequestEntityTooLarge
 
 from qms.logs import without_secrets
+from qms.runtime.memory import Tidying
 
 THREADS = 4
 SENDERS_LANES = ("/results/", "/observations/")
@@ -111,6 +112,7 @@ class Channel(HTTPChannel):
 class WebProcess(Worker):
     def run(self) -> None:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of each request that waits.
+        self.tidying = Tidying()
         self.watched: dict[int, Any] = {}
         self.server = create_server(
             self._answer,
@@ -153,6 +155,7 @@ class WebProcess(Worker):
                     yield from pieces
         finally:
             _log(environ, int(statuses[-1].split()[0]), time.monotonic() - start)
+            self.tidying.after_a_request()
 
 
 def _log(environ: dict[str, Any], status: int, seconds: float) -> None:
