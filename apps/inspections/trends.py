@@ -6,6 +6,8 @@ from typing import Any, cast
 
 from django.db import connection, transaction
 from django.db.models import Avg, Count, Exists, Max, Min, OuterRef, Q, StdDev, Subquery
+from django.db.models.functions import Ord
+from django.db.models.lookups import Range
 from django.utils.translation import gettext as _
 
 from apps.capa.evidence import Period
@@ -95,7 +97,9 @@ def has_failed() -> Q:
 
 def is_bound() -> Q:
     """Match a reportable result that holds a value such as `>3000`, `<0.05` or `ND`."""
-    is_no_number = Q(text__regex=r"(^|, )[^-−+.0-9]") & ~Q(text=NOT_CALCULABLE)
+    # The pattern is slow, and most results are one number that begins with a digit.
+    is_one_number = Q(Range(Ord("text"), (ord("0"), ord("9"))), ~Q(text__contains=","))
+    is_no_number = ~is_one_number & Q(text__regex=r"(^|, )[^-−+.0-9]") & ~Q(text=NOT_CALCULABLE)
     return is_no_number & ~Q(characteristic__kind=Characteristic.Kind.CHOICE)
 
 

@@ -68,14 +68,11 @@ def _of_period(period: Period) -> tuple[QuerySet[Any], QuerySet[Any], QuerySet[A
     linked = linked.exclude(decision=AffectedBatch.Decision.IN_ERROR)
     of_product = Nonconformance.objects.filter(Q(product=period.product) | Exists(linked))
     cases = period.fixed("cases", of_product.filter(period.holds("reported_at")))
-    ever = Action.objects.filter(nonconformances__in=of_product)
-    actions = Action.objects.filter(
-        Q(pk__in=Action.objects.filter(nonconformances__in=cases))
-        | Q(pk__in=ever.filter(done_on__range=period.days))
-    )
-    actions = period.fixed("actions", actions)
+    ever = period.fixed("any actions", Action.objects.filter(nonconformances__in=of_product))
+    of_cases = Exists(cases.filter(actions=OuterRef("pk")))
+    actions = period.fixed("actions", ever.filter(of_cases | Q(done_on__range=period.days)))
     checks = EffectivenessCheck.objects.filter(
-        Q(action__in=actions) | Q(action__in=ever, decided_on__range=period.days)
+        Q(action__in=actions) | Q(decided_on__range=period.days), action__in=ever
     )
     return cases, actions, period.fixed("checks", checks)
 

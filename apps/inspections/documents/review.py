@@ -34,7 +34,9 @@ class _Found:
         is_measured = period.holds("measured_at")
         # Beside an OR, Postgres may rescan an IN list for every row. EXISTS is a look-up by index.
         is_of_batch = Exists(period.batches.filter(pk=OuterRef("card__batch")))
-        results = ReportableResult.objects.filter(characteristic__product=period.product)
+        results = ReportableResult.objects.filter(
+            characteristic__in=list(period.product.characteristics.values_list("pk", flat=True))
+        )
         covered = period.fixed(
             "doubtful results", results.filter(is_measured | is_of_batch).exclude(verdict=Verdict.PASS)
         )

@@ -117,7 +117,7 @@ class ReviewSection(Section):
 def counts_by(records: QuerySet[Any], path: str) -> list[tuple[Any, int]]:
     """Count by a choice, or by a related row's text, most frequent first."""
     counted = records.model._meta.get_field(path.partition("__")[0])
-    counts = records.values_list(path).annotate(count=Count("pk")).order_by("-count", path)
+    counts = records.values_list(path).annotate(count=Count("*")).order_by("-count", path)
     return [(labelled(counted, value) if value else _("Not recorded"), count) for value, count in counts]
 
 

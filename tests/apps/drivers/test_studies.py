@@ -120,6 +120,12 @@ def test_the_export_has_one_row_for_each_batch_in_order_of_manufacture(dissoluti
     assert content_of(pages.get(address, {"type": "xlsx"})).startswith(b"PK")
 
 
+def test_an_export_with_too_many_values_is_refused(dissolution, people, pages_as, monkeypatch):
+    monkeypatch.setattr("apps.drivers.admin.MOST_EXPORTED_VALUES", COUNT)
+    address = f"/admin/drivers/product/{dissolution.product_id}/batches/?type=csv"
+    assert "too many values for one file" in pages_as(people.auditor).get(address).text
+
+
 def test_an_attached_study_is_frozen_and_prints_in_the_report(dissolution, cases, people, pages_as, api_as):
     case, api = cases.investigating(product=dissolution.product), api_as(people.analyst)
     asked = api.post(

@@ -66,6 +66,22 @@ def test_changed_since_misses_no_write_that_commits_late(transactional_db, postg
     assert follow(api, f"{PRODUCTS}?changed_since={position}") == ([], position)
 
 
+@pytest.mark.parametrize("start", ["ordering=id", "changed_since=0"])
+def test_a_page_of_long_texts_ends_early_and_the_next_has_the_rest(people, api_as, monkeypatch, start):
+    monkeypatch.setattr("frame.records.weights.BYTES_AT_ONCE", 25_000)
+    for number in range(5):
+        catalogue.create_product(people.qa, code=f"P{number}", name="Syrup", description="x" * 10_000)
+    seal()
+    api, pages = api_as(people.lims), [{"next": f"{PRODUCTS}?limit=1000&{start}"}]
+    while pages[-1]["next"]:
+        pages.append(api.get(pages[-1]["next"]).json())
+    assert [[row["code"] for row in page["results"]] for page in pages[1:]] == [
+        ["P0", "P1"],
+        ["P2", "P3"],
+        ["P4"],
+    ]
+
+
 def test_twenty_posts_with_one_key_make_one_record(transactional_db, people, api_as):
     api = api_as(people.qa)
 
