@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from django.db.models import QuerySet, TextField, prefetch_related_objects
+from django.db.models import QuerySet, prefetch_related_objects
 
 from frame.pages.chosen_columns import Columns
+from frame.records.weights import rows_at_once
 
 AT_ONCE = 2000
-"""For records with one long text. Those with several come in smaller batches, which take no more memory."""
 
 
 def every_row(columns: Columns, rows: Any) -> Iterator[list[Any]]:
@@ -18,7 +18,7 @@ def every_row(columns: Columns, rows: Any) -> Iterator[list[Any]]:
     relations = {rows.model._meta.get_field(name): further for name, further in joined.items()}
     shared = {field: further for field, further in relations.items() if field.many_to_one}
     own = {field.name: further for field, further in relations.items() if field not in shared}
-    at_once = AT_ONCE // max(sum(isinstance(field, TextField) for field in rows.model._meta.fields), 1)
+    at_once = rows_at_once(rows, AT_ONCE)
     records = _joining(rows.select_related(None).prefetch_related(None), own).iterator(at_once)
     while some := list(islice(records, at_once)):
         for field, further in shared.items():

@@ -41,7 +41,7 @@ def csv_pieces(headings: Sequence[str], rows: Rows) -> Iterator[bytes]:
         lines.writerows(zip(*map(_as_column, zip_longest(*batch)), strict=True))
         text.flush()
         yield piece.getvalue()
-        batch = list(islice(remaining, 500))
+        batch = list(islice(remaining, 200))
 
 
 def _as_column(values: Sequence[Any]) -> Iterable[Any]:

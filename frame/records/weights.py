@@ -33,3 +33,9 @@ def weight_of(model: Any) -> Any:
 def fitting(weights: Iterable[int]) -> int:
     """Return how many rows from the start may be read at once. The first always may."""
     return max(sum(total <= BYTES_AT_ONCE for total in accumulate(weights)), 1)
+
+
+def rows_at_once(rows: models.QuerySet[Any], most: int) -> int:
+    """Return how many of these to read at a time, going by the heaviest."""
+    heaviest = rows.aggregate(heaviest=models.Max(weight_of(rows.model)))["heaviest"] or 1
+    return max(min(BYTES_AT_ONCE // heaviest, most), 1)

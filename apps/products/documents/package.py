@@ -36,6 +36,7 @@ from frame.records.acting import service
 from frame.records.display import label_of, value_of
 from frame.records.models import Attachment, Record, Signature, User
 from frame.records.roles import Role
+from frame.records.weights import rows_at_once
 
 BATCH_FIELDS = {"self": 3, "product__name": 4, "manufactured_on": 1.8, "status": 2, "decided_on": 2.3}
 BYTES_FOR_A_UNIT_OF_WORK = 20
@@ -146,8 +147,8 @@ def _signatures(evidence: Evidence) -> Iterator[bytes]:
 
 def _trail(evidence: Evidence) -> Iterator[bytes]:
     def rows() -> Iterator[list[Any]]:
-        remaining = evidence.trail().iterator()
-        while entries := list(islice(remaining, 1000)):
+        remaining = evidence.trail().iterator(at_once := rows_at_once(evidence.trail(), 1000))
+        while entries := list(islice(remaining, at_once)):
             for entry, moment in zip(entries, tell(entries), strict=True):
                 changes = "\n".join(map(str, moment.changes))
                 yield [moment.at, moment.who, moment.what, changes, moment.reason, entry.position]
