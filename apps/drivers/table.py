@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import closing
 from datetime import date
 from itertools import chain
 from math import inf
@@ -56,23 +57,13 @@ def gather(
     )
     ordered = sorted(found, key=lambda batch: (batch[3] or date.max, _naturally(batch[2])))
     ids = [batch[0] for batch in ordered]
-    facts = chain(
-        _of_lots(ids),
-        _results(ids, stages),
-        _summaries(ids),
-        _stream_figures(ids),
-        _site_fields(ids),
-        _labels(ids),
-        _equipment(ids),
-        ((batch[0], _("Batch size"), batch[4]) for batch in ordered),
-        ((pk, _("Specification"), f"{code} v{version}") for pk, code, *_more, version in ordered if version),
-    )
     values: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    for count, (pk, heading, value) in enumerate(facts, 1):
-        if value != "":
-            values[heading][pk].append(value)
-        if max(count, len(values) * len(ids) / EMPTY_CELLS_FOR_A_VALUE) > most_values:
-            raise Refused(_("These batches have too many values for one file. Choose a shorter period."))
+    with closing(_facts(ordered, stages)) as facts:  # A refusal must not leave a cursor open.
+        for count, (pk, heading, value) in enumerate(facts, 1):
+            if value != "":
+                values[heading][pk].append(value)
+            if max(count, len(values) * len(ids) / EMPTY_CELLS_FOR_A_VALUE) > most_values:
+                raise Refused(_("These batches have too many values for one file. Choose a shorter period."))
     table = BatchTable(
         rows=[Row(id=b[0], product=b[1], number=b[2], made_on=b[3]) for b in ordered], numbers={}, labels={}
     )
@@ -83,6 +74,18 @@ def gather(
         else:
             table.labels[heading] = [" + ".join(sorted(set(map(str, by_batch.get(pk, ()))))) for pk in ids]
     return table
+
+
+def _facts(batches: list[Any], stages: Collection[str]) -> Generator[Fact, None, None]:
+    ids = [batch[0] for batch in batches]
+    yield from _of_lots(ids)
+    yield from _results(ids, stages)
+    for source in (_summaries, _stream_figures, _site_fields, _labels, _equipment):
+        yield from source(ids)
+    yield from ((batch[0], _("Batch size"), batch[4]) for batch in batches)
+    yield from (
+        (pk, _("Specification"), f"{code} v{version}") for pk, code, *_more, version in batches if version
+    )
 
 
 def _naturally(number: str) -> str:
