@@ -1,6 +1,6 @@
 """A large site, made by copying one round of a small one's rows in SQL with the triggers off."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -21,68 +21,75 @@ from frame.model_versions.services.fitting import fit_now
 from frame.model_versions.services.versions import approve_version
 from frame.records.acting import acting
 from frame.records.models import Attached, AuditEntry
+from frame.records.tables import select
 from harness.busy_site import FullSite
 from harness.fixtures.people import People, proof
 from harness.past_cases import PAST_CASES
+from qms.runtime.schema import as_owner
 
 GROWING = """
-    products.Batch products.Hold capa.Nonconformance capa.Nonconformance_root_causes capa.Nonconformance_actions
+    products.Batch products.Hold products.Consumption products.ProcessSummary products.TrailReview
+    capa.Nonconformance capa.Nonconformance_root_causes capa.Nonconformance_actions
     capa.Action capa.EffectivenessCheck assignments.Extension capa.AffectedBatch capa.RelatedCase capa.Suggestion
-    capa.SuggestionOutcome inspections.InspectionCard inspections.Result inspections.ReportableResult
-    inspections.LabInvestigation streams.Alarm streams.AffectedBatch streams.BatchSpan
-    grading.Grade grading.ReviewerGrade files.Import documents.IssuedDocument
+    capa.SuggestionOutcome capa.Hypothesis inspections.Sample inspections.InspectionCard inspections.Result
+    inspections.ReportableResult inspections.TrendPoint inspections.LabInvestigation
+    streams.Alarm streams.AffectedBatch streams.BatchSpan
+    grading.Grade grading.ReviewerGrade files.Import documents.IssuedDocument site.FieldValue
+    equipment.Equipment equipment.LogEntry equipment.Doubt
+    suppliers.Supplier suppliers.Qualification suppliers.Receipt
+    stability.Study stability.Pull stability.TrendWarning
+    environment.SamplingPoint environment.SamplingPoint_products environment.MissedSample environment.Isolate
+    changes.Change changes.Change_products changes.Change_actions changes.Answer changes.Approval changes.Task
+    procedures.Procedure procedures.ProcedureVersion procedures.Training procedures.Involvement
+    complaints.Complaint complaints.Complainant complaints.AuthorityReport complaints.Consignee complaints.Shipment
+    complaints.Recall complaints.Recall_origins complaints.RecalledBatch complaints.RecallEntry
+    drivers.Study
     records.Signature records.Notice records.SecurityEvent records.AuditEntry
 """
 CASES_IN_A_ROUND, OBSERVATIONS_FOR_A_CASE, DELIVERED_AT_ONCE = 10, 100, 10_000
 DAYS, DAYS_APART = 730, 451
 """Every size is spread evenly over the same two years, so a fixed period still holds ten times the rows."""
 TABLE_OF = {"record_id": "record_table", "row_id": "table_name", "owner_id": "owner_table"}
+NAMING = ("number", "external_id", "identity")
+"""Columns that tell records apart, although they are unique only with another column or in some rows."""
 
 
-class GrownSite:
-    def __init__(self, people: People, most_cases: int) -> None:
-        site = FullSite(people)
-        _add_advisor(people)
-        self.press, self.rounds = site.press, 1
-        self.models = {model._meta.db_table: model for model in map(apps.get_model, GROWING.split())}
-        self.before = self._last_ids()
-        site.add_round()
-        self.last = self._last_ids()
-        self.most_rounds = most_cases // CASES_IN_A_ROUND
+def _growing() -> dict[str, Any]:
+    return {model._meta.db_table: model for model in map(apps.get_model, GROWING.split())}
 
-    def _last_ids(self) -> dict[str, int]:
-        last = models.Max("pk", default=0)
-        return {table: model.objects.aggregate(last=last)["last"] for table, model in self.models.items()}
 
-    def grow_to(self, cases: int, superuser: psycopg.Connection[Any]) -> None:
-        superuser.execute("SET session_replication_role = replica; SET maintenance_work_mem = '1GB'")
-        if self.rounds == 1:
-            for table, last in self.last.items():  # What is added in the usual way comes after all copies.
-                beyond = last * self.most_rounds + 1
-                superuser.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, beyond])
-        with ThreadPoolExecutor(1) as beside:
-            copying = beside.submit(self._copy_rounds, cases // CASES_IN_A_ROUND, superuser)
-            self._observe(cases * OBSERVATIONS_FOR_A_CASE)
-            copying.result()
-        superuser.execute("VACUUM ANALYZE")
+class Round:
+    """The rows that `fill` adds. A site has one copy of them for every `cases` of its size."""
 
-    def _copy_rounds(self, rounds: int, sql: psycopg.Connection[Any]) -> None:
-        for table, model in self.models.items():
-            fields = [field for field in model._meta.concrete_fields if not field.generated]
-            about = "table_name" if model is AuditEntry else issubclass(model, Attached) and "record_table"
-            with _without_indexes(table, sql):
-                sql.execute(
-                    f"""
-                    WITH round AS MATERIALIZED (
-                        SELECT * FROM {table} WHERE id > {self.before[table]} AND id <= {self.last[table]}
-                        {f"AND {about} IN {tuple(self.models)}" if about else ""} ORDER BY id
-                    )
-                    INSERT INTO {table} ({", ".join(f'"{field.column}"' for field in fields)})
-                    SELECT copied.* FROM generate_series({self.rounds}, {rounds - 1}) AS copy,
-                        LATERAL (SELECT {", ".join(map(self._in_copy, fields))} FROM round OFFSET 0) AS copied
-                    """
-                )
-        self.rounds = rounds
+    def __init__(self, fill: Callable[[], object], cases: int, most_cases: int, days_apart: int = 0) -> None:
+        self.models, self.cases, self.days_apart, self.copies = _growing(), cases, days_apart, 1
+        self.before = self._reserve(dict.fromkeys(self.models, 1))
+        fill()
+        self.last = self._reserve(dict.fromkeys(self.models, 1))
+        self.span = {table: self.last[table] - self.before[table] for table in self.models}
+        self._reserve({table: span * (most_cases // cases) + 1 for table, span in self.span.items()})
+
+    @staticmethod
+    def _reserve(counts: dict[str, int]) -> dict[str, int]:
+        """Take so many ids of each table, and return the last. What is added later comes after them."""
+        take = "SELECT setval(ids, nextval(ids) + %s - 1) FROM pg_get_serial_sequence(%s, 'id') AS ids"
+        with as_owner():
+            return {table: select(take, count, table)[0][0] for table, count in counts.items()}
+
+    def copying(self, table: str, cases: int) -> str:
+        """Return the SQL that adds the table's copies, up to a site of this size."""
+        model = self.models[table]
+        fields = [field for field in model._meta.concrete_fields if not field.generated]
+        about = "table_name" if model is AuditEntry else issubclass(model, Attached) and "record_table"
+        return f"""
+            WITH round AS MATERIALIZED (
+                SELECT * FROM {table} WHERE id > {self.before[table]} AND id <= {self.last[table]}
+                {f"AND {about} IN {tuple(self.models)}" if about else ""} ORDER BY id
+            )
+            INSERT INTO {table} ({", ".join(f'"{field.column}"' for field in fields)})
+            SELECT copied.* FROM generate_series({self.copies}, {cases // self.cases - 1}) AS copy,
+                LATERAL (SELECT {", ".join(map(self._in_copy, fields))} FROM round OFFSET 0) AS copied
+        """
 
     def _in_copy(self, field: Any) -> str:
         """Return the SQL for a column's value in the round that is numbered `copy`."""
@@ -96,13 +103,37 @@ class GrownSite:
         if field.name == "position":
             return self._moved("id", table)
         if isinstance(field, models.DateField):
-            return f"{column} - mod(copy * {DAYS_APART}, {DAYS}) * interval '1 day'"
-        if isinstance(field, models.CharField) and (field.unique or field.name == "number"):
-            return f"{column} || '-' || copy"
+            return f"{column} - mod(copy * {self.days_apart}, {DAYS}) * interval '1 day'"
+        if isinstance(field, models.CharField) and (field.unique or field.name in NAMING):
+            return f"CASE {column} WHEN '' THEN '' ELSE left({column}, {field.max_length} - 7) || '-' || copy END"
         return column
 
     def _moved(self, column: str, table: str) -> str:
-        return f"{column} + copy * {self.last[table]} * ({column} > {self.before[table]})::int"
+        return f"{column} + copy * {self.span[table]} * ({column} > {self.before[table]})::int"
+
+
+class GrownSite:
+    def __init__(self, people: People, most_cases: int, *earlier: Round) -> None:
+        site = FullSite(people)
+        _add_advisor(people)
+        self.press = site.press
+        self.rounds = [*earlier, Round(site.add_round, CASES_IN_A_ROUND, most_cases, DAYS_APART)]
+
+    def grow_to(self, cases: int, superuser: psycopg.Connection[Any]) -> None:
+        superuser.execute("SET session_replication_role = replica; SET maintenance_work_mem = '1GB'")
+        with ThreadPoolExecutor(1) as beside:
+            copying = beside.submit(self._copy_rounds, cases, superuser)
+            self._observe(cases * OBSERVATIONS_FOR_A_CASE)
+            copying.result()
+        superuser.execute("VACUUM ANALYZE")
+
+    def _copy_rounds(self, cases: int, sql: psycopg.Connection[Any]) -> None:
+        for table in _growing():
+            with _without_indexes(table, sql):
+                for each in self.rounds:
+                    sql.execute(each.copying(table, cases))
+        for each in self.rounds:
+            each.copies = max(1, cases // each.cases)
 
     def _observe(self, total: int) -> None:
         """Deliver as a machine would, once a second, so that the summaries for long periods are kept too."""

@@ -1,6 +1,7 @@
 """What `pages` opens, as `{name: (account, address)}`."""
 
 from datetime import timedelta
+from functools import cache
 from types import SimpleNamespace
 from urllib.parse import urlencode
 
@@ -9,6 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from apps.capa.models import Nonconformance
+from apps.complaints.models import Complaint, Recall
 from apps.products.models import Batch
 from apps.reviews.models import ProductReview
 from frame.documents.models import IssuedDocument
@@ -18,15 +20,27 @@ from harness.every_page import PEOPLE, every_page
 
 Pages = dict[str, tuple[User, str]]
 EXPORTED_DAYS = 14
+COUNTING = (
+    "reviews_productreview_change",
+    "management_review_managementreview_change",
+    "metrics",
+    "training_matrix",
+)
+"""These sum up a whole period or register, so they are among the `reviews`."""
 
 
-def _people() -> SimpleNamespace:
+def people() -> SimpleNamespace:
     return SimpleNamespace(**User.objects.in_bulk(PEOPLE, field_name="username"))
 
 
 def _as_qa(addresses: dict[str, str]) -> Pages:
-    qa = _people().qa
+    qa = people().qa
     return {name: (qa, url) for name, url in addresses.items()}
+
+
+@cache
+def _every_page() -> Pages:
+    return every_page(people())
 
 
 def pages() -> Pages:
@@ -39,8 +53,7 @@ def pages() -> Pages:
         "effective": year["effective_actions"].total.part,
         "right first time": year["right_first_time"].total.part,
     }
-    found = every_page(_people())
-    del found["reviews_productreview_change draft"]  # It is among the `reviews`.
+    found = {name: page for name, page in _every_page().items() if not name.startswith(COUNTING)}
     return found | _as_qa({f"figure {name}": tally.selection.url for name, tally in behind.items()})
 
 
@@ -53,6 +66,8 @@ def printed() -> Pages:
         "issued_document_file": IssuedDocument.objects.all(),
         "nonconformance_report": Nonconformance.objects.filter(status="closed", source_system=""),
         "batch_package": live.filter(alarms__isnull=False),
+        "recall_report": Recall.objects.filter(status="closed"),
+        "complaint_reply": Complaint.objects.filter(status="closed", source_system=""),
     }
     return _as_qa(
         {name: reverse(f"admin:{name}", args=[rows.earliest("pk").pk]) for name, rows in records.items()}
@@ -60,14 +75,14 @@ def printed() -> Pages:
 
 
 def reviews() -> Pages:
-    review = ProductReview.objects.get()
-    pdf = reverse("admin:product_review", args=[review.pk])
-    return _as_qa({"Its page": review.get_absolute_url(), "Its PDF": pdf})
+    pdf = reverse("admin:product_review", args=[ProductReview.objects.get(status="draft").pk])
+    counting = {name: page for name, page in _every_page().items() if name.startswith(COUNTING)}
+    return counting | _as_qa({"A product review's PDF": pdf})
 
 
 def exports() -> Pages:
     """Export each list as CSV, and one for Excel too. Where a list can be narrowed to some days, it is."""
-    today, users, found = timezone.localdate(), vars(_people()), {}
+    today, users, found = timezone.localdate(), vars(people()), {}
     days = {"after": today - timedelta(EXPORTED_DAYS), "before": today}
     for model, listing in admin.site._registry.items():
         reader = next(users[name] for name in PEOPLE if users[name].has_role(*model.readers))

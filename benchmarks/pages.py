@@ -1,4 +1,4 @@
-"""Every page, list endpoint, document and export on a large site, beside the same site at a tenth of its size.
+"""Every page, step, endpoint, document, file and periodic task on a large site, and on a tenth of it.
 
 The time is the processor's, in Django and Postgres together, which other work on the machine hardly changes.
 It is read from /proc, so this needs Linux.
@@ -6,11 +6,14 @@ It is read from /proc, so this needs Linux.
 
 import argparse
 import os
+import re
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,15 +22,27 @@ from django.conf import settings
 from django.db import connection, connections
 
 from benchmarks.tables import print_heading, print_row
-from qms.runtime.folder import RECORDS_DATABASE, DataFolder
+from qms.runtime.folder import OWNER_ROLE, RECORDS_DATABASE, DataFolder
 from qms.runtime.postgres import Postgres
 from qms.runtime.schema import migrate
 
-GUIDE_MS, SHOWN = 300, 8
+GUIDE_MS = 300
 DOUBLE, LINEAR = 2, 12
 """The most that a time may grow. Sorting ten times the rows takes a little over ten times as long."""
-TRIES, MOST_TRIES, LONG_MS = 2, 6, 2000
+TRIES, MOST_TRIES, LONG_MS = 2, 4, 1000
 TENTH = "tenth"
+CASES_FOR_A_PLANT, CASES_FOR_AN_OPERATOR = 300, 30
+GROUPS = {
+    "pages": ("Pages and list endpoints", DOUBLE),
+    "steps": ("Steps, posted from their pages", DOUBLE),
+    "api": ("Writes through the API", DOUBLE),
+    "files": ("Imports", DOUBLE),
+    "documents": ("Documents of one record", DOUBLE),
+    "reviews": ("Reviews and metrics", LINEAR),
+    "exports": ("Exports", LINEAR),
+    "tasks": ("Periodic tasks", LINEAR),
+}
+"""Each is a function in `jobs`."""
 Job = Callable[[], Any]
 
 
@@ -35,6 +50,8 @@ class Timing(NamedTuple):
     name: str
     small: float
     large: float
+    queries: float = 0
+    """On the large site."""
 
     @property
     def growth(self) -> float:
@@ -42,11 +59,13 @@ class Timing(NamedTuple):
 
 
 @contextmanager
-def running_postgres() -> Iterator[Postgres]:
+def running_postgres(folder: Path | None = None) -> Iterator[Postgres]:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tests.settings")
     django.setup()
     settings.ALLOWED_HOSTS = ["testserver"]
-    server = Postgres(DataFolder(settings.DATA_DIR))
+    server = Postgres(DataFolder(folder or settings.DATA_DIR))
+    server.folder.path.mkdir(exist_ok=True)
+    connection.settings_dict["HOST"] = settings.DATABASE_OWNER["HOST"] = str(server.folder.socket_dir)
     # Parallel workers would use time that is not counted. The rest only hurries the filling.
     server.settings |= {"max_parallel_workers_per_gather": 0, "autovacuum": "off", "max_wal_size": "4GB"}
     server.settings |= {"fsync": "off", "full_page_writes": "off"}
@@ -58,61 +77,67 @@ def running_postgres() -> Iterator[Postgres]:
         server.stop()
 
 
-def build(server: Postgres, size: int) -> dict[str, Any]:
-    """Fill the site, keep a copy of it at a tenth of its size, and return a logged-in client for each account."""
-    from django.test import Client
-
-    from benchmarks.grown_site import GrownSite
-    from frame.accounts.tokens import issue_token
-    from frame.metrics.tasks import refresh_figures
-    from harness.every_page import PEOPLE
+def build(server: Postgres, size: int) -> None:
+    """Fill the site, and keep a copy of it at a tenth of its size."""
+    from benchmarks.grown_site import GrownSite, Round
+    from benchmarks.whole_plant import add_operators, add_plant
     from harness.fixtures.people import People
 
     migrate()
-    people, clients = People(), {}
-    for name in PEOPLE:
-        user = getattr(people, name)
-        token = issue_token(user, account=user, name="benchmark", scopes=["read"], days=1)
-        clients[name] = Client(headers={"Authorization": f"Bearer {token.secret}"})
-        clients[name].force_login(user, "django.contrib.auth.backends.ModelBackend")
-    site = GrownSite(people, size)
+    people = People()
+    site = GrownSite(people, size, Round(partial(add_plant, people), CASES_FOR_A_PLANT, size))
     for cases in (size // 10, size):
+        add_operators(max(5, cases // CASES_FOR_AN_OPERATOR))
         with server.connect(RECORDS_DATABASE) as superuser:
             site.grow_to(cases, superuser)
-        refresh_figures()
         if cases < size:
             connections.close_all()
             with server.connect() as superuser:
-                superuser.execute(f"CREATE DATABASE {TENTH} TEMPLATE {RECORDS_DATABASE}")
-    return clients
+                superuser.execute(f"CREATE DATABASE {TENTH} TEMPLATE {RECORDS_DATABASE} OWNER {OWNER_ROLE}")
 
 
 def both_sites() -> list[Any]:
+    """Return a connection to each, the smaller first. A site that was kept is brought up to date."""
+    from frame.metrics.tasks import refresh_figures
+
     small = connections["default"].copy()
     small.settings_dict["NAME"] = TENTH
-    return [small, connections["default"]]
+    sites = [small, connections["default"]]
+    for site in sites:
+        connections["default"], settings.DATABASE_OWNER["NAME"] = site, site.settings_dict["NAME"]
+        migrate()
+        refresh_figures()
+    return sites
 
 
-def milliseconds(site: Any, job: Job) -> float:
+def cost(site: Any, job: Job) -> tuple[float, int]:
+    """Return the milliseconds, and the number of queries."""
     connections["default"] = site
     site.ensure_connection()
-    backend = Path(f"/proc/{connection.connection.info.backend_pid}/schedstat")
+    backend, queries = Path(f"/proc/{connection.connection.info.backend_pid}/schedstat"), count()
 
     def used() -> int:
-        return time.process_time_ns() + int(backend.read_text().split()[0])
+        waited_for = os.times()  # Such as the process that typesets a PDF.
+        children = int((waited_for.children_user + waited_for.children_system) * 1e9)
+        return time.process_time_ns() + children + int(backend.read_text().split()[0])
+
+    def counted(execute: Any, *arguments: Any) -> Any:
+        next(queries)
+        return execute(*arguments)
 
     start = used()
-    job()
-    return (used() - start) / 1e6
+    with site.execute_wrapper(counted):
+        job()
+    return (used() - start) / 1e6, next(queries)
 
 
 def measure(sites: list[Any], name: str, job: Job, most_growth: float) -> Timing:
     """Take turns between the sites and keep the best of each. Noise only adds, so a miss is tried further."""
     best = Timing(name, float("inf"), float("inf"))
     for tried in range(1, MOST_TRIES + 1):
-        small, large = (milliseconds(site, job) for site in sites)
-        best = Timing(name, min(small, best.small), min(large, best.large))
-        if best.growth <= most_growth and (tried >= TRIES or best.large > LONG_MS):
+        (small, _), (large, queries) = (cost(site, job) for site in sites)
+        best = Timing(name, min(small, best.small), min(large, best.large), queries)
+        if best.large > LONG_MS or (tried >= TRIES and best.growth <= most_growth):
             break
     return best
 
@@ -124,39 +149,57 @@ def fetch(client: Any, url: str) -> None:
         pass
 
 
-def report(title: str, timings: list[Timing], most_growth: float, size: int) -> None:
+def report(title: str, timings: list[Timing], most_growth: float, shown: int) -> None:
     missed = [each for each in timings if each.growth > most_growth]
     slowest = sorted(timings, key=lambda each: -each.large)
-    shown = {*missed, *slowest[:SHOWN], max(timings, key=lambda each: each.growth)}
-    print_heading(title, "The slowest, and the most grown", f"{size // 10:,}", f"{size:,}", "Ratio")
+    picked = {*missed, *slowest[:shown], max(timings, key=lambda each: each.growth)}
+    print_heading(title, "The slowest, and the most grown", "A tenth", "Full size", "Ratio", "Queries")
     middle = (statistics.median(times) for times in list(zip(*timings, strict=True))[1:])
-    for each in [*filter(shown.__contains__, slowest), Timing(f"Median of {len(timings)}", *middle)]:
-        print_row(each.name, f"{each.small:,.0f} ms", f"{each.large:,.0f} ms", f"{each.growth:.1f}×")
-    names = ", ".join(each.name for each in missed) or "none"
+    for each in [*filter(picked.__contains__, slowest), Timing(f"Median of {len(timings)}", *middle)]:
+        times = f"{each.small:,.0f} ms", f"{each.large:,.0f} ms", f"{each.growth:.1f}×"
+        print_row(each.name, *times, f"{each.queries:,.0f}")
     over = sum(each.large > GUIDE_MS for each in timings)
-    print(f"\nOf {len(timings)}, {over} take over {GUIDE_MS} ms. More than {most_growth}× the time: {names}.")
+    print(
+        f"\nOf {len(timings)}, {over} take over {GUIDE_MS} ms, and {len(missed)} grow more than {most_growth}×."
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    sizes = "Nonconformances. Each comes with 10 results and 100 observations."
-    parser.add_argument("size", type=int, nargs="?", default=100_000, help=sizes)
-    size = parser.parse_args().size
-    with running_postgres() as server:
-        from benchmarks.page_groups import exports, pages, printed, reviews
+    parser.add_argument(
+        "groups", nargs="*", metavar="GROUP", help=f"Any of {', '.join(GROUPS)}. By default, all."
+    )
+    parser.add_argument(
+        "--size", type=int, default=30_000, help="Batches, before the example plant's are added."
+    )
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="Keep the site there for the next run.")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="Time only what has this in its name.")
+    parser.add_argument("--shown", type=int, default=8, help="How many of the slowest are listed.")
+    options, failures = parser.parse_args(), []
+    if unknown := set(options.groups) - set(GROUPS):
+        parser.error(f"There is no group {min(unknown)}.")
+    with running_postgres(options.keep and options.keep.resolve()) as server:
+        from benchmarks import jobs
 
-        clients, sites = build(server, size), both_sites()
-        for title, group, most_growth in (
-            ("Pages and list endpoints", pages, DOUBLE),
-            ("Documents of one record", printed, DOUBLE),
-            ("The review of a year", reviews, LINEAR),
-            ("Exports", exports, LINEAR),
-        ):
-            timings = [
-                measure(sites, name, partial(fetch, clients[user.username], url), most_growth)
-                for name, (user, url) in group().items()
-            ]
-            report(title, timings, most_growth, size)
+        built = server.folder.path / f"built-{options.size}"
+        if not built.exists():
+            build(server, options.size)
+            built.touch()
+        sites = both_sites()
+        clients, wanted = jobs.Clients(sites), re.compile(options.only).search
+        for group in options.groups or GROUPS:
+            title, most_growth = GROUPS[group]
+            connections["default"] = sites[0]  # What the small site has, the large one has too.
+            timings = []
+            for name, job in getattr(jobs, group)(clients, wanted).items():
+                try:
+                    timings.append(measure(sites, name, job, most_growth))
+                except AssertionError as error:
+                    failures.append(f"{group}, {name}: {error}")
+            if timings:
+                report(title, timings, most_growth, options.shown)
+    if failures:
+        sys.exit("\n".join(["These failed, and are in no table:", *failures]))
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ class BusySite:
         draft_specification(people.analyst, self.product, change="Tighter limits")
         today = timezone.localdate()
         start_review(people.qa, product=self.product, first_day=today - timedelta(365), last_day=today)
-        self.press = Press(people, silent_minutes=None)
+        self.press = Press(people, "BUSY", silent_minutes=None)
         self.press.run(300)
         self.press.watch()
 

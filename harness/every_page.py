@@ -28,9 +28,10 @@ def every_page(people):
             pages[route.name] = people.qa, reverse(f"admin:{route.name}")
     for words in ("chipped tablets", "foil", "nowhere", "B10", "B13-7", "replace nowhere"):
         pages[f"search for {words}"] = people.qa, f"{reverse('admin:search')}?q={words}"
-    batch = Batch.objects.filter(status="in_progress").earliest("pk")
+    batch = Batch.objects.filter(status="in_progress", product__code="TAB").earliest("pk")
     pages["enter_results"] = people.analyst, reverse("admin:enter_results", args=[batch.pk, "release"])
-    charts = {"stream": Stream.objects.get(), "characteristic": Characteristic.objects.earliest("pk")}
+    tests = Characteristic.objects.filter(product__code="TAB")
+    charts = {"stream": Stream.objects.latest("pk"), "characteristic": tests.earliest("pk")}
     for kind, source in charts.items():
         chart = f"{reverse('admin:streams_chart')}?{kind}={source.pk}&variable=force"
         pages[f"chart of a {kind}"] = people.qa, chart
@@ -40,10 +41,18 @@ def every_page(people):
     return pages | _endpoints(users)
 
 
+def oldest_records(model, reader):
+    """Return the oldest few in each state."""
+    rows = model.visible_to(reader).order_by("pk")
+    columns = [field.name for field in model._meta.concrete_fields if field.name in STATE]
+    states = rows.order_by(*columns).values(*columns).distinct() if columns else [{}]
+    return [record for state in states for record in rows.filter(**state)[:15]]
+
+
 def _of_model(listing, users):
     model = listing.model
     reader = next(user for user in users if user.has_role(*model.readers))
-    records = list(model.visible_to(reader).order_by("pk")[:100])
+    records = oldest_records(model, reader)
     pages = {listing.url_name("changelist"): (reader, listing.list_link().url)}
     for record in records:
         state = filter(None, (getattr(record, name, "") for name in STATE))
@@ -58,6 +67,7 @@ def _of_model(listing, users):
                 for row in records
                 for user in takers
                 if user.has_role(*model.readers)
+                and step.starts_from(row)
                 and step in [offer.step for offer in Standing.for_page(row, user).offers()]
             )
             if offer := next(offers, None):
