@@ -7,10 +7,18 @@ from django.utils.translation import gettext_lazy as _
 from apps.management_review import tables
 from apps.management_review.models import ManagementReview
 from frame.documents.types import DocumentType
-from frame.printing.blocks import Block, Document, facts_of, heading, notice, paragraph, remark, table
+from frame.printing.blocks import (
+    Block,
+    Document,
+    facts_of,
+    heading,
+    notice,
+    remark,
+    table,
+    written,
+)
 from frame.printing.evidence import Evidence
 from frame.printing.pdf import Printing
-from frame.records.display import label_of
 
 
 def management_review(review: ManagementReview, printing: Printing) -> Document:
@@ -20,7 +28,7 @@ def management_review(review: ManagementReview, printing: Printing) -> Document:
         None if review.is_locked else notice(warning, tone="warn"),
         facts_of(review, "number", "period", "status", "held_on", "authors", "supersedes"),
         facts_of(review, "why_superseded", "attendees", columns=1),
-        *_written(review, "conclusion", "evaluation", "other_matters"),
+        *written(review, "conclusion", "evaluation", "other_matters"),
     ]
     if stated:
         blocks += [
@@ -37,12 +45,6 @@ def _tables(shown: Iterable[tables.Table], level: int) -> Iterator[Block]:
     for each in shown:
         yield heading(each.title, level)
         yield table(each.columns, each.rows, each.empty)
-
-
-def _written(review: ManagementReview, *names: str) -> Iterator[Block]:
-    for name in names:
-        yield heading(label_of(ManagementReview, name))
-        yield paragraph(text) if (text := getattr(review, name)) else remark(_("Nothing was written."))
 
 
 REVIEW = DocumentType(

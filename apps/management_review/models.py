@@ -104,7 +104,7 @@ class ManagementReview(Approvable):
     def to_follow_up(self) -> models.QuerySet["Decision"]:
         """Return the decisions of earlier reviews, until an approved review has reported how they ended."""
         earlier = ManagementReview.objects.filter(last_day__lte=self.last_day).exclude(pk=self.pk)
-        standing = earlier.filter(status=self.Status.APPROVED).exclude(pk=self.supersedes_id)
+        standing = earlier.filter(status=self.Status.APPROVED).exclude(pk=self.supersedes_id or 0)
         reported = [
             Q(number=line["number"], status=line["status"], ended_on=line["ended_on"])
             for lines in standing.values_list("frozen__follow_up", flat=True)

@@ -95,7 +95,8 @@ def approve_review(user: User, review: ManagementReview, *, proof: Proof) -> Man
             flag(REVIEW, [(earlier, why)])
     for decision in review.decisions.filter(status=Decision.Status.PROPOSED).select_related("owner"):
         save(decision, status=Decision.Status.OPEN)
-        notify([decision.owner], [(decision, ASSIGNED % {"work": decision, "what": decision.summary[:200]})])
+        news = ASSIGNED % {"work": decision, "what": decision.summary[:200]}
+        notify(filter(None, [decision.owner]), [(decision, news)])
     printing = numbered(REVIEW, user)
     sign(user, save(review, status=Status.APPROVED, frozen=stated), APPROVED, proof, printing.number)
     issue(REVIEW, review, printing)

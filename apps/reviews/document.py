@@ -1,6 +1,5 @@
 """The product quality review: a period's figures, and what QA wrote about them."""
 
-from collections.abc import Iterator
 from datetime import date, timedelta
 
 from django.db.models import Q
@@ -11,10 +10,9 @@ from apps.products.models import Product
 from apps.reviews.gathering import Gathered, gather
 from apps.reviews.models import ProductReview
 from frame.documents.types import DocumentType
-from frame.printing.blocks import Block, Document, facts_of, heading, notice, paragraph, remark
+from frame.printing.blocks import Document, facts_of, notice, written
 from frame.printing.evidence import Evidence
 from frame.printing.pdf import Printing
-from frame.records.display import label_of
 
 
 def past_year() -> dict[str, date]:
@@ -29,20 +27,14 @@ def product_review(review: ProductReview, printing: Printing, gathered: Gathered
         None if is_approved else notice(_("Draft: this review is not approved"), tone="warn"),
         facts_of(review, "product", "period", "number", "status", *["authors"] * bool(review.pk)),
         *gathered.summary,
-        *_written(review, "conclusion"),
+        *written(review, "conclusion"),
         *gathered.details,
-        *_written(review, *(name for name in review.SECTIONS if name != "conclusion")),
+        *written(review, *(name for name in review.SECTIONS if name != "conclusion")),
         *Evidence([review]).signatures(),
         *gathered.annex,
     ]
     title, subject = REVIEW.label, f"{review.product.name}, {review.period}"
     return Document(title, subject, blocks, "" if is_approved else _("DRAFT"))
-
-
-def _written(review: ProductReview, *names: str) -> Iterator[Block]:
-    for name in names:
-        yield heading(label_of(ProductReview, name))
-        yield paragraph(text) if (text := getattr(review, name)) else remark(_("Nothing was written."))
 
 
 REVIEW = DocumentType(

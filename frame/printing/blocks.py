@@ -1,6 +1,6 @@
 """What a document is made of. Each block is plain data, which `document.typ` lays out."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,6 +61,13 @@ def facts(pairs: Iterable[tuple[Any, Any]], columns: int = 2) -> Block | None:
 
 def facts_of(record: models.Model, *paths: str, columns: int = 2) -> Block | None:
     return facts(((label_of(type(record), path), value_of(record, path)) for path in paths), columns)
+
+
+def written(record: models.Model, *names: str) -> Iterator[Block]:
+    """Lay out long texts of a record, each under its label."""
+    for name in names:
+        yield heading(label_of(type(record), name))
+        yield paragraph(text) if (text := getattr(record, name)) else remark(_("Nothing was written."))
 
 
 def table(columns: Mapping[Any, float], rows: Iterable[Sequence[Any]], empty: Any = None) -> Block:
