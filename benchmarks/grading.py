@@ -15,13 +15,15 @@ BATCHES = """
     INSERT INTO products_batch (product_id, number, code, manufactured_on, quantity, status, source_system)
     SELECT %(product)s, n, %(product)s || ':' || n, date '2000-01-01' + n / 20, '', 'released', 'old'
     FROM generate_series(1, %(count)s::int) AS n;
-    INSERT INTO inspections_inspectioncard (batch_id, stage, status, verdict, is_complete)
-    SELECT id, stage, 'history', 'pass', true FROM products_batch, unnest(%(stages)s::text[]) AS stage
+    INSERT INTO inspections_inspectioncard
+        (batch_id, stage, status, verdict, is_complete, needs_assessment, needs_confirmation)
+    SELECT id, stage, 'history', 'pass', true, false, false FROM products_batch, unnest(%(stages)s::text[]) AS stage
     WHERE product_id = %(product)s;
     INSERT INTO inspections_reportableresult
         (card_id, characteristic_id, text, note, verdict, number, measured_at, is_beyond_alert, is_flagged)
     SELECT card, test, number, '', 'pass', number, now(), false, false FROM (
-        SELECT card.id AS card, test.id AS test, round((80 + 20 * random())::numeric, 2) AS number
+        -- A batch's values have a part in common, as no model is approved that cannot beat guessing.
+        SELECT card.id AS card, test.id AS test, round((80 + mod(batch.id * 7, 16) + 5 * random())::numeric, 2) AS number
         FROM products_batch AS batch JOIN inspections_inspectioncard AS card ON batch_id = batch.id
             JOIN products_characteristic AS test USING (product_id)
             JOIN products_limit AS tested ON (characteristic_id, tested.stage) = (test.id, card.stage)
