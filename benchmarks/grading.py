@@ -23,7 +23,8 @@ BATCHES = """
         (card_id, characteristic_id, text, note, verdict, number, measured_at, is_beyond_alert, is_flagged)
     SELECT card, test, number, '', 'pass', number, now(), false, false FROM (
         -- A batch's values have a part in common, as no model is approved that cannot beat guessing.
-        SELECT card.id AS card, test.id AS test, round((80 + mod(batch.id * 7, 16) + 5 * random())::numeric, 2) AS number
+        SELECT card.id AS card, test.id AS test,
+            round((80 + mod(batch.id * 7, 16) + 5 * random())::numeric, 2) AS number
         FROM products_batch AS batch JOIN inspections_inspectioncard AS card ON batch_id = batch.id
             JOIN products_characteristic AS test USING (product_id)
             JOIN products_limit AS tested ON (characteristic_id, tested.stage) = (test.id, card.stage)

@@ -98,6 +98,20 @@ BEGIN
     RETURN QUERY SELECT nextval(sequence_name::regclass) FROM generate_series(1, how_many);
 END $$;
 
+-- Postgres does this by itself, but only within a minute or so. Only a table's owner may ask for it.
+CREATE OR REPLACE FUNCTION qms_renew_statistics(tables regclass[]) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = public, pg_temp AS $$
+DECLARE
+    grown regclass;
+BEGIN
+    FOR grown IN
+        SELECT oid FROM pg_class
+        WHERE oid = ANY (tables) AND pg_stat_get_mod_since_analyze(oid) > 5000 + reltuples / 2
+    LOOP
+        EXECUTE 'ANALYZE (SKIP_LOCKED) ' || grown;
+    END LOOP;
+END $$;
+
 -- An entry is written once, and sealed once.
 CREATE OR REPLACE TRIGGER qms_keep
 BEFORE DELETE OR TRUNCATE

@@ -96,6 +96,11 @@ def _insertion(model: type[models.Model]) -> tuple[tuple[str, ...], str]:
     return names, f"INSERT INTO {table} ({columns}) {rows} RETURNING id"
 
 
+def renew_statistics(*read: type[models.Model]) -> None:
+    """Call it before work that may follow a large load. Postgres would still plan as if the tables were small."""
+    select("SELECT qms_renew_statistics(%s::regclass[])", [model._meta.db_table for model in read])
+
+
 def draw_ids(model: type[models.Model], count: int) -> list[int]:
     """Reserve ids, in rising order, since COPY returns none."""
     statement = f"SELECT nextval('{model._meta.db_table}_id_seq') FROM generate_series(1, %s) ORDER BY 1"

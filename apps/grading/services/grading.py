@@ -11,7 +11,8 @@ from apps.grading.inputs.catalogue import read_values
 from apps.grading.inputs.columns import STREAM, Column
 from apps.grading.models import Grade, GradingJob
 from apps.grading.services.queueing import JOB_SIZE, queue
-from apps.inspections.models import InspectionCard
+from apps.inspections.models import InspectionCard, ReportableResult
+from apps.products.models import Batch, Consumption
 from frame.model_versions.failures import PluginFailure
 from frame.model_versions.models import ModelVersion
 from frame.model_versions.models.versions import BULKY
@@ -20,6 +21,7 @@ from frame.notifications.outgoing import notify
 from frame.phrases import Message, Phrase
 from frame.records.acting import acting, system_user
 from frame.records.background import only_one
+from frame.records.tables import renew_statistics
 from frame.workflow.steps import step_named
 
 Standing = Grade.Standing
@@ -42,6 +44,7 @@ class Graded:
 
 def run_job(job_id: int) -> None:
     if job := GradingJob.objects.filter(pk=job_id).first():
+        renew_statistics(Batch, Consumption, InspectionCard, ReportableResult)
         # One at a time for each set-up, or a grade of older values could be stored after that of newer ones.
         with only_one(f"grading {job.setup_id}", wait=True):
             GradingJob.perform(job_id, _compute, _commit)
