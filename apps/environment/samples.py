@@ -97,8 +97,7 @@ def impact(sample: sdk.Sample) -> sdk.Impact:
     )
 
 
-def against_release(batch: sdk.Batch) -> Iterator[sdk.Blocker]:
-    """Find the failures whose cases could not name the batch, as it was registered, dated or made after them."""
+def _failed_without_naming(batch: int) -> QuerySet[Any]:
     names_it = {"nonconformance__affected__batch": batch}
     failures = (
         sdk.LabInvestigation.objects.filter(card__sample__isnull=False)
@@ -106,10 +105,16 @@ def against_release(batch: sdk.Batch) -> Iterator[sdk.Blocker]:
         .exclude(**names_it)
     )
     organisms = Isolate.standing().filter(nonconformance__isnull=False).exclude(**names_it)
+    return failures.values_list("card__sample", flat=True).union(organisms.values_list("sample"))
+
+
+def against_release(batch: sdk.Batch) -> Iterator[sdk.Blocker]:
+    """Find the failures whose cases could not name the batch, as it was registered, dated or made after them."""
     # Failures are few. Given their ids, Postgres does not work out the days of every sample first.
+    if not (failed := list(sdk.Kept(batch.pk, _failed_without_naming))):
+        return
     samples = sdk.Sample.standing(SamplingPoint).filter(
-        pk__in=list(failures.values_list("card__sample", flat=True).union(organisms.values_list("sample"))),
-        record_id__in=SamplingPoint.objects.filter(products=batch.product_id).values("pk"),
+        pk__in=failed, record_id__in=SamplingPoint.objects.filter(products=batch.product_id).values("pk")
     )
     if not (day := batch.manufactured_on):
         if latest := samples.order_by("taken_at").last():

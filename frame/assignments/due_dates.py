@@ -76,9 +76,10 @@ def set_earlier_date(user: User, work: Assignable, day: date, reason: Any) -> No
 def lapse_extension(work: Assignable) -> None:
     """End a waiting request if the date that it would move has changed, or no longer counts."""
     model = type(work)
-    counts = Exists(model._default_manager.filter(model.awaiting_work(), pk=work.pk))
-    outdated = Extension.waiting(model).filter(record_id=work.pk).exclude(counts, old_due_on=work.due_on)
-    outdated.update(status=Status.LAPSED)
+    waiting = Extension.waiting(model).filter(record_id=work.pk)
+    if waiting.exists():  # Most steps find none, and this is far quicker to ask.
+        counts = Exists(model._default_manager.filter(model.awaiting_work(), pk=work.pk))
+        waiting.exclude(counts, old_due_on=work.due_on).update(status=Status.LAPSED)
 
 
 def lapse_after_step(step: Step, user: User, record: Any, before: str) -> None:

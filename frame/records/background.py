@@ -1,5 +1,6 @@
 """Handing work to the Celery workers."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -33,3 +34,14 @@ def only_one(job: str, *, wait: bool = False) -> Iterator[bool]:
         finally:
             if is_ours:
                 cursor.execute("SELECT pg_advisory_unlock(hashtext(%s))", [job])
+
+
+@contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """For a job that makes millions of short-lived objects. Python would look for cycles after every 700."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

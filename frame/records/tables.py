@@ -97,7 +97,7 @@ def _insertion(model: type[models.Model]) -> tuple[tuple[str, ...], str]:
 
 
 def renew_statistics(*read: type[models.Model]) -> None:
-    """Call it before work that may follow a large load. Postgres would still plan as if the tables were small."""
+    """Call it after a large load. For a minute or so, Postgres would plan as if the tables were still small."""
     select("SELECT qms_renew_statistics(%s::regclass[])", [model._meta.db_table for model in read])
 
 

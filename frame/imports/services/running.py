@@ -1,6 +1,5 @@
 """Carrying out an import or its dry run: all of the file, or nothing."""
 
-import gc
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from django.db.models import Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from frame.audit.guards import audited_models
 from frame.imports import progress
 from frame.imports.kinds import MAX_PROBLEMS, Job, Kind, Problem, TooManyProblems, kinds
 from frame.imports.models import IMPORTERS, LOADED, PENDING, Import, Status, Then
@@ -24,10 +24,11 @@ from frame.imports.services.preparing import on_disk, propose_mapping, upload_fi
 from frame.imports.services.reconciling import TO_RECONCILE
 from frame.notifications.outgoing import notify
 from frame.records.acting import acting, require, save, service, system_user
-from frame.records.background import enqueue
+from frame.records.background import collecting_seldom, enqueue
 from frame.records.models import AuditEntry, User
 from frame.records.refusals import Refused
 from frame.records.signing import canonical, digest_of
+from frame.records.tables import renew_statistics
 from frame.workflow.steps import step_named
 
 MAX_ATTEMPTS = 3
@@ -142,24 +143,15 @@ def _carry_out(record: Import, user: User) -> Import:
         counts={} if problems else dict(job.counts),
         problems=[problem._asdict() for problem in problems],
     )
+    if status == Status.IMPORTED:
+        transaction.on_commit(lambda: renew_statistics(*audited_models()), robust=True)
     if record.awaits_reconciliation:
         approvers = step_named(Import, "reconcile").people().exclude(pk__in=[user.pk, record.uploaded_by_id])
         notify(approvers, [(record, TO_RECONCILE % {"number": record})])
     return record
 
 
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """An import makes millions of short-lived objects. Python would look for cycles after every 700."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
-@_collecting_seldom()
+@collecting_seldom()
 def _attempt(record: Import, job: Job) -> None:
     """Leave the data in the transaction only if nothing was wrong. Whatever was becomes one of the problems."""
     try:

@@ -1,6 +1,7 @@
 import json
 import signal
 from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
 from multiprocessing import get_context
 from typing import Any
 
@@ -11,6 +12,8 @@ from django.db import transaction
 
 from apps.capa.services.effectiveness import end_periods
 from frame.accounts.services import needs_first_run
+from frame.records.background import collecting_seldom
+from frame.site.current import held_site
 from qms.runtime.folder import DEMO_CREDENTIALS
 from qms.runtime.processes import die_with_parent
 
@@ -20,6 +23,7 @@ SEED = 1
 class Command(BaseCommand):
     help = "Generate the example plant, unless it is there already."
 
+    @collecting_seldom()
     def handle(self, *args: Any, **options: Any) -> None:
         if not settings.IS_DEMO:
             raise CommandError("Example data goes only into a demo's data folder. Run `qms demo`.")
@@ -41,9 +45,10 @@ class Command(BaseCommand):
         from apps.demo.plant import Plant
 
         self.stdout.write("Generating the example plant…")
+        import_module("analytics.rtc.estimator")  # Both processes need it, and scikit-learn with it.
         second_core = ProcessPoolExecutor(1, get_context("fork"), die_with_parent, (signal.SIGKILL,))
         # All or nothing, so that an interrupted start begins again.
-        with second_core, transaction.atomic():
+        with second_core, transaction.atomic(), held_site():
             compiled = second_core.submit(monitoring.compile_monitor)
             plant = Plant(SEED)
             hashes = second_core.map(make_password, [each["password"] for each in plant.credentials.values()])
