@@ -236,6 +236,12 @@ def test_a_record_of_each_kind_and_state_opens_at_its_old_address(old, upgraded)
         qa.open(address)
 
 
+def test_a_release_of_that_time_claims_no_review_of_its_audit_trail(old, upgraded):
+    page = Person(upgraded, "qa").open(old["made"]["sound release"])
+    assert "The batch record was reviewed." in page
+    assert "audit trail was reviewed" not in page and "Audit trail review" not in page
+
+
 def test_qa_gets_the_records_that_break_a_new_rule_and_signs_each_as_reviewed(old, upgraded):
     with upgraded.sql() as sql:
         assert wait_until(
