@@ -305,8 +305,8 @@ def withdraw_change(user: sdk.User, change: Change, *, reason: str) -> Change:
 def reject_change(user: sdk.User, change: Change, *, reason: str) -> Change:
     """A batch that was released before anyone knew of the change now rests on something that was never approved."""
     if change.status in UNAPPROVED:
-        why = _("It was made under %(change)s, which was rejected: %(reason)s")
-        why %= {"change": change.number, "reason": reason}
+        about = {"change": change.number, "reason": reason}
+        why = _("It was made under %(change)s, which was rejected: %(reason)s") % about
         released = change.made_under(sdk.Batch.objects.filter(status="released", source_system=""))
         sdk.place_holds(user, [(batch, change, why) for batch in released])
     return _give_up(change)
