@@ -3,6 +3,8 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import groupby, islice
+from operator import attrgetter
 from typing import Any
 
 from django.db import connection
@@ -11,10 +13,12 @@ from django.db.models import Exists, Model, OuterRef, Q
 from frame.audit import chain, replay
 from frame.audit.guards import audited_models
 from frame.records.acting import snapshot
-from frame.records.models import Record, Signature, StoredFile
-from frame.records.signing import SignedPart, canonical, digest_of, signed_parts
+from frame.records.models import Signature, StoredFile
+from frame.records.signing import SignedPart, canonical, contents_of, digest_of, parts_of
 from frame.registry import Hook
 from frame.site.current import held_site
+
+SIGNATURES_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -78,32 +82,41 @@ def _named(model: type[Model], pk: int) -> str:
 
 
 def _signatures() -> Iterator[str]:
-    previous = None
-    for signature in Signature.objects.order_by("record_table", "record_id", "-id").iterator():
-        signed = (signature.record_table, signature.record_id)
-        if digest_of(signature.snapshot) != signature.digest:
-            yield f"What signature {signature.pk} ({signature}) holds was changed."
-        elif signed != previous:
-            record = signature.record_model.objects.filter(pk=signature.record_id).first()
-            if record and record.is_locked and _has_changed(record, json.loads(signature.snapshot)):
-                yield f"{record} was changed after {signature.full_name} signed it."
-        previous = signed
+    signatures = Signature.objects.order_by("record_table", "record_id", "-id").iterator(SIGNATURES_AT_ONCE)
+    for _table, of_table in groupby(signatures, attrgetter("record_table")):
+        previous = None
+        while some := list(islice(of_table, SIGNATURES_AT_ONCE)):
+            latest = {}
+            for signature in some:
+                if digest_of(signature.snapshot) != signature.digest:
+                    yield f"What signature {signature.pk} ({signature}) holds was changed."
+                elif signature.record_id != previous:
+                    latest[signature.record_id] = signature
+                previous = signature.record_id
+            if latest:
+                yield from _changed_since(some[0].record_model, latest)
 
 
-def _has_changed(record: Record, signed: dict[str, Any]) -> bool:
-    parts = {part.key: signed[part.key] for part in SignedPart.all() if part.key in signed}
-    return parts != signed_parts(record) or _differs(
-        signed["content"], json.loads(canonical(record.signed_content()))
-    )
+def _changed_since(model: Any, latest: dict[int, Signature]) -> Iterator[str]:
+    records = [record for record in model.objects.filter(pk__in=latest).order_by("pk") if record.is_locked]
+    contents, parts = contents_of(model, records), parts_of(model, [record.pk for record in records])
+    for record in records:
+        signed = json.loads(latest[record.pk].snapshot)
+        signed_parts = {part.key: signed[part.key] for part in SignedPart.all() if part.key in signed}
+        now = json.loads(canonical(contents[record.pk]))
+        if signed_parts != parts[record.pk] or _differs(signed["content"], now):
+            yield f"{record} was changed after {latest[record.pk].full_name} signed it."
 
 
 def _differs(signed: Any, now: Any) -> bool:
     """Compare what was signed with today's content, which may have gained columns since."""
+    if signed == now:
+        return False
     if isinstance(signed, dict) and isinstance(now, dict):
         return any(key not in now or _differs(value, now[key]) for key, value in signed.items())
     if isinstance(signed, list) and isinstance(now, list):
         return len(signed) != len(now) or any(map(_differs, signed, now))
-    return bool(signed != now)
+    return True
 
 
 def _files() -> Iterator[str]:

@@ -65,7 +65,7 @@ def sign_all(
     if not records:
         return []
     model, ids, words = type(records[0]), [record.pk for record in records], str(meaning)
-    contents, parts = _contents(model, records), _parts(model, ids)
+    contents, parts = contents_of(model, records), parts_of(model, ids)
     alike = {
         "user_id": user.pk,
         "full_name": user.full_name,
@@ -90,7 +90,7 @@ def sign_all(
     return Signature.objects.bulk_create(signatures, batch_size=1000)
 
 
-def _contents(model: type[Record], records: Sequence[Record]) -> dict[int, dict[str, Any]]:
+def contents_of(model: type[Record], records: Sequence[Record]) -> dict[int, dict[str, Any]]:
     """Where a signature covers a record's own columns and no more, one query reads them all."""
     if model.signed_content is not Record.signed_content:
         return {record.pk: record.signed_content() for record in records}
@@ -98,13 +98,13 @@ def _contents(model: type[Record], records: Sequence[Record]) -> dict[int, dict[
     return {row["id"]: row for row in content_of(rows)}
 
 
-def _parts(model: type[Record], ids: list[int]) -> dict[int, dict[str, Any]]:
+def parts_of(model: type[Record], ids: list[int]) -> dict[int, dict[str, Any]]:
     read = {part.key: part.read(model, ids) for part in SignedPart.all()}
     return {pk: {key: values[pk] for key, values in read.items() if values.get(pk)} for pk in ids}
 
 
 def signed_parts(record: Record) -> dict[str, Any]:
-    return _parts(type(record), [record.pk])[record.pk]
+    return parts_of(type(record), [record.pk])[record.pk]
 
 
 def refuse_own_work(user: User, *authors: User | None) -> None:
