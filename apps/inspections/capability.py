@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import reduce
@@ -180,7 +180,7 @@ def _trends(product: Product, chosen: Q) -> list[Trend]:
     ]
 
 
-def _points(group: dict[str, Any], failed_cards: list[int]) -> np.ndarray:
+def _points(group: Mapping[str, Any], failed_cards: list[int]) -> np.ndarray:
     def unpacked(name: str) -> np.ndarray:
         return np.frombuffer(group[name], ">f8")
 

@@ -74,12 +74,13 @@ def _serve() -> None:
     """Answer calls until the caller's process ends."""
     _limit(resource.RLIMIT_DATA, MOST_MB << 20)
     _limit(resource.RLIMIT_CORE, 0)
-    calls, answers, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
+    calls: Any = sys.stdin.buffer
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr
     while calls.peek():
         function, arguments, seconds = pickle.load(calls)
         _limit(resource.RLIMIT_CPU, round(sum(os.times()[:2])) + seconds)
         try:
-            outcome = function(*arguments), None
+            outcome: tuple[Any, Any] = function(*arguments), None
         except Exception as error:
             outcome = None, error.with_traceback(None)
         pickle.dump((*outcome, resident_bytes() < KEPT_UP_TO_MB << 20), answers)

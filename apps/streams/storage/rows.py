@@ -149,7 +149,7 @@ def close_blocks(owner: Owner, width: int) -> None:
     for size in (SMALL_BLOCK, LARGE_BLOCK):
         start = owner.count // size * size
         if len(rows := numbered(owner, range(width), start, owner.count - start)):
-            _draw(Block(record=owner, size=size, last_number=start + size), rows)
+            _draw(Block(record_table=owner._meta.db_table, record_id=owner.pk, size=size, last_number=start + size), rows)
 
 
 def _draw(block: Block, rows: Rows) -> None:
