@@ -110,12 +110,16 @@ def long_documents(site: Site, lots: list[int], tests: int) -> None:
         "The case's page": f"capa/nonconformance/{site.found['case id']}/",
         "That page as a PDF": f"print/capa.nonconformance/{site.found['case id']}/",
         "The lot's recall": f"complaints/recall/{site.found['recall']}/",
-        "Its product, with one row for each batch": f"drivers/product/{site.found['product']}/batches/?type=xlsx",
     }.items():
         site.measure(work, 200, site.page, path)
     site.measure(
         f"The package of {tests} tests, half failing", 200, site.call, "batches/WIDE:B/package/", "qa"
     )
+    path = f"drivers/product/{site.found['product']}/batches/?type=xlsx"
+    exported = site.measure(
+        f"One row for each of {8 * tests:,} batches, with {tests} values", 200, site.page, path
+    )
+    assert exported.content.startswith(b"PK")
 
 
 def long_lists(site: Site, cases: int) -> None:

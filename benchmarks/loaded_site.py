@@ -15,7 +15,6 @@ from harness.running_system import RunningSystem
 CAP_MB, GOAL_MB, MOST_SECONDS = 2048, 500, 300
 SET_UP = """
 import json
-from django.db import connection
 from django.test import Client
 from apps.capa.models import Nonconformance
 from apps.complaints.recalls.services import draft
@@ -29,13 +28,16 @@ from qms import sdk
 plant, cases = Plant(people := People()), Cases(people)
 product, found = plant.product("P"), {{}}
 plant.batch(product, "OTHER-LOT"), plant.batch(product, "EDITED")
-for count in {lots}:
-    lot = plant.batch(product, f"LOT{{count}}")
+
+def made_from(lot, product, count):
+    numbers = [f"{{lot.number}}-{{n}}" for n in range(count)]
     with sdk.acting(people.qa2):
-        made = sdk.insert_all(
-            sdk.Batch(product=product, number=f"B{{count}}-{{n}}", code=f"P:B{{count}}-{{n}}") for n in range(count)
-        )
+        made = sdk.insert_all(sdk.Batch(product=product, number=n, code=f"{{product.code}}:{{n}}") for n in numbers)
         sdk.insert_all(sdk.Consumption(batch=batch, lot=lot) for batch in made)
+    return made
+
+for count in {lots}:
+    made = made_from(lot := plant.batch(product, f"LOT{{count}}"), product, count)
     case = cases.assessed(batches=[lot, *made])
     found[f"lot {{count}}"], found[f"case {{count}}"] = lot.pk, case.number
 found["case"], found["case id"] = case.number, case.pk
@@ -45,7 +47,10 @@ tests = [f"t{{n}}" for n in range({tests})]
 batch = plant.batch(plant.product("WIDE", [dict(code=code, upper="10") for code in tests]), "B")
 results = [Submission("WIDE", "B", code, "5" if n % 2 else "15") for n, code in enumerate(tests)]
 record_results(people.analyst, results=results)
-found["failing"], found["product"] = batch.pk, product.pk
+lot, many = plant.batch(batch.product, "LOT"), plant.product("MANY")
+record_results(people.analyst, results=[Submission("WIDE", "LOT", code, "5") for code in tests])
+made_from(lot, many, 8 * len(tests))
+found["product"] = many.pk
 
 names = ["description", "immediate_action", "assessment", "evidence", "other_batches", "justification"]
 texts = dict.fromkeys(names, "Сколы " * 1666)

@@ -149,7 +149,12 @@ def close_blocks(owner: Owner, width: int) -> None:
     for size in (SMALL_BLOCK, LARGE_BLOCK):
         start = owner.count // size * size
         if len(rows := numbered(owner, range(width), start, owner.count - start)):
-            _draw(Block(record_table=owner._meta.db_table, record_id=owner.pk, size=size, last_number=start + size), rows)
+            _draw(
+                Block(
+                    record_table=owner._meta.db_table, record_id=owner.pk, size=size, last_number=start + size
+                ),
+                rows,
+            )
 
 
 def _draw(block: Block, rows: Rows) -> None:
@@ -162,24 +167,22 @@ def _add_blocks(owner: Owner, rows: Rows, before: int, size: int) -> None:
     if complete := owner.count // size - before // size:
         width, waiting = rows.readings.shape[1], before % size
         earlier = numbered(owner, range(width), before - waiting, waiting)
-        if gap := waiting - len(earlier):  # Of withdrawn rows. Repeating another changes no extreme.
-            filler = rows[np.zeros(gap, int)]
-            earlier = Rows(
-                *(
-                    np.concatenate(pair)
-                    for pair in zip(vars(earlier).values(), vars(filler).values(), strict=True)
-                )
-            )
-        times = np.concatenate([earlier.at, rows.at])[: complete * size].reshape(complete, size)
-        readings = np.vstack([earlier.readings, rows.readings])[: times.size].reshape(complete, size, width)
+        head = size - waiting
+
+        def extremes(pick: np.ufunc, stored: np.ndarray, new: np.ndarray) -> np.ndarray:
+            # Only the first block is joined to the stored rows. Joining all would copy a large delivery.
+            first = pick.reduce(np.concatenate([stored, new[:head]]), keepdims=True)
+            others = new[head : head + (complete - 1) * size].reshape(complete - 1, size, *new.shape[1:])
+            return np.concatenate([first, pick.reduce(others, axis=1)])
+
         blocks = {
             "record_table": np.full(complete, owner._meta.db_table.encode()),
             "record_id": np.full(complete, owner.pk),
             "size": np.full(complete, size),
             "last_number": before - waiting + size * np.arange(1, complete + 1),
-            "first_at": times.min(axis=1),
-            "last_at": times.max(axis=1),
-            "lowest": np.fmin.reduce(readings, axis=1),
-            "highest": np.fmax.reduce(readings, axis=1),
+            "first_at": extremes(np.minimum, earlier.at, rows.at),
+            "last_at": extremes(np.maximum, earlier.at, rows.at),
+            "lowest": extremes(np.fmin, earlier.readings, rows.readings),
+            "highest": extremes(np.fmax, earlier.readings, rows.readings),
         }
         copy_in(Block._meta.db_table, blocks)
