@@ -7,6 +7,7 @@ from typing import Any
 from django.core.files import File
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
 
 from apps.capa.services.batches import hold_batches
 from apps.capa.services.changes import require_text
@@ -14,7 +15,7 @@ from apps.capa.services.closing import close_as_invalidated
 from apps.inspections import checklist
 from apps.inspections.authorship import authors_behind
 from apps.inspections.judging.criteria import Criteria
-from apps.inspections.judging.verdicts import FAIL, PASS
+from apps.inspections.judging.verdicts import FAIL, PASS, UNDETERMINED
 from apps.inspections.models import Addendum, Assessment, LabInvestigation, Result
 from apps.inspections.samples.kinds import impact_of
 from apps.inspections.services.cards import judge_again, record_assessment
@@ -29,6 +30,7 @@ from frame.phrases import Phrase, outcomes
 from frame.records.acting import save, service
 from frame.records.models import User
 from frame.records.refusals import Refused
+from frame.records.roles import Role
 from frame.records.signing import Proof, refuse_own_work, sign
 from frame.workflow.conditions import Obstacle, shared
 from frame.workflow.steps import step_named
@@ -283,12 +285,25 @@ def earlier_plans(investigation: LabInvestigation) -> Iterator[Obstacle]:
         yield Obstacle(_("%(plan)s has fixed the number of retests already.") % {"plan": plan})
 
 
-def retests_to_enter(investigation: LabInvestigation) -> int:
-    """Count the planned retests that are not complete. One that has failed leaves nothing to wait for."""
+def awaited_retests(investigation: LabInvestigation) -> Iterator[Obstacle]:
+    """Say which planned retests have yet to pass. One that has failed leaves nothing to wait for.
+
+    Until then only "confirmed" could be signed, which nothing would show to be true.
+    """
+    if not investigation.retests_planned:
+        return
     retests = situation_of(investigation)[1].retests(investigation)
     if any(run.has_failure for run in retests):
-        return 0
-    return (investigation.retests_planned or 0) - sum(run.judgement.is_complete for run in retests)
+        return
+    complete = [run for run in retests if run.judgement.is_complete]
+    if (count := investigation.retests_planned - len(complete)) > 0:
+        text = ngettext(
+            "Enter %(count)d more planned retest.", "Enter %(count)d more planned retests.", count
+        )
+        yield Obstacle(text % {"count": count}, who=Role.ANALYST.label)
+    if any(run.judgement.verdict == UNDETERMINED for run in complete):
+        text = _("A retest is undetermined. Correct it, or have a queried value confirmed.")
+        yield Obstacle(text, investigation.card, Role.ANALYST.label)
 
 
 @service()

@@ -1,10 +1,7 @@
 """The steps of an OOS investigation."""
 
-from collections.abc import Iterator
-
 from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext
 
 from apps.capa.models.nonconformance import STAGES
 from apps.inspections import forms
@@ -17,7 +14,7 @@ from frame.records.forms import ReasonForm
 from frame.records.models import User
 from frame.records.roles import Role
 from frame.site.statements import Kept
-from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, Obstacle, Sifted, own_work
+from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, Sifted, own_work
 from frame.workflow.queues import Group, Queue, Watch
 from frame.workflow.steps import Step, step_named
 from frame.workflow.workflows import Workflow
@@ -56,19 +53,11 @@ def _for_the_laboratory(user: User) -> Q:
     return Q(owner=user) if signs_only else Q()
 
 
-def _retests_to_enter(investigation: LabInvestigation) -> Iterator[Obstacle]:
-    if investigation.retests_planned and (count := services.retests_to_enter(investigation)):
-        text = ngettext(
-            "Enter %(count)d more planned retest.", "Enter %(count)d more planned retests.", count
-        )
-        yield Obstacle(text % {"count": count}, who=Role.ANALYST.label)
-
-
 def _awaits_retests(user: User) -> Q:
     planned = Kept(
         None, lambda _none: LabInvestigation.objects.filter(status=PHASE_2, retests_planned__isnull=False)
     )
-    return Q(pk__in=[each.pk for each in planned if services.retests_to_enter(each)])
+    return Q(pk__in=[each.pk for each in planned if any(services.awaited_retests(each))])
 
 
 def _none_of_its_results(user: User) -> Q:
@@ -194,7 +183,7 @@ INVESTIGATIONS = [
             source=[PHASE_2],
             target=[Status.CONFIRMED, Status.INCONCLUSIVE],
             barred=[NOT_ITS_ANALYST],
-            due_if=[Sifted(Finds(_retests_to_enter), lambda user: ~_awaits_retests(user))],
+            due_if=[Sifted(Finds(services.awaited_retests), lambda user: ~_awaits_retests(user))],
             signs=services.CONCLUDED,
             prompt=_("Conclude it as confirmed or inconclusive."),
             queue=TO_DECIDE,
@@ -230,7 +219,7 @@ INVESTIGATIONS = [
         open=OPEN,
         # A retest that failed is confirmed with the failure that it repeats.
         automatic=[(PHASE_1, Status.CONFIRMED)],
-        also_needed=[Finds(_retests_to_enter)],
+        also_needed=[Finds(services.awaited_retests)],
     ),
     Assignments(
         LabInvestigation,

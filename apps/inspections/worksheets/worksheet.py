@@ -106,10 +106,8 @@ class Worksheet:
             if criteria.formula:
                 line = self.line(criteria)
                 self._calculate(line, sender_id)
-                if line.first and any(
-                    source.chosen and source.chosen.queried for source in self.sources_of(line)[1:]
-                ):
-                    line.first.doubt_inputs()
+                for source in self.sources_of(line)[1:]:
+                    _pass_on_queries(source, line)
         for line in self.lines.values():
             line.judge()
 
@@ -193,3 +191,13 @@ class Worksheet:
             return reportables, INCOMPLETE, False
         passes = self.required and all(reportables[key].verdict == PASS for key in self.required)
         return reportables, PASS if passes else UNDETERMINED, True
+
+
+def _pass_on_queries(source: Line, calculated: Line) -> None:
+    """The first value is calculated from the input's reported one, and each retest from the input's same retest."""
+    pairs = [(calculated.first, source.chosen)]
+    for plan in calculated.investigations:
+        pairs += zip(calculated.retests(plan), source.retests(plan), strict=False)
+    for run, measured in pairs:
+        if run and measured and measured.queried:
+            run.doubt_inputs()

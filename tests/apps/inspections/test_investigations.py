@@ -11,7 +11,8 @@ from apps.inspections.services import investigations as steps
 from frame.audit.chain import seal
 from frame.audit.verification import verify
 from frame.records.refusals import Refused
-from harness.fixtures.people import proof
+from harness.fixtures.cases import in_queue
+from harness.fixtures.people import proof, take
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES, MEAN, pin_new_version
 
 
@@ -199,6 +200,29 @@ def test_a_failing_retest_confirms_and_a_confirmed_release_failure_is_never_rele
     lab.review(batch)
     with pytest.raises(Refused, match=r"Assay 94\.0: Confirmed"):
         lab.release(batch, "Urgent")
+
+
+def test_qa_is_not_asked_to_conclude_while_a_retest_is_undetermined(lab, batch, failure, people):
+    lab.phase_two(failure, retests=2)
+    _passed, unclear = lab.send(batch, "assay", "99.2", "<100")
+    assert in_queue(people.qa, "oos_to_decide") == []
+    assert in_queue(people.analyst, "retests_to_enter") == [failure]
+    lab.correct(batch, "assay", unclear, "99.4")
+    assert in_queue(people.qa, "oos_to_decide") == [failure]
+    assert lab.conclude(failure, "inconclusive").is_locked
+
+
+def test_a_retest_calculated_from_a_value_that_cannot_be_true_has_not_passed(lab, batch_with, people):
+    batch = batch_with(*IMPURITIES)
+    lab.fill(batch, a="0.29", b="0.29")
+    failure = lab.phase_two(lab.failures(batch)[0], retests=1)
+    lab.fill(batch, a="-0.35", b="0.29")
+    assert Result.objects.get(is_calculated=True, purpose="retest").verdict == "undetermined"
+    with pytest.raises(Refused, match="0 of 1"):
+        lab.conclude(failure, "inconclusive")
+    queried = Result.objects.filter(value="-0.35")
+    take(people.qa2, failure.card, "confirm-values", results=queried, reason="The blank is higher.")
+    assert lab.conclude(failure, "inconclusive").is_locked
 
 
 def test_a_retest_spoiled_in_the_laboratory_is_replaced(lab, batch, failure):
