@@ -3,7 +3,7 @@
 import pytest
 from django.apps import apps
 
-from tests.always.walk import STEPS, Broken, load_subjects, walk_through
+from tests.always.walk import STEPS, Broken, load_subjects, walk_from
 
 load_subjects(["batches", "results", "cases", "alarms", "documents"])
 ITS_RECORDS = {name for model in apps.get_models() for name in (model.__name__, model._meta.label)}
@@ -21,5 +21,6 @@ for later in set(STEPS) - ITS_RECORDS:
 )
 def test_walks_break(rule, db):
     with pytest.raises(Broken) as found:
-        walk_through(range(100), 120, rules=[rule])
+        for seed in range(100):
+            walk_from(seed, 120, rules=[rule])
     print("\nFound:", str(found.value).splitlines()[-1])

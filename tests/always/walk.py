@@ -5,13 +5,15 @@ A module in `subjects` adds to it:
 - `@opening`: what the site has before the first move;
 - `drive(model, step=weight, ...)` for every step of a record type, and `@answers` where a form needs help;
 - `@event(weight)`: what arrives from outside, such as a result;
+- `@errand`: a run of steps that leads where chance seldom does;
 - `@always`: a rule, which asserts what must hold after a move.
 """
 
 import pkgutil
 import random
 from collections import Counter
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cache as cache_calls
 from importlib import import_module
 from typing import Any
@@ -31,9 +33,11 @@ from tests.always.filling import fill
 ONWARD, ASIDE = 10, 0.5
 """The weights of a step that brings a record nearer to its end, and of any other."""
 CURIOUS_AFTER = 100
-"""From this move on, with many records at hand, people prefer the steps that nobody has taken yet."""
+"""After this move someone runs an errand. Then people prefer the steps that nobody has taken yet."""
+TRIES = 40
+"""A form is filled in by chance, so a step that can be taken may be refused a few times."""
 ON_ANY_RECORD = {"comment": 0.05, "attach": 0.05, "site-fields": 0.01}
-STEPS, ANSWERS, EVENTS, OPENINGS, RULES = {}, {}, [], [], []
+STEPS, ANSWERS, EVENTS, OPENINGS, ERRANDS, RULES = {}, {}, [], [], [], []
 
 
 def drive(name, /, **weights):
@@ -61,6 +65,12 @@ def opening(function):
     return function
 
 
+def errand(function):
+    """Register `function(walk)`, which takes steps with `walk.do`. The seeds share the errands out in turn."""
+    ERRANDS.append(function)
+    return function
+
+
 def always(function=None, /, *, after=None, every=3):
     """Register `rule(walk)`, which is checked once in `every` moves, and at the end.
 
@@ -77,6 +87,14 @@ def always(function=None, /, *, after=None, every=3):
 def load_subjects(names=None):
     for name in names or sorted(module.name for module in pkgutil.iter_modules(subjects.__path__)):
         import_module(f"{subjects.__name__}.{name}")
+
+
+def driven_steps():
+    return {f"{name}.{step}" for name, weights in STEPS.items() for step, weight in weights.items() if weight}
+
+
+def title_of(rule, after):
+    return f"{rule.__name__} after {'.'.join(after)}" if after else rule.__name__
 
 
 def undriven_steps():
@@ -101,12 +119,16 @@ class Broken(AssertionError):
     """A rule does not hold. The message tells the whole story."""
 
 
+class Stuck(Exception):
+    """Nobody can take an errand's next step. What the walk did before may well stand in its way."""
+
+
 class Walk:
     def __init__(self, seed, people, rules=None):
         self.seed, self.chance, self.people = seed, random.Random(seed), people
         self.rules = [each for each in RULES if rules is None or each[0].__name__ in rules]
         self.users = [people.qa, people.qa2, people.analyst, people.reporter, people.auditor]
-        self.story, self.last = [], Move(user=people.qa)
+        self.story, self.last, self.cut_short, self.checked = [], Move(user=people.qa), "", set()
         self.taken, self.reached, self._done, self._refused = Counter(), set(), Counter(), Counter()
         # Each walk has its own temper. Faults that need many steps of one kind, or none, are then found sooner.
         self.hurry = self.chance.choice([0.3, 0.9])
@@ -120,23 +142,71 @@ class Walk:
             function(self)
 
     def run(self, moves):
-        """Make this many moves that the product accepts, or give up after ten times as many tries."""
+        """Make this many moves that the product accepts. A long walk's errand comes on top of them."""
+        try:
+            self._wander(min(moves, CURIOUS_AFTER))
+            if moves > CURIOUS_AFTER:
+                self._run_errand()
+                self._wander(moves - CURIOUS_AFTER)
+            self.last = Move()
+            self._check(0)
+        except Broken:
+            raise
+        except Exception as error:
+            step = self.last.step and self.last.step.name
+            error.add_note(self._told(f"It happened in {step} of {self.last.record}."))
+            raise
+
+    def _wander(self, moves):
+        """Give up after ten times as many tries."""
+        end = len(self.story) + moves
         for _try in range(10 * moves):
-            try:
-                if self._move():
-                    self._check(len(self.story))
-            except Exception as error:
-                if not isinstance(error, Broken):
-                    error.add_note(
-                        self._told(
-                            f"It happened in {self.last.step and self.last.step.name} of {self.last.record}."
-                        )
-                    )
-                raise
-            if len(self.story) >= moves:
+            if self._move():
+                self._check(len(self.story))
+            if len(self.story) >= end:
                 break
-        self.last = Move()
-        self._check(0)
+
+    def _run_errand(self):
+        if ERRANDS:
+            try:
+                ERRANDS[self.seed % len(ERRANDS)](self)
+            except (Stuck, ValidationError) as refusal:
+                self.story.append(f"The errand ends early: {refusal}")
+                self.cut_short = self.story[-1]
+
+    def do(self, name, record, /, *step_names, **given):
+        """Have anyone who can take these steps in turn, as moves. Return the record: with none given, the new one."""
+        for step_name in step_names:
+            step = self.step(name, step_name)
+            record = record and rows(name).get(pk=record.pk)
+            users = self.offered_to(step, record)
+            moves = (Move(name, step, record, user) for user in (users * TRIES)[:TRIES])
+            if not any(self.make(move, given=given) for move in moves):
+                raise Stuck(f"{step_name} of {record or name}: {self.refusal if users else 'not offered'}")
+            record = record or rows(name).last()
+            self._check(len(self.story))
+        return record
+
+    def can(self, name, record, step_name):
+        """Say whether anyone can take this step now, so that it shows on the trail. Nothing of it stays."""
+        step, self.refusal = self.step(name, step_name), "It is offered to nobody."
+        users = self.offered_to(step, rows(name).get(pk=record.pk))
+        latest = rows("AuditEntry").last()
+        for user in (users * TRIES)[:TRIES]:
+            with _undone():
+                if self.attempt(Move(name, step, rows(name).get(pk=record.pk), user)) is not None:
+                    self.refusal = "It left nothing on the trail."
+                    return rows("AuditEntry", pk__gt=latest.pk, actor=user.username).exists()
+        return False
+
+    def step(self, name, step_name):
+        return next(step for each, step in self.steps if (each, step.name) == (name, step_name))
+
+    def offered_to(self, step, record):
+        users = [
+            user for user in self.chance.sample(self.users, len(self.users)) if user.has_role(*step.roles)
+        ]
+        return [user for user in users if record is None or product.is_offered(step, record, user)]
 
     def someone(self, may=lambda user: True):
         """Choose who acts. In a hurried walk, whoever acted last carries on alone for as long as they can."""
@@ -151,17 +221,25 @@ class Walk:
         form = product.form_of(step, record, user)
         return self._post(step, record, user, *fill(form, self.chance, {**_as_shown(form), **given}))
 
-    def attempt(self, move, seen=None, by_chance=False):
+    def attempt(self, move, seen=None, by_chance=False, given=None):
         """Fill in the form and post it. Return what was typed, or None if it was refused."""
         answer = ANSWERS.get((move.name, move.step.name), lambda walk, record: {})
         form = product.form_of(move.step, move.record, move.user)
-        data, files = fill(form, self.chance, {} if by_chance else answer(self, move.record))
+        data, files = fill(
+            form, self.chance, ({} if by_chance else answer(self, move.record)) | (given or {})
+        )
         try:
             self._post(move.step, move.record, move.user, data, files, seen)
         except (ValidationError, PermissionDenied) as refusal:
             self.refusal = refusal
             return None
         return data
+
+    def try_out(self, move, by_chance=False, given=None):
+        """Really take a step, and undo it. Return what was typed, or None if it was refused."""
+        with _undone():
+            fresh = replace(move, record=rows(move.name).get(pk=move.record.pk))
+            return self.attempt(fresh, by_chance=by_chance, given=given)
 
     def _post(self, step, record, user, data, files, seen=None):
         form = product.form_of(step, record, user, data, files)
@@ -182,7 +260,7 @@ class Walk:
             name, step = choice
             user = self.someone(lambda user, step=step: user.has_role(*step.roles))
             for record in records(name) if step.on_record else [None]:
-                key = name, step.name, record
+                key = name, step.name, record and record.pk
                 if self.chance.random() * 5 ** (self._done[key] + self._refused[key]) > 1:
                     continue
                 # Now and then someone follows an old link, or calls the API, where no button is offered.
@@ -206,10 +284,10 @@ class Walk:
         ]
         return live if self.chance.random() < 0.5 else self.chance.sample(live, len(live))
 
-    def make(self, move, seen=None):
+    def make(self, move, seen=None, given=None):
         """Attempt a move, and note it. What was done or refused grows less likely, so that a walk gets far."""
-        self.last, key = move, (move.name, move.step.name, move.record)
-        if (typed := self.attempt(move, seen)) is None:
+        self.last, key = move, (move.name, move.step.name, move.record and move.record.pk)
+        if (typed := self.attempt(move, seen, given=given)) is None:
             self._refused[key] += 0.5
             return False
         for counts, kept in ((self._done, 0.98), (self._refused, 0.8)):
@@ -235,11 +313,11 @@ class Walk:
         step = self.last.step and (self.last.name, self.last.step.name)
         of_the_moves, self.chance = self.chance, random.Random(str((self.seed, number)))
         for rule, after, every in self.rules:
+            if after != step if after else number % every:
+                continue
+            self.checked.add(title_of(rule, after))
             try:
-                if after and after == step:
-                    rule(self, rows(after[0]).get(pk=self.last.record.pk))
-                elif not after and number % every == 0:
-                    rule(self)
+                rule(self, *rows(after[0], pk=self.last.record.pk) if after else [])
             except AssertionError as error:
                 raise Broken(self._told(f"{rule.__name__}: {error}")) from error
         self.chance = of_the_moves
@@ -247,6 +325,13 @@ class Walk:
     def _told(self, ending):
         moves = "\n".join(f"{number:4} {line}" for number, line in enumerate(self.story, 1))
         return f"{moves}\nSeed {self.seed}, after move {len(self.story)}. {ending}"
+
+
+@contextmanager
+def _undone():
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
 
 
 def _appetite(*seed_and_step):
@@ -258,16 +343,13 @@ def _as_shown(form):
     return {name: form[name].initial for name in form.fields}
 
 
-def walk_through(seeds, moves, rules=None):
-    """Return the steps that were taken, and the states that the rules were tried on."""
-    taken, reached = Counter(), set()
-    for seed in seeds:
-        with transaction.atomic():
+def walk_from(seed, moves, rules=None):
+    """Return the finished walk, of which nothing stays stored."""
+    try:
+        with _undone():
             walk = Walk(seed, People(), rules)
             walk.run(moves)
-            transaction.set_rollback(True)
+    finally:
         (settings.DATA_DIR / CHAIN_HEAD).unlink(missing_ok=True)
         cache.clear()
-        taken += walk.taken
-        reached |= walk.reached
-    return taken, reached
+    return walk

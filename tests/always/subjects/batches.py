@@ -63,8 +63,7 @@ def details(walk, batch):
 
 @event(lambda walk: 30 / 12 ** live_batches().filter(status="in_progress").count())
 def the_next_batch_is_made(walk):
-    step = next(step for name, step in walk.steps if (name, step.name) == ("Batch", "add"))
-    walk.make(Move("Batch", step, None, walk.people.analyst))
+    walk.make(Move("Batch", walk.step("Batch", "add"), None, walk.people.analyst))
 
 
 @event(0.3)

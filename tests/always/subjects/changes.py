@@ -6,11 +6,13 @@ from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from frame.records.acting import acting
 from harness.fixtures.changes import Procedures
-from tests.always.facts import rows, signatures
+from tests.always.facts import model, rows, signatures
 from tests.always.subjects.batches import RELEASE
+from tests.always.subjects.cases import another_day
 from tests.always.subjects.queues import NOT_YET, WAITS_FOR
-from tests.always.walk import ASIDE, always, answers, drive, event
+from tests.always.walk import ASIDE, always, answers, drive, errand, event
 
 SELDOM, STEADY = ASIDE / 5, 3
 
@@ -26,7 +28,13 @@ drive(
     ),
 )
 drive(
-    "changes.Task", complete=STEADY, cancel=SELDOM, reopen=SELDOM, extend=0, bring_forward=0, reassign=SELDOM
+    "changes.Task",
+    complete=STEADY,
+    cancel=SELDOM,
+    reopen=SELDOM,
+    extend=SELDOM,
+    bring_forward=SELDOM,
+    reassign=SELDOM,
 )
 drive("ProcedureVersion", review=STEADY, approve=STEADY, issue=1, read=1, supply_file=0)
 drive("ProcedureVersion", edit=SELDOM, send_back=SELDOM, cancel=SELDOM, withdraw=SELDOM)
@@ -71,6 +79,47 @@ def request(walk, change):
         "made_on": today - timedelta(days=5) if walk.chance.random() < 0.3 else None,
         "owner": None,
     }
+
+
+for name in ("Change", "changes.Task"):
+    answers(name, "extend", "bring-forward")(another_day)
+
+
+@answers("Change", "prolong")
+def a_later_day(walk, change):
+    return {"expires_on": timezone.localdate() + timedelta(walk.chance.choice([1, 30]))}
+
+
+@errand
+def a_temporary_change_is_made_and_undone(walk):
+    with acting(walk.people.admin):
+        team = model("Team").objects.create(name="Production")
+        team.members.add(walk.people.reporter, walk.people.analyst)
+    terms = {"kind": "temporary", "expires_on": timezone.localdate(), "made_on": None, "actions": []}
+    change = walk.do(
+        "Change", None, "add", "add-task", "assess", "endorse", "approve", functions=[team], **terms
+    )
+    task = change.tasks.last()
+    walk.do("changes.Task", task, "bring-forward", "extend", "reassign", "cancel", "reopen", "complete")
+    walk.do("Change", change, "take-effect", "take-back", "take-effect", "prolong", "end", "resume", "end")
+    with acting(walk.people.qa):
+        rows("Change", pk=change.pk).update(check_on=timezone.localdate())
+    walk.do("Change", change, "check", "reopen")
+
+
+@errand
+def a_change_brings_in_a_procedure(walk):
+    version = Procedures(walk.people).draft(code="SOP-2")
+    batch = walk.do("Batch", None, "add", product=walk.product)
+    change = walk.do("Change", None, "add", "name-batches", "unname-batches", batches=[batch], actions=[])
+    carried = {"procedureversion": version, "specification": None}
+    walk.do("Change", change, "carry", "drop", "carry", **carried)
+    walk.do("ProcedureVersion", version, "review", "send-back", "review", "approve", "read")
+    walk.do("Training", rows("Training").last(), "withdraw")
+    walk.do("Change", change, "assess", "approve")
+    while walk.can("ProcedureVersion", version, "read"):
+        walk.do("ProcedureVersion", version, "read")
+    walk.do("Change", change, "take-effect")
 
 
 @always(**RELEASE)

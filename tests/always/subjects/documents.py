@@ -33,17 +33,17 @@ def the_past_year(walk, review):
     return {"product": walk.product, "first_day": today - timedelta(364), "last_day": today}
 
 
-def _issued(record):
+def issued(record):
     return text_of(attached("IssuedDocument", record).last().file.read())
 
 
-def _says(text, words):
+def says(text, words):
     return re.search(rf"(?<![\w.]){re.escape(str(words))}(?!\w|\.\d)", text)
 
 
 @always(after=("Batch", "issue-certificate"))
 def a_certificate_tells_the_results_and_who_signed_for_them(walk, batch):
-    text = _issued(batch)
+    text = issued(batch)
     assert batch.status == "released" and not batch.holds.filter(lifted_at=None), "it is not free"
     assert ("meets specification" in text) == (not standing_failures(batch)), "its conclusion is untrue"
     for failure in standing_failures(batch):
@@ -52,7 +52,7 @@ def a_certificate_tells_the_results_and_who_signed_for_them(walk, batch):
         results = [result for run in verdicts.determinations(batch, limit).values() for result in run]
         for result in results:
             assert result.is_calculated or any(
-                _says(text, reviewer.full_name) for reviewer in reviewers_of(result)
+                says(text, reviewer.full_name) for reviewer in reviewers_of(result)
             ), f"it shows no second person for {result}"
         if limit.rule == "each" and not standing_failures(batch):
             passing = [each.value for each in results if verdicts.passes([each.value], limit)]
@@ -60,9 +60,9 @@ def a_certificate_tells_the_results_and_who_signed_for_them(walk, batch):
                 value if value[0] == "<" else verdicts.rounded(Decimal(value), limit.upper)
                 for value in passing
             ]
-            assert any(_says(text, f"{value} %") for value in shown), f"it shows none of {shown} for {limit}"
+            assert any(says(text, f"{value} %") for value in shown), f"it shows none of {shown} for {limit}"
     release = next(each for each in reversed(signatures(batch)) if each.meaning == "Batch released")
-    assert _says(text, f"Batch released {batch} {release.full_name}"), "it lacks the release's signature"
+    assert says(text, f"Batch released {batch} {release.full_name}"), "it lacks the release's signature"
     walk.reached.add("a certificate")
 
 
@@ -75,21 +75,24 @@ def a_document_that_is_shown_as_the_latest_still_holds(walk):
         document = rows("IssuedDocument").get(number=shown["number"])
         record, issue = document.record, trail(document).first()
         if document.kind == "certificate":
-            since = rows(
-                "AuditEntry",
-                pk__gt=issue.pk,
-                table_name="inspections_result",
-                owner_id__in=record.cards.all(),
-            )
+            since = _results_since(issue, record.cards.all())
             assert record.status == "released" and not since, f"{document}: the batch has changed"
             assert not record.holds.filter(lifted_at=None), f"{document}: the batch is flagged"
             assert not rows("streams.AffectedBatch", batch=record, is_cleared=False), f"{document}: an alarm"
             assert not record.lots.exclude(status="released"), f"{document}: a lot is not released"
         elif document.kind == "product_review":
             assert record.status == "approved", f"{document}: the review was reopened"
+        elif document.kind == "stability_report":
+            cards = rows("InspectionCard", sample__pull__study__protocol=record.protocol_id)
+            assert record.status == "approved", f"{document}: the report was withdrawn"
+            assert not _results_since(issue, cards), f"{document}: its studies have new results"
         else:
             since = trail(record).filter(pk__gt=issue.pk).exclude(table_name=document._meta.db_table)
             assert not since, f"{document}: {record} has changed"
+
+
+def _results_since(entry, cards):
+    return rows("AuditEntry", pk__gt=entry.pk, table_name="inspections_result", owner_id__in=cards)
 
 
 def _batches_of(review):
@@ -102,7 +105,7 @@ def _part(text, start, end):
 
 def _failures(review):
     """Return what the issued review lists as out of specification, and the batches that did fail."""
-    listed = _part(_issued(review), "Out-of-specification results", "Rejected batches")
+    listed = _part(issued(review), "Out-of-specification results", "Rejected batches")
     failing = verdicts.failing(card__batch__in=_batches_of(review), corrections=None)
     return listed.partition("Results not judged")[0].strip(), [result.card.batch for result in failing]
 
@@ -117,7 +120,7 @@ def a_review_says_none_only_if_nothing_failed(walk, review):
 def a_review_lists_every_failure(walk, review):
     listed, failed = _failures(review)
     for batch in failed:
-        assert _says(listed, batch.number), f"{batch} failed, and the review does not list it"
+        assert says(listed, batch.number), f"{batch} failed, and the review does not list it"
         walk.reached.add(
             "a review of failed history" if batch.source_system else "a review of a live failure"
         )
@@ -125,7 +128,7 @@ def a_review_lists_every_failure(walk, review):
 
 @always(**APPROVAL)
 def a_review_counts_what_is_stored_and_says_what_was_not_judged(walk, review):
-    text, batches = _issued(review), _batches_of(review)
+    text, batches = issued(review), _batches_of(review)
     linked = rows("capa.AffectedBatch", batch__product=review.product).exclude(decision="in_error")
     counts = {
         "Batches": batches,
@@ -136,12 +139,12 @@ def a_review_counts_what_is_stored_and_says_what_was_not_judged(walk, review):
         ),
     }
     for label, records in counts.items():
-        assert _says(text, f"{label} {records.count()}"), f"{label} are {records.count()}"
+        assert says(text, f"{label} {records.count()}"), f"{label} are {records.count()}"
     unjudged = _part(
         text.partition("Out-of-specification results")[2], "Results not judged", "Rejected batches"
     )
     for result in verdicts.results(card__batch__in=batches, limit=None):
-        assert _says(unjudged, result.card.batch.number), f"it is silent about {result}, which nothing judged"
+        assert says(unjudged, result.card.batch.number), f"it is silent about {result}, which nothing judged"
     failing = verdicts.failing(card__batch__in=batches, card__stage="release", corrections=None)
     if any(result.characteristic.code == "assay" for result in failing):
         assay = _part(text.partition("Trends and capability")[2], " Assay 9", "Failures")

@@ -10,7 +10,15 @@ from tests.always.facts import rows, signatures
 from tests.always.subjects.batches import RELEASE, some_batches
 from tests.always.walk import ASIDE, ONWARD, always, answers, drive, event, opening
 
-drive("Equipment", add=0, calibrate=ASIDE, maintain=ASIDE / 5, log=ASIDE / 5, take_out=ASIDE / 5, edit=0)
+drive(
+    "Equipment",
+    add=ASIDE / 10,
+    calibrate=ASIDE,
+    maintain=ASIDE / 5,
+    log=ASIDE / 5,
+    take_out=ASIDE / 5,
+    edit=ASIDE / 5,
+)
 drive("Equipment", schedule=ASIDE / 5, retire=ASIDE / 10, **{"return": 2})
 drive("equipment.LogEntry", withdraw=ASIDE / 2)
 drive("Doubt", stands=ONWARD, void=2)
@@ -40,7 +48,7 @@ def the_chromatograph_gives_an_assay(walk):
 
 
 def _was_unfit(result):
-    log = list(rows("equipment.LogEntry", status="standing").order_by("at", "pk"))
+    log = list(rows("equipment.LogEntry", status="standing", equipment__code="HPLC").order_by("at", "pk"))
     before = [entry for entry in log if entry.at <= result.measured_at]
     after = [entry.kind for entry in log if entry not in before and entry.kind.startswith("calibration")]
     state = [entry.kind for entry in before if entry.kind in ("taken_out", "retired", "returned")]

@@ -6,10 +6,12 @@ from decimal import Decimal
 
 from django.utils import timezone
 
+from harness.fixtures.lab import Lab
+from harness.fixtures.plant import Plant
 from tests.always.facts import attached, changes, rows, signatures, trail
-from tests.always.subjects.batches import live_batches, some_batches
+from tests.always.subjects.batches import ASSAY, live_batches, some_batches
 from tests.always.subjects.queues import WAITS_FOR
-from tests.always.walk import ASIDE, ONWARD, always, answers, drive
+from tests.always.walk import ASIDE, ONWARD, always, answers, drive, errand
 
 NAME = "Quorra Zyxwell"
 RARE = ASIDE / 5
@@ -67,6 +69,33 @@ def what_came_back(walk, recall):
     batch = live_batches().filter(recalled__recall=recall).last()
     told = {"consignee": walk.chance.choice("NS"), "batch": batch and batch.full_number, "kind": "returned"}
     return told | {"day": timezone.localdate(), "quantity": walk.chance.randint(1, 9)}
+
+
+@errand
+def a_shipped_batch_is_recalled(walk):
+    capsules, next_year = Plant(walk.people).product("CAP", [ASSAY]), timezone.localdate() + timedelta(365)
+    batch = walk.do("Batch", None, "add", product=capsules, lots=[], expires_on=next_year)
+    walk.do("InspectionCard", Lab(walk.people).fill(batch, assay="99.0"), "review")
+    walk.do("Batch", batch, "release")
+    delivery = {"batch": batch.full_number, "consignee": "N"}
+    walk.do("Shipment", None, "add", "cancel", **delivery)
+    walk.do("Shipment", None, "add", **delivery)
+    walk.do("Recall", None, "add", "start-mock", "reconcile", "close", origins=[batch], is_mock=True)
+    recall = walk.do(
+        "Recall", None, "add", "edit", "start", "attach", "notify", origins=[batch], is_mock=None
+    )
+    walk.do("Recall", recall, "record-return", **delivery, quantity=1)
+    walk.do("RecallEntry", rows("RecallEntry").last(), "cancel")
+    walk.do("Recall", recall, "widen", "reconcile", "close", "reopen", "ask-to-withdraw", "withdraw")
+
+
+@errand
+def a_complaint_is_reported_to_an_authority(walk):
+    complaint = walk.do("Complaint", None, "add", "triage", "open-case", risk="major")
+    for report in complaint.reports.filter(status="due").order_by("pk"):
+        walk.do("AuthorityReport", report, "send", "reopen", "not-needed")
+    walk.do("Complaint", None, "add", "cancel", "reopen", to_report=[])
+    walk.do("Complaint", None, "add", "triage", "conclude", "reply", "close", risk="minor", to_report=[])
 
 
 @always(every=10)

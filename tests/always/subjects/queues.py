@@ -1,20 +1,18 @@
 """Every open record is in the queue of someone who can act on it, and in nobody's who cannot."""
 
 from dataclasses import replace
-from functools import cache
 
-from django.db import transaction
 from django.db.models import Q
 from django.db.models.functions import Now
 
+from frame.inbox.work import work_of
 from frame.site.current import held_site
-from frame.workflow.queues import Group, all_queues
+from frame.workflow.queues import Group
 from frame.workflow.workflows import Workflow
+from tests.always import product
 from tests.always.facts import attached, model, rows
-from tests.always.walk import STEPS, Move, always
+from tests.always.walk import STEPS, TRIES, Move, always, opening
 
-TRIES = 40
-"""A form is filled in by chance, so a step that can be taken may be refused a few times."""
 WAITS_FOR = {
     "Batch": lambda batch: [
         *batch.cards.all(),
@@ -38,20 +36,26 @@ NOT_YET = {"Pull": Q(opens_on__lte=Now())}
 """Of these, the ones that do not match are planned, and wait only for their day."""
 WAYS_ON = {"Gather it again": "gather", "Reassign it": "reassign"}
 """A refusal in these words sends the person to another step of the record, which they must be able to take."""
+TRUTHS = {}
+"""For a (record type, step), `function(record)`: the only answers that the stored facts allow a signer to give."""
+
+
+@opening
+def no_form_was_accepted_yet(walk):
+    """What a queued step accepted is tried first the next time, which saves most of the refusals."""
+    walk.accepted = {}
 
 
 def _queued(walk):
     """Return (queue, person, record) for whatever is shown to someone as theirs to do or sign."""
-    has_records = cache(lambda record_type: record_type._base_manager.exists())
-    with held_site():
-        return [
-            (queue, user, record)
-            for queue in all_queues()
-            if queue.group != Group.WATCH and has_records(queue.record_type())
-            for user in walk.users
-            if queue.is_for(user)
-            for record in queue.narrow(queue.record_type().visible_to(user), user).order_by("pk")
-        ]
+    queued = []
+    for user in walk.users:
+        for waiting in work_of(user):
+            if waiting.count and (queue := waiting.queue).group != Group.WATCH:
+                records = queue.narrow(queue.record_type().visible_to(user), user).order_by("pk")
+                assert len(records) == waiting.count, f"{user} is shown {waiting.amount} in {queue.key}"
+                queued += [(queue, user, record) for record in records]
+    return queued
 
 
 def _is_of_a_dead_batch(record):
@@ -68,9 +72,10 @@ def _is_attended(record, queued, seen):
 
 @always(every=10)
 def every_open_record_is_in_the_queue_of_someone_who_can_act(walk):
-    queued = _queued(walk)
-    _each_is_queued_or_waits_for_one_that_is({record for _queue, _user, record in queued})
-    _each_queued_step_can_be_taken(walk, queued)
+    with held_site():
+        queued = _queued(walk)
+        _each_is_queued_or_waits_for_one_that_is({record for _queue, _user, record in queued})
+        _each_queued_step_can_be_taken(walk, queued)
 
 
 def _each_is_queued_or_waits_for_one_that_is(queued):
@@ -84,24 +89,32 @@ def _each_is_queued_or_waits_for_one_that_is(queued):
 
 
 def _each_queued_step_can_be_taken(walk, queued):
-    """The step is really taken, and then undone."""
     names = {model(name): name for name in STEPS}
     for queue, user, record in queued:
         if queue.steps and type(record) in names:
             move, refusals = Move(names[type(record)], None, record, user), set()
-            if not _can_take(walk, move, queue.steps, refusals):
-                told = {name for words, name in WAYS_ON.items() if words in str(refusals)}
-                others = [step for name, step in walk.steps if name == move.name and step.name in told]
-                assert _can_take(walk, move, others, refusals), f"{user}, {queue.key}, {record}: {refusals}"
+            assert _can_take(walk, move, queue.steps, refusals), f"{user}, {queue.key}, {record}: {refusals}"
+            walk.reached.add("a queued step that could be taken")
 
 
 def _can_take(walk, move, steps, refusals):
-    for step in steps * TRIES:
-        with transaction.atomic():
-            fresh = replace(move, step=step, record=rows(move.name).get(pk=move.record.pk))
-            typed = walk.attempt(fresh, by_chance=walk.chance.random() < 0.7)
-            transaction.set_rollback(True)
-        if typed is not None:
-            return True
-        refusals.add(str(walk.refusal))
+    """The step is really taken, and then undone. What the person would have to say must not be untrue."""
+    key = move.name, move.record.pk, steps[0].name
+    if key in walk.accepted and _try(walk, move, *walk.accepted[key]) is not None:
+        return True
+    steps = [step for step in steps if len(steps) == 1 or product.is_offered(step, move.record, move.user)]
+    for _round in range(TRIES):
+        for step in steps:
+            if (typed := _try(walk, move, step, {})) is not None:
+                if step.name not in WAYS_ON.values():
+                    walk.accepted[key] = step, typed
+                return True
+            refusals.add(str(walk.refusal))
+            told = [name for words, name in WAYS_ON.items() if words in str(refusals)]
+            steps += [way_on for name in told if (way_on := walk.step(move.name, name)) not in steps]
     return False
+
+
+def _try(walk, move, step, given):
+    truth = TRUTHS.get((move.name, step.name), lambda record: {})(move.record)
+    return walk.try_out(replace(move, step=step), walk.chance.random() < 0.7, given | truth)

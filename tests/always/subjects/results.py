@@ -1,15 +1,17 @@
 """Results, live and imported, their cards, and the investigation of failures."""
 
 import io
+import itertools
 import tempfile
 from datetime import timedelta
+from decimal import Decimal
 
 from django.core.management import call_command
 from django.utils import timezone
 
 from harness.fixtures.lab import Lab
 from tests.always import verdicts
-from tests.always.facts import changes, model, rows, signatures
+from tests.always.facts import changes, model, rows, signatures, trail
 from tests.always.subjects.batches import live_batches, standing_failures
 from tests.always.walk import ASIDE, ONWARD, always, answers, drive, event, opening
 
@@ -19,6 +21,7 @@ VALUES = {
     "dissolution": (["90", "95"], ["50"], ["84", "720"]),
     "impurity": IMPURITY,
     "other": IMPURITY,
+    "defects": (["0 of 200"], ["9 of 200"], ["0 of 200"]),
 }
 """For each test: values that pass, values that fail, and doubtful ones."""
 OPEN = ["phase_1", "phase_2"]
@@ -147,7 +150,32 @@ def every_stored_verdict_is_the_one_that_the_rules_give(walk):
         expected = verdicts.verdict(result.value, result.limit.lower, result.limit.upper)
         if expected == "pass" and not verdicts.is_possible(result.value, result.limit):
             expected = "undetermined"
-        assert result.verdict == expected, f"{result} is stored as {result.verdict}"
+        allowed = _verdicts_of_a_total(result) if expected == "pass" and result.is_calculated else {expected}
+        assert result.verdict in allowed, f"{result} is stored as {result.verdict}, and not as {allowed}"
+
+
+def _verdicts_of_a_total(total):
+    """A total within its limit is no surer than its inputs were when it was stored.
+
+    They are not stored with it, so any two earlier values that add up to it may be the ones. A bound counts in full.
+    """
+    earlier = rows("Result", card=total.card_id, pk__lt=total.pk).select_related("characteristic", "limit")
+    inputs = (
+        [each for each in earlier if each.characteristic.code == code] for code in ("impurity", "other")
+    )
+    return {
+        "undetermined" if any(_was_queried(each, total) for each in pair) else "pass"
+        for pair in itertools.product(*inputs)
+        if sum(Decimal(each.value.lstrip("<>")) for each in pair) == Decimal(total.value.lstrip("<>"))
+    }
+
+
+def _was_queried(result, later):
+    """Say whether the result could not be true, and nobody had confirmed it, when `later` was stored."""
+    return not verdicts.is_possible(result.value, result.limit) and not any(
+        trail(word).first().pk < trail(later).first().pk
+        for word in verdicts.words(["confirmed"], results=result)
+    )
 
 
 @always
@@ -180,7 +208,7 @@ def no_one_person_ends_a_failure(walk):
             entries = [entry for entry in changes(failure, "laboratory_cause") if "status" not in entry.new]
             wrote = [entry.actor for entry in entries if entry.new["laboratory_cause"]]
             assert wrote[-1:] != [signer.username], f"{signer} found the cause of {failure} and accepted it"
-        walk.reached.add(f"a failure that is {failure.status}")
+        walk.reached |= {"a failure that two people ended", f"a failure that is {failure.status}"}
 
 
 @always

@@ -34,6 +34,7 @@ def they_come_back_and_sign(walk):
     has_changed = move.record.signed_content() != shown
     if walk.make(move, seen=revision):
         walk.signed_unseen += [move.record] * has_changed
+        walk.reached.add("a page that was signed later")
     elif has_changed:
         walk.reached.add("a stale page that was refused")
 

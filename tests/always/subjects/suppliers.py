@@ -4,15 +4,19 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from harness.fixtures.lab import Lab
 from harness.fixtures.people import take
+from harness.fixtures.plant import Plant
 from tests.always.facts import model, rows, signatures
 from tests.always.product import steps_of
 from tests.always.subjects.batches import RELEASE
-from tests.always.walk import ASIDE, ONWARD, always, answers, drive, opening
+from tests.always.walk import ASIDE, ERRANDS, ONWARD, always, answers, drive, errand, opening
 
-drive("Supplier", add=0, qualify=ASIDE / 2, edit=0)
+DEFECTS = {"code": "defects", "stage": "incoming", "rule": "sampling", "aql": "1.0", "inspection_level": "II"}
+
+drive("Supplier", add=ASIDE / 10, qualify=ASIDE / 2, edit=ASIDE / 5)
 drive("Qualification", approve=ONWARD, cancel=ASIDE, edit=ASIDE, renew=ASIDE / 5, withdraw=ASIDE / 2)
-drive("Receipt", add=0, correct=ASIDE)
+drive("Receipt", add=ASIDE / 5, correct=ASIDE)
 drive("Scheme", resume=ONWARD, reduce=ASIDE, end_reduced=ASIDE, tighten=ASIDE / 2)
 drive("Batch", record_receipt=ONWARD)
 
@@ -34,8 +38,27 @@ def its_terms(walk, record):
 
 
 @answers("Batch", "record-receipt")
-def today(walk, batch):
-    return {"received_on": timezone.localdate()}
+@answers("Receipt", "add", "correct")
+def a_delivery(walk, record):
+    today = timezone.localdate()
+    lot = {
+        "material": walk.material,
+        "number": f"L{len(walk.story):03}",
+        "expires_on": today + timedelta(700),
+    }
+    return lot | {"received_on": today, "units": 5000}
+
+
+@errand
+def a_run_of_lots_changes_how_they_are_sampled(walk):
+    """Ten accepted lots allow reduced inspection. Two rejected ones tighten it, and five more stop acceptance."""
+    cartons, supplier = Plant(walk.people).product("CARTON", [DEFECTS]), rows("Supplier").first()
+    is_good = walk.seed // len(ERRANDS) % 2
+    for count in ["0 of 200"] * 10 if is_good else ["9 of 200"] * 7:
+        lot = walk.do("Receipt", None, "add", material=cartons, supplier=supplier).batch
+        Lab(walk.people).send(lot, "defects", count)
+    steps = ["reduce", "end-reduced", "tighten"] if is_good else ["resume"]
+    walk.do("Scheme", rows("Scheme").get(material=cartons), *steps)
 
 
 @always(**RELEASE)
