@@ -26,6 +26,12 @@ def _rests_on(action):
     return cases.filter(status="closed") or not cases.filter(status__in=STAGES)
 
 
+def _shares_none(case):
+    """An action that serves no other case is cancelled instead, and one with a verdict stays."""
+    others = rows("Nonconformance").exclude(pk=case.pk).exclude(status="cancelled")
+    return not case.actions.filter(nonconformances__in=others, effectiveness__decided_on=None)
+
+
 def _is_final(failure):
     later = rows(
         "LabInvestigation", card=failure.card, characteristic=failure.characteristic, pk__gt=failure.pk
@@ -45,7 +51,7 @@ way_back("Batch", "renumber", "renumber")
 way_back("Nonconformance", "close cancel approve-cancellation", "reopen", lambda case: case.status in STAGES)
 way_back("Nonconformance", "assess conclude", "send-back")
 way_back("Nonconformance", "link-case", "unlink-case")
-way_back("Nonconformance", "share-action", "unlink-action")
+way_back("Nonconformance", "share-action", "unlink-action", _shares_none)
 way_back("Nonconformance", "name-procedure", "unname-procedure")
 way_back("Action", "complete cancel", "reopen", _rests_on)
 way_back("EffectivenessCheck", "judge", "reopen")
