@@ -9,7 +9,7 @@ from frame.assignments.declaring import Assignments
 from frame.records.forms import ReasonForm
 from frame.records.roles import PEOPLE, Role
 from frame.registry import register
-from frame.workflow.approval import APPROVED, CANCELLED, DRAFT, approval_steps, only_approver
+from frame.workflow.approval import APPROVED, CANCELLED, DRAFT, approval_steps, last_approver, only_approver
 from frame.workflow.conditions import MustNot, NoneOf
 from frame.workflow.queues import Queue
 from frame.workflow.steps import Step
@@ -18,7 +18,7 @@ from frame.workflow.workflows import Workflow
 QA, Status = (Role.QA,), Decision.Status
 UNWRITTEN = Q(held_on=None) | Q(attendees="") | Q(conclusion="")
 CANNOT_WRITE = _("Only you can still approve this review, so you cannot write in it. Comment instead.")
-LAST_APPROVER = MustNot(CANNOT_WRITE, lambda user: only_approver(ManagementReview, user))
+LAST_APPROVER = last_approver(ManagementReview)
 LAST_APPROVER_OF_ITS_REVIEW = MustNot(
     CANNOT_WRITE,
     lambda user: Q(review__in=ManagementReview.objects.filter(only_approver(ManagementReview, user))),

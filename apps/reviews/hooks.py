@@ -10,17 +10,13 @@ from apps.reviews.withdrawal import WITHDRAWAL
 from frame.records.forms import ReasonForm
 from frame.records.roles import Role
 from frame.registry import register
-from frame.workflow.approval import APPROVED, DRAFT, approval_steps, only_approver
+from frame.workflow.approval import APPROVED, DRAFT, approval_steps, last_approver
 from frame.workflow.conditions import MustNot
 from frame.workflow.queues import Queue
 from frame.workflow.steps import Step
 from frame.workflow.workflows import Workflow
 
 QA = (Role.QA,)
-LAST_APPROVER = MustNot(
-    _("Only you can still approve this review, so you cannot write in it. Comment instead."),
-    lambda user: only_approver(ProductReview, user),
-)
 
 register(
     REVIEW,
@@ -42,7 +38,7 @@ register(
             SectionsForm,
             who=QA,
             source=[DRAFT],
-            barred=[LAST_APPROVER],
+            barred=[last_approver(ProductReview)],
             primary=lambda review: not review.conclusion,
             queue=Queue("reviews_to_write", _("Quality reviews to write"), where=Q(conclusion=""), order=80),
         ),

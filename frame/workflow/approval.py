@@ -12,11 +12,12 @@ from frame.records.models import Record, User
 from frame.records.refusals import Refused
 from frame.records.roles import Roles
 from frame.registry import Listener
-from frame.workflow.conditions import own_work
+from frame.workflow.conditions import Condition, MustNot, own_work
 from frame.workflow.queues import Queue
 from frame.workflow.steps import Step, step_named
 
 DRAFT, APPROVED, CANCELLED = "draft", "approved", "cancelled"
+ONLY_APPROVER = _("Only you can still approve %(record)s, so you cannot write in it. Comment instead.")
 
 
 class DraftChanging(Listener):
@@ -47,8 +48,7 @@ class Approvable(Record):
         if not self.is_draft:
             raise Refused(_("%(record)s is locked. A change needs a new version.") % {"record": self})
         if approvers and (authors := set(self.authors.all())) and set(approvers) - authors == {user}:
-            message = _("Only you can still approve %(record)s, so you cannot write in it. Comment instead.")
-            raise Refused(message % {"record": self})
+            raise Refused(ONLY_APPROVER % {"record": self})
         DraftChanging.tell(self)
         self.authors.add(user)
 
@@ -63,10 +63,15 @@ def next_version(versions: models.QuerySet[Any]) -> int:
 def only_approver(model: Any, user: User) -> Q:
     """Match the drafts that have authors, and that nobody but `user` could approve."""
     written, draft = model.authors.through.objects, model._meta.model_name
-    others = step_named(model, "approve").people().exclude(pk=user.pk)
     is_author = Exists(written.filter(**{draft: OuterRef(OuterRef("pk"))}, user=OuterRef("pk")))
-    authors = written.filter(**{draft: OuterRef("pk")})
-    return Q(Exists(authors), ~Exists(authors.filter(user=user.pk)), ~Exists(others.filter(~is_author)))
+    left = step_named(model, "approve").people().filter(~is_author)
+    has_authors = Exists(written.filter(**{draft: OuterRef("pk")}))
+    return Q(has_authors, Exists(left.filter(pk=user.pk)), ~Exists(left.exclude(pk=user.pk)))
+
+
+def last_approver(model: Any) -> Condition:
+    """Bar whoever alone could still approve a draft. A step that writes in it, and has a queue, needs this."""
+    return MustNot(lambda draft: ONLY_APPROVER % {"record": draft}, lambda user: only_approver(model, user))
 
 
 def approval_steps(

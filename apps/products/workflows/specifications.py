@@ -15,7 +15,7 @@ from frame.phrases import Phrase
 from frame.records.forms import ReasonForm
 from frame.records.refusals import Refused
 from frame.records.roles import Role
-from frame.workflow.approval import DRAFT, approval_steps
+from frame.workflow.approval import DRAFT, approval_steps, last_approver
 from frame.workflow.conditions import Check, Finds, Must, MustNot, Obstacle, shared
 from frame.workflow.queues import Queue
 from frame.workflow.steps import Step
@@ -89,6 +89,7 @@ SPECIFICATIONS = [
             forms.NewLimitForm,
             who=AUTHORS,
             source=[DRAFT],
+            barred=[last_approver(Specification)],
             due_if=[Check("", lambda draft, user: faults_of(draft))],
             prompt=_("Complete its limits."),
             queue=Queue("specifications_to_complete", _("Specifications to complete")),

@@ -170,4 +170,4 @@ def the_home_page_counts_what_is_stored(walk):
     queues = {each["key"]: each["count"] for each in walk.api.get("/api/v1/dashboard/work/").json()["queues"]}
     assert queues["critical"] == cases.filter(risk="critical").exclude(status="closed").count(), "critical"
     held = rows("Batch", pk__in=rows("Hold", lifted_at=None).values("batch"))
-    assert held.exclude(status="rejected").count() <= queues["held_batches"] <= held.count(), "held"
+    assert queues["held_batches"] == held.exclude(status__in=["rejected", "cancelled"]).count(), "held"
