@@ -80,7 +80,7 @@ def a_document_that_is_shown_as_the_latest_still_holds(walk):
             assert not record.holds.filter(lifted_at=None), f"{document}: the batch is flagged"
             assert not rows("streams.AffectedBatch", batch=record, is_cleared=False), f"{document}: an alarm"
             assert not record.lots.exclude(status="released"), f"{document}: a lot is not released"
-        elif document.kind == "product_review":
+        elif document.kind in ("product_review", "management_review"):
             assert record.status == "approved", f"{document}: the review was reopened"
         elif document.kind == "stability_report":
             cards = rows("InspectionCard", sample__pull__study__protocol=record.protocol_id)
