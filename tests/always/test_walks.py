@@ -7,6 +7,8 @@ import traceback
 
 import pytest
 
+from harness.fixtures.lab import Lab
+from tests.always import subjects
 from tests.always.walk import RULES, driven_steps, load_subjects, title_of, undriven_steps, walk_from
 
 load_subjects()
@@ -32,14 +34,23 @@ def test_every_step_of_these_records_has_a_driver():
     assert undriven_steps() == []
 
 
+def an_ordinary_day(walk):
+    """Any change to a form changes where a seed leads, so short walks cannot leave these states to chance."""
+    lab, batch = Lab(walk.people), subjects.market.a_batch_of_capsules(walk)
+    card = lab.fill(batch, assay="80.0")
+    (failure,) = lab.failures(batch)
+    lab.check(failure, "The wrong flask.")
+    walk.do("LabInvestigation", failure, "invalidate")
+    lab.fill(batch, assay="99.0")
+    walk.do("InspectionCard", card, "review")
+    walk.do("Batch", batch, "release", "issue-certificate")
+    subjects.outages.the_check_of_limits_breaks(walk)
+    walk.do("Batch", batch, "hold")
+
+
 def test_the_rules_hold_on_short_walks(db):
-    """A change to any step changes where a seed leads, so further walks follow until every rule has had its turn."""
-    reached = set()
-    for seed in range(10):
-        reached |= walk_from(seed, 60).reached
-        if seed >= 2 and not unchecked(reached):
-            break
-    assert unchecked(reached) == []
+    walks = [walk_from(0, 60, lead_in=an_ordinary_day), walk_from(1, 60), walk_from(2, 60)]
+    assert unchecked({state for walk in walks for state in walk.reached}) == []
 
 
 @pytest.fixture

@@ -141,9 +141,11 @@ class Walk:
         for function in OPENINGS:
             function(self)
 
-    def run(self, moves):
+    def run(self, moves, lead_in=None):
         """Make this many moves that the product accepts. A long walk's errand comes on top of them."""
         try:
+            if lead_in:
+                lead_in(self)
             self._wander(min(moves, CURIOUS_AFTER))
             if moves > CURIOUS_AFTER:
                 self._run_errand()
@@ -343,12 +345,12 @@ def _as_shown(form):
     return {name: form[name].initial for name in form.fields}
 
 
-def walk_from(seed, moves, rules=None):
-    """Return the finished walk, of which nothing stays stored."""
+def walk_from(seed, moves, rules=None, lead_in=None):
+    """Return the finished walk, of which nothing stays stored. `lead_in(walk)` comes before its first move."""
     try:
         with _undone():
             walk = Walk(seed, People(), rules)
-            walk.run(moves)
+            walk.run(moves, lead_in)
     finally:
         (settings.DATA_DIR / CHAIN_HEAD).unlink(missing_ok=True)
         cache.clear()

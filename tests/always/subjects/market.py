@@ -71,10 +71,14 @@ def what_came_back(walk, recall):
     return told | {"day": timezone.localdate(), "quantity": walk.chance.randint(1, 9)}
 
 
+def a_batch_of_capsules(walk):
+    capsules, next_year = Plant(walk.people).product("CAP", [ASSAY]), timezone.localdate() + timedelta(365)
+    return walk.do("Batch", None, "add", product=capsules, lots=[], expires_on=next_year)
+
+
 @errand
 def a_shipped_batch_is_recalled(walk):
-    capsules, next_year = Plant(walk.people).product("CAP", [ASSAY]), timezone.localdate() + timedelta(365)
-    batch = walk.do("Batch", None, "add", product=capsules, lots=[], expires_on=next_year)
+    batch = a_batch_of_capsules(walk)
     walk.do("InspectionCard", Lab(walk.people).fill(batch, assay="99.0"), "review")
     walk.do("Batch", batch, "release")
     delivery = {"batch": batch.full_number, "consignee": "N"}
