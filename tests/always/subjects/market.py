@@ -71,15 +71,17 @@ def what_came_back(walk, recall):
     return told | {"day": timezone.localdate(), "quantity": walk.chance.randint(1, 9)}
 
 
-def a_batch_of_capsules(walk):
-    capsules, next_year = Plant(walk.people).product("CAP", [ASSAY]), timezone.localdate() + timedelta(365)
+def a_batch_of_capsules(walk, assay=ASSAY):
+    capsules, next_year = Plant(walk.people).product("CAP", [assay]), timezone.localdate() + timedelta(365)
     return walk.do("Batch", None, "add", product=capsules, lots=[], expires_on=next_year)
 
 
 @errand
 def a_shipped_batch_is_recalled(walk):
-    batch = a_batch_of_capsules(walk)
-    walk.do("InspectionCard", Lab(walk.people).fill(batch, assay="99.0"), "review")
+    batch = a_batch_of_capsules(walk, ASSAY | {"rule": "mean", "replicates": 2})
+    for reviewer in (walk.people.qa, walk.people.qa2):
+        Lab(walk.people).send(batch, "assay", "99.0", analyst=reviewer.full_name)
+    walk.do("InspectionCard", batch.cards.get(), "review-in-part", "review")
     walk.do("Batch", batch, "release")
     delivery = {"batch": batch.full_number, "consignee": "N"}
     walk.do("Shipment", None, "add", "cancel", **delivery)
@@ -94,11 +96,14 @@ def a_shipped_batch_is_recalled(walk):
 
 
 @errand
-def a_complaint_is_reported_to_an_authority(walk):
+def complaints_are_reported_to_an_authority_set_aside_and_closed(walk):
     complaint = walk.do("Complaint", None, "add", "triage", "open-case", risk="major")
     for report in complaint.reports.filter(status="due").order_by("pk"):
         walk.do("AuthorityReport", report, "send", "reopen", "not-needed")
-    walk.do("Complaint", None, "add", "cancel", "reopen", to_report=[])
+    today = timezone.localdate()
+    mistaken = walk.do("Complaint", None, "add", to_report=[], received_on=today - timedelta(2))
+    walk.do("Complaint", mistaken, "correct", "approve-receipt", received_on=today)
+    walk.do("Complaint", mistaken, "cancel", "decline", "cancel", "approve-cancellation", "reopen")
     walk.do("Complaint", None, "add", "triage", "conclude", "reply", "close", risk="minor", to_report=[])
 
 
