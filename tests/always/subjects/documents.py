@@ -96,7 +96,9 @@ def _results_since(entry, cards):
 
 
 def _batches_of(review):
-    return rows("Batch", product=review.product, manufactured_on__range=(review.first_day, review.last_day))
+    """One that was registered in error was never made."""
+    dated = rows("Batch", product=review.product, manufactured_on__range=(review.first_day, review.last_day))
+    return dated.exclude(status="cancelled")
 
 
 def _part(text, start, end):
