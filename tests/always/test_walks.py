@@ -9,7 +9,7 @@ import pytest
 
 from harness.fixtures.lab import Lab
 from tests.always import subjects
-from tests.always.walk import RULES, driven_steps, load_subjects, title_of, undriven_steps, walk_from
+from tests.always.walk import RULES, Move, driven_steps, load_subjects, title_of, undriven_steps, walk_from
 
 load_subjects()
 FIRST, LAST = map(int, os.environ.get("WALK_SEEDS", "100-111").split("-"))
@@ -18,7 +18,7 @@ WITNESSES = {
     "What is released has passed": {"a release"},
     "No one person ends a failure": {"a failure that two people ended"},
     "What is said agrees with the records": {"a certificate"},
-    "A signature covers what was seen": {"a page that was signed later"},
+    "A signature covers what was seen": {"a stale page that was refused"},
     "A mistake has a way back": {"a way back", "a value that could be corrected"},
     "Open work is in a queue": {"a queued step that could be taken"},
     "Someone is told of a broken check": {"a broken check of which someone was told"},
@@ -37,11 +37,15 @@ def test_every_step_of_these_records_has_a_driver():
 def an_ordinary_day(walk):
     """Any change to a form changes where a seed leads, so short walks cannot leave these states to chance."""
     lab, batch = Lab(walk.people), subjects.market.a_batch_of_capsules(walk)
-    card = lab.fill(batch, assay="80.0")
+    lab.fill(batch, assay="80.0")
     (failure,) = lab.failures(batch)
     lab.check(failure, "The wrong flask.")
     walk.do("LabInvestigation", failure, "invalidate")
-    lab.fill(batch, assay="99.0")
+    card = lab.fill(batch, assay="99.9")
+    review = Move("InspectionCard", walk.step("InspectionCard", "review"), card, walk.people.qa2)
+    subjects.signatures.open_page(walk, review)
+    walk.do("Result", card.results.latest("pk"), "correct", value="99.0")
+    subjects.signatures.they_come_back_and_sign(walk)
     walk.do("InspectionCard", card, "review")
     walk.do("Batch", batch, "release", "issue-certificate")
     subjects.outages.the_check_of_limits_breaks(walk)

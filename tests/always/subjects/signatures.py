@@ -23,8 +23,12 @@ def someone_opens_a_signing_page_and_is_called_away(walk):
     user = walk.someone(lambda user: user.has_role(*step.roles))
     for record in rows(name).reverse()[:3]:
         if product.is_offered(step, record, user):
-            walk.page = Move(name, step, record, user), product.revision(record), record.signed_content()
+            open_page(walk, Move(name, step, record, user))
             break
+
+
+def open_page(walk, move):
+    walk.page = move, product.revision(move.record), move.record.signed_content()
 
 
 @event(lambda walk: 5 if walk.page else 0)
@@ -34,7 +38,6 @@ def they_come_back_and_sign(walk):
     has_changed = move.record.signed_content() != shown
     if walk.make(move, seen=revision):
         walk.signed_unseen += [move.record] * has_changed
-        walk.reached.add("a page that was signed later")
     elif has_changed:
         walk.reached.add("a stale page that was refused")
 
