@@ -17,7 +17,7 @@ test-long: install-dev
 	$(BIN)/python -m pytest --numprocesses 2 -m long
 
 walk: install-dev
-	WALK_SEEDS=$(SEEDS) $(BIN)/python -m pytest --capture=no tests/always -k long_walks
+	WALK_SEEDS=$(SEEDS) $(BIN)/python -m pytest --numprocesses 2 -rfP --show-capture=stdout tests/always -k long_walks
 
 faults: install-dev
 	FAULT_KILLS=50 $(BIN)/python -m pytest --capture=no tests/faults

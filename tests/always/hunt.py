@@ -3,7 +3,8 @@
 import pytest
 from django.apps import apps
 
-from tests.always.walk import STEPS, Broken, load_subjects, walk_from
+from tests.always.declaring import STEPS, load_subjects
+from tests.always.walk import Broken, walk_from
 
 load_subjects(["batches", "results", "cases", "alarms", "documents"])
 ITS_RECORDS = {name for model in apps.get_models() for name in (model.__name__, model._meta.label)}

@@ -9,7 +9,8 @@ import pytest
 
 from harness.fixtures.lab import Lab
 from tests.always import subjects
-from tests.always.walk import RULES, Move, driven_steps, load_subjects, title_of, undriven_steps, walk_from
+from tests.always.declaring import RULES, Move, driven_steps, load_subjects, title_of, undriven_steps
+from tests.always.walk import walk_from
 
 load_subjects()
 FIRST, LAST = map(int, os.environ.get("WALK_SEEDS", "100-111").split("-"))

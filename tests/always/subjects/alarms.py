@@ -1,9 +1,9 @@
 """A tablet press whose force has an upper limit, and the alarms that it raises."""
 
 from harness.fixtures.process import NAMES, Press
+from tests.always.declaring import ASIDE, ONWARD, always, drive, event, opening
 from tests.always.facts import rows, signatures
 from tests.always.subjects.batches import RELEASE, some_batches
-from tests.always.walk import ASIDE, ONWARD, always, drive, event, opening
 
 HIGHEST_FORCE = 30
 

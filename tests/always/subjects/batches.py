@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from harness.fixtures.plant import Plant
 from tests.always import verdicts
+from tests.always.declaring import ASIDE, ONWARD, Move, always, answers, drive, event, opening
 from tests.always.facts import model, rows, signatures
-from tests.always.walk import ASIDE, ONWARD, Move, always, answers, drive, event, opening
 
 ASSAY = {"code": "assay", "unit": "%", "lower": "95.0", "upper": "105.0", "alert_upper": "104.0"}
 IMPURITY = {"code": "impurity", "unit": "%", "upper": "0.30"}

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from django.utils import timezone
 
+from tests.always.declaring import ASIDE, ONWARD, always, answers, drive, event
 from tests.always.facts import attached, changes, rows, signatures, trail
 from tests.always.subjects.batches import some_batches
-from tests.always.walk import ASIDE, ONWARD, always, answers, drive, event
 
 STAGES = ["reported", "assessed", "investigating", "actions"]
 SERIOUS = ("major", "critical")

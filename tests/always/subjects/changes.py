@@ -8,11 +8,11 @@ from django.utils import timezone
 
 from frame.records.acting import acting
 from harness.fixtures.changes import Procedures
+from tests.always.declaring import ASIDE, always, answers, drive, errand, event
 from tests.always.facts import model, rows, signatures
 from tests.always.subjects.batches import RELEASE
 from tests.always.subjects.cases import another_day
 from tests.always.subjects.queues import NOT_YET, WAITS_FOR
-from tests.always.walk import ASIDE, always, answers, drive, errand, event
 
 SELDOM, STEADY = ASIDE / 5, 3
 

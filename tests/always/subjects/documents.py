@@ -11,9 +11,9 @@ from rest_framework.test import APIClient
 
 from harness.fixtures.documents import text_of
 from tests.always import verdicts
+from tests.always.declaring import ASIDE, ONWARD, always, answers, drive, opening
 from tests.always.facts import attached, rows, signatures, trail
 from tests.always.subjects.batches import reviewers_of, standing_failures
-from tests.always.walk import ASIDE, ONWARD, always, answers, drive, opening
 
 APPROVAL = {"after": ("ProductReview", "approve")}
 

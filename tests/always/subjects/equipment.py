@@ -6,9 +6,9 @@ from django.utils import timezone
 
 from apps.equipment import services
 from harness.fixtures.lab import Lab
+from tests.always.declaring import ASIDE, ONWARD, always, answers, drive, event, opening
 from tests.always.facts import rows, signatures
 from tests.always.subjects.batches import RELEASE, some_batches
-from tests.always.walk import ASIDE, ONWARD, always, answers, drive, event, opening
 
 drive(
     "Equipment",

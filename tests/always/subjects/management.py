@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from tests.always.declaring import ASIDE, always, answers, drive, errand
 from tests.always.facts import changes, rows, signatures
 from tests.always.subjects.cases import another_day
 from tests.always.subjects.documents import issued, says
-from tests.always.walk import ASIDE, always, answers, drive, errand
 
 RARE, STEADY = ASIDE / 5, 3
 

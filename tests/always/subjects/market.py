@@ -8,10 +8,10 @@ from django.utils import timezone
 
 from harness.fixtures.lab import Lab
 from harness.fixtures.plant import Plant
+from tests.always.declaring import ASIDE, ONWARD, always, answers, drive, errand
 from tests.always.facts import attached, changes, rows, signatures, trail
 from tests.always.subjects.batches import ASSAY, live_batches, some_batches
 from tests.always.subjects.queues import WAITS_FOR
-from tests.always.walk import ASIDE, ONWARD, always, answers, drive, errand
 
 NAME = "Quorra Zyxwell"
 RARE = ASIDE / 5

@@ -9,10 +9,10 @@ from django.utils import timezone
 from apps.streams.services.silence import report_silence
 from apps.streams.services.watching import catch_up
 from harness.fixtures.process import Press
+from tests.always.declaring import always, errand, event, opening
 from tests.always.facts import attached, rows
 from tests.always.subjects.alarms import the_press_reports
 from tests.always.subjects.queues import NOT_YET
-from tests.always.walk import always, errand, event, opening
 
 
 def _broken():

@@ -10,8 +10,9 @@ from frame.site.current import held_site
 from frame.workflow.queues import Group
 from frame.workflow.workflows import Workflow
 from tests.always import product
+from tests.always.declaring import STEPS, Move, always, opening
 from tests.always.facts import attached, model, rows
-from tests.always.walk import STEPS, TRIES, Move, always, opening
+from tests.always.walk import TRIES
 
 WAITS_FOR = {
     "Batch": lambda batch: [

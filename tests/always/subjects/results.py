@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from harness.fixtures.lab import Lab
 from tests.always import verdicts
+from tests.always.declaring import ASIDE, ONWARD, always, answers, drive, event, opening
 from tests.always.facts import changes, model, rows, signatures, trail
 from tests.always.subjects.batches import live_batches, standing_failures
-from tests.always.walk import ASIDE, ONWARD, always, answers, drive, event, opening
 
 IMPURITY = ["0.10", "0.10", "0.29", "<0.05"], ["0.40", "0.305", ">2.0"], ["-0.35", "<1.0"]
 VALUES = {

@@ -2,8 +2,8 @@
 
 from apps.environment.tasks import find_missed_samples
 from harness.fixtures.samples import Rooms, days_ago, noon
+from tests.always.declaring import ASIDE, always, answers, drive, errand, event, opening
 from tests.always.facts import rows, signatures
-from tests.always.walk import ASIDE, always, answers, drive, errand, event, opening
 
 RARE = ASIDE / 5
 

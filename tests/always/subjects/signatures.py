@@ -2,8 +2,8 @@
 
 from frame.audit.verification import verify
 from tests.always import product
+from tests.always.declaring import Move, always, event, opening
 from tests.always.facts import rows
-from tests.always.walk import Move, always, event, opening
 
 
 @opening

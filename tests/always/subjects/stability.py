@@ -4,12 +4,12 @@ from django.utils import timezone
 
 from harness.fixtures.samples import ACCELERATED, LONG_TERM, Stability, days_ago
 from tests.always import verdicts
+from tests.always.declaring import ASIDE, ONWARD, always, answers, drive, errand, event, opening
 from tests.always.facts import rows, signatures, trail
 from tests.always.subjects.batches import live_batches, reviewers_of
 from tests.always.subjects.documents import issued, says
 from tests.always.subjects.queues import WAITS_FOR
 from tests.always.subjects.samples import RARE, an_analyst
-from tests.always.walk import ASIDE, ONWARD, always, answers, drive, errand, event, opening
 
 APPROVAL = {"after": ("stability.Report", "approve")}
 DAYS_IN_A_MONTH = 365.25 / 12

@@ -7,10 +7,10 @@ from django.utils import timezone
 from harness.fixtures.lab import Lab
 from harness.fixtures.people import take
 from harness.fixtures.plant import Plant
+from tests.always.declaring import ASIDE, ERRANDS, ONWARD, always, answers, drive, errand, opening
 from tests.always.facts import model, rows, signatures
 from tests.always.product import steps_of
 from tests.always.subjects.batches import RELEASE
-from tests.always.walk import ASIDE, ERRANDS, ONWARD, always, answers, drive, errand, opening
 
 DEFECTS = {"code": "defects", "stage": "incoming", "rule": "sampling", "aql": "1.0", "inspection_level": "II"}
 

@@ -3,10 +3,10 @@
 from django.utils import timezone
 
 from tests.always import verdicts
+from tests.always.declaring import always
 from tests.always.facts import rows
 from tests.always.subjects.cases import STAGES
 from tests.always.subjects.queues import TRUTHS
-from tests.always.walk import always
 
 
 def way_back(name, steps, back, unless=lambda record: False):
