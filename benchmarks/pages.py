@@ -18,10 +18,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import django
+import psutil
 from django.conf import settings
 from django.db import connection, connections
 
 from benchmarks.tables import print_heading, print_row
+from frame.records import apart
+from harness.running_system import cpu_seconds
 from qms.runtime.folder import OWNER_ROLE, RECORDS_DATABASE, DataFolder
 from qms.runtime.postgres import Postgres
 from qms.runtime.schema import migrate
@@ -118,7 +121,8 @@ def cost(site: Any, job: Job) -> tuple[float, int]:
 
     def used() -> int:
         waited_for = os.times()  # Such as the process that typesets a PDF.
-        children = int((waited_for.children_user + waited_for.children_system) * 1e9)
+        kept = cpu_seconds(psutil.Process(each.pid) for each in apart._idle)  # It stays after a short one.
+        children = int((waited_for.children_user + waited_for.children_system + kept) * 1e9)
         return time.process_time_ns() + children + int(backend.read_text().split()[0])
 
     def counted(execute: Any, *arguments: Any) -> Any:
