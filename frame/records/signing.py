@@ -103,10 +103,6 @@ def parts_of(model: type[Record], ids: list[int]) -> dict[int, dict[str, Any]]:
     return {pk: {key: values[pk] for key, values in read.items() if values.get(pk)} for pk in ids}
 
 
-def signed_parts(record: Record) -> dict[str, Any]:
-    return parts_of(type(record), [record.pk])[record.pk]
-
-
 def refuse_own_work(user: User, *authors: User | None) -> None:
     if user in authors:
         raise Refused(_("You cannot approve your own work. A second person must sign."))
