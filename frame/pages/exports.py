@@ -5,7 +5,8 @@ import io
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, repeat, zip_longest
+from operator import is_
 from typing import Any
 
 from django.http import FileResponse, StreamingHttpResponse
@@ -46,6 +47,8 @@ def csv_pieces(headings: Sequence[str], rows: Rows) -> Iterator[bytes]:
 
 def _as_column(values: Sequence[Any]) -> Iterable[Any]:
     """Most values recur as the same object, and are put into words once."""
+    if all(map(is_, values, repeat(values[0]))):
+        return [_as_csv(values[0])] * len(values)
     keys = list(map(id, values))
     cells = {key: _as_csv(value) for key, value in dict(zip(keys, values, strict=True)).items()}
     return map(cells.__getitem__, keys)

@@ -133,10 +133,12 @@ class RecordAdmin(admin.ModelAdmin):
         if is_custom or not (column := deciding_column(self.model, name)):
             return [self.value(record, name) for record in records]
         keys = list(map(attrgetter(column), records))
+        if keys and keys.count(keys[0]) == len(keys):
+            return [self.value(records[0], name)] * len(keys)
         shown = {
             key: self.value(record, name) for key, record in dict(zip(keys, records, strict=True)).items()
         }
-        return [shown[key] for key in keys]
+        return list(map(shown.__getitem__, keys))
 
     def label(self, name: str) -> str:
         if hasattr(method := getattr(self, name, None), "short_description"):

@@ -76,7 +76,7 @@ def checked_batch(job: Job, product: Product, number: str, **fields: Any) -> Bat
 
 def _facts(job: Job, rows: list[Row]) -> dict[str, Any]:
     facts: dict[str, Any] = {}
-    for line, values, _further in rows:
+    for line, values, _further in rows if job.headers.keys() & FACTS else ():
         for column in values.keys() & FACTS:
             try:
                 if column in ("disposition", "decided_on") and not job.is_history:

@@ -30,13 +30,13 @@ from frame.records.refusals import Refused
 
 MOST_NOTES = 30
 _IDS = ("external_id", "corrects", "retest_of")
-_NOT_OF_A_RESULT = {*FACTS, "lots"}
 
 
 class ResultLoader:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.columns, self.tests = targets_in(job, TEST), Tests(job)
+        self.of_the_batch = job.headers.keys() & {*FACTS, "lots"}
         self.lots = LotResults(job, self.tests)
         self.named: dict[tuple[str, str], Characteristic | None] = {}
         self.value_units: dict[str, list[str]] = {}
@@ -108,7 +108,9 @@ class ResultLoader:
 
     def results_in(self, row: Row) -> Iterator[tuple[str, dict[str, Any]]]:
         """Yield each result's fields, with the header of its column if it has one of its own."""
-        shared = {name: value for name, value in row.values.items() if name not in _NOT_OF_A_RESULT}
+        shared = row.values.copy()
+        for name in self.of_the_batch:
+            shared.pop(name, None)
         if "stage" in shared and shared["stage"] not in Stage.values:
             try:
                 shared["stage"] = choice_named(Stage, shared["stage"], "stage")

@@ -10,6 +10,7 @@ from django.db import models
 from django.db.models.base import ModelState
 from django.db.models.signals import post_init, pre_init
 from django.urls import reverse
+from django.utils.encoding import force_str
 
 from frame.records.roles import QUALITY_READERS, Roles
 
@@ -45,6 +46,12 @@ class Listed(models.Model):
 
     def get_absolute_url(self) -> str:
         return self.url("change")
+
+    def _get_FIELD_display(self, field: Any) -> Any:
+        """Behind each `get_…_display`. Django's own translates all of the field's labels to find one."""
+        value = getattr(self, field.attname)
+        label = next((label for choice, label in field.flatchoices if choice == value), value)
+        return force_str(label, strings_only=True)
 
     @classmethod
     def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
