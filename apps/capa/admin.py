@@ -104,8 +104,11 @@ class NonconformanceAdmin(AssignableAdmin):
         "external_id",
     ]
     search_fields = ["terms"]
-    exported = ["area", "category", "risk", "root_causes", "batches", "actions", "ended_on", "closure"]
-    followed = {"batches": "affected__batch"}
+    exported = [
+        *("area", "category", "risk", "root_causes", "batches", "actions", "actions_in_full"),
+        *("ended_on", "closure"),
+    ]
+    followed = {"batches": "affected__batch", "actions_in_full": "actions"}
     ordering = ["-reported_at", "-id"]
 
     def rows(self, user: User) -> models.QuerySet[Any]:
@@ -121,6 +124,15 @@ class NonconformanceAdmin(AssignableAdmin):
             "nonconformance"
         )
         return rows.filter(pk__in=found.order_by().values("pk").union(caused, all=True))
+
+    @admin.display(description=_("Actions in full"))
+    def actions_in_full(self, case: Nonconformance) -> str:
+        """An export is read away from the system, where an action's number says nothing."""
+        return "\n".join(
+            f"{each.number} ({each.get_status_display()} {each.done_on or ''}".strip()
+            + f"): {each.description}"
+            for each in case.actions.all()
+        )
 
     @admin.display(description=_("Origin"))
     def opened_by(self, case: Nonconformance) -> str:

@@ -28,6 +28,10 @@ TESTS = {
     "filled": _("is not empty"),
 }
 LOOKUPS = {"is": "exact", "from": "gte", "until": "lte"}
+DAY = forms.DateField(
+    input_formats=["%Y-%m-%d"], error_messages={"invalid": _("Enter a valid date, written as 2027-01-31.")}
+)
+"""Django would take 1/12/2026 for the twelfth of January, where most plants mean the first of December."""
 
 
 def stored_fields(model: Any) -> list[str]:
@@ -58,9 +62,9 @@ class FieldTest:
         elif field.is_relation:
             found = Q(*self._by_name(field), _connector=Q.OR) or Q(**{field.name: _number(self.value)})
         elif field.choices:
-            found = Q(
-                **{f"{field.name}__in": [key for key, label in field.flatchoices if self._fits(key, label)]}
-            )
+            found = Q(**{f"{field.name}__in": self._among(field.flatchoices)})
+        elif isinstance(field, models.BooleanField):
+            found = Q(**{f"{field.name}__in": self._among([(True, _("Yes")), (False, _("No"))])})
         elif self.test == "contains" or (
             self.test == "is" and isinstance(field, models.CharField | models.TextField)
         ):
@@ -69,11 +73,21 @@ class FieldTest:
             found = self._compared(field)
         return Q(pk__in=model.objects.filter(found).values("pk")) if field.many_to_many else found
 
+    def in_words(self, label: str) -> str:
+        return f"{label} {TESTS[self.test]} {'' if self.test in ('empty', 'filled') else self.value}".strip()
+
     @property
     def _on_text(self) -> str:
         if self.test not in ("is", "contains"):
             raise ValidationError(_("This field has no order."))
         return "iexact" if self.test == "is" else "icontains"
+
+    def _among(self, choices: Any) -> list[Any]:
+        """Refuse a word that is none of the choices. An empty list would read as “there were none”."""
+        if keys := [key for key, label in choices if self._fits(key, label)]:
+            return keys
+        words = {"value": self.value, "choices": ", ".join(str(label) for _key, label in choices)}
+        raise ValidationError(_("“%(value)s” is none of: %(choices)s.") % words)
 
     def _fits(self, *names: Any) -> bool:
         sought, texts = self.value.casefold(), [str(name).casefold() for name in names]
@@ -85,10 +99,8 @@ class FieldTest:
                 yield Q(**{f"{field.name}__{name}__{self._on_text}": self.value})
 
     def _compared(self, field: Any) -> Q:
-        if isinstance(field, models.BooleanField):
-            return Q(**{field.name: self.value.casefold() in ("yes", "true")})
         if isinstance(field, models.DateTimeField):
-            day = forms.DateField().clean(self.value)
+            day = DAY.clean(self.value)
             first, last = (timezone.make_aware(datetime.combine(day, edge)) for edge in (time.min, time.max))
             ends = {"from": {"gte": first}, "until": {"lte": last}, "is": {"gte": first, "lte": last}}[
                 self.test
@@ -97,7 +109,7 @@ class FieldTest:
         if isinstance(
             field, models.DateField | models.IntegerField | models.FloatField | models.DecimalField
         ):
-            asked: Any = field.formfield()
+            asked: Any = DAY if isinstance(field, models.DateField) else field.formfield()
             return Q(**{f"{field.name}__{LOOKUPS[self.test]}": asked.clean(self.value)})
         raise ValidationError(_("This field has no order."))
 

@@ -21,7 +21,9 @@ class Columns:
         exported = [*admin.columns, *facts, *admin.exported]
         self.labels = {name: admin.label(name) for name in (*exported, *stored_fields(admin.model))}
         self.labels |= {name: field.label for name, field in self.own.items()}
-        self.chosen = [name for name in self.labels if name in chosen]
+        # The form starts with the usual columns ticked, so just those are no choice of the reader's.
+        is_usual = set(chosen) == set(admin.columns)
+        self.chosen = [] if is_usual else [name for name in self.labels if name in chosen]
         usual = [*exported, *self.own] if is_export else admin.columns
         self.names = list(dict.fromkeys([admin.columns[0], *(self.chosen or usual)]))
         self.headings = [self.labels[name] for name in self.names]

@@ -77,7 +77,7 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
         filters=_in_plain_words(filterset.form),
         search=search,
         is_narrowed=bool(tests or search or filterset.form.has_changed()),
-        applied=_applied(filterset.form, request),
+        applied=[*_applied(filterset.form, request), *_tested([] if problems else tests, columns, request)],
         shortcuts=[(label, query, query == asked) for label, query in (*admin.shortcuts, *views)],
         headings=[
             _heading(label, name, ordering, name in sortable)
@@ -91,6 +91,8 @@ def list_page(admin: "RecordAdmin", request: Request) -> HttpResponseBase:
         problems=problems,
         save_url=SavedView.list_url("add", record_type=admin.opts.label_lower, query=asked) if asked else "",
         views_url=SavedView.list_url() if views else "",
+        first_row=(page - 1) * size + 1,
+        last_row=(page - 1) * size + len(shown),
         previous_page=page - 1,
         next_page=page + 1 if len(found) > size else None,
     )
@@ -124,6 +126,18 @@ def _applied(filters: forms.Form, request: Request) -> list[Link]:
                 others.pop(name, None)
             text = field.label if value is True else f"{field.label}: {plain(value)}"
             links.append(Link(text, f"?{others.urlencode()}"))
+    return links
+
+
+def _tested(tests: list[FieldTest], columns: Columns, request: Request) -> list[Link]:
+    """Return each condition on a field in words, as a link to the list without it."""
+    links = []
+    for each in tests:
+        others = request.GET.copy()
+        others.pop("page", None)
+        for part in ("field", "test", "value"):
+            others.setlist(part, [getattr(other, part) for other in tests if other is not each])
+        links.append(Link(each.in_words(columns.labels[each.field]), f"?{others.urlencode()}"))
     return links
 
 

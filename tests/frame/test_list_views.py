@@ -1,4 +1,5 @@
 import csv
+import re
 from urllib.parse import urlencode
 
 import pytest
@@ -28,6 +29,27 @@ def test_the_export_of_cases_has_cause_batch_closure_and_actions(two, people, pa
     assert closed["Root causes"] == "Equipment wear or failure"
     assert closed["Closed or cancelled"] == timezone.localdate().isoformat()
     assert closed["Actions"] == two[0].actions.get().number
+    done = f"{closed['Actions']} (Done {timezone.localdate()}): Replace the punches."
+    assert (closed["Actions in full"], reported["Actions in full"]) == (done, "")
+
+
+def test_ticking_a_column_adds_it_to_the_usual_ones(two, people, pages_as):
+    client = pages_as(people.auditor)
+    page = client.get(Nonconformance.list_url())
+    ticked = re.findall(r'name="show" value="(\w+)" checked', page.text)
+    assert len(ticked) == len(page.context["headings"]) and "2 in all" in page.text
+    assert exported(client, show=ticked) == exported(client), "a search sends the ticks, and is no choice"
+    assert len(exported(client, show=[*ticked, "evidence"])[0]) == len(ticked) + 1
+
+
+def test_each_condition_is_named_above_the_list_and_can_be_taken_off(two, people, pages_as):
+    client, url = pages_as(people.auditor), Nonconformance.list_url()
+    query = {"field": ["status", "evidence"], "test": ["is", "empty"], "value": ["Closed", ""]}
+    left = {
+        link.text: [row[1] for row in client.get(url + link.url).context["rows"]]
+        for link in client.get(url, query).context["applied"]
+    }
+    assert left == {"Status is Closed": ["Torn foil"], "Evidence is empty": ["Worn punch"]}
 
 
 def test_any_field_can_be_shown_and_filtered_by(two, people, pages_as):
@@ -51,6 +73,10 @@ def test_any_field_can_be_shown_and_filtered_by(two, people, pages_as):
     "model,field,test,value,words",
     [
         (Nonconformance, "ended_on", "from", "soon", "valid date"),
+        (Nonconformance, "ended_on", "from", "1/12/2020", "written as 2027-01-31"),
+        (Nonconformance, "reported_at", "from", "1/12/2020", "written as 2027-01-31"),
+        (Nonconformance, "risk", "is", "majr", "none of: Critical, Major"),
+        (User, "is_active", "is", "active", "none of: Yes, No"),
         (Nonconformance, "title", "from", "A", "no order"),
         (User, "password", "contains", "md5", "cannot be filtered"),
         (User, "password_mark", "contains", "a", "cannot be filtered"),
@@ -61,6 +87,7 @@ def test_a_condition_that_cannot_apply_lists_nothing_and_says_why(
 ):
     page = pages_as(people.auditor).get(model.list_url(field=field, test=test, value=value, show=field))
     assert words in page.text and page.context["rows"] == []
+    assert "Nothing matches" not in page.text
     assert "Password" not in page.context["columns"].headings
 
 
