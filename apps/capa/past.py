@@ -14,6 +14,7 @@ from frame.records.models import AuditEntry, User
 from frame.site.statements import Kept
 
 TABLE = Nonconformance._meta.db_table
+PLAN = Nonconformance.actions.through._meta.db_table
 PARTS_OF_AN_INVESTIGATION = [Nonconformance.root_causes.through._meta.db_table, Hypothesis._meta.db_table]
 
 
@@ -29,6 +30,17 @@ def highest_risk(case: Nonconformance) -> str:
 def was_rated(risk: str) -> Q:
     """Match the cases that have ever had this rating."""
     return Q(Exists(_values_given(OuterRef("pk"), "risk").filter(new__risk=str(risk))))
+
+
+def ran_overdue() -> Q:
+    """Match the closed cases whose investigation was concluded, or whose first action came, after the due date."""
+    late = Q(at__date__gt=OuterRef("due_on"), at__date__lte=OuterRef("ended_on"))
+    concluded = _values_given(OuterRef("pk"), "status").filter(new__status=str(Nonconformance.Status.ACTIONS))
+    planned = AuditEntry.objects.filter(
+        owner_table=TABLE, owner_id=OuterRef("pk"), table_name=PLAN, operation="INSERT"
+    )
+    had_a_plan = Exists(planned.filter(at__date__lte=OuterRef("due_on")))
+    return Q(Exists(concluded.filter(late))) | Q(Exists(planned.filter(late)), ~had_a_plan)
 
 
 def once_rated(case: Nonconformance) -> Any:

@@ -59,11 +59,20 @@ class Figure:
     @property
     def basis(self) -> str:
         """The records from which a rate or a median comes."""
-        if not (self.total and self.metric.unit):
+        return self._basis_of(self.total)
+
+    @property
+    def before_basis(self) -> str:
+        """Without it, 100 % of two records looks like a standard that has since been lost."""
+        before = self.counted.before if self.counted else None
+        return self._basis_of(before) if before and before.count else ""
+
+    def _basis_of(self, tally: Tally | None) -> str:
+        if not (tally and self.metric.unit):
             return ""
-        if self.total.part:
-            return _("%(part)d of %(whole)d") % {"part": self.total.part.count, "whole": self.total.count}
-        return _("The median of %(count)d") % {"count": self.total.count}
+        if tally.part:
+            return _("%(part)d of %(whole)d") % {"part": tally.part.count, "whole": tally.count}
+        return _("The median of %(count)d") % {"count": tally.count}
 
     @property
     def target_text(self) -> str:

@@ -15,6 +15,7 @@ BY = {"area": "area", "product": "concerns"}
 OF_CASES: dict[str, Any] = {"by": BY, "topic": _("Nonconformances")}
 OF_ACTIONS: dict[str, Any] = {"by": BY, "topic": _("Actions")}
 CASES = select(Nonconformance, cancelled=False)
+REPORTED_HERE = CASES.where(history=False)
 CLOSED = select(Nonconformance, status="closed")
 FELL_DUE = select(Action, fell_due=True)
 
@@ -51,8 +52,9 @@ METRICS = [
         "closed_on_time",
         _("Closed on time"),
         _(
-            "Of the nonconformances closed in the period, those closed by their due date or by that of their last "
-            "action, as extended. Imported ones are left out."
+            "Of the nonconformances closed in the period, those closed by their due date, or else investigated "
+            "and given an action by then and closed by the due date of their last action. Approved extensions "
+            "count. Imported ones are left out."
         ),
         CLOSED.where(history=False),
         "ended_on",
@@ -80,7 +82,7 @@ METRICS = [
             "Of the nonconformances reported in the period, those with an approved extension. Cancelled and "
             "imported ones are left out."
         ),
-        CASES.where(history=False),
+        REPORTED_HERE,
         "reported_at",
         part={"extended": True},
         **OF_CASES,
@@ -116,9 +118,9 @@ METRICS = [
         _("Confirmed repeats"),
         _(
             "Of the nonconformances reported in the period and not cancelled, those that a person has linked as "
-            "a recurrence of an earlier one."
+            "a recurrence of an earlier one. Imported ones are left out, since an import brings no links."
         ),
-        CASES,
+        REPORTED_HERE,
         "reported_at",
         part={"recurrence": True},
         on_dashboard=True,
@@ -128,10 +130,11 @@ METRICS = [
         "likely_repeats",
         _("Proposed repeats, not yet decided"),
         _(
-            "Of the nonconformances reported in the period and not cancelled, those that read like one of the year "
-            "before them, and that nobody has yet confirmed or dismissed as a repeat."
+            "Of the nonconformances reported in the period and not cancelled, those that were proposed while they "
+            "were open, and that nobody has yet confirmed or dismissed. One is proposed if it reads like one of the "
+            "year before it that names the same product, area or equipment. Imported ones are left out."
         ),
-        CASES,
+        REPORTED_HERE,
         "reported_at",
         part={"likely_repeat": True},
         caveat=_not_compared,

@@ -9,6 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from apps.capa import past
 from apps.capa.models import Action, AffectedBatch, Comparison, EffectivenessCheck, Nonconformance
 from apps.capa.models.nonconformance import STAGES
 from apps.products.models import Product
@@ -44,10 +45,10 @@ def _open_on(rows: Any, name: str, day: date) -> Any:
 
 
 def _closed_on_time(user: User) -> Q:
-    """A case cannot close before its actions are done, so their due dates count as its own."""
+    """A case cannot close before its actions are done, so it has until their due dates if it met its own."""
     allowing = Action.objects.filter(nonconformances=OuterRef("pk"), due_on__gte=OuterRef("ended_on"))
-    in_time = Q(ended_on__lte=F("due_on")) | Q(Exists(allowing.exclude(status=Action.Status.CANCELLED)))
-    return Q(in_time, status="closed")
+    by_its_actions = Q(Exists(allowing.exclude(status=Action.Status.CANCELLED)), ~past.ran_overdue())
+    return Q(Q(ended_on__lte=F("due_on")) | by_its_actions, status="closed")
 
 
 def _fell_due(user: User) -> Q:

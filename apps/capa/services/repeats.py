@@ -5,10 +5,11 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import models
-from django.db.models import Exists, Max, OuterRef, Q
-from django.db.models.functions import MD5, Cast, Concat
+from django.db.models import Exists, Max, OuterRef, Q, Value
+from django.db.models.functions import MD5, Concat
 
 from apps.capa.models import Comparison, Nonconformance
+from apps.capa.models.nonconformance import STAGES
 from apps.capa.rules import rules_for
 from apps.capa.search import LIKELY_DUPLICATE, Likeness, Similar
 from frame.records.background import only_one
@@ -18,7 +19,9 @@ SECONDS_AT_ONCE = 1
 """A large import is compared a little at a time, so that the worker's other jobs do not wait."""
 MOST_AT_ONCE = 200
 COMPARED = MD5(
-    Concat("title", "description", Cast("product", models.TextField()), output_field=models.TextField())
+    Concat(
+        *("title", "description", "equipment", "product", Value("/"), "area"), output_field=models.TextField()
+    )
 )
 
 
@@ -58,21 +61,26 @@ def _compare(case: Any) -> None:
     near = _comparable(case).filter(reported_at__range=(at - WITHIN, at + WITHIN))
     # History that is imported late can be what a case repeats that was compared before it came.
     unaware = Comparison.objects.filter(newest_id__lt=case.pk)
-    if (later := near.filter(~is_earlier, pk__in=unaware.values("case_id"))).exists():
+    if (later := near.filter(~is_earlier, status__in=STAGES, pk__in=unaware.values("case_id"))).exists():
         for each in _likely(case, later):
             weaker = unaware.filter(case_id=each.case.pk, similarity__lt=each.similarity)
             weaker.update(earlier_id=case.pk, similarity=each.similarity)
     found = Comparison(case_id=case.pk, text_key=case.text_key, newest_id=newest)
-    for each in _likely(case, near.filter(is_earlier))[:1]:
+    # A proposal is for whoever investigates. Nobody would answer one for each closed case of an imported log.
+    for each in _likely(case, near.filter(is_earlier))[:1] if case.is_open else ():
         found.earlier_id, found.similarity = each.case.pk, each.similarity
     found.save()
 
 
 def _comparable(case: Nonconformance) -> models.QuerySet[Nonconformance]:
+    """Return the cases that name its product, its area or its equipment. Like words alone make no repeat."""
+    named = {"product": case.product_id, "area": case.area_id, "equipment__iexact": case.equipment}
+    shared = [Q(**{name: value}) for name, value in named.items() if value]
+    cases = Nonconformance.objects.filter(Q(pk__in=[]) | Q(*shared, _connector=Q.OR))
     reported = Nonconformance.Origin.REPORTED
     if case.origin == reported:
-        return Nonconformance.objects.all()
-    return Nonconformance.objects.filter(Q(origin=reported) | rules_for(case).same_subject(case))
+        return cases
+    return cases.filter(Q(origin=reported) | rules_for(case).same_subject(case))
 
 
 def _likely(case: Nonconformance, others: models.QuerySet[Nonconformance]) -> list[Similar]:

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from functools import partial
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -10,6 +11,8 @@ from apps.capa.services.cancelling import cancel_nonconformance
 from apps.capa.services.repeats import compare_new_cases
 from frame.imports.services.preparing import upload_file
 from frame.imports.services.running import import_now
+from frame.records.acting import acting
+from frame.site.models import Area
 from frame.workflow.steps import revision
 from harness.fixtures.cases import in_queue
 from harness.fixtures.people import take, take_step
@@ -24,6 +27,13 @@ def ago(days):
 def proposed():
     compare_new_cases(seconds=60)
     return dict(Comparison.proposals().values_list("case_id", "earlier_id"))
+
+
+@pytest.fixture
+def cases(cases, plant):
+    """Every report names one product, unless the test says otherwise."""
+    cases.reported = partial(cases.reported, product=plant.product("PARA"))
+    return cases
 
 
 @pytest.fixture
@@ -68,12 +78,30 @@ def test_proposals_follow_corrections_cancellations_and_history_that_comes_late(
         title="Door ajar", description="The airlock stood open."
     )
     assert proposed() == {}
-    text = f"id,date,title,description\nD-1,{ago(90):%Y-%m-%d},{LEAFLET['title']},{LEAFLET['description']}\n"
+    row = f"{LEAFLET['title']},{LEAFLET['description']},PARA,{ago(50):%Y-%m-%d}"
+    text = f"id,date,title,description,product,closed_on\nD-1,{ago(90):%Y-%m-%d},{row}\n"
     file = ContentFile(text.encode(), "cases.csv")
     import_now(
         people.analyst, upload_file(people.analyst, kind="nonconformances", file=file, history_from="old")
     )
     assert proposed() == {leaflet.pk: Nonconformance.objects.get(external_id="D-1").pk}
+
+
+def test_only_an_open_case_of_the_same_product_area_or_equipment_is_proposed(cases, plant, people):
+    with acting(people.admin):
+        hall = Area.objects.create(code="HALL", name="Hall")
+    first = cases.reported(at=ago(30), area=hall, equipment="Press 1")
+    cases.reported(product=None), cases.reported(product=None)
+    cases.reported(product=plant.product("OTHER"), equipment="Press 2")
+    cases.close(cases.assessed("minor", at=ago(40)), justification="Cosmetic")
+    cases.close(cases.assessed("minor", at=ago(35)), justification="Cosmetic")
+    same_place = cases.assessed("minor", product=None, area=hall)
+    same_press = cases.reported(product=None, equipment="press 1")
+    found = proposed()
+    assert found.keys() == {first.pk, same_place.pk, same_press.pk}
+    assert found[same_place.pk] == found[same_press.pk] == first.pk
+    cases.close(same_place, justification="Cosmetic")
+    assert same_place.pk in proposed(), "closing a case does not answer its proposal"
 
 
 def test_a_failed_result_repeats_only_one_of_its_own_product_and_test(plant, lab):

@@ -124,6 +124,11 @@ def test_the_figures_of_nonconformances_and_actions_are_those_of_the_period(hist
     assert (found["overdue_actions"]["total"]["value"], found["overdue_actions"]["before"]) == (1, None)
 
 
+def test_the_period_before_says_how_many_records_it_rests_on(history, people, pages_as):
+    query = {"first_day": "2025-04-01", "last_day": "2025-06-30", "metric": "closed_on_time"}
+    assert '66.7 %</a><p class="help">2 of 3</p>' in pages_as(people.qa).get("/admin/metrics/", query).text
+
+
 def test_a_figure_is_narrowed_or_says_that_it_cannot_be(history, ask, people, pages_as):
     hall = ask(**QUARTER, area="HALL")
     assert (hall["reported"]["total"]["count"], hall["closed"]["total"]["value"]) == (2, 22)
@@ -137,6 +142,27 @@ def test_a_figure_is_narrowed_or_says_that_it_cannot_be(history, ask, people, pa
     page = pages_as(people.qa).get("/admin/metrics/", {"area": "HALL"}).text
     assert "cannot be narrowed by area" in page
     assert "/admin/products/batch/?decided_on" not in page
+
+
+def test_an_actions_due_date_does_not_excuse_a_late_investigation_or_plan(cases, people, pages_as):
+    """Each is closed 40 days from now, before its action is due in 60. An investigation has 30 days."""
+
+    def closed(case):
+        for action in case.actions.all():
+            cases.complete(action)
+        return cases.close(case, on=timezone.localdate() + timedelta(40))
+
+    prompt, last_day, late = (cases.under_way(at=timezone.now() - timedelta(days)) for days in (0, 30, 31))
+    for case in (prompt, last_day, late):
+        cases.action(case)
+    pages = pages_as(people.qa)
+
+    def listed(on_time):
+        rows = pages.get(Nonconformance.list_url(status="closed", on_time=on_time)).context["rows"]
+        return {row[0].text for row in rows}
+
+    numbers = [closed(case).number for case in (prompt, last_day, late)]
+    assert (listed("true"), listed("false")) == ({*numbers[:2]}, {numbers[2]})
 
 
 def test_only_an_approved_extension_counts(cases, people, ask):
@@ -225,6 +251,7 @@ def test_imported_history_is_counted_and_named_but_not_judged_as_on_time(people,
     later = ask(first_day="2025-04-01", last_day="2025-06-30")["reported"]
     assert later["notes"] == ["In the period before: 1 of 1 are imported history."]
     assert (found["closed_on_time"]["total"]["value"], share(found["closed_on_time"])) == (None, (0, 0))
+    assert share(found["recurrence"]) == (0, 0), "history has no links, and would only thin the rate out"
 
 
 def test_a_target_is_compared_with_what_is_shown_and_a_count_by_the_month(history, people, ask):
