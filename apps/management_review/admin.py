@@ -67,7 +67,7 @@ def decisions(review: ManagementReview, user: User) -> Panel | None:
     if review.is_draft:
         return _as_panel(tables.decisions(_stated(review)))
     fields = ["self", "description", "owner", "due_on", "status"]
-    signed = review.decisions.filter(status__in=Decision.SIGNED).order_by("pk")
+    signed = review.decided().filter(status__in=Decision.SIGNED).order_by("pk")
     return records_table(_("Decisions, as they stand today"), signed, fields)
 
 

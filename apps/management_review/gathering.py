@@ -18,7 +18,7 @@ def gather(review: Any) -> dict[str, Any]:
         "remarks": remarks_on(scope),
         "figures": [_figure(each) for each in figures_of(scope)],
         "follow_up": _decisions(review.to_follow_up()),
-        "decisions": _decisions(review.decisions.filter(status="proposed")),
+        "decisions": _decisions(review.decided().exclude(status__in=["dropped", "cancelled"])),
     }
 
 
@@ -35,6 +35,7 @@ def _figure(figure: Figure) -> dict[str, Any]:
         "basis": figure.basis,
         "url": total.selection.url if total else "",
         "before": figure.before_text,
+        "before_basis": figure.before_basis,
         "target": figure.target_text,
         "meets_target": figure.meets_target,
         "notes": figure.notes,

@@ -101,6 +101,13 @@ class ManagementReview(Approvable):
         self.shown_digest = digest_of(canonical(draft.stated)) if draft else ""
         return self.shown_digest or super().gathered()
 
+    def decided(self) -> models.QuerySet["Decision"]:
+        """Return its meeting's decisions. A review that supersedes another is of the same meeting."""
+        same_meeting = [self]
+        while earlier := same_meeting[-1].supersedes:
+            same_meeting.append(earlier)
+        return Decision.objects.filter(review__in=same_meeting)
+
     def to_follow_up(self) -> models.QuerySet["Decision"]:
         """Return the decisions of earlier reviews, until an approved review has reported how they ended."""
         earlier = ManagementReview.objects.filter(last_day__lte=self.last_day).exclude(pk=self.pk)

@@ -29,7 +29,7 @@ def scope_of(stated: Line) -> str:
 
 def metrics(stated: Line) -> Iterator[Table]:
     figures = [each for each in stated["figures"] if not each["is_chart"]]
-    columns = {_("Metric"): 5, _("Value"): 3, _("Period before"): 1.8, _("Target"): 3}
+    columns = {_("Metric"): 5, _("Value"): 3, _("Period before"): 2.2, _("Target"): 3}
     for topic in dict.fromkeys(each["topic"] for each in figures):
         yield Table(topic, columns, [_row(each) for each in figures if each["topic"] == topic])
 
@@ -48,7 +48,7 @@ def _row(figure: Line) -> list[Any]:
         verdict, tone = (_("Met"), "good") if figure["meets_target"] else (_("Missed"), "bad")
         target = Badge(f"{verdict}: {target.lower()}", tone)
     value = Link(value_of(figure), figure["url"])
-    return [_named(figure), value, figure["before"], target]
+    return [_named(figure), value, Noted(figure["before"], figure["before_basis"]), target]
 
 
 def trends(stated: Line) -> Iterator[Table]:

@@ -176,3 +176,12 @@ def test_a_review_with_a_mistake_is_superseded_or_cancelled_and_its_document_fla
     assert IssuedDocument.issued_for(second).get().is_flagged
     assert len(in_queue(people.reporter, "my_decisions")) == 1
     assert verify() == []
+
+
+def test_a_corrected_review_still_states_what_its_meeting_decided(people, download):
+    review = approved(people, 2, "Buy a press", "Minuted in error")
+    take(people.qa, review.decisions.order_by("pk").last(), "cancel", reason="Never decided")
+    for _correction in range(2):
+        review = take(people.qa2, take(people.qa, review, "supersede", reason="A misspelt name"), "approve")
+        assert [each["what"] for each in review.stated["decisions"]] == ["Buy a press"]
+    assert "No action was decided on" not in text_of(download(review))
