@@ -20,8 +20,7 @@ from qms.celery import app, periodic_schedule
 Jobs = dict[str, Job]
 Wanted = Callable[[str], object]
 ROWS_AT_ONCE = 100
-ONLY_HISTORY = ("procedures", "training", "changes", "complaints", "recalls", "organisms")
-ONLY_HISTORY += ("stability_studies", "stability_results")
+AS_HISTORY = ("procedures", "training", "changes", "complaints", "recalls", "organisms", "stability_studies")
 BULK = {
     "shipments": ("shipments/bulk", "shipments"),
     "stability_results": ("stability-pulls/results", "results"),
@@ -108,7 +107,7 @@ def steps(clients: Clients, wanted: Wanted) -> Jobs:
 
 
 def api(clients: Clients, wanted: Wanted) -> Jobs:
-    prefixes, analyst = {route.viewset: route.key for route in Route.all()}, page_groups.people().analyst
+    prefixes = {route.viewset: route.key for route in Route.all()}
     found = {
         post.step.key: partial(_post_api, clients, post.user, post.in_the_api(prefix), post.values, post)
         for post in _accepted(clients, wanted)
@@ -117,28 +116,25 @@ def api(clients: Clients, wanted: Wanted) -> Jobs:
     for kind, (path, key) in BULK.items():
         if wanted(name := f"{path}, {ROWS_AT_ONCE} rows"):
             body = {key: rows_of(kind, "B", ROWS_AT_ONCE)}
-            found[name] = partial(
-                _post_api,
-                clients,
-                page_groups.people().qa if key == kind else analyst,
-                f"/api/v1/{path}/",
-                body,
-            )
+            found[name] = partial(_post_api, clients, _sender(kind), f"/api/v1/{path}/", body)
     return found
 
 
+def _sender(kind: str) -> User:
+    return User.objects.get(username="analyst" if kind.endswith("_results") else "qa")
+
+
 def files(clients: Clients, wanted: Wanted) -> Jobs:
-    load = partial(_undone, import_rows, page_groups.people().qa)
-    return {
-        f"{kind}, {ROWS_AT_ONCE} rows": partial(
-            load, kind, rows_of(kind, "B", ROWS_AT_ONCE), is_history=kind in ONLY_HISTORY
-        )
-        for kind in filter(wanted, ROWS)
-    }
+    found: Jobs = {}
+    for kind in ROWS:
+        if wanted(name := f"{kind}, {ROWS_AT_ONCE} rows"):
+            rows, is_history = rows_of(kind, "B", ROWS_AT_ONCE), kind in AS_HISTORY
+            found[name] = partial(_undone, import_rows, _sender(kind), kind, rows, is_history=is_history)
+    return found
 
 
 def tasks(clients: Clients, wanted: Wanted) -> Jobs:
-    """Each is timed when it has caught up, which is how it nearly always finds the site."""
+    """These are not rolled back, so they come last. Some find a backlog, since the copies skipped them."""
     app.loader.import_default_modules()
     names = sorted({each["task"] for each in periodic_schedule().values()})
     return {name: app.tasks[name] for name in filter(wanted, names) if not name.startswith(NOT_TIMED)}

@@ -98,15 +98,23 @@ def stability_studies(series: str, row: int) -> Row:
 
 @_kind
 def stability_results(series: str, row: int) -> Row:
-    months = 3 * (row // IN_A_REGISTER)
-    test, value = ("assay", f"{100 - row % 3 / 10:.1f}") if series == FIRST else ("impurity_total", "0.20")
+    turn = row // IN_A_REGISTER
+    if series == FIRST:
+        condition, months, test = "25 °C/60 % RH", 3 * turn, "assay"
+    else:
+        condition, months, test = (
+            "40 °C/75 % RH",
+            3 + turn % 2 * 3,
+            ("assay", "impurity_total")[turn // 2 % 2],
+        )
     study = {"product": "PARA-500", "batch": _shipped()[row % IN_A_REGISTER], "pack": _earlier("Pack", row)}
-    point = {
-        "condition": "25 °C/60 % RH",
-        "months": months,
-        "measured_at": _moment(375 - 30 * months, series),
-    }
-    return study | point | {"characteristic": test, "value": value}
+    result = _result(f"S-{series}{row}", test, f"{100 - row % 3 / 10:.1f}" if test == "assay" else "0.20")
+    at = _moment(378 - 30 * months, series)
+    return study | result | {"condition": condition, "months": months, "pulled_at": at, "measured_at": at}
+
+
+def _result(name: str, test: str, value: str) -> Row:
+    return {"external_id": name, "characteristic": test, "value": value}
 
 
 @_kind
@@ -121,7 +129,10 @@ def _taking(series: str, row: int) -> Row:
 
 @_kind
 def environment_results(series: str, row: int) -> Row:
-    return _taking(series, row) | {"characteristic": "count", "value": str(row * 7 % 11)}
+    taking = _taking(series, row)
+    return (
+        taking | _result(f"E-{series}{row}", "count", str(row * 7 % 11)) | {"measured_at": taking["taken_at"]}
+    )
 
 
 @_kind

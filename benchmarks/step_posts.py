@@ -9,6 +9,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connections
 from django.urls import reverse
 from django.utils import timezone
 
@@ -32,6 +33,7 @@ class Post:
     record: Any
     values: dict[str, Any]
     files: dict[str, bytes]
+    revisions: dict[Any, int]
 
     @classmethod
     def filled_in(cls, step: Step, user: User, record: Any, days_ahead: int) -> "Post":
@@ -42,7 +44,7 @@ class Post:
                 files |= {field.name: pdf_of().read()} if field.field.required else {}
             elif (value := _typed(field, days_ahead)) not in (None, "", []):
                 values[field.name] = value
-        return cls(step, user, record, values, files)
+        return cls(step, user, record, values, files, {})
 
     def uploads(self) -> dict[str, SimpleUploadedFile]:
         return {name: SimpleUploadedFile("file.pdf", content) for name, content in self.files.items()}
@@ -50,8 +52,14 @@ class Post:
     def on_its_page(self) -> tuple[str, dict[str, Any]]:
         data = self.values | self.uploads() | {"password": PASSWORD}
         if self.record:
-            return self.record.url(self.step.name), data | {"revision": revision(self.record)}
+            return self.record.url(self.step.name), data | {"revision": self._revision()}
         return reverse(f"admin:{admin.site.get_model_admin(self.step.model).url_name(self.step.name)}"), data
+
+    def _revision(self) -> int:
+        """A browser has it from the page, so it is worked out only once for each site."""
+        if (site := connections["default"]) not in self.revisions:
+            self.revisions[site] = revision(self.record)
+        return self.revisions[site]
 
     def in_the_api(self, prefix: str) -> str:
         record = f"{getattr(self.record, viewset_of(self.step.model).lookup_field)}/" if self.record else ""
