@@ -44,6 +44,7 @@ class AuditEntryAdmin(RecordAdmin):
     columns = ["at", "actor", "what", "reason", "values"]
     facts = ["at", "actor", "operation", "position"]
     search_fields = ["reason"]
+    search_rank = None
     filters = [
         (
             "who",

@@ -2,6 +2,8 @@ from datetime import timedelta
 
 import pytest
 from django.core.files.base import ContentFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from apps.products.services.holds import hold_batch
 from frame.assignments.due_dates import request_extension
@@ -34,6 +36,14 @@ def test_words_find_records_of_several_kinds_and_stay_text(search, people, cases
     text = search(people.qa, "<b>punches").text + search(people.qa, "punches").text
     assert case.number in text and action.number in text
     assert other.number not in text and "<b>" not in text
+
+
+def test_the_audit_trail_is_not_searched(search, people, plant):
+    """No index serves its reasons, so every search would read all of it."""
+    hold_batch(people.qa, plant.batch(plant.product()), reason="A pallet fell", proof=proof(people.qa))
+    with CaptureQueriesContext(connection) as made:
+        assert "A pallet fell" in search(people.qa, "pallet").text
+    assert not any('UPPER("records_auditentry"."reason"' in each["sql"] for each in made)
 
 
 def test_nothing_is_found_that_the_role_may_not_read(search, people, plant, cases):
