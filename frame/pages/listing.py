@@ -7,7 +7,7 @@ from django.contrib.admin.utils import get_fields_from_path
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.http.response import HttpResponseBase
-from django.utils.text import slugify
+from django.utils.text import capfirst, slugify
 from django.utils.translation import gettext as _
 from django_filters.widgets import BooleanWidget
 
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from frame.pages.record_admin import RecordAdmin
 
 
-MAX_SEARCH_LENGTH = 200
+MAX_SEARCH_LENGTH, MOST_CHOICES = 200, 300
 
 
 class ListOptions(forms.Form):
@@ -110,7 +110,20 @@ def _in_plain_words(filters: forms.Form) -> forms.Form:
             field.widget.choices = [("", _("Any")), ("true", _("Yes")), ("false", _("No"))]
         elif getattr(field, "empty_label", None):
             field.empty_label = _("Any")  # type: ignore[attr-defined]
+        if isinstance(field, forms.ModelChoiceField) and field.to_field_name not in (None, "pk", "id"):
+            _list_or_ask(field)
     return filters
+
+
+def _list_or_ask(field: Any) -> None:
+    """Offer the records to choose from, or ask for the code if there are too many to look through."""
+    records = list(field.queryset[: MOST_CHOICES + 1])
+    if len(records) > MOST_CHOICES:
+        code = field.queryset.model._meta.get_field(field.to_field_name).verbose_name
+        field.widget = forms.TextInput({"placeholder": capfirst(code)})
+    else:
+        named = [(field.prepare_value(each), field.label_from_instance(each)) for each in records]
+        field.widget.choices = [("", field.empty_label), *named]
 
 
 def _applied(filters: forms.Form, request: Request) -> list[Link]:

@@ -23,6 +23,17 @@ def exported(client, **query):
     return list(csv.DictReader(content.splitlines()))
 
 
+def test_a_filter_asks_for_a_code_where_there_are_too_many_to_list(two, plant, people, pages_as, monkeypatch):
+    qa, address = pages_as(people.qa), Nonconformance.list_url(product="PARA-500")
+    plant.product("IBU-200")
+    assert '<option value="PARA-500" selected>' in qa.get(address).text
+    monkeypatch.setattr("frame.pages.listing.MOST_CHOICES", 1)
+    page = qa.get(address).text
+    assert '<input type="text" name="product" value="PARA-500"' in page and "IBU-200" not in page
+    assert "Torn foil" in page and "Worn punch" not in page
+    assert "not one of the available choices" in qa.get(Nonconformance.list_url(product="NONE")).text
+
+
 def test_the_export_of_cases_has_cause_batch_closure_and_actions(two, people, pages_as):
     reported, closed = exported(pages_as(people.auditor))
     assert reported["Batches"] == "PARA-500 B001"
