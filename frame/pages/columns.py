@@ -7,6 +7,9 @@ from typing import Any
 from django.core.exceptions import FieldDoesNotExist
 from django.db import models
 
+MOST_JOINED = 7
+"""Of a record's own relations. Postgres takes far longer to plan a query with twice as many than to run it."""
+
 
 def with_relations(rows: models.QuerySet[Any], paths: Iterable[str]) -> models.QuerySet[Any]:
     model: Any = rows.model
@@ -17,7 +20,7 @@ def with_relations(rows: models.QuerySet[Any], paths: Iterable[str]) -> models.Q
 
 @lru_cache(maxsize=2000)
 def _relations(start: Any, paths: tuple[str, ...]) -> tuple[list[str], list[str]]:
-    """Return the relations to join, and those that lead to many rows."""
+    """Return the relations to join, and those to fetch apart."""
     joined: list[str] = []
     prefetched: list[str] = []
     for path in (*paths, *getattr(start, "named_with", ())):
@@ -36,7 +39,9 @@ def _relations(start: Any, paths: tuple[str, ...]) -> tuple[list[str], list[str]
             relation = "__".join(followed)
             relations = [relation, *(f"{relation}__{name}" for name in getattr(model, "named_with", ()))]
             (prefetched if is_many else joined).extend(relations)
-    return joined, prefetched
+    near = list(dict.fromkeys(path.partition("__")[0] for path in joined))[:MOST_JOINED]
+    far = [path for path in joined if path.partition("__")[0] not in near]
+    return [path for path in joined if path not in far], [*far, *prefetched]
 
 
 def deciding_column(model: Any, path: str) -> str | None:

@@ -30,8 +30,7 @@ def step_page(admin: "RecordAdmin", step: Step, request: Request, pk: int | None
 
 def _page(admin: "RecordAdmin", step: Step, request: Request, pk: int | None) -> HttpResponse:
     is_post = request.method == "POST"
-    # Read before the record: a change in between then makes the page stale, and never passes unseen.
-    shown = revision(admin.model(pk=pk)) if pk is not None and step.guards_staleness else None
+    shown = _seen(request) if is_post else _present_revision(admin, step, pk)
     record = None if pk is None else admin.find(request.user, pk)
     form = step.make_form(
         *((request.POST, request.FILES) if is_post else ()), record=record, user=request.user
@@ -49,10 +48,10 @@ def _page(admin: "RecordAdmin", step: Step, request: Request, pk: int | None) ->
             form.add_error(None, str(refusal))
         except ValidationError as refusal:
             show_refusal(form, refusal)
+        if form.has_error(NON_FIELD_ERRORS, "stale"):
+            shown = _present_revision(admin, step, pk)
         if record:
             record = admin.find(request.user, record.pk)  # The service may have changed it in memory.
-    if is_post and not form.has_error(NON_FIELD_ERRORS, "stale"):
-        shown = _seen(request)
     return render_page(
         request,
         step.template,
@@ -65,6 +64,11 @@ def _page(admin: "RecordAdmin", step: Step, request: Request, pk: int | None) ->
         back=record.get_absolute_url() if record else admin.list_link().url,
         panels=_beside(admin, step, form, record, request.user) if record else [],
     )
+
+
+def _present_revision(admin: "RecordAdmin", step: Step, pk: int | None) -> int | None:
+    """Call it before reading the record: a change in between then makes the page stale, and never passes unseen."""
+    return revision(admin.model(pk=pk)) if pk is not None and step.guards_staleness else None
 
 
 def _beside(admin: "RecordAdmin", step: Step, form: forms.Form, record: Listed, user: User) -> list[Panel]:
