@@ -13,6 +13,7 @@ from apps.capa.services.signers import is_independent
 from frame.assignments.models import Extension
 from frame.records.models import User
 from frame.records.roles import Role
+from frame.records.subqueries import has_any
 from frame.workflow.conditions import Check, Condition, Findings, Finds, Must, MustNot, NoneOf, Obstacle
 
 Status, Risk, QA = Nonconformance.Status, Nonconformance.Risk, Role.QA.label
@@ -22,11 +23,11 @@ OWN_WORK = _("You cannot approve your own work. A second person must sign.")
 
 _causes = Nonconformance.root_causes.through.objects.filter(nonconformance=OuterRef("pk"))
 _GAPS = {
-    _("Name at least one root cause."): Q(~Exists(_causes)),
+    _("Name at least one root cause."): ~has_any(_causes),
     _("Record the evidence."): ~Q(evidence__regex=r"\S"),
     _("Record the effect on other batches."): ~Q(other_batches__regex=r"\S"),
     _("Human error needs a note on why process and system causes were ruled out."): (
-        Q(Exists(_causes.filter(listentry__is_human_error=True))) & ~Q(human_error_note__regex=r"\S")
+        has_any(_causes.filter(listentry__is_human_error=True)) & ~Q(human_error_note__regex=r"\S")
     ),
 }
 HAS_GAPS = Q(*_GAPS.values(), _connector=Q.OR)

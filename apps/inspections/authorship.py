@@ -1,22 +1,28 @@
 """Whose work a result is. Nobody signs for a result that they entered, or that names them as its analyst."""
 
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
-from django.db.models import Exists, Func, OuterRef, Q, QuerySet, Subquery, Value
-from django.db.models.lookups import IsNull
+from django.db.models import Exists, Func, OuterRef, Q, QuerySet, Value
 
 from apps.inspections.models import Assessment, Result, Verdict
 from apps.inspections.worksheets.worksheet import Worksheet
 from frame.records.models import Signature, User
 from frame.records.roles import PEOPLE
+from frame.records.subqueries import has_any
+
+NAMES = ("username", "full_name", "email")
 
 
 def authors_of(results: QuerySet[Result]) -> list[User]:
     """Return who entered these results, and whom they name as analyst: by user name, full name or e-mail."""
     rows = set(results.filter(is_calculated=False).values_list("sender", "analyst"))
-    senders, names = {sender for sender, _name in rows}, {_comparable(name) for _sender, name in rows}
-    return [user for user in User.holding(*PEOPLE) if user.pk in senders or names & _names_of(user)]
+    authors, people = {sender for sender, _name in rows}, User.holding(*PEOPLE)
+    if names := {_comparable(name) for _sender, name in rows} - {""}:
+        known = people.order_by().values_list("pk", *NAMES)
+        authors |= {pk for pk, *own in known if not names.isdisjoint(map(_comparable, own))}
+    return list(people.filter(pk__in=authors))
 
 
 def work_of_others(user: User, results: QuerySet[Result]) -> set[int]:
@@ -35,9 +41,10 @@ def unreviewed(card: Any, reviewed_through: Any) -> QuerySet[Result]:
 
 
 def _names_of(user: User) -> set[str]:
-    return set(map(_comparable, (user.username, user.full_name, user.email))) - {""}
+    return {_comparable(getattr(user, name)) for name in NAMES} - {""}
 
 
+@lru_cache(maxsize=20_000)
 def _comparable(name: str) -> str:
     return " ".join(sorted(name.casefold().replace(",", " ").split()))
 
@@ -68,17 +75,16 @@ def is_by(user: User | None) -> Q:
             Func(OuterRef("full_name"), Value(r"^(.*) (\S+)$"), Value(order), function="regexp_replace")
             for order in (r"\2, \1", r"\2 \1")
         )
-        names = [*map(OuterRef, ("username", "full_name", "email")), *turned]
+        names = [*map(OuterRef, NAMES), *turned]
     else:
         given, _space, family = user.full_name.rpartition(" ")
         names = [user.username, user.full_name, user.email, f"{family}, {given}", f"{family} {given}"]
-    is_named = Q(*(Q(analyst__iexact=name) for name in names), _connector=Q.OR) & ~Q(analyst="")
+    is_named = ~Q(analyst="") & Q(*(Q(analyst__iexact=name) for name in names), _connector=Q.OR)
     return Q(sender=user or OuterRef("pk")) | is_named
 
 
 def none_of(results: QuerySet[Result]) -> Q:
-    # A subquery is asked record by record. With NOT EXISTS, Postgres reads every result first.
-    return Q(IsNull(Subquery(results.filter(is_calculated=False).values("pk")[:1]), True))
+    return ~has_any(results.filter(is_calculated=False))
 
 
 def none_by(user: User | None, results: QuerySet[Result]) -> Q:

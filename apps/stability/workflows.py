@@ -79,10 +79,18 @@ def _behind_a_report(pk: int) -> Iterator[Any]:
     yield sdk.Sample.objects.filter(pull__study__in=studies)
 
 
-def _is_anothers(warning: TrendWarning, user: sdk.User) -> bool:
-    own = sdk.Result.objects.filter(card__sample=warning.pull.sample, characteristic=warning.characteristic)
-    return user not in sdk.authors_of(own)
+def _results_of(sample: Any, test: Any) -> Any:
+    return sdk.Result.objects.filter(card__sample=sample, characteristic=test)
 
+
+def _is_anothers(warning: TrendWarning, user: sdk.User) -> bool:
+    return user not in sdk.authors_of(_results_of(warning.pull.sample, warning.characteristic))
+
+
+NOT_ITS_ANALYST = sdk.Sifted(
+    sdk.Check(_("You cannot assess your own result. A second person must sign."), _is_anothers),
+    lambda user: sdk.none_by(user, _results_of(OuterRef("pull__sample"), OuterRef("characteristic"))),
+)
 
 WORKFLOWS = [
     sdk.Workflow(
@@ -266,9 +274,7 @@ WORKFLOWS = [
             who=QA,
             source=["open"],
             target="assessed",
-            barred=[
-                sdk.Check(_("You cannot assess your own result. A second person must sign."), _is_anothers)
-            ],
+            barred=[NOT_ITS_ANALYST],
             signs=Phrase("stability_warning.assessed", _("Stability warning assessed")),
             prompt=_("Assess the warning."),
             queue=Queue("stability_warnings", _("Stability warnings to assess"), order=20),

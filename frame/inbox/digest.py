@@ -12,6 +12,7 @@ from frame.records.background import only_one
 from frame.records.models import User
 from frame.records.roles import WRITERS
 from frame.records.times import within
+from frame.site.current import held_site
 from frame.workflow.queues import Group
 
 MOST_NAMED = 20
@@ -20,7 +21,7 @@ MOST_NAMED = 20
 def send_digests() -> None:
     """Tell everyone who has something due and has not been told today."""
     today = timezone.localdate()
-    with only_one("digest") as is_ours:
+    with only_one("digest") as is_ours, held_site():
         for user in User.holding(*WRITERS) if is_ours else []:
             # The digest is the only notice that is about no record and leads home.
             was_told = user.notices.filter(within("at", today, today), record_table="", page="").exists()

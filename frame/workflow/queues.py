@@ -18,6 +18,8 @@ from frame.registry import Hook
 from frame.site.current import site
 from frame.workflow.steps import Step
 
+AT_ONCE = 120
+
 
 class Group(models.TextChoices):
     SIGN = "sign", _("Waiting for my signature")
@@ -78,9 +80,17 @@ class Queue:
 
 
 def _passing(rows: QuerySet[Any], conditions: list[Any], user: User) -> Iterator[int]:
-    for record in rows.select_related(*rows.model.named_with or [None]).iterator(chunk_size=200):
+    for record in _as_needed(rows.select_related(*rows.model.named_with or [None]).order_by()):
         if not any(any(each.obstacles(record, user)) for each in conditions):
             yield record.pk
+
+
+def _as_needed(rows: QuerySet[Any]) -> Iterator[Any]:
+    """Fetch the first few apart, as they often suffice. For a cursor, Postgres works out every row at once."""
+    first = list(rows[:AT_ONCE])
+    yield from first
+    if len(first) == AT_ONCE:
+        yield from rows.exclude(pk__in=[record.pk for record in first]).iterator(chunk_size=AT_ONCE)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -81,6 +81,13 @@ def test_a_backlog_is_counted_only_so_far(cases, people, pages_as, monkeypatch):
     assert "<strong>1+</strong> Nonconformances to assess" in pages_as(people.qa).get("/admin/").text
 
 
+def test_a_queue_that_asks_python_looks_beyond_its_first_records(cases, people, monkeypatch):
+    monkeypatch.setattr("frame.workflow.queues.AT_ONCE", 2)
+    for _case in range(3):
+        cases.assessed("minor")
+    assert counts(people.qa2)["nonconformances_to_close"] == 3
+
+
 def test_own_work_does_not_wait_for_ones_own_signature(cases, people):
     cases.complete(cases.action(cases.under_way(investigator=people.qa)))
     assert "nonconformances_to_close" not in counts(people.qa)

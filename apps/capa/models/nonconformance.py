@@ -17,6 +17,7 @@ from frame.records.display import as_written
 from frame.records.fields import long_text, person
 from frame.records.models import User, content_of
 from frame.records.roles import EVERYONE, PEOPLE, QUALITY_READERS, WRITERS, Role
+from frame.records.subqueries import has_any
 from frame.registry import Choice
 from frame.site.models import area
 
@@ -247,7 +248,7 @@ class Nonconformance(Assignable):
     def lacking_a_plan(cls) -> Q:
         """Match the concluded cases that have no action, and no reason for having none."""
         remedies = cls.actions.field.related_model.remedies().filter(nonconformances=models.OuterRef("pk"))  # type: ignore[attr-defined]
-        return Q(~models.Exists(remedies), status=cls.Status.ACTIONS, no_action_reason="")
+        return Q(status=cls.Status.ACTIONS, no_action_reason="") & ~has_any(remedies)
 
     @classmethod
     def awaiting_work(cls) -> Q:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import BigIntegerField, Exists, OuterRef, Q, QuerySet, Subquery
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import BigIntegerField, Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
-from django.db.models.lookups import IsNull
 from django.utils.translation import gettext_lazy as _
 
 from apps.inspections.authorship import (
@@ -20,6 +20,8 @@ from apps.inspections.authorship import (
 from apps.inspections.models import InspectionCard, Result
 from frame.records.models import User
 from frame.records.roles import Role
+from frame.records.subqueries import has_any
+from frame.site.statements import Among
 from frame.workflow.conditions import Check, Obstacle, Sifted, shared
 from frame.workflow.steps import step_named
 
@@ -80,7 +82,9 @@ def none_new_by(user: User | None) -> Q:
 
 
 def nobody_may_review() -> Q:
-    return Q(IsNull(Subquery(_reviewers().filter(none_new_by(None)).values("pk")[:1]), True))
+    # As an array the reviewers are found once. Otherwise every account is read again for each card.
+    reviewers = Among(F("pk"), ArraySubquery(_reviewers().order_by().values("pk")))
+    return ~has_any(User.objects.filter(reviewers, none_new_by(None)))
 
 
 CAN_REVIEW_A_PART = Sifted(
@@ -88,5 +92,5 @@ CAN_REVIEW_A_PART = Sifted(
         _("This is for the values of others, on a card that every reviewer had a hand in."),
         _can_review_a_part,
     ),
-    lambda user: nobody_may_review() & ~none_of(_new_on_the_card(1).exclude(is_by(user))),
+    lambda user: ~none_of(_new_on_the_card(1).exclude(is_by(user))) & nobody_may_review(),
 )

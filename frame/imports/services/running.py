@@ -29,6 +29,7 @@ from frame.records.models import AuditEntry, User
 from frame.records.refusals import Refused
 from frame.records.signing import canonical, digest_of
 from frame.records.tables import renew_statistics
+from frame.site.current import held_site
 from frame.workflow.steps import step_named
 
 MAX_ATTEMPTS = 3
@@ -128,7 +129,8 @@ def _carry_out(record: Import, user: User) -> Import:
         sha256=record.file_id,
     )
     record.rows = record.repeats = None
-    _attempt(record, job)
+    with held_site():
+        _attempt(record, job)
     if job.problems:
         status = Status.REFUSED
     elif record.repeats:

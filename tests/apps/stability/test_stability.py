@@ -16,6 +16,7 @@ from apps.stability import chambers, services
 from apps.stability.evaluation import evaluate, series_of
 from apps.stability.models import Protocol, Pull, Report, Study, TrendWarning
 from frame.audit.verification import verify
+from frame.site.current import held_site
 from frame.workflow.steps import revision
 from harness.fixtures.cases import in_queue
 from harness.fixtures.documents import content_of, text_of
@@ -189,6 +190,20 @@ def test_a_passing_result_warns_against_its_own_line_earlier_batches_and_expiry(
     take(people.analyst, Result.objects.get(pk=answer.id), "correct", value="99.5", reason="Mistyped")
     jump.refresh_from_db()
     assert jump.status == "lapsed"
+
+
+def test_warnings_wait_for_whoever_did_not_measure_them_at_no_query_for_each(
+    stability, aged, people, django_assert_max_num_queries
+):
+    people.qa.roles = [*people.qa.roles, "analyst"]
+    people.qa.save()
+    for number, by in enumerate((people.analyst, people.analyst, people.qa)):
+        study = aged(f"W{number}")
+        stability.send(study, 0, assay="104.0")
+        stability.send(study, 6, ACCELERATED, by=by, assay="98.0")
+    assert [len(in_queue(user, "stability_warnings")) for user in (people.qa2, people.qa)] == [3, 2]
+    with held_site(), django_assert_max_num_queries(2):
+        in_queue(people.qa2, "stability_warnings")
 
 
 def test_five_per_cent_of_the_assay_is_a_significant_change_and_ends_extrapolation(stability, aged):
