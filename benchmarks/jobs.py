@@ -26,6 +26,8 @@ BULK = {
     "stability_results": ("stability-pulls/results", "results"),
     "environment_results": ("sampling-points/results", "results"),
 }
+OTHER_BODY = ("files.import.map", "records.user.add")
+"""What is typed on the pages of these does not suit the API."""
 NOT_TIMED = ("apps.demo", "apps.streams", "apps.grading", "frame.audit", "frame.health")
 """Tasks that have a benchmark of their own, or that need what a copied site lacks, such as a sealed trail."""
 
@@ -34,7 +36,7 @@ class Clients:
     """Someone's browser and token, on whichever site is being timed."""
 
     def __init__(self, sites: list[Any]) -> None:
-        self._clients = {}
+        self.sites, self._clients = sites, {}
         for site in sites:
             connections["default"] = site
             for user in User.objects.filter(username__in=[*PEOPLE, *TAKERS]):
@@ -103,7 +105,12 @@ def steps(clients: Clients, wanted: Wanted) -> Jobs:
     def take(post: Post) -> None:
         assert _post_page(clients, post), "It was refused."
 
-    return {post.step.key: partial(take, post) for post in _accepted(clients, wanted)}
+    posts = _accepted(clients, wanted)
+    for site in clients.sites:  # A browser has the revision from the page, so finding it is not timed.
+        connections["default"] = site
+        for post in posts:
+            post.on_its_page()
+    return {post.step.key: partial(take, post) for post in posts}
 
 
 def api(clients: Clients, wanted: Wanted) -> Jobs:
@@ -111,7 +118,9 @@ def api(clients: Clients, wanted: Wanted) -> Jobs:
     found = {
         post.step.key: partial(_post_api, clients, post.user, post.in_the_api(prefix), post.values, post)
         for post in _accepted(clients, wanted)
-        if not post.step.signs and (prefix := prefixes.get(viewset_of(post.step.model)))
+        if not post.step.signs
+        and post.step.key not in OTHER_BODY
+        and (prefix := prefixes.get(viewset_of(post.step.model)))
     }
     for kind, (path, key) in BULK.items():
         if wanted(name := f"{path}, {ROWS_AT_ONCE} rows"):
@@ -134,7 +143,7 @@ def files(clients: Clients, wanted: Wanted) -> Jobs:
 
 
 def tasks(clients: Clients, wanted: Wanted) -> Jobs:
-    """These are not rolled back, so they come last. Some find a backlog, since the copies skipped them."""
+    """They are not rolled back, so they run only when asked for. Some find a backlog that the copies left."""
     app.loader.import_default_modules()
     names = sorted({each["task"] for each in periodic_schedule().values()})
     return {name: app.tasks[name] for name in filter(wanted, names) if not name.startswith(NOT_TIMED)}

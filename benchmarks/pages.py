@@ -32,7 +32,7 @@ from qms.runtime.schema import migrate
 GUIDE_MS = 300
 DOUBLE, LINEAR = 2, 12
 """The most that a time may grow. Sorting ten times the rows takes a little over ten times as long."""
-TRIES, MOST_TRIES, LONG_MS = 2, 4, 1000
+MOST_TRIES, LONG_MS = 3, 1000
 TENTH = "tenth"
 CASES_FOR_A_PLANT, CASES_FOR_AN_OPERATOR = 300, 30
 GROUPS = {
@@ -136,12 +136,13 @@ def cost(site: Any, job: Job) -> tuple[float, int]:
 
 
 def measure(sites: list[Any], name: str, job: Job, most_growth: float) -> Timing:
-    """Take turns between the sites and keep the best of each. Noise only adds, so a miss is tried further."""
+    """Warm up, then time both sites. Noise only adds, so a miss is tried further, and the best of each is kept."""
+    cost(sites[0], job)
     best = Timing(name, float("inf"), float("inf"))
-    for tried in range(1, MOST_TRIES + 1):
+    for _try in range(MOST_TRIES):
         (small, _), (large, queries) = (cost(site, job) for site in sites)
         best = Timing(name, min(small, best.small), min(large, best.large), queries)
-        if best.large > LONG_MS or (tried >= TRIES and best.growth <= most_growth):
+        if best.large > LONG_MS or best.growth <= most_growth:
             break
     return best
 
@@ -171,7 +172,7 @@ def report(title: str, timings: list[Timing], most_growth: float, shown: int) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "groups", nargs="*", metavar="GROUP", help=f"Any of {', '.join(GROUPS)}. By default, all."
+        "groups", nargs="*", metavar="GROUP", help=f"Any of {', '.join(GROUPS)}. By default, all but tasks."
     )
     parser.add_argument(
         "--size", type=int, default=30_000, help="Batches, before the example plant's are added."
@@ -191,8 +192,8 @@ def main() -> None:
             built.touch()
         sites = both_sites()
         clients, wanted = jobs.Clients(sites), re.compile(options.only).search
-        for group in options.groups or GROUPS:
-            title, most_growth = GROUPS[group]
+        for group in options.groups or [name for name in GROUPS if name != "tasks"]:
+            (title, most_growth), began = GROUPS[group], time.monotonic()
             connections["default"] = sites[0]  # What the small site has, the large one has too.
             timings = []
             for name, job in getattr(jobs, group)(clients, wanted).items():
@@ -202,6 +203,7 @@ def main() -> None:
                     failures.append(f"{group}, {name}: {error}")
             if timings:
                 report(title, timings, most_growth, options.shown)
+                print(f"The group took {time.monotonic() - began:.0f} s.", flush=True)
     if failures:
         sys.exit("\n".join(["These failed, and are in no table:", *failures]))
 

@@ -56,7 +56,6 @@ class Post:
         return reverse(f"admin:{admin.site.get_model_admin(self.step.model).url_name(self.step.name)}"), data
 
     def _revision(self) -> int:
-        """A browser has it from the page, so it is worked out only once for each site."""
         if (site := connections["default"]) not in self.revisions:
             self.revisions[site] = revision(self.record)
         return self.revisions[site]
