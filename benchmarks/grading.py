@@ -8,7 +8,7 @@ import psutil
 from benchmarks.tables import print_heading, print_row
 from harness.running_system import RunningSystem
 
-SIZES = (1_000, 10_000, 100_000)
+SIZES = (1_000, 100_000)
 OWN_TESTS, LOT_TESTS, BATCHES_PER_LOT, GRADED = 8, 2, 10, 1_000
 # Straight into the tables that grading reads: taking the results themselves has its own benchmark.
 BATCHES = """

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
-from tempfile import TemporaryDirectory
 
 import psutil
 
@@ -45,15 +44,6 @@ def idle_cpu(system: RunningSystem) -> str:
     return f"{(cpu_seconds(processes(system)) - before) / IDLE_SECONDS:.1%} of one core"
 
 
-def first_demo_start() -> str:
-    """With nothing compiled by numba yet, as after an installation."""
-    with (
-        TemporaryDirectory() as cache,
-        closing(RunningSystem("demo", env={"NUMBA_CACHE_DIR": cache})) as demo,
-    ):
-        return seconds(demo.start)
-
-
 def main() -> None:
     with closing(RunningSystem(env=WITH_PROBE)) as system, closing(RunningSystem()) as copy:
         backup = system.scratch / "backup.zip"
@@ -66,7 +56,6 @@ def main() -> None:
         rows["Stop"] = seconds(system.stop)
         rows["Later start"] = seconds(system.start)
         rows["Restore and verify"] = seconds(partial(copy.run, "restore", backup))
-    rows["First start of `qms demo`"] = first_demo_start()
     print_heading("`qms serve`, empty", "Measure", "Figure")
     for row in rows.items():
         print_row(*row)
