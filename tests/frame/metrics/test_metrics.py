@@ -14,7 +14,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from apps.capa.models import Action, Nonconformance
-from apps.capa.services import actions, cancelling, related
+from apps.capa.services import actions, cancelling, flow, related
 from apps.products.services import release
 from frame.assignments.due_dates import approve_extension, request_extension
 from frame.imports.services.preparing import upload_file
@@ -144,25 +144,37 @@ def test_a_figure_is_narrowed_or_says_that_it_cannot_be(history, ask, people, pa
     assert "/admin/products/batch/?decided_on" not in page
 
 
-def test_an_actions_due_date_does_not_excuse_a_late_investigation_or_plan(cases, people, pages_as):
-    """Each is closed 40 days from now, before its action is due in 60. An investigation has 30 days."""
+def test_an_actions_due_date_does_not_excuse_a_late_investigation_or_plan(
+    superuser_sql, cases, people, pages_as
+):
+    """An investigation has 30 days. Each case is closed in 40 days from now, and its action is due in 60."""
 
-    def closed(case):
+    def all_so_far_was_yesterday():
+        superuser_sql.execute("UPDATE records_auditentry SET at = now() - interval '1 day'")
+
+    def reported(days_ago):
+        return cases.investigating(at=timezone.now() - timedelta(days_ago))
+
+    def conclude(case):
+        flow.conclude_investigation(people.analyst, case)
+
+    second_action, planned_late, concluded_late, on_its_last_day = map(reported, (31, 31, 31, 30))
+    conclude(second_action), conclude(planned_late), cases.action(second_action), cases.action(concluded_late)
+    all_so_far_was_yesterday()
+    conclude(concluded_late), conclude(on_its_last_day)
+    cases.action(second_action), cases.action(planned_late), cases.action(on_its_last_day)
+    for case in Nonconformance.objects.all():
         for action in case.actions.all():
             cases.complete(action)
-        return cases.close(case, on=timezone.localdate() + timedelta(40))
+        cases.close(case, on=timezone.localdate() + timedelta(40))
 
-    prompt, last_day, late = (cases.under_way(at=timezone.now() - timedelta(days)) for days in (0, 30, 31))
-    for case in (prompt, last_day, late):
-        cases.action(case)
     pages = pages_as(people.qa)
-
-    def listed(on_time):
-        rows = pages.get(Nonconformance.list_url(status="closed", on_time=on_time)).context["rows"]
-        return {row[0].text for row in rows}
-
-    numbers = [closed(case).number for case in (prompt, last_day, late)]
-    assert (listed("true"), listed("false")) == ({*numbers[:2]}, {numbers[2]})
+    for answer, expected in (
+        ("true", (second_action, on_its_last_day)),
+        ("false", (planned_late, concluded_late)),
+    ):
+        rows = pages.get(Nonconformance.list_url(on_time=answer)).context["rows"]
+        assert {row[0].text for row in rows} == {case.number for case in expected}
 
 
 def test_only_an_approved_extension_counts(cases, people, ask):
