@@ -64,11 +64,10 @@ class Figure:
     @property
     def before_basis(self) -> str:
         """Without it, 100 % of two records looks like a standard that has since been lost."""
-        before = self.counted.before if self.counted else None
-        return self._basis_of(before) if before and before.count else ""
+        return self._basis_of(self.counted.before if self.counted else None)
 
     def _basis_of(self, tally: Tally | None) -> str:
-        if not (tally and self.metric.unit):
+        if not (tally and tally.count and self.metric.unit):
             return ""
         if tally.part:
             return _("%(part)d of %(whole)d") % {"part": tally.part.count, "whole": tally.count}

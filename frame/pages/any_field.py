@@ -1,12 +1,12 @@
 """Showing and filtering a list by any field of its record, beside those that the list declares."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Any
 
 from django import forms
 from django.contrib.admin.utils import NotRelationField, get_fields_from_path
+from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import FieldDoesNotExist, ValidationError
 from django.db import models
 from django.db.models import Q
@@ -28,6 +28,12 @@ TESTS = {
     "filled": _("is not empty"),
 }
 LOOKUPS = {"is": "exact", "from": "gte", "until": "lte"}
+BLANKS: list[tuple[Any, Any]] = [
+    (models.CharField | models.TextField, ""),
+    (ArrayField | models.JSONField, []),
+    (models.JSONField, {}),
+]
+"""What each kind of field holds, other than null, when nothing was entered."""
 DAY = forms.DateField(
     input_formats=["%Y-%m-%d"], error_messages={"invalid": _("Enter a valid date, written as 2027-01-31.")}
 )
@@ -60,7 +66,7 @@ class FieldTest:
         if self.test in ("empty", "filled"):
             found = _empty(field) if self.test == "empty" else ~_empty(field)
         elif field.is_relation:
-            found = Q(*self._by_name(field), _connector=Q.OR) or Q(**{field.name: _number(self.value)})
+            found = self._by_name(field)
         elif field.choices:
             found = Q(**{f"{field.name}__in": self._among(field.flatchoices)})
         elif isinstance(field, models.BooleanField):
@@ -93,10 +99,10 @@ class FieldTest:
         sought, texts = self.value.casefold(), [str(name).casefold() for name in names]
         return sought in texts if self._on_text == "iexact" else any(sought in text for text in texts)
 
-    def _by_name(self, field: Any) -> Iterator[Q]:
-        for name in NAMING:
-            if is_field_path(field.related_model, name):
-                yield Q(**{f"{field.name}__{name}__{self._on_text}": self.value})
+    def _by_name(self, field: Any) -> Q:
+        if not (paths := _naming_paths(field.related_model)):
+            raise ValidationError(_("This field can only be tested for being empty."))
+        return Q(*((f"{field.name}__{path}__{self._on_text}", self.value) for path in paths), _connector=Q.OR)
 
     def _compared(self, field: Any) -> Q:
         if isinstance(field, models.DateTimeField):
@@ -114,13 +120,19 @@ class FieldTest:
         raise ValidationError(_("This field has no order."))
 
 
-def _number(text: str) -> int:
-    return forms.IntegerField().clean(text)
+def _naming_paths(model: Any) -> list[str]:
+    """Return what names a record. One with no name of its own goes by those of the records that it belongs to."""
+    owners = dict.fromkeys(path.partition("__")[0] for path in getattr(model, "named_with", ()))
+    return [name for name in NAMING if is_field_path(model, name)] or [
+        f"{owner}__{path}"
+        for owner in owners
+        for path in _naming_paths(model._meta.get_field(owner).related_model)
+    ]
 
 
 def _empty(field: Any) -> Q:
-    is_text = isinstance(field, models.CharField | models.TextField)
-    return Q(**{f"{field.name}__isnull": True}) | (Q(**{field.name: ""}) if is_text else Q())
+    blanks = [blank for kind, blank in BLANKS if isinstance(field, kind)]
+    return Q((f"{field.name}__isnull", True), *((field.name, blank) for blank in blanks), _connector=Q.OR)
 
 
 def is_field_path(model: Any, path: str) -> bool:

@@ -69,6 +69,8 @@ def test_any_field_can_be_shown_and_filtered_by(two, people, pages_as):
         ("root_causes", "contains", "WEAR", ["Worn punch"]),
         ("root_causes", "empty", "", ["Torn foil"]),
         ("evidence", "filled", "", ["Worn punch"]),
+        ("whys", "empty", "", ["Torn foil", "Worn punch"]),
+        ("imported_details", "filled", "", []),
         ("status", "is", "Closed", ["Worn punch"]),
         ("owner", "is", "Test analyst", ["Worn punch"]),
         ("ended_on", "from", today, ["Worn punch"]),
@@ -100,6 +102,17 @@ def test_a_condition_that_cannot_apply_lists_nothing_and_says_why(
     assert words in page.text and page.context["rows"] == []
     assert "Nothing matches" not in page.text
     assert "Password" not in page.context["columns"].headings
+
+
+def test_a_related_record_with_no_name_is_found_by_what_it_belongs_to_and_never_by_its_id(
+    plant, people, pages_as
+):
+    batch = plant.batch(plant.product("ONE"), "A")
+    plant.batch(plant.product("OTHER"), "B")
+    client = pages_as(people.auditor)
+    for value, expected in (("one", ["A"]), (batch.specification_id, [])):
+        rows = client.get(batch.list_url(field="specification", test="is", value=value)).context["rows"]
+        assert [row[0].text for row in rows] == expected
 
 
 def test_a_view_is_saved_as_a_tab_and_shared_only_when_asked(people, pages_as):
