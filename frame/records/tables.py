@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection, models
-from django.db.backends.postgresql.psycopg_any import BaseTzLoader  # type: ignore[attr-defined]
+from django.db.backends.postgresql.psycopg_any import BaseTzLoader
 from pydantic_core import to_json
 
 M = TypeVar("M", bound=models.Model)

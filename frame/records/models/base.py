@@ -54,7 +54,7 @@ class Listed(models.Model):
         return force_str(label, strings_only=True)
 
     @classmethod
-    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:  # type: ignore[override]
         """Fill a row in one go, four times as fast, unless something has a part in how it is made."""
         if cls.__init__ is not models.Model.__init__ or pre_init.receivers or post_init.receivers:
             return super().from_db(db, field_names, values)
