@@ -31,6 +31,8 @@ def main() -> None:
         qa.open_queue("Effectiveness checks to judge")
         qa.open_first()
         take(qa, "effectiveness", 780)
+        qa.choose("Metrics")
+        take(qa, "metrics", 1000)
         analyst.go("/admin/products/batch/?product=PARA-500")
         analyst.open_first()
         analyst.follow(re.compile("^Enter release"))
