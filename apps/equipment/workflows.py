@@ -183,7 +183,12 @@ WORKFLOWS = [
     ENTRIES,
     DOUBTS,
     sdk.Watch(
-        "overdue_equipment", _("Overdue equipment"), where=is_overdue, model=Equipment, who=sdk.QUALITY_STAFF
+        "overdue_equipment",
+        _("Overdue equipment"),
+        where=is_overdue,
+        is_urgent=True,
+        model=Equipment,
+        who=sdk.QUALITY_STAFF,
     ),
     sdk.Shows(Doubt, _on_a_doubt),
 ]
