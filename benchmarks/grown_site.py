@@ -103,7 +103,9 @@ class Round:
         if field.name == "position":
             return self._moved("id", table)
         if isinstance(field, models.DateField):
-            return f"{column} - mod(copy * {self.days_apart}, {DAYS}) * interval '1 day'"
+            # The trail is always spread out, since all of a round's entries were written today.
+            apart = DAYS_APART if field.model is AuditEntry else self.days_apart
+            return f"{column} - mod(copy * {apart}, {DAYS}) * interval '1 day'"
         if isinstance(field, models.CharField) and (field.unique or field.name in NAMING):
             return f"CASE {column} WHEN '' THEN '' ELSE left({column}, {field.max_length} - 7) || '-' || copy END"
         return column

@@ -25,6 +25,7 @@ COUNTING = (
     "management_review_managementreview_change",
     "metrics",
     "training_matrix",
+    "api:metrics",
 )
 """These sum up a whole period or register, so they are among the `reviews`."""
 
