@@ -53,7 +53,7 @@ class AssessmentForm(ScoresForm, OtherProductsForm):
         self.fields["category"].required = self.fields["risk"].required = True
         self.fields["risk"].help_text = _(
             "It sets the time allowed for actions. Only a minor case can close without an investigation. "
-            "Lowering a major or critical risk takes a second signature."
+            "Going below a major or critical risk, the case's or the matrix's, takes a second signature."
         )
         if self.record:
             self.initial["owner"] = self.record.owner if can_own(Nonconformance, self.record.owner) else None

@@ -59,9 +59,13 @@ def rate(
 ) -> None:
     """Give a locked case this risk, or propose it where it is lower than a major or critical one.
 
-    `grounds` are the `assessment` and the `scoring`.
+    `grounds` are the `assessment` and the `scoring`. What the matrix makes of the scores is a rating too, or one
+    person could note that a patient may be harmed, call that minor and end the case.
     """
-    standing = past.standing_risk(case)
+    standing, scored = past.standing_risk(case), grounds["scoring"].get("proposed", "")
+    if scored in SERIOUS and severity(risk) > 0 and severity(scored) > max(map(severity, (risk, standing))):
+        rate(user, case, scored, grounds | {"assessment": case.assessment}, reason, on)
+        standing = scored
     if standing in SERIOUS and severity(risk) < severity(standing):
         if risk == Risk.UNDETERMINED:
             message = _("It was rated %(risk)s. That stands until a lower risk is settled.")

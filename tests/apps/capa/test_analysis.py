@@ -84,7 +84,28 @@ def test_the_matrix_proposes_a_risk_and_a_lower_one_needs_a_reason(cases, people
         with pytest.raises(Refused, match=f"proposes {proposed}"):
             flow.assess(people.qa, case, **values)
     flow.assess(people.qa, case, **values, assessment="Placebo only.")
-    assert (case.risk, case.scoring["proposed"]) == ("minor", proposed)
+    assert case.risk == case.scoring["proposed"] == proposed
+    assert case.proposal == ("" if proposed == "minor" else "minor")
+
+
+def test_one_person_cannot_score_harm_to_a_patient_as_minor_and_end_the_case(cases, people, pages_as):
+    case, rater = cases.reported(), pages_as(people.qa)
+    harm = {"severity": 3, "probability": 1, "detectability": 1, "category": entry("Contamination")}
+    flow.assess(people.qa, case, **harm, risk="minor", assessment="Placebo only.")
+    assert in_queue(people.qa2, "proposals_to_sign") == [case]
+    take_step(rater, case, "decline", reason="I take it back.")
+    case.refresh_from_db()
+    flow.assess(people.qa, case, category=case.category, risk="minor", reason="Without the scores.")
+    for step in ("approve-risk", "close", "cancel"):
+        take_step(rater, case, step, reason="x", justification="x")
+    case.refresh_from_db()
+    assert (case.status, case.risk) == ("assessed", "critical")
+    flow.assess(people.qa, case, **harm, risk="minor", assessment="Placebo only.", reason="Scored.")
+    take_step(pages_as(people.qa2), case, "approve-risk")
+    case.refresh_from_db()
+    assert (
+        case.risk == "minor" and "Placebo only." in case.assessment and "could be harmed" in case.assessment
+    )
 
 
 def test_a_site_sets_its_own_matrix_and_a_scored_case_keeps_its_words(cases, people, pages_as, api_as):
