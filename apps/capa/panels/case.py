@@ -61,7 +61,7 @@ def affected_batches(case: Nonconformance, user: User) -> Panel | None:
 
     return table(
         _("Affected batches"),
-        [_("Batch"), _("Its status"), _("Decision"), _("Signed by"), _("Reason")],
+        [_("Batch"), _("Its status"), _("Decision"), _("Decided by"), _("Reason")],
         (
             [link.batch, value_of(link.batch, "status"), decision(link), link.decided_by, link.reason]
             for link in Kept(case.pk, _affected)

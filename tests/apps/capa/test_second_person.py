@@ -134,7 +134,7 @@ def test_everyone_who_changed_an_investigation_is_an_author_and_an_unchanged_sav
     assert cases.close(case, by=people.qa2, justification="None needed.").status == "closed"
 
 
-def test_cancelling_a_duplicate_moves_its_holds_to_the_original(cases, people, plant, api_as):
+def test_cancelling_a_duplicate_moves_its_holds_to_the_original(cases, people, plant, api_as, pages_as):
     batch, original = plant.batch(plant.product()), cases.reported()
     duplicate = cases.assessed("minor", batches=[batch])
     address = f"/api/v1/nonconformances/{duplicate.number}/cancel/"
@@ -143,6 +143,7 @@ def test_cancelling_a_duplicate_moves_its_holds_to_the_original(cases, people, p
     assert [hold.record for hold in batch.holds.all()] == [original]
     assert [link.batch for link in original.undecided] == [batch]
     assert (duplicate.affected.get().decision, RelatedCase.of(original).get().kind) == ("moved", "duplicate")
+    assert "Signed by" not in pages_as(people.qa).get(duplicate.get_absolute_url()).text
     assert not Signature.objects.filter(meaning__contains="No impact").exists()
     cases.decide(cases.examine(original))
     assert not batch.standing_holds.exists()
