@@ -66,9 +66,8 @@ def log_complaint(
 ) -> Complaint:
     complaint = Complaint(logged_by=user, **fields)
     complaint.clean_fields(exclude=["number"])
-    deadlines = Deadlines.current()
     complaint.number = NUMBERS.next(complaint.received_on)
-    complaint.due_on = deadlines.working_days_after(complaint.received_on, deadlines.triage_days)
+    complaint.due_on = _deadline(complaint, Complaint.Status.RECEIVED)
     store(user, complaint, name, contact, file)
     news = LOGGED % {"number": complaint, "title": complaint.title}
     sdk.notify(sdk.step_named(Complaint, "triage").people().exclude(pk=user.pk), [(complaint, news)])
@@ -106,14 +105,26 @@ def correct(user: sdk.User, complaint: Complaint, *, reason: str, **fields: Any)
 
 
 def _receive_on(complaint: Complaint, day: date) -> None:
-    """Move the deadlines with the day of receipt. The complaint's own is put off only by an extension."""
+    """Move the deadlines with the day of receipt."""
     deadlines, is_later = Deadlines.current(), day > complaint.received_on
     for report in complaint.reports.all():
         due_on = deadlines.for_report(report.kind, day)  # The site's periods may have grown meanwhile.
         sdk.save(report, due_on=due_on if is_later else min(due_on, report.due_on))
-    if complaint.due_on and not is_later:
-        complaint.due_on -= complaint.received_on - day
-    sdk.save(complaint, received_on=day)
+    earlier_by = complaint.received_on - day
+    complaint.received_on = day
+    if complaint.due_on and is_later:  # An extension that reaches further stands.
+        complaint.due_on = max(complaint.due_on, _deadline(complaint, complaint.status))
+    elif complaint.due_on:
+        complaint.due_on -= earlier_by
+    sdk.save(complaint)
+
+
+def _deadline(complaint: Complaint, status: str) -> date:
+    """Return the last day for the triage or, once that is done, for the conclusion and the reply."""
+    deadlines = Deadlines.current()
+    if status == Complaint.Status.RECEIVED:
+        return deadlines.working_days_after(complaint.received_on, deadlines.triage_days)
+    return complaint.received_on + timedelta(deadlines.reply_days)
 
 
 def _propose(
@@ -170,7 +181,7 @@ def triage(
     user: sdk.User, complaint: Complaint, *, owner: sdk.User, to_report: Collection[str] = (), **fields: Any
 ) -> Complaint:
     if complaint.status == Complaint.Status.RECEIVED:
-        complaint.due_on = complaint.received_on + timedelta(Deadlines.current().reply_days)
+        complaint.due_on = _deadline(complaint, Complaint.Status.INVESTIGATING)
     if complaint.proposal == Complaint.Proposal.CANCEL:  # Whoever rates it takes it for a complaint.
         fields |= NO_PROPOSAL
     complaint.was_serious |= fields["risk"] != Complaint.Risk.MINOR

@@ -185,7 +185,7 @@ COMPLAINT = sdk.Workflow(
         "approve-receipt",
         _("Approve the later day of receipt"),
         services.approve_receipt,
-        help=_("The deadline of every report to an authority moves with it."),
+        help=_("The complaint's deadline, and that of every report to an authority, move with it."),
         who=QA,
         source=OPEN,
         only_if=[Must(_("No later day is proposed."), Q(proposal=Complaint.Proposal.LATER))],

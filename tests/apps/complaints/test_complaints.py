@@ -85,6 +85,8 @@ def test_the_day_of_receipt_moves_later_only_under_a_second_persons_signature(de
     assert "2025-12-26" in page and "Misread stamp." in page
     assert take_step(other, complaint, "approve-receipt").status_code == 302
     assert complaint.reports.get().due_on == date(2025, 12, 31)
+    complaint.refresh_from_db()
+    assert complaint.due_on == date(2025, 12, 29)
     assert sdk.Signature.of(complaint).get().reason == "2025-12-19 → 2025-12-26: Misread stamp."
 
 
