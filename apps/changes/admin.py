@@ -56,9 +56,11 @@ class ChangeAdmin(sdk.AssignableAdmin):
         return sdk.Badge(_("Emergency"), "bad") if change.is_emergency else None
 
     def panels(self, record: Any, user: sdk.User) -> list[sdk.Panel]:
-        """Whoever puts it into effect approves its versions, and so must see each as its own page shows it."""
+        """Its approvals and its taking effect cover its versions, so signers see each as its own page shows it."""
         panels = super().panels(record, user)
-        if record.status == Change.Status.APPROVED and sdk.step_named(Change, "take-effect").admits(user):
+        if record.status == Change.Status.ASSESSED or (
+            record.status == Change.Status.APPROVED and sdk.step_named(Change, "take-effect").admits(user)
+        ):
             for item in record.items.all():
                 if user.has_role(*item.record_model.readers):
                     listing: Any = self.admin_site.get_model_admin(item.record_model)
@@ -200,7 +202,13 @@ CARRIED_BY = _("Takes effect with")
 
 def change_of_version(version: Any, user: sdk.User) -> sdk.Panel | None:
     carrying = Change.objects.filter(pk__in=Item.of(version).values("change"))
-    return sdk.records_table(CARRIED_BY, carrying, ABOUT_A_CHANGE) if user.has_role(*Change.readers) else None
+    if not user.has_role(*Change.readers):
+        return None
+    is_pending = carrying.filter(status__in=PENDING).exists()
+    lock = _(
+        "From the change's first approval on, this version can be edited only if the change is sent back."
+    )
+    return sdk.records_table(CARRIED_BY, carrying, ABOUT_A_CHANGE, help=lock if is_pending else "")
 
 
 for _kind in sdk.Versioned.all():

@@ -99,7 +99,15 @@ PROCEDURE = sdk.Workflow(
 
 VERSION = sdk.Workflow(
     ProcedureVersion,
-    Step("edit", _("Edit"), services.edit_draft, forms.DraftForm, who=AUTHORS, source=[DRAFT]),
+    Step(
+        "edit",
+        _("Edit"),
+        services.edit_draft,
+        forms.DraftForm,
+        who=AUTHORS,
+        source=[DRAFT],
+        only_if=[sdk.may_change()],
+    ),
     Step(
         "review",
         _("Sign as reviewed"),

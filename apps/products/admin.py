@@ -121,11 +121,7 @@ def limits(specification: Specification, user: User) -> Panel | None:
             for limit in specification.limits.select_related("characteristic")
         ),
         empty=_("None yet."),
-        help=""
-        if specification.is_locked
-        else _(
-            "Open a limit to edit it. The draft applies once someone in QA who did not write it approves it."
-        ),
+        help=_("Open a limit to edit it.") if links(specification, user, "add-limit") else "",
         links=links(specification.product, user, "draft-specification"),
     )
 

@@ -1,9 +1,9 @@
 """Records that authors draft and someone else approves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from django.db import models
+from django.db import models, transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
@@ -12,7 +12,7 @@ from frame.records.models import Record, User
 from frame.records.refusals import Refused
 from frame.records.roles import Roles
 from frame.registry import Listener
-from frame.workflow.conditions import Condition, MustNot, own_work
+from frame.workflow.conditions import Condition, Finds, MustNot, Obstacle, own_work
 from frame.workflow.queues import Queue
 from frame.workflow.steps import Step, step_named
 
@@ -51,6 +51,20 @@ class Approvable(Record):
             raise Refused(ONLY_APPROVER % {"record": self})
         DraftChanging.tell(self)
         self.authors.add(user)
+
+
+def _objections(draft: Approvable) -> list[Obstacle]:
+    try:
+        with transaction.atomic():  # A listener may lock rows.
+            DraftChanging.tell(draft)
+    except Refused as refusal:
+        return list(map(Obstacle, refusal.messages))
+    return []
+
+
+def may_change(draft_of: Callable[[Any], Any] = lambda draft: draft) -> Condition:
+    """Keep a step that edits a draft, or a part of it, from being offered while a listener would refuse it."""
+    return Finds(lambda record: _objections(draft_of(record)))
 
 
 def next_version(versions: models.QuerySet[Any]) -> int:

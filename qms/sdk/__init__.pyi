@@ -80,6 +80,7 @@ from frame.workflow.approval import Approvable as Approvable
 from frame.workflow.approval import DraftChanging as DraftChanging
 from frame.workflow.approval import approval_steps as approval_steps
 from frame.workflow.approval import last_approver as last_approver
+from frame.workflow.approval import may_change as may_change
 from frame.workflow.approval import next_version as next_version
 from frame.workflow.conditions import OWN_WORK as OWN_WORK
 from frame.workflow.conditions import Check as Check

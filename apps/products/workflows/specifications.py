@@ -15,7 +15,7 @@ from frame.phrases import Phrase
 from frame.records.forms import ReasonForm
 from frame.records.refusals import Refused
 from frame.records.roles import Role
-from frame.workflow.approval import DRAFT, approval_steps, last_approver
+from frame.workflow.approval import DRAFT, approval_steps, last_approver, may_change
 from frame.workflow.conditions import Check, Finds, Must, MustNot, Obstacle, shared
 from frame.workflow.queues import Queue
 from frame.workflow.steps import Step
@@ -32,9 +32,10 @@ def _faults(draft: Specification) -> Iterator[Obstacle]:
 
 faults_of = shared(lambda draft: list(_faults(draft)))
 HAS_A_DRAFT = Q(Exists(Specification.objects.filter(product=OuterRef("pk"), status=DRAFT)))
-IN_A_DRAFT = Must(
-    _("Its specification is locked. A change needs a new version."), Q(specification__status=DRAFT)
-)
+OF_AN_OPEN_DRAFT = [
+    Must(_("Its specification is locked. A change needs a new version."), Q(specification__status=DRAFT)),
+    may_change(lambda limit: limit.specification),
+]
 
 APPROVED = Q(status=Specification.Status.APPROVED)
 
@@ -89,6 +90,7 @@ SPECIFICATIONS = [
             forms.NewLimitForm,
             who=AUTHORS,
             source=[DRAFT],
+            only_if=[may_change()],
             barred=[last_approver(Specification)],
             due_if=[Check("", lambda draft, user: faults_of(draft))],
             prompt=_("Complete its limits."),
@@ -96,7 +98,15 @@ SPECIFICATIONS = [
             only_adds=True,
             repeats=True,
         ),
-        Step("edit", _("Edit"), specifications.change_draft, forms.DraftForm, who=AUTHORS, source=[DRAFT]),
+        Step(
+            "edit",
+            _("Edit"),
+            specifications.change_draft,
+            forms.DraftForm,
+            who=AUTHORS,
+            source=[DRAFT],
+            only_if=[may_change()],
+        ),
         *approval_steps(
             service=specifications.approve_specification,
             form=forms.ApprovalForm,
@@ -112,10 +122,20 @@ SPECIFICATIONS = [
     Steps(
         Limit,
         Step(
-            "edit", _("Edit"), specifications.change_limit, forms.LimitForm, who=AUTHORS, only_if=[IN_A_DRAFT]
+            "edit",
+            _("Edit"),
+            specifications.change_limit,
+            forms.LimitForm,
+            who=AUTHORS,
+            only_if=OF_AN_OPEN_DRAFT,
         ),
         Step(
-            "remove", _("Remove"), specifications.remove_limit, ReasonForm, who=AUTHORS, only_if=[IN_A_DRAFT]
+            "remove",
+            _("Remove"),
+            specifications.remove_limit,
+            ReasonForm,
+            who=AUTHORS,
+            only_if=OF_AN_OPEN_DRAFT,
         ),
     ),
 ]

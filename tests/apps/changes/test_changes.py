@@ -119,7 +119,7 @@ def test_a_version_that_joins_later_needs_every_approval_again(people, changes, 
 
 
 def test_a_carried_draft_stays_as_it_was_approved_and_taking_it_off_clears_the_approvals(
-    people, changes, procedures, product
+    people, changes, procedures, product, pages_as
 ):
     with sdk.acting(people.qa):
         production = sdk.Team.objects.create(name="Production")
@@ -131,12 +131,20 @@ def test_a_carried_draft_stays_as_it_was_approved_and_taking_it_off_clears_the_a
         lambda: take(people.analyst, draft.limits.first(), "edit", lower="90.0", reason="Wider."),
         lambda: take(people.analyst, procedure, "edit", title="Cleaning less often"),
     ]
+
+    def edits_offered():
+        records, pages = (draft, draft.limits.first(), procedure), pages_as(people.analyst)
+        return [each.url("edit") in pages.get(each.get_absolute_url()).text for each in records]
+
     edits[0]()
+    assert all(edits_offered())
+    assert "90.0" in pages_as(people.qa).get(change.url("approve")).text
     for user, step in ((people.reporter, "endorse"), (people.qa, "approve")):
         take(user, change, step)
         for edit in edits:
             with pytest.raises(sdk.Refused, match="approvals that cover it"):
                 edit()
+        assert not any(edits_offered())
     take(people.qa, change, "drop", item=change.items.first(), reason="It needs more work.")
     assert (change.status, change.approvals.get().signed_by) == ("assessed", None)
     assert edits[1]().title == "Cleaning less often"
