@@ -104,7 +104,8 @@ def complaints_are_reported_to_an_authority_set_aside_and_closed(walk):
     mistaken = walk.do("Complaint", None, "add", to_report=[], received_on=today - timedelta(2))
     walk.do("Complaint", mistaken, "correct", "approve-receipt", received_on=today)
     walk.do("Complaint", mistaken, "cancel", "decline", "cancel", "approve-cancellation", "reopen")
-    walk.do("Complaint", None, "add", "triage", "conclude", "reply", "close", risk="minor", to_report=[])
+    minor = walk.do("Complaint", None, "add", "triage", "conclude", risk="minor", to_report=[])
+    walk.do("Complaint", minor, "reply", "close", reply="Thank you.", replied_on=today, why_no_reply=None)
 
 
 @always(every=10)
