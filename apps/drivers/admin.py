@@ -138,7 +138,7 @@ def studies_of_case(case: Nonconformance, user: User) -> Panel | None:
             lambda pk: Nonconformance(pk=pk).cited_studies.select_related("study__characteristic__product"),
         )
     }
-    asked = (
+    asked: Any = (
         Kept(
             case.pk,
             lambda pk: (

@@ -96,7 +96,7 @@ def _readable(model: Any, user: User) -> list[DocumentType]:
     return [kind for kind in DocumentType.by_model()[model] if user.has_role(*kind.readers)]
 
 
-def _issued(pk: int, model: type[Record], kinds: tuple[str, ...]) -> Any:
+def _issued(pk: int, model: Any, kinds: tuple[str, ...]) -> Any:
     return IssuedDocument.issued_for(model(pk=pk)).filter(kind__in=kinds)[:MAX_ROWS]
 
 

@@ -127,7 +127,8 @@ def _keep(name: Hashable, user: User, build: Callable[[], QuerySet[Any]]) -> Sta
         rows = build()
         compiler = rows.query.get_compiler(rows.db)
         try:
-            built = Statement(*compiler.as_sql(), rows, compiler)
+            sql, parameters = compiler.as_sql()
+            built = Statement(sql, parameters, rows, compiler)
         except EmptyResultSet:
             built = Statement("SELECT 1 WHERE false", (), rows, None)
     if not asked and not any(_is_from_the_clock(value) for value in built.parameters):

@@ -302,8 +302,8 @@ def awaited_retests(investigation: LabInvestigation) -> Iterator[Obstacle]:
         )
         yield Obstacle(text % {"count": count}, who=Role.ANALYST.label)
     if any(run.judgement.verdict == UNDETERMINED for run in complete):
-        text = _("A retest is undetermined. Correct it, or have a queried value confirmed.")
-        yield Obstacle(text, investigation.card, Role.ANALYST.label)
+        advice = _("A retest is undetermined. Correct it, or have a queried value confirmed.")
+        yield Obstacle(advice, investigation.card, Role.ANALYST.label)
 
 
 @service()
