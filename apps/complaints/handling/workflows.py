@@ -26,7 +26,12 @@ INVESTIGATED = NoneOf(
     lambda: sdk.Nonconformance.objects.filter(status__in=services.CASE_UNFINISHED),
     "complaints",
 )
-REPORTED = NoneOf(_("Send it, or sign that it is not needed."), AuthorityReport.still_due, "complaint")
+REPORTED = NoneOf(
+    _("Send it, or sign that it is not needed."),
+    AuthorityReport.still_due,
+    "complaint",
+    lambda report: sdk.step_named(AuthorityReport, "send").takers,
+)
 LOST_ITS_CASE = Q(LACKS_A_CASE, was_serious=True) & ~Q(outcome=Complaint.Outcome.IN_ERROR)
 STILL_OPEN = Must(_("Take the complaint up again first."), Q(complaint__status__in=OPEN))
 

@@ -237,3 +237,9 @@ def test_the_metrics_count_complaints_and_those_closed_by_their_due_date(desk, p
         50,
         1,
     ]
+
+
+def test_a_complaint_says_who_must_send_its_report(desk, people, pages_as):
+    page = pages_as(people.qa).get(desk.logged(to_report=["defect"]).get_absolute_url()).text
+    row = page.split("Send it, or sign that it is not needed.")[1].split("</tr>")[0]
+    assert ">QA<" in row
