@@ -157,4 +157,6 @@ def _reviews(sheet: Worksheet) -> Iterator[Signature]:
                 "values": "; ".join(covered) or _("none that was new")
             }
             signature.reason = "\n".join(filter(None, [scope, signature.reason]))  # Only for printing.
+        # A review in part is stored with the values that it covers. It too is printed as the card's.
+        signature.record_table, signature.record_id = sheet.card._meta.db_table, sheet.card.pk
         yield signature

@@ -11,6 +11,7 @@ from frame.conformance import check_record_type
 from frame.records.refusals import Refused
 from frame.workflow.steps import revision
 from harness.fixtures.cases import in_queue
+from harness.fixtures.documents import text_of
 from harness.fixtures.people import take, take_step
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES, MEAN
 
@@ -175,3 +176,5 @@ def test_those_who_all_entered_values_review_each_others(people, plant, lab, qa)
     covered = {signature.user: ids for signature, ids in reviews_of(card).items()}
     assert covered == {people.qa: {theirs.id}, people.analyst: {own.id}}
     assert lab.release(batch).status == "released"
+    text = text_of(take(people.qa, batch, "issue-certificate").file.read())
+    assert "Values reviewed: Assay 99.5." in text and "Values reviewed: Impurity_total 0.20." in text
