@@ -12,7 +12,7 @@ from tests.always.declaring import ASIDE, always, answers, drive, errand, event
 from tests.always.facts import model, rows, signatures
 from tests.always.subjects.batches import RELEASE
 from tests.always.subjects.cases import another_day
-from tests.always.subjects.queues import NOT_YET, WAITS_FOR
+from tests.always.subjects.queues import NOT_YET, also_waits_for
 
 SELDOM, STEADY = ASIDE / 5, 3
 
@@ -42,11 +42,6 @@ drive("Training", withdraw=SELDOM)
 drive("Nonconformance", name_procedure=SELDOM, unname_procedure=SELDOM)
 
 
-def _also_waits_for(name, others):
-    earlier = WAITS_FOR.get(name, lambda record: [])
-    WAITS_FOR[name] = lambda record: [*earlier(record), *others(record)]
-
-
 def _carrying(version):
     return rows("Change", items__record_table=version._meta.db_table, items__record_id=version.pk)
 
@@ -56,11 +51,11 @@ NOT_YET["Change"] = (
     | Q(kind="temporary", ended_on=None, expires_on__lte=Now())
     | Q(Q(kind="permanent") | Q(ended_on__isnull=False), check_on__lte=Now())
 )
-_also_waits_for("Change", lambda change: [*change.tasks.all(), *(item.record for item in change.items.all())])
-_also_waits_for("Task", lambda task: [task.change])
-_also_waits_for("Action", lambda action: action.changes.all())
-_also_waits_for("ProcedureVersion", _carrying)
-_also_waits_for("Batch", lambda batch: rows("Change", status__in=["requested", "assessed"]))
+also_waits_for("Change", lambda change: [*change.tasks.all(), *(item.record for item in change.items.all())])
+also_waits_for("Task", lambda task: [task.change])
+also_waits_for("Action", lambda action: action.changes.all())
+also_waits_for("ProcedureVersion", _carrying)
+also_waits_for("Batch", lambda batch: rows("Change", status__in=["requested", "assessed"]))
 
 
 @event(ASIDE)

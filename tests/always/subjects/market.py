@@ -11,7 +11,7 @@ from harness.fixtures.plant import Plant
 from tests.always.declaring import ASIDE, ONWARD, always, answers, drive, errand
 from tests.always.facts import attached, changes, rows, signatures, trail
 from tests.always.subjects.batches import ASSAY, live_batches, some_batches
-from tests.always.subjects.queues import WAITS_FOR
+from tests.always.subjects.queues import WAITS_FOR, also_waits_for
 
 NAME = "Quorra Zyxwell"
 RARE = ASIDE / 5
@@ -37,6 +37,7 @@ drive(
 )
 drive("RecallEntry", cancel=RARE)
 WAITS_FOR["Complaint"] = lambda complaint: [*filter(None, [complaint.case]), *complaint.reports.all()]
+also_waits_for("Batch", lambda batch: rows("Complaint", batch=batch, status="received"))
 
 
 @answers("Complaint", "add", "correct")

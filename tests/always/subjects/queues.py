@@ -41,6 +41,11 @@ TRUTHS = {}
 """For a (record type, step), `function(record)`: the only answers that the stored facts allow a signer to give."""
 
 
+def also_waits_for(name, others):
+    earlier = WAITS_FOR.get(name, lambda record: [])
+    WAITS_FOR[name] = lambda record: [*earlier(record), *others(record)]
+
+
 @opening
 def no_form_was_accepted_yet(walk):
     """What a queued step accepted is tried first the next time, which saves most of the refusals."""
