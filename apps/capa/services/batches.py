@@ -87,6 +87,8 @@ def decide_batch(
 
 def _require_grounds_to_free(user: User, link: AffectedBatch, decision: str) -> None:
     """Rejecting a batch is always safe. Freeing one from a failure or a serious case takes two people."""
+    if decision == Decision.IN_ERROR and link.batch.status == Batch.Status.CANCELLED:
+        return  # It was never made, so it can be neither released nor rejected.
     case = link.nonconformance
     rules = rules_for(case)
     refuse_own_work(user, *rules.authors(case))
