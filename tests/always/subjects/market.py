@@ -99,6 +99,11 @@ def a_shipped_batch_is_recalled(walk):
 @errand
 def complaints_are_reported_to_an_authority_set_aside_and_closed(walk):
     complaint = walk.do("Complaint", None, "add", "triage", "open-case", risk="major")
+    days = {
+        "due_on": complaint.received_on + timedelta(5),
+        "new_due_on": complaint.received_on + timedelta(60),
+    }
+    walk.do("Complaint", complaint, "bring-forward", "extend", **days)
     for report in complaint.reports.filter(status="due").order_by("pk"):
         walk.do("AuthorityReport", report, "send", "reopen", "not-needed")
     today = timezone.localdate()

@@ -51,7 +51,10 @@ def a_delivery(walk, record):
 
 @errand
 def a_run_of_lots_changes_how_they_are_sampled(walk):
-    """Ten accepted lots allow reduced inspection. Two rejected ones tighten it, and five more stop acceptance."""
+    """Ten accepted lots allow reduced inspection. Two rejected ones tighten it, and five more stop acceptance.
+
+    The site then finds another supplier, and a gauge to check the cartons with.
+    """
     cartons, supplier = Plant(walk.people).product("CARTON", [DEFECTS]), rows("Supplier").first()
     is_good = walk.seed // len(ERRANDS) % 2
     for count in ["0 of 200"] * 10 if is_good else ["9 of 200"] * 7:
@@ -59,6 +62,9 @@ def a_run_of_lots_changes_how_they_are_sampled(walk):
         Lab(walk.people).send(lot, "defects", count)
     steps = ["reduce", "end-reduced", "tighten"] if is_good else ["resume"]
     walk.do("Scheme", rows("Scheme").get(material=cartons), *steps)
+    if not is_good:
+        walk.do("Supplier", None, "add", code="OTHER")
+        walk.do("Equipment", None, "add", code="GAUGE", calibration_days=None, maintenance_days=None)
 
 
 @always(**RELEASE)
