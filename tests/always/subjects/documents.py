@@ -96,9 +96,12 @@ def _results_since(entry, cards):
 
 
 def _batches_of(review):
-    """One that was registered in error was never made."""
-    dated = rows("Batch", product=review.product, manufactured_on__range=(review.first_day, review.last_day))
-    return dated.exclude(status="cancelled")
+    """One that was registered in error was never made. An investigation of its results still took place."""
+    return _dated(review).exclude(status="cancelled")
+
+
+def _dated(review):
+    return rows("Batch", product=review.product, manufactured_on__range=(review.first_day, review.last_day))
 
 
 def _part(text, start, end):
@@ -135,7 +138,7 @@ def a_review_counts_what_is_stored_and_says_what_was_not_judged(walk, review):
     counts = {
         "Batches": batches,
         "Rejected batches": batches.filter(status="rejected"),
-        "OOS investigations": rows("LabInvestigation", card__batch__in=batches),
+        "OOS investigations": rows("LabInvestigation", card__batch__in=_dated(review)),
         "Nonconformances": rows("Nonconformance").filter(
             Q(product=review.product) | Q(pk__in=linked.values("nonconformance"))
         ),
