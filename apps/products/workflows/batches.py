@@ -52,8 +52,11 @@ def _has_a_newer_version(user: User) -> Q:
 
 
 def _can_never_be_released(user: User) -> Q:
-    rests_on_history = Consumption.objects.filter(batch=OuterRef("pk")).exclude(lot__source_system="")
-    return Q(Q(expires_on__lt=timezone.localdate()) | Q(Exists(rests_on_history)), source_system="")
+    lots = Consumption.objects.filter(batch=OuterRef("pk"))
+    rests_on_history = Q(Exists(lots.exclude(lot__source_system="")))
+    # While it is held for a rejected lot, that hold is what waits for QA.
+    has_a_dead_lot = Q(Exists(lots.filter(lot__status__in=SET_ASIDE)), ~is_held())
+    return Q(Q(expires_on__lt=timezone.localdate()) | rests_on_history | has_a_dead_lot, source_system="")
 
 
 def _on_its_page(pk: int) -> Iterator[Any]:
@@ -146,7 +149,9 @@ BATCHES = [
             target=Status.REJECTED,
             due_if=[Must("", lambda user: Q(_can_never_be_released(user), status=OPEN))],
             signs=release.REJECTED,
-            prompt=_("It has expired, or rests on history. Correct its dates or lots, or reject it."),
+            prompt=_(
+                "It has expired, or rests on history or a rejected lot. Correct its dates or lots, or reject it."
+            ),
             queue=TO_DECIDE,
         ),
         Step(
