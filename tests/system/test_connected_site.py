@@ -108,6 +108,7 @@ def test_long_words_stay_on_a_phones_screen_and_the_trails_reason_on_a_laptops(s
         "/admin/capa/nonconformance/",
         "/admin/search/?q=Unbroken",
         "/",
+        "/admin/metrics/",
     ):
         page.goto(site.url + path)
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], path
