@@ -7,11 +7,8 @@ from django.utils import timezone
 
 from apps.products.conditions import review
 from apps.streams.models import Alarm, Stream, Watch
-from apps.streams.services.deliveries import store
 from apps.streams.services.silence import report_silence
 from apps.streams.services.watching import catch_up
-from apps.streams.storage.copying import as_micros
-from apps.streams.storage.rows import Rows
 from frame.model_versions.services.fitting import fit_now
 from frame.model_versions.services.versions import retire_version
 from frame.records.models import Notice
@@ -100,8 +97,11 @@ def test_a_monitored_stream_that_is_sent_late_data_says_so_once(press, people):
 
 
 @pytest.mark.parametrize(("age", "alarms"), [(timedelta(days=2900), 0), (timedelta(minutes=5), 1)])
-def test_silence_follows_a_file_only_if_it_reached_up_to_the_present(press, people, age, alarms):
-    store(people.analyst, press.stream, Rows.of([as_micros(timezone.now() - age)], press.values(1)), "IMP-1")
+def test_silence_follows_a_file_only_if_it_reached_up_to_the_present(press, load, age, alarms):
+    variable = press.stream.variables.earliest("pk").name
+    load(
+        "observations", f"time,{variable}\n{(timezone.now() - age).isoformat()},1\n", stream=press.stream.code
+    )
     catch_up(Watch.objects.all())
     assert bool(Stream.objects.get().heard_at) == bool(alarms)
     Stream.objects.update(heard_at=timezone.now() - timedelta(minutes=61))
