@@ -9,6 +9,7 @@ def test_only_long_jobs_go_to_the_queue_for_long_tasks():
     }
     assert long == {
         "fit",
+        "prepare_document",
         "run_import",
         "sweep_imports",
         "run_recheck",
