@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from harness.fixtures.cases import Cases
 from tests.always.declaring import ASIDE, always, answers, drive, errand
 from tests.always.facts import changes, rows, signatures
 from tests.always.subjects.cases import another_day
@@ -25,7 +26,11 @@ def its_days(walk, record):
 
 
 @errand
-def a_management_review_is_held_and_corrected(walk):
+def an_action_is_linked_to_the_wrong_case_and_a_management_review_is_held_and_corrected(walk):
+    cases = Cases(walk.people)
+    right, wrong = (cases.investigating(by=walk.people.analyst) for _case in range(2))
+    action = cases.action(right, owner=walk.people.analyst)
+    walk.do("Nonconformance", wrong, "share-action", "unlink-action", action=action)
     minutes = {"attendees": "The heads of departments.", "conclusion": "The system is effective."}
     month = {
         "first_day": timezone.localdate() - timedelta(31),
