@@ -55,7 +55,8 @@ def no_form_was_accepted_yet(walk):
 def _queued(walk):
     """Return (queue, person, record) for whatever is shown to someone as theirs to do or sign."""
     queued = []
-    for user in walk.users:
+    # An administrator takes no part in a walk, but can be made the owner of a record.
+    for user in [*walk.users, *rows("User", username="admin")]:
         for waiting in work_of(user):
             if waiting.count and (queue := waiting.queue).group != Group.WATCH:
                 records = queue.narrow(queue.record_type().visible_to(user), user).order_by("pk")
