@@ -69,10 +69,12 @@ def kinds_of_page(reader: Reader) -> dict[str, str]:
 
 
 def compare(first: Reader, today: Reader) -> list[Timing]:
-    kinds = {kind: address for kind, address in kinds_of_page(first).items() if today.get(address)}
     timings = []
-    for kind, address in kinds.items():
-        for reader in (first, today):  # Each web thread has its own connection to Postgres.
+    for kind, address in kinds_of_page(first).items():
+        if not today.get(address):
+            print(f"Left out, since today's code has no such page for QA: {address}")
+            continue
+        for reader in (first, today):  # Postgres starts a process for each new connection.
             reader.processes = reader.system.processes()
         views = [[reader.milliseconds(address) for reader in (first, today)] for _view in range(VIEWS)]
         timings.append(Timing(kind, *map(statistics.median, zip(*views, strict=True))))

@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from apps.capa.models import Hypothesis, Nonconformance
 from apps.capa.models.nonconformance import FINDINGS, SERIOUS, severity
 from frame.records.models import AuditEntry, User
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 
 TABLE = Nonconformance._meta.db_table
 PLAN = Nonconformance.actions.through._meta.db_table

@@ -22,7 +22,7 @@ from frame.records.display import Badge, Link, value_of
 from frame.records.models import User
 from frame.records.refusals import Refused
 from frame.records.roles import QUALITY_STAFF
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 from frame.workflow import standing
 
 LISTED = 5

@@ -21,7 +21,7 @@ from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, value_of
 from frame.records.models import User
 from frame.records.roles import QUALITY_STAFF
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 from frame.workflow.standing import links, offered_on_list
 
 BATCH_COLUMNS = ["self", "status", "manufactured_on"]

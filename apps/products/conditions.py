@@ -13,7 +13,7 @@ from frame.records.models import User
 from frame.records.refusals import Refused
 from frame.registry import Hook
 from frame.site.current import active
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 from frame.workflow.conditions import NoneOf, Obstacle, afresh, shared
 
 Status = Batch.Status

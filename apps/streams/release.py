@@ -13,7 +13,7 @@ from apps.products.conditions import Blocker, ReleaseCondition
 from apps.products.models import Batch
 from apps.streams.models import AffectedBatch, BatchPoint, BatchSpan, Monitor, Observation, Point, Watch
 from frame.model_versions.models import ModelVersion
-from frame.site.statements import Among, Kept
+from frame.site.kept_rows import Among, Kept
 
 Gap = tuple[int, float]
 """What came after the first number, up to the second, was judged by no version of a monitor."""

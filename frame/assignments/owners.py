@@ -17,7 +17,7 @@ from frame.records.acting import save, service
 from frame.records.models import User
 from frame.records.refusals import Refused
 from frame.registry import Hook
-from frame.site.statements import Among, Kept
+from frame.site.kept_rows import Among, Kept
 from frame.workflow.steps import Step, step_named
 from frame.workflow.workflows import Workflow
 

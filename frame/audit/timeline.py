@@ -14,7 +14,7 @@ from frame.audit.finding import is_correction
 from frame.records.display import labelled, plain
 from frame.records.models import AuditEntry, Listed, Record, Signature, StoredFile, User
 from frame.records.models.base import models_by_table
-from frame.site.statements import Among, Kept
+from frame.site.kept_rows import Among, Kept
 
 Names = dict[tuple[type[models.Model], Any], str]
 BOOKKEEPING = {"id", "record_table", "record_id"}

@@ -26,7 +26,7 @@ from frame.records.acting import require
 from frame.records.display import Link
 from frame.records.models import Record, Signature, User
 from frame.records.roles import PEOPLE, QUALITY_STAFF, Role
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 from frame.workflow.standing import links
 
 LATEST = 10
@@ -71,7 +71,7 @@ def flags(document: IssuedDocument, user: User) -> Panel | None:
 @panel(IssuedDocument)
 def signature_of_issue(document: IssuedDocument, user: User) -> Panel | None:
     """The signature is on the record, and names the document's number."""
-    return signatures_table(Signature.of(document.record).filter(reason=document.number))
+    return signatures_table(Signature.of(document.record).filter(reason=document.number).defer("snapshot"))
 
 
 @page("documents/issued-document-file/<int:pk>/", "issued_document_file", QUALITY_STAFF)

@@ -25,8 +25,8 @@ from frame.pages.every_row import every_row
 from frame.pages.exports import export
 from frame.pages.page import Request, render_page
 from frame.records.display import Link, plain
+from frame.site.kept_rows import Kept
 from frame.site.models import SavedView
-from frame.site.statements import Kept
 from frame.workflow.standing import offered_on_list
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from frame.pages.columns import with_relations
 from frame.records.display import Link, label_of, value_of
 from frame.records.models import Attachment, Comment, Listed, Record, Signature, User
 from frame.registry import Hook, register
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 from frame.workflow.standing import Standing
 
 MAX_ROWS = 100
@@ -153,19 +153,12 @@ def _evidence(record: Record) -> list[Panel | None]:
             [_("Comment"), _("By"), _("Time")],
             ([row.text, str(row.user), row.at] for row in kept_about(Comment, record).then(_with_user)),
         ),
-        _signed(kept_about(Signature, record).then(_signature_values)),
+        signatures_table(kept_about(Signature, record).then(lambda rows: rows.defer("snapshot"))),
     ]
 
 
-def signatures_table(signatures: models.QuerySet[Signature]) -> Panel | None:
-    return _signed(_signature_values(signatures))
-
-
-def _signature_values(signatures: models.QuerySet[Signature]) -> Any:
-    return signatures.values_list("meaning", "full_name", "at", "reason")
-
-
-def _signed(rows: Iterable[Sequence[Any]]) -> Panel | None:
+def signatures_table(signatures: Iterable[Signature]) -> Panel | None:
+    rows = ([each.meaning, each.full_name, each.at, each.reason] for each in signatures)
     return table(_("Signatures"), [_("Meaning"), _("Signed by"), _("Time"), _("Reason")], rows)
 
 

@@ -25,7 +25,7 @@ from frame.records.models import AuditEntry, Listed, Record, User
 from frame.registry import register
 from frame.site.current import site
 from frame.site.fields import fields_of, holding, site_facts, site_filters
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 from frame.workflow.filters import queue_filters
 from frame.workflow.standing import Offer, Standing
 from frame.workflow.steps import steps_of

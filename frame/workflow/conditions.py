@@ -13,7 +13,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from frame.records.models import Listed, User
-from frame.site.statements import ANY_ID, Kept, count_each, statement
+from frame.site.kept_rows import Kept
+from frame.site.statements import ANY_ID, count_each, statement
 
 T = TypeVar("T")
 MOST_NAMED = 100

@@ -75,7 +75,7 @@ from frame.registry import Listener as Listener
 from frame.registry import register as register
 from frame.setup.access import title_of as title_of
 from frame.site.current import active as active
-from frame.site.statements import Kept as Kept
+from frame.site.kept_rows import Kept as Kept
 from frame.workflow.approval import Approvable as Approvable
 from frame.workflow.approval import DraftChanging as DraftChanging
 from frame.workflow.approval import approval_steps as approval_steps

@@ -4,7 +4,7 @@ from apps.capa.models import Action
 from apps.products.models import Batch
 from frame.pages.panels import Panel, panel, records_table
 from frame.records.models import User
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 
 
 @panel(Batch, 9)

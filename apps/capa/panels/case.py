@@ -12,7 +12,7 @@ from apps.products.models import Batch
 from frame.pages.panels import Panel, panel, records_table, table
 from frame.records.display import Badge, Link, label_of, value_of
 from frame.records.models import User
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 from frame.workflow import standing
 from frame.workflow.steps import step_named
 

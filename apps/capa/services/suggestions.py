@@ -25,7 +25,7 @@ from frame.records.acting import service
 from frame.records.background import enqueue
 from frame.records.models import User
 from frame.records.tables import insert_all
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 
 Outcome = SuggestionOutcome.Outcome
 PER_TASK = 50

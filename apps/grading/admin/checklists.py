@@ -14,7 +14,7 @@ from frame.pages.panels import Panel, panel, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link
 from frame.records.models import User
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 
 LATEST = 20
 

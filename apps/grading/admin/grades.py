@@ -20,7 +20,7 @@ from frame.pages.panels import MAX_ROWS, Panel, panel, records_table, table
 from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link
 from frame.records.models import User
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 from frame.workflow.steps import step_named
 
 ADVICE = _("A prediction is a model's advice. It never changes a verdict, and does not block release.")

@@ -26,7 +26,7 @@ from frame.records.display import Badge, Link, value_of
 from frame.records.filtering import ConditionFilter
 from frame.records.models import Signature, User
 from frame.records.roles import Role
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 
 
 @admin.register(InspectionCard)

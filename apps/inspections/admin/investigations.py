@@ -19,7 +19,7 @@ from frame.pages.page import Menu
 from frame.pages.panels import Panel, panel, records_table, table
 from frame.records.filtering import ConditionFilter
 from frame.records.models import User
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 
 SUMMARY = ["self", "characteristic", "reported", "status", "conclusion"]
 

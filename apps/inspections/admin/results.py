@@ -24,7 +24,7 @@ from frame.pages.record_admin import RecordAdmin
 from frame.records.display import Badge, Link, plain
 from frame.records.models import User
 from frame.records.roles import Role
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 
 CORRECTED, INVALIDATED = Badge(_("Corrected"), "plain"), Badge(_("Invalidated"), "plain")
 WITHDRAWN_BADGE = Badge(_("Withdrawn"), "plain")

@@ -13,7 +13,7 @@ from frame.phrases import Phrase
 from frame.records.forms import ReasonForm
 from frame.records.models import User
 from frame.records.roles import Role
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, Sifted, own_work
 from frame.workflow.queues import Group, Queue, Watch
 from frame.workflow.steps import Step, step_named

@@ -21,7 +21,7 @@ from apps.inspections.models import InspectionCard, Result
 from frame.records.models import User
 from frame.records.roles import Role
 from frame.records.subqueries import has_any
-from frame.site.statements import Among
+from frame.site.kept_rows import Among
 from frame.workflow.conditions import Check, Obstacle, Sifted, shared
 from frame.workflow.steps import step_named
 

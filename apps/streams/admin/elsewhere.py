@@ -13,7 +13,7 @@ from apps.streams.summaries import FIGURES, numbers_of, of_span
 from frame.pages.panels import MAX_ROWS, Panel, panel, records_table, table
 from frame.records.display import Link
 from frame.records.models import User
-from frame.site.statements import Kept
+from frame.site.kept_rows import Kept
 
 MAX_SUMMED_READINGS = 2_000_000
 SUMMED_VARIABLES = 30

@@ -6,7 +6,7 @@ from django.db.models import F
 from frame.records.models import User
 from frame.records.roles import Role
 from frame.site.current import held_site
-from frame.site.statements import Among, Kept
+from frame.site.kept_rows import Among, Kept
 
 
 @pytest.fixture(autouse=True)
