@@ -65,13 +65,17 @@ def envelope(owner: Owner, positions: Sequence[int], start: int, end: int) -> En
 
 
 def _finer(blocks: str, size: int, parts: str, number: str) -> str:
-    """Return SQL for the `parts` of each block that is not narrow, and for those after the last block."""
+    """Return SQL for the `parts` of each block that is not narrow, and for those after the last block.
+
+    The order makes Postgres use the index by number, even for a stream of which it has no statistics yet.
+    """
     return f"""
         SELECT inside.* FROM (
             SELECT last_number AS top FROM ({blocks}) AS block
             WHERE last_at >= %(start)s AND first_at <= %(end)s AND NOT ({_IS_NARROW})
-        ) AS wide, LATERAL ({parts} AND {number} > top - {size} AND {number} <= top OFFSET 0) AS inside
-        UNION ALL ({parts} AND {number} > %(count)s / {size} * {size} OFFSET 0)
+        ) AS wide,
+        LATERAL ({parts} AND {number} > top - {size} AND {number} <= top ORDER BY {number} OFFSET 0) AS inside
+        UNION ALL ({parts} AND {number} > %(count)s / {size} * {size} ORDER BY {number} OFFSET 0)
     """
 
 

@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
+from django.db import connection
 
+from apps.streams.services.deliveries import store
+from apps.streams.services.streams import create_stream
 from apps.streams.storage.copying import as_micros
+from apps.streams.storage.rows import Rows
 from apps.streams.storage.thinning import envelope
+from frame.records.acting import acting
+from frame.records.tables import select
 from harness.fixtures.process import INTERVAL, START
 
 COUNT = 10_000
@@ -33,3 +39,21 @@ def test_thinning_keeps_every_spike_at_its_time_in_any_period(press, monkeypatch
         is_then = (columns.first_at <= at) & (at <= columns.last_at)
         is_drawn = is_then & (columns.lowest[:, 0] <= value) & (value <= columns.highest[:, 0])
         assert is_drawn.any(axis=1).all()
+
+
+def rows_read():
+    return select("SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables")[0][0]
+
+
+@pytest.mark.parametrize("shown", [200_000, 2_000])
+def test_a_chart_reads_few_rows_of_a_stream_that_postgres_has_no_statistics_of(press, people, shown):
+    press.send(press.values(20_000), judged=False)
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE streams_observation, streams_block")
+    stream = create_stream(people.analyst, code="NEW", name="New", variables=[{"name": "force"}])
+    times = as_micros(START) + np.arange(200_000) * 10**6
+    with acting(people.analyst):
+        store(people.analyst, stream, Rows.of(times, np.ones((len(times), 1))))
+    before = rows_read()
+    assert len(envelope(stream, [0], int(times[0]), int(times[shown - 1])).first_at) > 500
+    assert rows_read() - before < 10_000
