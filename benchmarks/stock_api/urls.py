@@ -7,6 +7,7 @@ from rest_framework.permissions import IsAuthenticated
 from simple_history.utils import bulk_create_with_history
 
 from benchmarks.stock_api.models import PlainObservation, PlainResult, ResultWithHistory
+from frame.api.parsing import BodyLimit
 from qms.urls import urlpatterns as of_the_product
 
 
@@ -46,6 +47,11 @@ class PlainObservationSerializer(serializers.ModelSerializer):
 
 class PlainObservations(PlainResults):
     serializer_class = PlainObservationSerializer
+
+    def post(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        return self.create(request)
+
+    post.limit = BodyLimit(16, values=1_000_000)  # type: ignore[attr-defined]
 
 
 urlpatterns = [
