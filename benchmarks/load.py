@@ -1,41 +1,25 @@
 """One web process under the heaviest lawful calls, and under several kinds of load at once.
 
 `python -m benchmarks.load 0.1` runs it at a tenth of the size. It is cut off if the web process passes the cap on
-memory, or the run that on time. It fails if a call takes more than 500 MB, or waits a second for an import's lock.
+memory, or the run that on time. It fails if a call takes more than 500 MB, or waits a second for a lock of an
+import or a withdrawal.
 """
 
 import io
 import json
 import signal
-import socket
 import sys
-import time
 import zipfile
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from datetime import UTC, datetime, timedelta
 
-import requests
 from PIL import Image
 from xlsxwriter import Workbook
 
-from benchmarks.loaded_site import GOAL_MB, SET_UP, Site
-from benchmarks.tables import print_heading, print_row
+from benchmarks.beside_imports import beside_imports
+from benchmarks.loaded_site import GOAL_MB, SET_UP, Site, moments
+from benchmarks.tables import print_heading
 from harness.running_system import RunningSystem
 
 CAP_SECONDS = 1800
-WAITING_FOR_AN_IMPORT = """
-    SELECT coalesce(max(extract(epoch FROM clock_timestamp() - waitstart)), 0)::float FROM pg_locks
-    WHERE NOT granted
-        AND pg_blocking_pids(pid) && ARRAY(SELECT pid FROM pg_stat_activity WHERE application_name LIKE 'qms import%')
-"""
-
-
-def moments(count: int) -> list[str]:
-    """Return a time for each second, from yesterday backwards."""
-    end = datetime.now(UTC).replace(microsecond=0) - timedelta(days=1)
-    return [(end - timedelta(seconds=ago)).isoformat() for ago in range(count)]
 
 
 def workbook_with(part: str, before: bytes, filling: bytes, megabytes: float) -> bytes:
@@ -133,68 +117,6 @@ def long_lists(site: Site, cases: int) -> None:
         "their trail": "audit-trail/?",
     }.items():
         site.measure(f"The API's largest page of {work}", 200, site.call, f"{path}limit=1000", "qa")
-
-
-def beside_imports(site: Site, share: float) -> float:
-    """Return the longest time for which any call was seen waiting for a lock of an import."""
-    site.add_stream("PRESS", ["force"])
-    result = {"product": "P", "batch": "OTHER-LOT", "characteristic": "assay", "value": "99.5"}
-
-    def now() -> str:
-        return datetime.now(UTC).isoformat()
-
-    calls: dict[str, Callable[[int], requests.Response]] = {
-        "Send to the same stream": lambda n: site.call(
-            "streams/PRESS/observations/", json={"variables": ["force"], "times": [now()], "values": [[1]]}
-        ),
-        "Open a page": lambda n: site.page("products/product/"),
-        "Report a nonconformance": lambda n: site.call(
-            "nonconformances/", json={"title": f"Torn foil {n}", "description": "At the sealing station."}
-        ),
-        "Add a lot to a batch, or take it away": lambda n: site.call(
-            "batches/P:EDITED/edit/", "qa", json={"lots": ["P:OTHER-LOT"] * (n % 2), "reason": "Load"}
-        ),
-        "Send a result for that lot": lambda n: site.call(
-            "results/", json={"results": [result | {"external_id": str(n), "measured_at": now()}]}
-        ),
-    }
-    files = {
-        "observations": "stream,time,force\n"
-        + "".join(f"PRESS,{at},1.5\n" for at in moments(int(1_000_000 * share))),
-        "results": "product,batch,assay\n" + "".join(f"P,OLD{n},99.5\n" for n in range(int(10_000 * share))),
-    }
-    with ExitStack() as stalled, ThreadPoolExecutor(len(calls)) as clients, site.system.sql() as sql:
-        for _ in range(50):
-            stalled.enter_context(socket.create_connection(("127.0.0.1", site.system.port))).send(b"GET / HT")
-        numbers = [
-            site.upload(kind, "old.csv", text, history_from="Old system", then="import").json()["number"]
-            for kind, text in files.items()
-        ]
-        is_importing, longest_lock = True, 0.0
-
-        def repeat(call: Callable[[int], requests.Response]) -> list[requests.Response]:
-            answers: list[requests.Response] = []
-            while is_importing or len(answers) < 40:
-                answers.append(call(len(answers)))
-                time.sleep(0.4)
-            return answers
-
-        answered = clients.map(repeat, calls.values())
-        try:
-            while sql.execute("SELECT FROM files_import WHERE status IN ('waiting', 'running')").rowcount:
-                longest_lock = max(longest_lock, *sql.execute(WAITING_FOR_AN_IMPORT).fetchone())
-                time.sleep(0.05)
-        finally:
-            is_importing = False
-    assert [site.call(f"imports/{number}/").json()["status"] for number in numbers] == ["imported"] * 2
-    title = f"Beside 50 stalled clients, and imports of {1e6 * share:,.0f} observations and {1e4 * share:,.0f} batches"
-    print_heading(title, "Call", "Calls", "Statuses", "Longest answer, s")
-    for work, answers in zip(calls, answered, strict=True):
-        longest = max(each.elapsed for each in answers).total_seconds()
-        print_row(work, len(answers), sorted({each.status_code for each in answers}), f"{longest:.2f}")
-        assert all(each.ok for each in answers), work
-    print(f"\nThe longest wait for a lock of an import, looked for 20 times a second: {longest_lock:.2f} s.")
-    return longest_lock
 
 
 def main(share: float = 1) -> None:

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,12 @@ for start in range(0, {wordy}, 100):
 found |= dict(qa=people.token(people.qa), analyst=people.token(people.analyst), texts=list(texts))
 print(json.dumps(found | dict(session=pages.cookies["sessionid"].value)))
 """
+
+
+def moments(count: int) -> list[str]:
+    """Return a time for each second, from yesterday backwards."""
+    end = datetime.now(UTC).replace(microsecond=0) - timedelta(days=1)
+    return [(end - timedelta(seconds=ago)).isoformat() for ago in range(count)]
 
 
 class Site:

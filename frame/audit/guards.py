@@ -53,7 +53,7 @@ def install_guards(using: str, **kwargs: Any) -> None:
 
 def _audit_triggers(model: Any) -> Iterator[str]:
     left_out = ",".join(model._meta.get_field(name).column for name in getattr(model, "unaudited", ()))
-    owner_table, owner_column = _owner(model)
+    owner_table, owner_column = owner_of(model)
     for operation, transition in TRANSITIONS.items():
         yield (
             f"CREATE OR REPLACE TRIGGER qms_audit_{operation} AFTER {operation} ON {model._meta.db_table} "
@@ -62,7 +62,8 @@ def _audit_triggers(model: Any) -> Iterator[str]:
         )
 
 
-def _owner(model: Any) -> tuple[str, str]:
+def owner_of(model: Any) -> tuple[str, str]:
+    """Return the table of the record that a row is part of, unless the row says so, and the column with its id."""
     if issubclass(model, Attached) and not getattr(model, "part_of", ""):
         return "", "record_id"
     if model._meta.auto_created:

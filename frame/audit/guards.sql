@@ -7,14 +7,14 @@ BEGIN
         USING ERRCODE = 'restrict_violation';
 END $$;
 
--- The one way in which a record leaves its table: its import, named in qms.withdrawing, was withdrawn under a signature.
+-- The one way in which a record leaves its table: its import, named in qms.withdrawing, is being withdrawn under a signature.
 -- The argument says whether the trail holds the table's rows. The hashes of their deliveries guard the others.
 CREATE OR REPLACE FUNCTION qms_only_withdrawn() RETURNS trigger LANGUAGE plpgsql SET jit = off AS $$
 DECLARE
     import_number text := current_setting('qms.withdrawing', true);
     is_allowed boolean := TG_TABLE_NAME <> 'records_signature' AND EXISTS (
         SELECT FROM files_import JOIN records_signature ON (record_table, record_id) = ('files_import', files_import.id)
-        WHERE number = import_number AND status = 'withdrawn' AND withdrawal = '{}' AND code = 'import.withdrawn'
+        WHERE number = import_number AND status = 'undoing' AND code = 'import.withdrawn'
     );
 BEGIN
     IF is_allowed AND TG_ARGV[0]::boolean THEN

@@ -12,7 +12,7 @@ from frame.audit.timeline import tell
 from frame.imports import progress
 from frame.imports.kinds import Kind, kinds
 from frame.imports.mapping import ReadingForm
-from frame.imports.models import PENDING, Import, Mapped, SavedMapping, Status
+from frame.imports.models import LOADED, PENDING, Import, Mapped, SavedMapping, Status
 from frame.pages.page import Menu, Request, Section, download, page, render_page
 from frame.pages.panels import Panel, panel, table
 from frame.pages.record_admin import RecordAdmin
@@ -102,9 +102,12 @@ def progress_bar(record: Import, user: User) -> Panel | None:
     context = {
         "url": record.url("progress"),
         "percent": progress.percent_done(record.pk),
-        "is_waiting": record.status == Status.WAITING,
+        "is_waiting": record.status != Status.RUNNING and not record.attempts,
     }
-    return Panel(_("Dry run") if record.is_dry_run else _("Importing"), "files/progress.html", context)
+    work = _("Dry run") if record.is_dry_run else _("Importing")
+    return Panel(
+        _("Withdrawing") if record.status == Status.UNDOING else work, "files/progress.html", context
+    )
 
 
 @panel(Import, -20)
@@ -113,6 +116,8 @@ def problems(record: Import, user: User) -> Panel | None:
     headings = [_("Row"), _("Column"), _("Cause")]
     if record.status == Status.DRAFT:
         return table(_("To settle first"), headings, rows)
+    if record.status in LOADED:
+        return table(_("Why it was not withdrawn"), [_("Cause")], (row[2:] for row in rows))
     advice = _("Nothing was imported. Correct the mapping, or correct the file and upload it again.")
     return table(_("Problems"), headings, rows, help=advice)
 

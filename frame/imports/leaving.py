@@ -4,6 +4,7 @@ The rows that it added leave their tables, and the trail keeps each one whole. S
 know of withdrawn rows, and the corrected file can use the same identifiers.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +16,8 @@ from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext as _
 from pydantic_core import to_json
 
-from frame.audit.guards import audited_models
+from frame.audit.guards import audited_models, owner_of
+from frame.imports import progress
 from frame.imports.models import Import
 from frame.records.models import Attached, AuditEntry, Notice, Signature, User
 from frame.records.models.base import models_by_table
@@ -45,6 +47,18 @@ class OnWithdrawal(Hook):
     before_removal: Callable[["Leaving"], None] = lambda leaving: None
     finish: Callable[["Leaving"], None] = lambda leaving: None
     """Work out again what follows from the records that remain."""
+    busy: Callable[[], Iterable[QuerySet[Any]]] = lambda: ()
+    """The records that `prepare` would lock and others want. All the above is done once more, last, for those."""
+
+
+def _pointers(target: Any, models: Iterable[Any]) -> Iterator[tuple[QuerySet[Any], str]]:
+    """Yield, for each way in which one of `models` can point at `target`, its rows and their column."""
+    for model in models:
+        for field in model._meta.concrete_fields:
+            if field.related_model is target:
+                yield model._base_manager.all(), field.attname
+        if issubclass(model, Attached) and model is not Notice:
+            yield model._base_manager.filter(record_table=target._meta.db_table), "record_id"
 
 
 class Leaving:
@@ -53,6 +67,8 @@ class Leaving:
     def __init__(self, user: User, record: Import) -> None:
         self.user, self.record = user, record
         self.window = {"first": record.first_entry, "last": record.last_entry, "number": record.number}
+        self.endings: list[Callable[[], None]] = []
+        """Called after all else. For brief work under a lock that others need all the time."""
 
     def rows(self, model: Any) -> QuerySet[Any]:
         """Return those of a model that are to leave."""
@@ -71,11 +87,11 @@ class Leaving:
         )
 
     def keep(self, rows: QuerySet[Any]) -> None:
-        self._keep(rows.model, list(rows.values_list("pk", flat=True)))
+        self._mark(rows.model, rows.values_list("pk", flat=True), "leaves = false")
 
-    def _keep(self, model: Any, ids: list[int]) -> None:
-        statement = "UPDATE leaving SET leaves = false WHERE tab = %(table)s AND id = ANY (%(ids)s::bigint[])"
-        self._run(statement, table=model._meta.db_table, ids=ids)
+    def _mark(self, model: Any, ids: Iterable[int], change: str) -> None:
+        statement = f"UPDATE leaving SET {change} WHERE tab = %(table)s AND id = ANY (%(ids)s::bigint[])"
+        self._run(statement, table=model._meta.db_table, ids=list(ids))
 
     def signed_since(self, rows: QuerySet[Any]) -> Iterator[str]:
         signatures = Signature.objects.filter(
@@ -95,10 +111,22 @@ class Leaving:
     def undo(self) -> dict[str, dict[str, int]]:
         """Remove the rows, or refuse. Return how many of each table left, and how many stayed as others use them."""
         self._gather()
-        added, hooks = self._counts(), OnWithdrawal.all()
+        added, changes = self._counts(), self._postpone_the_busy()
+        progress.report(self.record.pk, "read", 0, 1)
+        left = self._undo_rows([pk for pk, is_last in changes if not is_last])
+        if self._run("TRUNCATE leaving; INSERT INTO leaving TABLE postponed"):
+            self._run("ANALYZE leaving")
+            left += self._undo_rows([pk for pk, is_last in changes if is_last])
+        for ending in self.endings:
+            ending()
+        self._run("DROP TABLE leaving, postponed; SELECT set_config('qms.withdrawing', '', true)")
+        return {"left": dict(left), "stayed": dict(added - left)}
+
+    def _undo_rows(self, changes: list[int]) -> Counter[str]:
+        hooks = OnWithdrawal.all()
         for hook in hooks:
             hook.prepare(self)
-        self._put_back()
+        self._put_back(changes)
         self._keep_what_is_used()
         self._take_parts_along()
         found = [*self._signatures(), *(each for hook in hooks for each in hook.obstacles(self))]
@@ -107,14 +135,12 @@ class Leaving:
         for hook in hooks:
             hook.before_removal(self)
         left = self._counts()
+        progress.report(self.record.pk, "load", 1, 3)
         self._remove(left)
         for hook in hooks:
             hook.finish(self)
-        self._run("DROP TABLE leaving; SELECT set_config('qms.withdrawing', '', true)")
-        stayed = {
-            table: count - left.get(table, 0) for table, count in added.items() if count > left.get(table, 0)
-        }
-        return {"left": left, "stayed": stayed}
+        connection.check_constraints()  # At the commit, they would be checked under the last locks.
+        return left
 
     def _among(self, model: Any, condition: str) -> QuerySet[Any]:
         ids = RawSQL(f"SELECT id FROM leaving WHERE tab = %s AND {condition}", [model._meta.db_table])
@@ -126,13 +152,16 @@ class Leaving:
                 cursor.execute(part, self.window | values)
             return cursor.fetchall() if cursor.description else cursor.rowcount
 
-    def _counts(self) -> dict[str, int]:
-        return dict(self._run("SELECT tab, count(*) FROM leaving WHERE leaves GROUP BY tab ORDER BY tab"))
+    def _counts(self) -> Counter[str]:
+        return Counter(
+            dict(self._run("SELECT tab, count(*) FROM leaving WHERE leaves GROUP BY tab ORDER BY tab"))
+        )
 
     def _gather(self) -> None:
         self._run(
             "SELECT set_config('qms.withdrawing', %(number)s, true);"
-            "CREATE TEMPORARY TABLE leaving (tab text, id bigint, leaves bool, PRIMARY KEY (tab, id)) ON COMMIT DROP;"
+            "CREATE TEMPORARY TABLE leaving "
+            '(tab text COLLATE "C", id bigint, leaves bool, is_last bool, PRIMARY KEY (tab, id)) ON COMMIT DROP;'
             f"INSERT INTO leaving SELECT table_name, row_id, true FROM {_OWN_ENTRIES} AND operation = 'INSERT' "
             "ON CONFLICT DO NOTHING;"
             f"INSERT INTO leaving SELECT table_name, row_id, false FROM {_OWN_ENTRIES} ON CONFLICT DO NOTHING;"
@@ -149,15 +178,43 @@ class Leaving:
         tables = self._run(f"SELECT DISTINCT tab FROM leaving WHERE {condition}")
         return [models_by_table()[table] for (table,) in tables]
 
-    def _put_back(self) -> None:
-        """Undo what the import changed in, or took from, records that were there before it."""
-        derived = [shared.model._meta.db_table for shared in Shared.all() if shared.is_derived]
-        entries = self._run(
-            f"SELECT id FROM {_OWN_ENTRIES} AND operation <> 'INSERT' AND table_name <> ALL (%(derived)s::text[]) "
-            "AND (table_name, row_id) NOT IN (SELECT tab, id FROM leaving WHERE leaves)",
-            derived=derived,
+    def _postpone_the_busy(self) -> list[tuple[int, bool]]:
+        """Move the busy records to `postponed`, with their parts and the leaving rows that any of these point at.
+
+        Return the entries that changed records which were there before the import, and whether each is postponed.
+        """
+
+        def postpone(rows: QuerySet[Any]) -> None:
+            self._mark(rows.model, rows.values_list("pk", flat=True), "is_last = true")
+
+        for rows in (rows for hook in OnWithdrawal.all() for rows in hook.busy()):
+            postpone(rows)
+        models, before = self._models(), 0
+        while (count := self._run("SELECT count(*) FROM leaving WHERE is_last")[0][0]) > before:
+            before = count
+            for target in models:
+                for rows, column in _pointers(target, models):
+                    last = rows & self._among(rows.model, "is_last")
+                    postpone(self.rows(target).filter(pk__in=last.values(column)))
+                    if owner_of(rows.model)[1] == column:
+                        postpone(
+                            rows.filter(**{f"{column}__in": self._among(target, "is_last").values("pk")})
+                        )
+        changes = self._run(
+            f"SELECT entry.id, is_last IS TRUE FROM (SELECT * FROM {_OWN_ENTRIES}) AS entry "
+            "JOIN leaving ON (tab, leaving.id) = (table_name, row_id) "
+            "WHERE operation <> 'INSERT' AND NOT leaves AND tab <> ALL (%(derived)s::text[])",
+            derived=[shared.model._meta.db_table for shared in Shared.all() if shared.is_derived],
         )
-        for entry in AuditEntry.objects.filter(pk__in=[pk for (pk,) in entries]).order_by("-pk").iterator():
+        self._run(
+            "CREATE TEMPORARY TABLE postponed ON COMMIT DROP AS SELECT * FROM leaving WHERE is_last;"
+            "DELETE FROM leaving WHERE is_last"
+        )
+        return list(changes)
+
+    def _put_back(self, entries: list[int]) -> None:
+        """Undo what the import changed in, or took from, records that were there before it."""
+        for entry in AuditEntry.objects.filter(pk__in=entries).order_by("-pk").iterator():
             table, columns = entry.table_name, ", ".join(f'"{column}"' for column in entry.old or ())
             before = f"SELECT {columns} FROM jsonb_populate_record(NULL::{table}, %(old)s)"
             statement = (
@@ -182,15 +239,10 @@ class Leaving:
     def _references(self, target: Any) -> Iterator[tuple[Any, str]]:
         """Yield, for each way to point at `target`, the rows that stay and point at a leaving one, and their column."""
         ids = self.rows(target).values("pk")
-        for model in apps.get_models(include_auto_created=True):
-            others = model._base_manager.all()
-            if model._meta.pk.name == "id":
-                others = others.exclude(pk__in=self.rows(model).values("pk"))
-            for field in model._meta.concrete_fields:
-                if field.related_model is target:
-                    yield others.filter(**{f"{field.attname}__in": ids}), field.attname
-            if issubclass(model, Attached) and model is not Notice:
-                yield others.filter(record_table=target._meta.db_table, record_id__in=ids), "record_id"
+        for others, column in _pointers(target, apps.get_models(include_auto_created=True)):
+            if others.model._meta.pk.name == "id":
+                others = others.exclude(pk__in=self.rows(others.model).values("pk"))
+            yield others.filter(**{f"{column}__in": ids}), column
 
     def _keep_what_is_used(self) -> None:
         shared, has_kept = {each.model for each in Shared.all()}, True
@@ -199,7 +251,7 @@ class Leaving:
             for model in shared.intersection(self._models("leaves")):
                 for others, column in self._references(model):
                     if ids := list(others.order_by().values_list(column, flat=True).distinct()):
-                        self._keep(model, ids)
+                        self._mark(model, ids, "leaves = false")
                         has_kept = True
 
     def _take_parts_along(self) -> None:

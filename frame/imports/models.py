@@ -59,6 +59,7 @@ class Status(models.TextChoices):
     RECONCILED = "reconciled", _("Reconciled")
     REPEAT = "repeat", _("Imported before")
     CANCELLED = "cancelled", _("Cancelled")
+    UNDOING = "undoing", _("Being withdrawn")
     WITHDRAWN = "withdrawn", _("Withdrawn")
 
 
@@ -71,8 +72,12 @@ class Then(models.TextChoices):
 
 
 OPEN = (Status.DRAFT, Status.CHECKED, Status.REFUSED)
-PENDING = (Status.WAITING, Status.RUNNING)
-LOADED = (Status.IMPORTED, Status.RECONCILED)
+PENDING = (Status.WAITING, Status.RUNNING, Status.UNDOING)
+LOADED = (Status.IMPORTED, Status.RECONCILED, Status.UNDOING)
+
+
+def _changes_more_than(columns: str) -> str:
+    return f"to_jsonb(OLD) - '{{{columns}}}'::text[] <> to_jsonb(NEW) - '{{{columns}}}'::text[]"
 
 
 class Import(Mapped):
@@ -152,12 +157,10 @@ class Import(Mapped):
                 name="finished_import_is_locked",
                 operation=pgtrigger.Update,
                 condition=pgtrigger.Condition(
-                    "OLD.status IN ('reconciled', 'repeat', 'cancelled') OR (OLD.status = 'imported' AND ("
-                    "NEW.status NOT IN ('reconciled', 'withdrawn') OR "
-                    "to_jsonb(OLD) - '{status,rows_in_source,explanation}'::text[] <> "
-                    "to_jsonb(NEW) - '{status,rows_in_source,explanation}'::text[])) OR "
-                    "(OLD.status = 'withdrawn' AND (OLD.withdrawal <> '{}' OR "
-                    "to_jsonb(OLD) - 'withdrawal' <> to_jsonb(NEW) - 'withdrawal'))"
+                    "OLD.status IN ('reconciled', 'repeat', 'cancelled', 'withdrawn') OR "
+                    "(OLD.status = 'imported' AND (NEW.status NOT IN ('reconciled', 'undoing') OR "
+                    f"{_changes_more_than('status,attempts,problems,rows_in_source,explanation')})) OR "
+                    f"(OLD.status = 'undoing' AND {_changes_more_than('status,attempts,problems,withdrawal')})"
                 ),
             )
         ]
@@ -225,6 +228,11 @@ class Import(Mapped):
     @property
     def is_locked(self) -> bool:
         return self.status in (Status.RECONCILED, Status.WITHDRAWN)
+
+    def signed_content(self) -> dict[str, Any]:
+        """A withdrawal is signed before a worker carries it out, which changes nothing else that was signed."""
+        content = super().signed_content()
+        return content | {"status": Status.UNDOING.value} if self.status == Status.WITHDRAWN else content
 
     @property
     def awaits_reconciliation(self) -> bool:

@@ -8,7 +8,7 @@ from django.db.models import OuterRef, Subquery
 from django.utils.translation import gettext_lazy as _
 
 from frame.health.checks import WaitingWork
-from frame.imports.models import PENDING, Import, Status
+from frame.imports.models import PENDING, Import
 from frame.imports.services.running import run_pending
 from frame.records.background import only_one
 from frame.records.models import AuditEntry
@@ -25,18 +25,18 @@ def run_import(pk: int) -> None:
             if not is_ours:
                 continue
             run_pending(pk)
-        _start(Status.WAITING)
+        _start(attempts=0)
         return
 
 
 # On the same queue, so that it adds no copies while that queue's worker is busy.
 @shared_task(is_long=True, every=60)
 def sweep_imports() -> None:
-    _start(*PENDING)
+    _start()
 
 
-def _start(*statuses: str) -> None:
-    for pk in Import.objects.filter(status__in=statuses).order_by("pk").values_list("pk", flat=True):
+def _start(**which: int) -> None:
+    for pk in Import.objects.filter(status__in=PENDING, **which).order_by("pk").values_list("pk", flat=True):
         run_import.delay(pk)
 
 

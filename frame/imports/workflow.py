@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from frame.imports import forms
 from frame.imports.kinds import GraveCount, kinds
-from frame.imports.models import IMPORTERS, OPEN, PENDING, Import, SavedMapping, Status
+from frame.imports.models import IMPORTERS, OPEN, Import, SavedMapping, Status
 from frame.imports.services import preparing, reconciling, running, withdrawing
 from frame.records.forms import ReasonForm
 from frame.records.models import Signature, User
@@ -129,7 +129,7 @@ IMPORTS = Workflow(
         ),
         who=(Role.QA,),
         source=[Status.IMPORTED],
-        target=Status.WITHDRAWN,
+        target=Status.UNDOING,
         only_if=[IS_ON_THE_TRAIL],
         barred=[
             Must(
@@ -164,7 +164,9 @@ IMPORTS = Workflow(
     # A worker takes a waiting import. The command runs an open one itself.
     automatic=[
         (Status.WAITING, Status.RUNNING),
-        *((source, outcome) for source in (*OPEN, *PENDING) for outcome in OUTCOMES),
+        *((source, outcome) for source in (*OPEN, Status.WAITING, Status.RUNNING) for outcome in OUTCOMES),
+        (Status.UNDOING, Status.WITHDRAWN),
+        (Status.UNDOING, Status.IMPORTED),
     ],
 )
 MAPPINGS = Steps(

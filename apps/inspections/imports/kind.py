@@ -136,16 +136,13 @@ def load(job: Job, chunks: Chunks) -> None:
         propose_tests(job, spool.chunks())
     is_sound = not job.problems
     loader, facts = ResultLoader(job), BatchFacts(job)
-    # Nobody else can see a batch that the import registers. Those that others may wait for are locked last.
-    for is_known in (False, True):
-        if is_known:
-            spool.lock_batches()
+    for turn in spool.turns():
         problems = len(job.problems)
         if job.is_history or job.options["register_batches"] or job.headers.keys() & {*FACTS}:
-            for batches in spool.chunks([is_known]):
+            for batches in spool.chunks([turn]):
                 add_batches(job, batches)
         is_sound &= len(job.problems) == problems
-        for batches in spool.chunks([is_known]) if is_sound else ():
+        for batches in spool.chunks([turn]) if is_sound else ():
             add_lots(job, batches)
             loader.load(batches)
             facts.load(batches)

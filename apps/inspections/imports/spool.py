@@ -10,12 +10,16 @@ from typing import Any
 from django.db import connection
 
 from apps.products.models import Batch
+from frame.imports.giving_way import wanted
 from frame.imports.kinds import Chunk, Row
+from frame.records.tables import select
 
 CHUNK = 5000
 PACKED = 200
 """About so many values of one batch share a row of the table."""
 RowsByBatch = dict[str, list[Row]]
+TURNS = NEW, KNOWN, BUSY = range(3)
+"""The order of the batches, such that those which others may wait for are locked for the shortest time."""
 
 
 class Spool:
@@ -36,21 +40,20 @@ class Spool:
                             copy.write_row((code, rows[start][0], pickle.dumps(rows[start : start + step])))
             cursor.execute(
                 "CREATE TEMPORARY TABLE spool_known ON COMMIT DROP AS "
-                "SELECT id, code FROM products_batch WHERE code IN (SELECT code FROM spool); ANALYZE spool_known"
+                f"SELECT id, code, CASE WHEN id = ANY (%s::bigint[]) THEN {BUSY} ELSE {KNOWN} END AS turn "
+                "FROM products_batch WHERE code IN (SELECT code FROM spool); ANALYZE spool_known",
+                [Batch.with_ancestors(wanted(Batch))],
             )
 
-    def chunks(self, known: Collection[bool] = (False, True)) -> Iterator[RowsByBatch]:
-        """Yield some batches at a time. Only a batch with very many values is split.
-
-        `known` chooses them by whether they existed before the import.
-        """
+    def chunks(self, turns: Collection[int] = TURNS) -> Iterator[RowsByBatch]:
+        """Yield some batches at a time. Only a batch with very many values is split."""
         batches: RowsByBatch = {}
         size = 0
         with connection.chunked_cursor() as cursor:
             cursor.execute(
                 "SELECT spool.code, rows FROM spool LEFT JOIN spool_known ON spool_known.code = spool.code "
-                "WHERE (id IS NOT NULL) = ANY (%s) ORDER BY spool.code, line",
-                [list(known)],
+                f"WHERE coalesce(turn, {NEW}) = ANY (%s) ORDER BY spool.code, line",
+                [list(turns)],
             )
             for code, packed in cursor:
                 for row in map(Row._make, pickle.loads(packed)):
@@ -62,11 +65,13 @@ class Spool:
         if batches:
             yield batches
 
-    def lock_batches(self) -> None:
-        """Lock them all at once: chunk by chunk would not be in id order."""
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT id FROM spool_known")
-            Batch.lock_all(pk for (pk,) in cursor.fetchall())
+    def turns(self) -> Iterator[int]:
+        """Yield each turn that may have rows, once its batches are locked. Chunk by chunk would not be in id order."""
+        yield NEW  # Nobody else can see a batch that the import registers.
+        for turn, ids in select("SELECT turn, array_agg(id) FROM spool_known GROUP BY turn ORDER BY turn"):
+            connection.check_constraints()  # Those of the rows so far, or they would be checked under these locks.
+            Batch.lock_all(ids)
+            yield turn
 
     def close(self) -> None:
         with connection.cursor() as cursor:

@@ -1,8 +1,9 @@
 """Results leaving with a withdrawn import."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from apps.inspections.models import InspectionCard, ReportableResult, Result, Sample, TrendPoint
@@ -10,9 +11,16 @@ from apps.inspections.worksheets.loading import Worksheets
 from apps.inspections.worksheets.storing import store
 from apps.products import trends
 from apps.products.models import Batch, Characteristic
+from frame.imports.giving_way import wanted
 from frame.imports.leaving import MOST_NAMED, Leaving, OnWithdrawal, Shared
 
 BATCHES_AT_ONCE = 250
+
+
+def _busy() -> Iterator[QuerySet[Any]]:
+    yield Batch.objects.filter(pk__in=Batch.with_ancestors(wanted(Batch)))
+    yield Sample.objects.filter(pk__in=wanted(Sample))
+    yield InspectionCard.objects.filter(sample__in=wanted(Sample))
 
 
 def _prepare(leaving: Leaving) -> None:
@@ -58,5 +66,5 @@ def _judge_again(leaving: Leaving) -> None:
 
 WITHDRAWAL = (
     Shared(InspectionCard, is_derived=True),
-    OnWithdrawal(prepare=_prepare, obstacles=_later_results, finish=_judge_again),
+    OnWithdrawal(prepare=_prepare, obstacles=_later_results, finish=_judge_again, busy=_busy),
 )

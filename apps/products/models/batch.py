@@ -14,6 +14,7 @@ from apps.products.models.specification import Specification
 from frame.records.display import as_stored
 from frame.records.models import Attached, Record, User, content_of
 from frame.records.roles import Role
+from frame.records.tables import select
 from frame.records.trigrams import word_indexes
 
 _WITH_DESCENDANTS = """
@@ -181,6 +182,17 @@ class Batch(Record):
                 "ORDER BY id FOR NO KEY UPDATE",
                 [list(ids)],
             )
+
+    @staticmethod
+    def with_ancestors(ids: Iterable[int]) -> list[int]:
+        """Return the ids of all batches for which `lock_all` would lock one of these."""
+        statement = """
+            WITH RECURSIVE family (id) AS (
+                SELECT unnest(%s::bigint[])
+                UNION SELECT lot_id FROM family JOIN products_consumption ON batch_id = family.id
+            ) TABLE family
+        """
+        return [pk for (pk,) in select(statement, list(ids))]
 
     @staticmethod
     def descendants(ids: Iterable[int]) -> list[tuple[int, int]]:

@@ -18,13 +18,13 @@ from psycopg.errors import DeadlockDetected, LockNotAvailable, UniqueViolation
 from apps.streams.imports.counts import OBSERVATIONS_ADDED, OBSERVATIONS_LATE, OBSERVATIONS_STORED
 from apps.streams.models import Stream
 from apps.streams.services.clocks import reached
-from apps.streams.services.deliveries import ADD_SPANS, SPANS_AFTER, add_rows, extend_spans, publish
+from apps.streams.services.deliveries import ADD_SPANS, SPANS_BETWEEN, add_rows, extend_spans, publish
 from apps.streams.storage.copying import as_micros
 from apps.streams.storage.rows import LARGE_BLOCK, Rows, close_blocks
 from frame.imports.kinds import Job
 
 HEAD_STARTS = (1 << 16, 1 << 20, 1 << 22)
-"""How many numbers each try leaves to the senders. After the last, they have to wait."""
+"""How many numbers each try leaves to the senders. The last is followed by one under the stream's lock."""
 _IS_WAITED_FOR = """
     SELECT EXISTS (
         SELECT FROM pg_locks AS waiting JOIN pg_locks AS writing USING (pid)
@@ -108,7 +108,7 @@ def _store_ahead(
             first_on_time = stored.at[~stored.is_late][0]
         _give_way()
     with connection.cursor() as cursor:
-        cursor.execute(f"CREATE TEMPORARY TABLE spans AS {SPANS_AFTER}", [stream.pk, start])
+        cursor.execute(f"CREATE TEMPORARY TABLE spans AS {SPANS_BETWEEN}", [stream.pk, start, ahead.count])
         _lock(stream)
         is_now_late = first_on_time is not None and first_on_time < as_micros(reached(stream, timezone.now()))
         if is_now_late or stream.count > start or stream.withdrawn != ahead.withdrawn or prepare() != places:

@@ -29,10 +29,11 @@ _STORED = """
     SELECT at, digest, batch_id FROM streams_observation WHERE owner_id = %s
     AND at = ANY (ARRAY(SELECT timestamptz 'epoch' + unnest(%s::bigint[]) * interval '1 microsecond'))
 """
-SPANS_AFTER = """
+SPANS_BETWEEN = """
     SELECT owner_id, batch_id, min(at) AS first_at, max(at) AS last_at, min(number) AS first_number,
         max(number) AS last_number, count(*), count(*) FILTER (WHERE is_late) AS late
-    FROM streams_observation WHERE owner_id = %s AND number > %s AND batch_id <> 0 GROUP BY owner_id, batch_id
+    FROM streams_observation WHERE owner_id = %s AND number > %s AND number <= %s AND batch_id <> 0
+    GROUP BY owner_id, batch_id
 """
 ADD_SPANS = """
     INSERT INTO streams_batchspan AS span
@@ -81,7 +82,7 @@ def store(user: User, stream: Stream, rows: Rows) -> Receipt:
 
 def extend_spans(stream: Stream, after: int) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(ADD_SPANS.format(SPANS_AFTER), [stream.pk, after])
+        cursor.execute(ADD_SPANS.format(SPANS_BETWEEN), [stream.pk, after, stream.count])
 
 
 def publish(stream: Stream) -> None:

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
 from django.db import connection
-from django.db.models import F
+from django.db.models import F, Q, QuerySet
 
 from apps.streams.models import Block, Observation, Point, Stream, Watch
 from apps.streams.storage.copying import as_time, copy_in, copy_out
@@ -120,24 +121,30 @@ def redraw(watch: Watch, rows: Rows) -> None:
     kept = int(np.argmin([*is_same, False]))
     if kept < watch.count:
         Point.objects.filter(owner_id=watch.pk, number__gt=kept).delete()
-        Block.objects.filter(
-            record_table=Watch._meta.db_table, record_id=watch.pk, last_number__gt=kept
-        ).delete()
+        _blocks_of(watch).filter(last_number__gt=kept).delete()
         watch.count = kept
     if kept < len(rows):
         append(watch, rows[kept:])
 
 
 def remove(owner: Owner, first: int, last: int) -> None:
-    """Delete the rows with these numbers, which are not given out again, and draw their blocks from what is left."""
+    """Delete the rows with these numbers, which are not given out again. Then call `mend_blocks`, under the lock."""
     with connection.cursor() as cursor:
         statement = f"DELETE FROM {table_of(owner)} WHERE owner_id = %s AND number BETWEEN %s AND %s"
         cursor.execute(statement, [owner.pk, first, last])
-    blocks = Block.objects.filter(
-        record_table=owner._meta.db_table, record_id=owner.pk, last_number__gte=first
-    )
-    blocks.filter(last_number__gte=F("size") + first - 1, last_number__lte=last).delete()
-    for block in blocks.filter(last_number__lt=F("size") + last):
+    _blocks_of(owner).filter(last_number__gte=F("size") + first - 1, last_number__lte=last).delete()
+
+
+def _blocks_of(owner: Owner) -> QuerySet[Block]:
+    return Block.objects.filter(record_table=owner._meta.db_table, record_id=owner.pk)
+
+
+def mend_blocks(owner: Owner, first: int, last: int) -> None:
+    """Draw the blocks at both ends of the removed rows from what is left."""
+    ends = Q()
+    for size, number in product((SMALL_BLOCK, LARGE_BLOCK), (first, last)):
+        ends |= Q(size=size, last_number__range=(number, number + size - 1))
+    for block in _blocks_of(owner).filter(ends):
         if len(rows := numbered(owner, range(len(block.lowest)), block.last_number - block.size, block.size)):
             _draw(block, rows)
         else:

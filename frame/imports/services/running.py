@@ -16,12 +16,14 @@ from django.utils.translation import gettext as _
 
 from frame.audit.guards import audited_models
 from frame.imports import progress
+from frame.imports.giving_way import giving_way
 from frame.imports.kinds import MAX_PROBLEMS, Job, Kind, Problem, TooManyProblems, kinds
 from frame.imports.models import IMPORTERS, LOADED, PENDING, Import, Status, Then
 from frame.imports.reading.cells import Unreadable
 from frame.imports.reading.reader import Reader, open_table
 from frame.imports.services.preparing import on_disk, propose_mapping, upload_file
 from frame.imports.services.reconciling import TO_RECONCILE
+from frame.imports.services.withdrawing import carry_out_withdrawal, give_up_withdrawal
 from frame.notifications.outgoing import notify
 from frame.records.acting import acting, require, save, service, system_user
 from frame.records.background import collecting_seldom, enqueue
@@ -80,13 +82,27 @@ def _require_startable(user: User, record: Import) -> None:
 
 
 def run_pending(pk: int) -> None:
-    """Run an import that waits, or whose worker died. While one worker has it, others leave it alone."""
+    """Run an import or a withdrawal that waits, or whose worker died. While one worker has it, others leave it."""
     with _lease(pk) as is_ours:
         if not is_ours or not (record := _claim(pk)):
-            return
-        assert record.run_by
-        with acting(record.run_by):
-            _carry_out(record, record.run_by)
+            return None
+        if record.status == Status.UNDOING:
+            return carry_out_withdrawal(record)
+        try:
+            giving_way(lambda: _run_as_asked(Import.objects.get(pk=pk)))
+        except Refused as refusal:
+            _give_up(record, *refusal.messages)
+
+
+def _run_as_asked(record: Import) -> None:
+    assert record.run_by
+    with acting(record.run_by):
+        _carry_out(record, record.run_by)
+
+
+def _give_up(record: Import, *causes: str) -> None:
+    with acting(system_user("imports")):
+        save(record, status=Status.REFUSED, problems=[Problem(None, "", cause)._asdict() for cause in causes])
 
 
 @contextmanager
@@ -111,12 +127,17 @@ def _claim(pk: int) -> Import | None:
         record = Import.objects.select_for_update(no_key=True).filter(pk=pk, status__in=PENDING).first()
         if record is None:
             return None
+        is_undoing = record.status == Status.UNDOING
         if record.attempts < MAX_ATTEMPTS:
-            return save(record, status=Status.RUNNING, attempts=record.attempts + 1)
-        cause = _(
-            "The worker stopped each time that it tried this file. Split the file, or ask an administrator."
-        )
-        save(record, status=Status.REFUSED, problems=[Problem(None, "", cause)._asdict()])
+            status = Status.UNDOING if is_undoing else Status.RUNNING
+            return save(record, status=status, attempts=record.attempts + 1)
+        if is_undoing:
+            give_up_withdrawal(record, _("The worker stopped each time that it tried. Ask an administrator."))
+        else:
+            cause = _(
+                "The worker stopped each time that it tried this file. Split the file, or ask an administrator."
+            )
+            _give_up(record, cause)
         return None
 
 

@@ -1,25 +1,63 @@
-"""Taking a wrong import back."""
+"""Taking a wrong import back. QA signs, and a worker removes all of its rows or none."""
 
+import logging
+
+from celery import signature
 from django.utils.translation import gettext_lazy as _
 
+from frame.imports.giving_way import giving_way
+from frame.imports.kinds import Problem
 from frame.imports.leaving import Leaving
 from frame.imports.models import Import, Status
 from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
-from frame.records.acting import save, service
-from frame.records.models import User
-from frame.records.signing import Proof, sign
+from frame.records.acting import acting, save, service, system_user
+from frame.records.background import enqueue
+from frame.records.models import Signature, User
+from frame.records.outages import OUTAGES
+from frame.records.refusals import Refused
 
 ASKED = Phrase("import.withdrawal_asked", _("The file was wrong, and its import should be withdrawn"))
-WITHDRAWN = Phrase("import.withdrawn", _("Import withdrawn"))
+WITHDRAWN = Phrase("import.withdrawn", _("The import is to be withdrawn"))
 WAS_WITHDRAWN = Phrase("import.was_withdrawn", _("%(number)s was withdrawn by %(name)s."))
+STAYS = Phrase("import.stays", _("%(number)s could not be withdrawn, and its records stay."))
+logger = logging.getLogger(__name__)
 
 
 @service()
-def withdraw_import(user: User, record: Import, *, reason: str, proof: Proof) -> Import:
-    save(record, status=Status.WITHDRAWN)
-    sign(user, record, WITHDRAWN, proof, reason)  # Postgres lets the rows go only once this is there.
-    save(record, withdrawal=Leaving(user, record).undo())
-    if record.run_by and record.run_by != user:
-        notify([record.run_by], [(record, WAS_WITHDRAWN % {"number": record, "name": user.full_name})])
-    return record
+def withdraw_import(user: User, record: Import, *, reason: str) -> Import:
+    enqueue(signature("frame.imports.tasks.run_import"), record.pk)
+    return save(record, status=Status.UNDOING, attempts=0, problems=[])
+
+
+def carry_out_withdrawal(record: Import) -> None:
+    try:
+        giving_way(lambda: _undo(Import.objects.get(pk=record.pk)))
+    except Refused as refusal:
+        give_up_withdrawal(record, *refusal.messages)
+    except OUTAGES:
+        raise  # The sweep starts it again.
+    except Exception:
+        logger.exception("Withdrawing %s failed", record.number)
+        cause = _("The withdrawal failed unexpectedly. Try again; the server's log has the details.")
+        give_up_withdrawal(record, str(cause))
+
+
+def _undo(record: Import) -> None:
+    order = _order_for(record)
+    with acting(order.user, order.reason):
+        save(record, withdrawal=Leaving(order.user, record).undo(), status=Status.WITHDRAWN)
+        news = WAS_WITHDRAWN % {"number": record, "name": order.user.full_name}
+        notify({record.run_by or order.user} - {order.user}, [(record, news)])
+
+
+def give_up_withdrawal(record: Import, *causes: str) -> None:
+    with acting(system_user("imports"), " ".join(causes)):
+        save(
+            record, status=Status.IMPORTED, problems=[Problem(None, "", cause)._asdict() for cause in causes]
+        )
+        notify([_order_for(record).user], [(record, STAYS % {"number": record})])
+
+
+def _order_for(record: Import) -> Signature:
+    return Signature.of(record).filter(code=WITHDRAWN.key).latest("pk")

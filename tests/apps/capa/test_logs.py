@@ -8,7 +8,6 @@ from apps.capa.models import Nonconformance
 from apps.capa.services.closing import reopen_nonconformance
 from frame.audit.verification import verify
 from frame.imports.models import Import
-from frame.imports.services.withdrawing import withdraw_import
 from frame.records.refusals import Refused
 from frame.setup.fields import add_field
 from frame.site.fields import texts_for
@@ -92,12 +91,12 @@ def test_a_column_fills_the_sites_own_field(load, people):
     assert (texts_for(case), case.imported_details) == ({"shift": "Early"}, {})
 
 
-def test_a_candidate_that_learned_from_a_withdrawn_log_is_discarded(candidate, people):
-    withdraw_import(people.qa, Import.objects.get(), reason="Another site's", proof=proof(people.qa))
+def test_a_candidate_that_learned_from_a_withdrawn_log_is_discarded(candidate, withdraw):
+    withdraw(Import.objects.get())
     candidate.refresh_from_db()
     assert candidate.status == "discarded" and not Nonconformance.objects.exists()
 
 
-def test_a_log_stays_while_a_model_that_learned_from_it_is_in_use(advisor, people):
+def test_a_log_stays_while_a_model_that_learned_from_it_is_in_use(advisor, withdraw):
     with pytest.raises(Refused, match="learned from it and is in use"):
-        withdraw_import(people.qa, Import.objects.get(), reason="Another site's", proof=proof(people.qa))
+        withdraw(Import.objects.get())

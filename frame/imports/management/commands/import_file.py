@@ -7,6 +7,7 @@ from django.core.files import File
 from django.core.management.base import BaseCommand, CommandError, CommandParser, DjangoHelpFormatter
 from django.db import transaction
 
+from frame.imports.giving_way import giving_way
 from frame.imports.kinds import Kind, kinds
 from frame.imports.mapping import ReadingForm, read_translations
 from frame.imports.models import Import, SavedMapping, Status
@@ -58,10 +59,8 @@ class Command(BaseCommand):
         if options["history"] is not None and not options["history"].strip():
             raise CommandError("--history needs the name of the other system.")
         try:
-            with transaction.atomic():  # An interrupted command leaves nothing for a worker to finish.
-                record = import_now(user, _upload(user, options), dry_run=options["dry_run"])
-                if options["save_mapping"] and not record.problems:
-                    save_mapping(user, record, name=options["save_mapping"])
+            # In one transaction, so an interrupted command leaves nothing for a worker to finish.
+            record = giving_way(lambda: _import(user, options))
         except Refused as refusal:
             raise CommandError(" ".join(refusal.messages)) from None
         except (PermissionDenied, OSError) as error:
@@ -81,6 +80,14 @@ class Command(BaseCommand):
         if record.awaits_reconciliation:
             lines.append("QA now signs the reconciliation of counts, on the import's page.")
         self.stdout.write("\n".join(lines))
+
+
+@transaction.atomic
+def _import(user: User, options: dict[str, Any]) -> Import:
+    record = import_now(user, _upload(user, options), dry_run=options["dry_run"])
+    if options["save_mapping"] and not record.problems:
+        save_mapping(user, record, name=options["save_mapping"])
+    return record
 
 
 def _upload(user: User, options: dict[str, Any]) -> Import:
