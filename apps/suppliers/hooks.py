@@ -30,6 +30,7 @@ sdk.register(
     *SECTIONS,
     release.CONDITION,
     sdk.LotSizes(sampling.lot_sizes),
+    sdk.BeforeSwitchingOff(sampling.refuse_to_strand_plans),
     sdk.CountsJudged(sampling.note_counts),
     sdk.BatchLabel("supplier", _("supplier"), _suppliers_of),
     sdk.Shared(Scheme, is_derived=True),

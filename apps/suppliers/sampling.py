@@ -20,6 +20,16 @@ def lot_sizes(batch_ids: Collection[int]) -> dict[int, sdk.Lot]:
     return {pk: sdk.Lot(units, severity) for pk, units, severity in receipts if units}
 
 
+def refuse_to_strand_plans(apps: Collection[str]) -> None:
+    """Only this app records a lot's size, and without that no count could be judged."""
+    if Receipt._meta.app_label not in apps:
+        return
+    current = sdk.Specification.objects.filter(~sdk.Specification.replaced(), status="approved")
+    if limit := sampled_limits().filter(specification__in=current).first():
+        text = _("%(specification)s has a sampling plan. Replace it with a version that has none first.")
+        raise sdk.Refused(text % {"specification": limit.specification})
+
+
 def note_counts(user: sdk.User, batch_ids: Collection[int]) -> None:
     """Bring these locked lots' outcomes up to date, then their schemes. History switches nothing."""
     receipts = list(

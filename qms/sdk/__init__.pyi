@@ -74,6 +74,7 @@ from frame.registry import Hook as Hook
 from frame.registry import Listener as Listener
 from frame.registry import register as register
 from frame.setup.access import title_of as title_of
+from frame.site.current import BeforeSwitchingOff as BeforeSwitchingOff
 from frame.site.current import active as active
 from frame.site.kept_rows import Kept as Kept
 from frame.workflow.approval import Approvable as Approvable

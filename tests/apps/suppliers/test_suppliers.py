@@ -11,6 +11,7 @@ from apps.capa.services.training import as_cases
 from apps.drivers.table import gather, made_in
 from apps.inspections.services import investigations
 from apps.products.models import Batch
+from apps.products.services import specifications
 from apps.suppliers import services
 from apps.suppliers.models import Qualification, Receipt, Scheme, Supplier
 from frame.audit.verification import verify
@@ -303,7 +304,7 @@ def test_a_sampling_rule_comes_in_a_file_of_limits_and_takes_no_other_limit(plan
         assert refusal.value.message_dict.keys() & {"rule", "aql"}
 
 
-def test_the_app_stays_on_while_its_condition_keeps_a_lot_back(goods, people, lab):
+def test_the_app_stays_on_while_it_keeps_a_lot_back_or_a_sampling_plan_needs_it(goods, people, plant, lab):
     def switch_off(label):
         others = [app.label for app in optional_apps() if app.label != label]
         return take(people.qa, SiteSettings.objects.get(), "apps", in_use=others, reason="Not used")
@@ -314,4 +315,11 @@ def test_the_app_stays_on_while_its_condition_keeps_a_lot_back(goods, people, la
     with pytest.raises(sdk.Refused, match="L2 does not meet “From a qualified supplier"):
         switch_off("suppliers")
     lab.release(unqualified, reason="It was tested in full.")
+    with pytest.raises(sdk.Refused, match="CARTON v1 has a sampling plan"):
+        switch_off("suppliers")
+    draft = specifications.draft_specification(people.analyst, goods.material, change="No plan", copy=False)
+    counted = goods.material.characteristics.get()
+    plant.approve(
+        specifications.add_limit(people.analyst, draft, characteristic=counted, stage="incoming", upper="9")
+    )
     assert switch_off("suppliers").switched_off == ["suppliers"]
