@@ -43,6 +43,10 @@ class Trend:
         # A failure has growth even where it has no number, as with TNTC.
         self.growth = [each.verdict == "fail" or _value(each, is_count=True) > 0 for each in self.counted]
 
+    @property
+    def is_rising(self) -> bool:
+        return self.is_count and recovery(self.growth).is_rising
+
     def row(self) -> list[Any]:
         alerts = sum(each.is_beyond_alert and each.verdict == "pass" for each in self.results)
         row = [

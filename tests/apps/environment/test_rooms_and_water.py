@@ -5,7 +5,7 @@ from scipy.stats import fisher_exact
 
 from analytics.spc.recovery import recovery
 from apps.environment.models import Isolate, MissedSample, SamplingPoint
-from apps.environment.tasks import find_missed_samples
+from apps.environment.tasks import find_missed_samples, tell_of_rising_growth
 from apps.environment.trends import trends_of
 from apps.products.documents.package import PackageSection
 from apps.products.documents.review import Period, ReviewSection
@@ -122,8 +122,14 @@ def test_more_frequent_growth_is_a_trend_although_no_count_nears_a_limit(rooms, 
     point = rooms.point(every_days=None)
     rooms.send(point, {days: "1" if days % 30 == 0 else "<1" for days in range(21, 101)})
     assert str(trends_of(point)[0].row()[-1]) == "No rise"
+    tell_of_rising_growth()
+    told = people.qa.notices.filter(code="point.rising")
+    assert not told.exists()
     rooms.send(point, {days: int(days % 3 == 0) for days in range(1, 21)})
     assert trends_of(point)[0].row()[2:-1] == [100, 0, 0, "6 of 20", "3 of 80"]
+    tell_of_rising_growth()
+    tell_of_rising_growth()
+    assert [notice.record_id for notice in told] == [point.pk]
     assert "Rising" in pages_as(people.qa).get(point.get_absolute_url()).text
     assert (
         point.samples.latest("pk").number in pages_as(people.qa).get(sdk.Sample.list_url(point="AIR-1")).text
