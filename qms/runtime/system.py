@@ -102,6 +102,9 @@ def database(folder: DataFolder, *, to_serve: bool = False) -> Iterator[Postgres
 def _embedded(folder: DataFolder, to_serve: bool) -> Iterator[Postgres | None]:
     """Whoever comes first starts Postgres, as its host. Later commands are guests."""
     server = Postgres(folder)
+    # A web process has 16 threads and a worker process one, and each has up to four connections to the queue.
+    needed = 20 + 20 * settings.WEB_PROCESSES + 5 * sum(settings.WORKER_PROCESSES.values())
+    server.settings["max_connections"] = max(server.settings["max_connections"], needed)
     with (folder.path / "host.lock").open("a") as host, (folder.path / "guests.lock").open("a") as guests:
         if not to_serve:
             fcntl.flock(guests, fcntl.LOCK_SH)

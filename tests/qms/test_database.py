@@ -6,9 +6,10 @@ from django.contrib.sessions.models import Session
 from django.core.management import call_command
 from django.db import ProgrammingError, connection
 
-from qms.runtime import binaries
-from qms.runtime.folder import OWNER_ROLE, RECORDS_DATABASE, SUPERUSER
+from qms.runtime import binaries, system
+from qms.runtime.folder import OWNER_ROLE, RECORDS_DATABASE, SUPERUSER, DataFolder
 from qms.runtime.schema import as_owner
+from qms.runtime.web_process import THREADS
 
 
 def one(sql):
@@ -45,6 +46,16 @@ def test_the_quick_first_migration_makes_the_schema_that_django_makes(postgres, 
         call_command("migrate", verbosity=0, skip_checks=True)
     assert any("FOREIGN KEY" in line for line in quick)
     assert schema() == quick
+
+
+@pytest.mark.long
+def test_the_embedded_database_has_a_connection_for_each_thread_of_many_web_processes(db, settings, tmp_path):
+    settings.WEB_PROCESSES, lanes = 16, 4
+    folder = DataFolder(tmp_path / "data")
+    folder.create()
+    with system._embedded(folder, to_serve=True) as server, server.connect() as superuser:
+        (allowed,) = superuser.execute("SHOW max_connections").fetchone()
+    assert int(allowed) > 16 * lanes * THREADS
 
 
 def test_the_embedded_database_has_no_tcp_port(db):
