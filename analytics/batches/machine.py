@@ -2,6 +2,16 @@
 
 A change alarms when it is large beside both what the good batches did by themselves, and the noise of this
 batch. The second part follows a machine whose noise differs from campaign to campaign.
+
+Each variable is averaged over 4 points. The tests then compare, in the order of `TESTS`:
+
+- step: the latest 16 points with the median of the 24 before;
+- jump: the latest 4, likewise;
+- ramp: the latest 16 with the median of 60 that end 30 points back;
+- drift: the latest 16 with the median of the batch's first 24;
+- scatter: how far the latest 16 go both up and down from point to point, with the earlier moves.
+
+A test's bound is the root of the sum of the squares of its two margins.
 """
 
 from collections.abc import Callable
