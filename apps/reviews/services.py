@@ -5,11 +5,12 @@ from datetime import date
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from frame.printing import progress
 from apps.products.models import Product
 from apps.reviews.document import REVIEW, product_review
 from apps.reviews.gathering import changes_since, digest, gather
 from apps.reviews.models import ProductReview
-from frame.documents.issuing import flag, issue, numbered
+from frame.documents.issuing import WRITING, flag, issue, numbered
 from frame.documents.models import IssuedDocument
 from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
@@ -66,7 +67,8 @@ def write_review(user: User, review: ProductReview, **sections: str) -> ProductR
 @service()
 def approve_review(user: User, review: ProductReview, *, proof: Proof) -> ProductReview:
     """Sign the review and issue it, with its figures as they stand."""
-    gathered = gather(review.covered)
+    with progress.share(0, WRITING):
+        gathered = gather(review.covered)
     if review.shown_digest and review.shown_digest != digest(review.covered):
         # The period's records are not locked, so they can change after the page's own check.
         raise Conflict(_("The period's figures have just changed. Read them again."), code="stale")

@@ -18,7 +18,12 @@ from rest_framework.exceptions import MethodNotAllowed
 from rest_framework.filters import SearchFilter
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.reverse import reverse
 
+from frame.api.waiting import accepted
+from frame.documents.models import Preparation
+from frame.documents.orders import Order
+from frame.documents.preparing import result_or_preparation
 from frame.api.endpoint import Endpoint
 from frame.api.idempotency import once
 from frame.api.paging import PageOptions
@@ -127,6 +132,12 @@ def viewset_of(model: Any) -> Any:
     return next((viewset for viewset in viewsets if viewset.model() is model), None)
 
 
+def address_of(record: Listed, request: Request) -> str | None:
+    viewset = viewset_of(type(record))
+    keys = [route.key for route in Route.all() if route.viewset is viewset]
+    return reverse(f"api:{keys[0]}-detail", [getattr(record, viewset.lookup_field)], request=request) if keys else None
+
+
 def writes(who: Who, scope: Scope = Scope.ALL, limit: BodyLimit | None = None) -> Any:
     """Mark a view set's own POST handler with who may call it, and make it honour `Idempotency-Key`."""
 
@@ -148,18 +159,25 @@ def step_handler(viewset: type[RecordViewSet], step: Step) -> Any:
     answered: Any = returned if viewset_of(returned) else viewset.model()
     code = status.HTTP_201_CREATED if step.name == CREATE else status.HTTP_200_OK
 
-    def take(self: RecordViewSet, request: Request, **kwargs: Any) -> Response:
-        if not step.on_record:
-            result = step.take(self.user, None, cleaned_input(step.make_form, request, None))
-            return self.answer(result, code) if step.name == CREATE else Response(status=204)
-        record = self.get_object()
+    def attempt(self: RecordViewSet, request: Request, record: Listed | None) -> Any:
+        if record is None:
+            return result_or_preparation(step, self.user, None, Order(cleaned_input(step.make_form, request, None)))
         with transaction.atomic():
             # The body is read twice: to learn which batches it names, as those are locked together with the
             # record, and again under the lock, so that the fields left out keep their latest values.
             record.lock_for(cleaned_input(step.make_form, request, record))
             values = cleaned_input(step.make_form, request, record)
             seen = forms.IntegerField(required=False).clean(request.data.get("revision"))  # type: ignore[union-attr]
-            result = step.take(self.user, record, values, seen)
+            return result_or_preparation(step, self.user, record, Order(values, seen))
+
+    def take(self: RecordViewSet, request: Request, **kwargs: Any) -> Response:
+        record = self.get_object() if step.on_record else None
+        if isinstance(result := attempt(self, request, record), Preparation):
+            if later := accepted(request, result):
+                return later
+            result = result.result
+        if record is None:
+            return self.answer(result, code) if step.name == CREATE else Response(status=204)
         return self.answer(result if isinstance(result, answered) else record)
 
     take.__name__ = "create" if step.name == CREATE else f"take_{step.name.replace('-', '_')}"

@@ -8,11 +8,19 @@ from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.negotiation import DefaultContentNegotiation
 
+from frame.api.endpoint import Endpoint
+from frame.api.waiting import PREFER, AcceptedSerializer, accepted
+from frame.documents import preparing
+from frame.records.models import Scope
+from frame.records.roles import EVERYONE, Roles
+from django.shortcuts import get_object_or_404
+from rest_framework.response import Response
+from rest_framework.reverse import reverse
 from frame.api.routing import RecordEndpoint, route
 from frame.api.serializers import RecordSerializer
-from frame.api.viewset import RecordViewSet
-from frame.documents.downloads import file_of, issued_file
-from frame.documents.models import Flag, IssuedDocument
+from frame.api.viewset import RecordViewSet, address_of
+from frame.documents.downloads import issued_file, prepared_file
+from frame.documents.models import Flag, IssuedDocument, Preparation
 from frame.documents.types import DocumentType
 from frame.records.acting import require
 from frame.registry import register
@@ -60,15 +68,57 @@ class IssuedDocumentViewSet(RecordViewSet):
         return issued_file(self.get_object())
 
 
+class PreparationSerializer(serializers.Serializer[Preparation]):
+    status = serializers.CharField(help_text=", ".join(Preparation.Status.values))
+    percent_done = serializers.SerializerMethodField()
+    error = serializers.CharField(allow_blank=True)
+    result = serializers.SerializerMethodField(help_text="Once done, the address of the file or the record.")
+
+    def get_percent_done(self, preparation: Preparation) -> int | None:
+        return preparing.percent_done(preparation) if preparation.is_open else None
+
+    def get_result(self, preparation: Preparation) -> str | None:
+        request = self.context["request"]
+        if preparation.status != Preparation.Status.DONE:
+            return None
+        if preparation.step_name:
+            return address_of(preparation.result, request)
+        return reverse("api:preparations-file", [preparation.pk], request=request)
+
+
+@route("preparations")
+class PreparationViewSet(Endpoint):
+    queryset = Preparation.objects.none()  # It tells the schema the type of the id.
+    lookup_value_regex = "[0-9]{1,18}"
+
+    def needs(self) -> tuple[Roles, Scope]:
+        return EVERYONE, Scope.READ
+
+    @extend_schema(summary="How far the work of one of your calls is", responses=PreparationSerializer)
+    def retrieve(self, request: Any, pk: int) -> Response:
+        preparing.give_up_waiting()
+        preparation = get_object_or_404(Preparation, pk=pk, user=request.user)
+        return Response(PreparationSerializer(preparation, context={"request": request}).data)
+
+    @extend_schema(
+        summary="The file that a worker made, for an hour",
+        responses={(200, "application/octet-stream"): OpenApiTypes.BINARY},
+    )
+    @action(detail=True, content_negotiation_class=AnyAccept)
+    def file(self, request: Any, pk: int) -> HttpResponseBase:
+        return prepared_file(preparing.finished_download(request.user, pk))
+
+
 def _download(kind: DocumentType) -> Any:
     def get(self: RecordViewSet, request: Any, **kwargs: Any) -> HttpResponseBase:
         require(self.user, *kind.readers)
-        return file_of(kind, self.user, self.get_object())
+        answer = preparing.file_or_preparation(kind, self.user, self.get_object())
+        return accepted(request, answer) or prepared_file(answer) if isinstance(answer, Preparation) else answer
 
     get.__name__ = kind.endpoint
-    responses = {(200, mimetypes.types_map[f".{kind.suffix}"]): OpenApiTypes.BINARY}
+    responses = {(200, mimetypes.types_map[f".{kind.suffix}"]): OpenApiTypes.BINARY, 202: AcceptedSerializer}
     handler = action(detail=True, content_negotiation_class=AnyAccept)(get)
-    return extend_schema(summary=kind.label, description=kind.link, responses=responses)(handler)
+    return extend_schema(summary=kind.label, description=kind.link, parameters=[PREFER], responses=responses)(handler)
 
 
 register(*(RecordEndpoint(kind.model, _download(kind)) for kind in DocumentType.all() if kind.endpoint))

@@ -5,11 +5,12 @@ import mimetypes
 import re
 from typing import IO, NamedTuple
 
-from django.http import FileResponse
+from django.http import FileResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
+from django.utils.http import content_disposition_header
 
-from frame.documents.issuing import as_file
-from frame.documents.models import IssuedDocument
+from frame.documents.issuing import made
+from frame.documents.models import IssuedDocument, Preparation
 from frame.documents.printout import printout
 from frame.documents.types import DocumentType
 from frame.pages.page import download
@@ -18,9 +19,6 @@ from frame.printing.pdf import Printing, as_pdf
 from frame.records.acting import snapshot
 from frame.records.models import Record, User
 from frame.site.words import site_words
-
-WRITING = 0.9
-"""The share of the progress that reading the records stands for. Typesetting is the rest."""
 
 
 class Copy(NamedTuple):
@@ -35,6 +33,17 @@ def file_name(text: str) -> str:
 
 def issued_file(document: IssuedDocument) -> HttpResponseBase:
     return download(document.file, document.file_name, str(mimetypes.guess_type(document.file_name)[0]))
+
+
+def prepared_file(preparation: Preparation) -> HttpResponseBase:
+    return StreamingHttpResponse(
+        preparation.content(),
+        content_type=mimetypes.guess_type(preparation.name)[0],
+        headers={
+            "Content-Disposition": str(content_disposition_header(True, preparation.name)),
+            "Content-Length": str(preparation.size),
+        },
+    )
 
 
 def file_of(kind: DocumentType | None, user: User, record: Record) -> HttpResponseBase:
@@ -55,9 +64,4 @@ def uncontrolled_copy(kind: DocumentType | None, user: User, record: Record) -> 
     if kind is None:
         pdf = as_pdf(printout(record, user), printing)
         return Copy(f"{file_name(str(record))}.pdf", io.BytesIO(pdf))
-    with progress.share(0, WRITING):
-        written = kind.write(record, printing)
-    with progress.share(WRITING, 1):
-        return Copy(
-            f"{file_name(kind.file_name(record))}.{kind.suffix}", as_file(kind, record, written, printing)
-        )
+    return Copy(f"{file_name(kind.file_name(record))}.{kind.suffix}", made(kind, record, printing))

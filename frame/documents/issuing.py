@@ -7,6 +7,7 @@ from typing import IO
 
 from django.utils.translation import gettext_lazy as _
 
+from frame.printing import progress
 from frame.documents.models import Flag, IssuedDocument, Source
 from frame.documents.types import DocumentType, UnauditedRows
 from frame.notifications.outgoing import notify
@@ -19,6 +20,8 @@ from frame.records.roles import Role
 from frame.site.words import site_words
 
 FLAGGED = Phrase("document.flagged", _("%(number)s, issued for %(subject)s, is flagged: %(reason)s"))
+WRITING = 0.9
+"""The share of the progress that reading the records stands for. Typesetting is the rest."""
 
 
 def numbered(kind: DocumentType, user: User) -> Printing:
@@ -26,12 +29,16 @@ def numbered(kind: DocumentType, user: User) -> Printing:
     return Printing(user, kind.series.next())
 
 
-def as_file(
-    kind: DocumentType, record: Record, written: Document | IO[bytes], printing: Printing
+def made(
+    kind: DocumentType, record: Record, printing: Printing, written: Document | IO[bytes] | None = None
 ) -> IO[bytes]:
+    if not written:
+        with progress.share(0, WRITING):
+            written = kind.write(record, printing)
     if not isinstance(written, Document):
         return written
-    return io.BytesIO(as_pdf(written, printing, None if kind.is_for_customers else record))
+    with progress.share(WRITING, 1):
+        return io.BytesIO(as_pdf(written, printing, None if kind.is_for_customers else record))
 
 
 @site_words()
@@ -46,7 +53,7 @@ def issue(
         for rows in UnauditedRows.all()
         if rows.kind is kind
     ]
-    with as_file(kind, record, written or kind.write(record, printing), printing) as file:
+    with made(kind, record, printing, written) as file:
         document = save(
             IssuedDocument(kind=kind.key, number=printing.number, subject=str(record), issued_at=printing.at),
             record=record,

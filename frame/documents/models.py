@@ -1,7 +1,9 @@
 """Documents as they were issued."""
 
+from collections.abc import Iterator
 from datetime import timedelta
-from typing import Any
+from functools import partial
+from typing import IO, Any
 
 from django.apps import apps
 from django.db import models
@@ -10,12 +12,18 @@ from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from frame.notifications.outgoing import notify
+from frame.phrases import Phrase
+from frame.records.models.stored import CHUNK_SIZE
+from frame.workflow.steps import Step, step_named
 from frame.documents.types import DocumentType, UnauditedRows
 from frame.model_versions.models import PendingWork
 from frame.records.display import Badge
 from frame.records.models import Attached, AuditEntry, Record, StoredFile, User
 from frame.records.roles import Role
 from frame.records.trigrams import word_indexes
+
+NOT_TAKEN = Phrase("step.not_taken", _("“%(step)s” was not done, and nothing was saved or signed. %(why)s"))
 
 
 class DocumentQuerySet(models.QuerySet["IssuedDocument"]):
@@ -159,13 +167,22 @@ class Source(models.Model):
 
 
 class Preparation(PendingWork):
-    """A long document that a worker makes for the one person who asked. It is no record, and soon goes."""
+    """What a worker does for the one person who asked: a long download, or a step that makes a long document or
+    preview. It is no record, and soon goes.
+    """
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     kind = models.CharField(max_length=25, blank=True)
-    """Empty for the printout of a record's page."""
+    """Empty for the printout of a record's page, and for a step."""
     model = models.CharField(max_length=200)
-    record_id = models.BigIntegerField()
+    record_id = models.BigIntegerField(null=True)
+    """Empty for a step that is taken on no record."""
+    step_name = models.TextField(blank=True, db_default="")
+    order = models.TextField(blank=True, db_default="")
+    """What the step is taken with, sealed."""
+    result_model = models.CharField(max_length=200, blank=True, db_default="")
+    result_id = models.BigIntegerField(null=True)
+    """The record that the step's service returned."""
     asked_at = models.DateTimeField(db_default=Now())
     name = models.TextField(blank=True)
     size = models.BigIntegerField(default=0)
@@ -184,11 +201,38 @@ class Preparation(PendingWork):
     def record_model(self) -> Any:
         return apps.get_model(self.model)
 
+    @property
+    def step(self) -> Step:
+        return step_named(self.record_model, self.step_name)
+
+    @property
+    def result(self) -> Any:
+        """What the step returned, or else the record on which it was taken."""
+        model = apps.get_model(self.result_model or self.model)
+        return model._default_manager.filter(pk=self.result_id or self.record_id).first()
+
+    def keep(self, file: IO[bytes], field: str = "") -> None:
+        file.seek(0)
+        for content in iter(partial(file.read, CHUNK_SIZE), b""):
+            Piece.objects.create(preparation=self, field=field, content=content)
+
+    def content(self, field: str = "") -> Iterator[bytes]:
+        contents = self.pieces.filter(field=field).order_by("pk").values_list("content", flat=True)
+        return map(bytes, contents.iterator(chunk_size=4))
+
+    def on_failed(self) -> None:
+        """The person may have left the page, believing that they had signed."""
+        if self.step_name:
+            news = NOT_TAKEN % {"step": self.step.label, "why": self.error}
+            notify([self.user], [(self.result, news)], page=self.record_model.list_url())
+
 
 class Piece(models.Model):
-    """Of a prepared file. A `StoredFile` would be kept for good."""
+    """Of a prepared file, or of one that was sent with a step. A `StoredFile` would be kept for good."""
 
     preparation = models.ForeignKey(Preparation, models.DO_NOTHING, related_name="pieces")
+    field = models.TextField(blank=True, db_default="")
+    """Of the step's form."""
     content = models.BinaryField()
 
     def __str__(self) -> str:

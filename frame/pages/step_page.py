@@ -11,6 +11,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
+from frame.documents.models import Preparation
+from frame.documents.orders import Order
+from frame.documents.preparing import result_or_preparation
 from frame.pages.page import Request, render_page
 from frame.pages.panels import Panel
 from frame.records.models import Listed, User
@@ -43,7 +46,7 @@ def _page(admin: "RecordAdmin", step: Step, request: Request, pk: int | None) ->
         form.initial = dict(form.initial) | form.copied(request.GET) | _prefilled(form, request)
     elif form.is_valid():
         try:
-            return _take(admin, step, request, record, dict(form.cleaned_data))
+            return _take(step, request, record, dict(form.cleaned_data))
         except PermissionDenied as refusal:
             form.add_error(None, str(refusal))
         except ValidationError as refusal:
@@ -78,12 +81,17 @@ def _beside(admin: "RecordAdmin", step: Step, form: forms.Form, record: Listed, 
     return [] if step.name == "edit" else [admin.details(record)]
 
 
-def _take(
-    admin: "RecordAdmin", step: Step, request: Request, record: Listed | None, values: dict[str, Any]
-) -> HttpResponse:
+def _take(step: Step, request: Request, record: Listed | None, values: dict[str, Any]) -> HttpResponse:
     if step.signs:
         values["proof"] = prove_identity(request, request.user, values.pop("password"))
-    result = step.take(request.user, record, values, seen=_seen(request) if step.guards_staleness else None)
+    order = Order(values, _seen(request) if step.guards_staleness else None, is_from_a_page=True)
+    result = result_or_preparation(step, request.user, record, order)
+    if isinstance(result, Preparation):
+        return redirect("admin:preparation", result.pk)
+    return after_step(request, step, record, result)
+
+
+def after_step(request: Request, step: Step, record: Listed | None, result: Any) -> HttpResponse:
     if step.respond:
         return step.respond(request, result)
     done = _("Signed: %(step)s.") % {"step": step.signs} if step.signs else _("Saved.")
@@ -91,7 +99,7 @@ def _take(
     if step.repeats and record:
         return redirect(request.path if "again" in request.POST else record)
     has_page = isinstance(result, Listed) and django_admin.site.is_registered(type(result))
-    return redirect(result if has_page else record or admin.list_link().url)
+    return redirect(result if has_page else record or step.model.list_url())
 
 
 def _seen(request: Request) -> int:

@@ -1,6 +1,6 @@
 """How far the making of a document is, and how much work it has been so far."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -64,3 +64,13 @@ def through(parts: Collection[Part]) -> Iterator[Part]:
     for place, part in enumerate(parts):
         with share(place / len(parts), (place + 1) / len(parts)):
             yield part
+
+
+def counted(rows: Iterable[Part], count: int, work_of_each: float) -> Iterator[Part]:
+    """Like `through`, for rows that are too many to hold. Their work is announced before the first is read."""
+    expect(count * work_of_each)
+    watcher = _watcher.get()
+    for place, row in enumerate(rows):
+        if watcher and place % 1000 == 0:
+            watcher.tell(watcher.start + watcher.width * place / max(count, place + 1))
+        yield row

@@ -1,5 +1,8 @@
 """Record numbers such as NC-2027-0001."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import date
 
 from django.utils import timezone
@@ -7,6 +10,9 @@ from django.utils import timezone
 from frame.records.tables import select
 from frame.registry import Choice
 from frame.site.current import site
+
+_reused: ContextVar[tuple[list[str], list[str]] | None] = ContextVar("numbers", default=None)
+"""The numbers that are still to be given out again, and all that were drawn."""
 
 
 class Series(Choice):
@@ -18,13 +24,31 @@ class Series(Choice):
 
     def draw(self, count: int, on: date | None = None) -> list[str]:
         """Draw numbers from that year's sequence. They never repeat, and a rollback leaves a gap."""
-        series = f"{self.prefix}-{(on or timezone.localdate()).year}"
+        series = self._start(on)
         return [
             f"{series}-{number:04}" for (number,) in select("SELECT qms_next_numbers(%s, %s)", series, count)
         ]
 
     def next(self, on: date | None = None) -> str:
-        return self.draw(1, on)[0]
+        spare, drawn = _reused.get() or ([], [])
+        if number := next((each for each in spare if each.startswith(f"{self._start(on)}-")), None):
+            spare.remove(number)
+            return number
+        drawn += self.draw(1, on)
+        return drawn[-1]
+
+    def _start(self, on: date | None) -> str:
+        return f"{self.prefix}-{(on or timezone.localdate()).year}"
+
+
+@contextmanager
+def reusing(numbers: list[str]) -> Iterator[None]:
+    """Give out `numbers` first, and add new ones to them. Work that is rolled back and done again leaves no gap."""
+    reset = _reused.set((list(numbers), numbers))
+    try:
+        yield
+    finally:
+        _reused.reset(reset)
 
 
 def open_series() -> None:

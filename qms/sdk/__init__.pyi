@@ -162,6 +162,7 @@ from frame.printing.blocks import Document as Document
 from frame.printing.charts import scatter as scatter
 from frame.printing.evidence import Evidence as Evidence
 from frame.printing.pdf import Printing as Printing
+from frame.printing.progress import counted as counted
 from frame.printing.stamp import stamped as stamped
 
 # Imports

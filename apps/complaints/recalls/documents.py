@@ -15,6 +15,7 @@ from qms import sdk
 from qms.sdk import blocks
 
 MOST_PRINTED = 500
+WORK_OF_A_SHIPMENT = 8
 LISTED = {"self": 2.6, "started_at": 3, "title": 5, "hazard": 3, "status": 2}
 DISTRIBUTION = {
     "batch__product__code": _("Product"),
@@ -72,7 +73,7 @@ def _as_csv(headings: Iterable[Any], rows: Iterable[Sequence[Any]]) -> IO[bytes]
 
 def _distribution(recall: Recall, printing: sdk.Printing) -> IO[bytes]:
     shipments = Trace(recall).shipments.filter(status=Standing.RECORDED).order_by("consignee_id", "pk")
-    rows = shipments.values_list(*DISTRIBUTION).iterator()
+    rows = sdk.counted(shipments.values_list(*DISTRIBUTION).iterator(), shipments.count(), WORK_OF_A_SHIPMENT)
     return _as_csv(
         DISTRIBUTION.values(),
         (

@@ -4,6 +4,7 @@ A workbook's library holds all its texts and styles before it gives one row, so 
 """
 
 import sys
+import zipfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from frame.printing import progress
 from frame.imports.reading.cells import Cell, Rows, Unreadable
 from frame.imports.reading.sources import Source, is_workbook, sources
 from frame.records.apart import TooHeavy, apart
@@ -22,6 +24,7 @@ MOST_CELLS = 50_000
 """How far the preview looks. Beyond that, the dry run names what is wrong."""
 MOST_BYTES = 64 << 20
 """Of memory, for the rows that are held at once."""
+BYTES_FOR_A_UNIT_OF_WORK = 10
 
 
 class Beginning(NamedTuple):
@@ -66,6 +69,7 @@ def beginnings(path: Path, encoding: str, top: int) -> list[Source]:
     """Like `sources`, but each ends some way after its `top` rows."""
     if not is_workbook(path):
         return [replace(each, rows=partial(_cut_short, each, top)) for each in sources(path, encoding)]
+    progress.expect(_unpacked_size(path) / BYTES_FOR_A_UNIT_OF_WORK)
     return [
         Source(
             partial(_replayed, first, top, cache(partial(_apart, _longer, path, sheet, top))),
@@ -74,6 +78,14 @@ def beginnings(path: Path, encoding: str, top: int) -> list[Source]:
         )
         for sheet, from_1904, first in _apart(_tops, path, top)
     ]
+
+
+def _unpacked_size(path: Path) -> int:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return sum(part.file_size for part in archive.infolist())
+    except Exception:  # It is of Excel's old kind, or damaged in a way that its reader will name.
+        return path.stat().st_size
 
 
 def _cut_short(source: Source, top: int) -> Rows:

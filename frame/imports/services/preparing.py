@@ -12,6 +12,7 @@ from django.core.files import File
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from frame.printing import progress
 from frame.imports import previewing
 from frame.imports.kinds import Job, Kind, Problem, header_key, kinds
 from frame.imports.mapping import Mapping, ReadingForm, find_header, is_pattern
@@ -149,7 +150,8 @@ def _map(
     record.preview, record.notes, problems = {}, [], []
     try:
         with on_disk(record.file) as path:
-            table = open_table(path, kind, mapping, is_preview=True)
+            with progress.share(0.1, 0.5):
+                table = open_table(path, kind, mapping, is_preview=True)
             if saved:  # Next month's file need not have every column of last month's.
                 headers = table.headers
                 kept = {
@@ -158,7 +160,8 @@ def _map(
                     if find_header(n, headers) or is_pattern(n, headers)
                 }
                 mapping = replace(mapping, columns=kept | said.columns)
-            record.preview, record.notes = previewing.first_rows(table, kind, mapping, new_job())
+            with progress.share(0.5, 0.9):
+                record.preview, record.notes = previewing.first_rows(table, kind, mapping, new_job())
             if foresee:
                 expected = unset or previewing.foreseen(table, kind, mapping, new_job())
                 record.preview["foreseen"] = [problem._asdict() for problem in expected]
