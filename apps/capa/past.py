@@ -57,12 +57,6 @@ def standing_risk(case: Nonconformance) -> str:
     return case.risk if case.lowered_by_id else highest_risk(case)
 
 
-def raters(case: Nonconformance) -> QuerySet[User]:
-    """Return who has rated the case major or critical."""
-    ratings = _values_given(case.pk, "risk").filter(new__risk__in=SERIOUS)
-    return User.objects.filter(username__in=ratings.values("actor"))
-
-
 def changes_to_investigation(case_id: Any) -> QuerySet[AuditEntry]:
     rewritten = Q(table_name=TABLE, row_id=case_id, operation="UPDATE", new__has_any_keys=[*FINDINGS, "whys"])
     parts = Q(owner_table=TABLE, owner_id=case_id, table_name__in=PARTS_OF_AN_INVESTIGATION)

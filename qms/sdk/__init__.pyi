@@ -97,6 +97,8 @@ from frame.workflow.conditions import shared as shared
 from frame.workflow.queues import Group as Group
 from frame.workflow.queues import Queue as Queue
 from frame.workflow.queues import Watch as Watch
+from frame.workflow.second_signature import Proposable as Proposable
+from frame.workflow.second_signature import second_signature as second_signature
 from frame.workflow.standing import links as links
 from frame.workflow.steps import AddedNeeds as AddedNeeds
 from frame.workflow.steps import AfterStep as AfterStep

@@ -15,11 +15,12 @@ from apps.products.models import Batch, Product
 from frame.assignments.models import Assignable
 from frame.records.display import as_written
 from frame.records.fields import long_text, person
-from frame.records.models import User, content_of
+from frame.records.models import AuditEntry, User, content_of
 from frame.records.roles import EVERYONE, PEOPLE, QUALITY_READERS, WRITERS, Role
 from frame.records.subqueries import has_any
 from frame.registry import Choice
 from frame.site.models import area
+from frame.workflow.second_signature import Proposable
 
 CASE_READERS = (Role.REPORTER, *QUALITY_READERS)
 STAGES = ["reported", "assessed", "investigating", "actions"]
@@ -43,7 +44,7 @@ class CaseOrigin(Choice):
     """What can open a nonconformance. An app that opens them makes one of its own."""
 
 
-class Nonconformance(Assignable):
+class Nonconformance(Assignable, Proposable):
     class Status(models.TextChoices):
         REPORTED = "reported", _("Reported")
         ASSESSED = "assessed", _("Assessed")
@@ -118,8 +119,7 @@ class Nonconformance(Assignable):
     lowered_by = person(_("lower risk signed by"))
 
     proposal = models.CharField(_("proposal"), max_length=10, choices=Proposal.choices, blank=True)
-    proposed_by = person(_("proposed by"))
-    proposal_reason = long_text(_("reason for the proposal"))
+    proposal_details = ("duplicate_of",)
     duplicate_of = models.ForeignKey(
         "self", models.PROTECT, verbose_name=_("duplicate of"), null=True, blank=True, related_name="+"
     )
@@ -297,6 +297,13 @@ class Nonconformance(Assignable):
             "Score %(score)s, which proposes: %(proposed)s"
         )
         return words % (value | {"proposed": cls.Risk(value["proposed"]).label})
+
+    def also_told_of_proposals(self) -> set[User]:
+        """Whoever has rated it major or critical."""
+        ratings = AuditEntry.objects.filter(
+            table_name=self._meta.db_table, row_id=self.pk, new__risk__in=SERIOUS
+        )
+        return set(User.objects.filter(username__in=ratings.values("actor")))
 
     def signed_content(self) -> dict[str, Any]:
         return super().signed_content() | {

@@ -12,7 +12,6 @@ from apps.capa.models.nonconformance import SERIOUS, severity
 from apps.capa.services.batches import move_holds
 from apps.capa.services.changes import change, require_text
 from apps.capa.services.effectiveness import settle_checks
-from apps.capa.services.risk import NO_PROPOSAL, SIGNED, propose, tell_of_answer
 from frame.phrases import Phrase
 from frame.records.acting import service
 from frame.records.models import User
@@ -39,17 +38,16 @@ def cancel_nonconformance(
     _check(user, case, duplicate_of)
     # A report that nobody has rated may be anything, an injury too.
     if case.origin == Origin.FOLLOW_UP or case.risk != Risk.MINOR or past.highest_risk(case) in SERIOUS:
-        propose(user, case, Proposal.CANCEL, reason, duplicate_of)
-        return case
+        return case.propose(user, Proposal.CANCEL, reason, duplicate_of=duplicate_of)
     step_named(Nonconformance, "cancel").announce(user, case, Status.CANCELLED.label, reason, case.reporters)
     return _cancel(user, case, reason, duplicate_of, on)
 
 
 @service()
 def approve_cancellation(user: User, case: Nonconformance, *, proof: Proof) -> Nonconformance:
-    _check(user, case, case.duplicate_of)
-    tell_of_answer(user, case, SIGNED)
-    _cancel(user, case, case.proposal_reason, case.duplicate_of, None)
+    reason, original = case.proposal_reason, case.duplicate_of
+    _check(user, case, original)
+    _cancel(user, case.answer_proposal(user), reason, original, None)
     sign(user, case, CANCELLED, proof, case.justification)
     return case
 
@@ -96,6 +94,6 @@ def _cancel(
             nonconformance=later, other=earlier, kind=RelatedCase.Kind.DUPLICATE, confirmed_by=user
         )
     ending = {"justification": reason, "duplicate_of": original, "ended_on": on or timezone.localdate()}
-    change(case, status=Status.CANCELLED, **ending, **NO_PROPOSAL)
+    change(case.drop_proposal(), status=Status.CANCELLED, **ending)
     settle_checks(case)
     return case

@@ -12,7 +12,7 @@ from apps.capa.models import Action, AffectedBatch, Nonconformance, RiskMatrix, 
 from apps.capa.models.matrix import FACTORS
 from apps.capa.models.nonconformance import SERIOUS, severity
 from apps.capa.services.batches import hold_batches
-from apps.capa.services.changes import change, require_text, rewritten
+from apps.capa.services.changes import change, rewritten
 from frame.assignments.due_dates import set_earlier_date
 from frame.notifications.outgoing import notify
 from frame.phrases import Phrase, outcomes
@@ -28,15 +28,6 @@ MEANINGS = outcomes(
     "nonconformance.lowered", LOWERED, [(each, each.label) for each in (Risk.MAJOR, Risk.MINOR)]
 )
 CRITICAL = Phrase("nonconformance.critical", _("%(case)s is critical: %(title)s"))
-PROPOSED = Phrase(
-    "nonconformance.proposed",
-    _("%(case)s awaits a second signature. %(user)s proposes: %(proposal)s. %(reason)s"),
-)
-SIGNED = Phrase("nonconformance.proposal_signed", _("%(case)s: %(proposal)s. %(user)s has signed it."))
-DECLINED = Phrase(
-    "nonconformance.proposal_declined", _("%(case)s: %(proposal)s. %(user)s has declined it: %(reason)s")
-)
-NO_PROPOSAL = {"proposal": "", "proposed_by": None, "proposal_reason": ""}
 
 
 def score(risk: str, assessment: str, given: list[int | None]) -> dict[str, Any]:
@@ -75,13 +66,13 @@ def rate(
             rewritten(case, {"assessment": grounds["assessment"]}).get("assessment"),
             case.in_words("scoring", grounds["scoring"]),
         ]
-        propose(user, case, risk, "\n".join(filter(None, [reason, *new])))
+        case.propose(user, risk, "\n".join(filter(None, [reason, *new])))
         return
     vars(case).update(grounds)
     if risk != case.risk:
         is_raised = severity(risk) > severity(case.risk) > 0
         is_newly_serious = risk in SERIOUS and case.risk not in SERIOUS
-        change(case, risk=risk, **NO_PROPOSAL, duplicate_of=None)
+        change(case.drop_proposal(), risk=risk)
         if is_raised:
             hasten_actions(user, case, case.actions.all(), on)
         if is_newly_serious:  # These batches were freed from what was then thought to be a small matter.
@@ -107,41 +98,9 @@ def hasten_actions(
         set_earlier_date(user, action, latest, reason)
 
 
-def propose(
-    user: User, case: Nonconformance, proposal: str, reason: str, original: Nonconformance | None = None
-) -> None:
-    """Ask for a second signature, in place of any earlier request. All of QA is told, and whoever rated it."""
-    change(case, proposal=proposal, proposed_by=user, proposal_reason=reason, duplicate_of=original)
-    _tell(
-        {*step_named(Nonconformance, "approve-risk").people(), *past.raters(case)},
-        user,
-        case,
-        PROPOSED,
-        reason,
-    )
-
-
-def tell_of_answer(user: User, case: Nonconformance, answer: Phrase, reason: str = "") -> None:
-    _tell({case.proposed_by, *past.raters(case)}, user, case, answer, reason)
-
-
-def _tell(people: set[User], user: User, case: Nonconformance, news: Phrase, reason: str) -> None:
-    details = {"case": case, "user": user, "proposal": case.get_proposal_display(), "reason": reason}
-    notify(people - {user}, [(case, news % details)])
-
-
 @service()
 def approve_lower_risk(user: User, case: Nonconformance, *, proof: Proof) -> Nonconformance:
-    tell_of_answer(user, case, SIGNED)
-    reason = case.proposal_reason
-    change(case, risk=case.proposal, assessment=reason, scoring={}, lowered_by=user, **NO_PROPOSAL)
-    sign(user, case, MEANINGS[case.risk], proof, reason)
+    risk, reason = case.proposal, case.proposal_reason
+    change(case.answer_proposal(user), risk=risk, assessment=reason, scoring={}, lowered_by=user)
+    sign(user, case, MEANINGS[risk], proof, reason)
     return case
-
-
-@service()
-def decline_proposal(user: User, case: Nonconformance, *, reason: str) -> Nonconformance:
-    """Whoever made the proposal can withdraw it this way too."""
-    require_text(reason=reason)
-    tell_of_answer(user, case, DECLINED, reason)
-    return change(case, **NO_PROPOSAL, duplicate_of=None)

@@ -37,8 +37,9 @@ from apps.capa.services import (
 )
 from frame.records.forms import ReasonForm
 from frame.records.roles import WRITERS, Role
-from frame.workflow.conditions import Check, Must, MustNot, own_work
+from frame.workflow.conditions import Check, Must, MustNot
 from frame.workflow.queues import Queue
+from frame.workflow.second_signature import second_signature
 from frame.workflow.steps import Step, step_named
 from frame.workflow.workflows import Steps, Workflow
 
@@ -46,7 +47,6 @@ Status, Proposal, QA = Nonconformance.Status, Nonconformance.Proposal, (Role.QA,
 INVESTIGATORS: dict[str, Any] = {"who": (Role.ANALYST, Role.QA), "owner": (Role.REPORTER, Role.ADMINISTRATOR)}
 WITH_THE_REPORT = "capa/step.html"
 MY_INVESTIGATIONS = Queue("my_investigations", _("My investigations"), mine=True, order=10)
-PROPOSALS = Queue("proposals_to_sign", _("Lower risks and cancellations to sign"), is_urgent=True)
 
 
 def _own_report(user: Any) -> Q:
@@ -159,42 +159,30 @@ FORWARD = [
     ),
 ]
 
-SECOND_SIGNATURES = [
+SECOND_SIGNATURES = second_signature(
     Step(
         "approve-risk",
         _("Approve the lower risk"),
         risk.approve_lower_risk,
-        who=QA,
         source=STAGES,
         only_if=[Must(_("No lower risk is proposed."), Q(proposal__in=[Proposal.MAJOR, Proposal.MINOR]))],
-        barred=[own_work("proposed_by")],
         signs=risk.LOWERED,
         prompt=_("Sign or decline the lower risk, as a second person."),
-        queue=PROPOSALS,
     ),
     Step(
         "approve-cancellation",
         _("Approve the cancellation"),
         cancelling.approve_cancellation,
-        who=QA,
         source=STAGES,
         target=Status.CANCELLED,
         only_if=[Must(_("No cancellation is proposed."), Q(proposal=Proposal.CANCEL))],
-        barred=[own_work("proposed_by")],
         needs=conditions.LEAVES_NOTHING_BEHIND,
         signs=cancelling.CANCELLED,
         prompt=_("Sign or decline the cancellation, as a second person."),
-        queue=PROPOSALS,
     ),
-    Step(
-        "decline",
-        _("Decline the proposal"),
-        risk.decline_proposal,
-        ReasonForm,
-        who=QA,
-        only_if=[MustNot(_("Nothing is proposed."), Q(proposal=""))],
-    ),
-]
+    who=QA,
+    queue=Queue("proposals_to_sign", _("Lower risks and cancellations to sign"), is_urgent=True),
+)
 
 WAYS_BACK = [
     Step(

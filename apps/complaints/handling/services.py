@@ -15,13 +15,8 @@ from qms import sdk
 NUMBERS = sdk.Series("CMP", _("Complaints"))
 LOGGED = sdk.Phrase("complaint.logged", _("%(number)s awaits triage: %(title)s"))
 REPORT_DUE = sdk.Phrase("complaint.report_due", _("Tell the authority by %(day)s: %(report)s"))
-PROPOSED = sdk.Phrase(
-    "complaint.proposed",
-    _("%(number)s awaits a second signature. %(user)s proposes: %(proposal)s. %(reason)s"),
-)
 RECEIVED_LATER = sdk.Phrase("complaint.received_later", _("Later day of receipt approved"))
 CANCELLED = sdk.Phrase("complaint.cancelled", _("Complaint logged in error"))
-NO_PROPOSAL = {"proposal": "", "proposed_by": None, "proposed_day": None, "proposal_reason": ""}
 CASE_UNFINISHED = ["reported", "assessed", "investigating"]
 
 
@@ -97,7 +92,7 @@ def correct(user: sdk.User, complaint: Complaint, *, reason: str, **fields: Any)
         complaint.batch.lock()
         _hold_through_case(user, complaint)
     if received_on > complaint.received_on:
-        _propose(user, complaint, Complaint.Proposal.LATER, reason, received_on)
+        complaint.propose(user, Complaint.Proposal.LATER, reason, proposed_day=received_on)
     elif received_on < complaint.received_on:
         _receive_on(complaint, received_on)
     sdk.enqueue("apps.complaints.tasks.advise", complaint.pk)
@@ -127,24 +122,9 @@ def _deadline(complaint: Complaint, status: str) -> date:
     return complaint.received_on + timedelta(deadlines.reply_days)
 
 
-def _propose(
-    user: sdk.User, complaint: Complaint, proposal: str, reason: str, day: date | None = None
-) -> Complaint:
-    sdk.save(complaint, proposal=proposal, proposed_by=user, proposed_day=day, proposal_reason=reason)
-    details = {
-        "number": complaint,
-        "user": user,
-        "proposal": complaint.get_proposal_display(),
-        "reason": reason,
-    }
-    others = sdk.step_named(Complaint, "approve-receipt").people().exclude(pk=user.pk)
-    sdk.notify(others, [(complaint, PROPOSED % details)])
-    return complaint
-
-
 @sdk.service()
 def propose_cancellation(user: sdk.User, complaint: Complaint, *, reason: str) -> Complaint:
-    return _propose(user, complaint, Complaint.Proposal.CANCEL, reason)
+    return complaint.propose(user, Complaint.Proposal.CANCEL, reason)
 
 
 @sdk.service()
@@ -152,22 +132,16 @@ def approve_receipt(user: sdk.User, complaint: Complaint, *, proof: sdk.Proof) -
     assert complaint.proposed_day
     statement = f"{complaint.received_on} → {complaint.proposed_day}: {complaint.proposal_reason}"
     _receive_on(complaint, complaint.proposed_day)
-    sdk.sign(user, sdk.save(complaint, **NO_PROPOSAL), RECEIVED_LATER, proof, statement)
+    sdk.sign(user, sdk.save(complaint.answer_proposal(user)), RECEIVED_LATER, proof, statement)
     return complaint
 
 
 @sdk.service()
 def approve_cancellation(user: sdk.User, complaint: Complaint, *, proof: sdk.Proof) -> Complaint:
     reason = complaint.proposal_reason
-    sdk.sign(
-        user, sdk.save(complaint, status=Complaint.Status.CANCELLED, **NO_PROPOSAL), CANCELLED, proof, reason
-    )
+    sdk.save(complaint.answer_proposal(user), status=Complaint.Status.CANCELLED)
+    sdk.sign(user, complaint, CANCELLED, proof, reason)
     return complaint
-
-
-@sdk.service()
-def decline_proposal(user: sdk.User, complaint: Complaint, *, reason: str) -> Complaint:
-    return sdk.save(complaint, **NO_PROPOSAL)
 
 
 @sdk.service()
@@ -183,7 +157,7 @@ def triage(
     if complaint.status == Complaint.Status.RECEIVED:
         complaint.due_on = _deadline(complaint, Complaint.Status.INVESTIGATING)
     if complaint.proposal == Complaint.Proposal.CANCEL:  # Whoever rates it takes it for a complaint.
-        fields |= NO_PROPOSAL
+        complaint.drop_proposal()
     complaint.was_serious |= fields["risk"] != Complaint.Risk.MINOR
     sdk.assign(user, complaint, owner)
     _require_reports(complaint, to_report)

@@ -15,10 +15,6 @@ RECEIVED, INVESTIGATING, CONCLUDED, CLOSED, CANCELLED = Complaint.Status
 DUE, SENT, NOT_NEEDED = AuthorityReport.Status
 ANALYST = (sdk.Role.ANALYST,)
 TO_WORK_ON = Queue("my_complaints", _("My complaints"), mine=True)
-PROPOSALS = Queue(
-    "complaint_proposals", _("Cancellations and later days of complaints to sign"), is_urgent=True
-)
-SECOND_PERSON = sdk.own_work("proposed_by")
 LACKS_A_CASE = Q(case=None) | Q(case__status="cancelled")
 IS_ANSWERED = Q(replied_on__isnull=False) | ~Q(why_no_reply="")
 INVESTIGATED = NoneOf(
@@ -173,39 +169,31 @@ COMPLAINT = sdk.Workflow(
             )
         ],
     ),
-    Step(
-        "approve-cancellation",
-        _("Approve the cancellation"),
-        services.approve_cancellation,
+    *sdk.second_signature(
+        Step(
+            "approve-cancellation",
+            _("Approve the cancellation"),
+            services.approve_cancellation,
+            source=[RECEIVED],
+            target=CANCELLED,
+            only_if=[Must(_("No cancellation is proposed."), Q(proposal=Complaint.Proposal.CANCEL))],
+            signs=services.CANCELLED,
+            prompt=_("Sign or decline the cancellation, as a second person."),
+        ),
+        Step(
+            "approve-receipt",
+            _("Approve the later day of receipt"),
+            services.approve_receipt,
+            help=_("The complaint's deadline, and that of every report to an authority, move with it."),
+            source=OPEN,
+            only_if=[Must(_("No later day is proposed."), Q(proposal=Complaint.Proposal.LATER))],
+            signs=services.RECEIVED_LATER,
+            prompt=_("Sign or decline the later day of receipt, as a second person."),
+        ),
         who=QA,
-        source=[RECEIVED],
-        target=CANCELLED,
-        only_if=[Must(_("No cancellation is proposed."), Q(proposal=Complaint.Proposal.CANCEL))],
-        barred=[SECOND_PERSON],
-        signs=services.CANCELLED,
-        prompt=_("Sign or decline the cancellation, as a second person."),
-        queue=PROPOSALS,
-    ),
-    Step(
-        "approve-receipt",
-        _("Approve the later day of receipt"),
-        services.approve_receipt,
-        help=_("The complaint's deadline, and that of every report to an authority, move with it."),
-        who=QA,
-        source=OPEN,
-        only_if=[Must(_("No later day is proposed."), Q(proposal=Complaint.Proposal.LATER))],
-        barred=[SECOND_PERSON],
-        signs=services.RECEIVED_LATER,
-        prompt=_("Sign or decline the later day of receipt, as a second person."),
-        queue=PROPOSALS,
-    ),
-    Step(
-        "decline",
-        _("Decline the proposal"),
-        services.decline_proposal,
-        ReasonForm,
-        who=QA,
-        only_if=[MustNot(_("Nothing is proposed."), Q(proposal=""))],
+        queue=Queue(
+            "complaint_proposals", _("Cancellations and later days of complaints to sign"), is_urgent=True
+        ),
     ),
     open=OPEN,
     stages=[*OPEN, CLOSED],

@@ -12,7 +12,7 @@ from qms import sdk
 READERS = (sdk.Role.REPORTER, *sdk.QUALITY_READERS)
 
 
-class Complaint(sdk.Assignable):
+class Complaint(sdk.Assignable, sdk.Proposable):
     class Status(models.TextChoices):
         RECEIVED = "received", _("Received")
         INVESTIGATING = "investigating", _("Investigating")
@@ -81,9 +81,8 @@ class Complaint(sdk.Assignable):
     )
 
     proposal = models.CharField(_("proposal"), max_length=10, choices=Proposal.choices, blank=True)
-    proposed_by = sdk.person(_("proposed by"))
     proposed_day = past_day(_("proposed day of receipt"), null=True, blank=True)
-    proposal_reason = sdk.long_text(_("reason for the proposal"))
+    proposal_details = ("proposed_day",)
 
     outcome = models.CharField(_("outcome"), max_length=15, choices=Outcome.choices, blank=True)
     conclusion = sdk.long_text(_("conclusion"))

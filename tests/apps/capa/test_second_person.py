@@ -12,6 +12,7 @@ from frame.audit.verification import verify
 from frame.records.acting import acting
 from frame.records.models import Signature
 from frame.records.refusals import Refused
+from frame.workflow.second_signature import decline_proposal
 from harness.fixtures.cases import FINDINGS, entry, in_queue, needs_of
 from harness.fixtures.people import proof, take_step
 
@@ -55,7 +56,7 @@ def test_lowering_a_risk_takes_a_second_signature_and_tells_the_first_rater(inju
 
 def test_a_declined_or_overtaken_proposal_changes_nothing(cases, people):
     case = rate(people.qa, cases.assessed("major"), "minor")
-    risk.decline_proposal(people.qa2, case, reason="A patient could be harmed.")
+    decline_proposal(people.qa2, case, reason="A patient could be harmed.")
     assert (case.risk, case.proposal) == ("major", "")
     rate(people.qa2, rate(people.qa, case, "minor"), "critical")
     with pytest.raises(Refused, match="No lower risk is proposed"):

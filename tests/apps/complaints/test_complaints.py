@@ -78,7 +78,7 @@ def test_the_day_of_receipt_moves_later_only_under_a_second_persons_signature(de
     other = pages_as(people.qa2)
     desk.take(people.qa, complaint, "correct", received_on=later, reason="Misread stamp.")
     assert (complaint.received_on, complaint.reports.get().due_on) == (FRIDAY, date(2025, 12, 24))
-    assert Notice.objects.get(code="complaint.proposed").recipient == people.qa2
+    assert Notice.objects.get(code="proposal.made").recipient == people.qa2
     with pytest.raises(sdk.Refused, match="your own work"):
         desk.take(people.qa, complaint, "approve-receipt")
     page = other.get(complaint.url("approve-receipt")).text
