@@ -5,7 +5,6 @@ from datetime import date
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from frame.printing import progress
 from apps.products.models import Product
 from apps.reviews.document import REVIEW, product_review
 from apps.reviews.gathering import changes_since, digest, gather
@@ -14,6 +13,7 @@ from frame.documents.issuing import WRITING, flag, issue, numbered
 from frame.documents.models import IssuedDocument
 from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
+from frame.printing import progress
 from frame.records.acting import save, service
 from frame.records.models import User
 from frame.records.refusals import Conflict, Refused

@@ -20,17 +20,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
 
-from frame.api.waiting import accepted
-from frame.documents.models import Preparation
-from frame.documents.orders import Order
-from frame.documents.preparing import result_or_preparation
 from frame.api.endpoint import Endpoint
 from frame.api.idempotency import once
 from frame.api.paging import PageOptions
 from frame.api.parsing import BodyLimit
 from frame.api.serializers import HistorySerializer, RecordSerializer
 from frame.api.step_input import body_schema, cleaned_input
+from frame.api.waiting import accepted
 from frame.audit.timeline import timeline
+from frame.documents.models import Preparation
+from frame.documents.orders import Order
+from frame.documents.preparing import result_or_preparation
 from frame.pages.columns import with_relations
 from frame.pages.listing import MAX_SEARCH_LENGTH
 from frame.records.acting import Who
@@ -135,7 +135,11 @@ def viewset_of(model: Any) -> Any:
 def address_of(record: Listed, request: Request) -> str | None:
     viewset = viewset_of(type(record))
     keys = [route.key for route in Route.all() if route.viewset is viewset]
-    return reverse(f"api:{keys[0]}-detail", [getattr(record, viewset.lookup_field)], request=request) if keys else None
+    return (
+        reverse(f"api:{keys[0]}-detail", [getattr(record, viewset.lookup_field)], request=request)
+        if keys
+        else None
+    )
 
 
 def writes(who: Who, scope: Scope = Scope.ALL, limit: BodyLimit | None = None) -> Any:
@@ -161,7 +165,9 @@ def step_handler(viewset: type[RecordViewSet], step: Step) -> Any:
 
     def attempt(self: RecordViewSet, request: Request, record: Listed | None) -> Any:
         if record is None:
-            return result_or_preparation(step, self.user, None, Order(cleaned_input(step.make_form, request, None)))
+            return result_or_preparation(
+                step, self.user, None, Order(cleaned_input(step.make_form, request, None))
+            )
         with transaction.atomic():
             # The body is read twice: to learn which batches it names, as those are locked together with the
             # record, and again under the lock, so that the fields left out keep their latest values.

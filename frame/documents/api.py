@@ -2,27 +2,27 @@ import mimetypes
 from typing import Any
 
 from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.negotiation import DefaultContentNegotiation
-
-from frame.api.endpoint import Endpoint
-from frame.api.waiting import PREFER, AcceptedSerializer, accepted
-from frame.documents import preparing
-from frame.records.models import Scope
-from frame.records.roles import EVERYONE, Roles
-from django.shortcuts import get_object_or_404
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
+
+from frame.api.endpoint import Endpoint
 from frame.api.routing import RecordEndpoint, route
 from frame.api.serializers import RecordSerializer
 from frame.api.viewset import RecordViewSet, address_of
+from frame.api.waiting import PREFER, AcceptedSerializer, accepted
+from frame.documents import preparing
 from frame.documents.downloads import issued_file, prepared_file
 from frame.documents.models import Flag, IssuedDocument, Preparation
 from frame.documents.types import DocumentType
 from frame.records.acting import require
+from frame.records.models import Scope
+from frame.records.roles import EVERYONE, Roles
 from frame.registry import register
 
 
@@ -113,12 +113,16 @@ def _download(kind: DocumentType) -> Any:
     def get(self: RecordViewSet, request: Any, **kwargs: Any) -> HttpResponseBase:
         require(self.user, *kind.readers)
         answer = preparing.file_or_preparation(kind, self.user, self.get_object())
-        return accepted(request, answer) or prepared_file(answer) if isinstance(answer, Preparation) else answer
+        return (
+            accepted(request, answer) or prepared_file(answer) if isinstance(answer, Preparation) else answer
+        )
 
     get.__name__ = kind.endpoint
     responses = {(200, mimetypes.types_map[f".{kind.suffix}"]): OpenApiTypes.BINARY, 202: AcceptedSerializer}
     handler = action(detail=True, content_negotiation_class=AnyAccept)(get)
-    return extend_schema(summary=kind.label, description=kind.link, parameters=[PREFER], responses=responses)(handler)
+    return extend_schema(summary=kind.label, description=kind.link, parameters=[PREFER], responses=responses)(
+        handler
+    )
 
 
 register(*(RecordEndpoint(kind.model, _download(kind)) for kind in DocumentType.all() if kind.endpoint))

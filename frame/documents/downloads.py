@@ -14,7 +14,6 @@ from frame.documents.models import IssuedDocument, Preparation
 from frame.documents.printout import printout
 from frame.documents.types import DocumentType
 from frame.pages.page import download
-from frame.printing import progress
 from frame.printing.pdf import Printing, as_pdf
 from frame.records.acting import snapshot
 from frame.records.models import Record, User

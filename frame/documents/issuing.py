@@ -7,11 +7,11 @@ from typing import IO
 
 from django.utils.translation import gettext_lazy as _
 
-from frame.printing import progress
 from frame.documents.models import Flag, IssuedDocument, Source
 from frame.documents.types import DocumentType, UnauditedRows
 from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
+from frame.printing import progress
 from frame.printing.blocks import Document
 from frame.printing.pdf import Printing, as_pdf
 from frame.records.acting import save

@@ -12,16 +12,16 @@ from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from frame.notifications.outgoing import notify
-from frame.phrases import Phrase
-from frame.records.models.stored import CHUNK_SIZE
-from frame.workflow.steps import Step, step_named
 from frame.documents.types import DocumentType, UnauditedRows
 from frame.model_versions.models import PendingWork
+from frame.notifications.outgoing import notify
+from frame.phrases import Phrase
 from frame.records.display import Badge
 from frame.records.models import Attached, AuditEntry, Record, StoredFile, User
+from frame.records.models.stored import CHUNK_SIZE
 from frame.records.roles import Role
 from frame.records.trigrams import word_indexes
+from frame.workflow.steps import Step, step_named
 
 NOT_TAKEN = Phrase("step.not_taken", _("“%(step)s” was not done, and nothing was saved or signed. %(why)s"))
 

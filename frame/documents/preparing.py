@@ -89,7 +89,9 @@ def record_of(preparation: Preparation) -> Any:
 
 
 def finished_download(user: User, pk: int) -> Preparation:
-    preparation = get_object_or_404(Preparation, pk=pk, user=user, status=Preparation.Status.DONE, step_name="")
+    preparation = get_object_or_404(
+        Preparation, pk=pk, user=user, status=Preparation.Status.DONE, step_name=""
+    )
     record_of(preparation)
     return preparation
 

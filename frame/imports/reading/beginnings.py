@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from frame.printing import progress
 from frame.imports.reading.cells import Cell, Rows, Unreadable
 from frame.imports.reading.sources import Source, is_workbook, sources
+from frame.printing import progress
 from frame.records.apart import TooHeavy, apart
 
 MOST_CELLS = 50_000

@@ -12,13 +12,13 @@ from django.core.files import File
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from frame.printing import progress
 from frame.imports import previewing
 from frame.imports.kinds import Job, Kind, Problem, header_key, kinds
 from frame.imports.mapping import Mapping, ReadingForm, find_header, is_pattern
 from frame.imports.models import IMPORTERS, Import, SavedMapping, Status
 from frame.imports.reading.cells import Unreadable
 from frame.imports.reading.reader import open_table
+from frame.printing import progress
 from frame.records.acting import require, save, service
 from frame.records.models import StoredFile, User
 from frame.records.refusals import Refused
