@@ -28,6 +28,7 @@ from django.test import Client
 from django.urls import reverse
 from apps.complaints.models import Recall
 from apps.complaints.recalls import services
+from frame.documents import preparing
 from harness.fixtures.people import People, take_step
 from qms import sdk
 people, pages, seconds = People(), Client(headers={{"Host": "localhost"}}), {{}}
@@ -43,6 +44,7 @@ def timed(name, call, status=200):
     assert answer.status_code == status and (b"".join(answer) or status == 302), (name, answer.status_code)
     seconds[name] = [now - then for now, then in zip(clocks(), start)]
 
+preparing.MOST_WORK_AT_ONCE = float("inf")  # So that a worker's part is timed too.
 pages.get("/admin/")
 lot = sdk.Batch.objects.get(number="L1")
 told = dict(title="L1", grounds="Impure.", origins=[lot])

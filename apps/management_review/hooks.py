@@ -26,6 +26,13 @@ LAST_APPROVER_OF_ITS_REVIEW = MustNot(
 BEING_CORRECTED = Q(Exists(ManagementReview.objects.filter(supersedes=OuterRef("pk"), status=DRAFT)))
 
 
+def _leave_it_to_an_author(review: ManagementReview) -> str:
+    return _(
+        "Whoever starts the new draft is one of its authors, and only you could approve it. "
+        "Ask one of its authors to supersede it, and put your reason in a comment: %(names)s."
+    ) % {"names": ", ".join(map(str, review.authors.all()))}
+
+
 def _cannot_be_given() -> Q:
     return Q(Q(due_on__lt=timezone.localdate()) | Q(owner__is_active=False), status=Status.PROPOSED)
 
@@ -98,7 +105,7 @@ register(
             who=QA,
             source=[APPROVED],
             only_if=[MustNot(_("A draft that supersedes it is under way."), BEING_CORRECTED)],
-            barred=[LAST_APPROVER],
+            needs=[MustNot(_leave_it_to_an_author, lambda user: only_approver(ManagementReview, user))],
         ),
         Step(
             "withdraw",

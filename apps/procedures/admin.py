@@ -1,16 +1,16 @@
-import io
 from collections import defaultdict
 from typing import Any
 
 from django.contrib import admin
 from django.core.paginator import Paginator
 from django.db.models import OuterRef, Q, QuerySet, Subquery
-from django.http import FileResponse, HttpResponse
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from apps.procedures.copies import copy_of, standing_of, with_standing
+from apps.procedures.copies import COPY, standing_of, with_standing
 from apps.procedures.matrix import Roll, audience_note, people_of, rolls, training_on_the_day
 from apps.procedures.models import Procedure, ProcedureVersion, Training, TrainingRule
 from qms import sdk
@@ -115,11 +115,9 @@ class RuleAdmin(sdk.RecordAdmin):
 
 
 @sdk.page("procedures/file/<int:pk>/", "procedure_file", sdk.PEOPLE)
-def procedure_file(request: sdk.Request, pk: int) -> FileResponse:
-    readable = with_standing(ProcedureVersion.visible_to(request.user).exclude(file=None))
-    version = get_object_or_404(readable, pk=pk)
-    name = f"{sdk.file_name(str(version))}.pdf"
-    return FileResponse(io.BytesIO(copy_of(version, request.user)), as_attachment=True, filename=name)
+def procedure_file(request: sdk.Request, pk: int) -> HttpResponseBase:
+    version = get_object_or_404(ProcedureVersion.visible_to(request.user).exclude(file=None), pk=pk)
+    return sdk.file_or_progress(COPY, request.user, version)
 
 
 @sdk.panel(Procedure, 10)

@@ -1,10 +1,12 @@
 """A version's file as a reader gets it: stamped with how it stands, and with who took the copy and when."""
 
-from typing import Any
+import io
+from typing import IO, Any
 
 from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from apps.procedures.models import ProcedureVersion
 from qms import sdk
@@ -27,8 +29,8 @@ def standing_of(version: Any) -> sdk.Badge:
     return sdk.Badge(_("No longer in force"), "bad")
 
 
-def copy_of(version: Any, user: sdk.User) -> bytes:
-    """Take a row of `with_standing`."""
+def _copy_of(version: Any, printing: sdk.Printing) -> IO[bytes]:
+    version = with_standing(ProcedureVersion.objects.all()).get(pk=version.pk)
     standing = (
         _("In force since %(day)s.") % {"day": version.effective_on}
         if version.is_in_force
@@ -36,6 +38,17 @@ def copy_of(version: Any, user: sdk.User) -> bytes:
     )
     taken = _("Uncontrolled copy, good only on the day of printing. Printed %(time)s by %(name)s.") % {
         "time": f"{timezone.localtime():%Y-%m-%d %H:%M %Z}",
-        "name": user.full_name,
+        "name": printing.user.full_name,
     }
-    return sdk.stamped(version.file.read(), [f"{version}: {version.title}. {standing}", taken])
+    return io.BytesIO(sdk.stamped(version.file.read(), [f"{version}: {version.title}. {standing}", taken]))
+
+
+COPY = sdk.DocumentType(
+    "procedure_file",
+    gettext_lazy("Procedure"),
+    ProcedureVersion,
+    _copy_of,
+    "",
+    readers=sdk.PEOPLE,
+    has_own_page=True,
+)

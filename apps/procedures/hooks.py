@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
-from apps.procedures import forms, services, workflows
+from apps.procedures import copies, forms, services, workflows
 from apps.procedures.imports import KINDS
 from apps.procedures.matrix import audience_note, training_on_the_day
 from apps.procedures.models import AUTHORS, UNFINISHED, Involvement, Procedure, ProcedureVersion, TrainingRule
@@ -53,6 +53,7 @@ def _in_the_review(period: Any) -> Iterator[blocks.Block]:
 
 sdk.register(
     workflows.PROCEDURE,
+    copies.COPY,
     sdk.Assignments(
         Procedure,
         "review",

@@ -1,6 +1,6 @@
 """Who owns a record, and what each person has to do."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
@@ -59,14 +59,19 @@ def can_own(model: type[Assignable], person: User | None) -> bool:
 
 def assign(user: User, work: Assignable, owner: User) -> None:
     """Set the owner of a saved record, in memory, and tell them."""
+    _announce(user, [work], owner)
+    work.owner = owner
+
+
+def _announce(user: User, records: Sequence[Assignable], owner: User) -> None:
+    """Tell `owner` of these records of one type, or refuse if they may not own such."""
     if not owner.is_staff:
         raise Refused({"owner": _("The owner must be a person with an active account.")})
-    if not can_own(type(work), owner):
+    if not can_own(type(records[0]), owner):
         message = _("%(owner)s has no role that may work on %(work)s.")
-        raise Refused({"owner": message % {"owner": owner, "work": work}})
-    if owner.pk not in (work.owner_id, user.pk):
-        notify([owner], [(work, ASSIGNED % {"work": work, "what": work.summary[:200]})])
-    work.owner = owner
+        raise Refused({"owner": message % {"owner": owner, "work": records[0]}})
+    new = [work for work in records if owner.pk not in (work.owner_id, user.pk)]
+    notify([owner], [(work, ASSIGNED % {"work": work, "what": work.summary[:200]}) for work in new])
 
 
 @service()
@@ -86,9 +91,12 @@ def hand_over(user: User, account: User, *, owner: User, reason: str) -> User:
         raise Refused({"owner": _("Choose someone else.")})
     for records in open_work_of(account):
         # Only the rows themselves are locked: a record's own `lock` takes others too, which must come in order.
-        for work in records.select_for_update(no_key=True, of=["self"]):
-            assign(user, work, owner)
-            work.save(update_fields=["owner"])
+        named = records.select_related(*records.model.named_with or [None])
+        if locked := list(named.select_for_update(no_key=True, of=["self"])):
+            _announce(user, locked, owner)
+            records.model._default_manager.filter(Among(F("pk"), [work.pk for work in locked])).update(
+                owner=owner
+            )
     return account
 
 

@@ -35,9 +35,9 @@ def made(
     if not written:
         with progress.share(0, WRITING):
             written = kind.write(record, printing)
-    if not isinstance(written, Document):
-        return written
     with progress.share(WRITING, 1):
+        if not isinstance(written, Document):
+            return written
         return io.BytesIO(as_pdf(written, printing, None if kind.is_for_customers else record))
 
 

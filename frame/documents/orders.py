@@ -17,7 +17,7 @@ from django.core.files import File
 from frame.documents.models import Preparation
 from frame.records.models import Listed
 from frame.records.refusals import Refused
-from frame.site.numbers import reusing
+from frame.site.numbers import reusing, still_drawn
 from frame.site.words import site_words
 
 
@@ -47,7 +47,8 @@ def leave(preparation: Preparation, order: Order) -> None:
     for name, file in files.items():
         preparation.keep(file, name)
     values = {name: value for name, value in order.values.items() if name not in files}
-    kept = replace(order, values=values, file_names={name: str(file.name) for name, file in files.items()})
+    names = {name: str(file.name) for name, file in files.items()}
+    kept = replace(order, values=values, file_names=names, numbers=still_drawn(order.numbers))
     preparation.order = _signer(preparation).sign_object(kept, _Pickling)
     preparation.save()
 

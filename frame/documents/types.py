@@ -47,6 +47,8 @@ class DocumentType(Hook):
     """The place of the panel on the record's page."""
     is_for_customers: bool = False
     """True leaves out the site's own fields, which are for its own use."""
+    has_own_page: bool = False
+    """True if its app links to it and serves it, by `file_or_progress`, at a route named as `key`."""
 
     def install(self) -> None:
         if self.prefix:
@@ -64,7 +66,8 @@ class DocumentType(Hook):
     def by_model(cls) -> dict[Any, list["DocumentType"]]:
         found: dict[Any, list[DocumentType]] = {}
         for kind in sorted(cls.all(), key=lambda kind: kind.order):
-            found.setdefault(kind.model, []).append(kind)
+            if not kind.has_own_page:
+                found.setdefault(kind.model, []).append(kind)
         return found
 
 

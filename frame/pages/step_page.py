@@ -18,7 +18,7 @@ from frame.pages.page import Request, render_page
 from frame.pages.panels import Panel
 from frame.records.models import Listed, User
 from frame.records.signing import prove_identity
-from frame.workflow.conditions import only_reading
+from frame.workflow.conditions import Findings, Obstacle, only_reading
 from frame.workflow.steps import Step, revision
 
 if TYPE_CHECKING:
@@ -64,9 +64,16 @@ def _page(admin: "RecordAdmin", step: Step, request: Request, pk: int | None) ->
         form=form,
         record=record,
         revision=shown,
+        missing=[] if is_post or not record else _missing(step, record, request.user),
         back=record.get_absolute_url() if record else admin.list_link().url,
         panels=_beside(admin, step, form, record, request.user) if record else [],
     )
+
+
+def _missing(step: Step, record: Listed, user: User) -> list[Obstacle]:
+    """Say so before anything is typed. A signed or prompted step has the record's page to say it."""
+    needs = [] if step.signs or step.prompt else step.needs
+    return Findings(record, user, needs).obstacles(needs) if needs else []
 
 
 def _present_revision(admin: "RecordAdmin", step: Step, pk: int | None) -> int | None:

@@ -39,8 +39,9 @@ def typeset(source: Any, content: str, timestamp: int, with_machine_fonts: bool 
 
 def with_strip(pdf: bytes, source: bytes, content: str, most_pages: int) -> bytes | None:
     """Add the typeset `source` below each page. Return None if there are no pages, or too many."""
-    from pypdf import PdfReader, PdfWriter, Transformation  # Slow to import, and seldom needed.
-    from pypdf.generic import RectangleObject
+    from pypdf import PdfReader, PdfWriter  # Slow to import, and seldom needed.
+
+    from frame.printing.strips import add_below_each_page
 
     typeset_strip = typst.compile(source, font_paths=_fonts(True), sys_inputs={"content": content})
     strip = PdfReader(io.BytesIO(typeset_strip)).pages[0]
@@ -48,15 +49,7 @@ def with_strip(pdf: bytes, source: bytes, content: str, most_pages: int) -> byte
         reader = PdfReader(io.BytesIO(pdf))
         if not 0 < len(reader.pages) <= most_pages:
             return None
-        writer = PdfWriter(clone_from=reader)
-        for page in writer.pages:
-            if page.rotation:
-                page.transfer_rotation_to_content()
-            box = page.cropbox
-            scale = box.width / strip.mediabox.width
-            foot = box.bottom - scale * strip.mediabox.height
-            page.mediabox = page.cropbox = RectangleObject((box.left, foot, box.right, box.top))
-            page.merge_transformed_page(strip, Transformation().scale(scale).translate(box.left, foot))
+        add_below_each_page(writer := PdfWriter(clone_from=reader), strip)
         writer.write(written := io.BytesIO())
     except MemoryError:
         raise

@@ -51,6 +51,12 @@ def reusing(numbers: list[str]) -> Iterator[None]:
         _reused.reset(reset)
 
 
+def still_drawn(numbers: list[str]) -> list[str]:
+    """Call it after the rollback. A sequence that the work itself made has gone, and will give its numbers again."""
+    exists = "SELECT to_regclass(quote_ident('number_' || %s)) IS NOT NULL"
+    return [number for number in numbers if select(exists, number.rpartition("-")[0])[0][0]]
+
+
 def open_series() -> None:
     """Make this year's and next year's sequences ahead of their first use.
 

@@ -12,7 +12,6 @@ from frame.records.acting import save, service
 from frame.records.fields import long_text, person
 from frame.records.forms import ReasonForm
 from frame.records.models import Record, User
-from frame.records.refusals import Refused
 from frame.records.roles import Roles
 from frame.workflow.conditions import MustNot, own_work
 from frame.workflow.queues import Queue
@@ -69,8 +68,6 @@ class Proposable(Record):
 @service()
 def decline_proposal(user: User, record: Any, *, reason: str) -> Any:
     """Whoever made the proposal can withdraw it this way too."""
-    if not reason.strip():
-        raise Refused({"reason": _("This field is required.")})
     return save(record.answer_proposal(user, DECLINED, reason))
 
 

@@ -159,6 +159,7 @@ from frame.documents.issuing import flag_resting_on as flag_resting_on
 from frame.documents.issuing import issue as issue
 from frame.documents.issuing import numbered as numbered
 from frame.documents.types import DocumentType as DocumentType
+from frame.documents.waiting import file_or_progress as file_or_progress
 from frame.printing import blocks as blocks
 from frame.printing.blocks import Document as Document
 from frame.printing.charts import scatter as scatter

@@ -3,10 +3,11 @@ from datetime import timedelta
 from html import unescape
 
 import pytest
+from django.core.cache import cache
 from django.utils import timezone
 
 from frame.accounts import services as accounts
-from frame.inbox import tasks, work
+from frame.inbox import digest, tasks, work
 from frame.records.models import Notice, User
 from harness.busy_site import BusySite
 
@@ -143,8 +144,22 @@ def test_the_digest_comes_once_a_day_and_only_to_those_with_something_due(
     assert f"{soon.number} is due on {soon.due_on}: Replace the punches." in mail.get_content()
 
     people.reporter.notices.update(at=timezone.now() - timedelta(1))
+    cache.set(digest.LAST_ROUND, (today - timedelta(1), Notice.objects.latest("pk").pk))
     tasks.send_digests()
     assert people.reporter.notices.filter(record_table="").count() == 2
+
+
+def test_a_later_round_of_digests_looks_only_at_those_who_have_had_news(cases, people, monkeypatch):
+    case, examined, what_is_due = cases.under_way(), [], digest._what_is_due
+    assert people.reporter.is_active
+    tasks.send_digests()
+    monkeypatch.setattr(digest, "_what_is_due", lambda user: examined.append(user) or what_is_due(user))
+    tasks.send_digests()
+    assert examined == []
+    soon = cases.action(case, due_on=timezone.localdate() + timedelta(3))
+    tasks.send_digests()
+    assert examined == [people.reporter]
+    assert f"{soon.number} is due" in people.reporter.notices.get(record_table="").text
 
 
 def test_a_products_page_draws_its_latest_results_against_their_limits(

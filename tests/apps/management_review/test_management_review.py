@@ -156,10 +156,16 @@ def test_a_decision_is_its_owners_work_once_signed_and_is_followed_up_until_its_
     assert verify() == []
 
 
-def test_a_review_with_a_mistake_is_superseded_or_cancelled_and_its_document_flagged(people, cases, download):
+def test_a_review_with_a_mistake_is_superseded_or_cancelled_and_its_document_flagged(
+    people, cases, download, pages_as
+):
     first = approved(people, 2, "Buy a press")
     cases.reported(at=FEBRUARY)
-    with pytest.raises(sdk.Refused, match="Only you can still approve"):
+    assert first.url("supersede") in pages_as(people.qa2).get(first.get_absolute_url()).text
+    why = f"Ask one of its authors to supersede it, and put your reason in a comment: {people.qa}"
+    told = [why in pages_as(each).get(first.url("supersede")).text for each in (people.qa2, people.qa)]
+    assert told == [True, False]
+    with pytest.raises(sdk.Refused, match="only you could approve"):
         take(people.qa2, first, "supersede", reason="Alone")
     second = take(people.qa, first, "supersede", reason="A case was missing")
     with pytest.raises(sdk.Refused, match="under way"):

@@ -1,4 +1,5 @@
 import io
+import re
 from datetime import timedelta
 
 import pytest
@@ -16,7 +17,7 @@ from frame.records.models import Notice, Signature
 from frame.workflow.steps import revision
 from harness.fixtures.cases import in_queue
 from harness.fixtures.changes import import_csv, pdf_of
-from harness.fixtures.documents import text_of
+from harness.fixtures.documents import poppler, text_of
 from harness.fixtures.people import proof, take, take_step
 from qms import sdk
 
@@ -108,6 +109,17 @@ def test_every_page_is_stamped_whatever_its_shape():
     writer.write(file := io.BytesIO())
     text = text_of(sdk.stamped(file.getvalue(), ["#Zoë *1*"]))
     assert text.count("#Zoë *1*") == 3 and all(word in text for word in ("One", "Two", "Three"))
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_the_stamp_is_upright_and_below_all_that_a_turned_page_shows(degrees):
+    writer = PdfWriter(clone_from=io.BytesIO(typst.compile(b"#set page(width: 400pt, height: 600pt)\nText")))
+    writer.pages[0].rotate(degrees)
+    writer.write(file := io.BytesIO())
+    boxes = poppler("pdftotext", sdk.stamped(file.getvalue(), ["Uncontrolled"]), "-bbox", "-", "-")
+    word = next(line for line in boxes.splitlines() if ">Uncontrolled<" in line)
+    left, top, right, bottom = map(float, re.findall(r'"([\d.]+)"', word))
+    assert top > (400 if degrees % 180 else 600) and left < 40 and right - left > bottom - top
 
 
 @pytest.mark.parametrize("content", [b"PK a Word file", b"%PDF-1.7 and nothing more"])
