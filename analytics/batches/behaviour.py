@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 import numpy as np
-from scipy.special import fdtri
+import scipy  # It loads `special` on first use, which would add a tenth of a second to every start.
 
 from analytics.batches.robust import median, moments, spread
 from analytics.contract import Series
@@ -91,7 +91,7 @@ def _moves_surely(batches: list[np.ndarray], least: np.ndarray) -> np.ndarray:
     counts, _mean, between = moments(halves.mean(axis=1))
     within = moments((halves[:, 0] - halves[:, 1]) ** 2 / 4)[1]
     freedom = np.maximum(counts - 1, 1)
-    return between > fdtri(freedom, freedom + 1, 1 - 0.002 / len(least)) * within + least**2
+    return between > scipy.special.fdtri(freedom, freedom + 1, 1 - 0.002 / len(least)) * within + least**2
 
 
 def has_course(batches: list[np.ndarray]) -> np.ndarray:

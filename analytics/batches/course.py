@@ -1,7 +1,7 @@
 """Compares a batch with the course that the good batches took."""
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy  # It loads `special` on first use, which would add a tenth of a second to every start.
 
 from analytics.batches.alignment import Course, align
 from analytics.batches.behaviour import batches_in, whole_batches
@@ -46,7 +46,7 @@ def _limit(largest: np.ndarray, chance: float) -> float:
     # A few batches can be alike by luck, and Student's t on so few is too wide to be of use. So their
     # spread is pooled with a typical one, which counts as five batches.
     sigma = np.sqrt((logs.var() * count + 5 * 0.15**2) / (count + 4) * (1 + 1 / count))
-    return float(np.exp(logs.mean() + stdtrit(count + 4, 1 - chance) * sigma))
+    return float(np.exp(logs.mean() + scipy.special.stdtrit(count + 4, 1 - chance) * sigma))
 
 
 class CourseChart(BatchwiseChart):

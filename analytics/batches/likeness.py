@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy  # It loads `special` on first use, which would add a tenth of a second to every start.
 
 from analytics.batches.chart import BATCHES_BETWEEN_FALSE_ALARMS
 from analytics.batches.robust import median, moments, spread
@@ -50,7 +50,9 @@ class Baseline:
         counts, _mean, variance = moments(departures)
         chance = 1 / BATCHES_BETWEEN_FALSE_ALARMS / (3 * len(noise))
         # On under eight degrees of freedom Student's t is too wide to be of use.
-        width = stdtrit(np.maximum(counts - 1, 8), 1 - chance) * np.sqrt(1 + 1 / np.maximum(counts, 1))
+        width = scipy.special.stdtrit(np.maximum(counts - 1, 8), 1 - chance) * np.sqrt(
+            1 + 1 / np.maximum(counts, 1)
+        )
         allowed = width * np.fmax(np.sqrt(variance), least)
         allowed = np.fmax(allowed, 1.5 * np.fmax.reduce(np.abs(departures), axis=0))
         allowed[LEVEL] = np.maximum(allowed[LEVEL], IGNORED_SHARE * smallest_changes)

@@ -26,6 +26,7 @@ from frame.api.parsing import BodyLimit
 from frame.api.routing import route
 from frame.api.serializers import RecordSerializer
 from frame.api.viewset import RecordViewSet, writes
+from frame.records.background import collecting_seldom
 from frame.records.refusals import Refused
 
 MAX_RESULTS = 10_000
@@ -141,6 +142,7 @@ class ResultViewSet(RecordViewSet):
         responses={201: ANSWERS, 200: ANSWERS},
     )
     @writes(SENDERS, SEND_RESULTS, LARGEST_BODY)
+    @collecting_seldom()
     def create(self, request: Request) -> Response:
         rows, dry_run = rows_and_dry_run(request)
         submissions, faults = read_submissions(rows)
@@ -163,8 +165,13 @@ def left_out(rows: list[Any], submissions: dict[int, Submission]) -> list[Fault]
 def answered(answers: list[Answer], dry_run: bool) -> Response:
     body: dict[str, Any] = {
         "results": [
-            {"id": pk, "reported": reported, "verdict": verdict, "nonconformance": nonconformance}
-            for pk, reported, verdict, nonconformance, _is_new, _warning in answers
+            {
+                "id": each.id,
+                "reported": each.reported,
+                "verdict": each.verdict,
+                "nonconformance": each.nonconformance,
+            }
+            for each in answers
         ]
     }
     if warnings := sorted({answer.warning for answer in answers} - {""}):

@@ -99,8 +99,9 @@ BEGIN
 END $$;
 
 -- Postgres does this by itself, but only within a minute or so. Only a table's owner may ask for it.
+-- A small sample will do until then. With the columns named, Postgres does not take it for its own full one.
 CREATE OR REPLACE FUNCTION qms_renew_statistics(tables regclass[]) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = public, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = public, pg_temp SET default_statistics_target = 10 AS $$
 DECLARE
     grown regclass;
 BEGIN
@@ -108,7 +109,10 @@ BEGIN
         SELECT oid FROM pg_class
         WHERE oid = ANY (tables) AND pg_stat_get_mod_since_analyze(oid) > 5000 + reltuples / 2
     LOOP
-        EXECUTE 'ANALYZE (SKIP_LOCKED) ' || grown;
+        EXECUTE format('ANALYZE (SKIP_LOCKED) %s (%s)', grown, (
+            SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
+            WHERE attrelid = grown AND attnum > 0 AND NOT attisdropped
+        ));
     END LOOP;
 END $$;
 

@@ -8,6 +8,9 @@ from typing import Any
 from celery import current_app
 from django.db import connection, transaction
 
+_USUAL_THRESHOLD = gc.get_threshold()
+"""Read once, as the jobs of several threads may overlap."""
+
 
 def enqueue(task: Any, *arguments: Any) -> None:
     """Send `task`, or the task with that name, once the transaction commits.
@@ -38,10 +41,9 @@ def only_one(job: str, *, wait: bool = False) -> Iterator[bool]:
 
 @contextmanager
 def collecting_seldom() -> Iterator[None]:
-    """For a job that makes millions of short-lived objects. Python would look for cycles after every 700."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000)
+    """For a job that makes a great many short-lived objects, which Python would search for cycles in vain."""
+    gc.set_threshold(400_000)
     try:
         yield
     finally:
-        gc.set_threshold(*usual)
+        gc.set_threshold(*_USUAL_THRESHOLD)

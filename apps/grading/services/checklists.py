@@ -20,6 +20,7 @@ from frame.phrases import Phrase
 from frame.records.acting import acting, save, service, system_user
 from frame.records.models import User
 from frame.records.refusals import Refused
+from frame.site.kept_rows import Among
 from frame.workflow.steps import step_named
 
 Status = ChecklistScore.Status
@@ -151,7 +152,7 @@ def score_again(user: User, changed: list[InspectionCard]) -> None:
 
 def _following(cards: list[InspectionCard]) -> models.QuerySet[ChecklistScore]:
     return ChecklistScore.objects.filter(
-        card__in=cards, status__in=[Status.CURRENT, Status.OUTDATED]
+        Among(models.F("card"), [card.pk for card in cards]), status__in=[Status.CURRENT, Status.OUTDATED]
     ).order_by("pk")
 
 

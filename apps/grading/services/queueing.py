@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.db.models.functions import Now
 
 from apps.grading.models import GradingJob, GradingSetup
@@ -15,6 +15,7 @@ from frame.model_versions.models import ModelVersion
 from frame.records.acting import service
 from frame.records.background import enqueue
 from frame.records.models import User
+from frame.site.kept_rows import Among
 
 JOB_SIZE = 500
 ABOVE_EVERY_ID = 2**63 - 1
@@ -44,11 +45,12 @@ def follow_results(user: User, changed: list[InspectionCard]) -> None:
     setups = list(_setups_with_a_version().all())
     if not setups:
         return
-    batches = {card.batch_id for card in changed}
-    users = Consumption.objects.filter(lot__in=batches).values_list("batch", flat=True)
+    batches = list({card.batch_id for card in changed})
+    users = Consumption.objects.filter(Among(F("lot"), batches)).values_list("batch", flat=True)
     affected = InspectionCard.objects.filter(
-        Q(is_complete=True) | Q(pk__in=[card.pk for card in changed]),
-        batch__in=batches.union(users),
+        Q(is_complete=True) | Q(Among(F("pk"), [card.pk for card in changed])),
+        Among(F("batch"), [*batches, *users]),
+        batch__product__in={product for _setup, product, _stage in setups},
     )
     cards = defaultdict(list)
     for pk, product, stage in affected.values_list("pk", "batch__product", "stage"):

@@ -1,5 +1,6 @@
 """The batches that a results file describes: their dates, and for history their dispositions."""
 
+from collections.abc import Iterable
 from copy import copy
 from datetime import date
 from typing import Any
@@ -11,7 +12,7 @@ from django.utils.translation import gettext as _
 from apps.inspections.imports.spool import RowsByBatch
 from apps.products.imports.counts import BATCHES_ADDED, BATCHES_REJECTED, BATCHES_RELEASED
 from apps.products.models import Batch, Product
-from apps.products.services.batches import register_batches, versions_of_their_time
+from apps.products.services.batches import batches_by_code, register_batches, versions_of_their_time
 from frame.imports.kinds import Job, Row, choice_named
 from frame.records.acting import save
 from frame.records.display import plain
@@ -21,6 +22,7 @@ FACTS = {name: name for name in ("manufactured_on", "expires_on", "quantity", "d
     "disposition": "status"
 }
 """The batch's field for each column."""
+_FIELDS = {field.name for field in Batch._meta.fields}
 
 
 def products_named(codes: set[str]) -> dict[str, Product]:
@@ -28,13 +30,16 @@ def products_named(codes: set[str]) -> dict[str, Product]:
     return {product.code.upper(): product for product in found}
 
 
-def add_batches(job: Job, batches: RowsByBatch) -> None:
-    """Register the unknown ones, where the import may, and check what the file says of the others."""
+def add_batches(job: Job, batches: RowsByBatch) -> bool:
+    """Register the unknown ones, where the import may, and check what the file says of the others.
+
+    Return whether nothing was wrong.
+    """
+    problems = len(job.problems)
     products = products_named({rows[0].values["product"] for rows in batches.values()})
-    known = Batch.objects.select_related("product").in_bulk(batches, field_name="code")
+    known = batches_by_code(batches)
     tested_on = _first_tested(batches) if job.is_history else {}
-    untested = Batch.objects.filter(code__in=known, cards=None).exclude(source_system="")
-    to_pin = set(untested.values_list("code", flat=True)) if job.is_history else set()
+    to_pin = _untested_history(known) if job.is_history and known else set()
     new = []
     for code, rows in batches.items():
         line, names = rows[0].line, rows[0].values
@@ -56,19 +61,25 @@ def add_batches(job: Job, batches: RowsByBatch) -> None:
     ):
         if count := sum(batch.status == status for batch in new):
             job.count(what, count)
+    return len(job.problems) == problems
+
+
+def _untested_history(codes: Iterable[str]) -> set[str]:
+    untested = Batch.objects.filter(code__in=codes, cards=None).exclude(source_system="")
+    return set(untested.values_list("code", flat=True))
 
 
 def _first_tested(batches: RowsByBatch) -> dict[str, date]:
-    times = {
-        code: [row.values["measured_at"] for row in rows if "measured_at" in row.values]
-        for code, rows in batches.items()
+    times: dict[str, set[Any]] = {
+        code: {row.values.get("measured_at") for row in rows} - {None} for code, rows in batches.items()
     }
-    return {code: timezone.localdate(min(some)) for code, some in times.items() if some}
+    zone = timezone.get_current_timezone()
+    return {code: min(some).astimezone(zone).date() for code, some in times.items() if some}
 
 
 def checked_batch(job: Job, product: Product, number: str, **fields: Any) -> Batch:
     batch = Batch(product=product, number=number, source_system=job.history_from, **fields)
-    batch.clean_fields(exclude=["product", "code"])
+    batch.clean_fields(exclude=_FIELDS.difference(["number", "source_system"], fields))
     if batch.manufactured_on and batch.expires_on and batch.expires_on < batch.manufactured_on:
         raise Refused({"expires_on": _("A batch cannot expire before it is made.")})
     return batch

@@ -1,14 +1,12 @@
 """Importing results: one row for each value, or one column for each characteristic."""
 
-import gc
-
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from apps.inspections.imports.batches import FACTS, add_batches
 from apps.inspections.imports.columns import type_of
 from apps.inspections.imports.facts import BatchFacts
-from apps.inspections.imports.lots import add_lots
+from apps.inspections.imports.lots import add_lots, names_lots
 from apps.inspections.imports.proposing import propose_tests
 from apps.inspections.imports.results import ResultLoader
 from apps.inspections.imports.spool import Spool
@@ -136,17 +134,18 @@ def load(job: Job, chunks: Chunks) -> None:
         propose_tests(job, spool.chunks())
     is_sound = not job.problems
     loader, facts = ResultLoader(job), BatchFacts(job)
+    describes_batches = job.is_history or job.options["register_batches"] or job.headers.keys() & {*FACTS}
     for turn in spool.turns():
-        problems = len(job.problems)
-        if job.is_history or job.options["register_batches"] or job.headers.keys() & {*FACTS}:
-            for batches in spool.chunks([turn]):
-                add_batches(job, batches)
-        is_sound &= len(job.problems) == problems
-        for batches in spool.chunks([turn]) if is_sound else ():
-            add_lots(job, batches)
-            loader.load(batches)
-            facts.load(batches)
-            gc.collect(1)  # A chunk's entries form cycles. Left to grow old, they would pile up.
+        # A row may name as its lot a batch that a later row describes. Only then is the spool read twice.
+        for batches in spool.chunks([turn]) if describes_batches and names_lots(job) else ():
+            is_sound &= add_batches(job, batches)
+        for batches in spool.chunks([turn]):
+            if describes_batches and not names_lots(job):
+                is_sound &= add_batches(job, batches)
+            if is_sound:
+                add_lots(job, batches)
+                loader.load(batches)
+                facts.load(batches)
     if is_sound:
         loader.load_lots()
     spool.close()

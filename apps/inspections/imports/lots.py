@@ -34,11 +34,15 @@ def lots_in(job: Job, row: Row, columns: dict[int, Any]) -> list[tuple[str, str,
     return lots
 
 
+def names_lots(job: Job) -> bool:
+    return bool(targets_in(job, LOT)) or "lots" in job.headers
+
+
 def add_lots(job: Job, batches: RowsByBatch) -> None:
     """Link history to the lots that it consumed. An unknown lot becomes history too."""
     columns = targets_in(job, LOT)
     named: dict[tuple[str, str, str], Place] = {}
-    for code, rows in batches.items() if columns or "lots" in job.headers else ():
+    for code, rows in batches.items() if names_lots(job) else ():
         for row in rows:
             with job.refusing(row.line):
                 for column, material, number in lots_in(job, row, columns):

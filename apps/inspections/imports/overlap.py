@@ -5,6 +5,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from typing import Any
 
+from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,6 +13,7 @@ from apps.inspections.models import InspectionCard, Result
 from frame.imports.kinds import Job
 from frame.imports.overlap import Traits, local_time
 from frame.notation.quantities import split_quantity
+from frame.site.kept_rows import Among
 
 _STORED = (
     *("card", "characteristic", "value", "external_id", "measured_at", "entered_at"),
@@ -59,7 +61,7 @@ def traits_of(
 
 def stored_results(job: Job, batches: Collection[str], up_to: int) -> Iterator[Traits]:
     """Yield those of these batches, up to the id of the last one before the import."""
-    found = InspectionCard.objects.filter(batch__code__in=batches)
+    found = InspectionCard.objects.filter(Among(F("batch__code"), list(batches)))
     cards = {
         row[0]: row[1:] for row in found.values_list("pk", "batch__code", "batch__manufactured_on", "stage")
     }

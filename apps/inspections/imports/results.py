@@ -1,6 +1,7 @@
 """Turning a file's rows into results."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from django.db.models import Max
@@ -38,7 +39,7 @@ class ResultLoader:
         self.columns, self.tests = targets_in(job, TEST), Tests(job)
         self.of_the_batch = job.headers.keys() & {*FACTS, "lots"}
         self.lots = LotResults(job, self.tests)
-        self.named: dict[tuple[str, str], Characteristic | None] = {}
+        self._test = cache(self._test_named)
         self.value_units: dict[str, list[str]] = {}
         """What the header of a single column of values states, by the unit that a row's test has."""
         self.last_before = Result.objects.aggregate(last=Max("pk"))["last"] or 0
@@ -97,11 +98,15 @@ class ResultLoader:
             job.count(RESULTS_OF_REJECTED, len(warnings))
             untold = [warning for warning in dict.fromkeys(warnings) if warning not in job.notes]
             job.notes += untold[: max(0, MOST_NOTES - len(job.notes))]
+        new, blanks = (
+            [answer.verdict for answer in answers if answer.is_new],
+            [each.id for each in answers].count(None),
+        )
         counts = {
-            RESULTS_ADDED: sum(answer.is_new for answer in answers),
-            RESULTS_FAILING: sum(answer.is_new and answer.verdict == FAIL for answer in answers),
-            RESULTS_STORED: sum(bool(answer.id) and not answer.is_new for answer in answers),
-            BLANKS: sum(answer.id is None for answer in answers),
+            RESULTS_ADDED: len(new),
+            RESULTS_FAILING: new.count(FAIL),
+            RESULTS_STORED: len(answers) - len(new) - blanks,
+            BLANKS: blanks,
         }
         for what, count in counts.items():
             job.count(what, count)
@@ -123,7 +128,7 @@ class ResultLoader:
         if (sign := shared.pop("sign", "=")) != "=" and "value" in shared:
             shared["value"] = sign + shared["value"].removeprefix(sign)
         if "characteristic" in shared or "value" in shared:
-            yield "", self._with_unit(row.line, "value", {"value": None} | shared)
+            yield "", self._with_unit(row.line, "value", {"value": None, **shared})
         for index, target in self.columns.items():
             if (value := row.further[index]) is None:
                 self.job.count(BLANKS)
@@ -142,20 +147,19 @@ class ResultLoader:
                         fields["unit"] = one_unit([meaning.get("unit"), shared["unit"]])
                 yield target.column, fields
 
-    def _test(self, fields: dict[str, Any]) -> Characteristic | None:
-        key = product, name = fields["product"].upper(), fields.get("characteristic", "").casefold()
-        if key not in self.named:
-            self.named[key] = next((test for test in self.tests.of(product) if name in test.known_as), None)
-        return self.named[key]
+    def _test_named(self, product: str, name: str) -> Characteristic | None:
+        return next(
+            (test for test in self.tests.of(product.upper()) if name.casefold() in test.known_as), None
+        )
 
     def _subject(self, fields: dict[str, Any]) -> tuple[str, int | None]:
         """A row is the same under any of its test's names."""
-        test = self._test(fields)
+        test = self._test(fields["product"], fields.get("characteristic", ""))
         return Batch.code_for(fields["product"], fields["batch"]), test.pk if test else None
 
     def _with_unit(self, line: int, column: str, fields: dict[str, Any]) -> dict[str, Any]:
         """Add what the one column of values states, in its header or elsewhere, to a row's own unit."""
-        test = self._test(fields)
+        test = self._test(fields["product"], fields.get("characteristic", ""))
         expected = test.unit if test else ""
         if expected not in self.value_units:
             self.value_units[expected] = []

@@ -2,8 +2,8 @@
 
 import pickle
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from functools import cache
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import repeat
 from typing import Any
 
@@ -14,12 +14,14 @@ from frame.imports.giving_way import wanted
 from frame.imports.kinds import Chunk, Row
 from frame.records.tables import select
 
-CHUNK = 5000
+CHUNK = 10_000
 PACKED = 200
 """About so many values of one batch share a row of the table."""
 RowsByBatch = dict[str, list[Row]]
 TURNS = NEW, KNOWN, BUSY = range(3)
 """The order of the batches, such that those which others may wait for are locked for the shortest time."""
+_as_row = partial(tuple.__new__, Row)
+"""`Row._make`, without a call of Python code for each row."""
 
 
 class Spool:
@@ -32,10 +34,14 @@ class Spool:
                 "ALTER TABLE spool ALTER rows SET STORAGE EXTERNAL"  # Compressing them would only take time.
             )
             for chunk in chunks:
+                given = {
+                    name: chunk.column(name) for name, value in chunk.shared.items() if value is not None
+                }
+                self.names = tuple(columns := given | chunk.own)
                 with cursor.copy("COPY spool FROM STDIN (FORMAT BINARY)") as copy:
                     copy.set_types(["text", "int4", "bytea"])
                     step = max(PACKED // (1 + len(chunk.further)), 1)
-                    for code, rows in _by_batch(chunk).items():
+                    for code, rows in _by_batch(chunk, columns).items():
                         for start in range(0, len(rows), step):
                             copy.write_row((code, rows[start][0], pickle.dumps(rows[start : start + step])))
             cursor.execute(
@@ -56,14 +62,21 @@ class Spool:
                 [list(turns)],
             )
             for code, packed in cursor:
-                for row in map(Row._make, pickle.loads(packed)):
-                    if size >= (4 * CHUNK if code in batches else CHUNK):
-                        yield batches
-                        batches, size = {}, 0
-                    batches.setdefault(code, []).append(row)
-                    size += 1 + len(row.further)
+                if size >= (4 * CHUNK if code in batches else CHUNK):
+                    yield batches
+                    batches, size = {}, 0
+                rows = self._unpacked(packed)
+                batches.setdefault(code, []).extend(rows)
+                size += len(rows) * (1 + len(rows[0].further))
         if batches:
             yield batches
+
+    def _unpacked(self, packed: bytes) -> list[Row]:
+        lines, values, further = zip(*pickle.loads(packed), strict=True)
+        named = list(map(dict, map(zip, repeat(self.names), values)))
+        if None in set().union(*values):
+            named = [{name: value for name, value in row.items() if value is not None} for row in named]
+        return list(map(_as_row, zip(lines, named, further, strict=True)))
 
     def turns(self) -> Iterator[int]:
         """Yield each turn that may have rows, once its batches are locked. Chunk by chunk would not be in id order."""
@@ -78,13 +91,9 @@ class Spool:
             cursor.execute("DROP TABLE spool, spool_known")
 
 
-def _by_batch(chunk: Chunk) -> dict[str, list[tuple[Any, ...]]]:
+def _by_batch(chunk: Chunk, columns: dict[str, Sequence[Any]]) -> dict[str, list[tuple[Any, ...]]]:
     """Return plain tuples, which are far quicker to pickle than `Row`s."""
-    columns = {name: chunk.column(name) for name, value in chunk.shared.items() if value is not None}
-    columns |= chunk.own
-    values = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    if any(None in column for column in columns.values()):
-        values = [{name: value for name, value in row.items() if value is not None} for row in values]
+    values = zip(*columns.values(), strict=True)
     further = zip(*chunk.further, strict=True) if chunk.further else repeat(())
     codes = map(cache(Batch.code_for), columns["product"], columns["batch"])
     batches = defaultdict(list)

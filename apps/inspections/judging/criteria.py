@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from decimal import Context, Decimal, localcontext
+from functools import lru_cache
 
 from apps.inspections.judging import staged
 from apps.inspections.judging.counts import Counting, Lot
@@ -96,9 +97,7 @@ class Criteria:
         if size == len(values) == 1 and (only := values.get(1)):
             if self.counting:
                 return self.counting.judge(only)
-            text, verdict = self.judge_value(only)
-            is_out_of_trend = self.has_alert and verdict == PASS and self.alert.verdict(only) == FAIL
-            return Judgement(verdict, text, "", only.trended(self.below_limit), 1, True, is_out_of_trend)
+            return _judged_alone(self, only)
         planned = [values[replicate] for replicate in range(1, size + 1) if replicate in values]
         is_complete = len(planned) == size
         every = {replicate: self.judge_value(values[replicate]) for replicate in sorted(values)}
@@ -137,3 +136,10 @@ class Criteria:
             return self.read(exactly(shortest).text).text
         except (ArithmeticError, Refused):
             return NOT_CALCULABLE
+
+
+@lru_cache(maxsize=16384)
+def _judged_alone(criteria: Criteria, value: Value) -> Judgement:
+    text, verdict = criteria.judge_value(value)
+    is_out_of_trend = criteria.has_alert and verdict == PASS and criteria.alert.verdict(value) == FAIL
+    return Judgement(verdict, text, "", value.trended(criteria.below_limit), 1, True, is_out_of_trend)

@@ -2,6 +2,7 @@
 
 import re
 from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
@@ -66,6 +67,7 @@ class Value(NamedTuple):
         return self.counted(below_limit) if self.sign in BELOW else self.number
 
 
+@lru_cache(maxsize=8192)  # Values are written with few decimals, so the same ones come again and again.
 def read_number(text: str, unit: str = "", lod: Decimal | None = None, loq: Decimal | None = None) -> Value:
     """Read `99.5`, `1.2 × 10³`, `99.5 %`, `<0.05`, or a laboratory's word such as `ND`. Refuse anything else."""
     if _PLAIN.fullmatch(text):

@@ -110,6 +110,10 @@ class InspectionCard(Record):
             ),
             models.Index(fields=["id"], condition=Q(needs_confirmation=True), name="card_to_confirm"),
             models.Index(fields=["id"], condition=Q(needs_assessment=True), name="card_to_assess"),
+            # Postgres looks here for each result that leaves with a withdrawn import.
+            models.Index(
+                fields=["reviewed_through"], condition=~Q(reviewed_through=None), name="card_reviewed_through"
+            ),
         ]
         constraints = [
             models.UniqueConstraint(fields=["batch", "stage"], name="one_card_per_stage"),

@@ -54,7 +54,7 @@ class LabInvestigation(OfATest, Assignable):
     )
     opened_at = models.DateTimeField(_("opened"))
     latest_result = models.ForeignKey(
-        Result, models.PROTECT, verbose_name=_("latest result of the test"), related_name="+", db_index=False
+        Result, models.PROTECT, verbose_name=_("latest result of the test"), related_name="+"
     )
     """Kept up while it is open, so that a page opened before a new result arrived cannot be signed."""
     status = models.CharField(_("status"), max_length=12, choices=Status.choices, default=Status.PHASE_1)

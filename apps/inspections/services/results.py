@@ -1,8 +1,9 @@
 """Taking results: one service, whether for one or for thousands."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db import IntegrityError, OperationalError
 from django.utils import timezone
@@ -25,7 +26,8 @@ SENDERS = (Role.ANALYST, Role.LAB_SYSTEM)
 IMPORTERS = (Role.ANALYST, Role.QA)
 
 
-class Answer(NamedTuple):
+@dataclass(slots=True)
+class Answer:
     id: int | None
     """None for a blank, and for a new result in a dry run."""
     reported: str
@@ -75,7 +77,7 @@ def _record(
     if faults := [*faults, *intake.faults]:
         raise (ResultsConflict if all(fault.is_conflict for fault in faults) else ResultsRefused)(faults)
     entries = list(intake.taken.values())
-    first_rows = {entry: row for row, entry in reversed(list(enumerate(entries))) if entry and not entry.id}
+    new = {entry: True for entry in entries if entry and not entry.id}
     if dry_run:
         for sheet in intake.touched:
             sheet.judge(user.pk)
@@ -88,6 +90,7 @@ def _record(
             raise Conflict(
                 _("Another request used one of these ids just now. Nothing was stored.")
             ) from error
+    intake.sheets.close()
     warnings = {key: warning_for(subject) for key, subject in intake.batches.items()}
     return [
         Answer(
@@ -95,12 +98,12 @@ def _record(
             entry.reported,
             entry.verdict,
             entry.nonconformance,
-            first_rows.get(entry) == row,
+            new.pop(entry, False),  # A row that repeats an earlier one of this call is not new.
             warnings[sent.product, sent.batch],
         )
         if entry
         else BLANK
-        for row, (entry, sent) in enumerate(zip(entries, rows.values(), strict=True))
+        for entry, sent in zip(entries, rows.values(), strict=True)
     ]
 
 

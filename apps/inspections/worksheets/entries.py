@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import attrgetter
 
 from django.utils.translation import gettext as _
 
@@ -15,6 +16,7 @@ from apps.inspections.models import Assessment, LabInvestigation, Result
 
 PLANNED, RETEST, EXTRA = Result.Purpose.values
 ASSESSED, CONFIRMED, WITHDRAWN, REVIEWED = Assessment.Kind.values
+_MEASURED_AT = attrgetter("measured_at")
 
 
 @dataclass(slots=True, eq=False)
@@ -90,8 +92,12 @@ class Determination:
     @property
     def judgement(self) -> Judgement:
         if self._judgement is None:
-            judgement = self.criteria.judge(self.values)
-            queries = [entry.query for entry in self.current.values() if entry.query]
+            values, queries = {}, []
+            for replicate, entry in self.current.items():
+                values[replicate] = entry.value
+                if entry.query:
+                    queries.append(entry.query)
+            judgement = self.criteria.judge(values)
             if (queries or self._query_of_inputs) and judgement.verdict != FAIL:
                 note = "; ".join(
                     dict.fromkeys(filter(None, [judgement.note, *queries, self._query_of_inputs]))
@@ -118,7 +124,7 @@ class Determination:
 
     @property
     def measured_at(self) -> datetime:
-        return max([entry.measured_at for entry in self.current.values()])
+        return max(map(_MEASURED_AT, self.current.values()))
 
     @property
     def has_failure(self) -> bool:

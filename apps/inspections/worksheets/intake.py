@@ -20,9 +20,10 @@ from apps.inspections.worksheets.standards import Standard
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.equipment import registered_codes
 from apps.products.models import Batch, Product
+from apps.products.services.batches import batches_by_code
 from frame.records.models import User
 from frame.records.refusals import Refused
-from frame.records.tables import records_with, select
+from frame.records.tables import select
 
 MAX_PER_TEST = 1000
 CLOCK_TOLERANCE = timedelta(minutes=10)
@@ -75,7 +76,8 @@ class Intake:
     def _locked(self, named: set[tuple[str, str]]) -> dict[tuple[str, str], Any]:
         """Return what each (product, number) names, or None."""
         codes = {names: Batch.code_for(*names) for names in named}
-        found = _locked_batches(list(codes.values()))
+        found = batches_by_code(codes.values(), locked=True)
+        found = {code: batch for code, batch in found.items() if batch.status != Batch.Status.CANCELLED}
         return {names: found.get(code) for names, code in codes.items()}
 
     def _earlier(self, external_ids: set[str]) -> dict[str, list[Entry | None]]:
@@ -321,13 +323,3 @@ def _difference(row: Submission, entry: Entry) -> tuple[str, object] | None:
     if row.equipment and entry.equipment and row.equipment.upper() != entry.equipment.upper():
         return "equipment", entry.equipment
     return None
-
-
-def _locked_batches(codes: list[str]) -> dict[str, Batch]:
-    ids = [pk for (pk,) in select("SELECT id FROM products_batch WHERE code = ANY (%s)", codes)]
-    Batch.lock_all(ids)
-    batches = records_with(Batch, "id", ids).values()
-    products = records_with(Product, "id", {batch.product_id for batch in batches})
-    for batch in batches:
-        batch.product = products[batch.product_id]
-    return {batch.code: batch for batch in batches if batch.status != Batch.Status.CANCELLED}

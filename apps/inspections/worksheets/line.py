@@ -136,8 +136,9 @@ class Line:
             if entry.verdict == FAIL and is_new_value and not entry.source_system:
                 failing_anew.add(run)
         self.unjudged = []
-        for determination in self.valid:
-            if determination.judgement.verdict == FAIL and _needs_investigation(determination, failing_anew):
+        for determination in self.determinations:
+            has_failed = determination.judgement.verdict == FAIL and determination in self.valid
+            if has_failed and _needs_investigation(determination, failing_anew):
                 determination.investigation = LabInvestigation(
                     characteristic=criteria.characteristic,
                     limit=criteria.limit,
@@ -226,7 +227,9 @@ class Line:
 
     @property
     def chosen(self) -> Determination | None:
-        return None if self.awaits_inputs else self.designated or self.first
+        if self.awaits_inputs:
+            return None
+        return (len(self.determinations) > 1 and self.designated) or self.first
 
     @property
     def is_complete(self) -> bool:

@@ -63,6 +63,13 @@ class Worksheets:
             or Criteria(self.standards[sheet.subject.id].characteristics[characteristic_id])
         )
 
+    def close(self) -> None:
+        """Entries and determinations point at each other. Parted, they are freed without a search for cycles."""
+        for sheet in self.sheets.values():
+            for line in sheet.lines.values():
+                for determination in line.determinations:
+                    determination.current.clear()
+
     def _fill(self, cards: dict[int, InspectionCard]) -> None:
         by_card = {}
         for card in cards.values():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
+from itertools import starmap
 
 from django.db import connection
 from django.utils import timezone
@@ -110,9 +111,10 @@ def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None)
         _ask_for_assessment(to_assess)
     if not changed:
         return
-    open_nonconformances_for(user, changed, at or timezone.now())
+    investigated = [sheet for sheet in changed if sheet.has_investigations]
+    open_nonconformances_for(user, investigated, at or timezone.now())
     new = _store_results(changed)
-    store_investigations(changed)
+    store_investigations(investigated)
     _store_reportables(changed, stored)
     if used := {
         (each.equipment, each.measured_at) for each in new if each.equipment and not each.source_system
@@ -176,16 +178,16 @@ def _ask_for_assessment(cards: list[tuple[InspectionCard, list[Entry]]]) -> None
 
 def _store_results(sheets: Collection[Worksheet]) -> list[Entry]:
     new = [
-        (sheet.card_id, entry)
-        for sheet in sheets
-        for line in sheet.lines.values()
+        (card_id, entry)
+        for card_id, lines in ((sheet.card_id, sheet.lines) for sheet in sheets)
+        for line in lines.values()
         for entry in line.entries
         if not entry.id
     ]
     for (_card_id, entry), pk in zip(new, draw_ids(Result, len(new)), strict=True):
         entry.id = pk
     if new:
-        copy_rows(Result, _RESULT_COLUMNS, (_result_row(card_id, entry) for card_id, entry in new))
+        copy_rows(Result, _RESULT_COLUMNS, starmap(_result_row, new))
     return [entry for _card_id, entry in new]
 
 

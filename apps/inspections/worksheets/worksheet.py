@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, time
+from operator import attrgetter
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -49,6 +50,10 @@ class Worksheet:
     @property
     def is_sampled(self) -> bool:
         return any(criteria.counting for criteria in self.required.values())
+
+    @property
+    def has_investigations(self) -> bool:
+        return any(map(attrgetter("investigations"), self.lines.values()))
 
     @property
     def has_news(self) -> bool:
@@ -183,8 +188,8 @@ class Worksheet:
         lines = self.lines
         reportables = {key: reportable for key, line in lines.items() if (reportable := line.reportable())}
         is_complete = all(key in lines and lines[key].is_complete for key in self.required)
-        if any(reportable.verdict == FAIL for reportable in reportables.values()) or any(
-            line.investigations and line.failures for line in lines.values()
+        if FAIL in map(attrgetter("verdict"), reportables.values()) or (
+            self.has_investigations and any(line.failures for line in lines.values())
         ):
             return reportables, FAIL, is_complete
         if not is_complete:

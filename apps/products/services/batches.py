@@ -1,10 +1,12 @@
 """Registering batches, their lots and their specification."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
+from django.db import IntegrityError, transaction
 from django.db.models.functions import Upper
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -17,10 +19,12 @@ from frame.records.display import as_stored
 from frame.records.models import User
 from frame.records.refusals import Refused
 from frame.records.roles import Role
+from frame.records.tables import insert_all, records_with, select
 from frame.registry import Listener
 from frame.workflow.steps import step_named
 
 REGISTRARS = (Role.ANALYST, Role.QA, Role.LAB_SYSTEM)
+_WITH_CODES = "SELECT id FROM products_batch WHERE code = ANY (ARRAY(SELECT json_array_elements_text(%s)))"
 
 
 class BatchChanged(Listener):
@@ -62,7 +66,7 @@ def register_batches(
     History, which has a `source_system`, keeps its status and takes the version of its time.
     """
     wanted = {Batch.code_for(batch.product.code, batch.number): batch for batch in reversed(batches)}
-    found = Batch.objects.select_related("product").in_bulk(wanted, field_name="code")
+    found = batches_by_code(wanted)
     new = {code: wanted[code] for code in sorted(wanted.keys() - found.keys())}
     if not new:
         return found
@@ -78,8 +82,28 @@ def register_batches(
     history = [batch for batch in new.values() if batch.is_history]
     for batch, version in zip(history, versions_of_their_time(history, tested_on or {}), strict=True):
         batch.specification = version
-    Batch.objects.bulk_create(new.values(), ignore_conflicts=True)
-    return found | Batch.objects.select_related("product").in_bulk(new, field_name="code")
+    try:
+        with transaction.atomic():
+            insert_all(new.values())
+    except IntegrityError:
+        if not batches_by_code(new):
+            raise
+        return register_batches(
+            user, batches=batches, tested_on=tested_on
+        )  # Someone else was quicker with one.
+    return found | new
+
+
+def batches_by_code(codes: Iterable[str], *, locked: bool = False) -> dict[str, Batch]:
+    """Return those that exist, each with its product."""
+    ids = [pk for (pk,) in select(_WITH_CODES, json.dumps(list(codes)))]
+    if locked:
+        Batch.lock_all(ids)
+    batches = records_with(Batch, "id", ids).values()
+    products = records_with(Product, "id", {batch.product_id for batch in batches})
+    for batch in batches:
+        batch.product = products[batch.product_id]
+    return {batch.code: batch for batch in batches}
 
 
 def versions_of_their_time(

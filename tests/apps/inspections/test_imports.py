@@ -150,6 +150,7 @@ def test_a_result_that_someone_else_imported_under_its_id_is_not_doubled(run, ba
 
 def test_a_stored_result_stands_for_one_row_of_a_batch_that_fills_several_chunks(run, batch, monkeypatch):
     monkeypatch.setattr("apps.inspections.imports.spool.CHUNK", 1)
+    monkeypatch.setattr("apps.inspections.imports.spool.PACKED", 1)
     header, row = one_row().splitlines(keepends=True)
     run(header + row)
     run(header + row * 6)
