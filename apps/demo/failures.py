@@ -95,8 +95,8 @@ def _confirmed(plant: Plant, investigation: LabInvestigation, true_value: str) -
 
 
 SCRIPT = {
-    ("PARA-500", -62): Failure("impurity_total", "0.612", _confirmed),
-    ("PARA-500", -50): Failure("assay", "89.95", _mistyped),
+    ("PARA-500", -28): Failure("impurity_total", "0.612", _confirmed),
+    ("PARA-500", -23): Failure("assay", "89.95", _mistyped),
     ("PARA-500", -31): Failure("assay", "93.71", _laboratory_error),
     ("PARA-500", -17): Failure("impurity_total", "0.547", _confirmed),
     ("PARA-500", -2): Failure("impurity_total", "0.583", _unexplained),

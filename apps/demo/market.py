@@ -53,7 +53,9 @@ def schedule(plant: Plant) -> None:
 
 
 def _on_the_market(plant: Plant) -> QuerySet[Batch]:
-    free = Batch.objects.filter(~is_held(), status=Batch.Status.RELEASED, product__kind="product")
+    free = Batch.objects.filter(
+        ~is_held(), status=Batch.Status.RELEASED, product__kind="product", source_system=""
+    )
     return free.filter(released_on__lt=plant.calendar.after(-5)).select_related("product").order_by("pk")
 
 
@@ -130,7 +132,7 @@ def _shipped_and_recalled(plant: Plant) -> Story:
     calendar, random = plant.calendar, Random(0)  # Dice of its own leave the other stories as they are.
     shipments = Shipment.objects.select_related("batch", "consignee").order_by("pk")
     _ship(plant, random)
-    lot = _on_the_market(plant).filter(product__code="PARA-500")[20].lots.get()
+    lot = _on_the_market(plant).filter(product__code="PARA-500")[3].lots.get()
     mock = _started(
         plant, lot, is_mock=True, title="Yearly exercise", grounds="To test how fast a lot is traced."
     )

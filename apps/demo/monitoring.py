@@ -52,7 +52,7 @@ def _laboratory_models(plant: Plant) -> Story:
         stage="in_process",
         classes="later_limit",
         outcome="release:dissolution",
-        lower="91",
+        lower="92",
     )
     plant.put_into_use(warning, "fisher_discriminant")
     trend = add_lab_monitor(

@@ -1,23 +1,15 @@
 """The example plant's nonconformances, from the report to the verdict on effectiveness."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
 from datetime import timedelta
 from random import Random
 from typing import Any
 
-from django.core.files.base import ContentFile
-
 from apps.capa.models import Action, Advisor, Nonconformance, RelatedCase
 from apps.capa.services import actions, batches, closing, effectiveness, flow, related, reporting, suggestions
 from apps.demo.calendar import Story
 from apps.demo.plant import DAYS, Plant, read
-from frame.imports.services.preparing import upload_file
-from frame.imports.services.reconciling import reconcile_import
-from frame.imports.services.running import import_now
-from frame.records.signing import Proof
 
 EARLIER_REPORTS, REPORTS = 320, 60
 LIVE_DAYS = 160
@@ -86,15 +78,7 @@ def _moved_in(plant: Plant, earlier: list[tuple[Incident, Incident]]) -> Story:
                 "effectiveness": random.choice(["effective" if works else "ineffective", None]),
             }
         )
-    log = io.StringIO()
-    writer = csv.DictWriter(log, list(rows[0]))
-    writer.writeheader()
-    writer.writerows(rows)
-    file = ContentFile(log.getvalue().encode(), name="deviation-log.csv")
-    imported = import_now(
-        plant.qa, upload_file(plant.qa, kind="nonconformances", file=file, history_from="Earlier log")
-    )
-    reconcile_import(plant.qa2, imported, rows_in_source=len(rows), proof=Proof(plant.qa2.pk))
+    plant.import_history("nonconformances", "Earlier log", rows)
     plant.put_into_use(Advisor.current(), "iterative_knn")
     yield from ()
 
@@ -122,7 +106,7 @@ def handled(plant: Plant, case: Nonconformance, incident: Incident, decision: st
     category = plant.entry("category", incident["category"])
     flow.assess(assessor, case, category=category, risk=risk, owner=owner, on=calendar.day)
     kind = incident["titles"][0]
-    if earlier := plant.unsolved.pop(kind, None):
+    if (earlier := plant.unsolved.pop(kind, None)) and not case.follows:  # A follow-up is linked already.
         related.link_case(assessor, case, other=earlier, kind=RelatedCase.Kind.RECURRENCE)
     yield calendar.after(random.randint(3, 34))
     if risk == Nonconformance.Risk.MINOR and random.random() < 0.6:

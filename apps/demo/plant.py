@@ -1,5 +1,7 @@
 """What every story of the example plant shares: its people, its lists, its clock and its dice."""
 
+import csv
+import io
 import secrets
 import tomllib
 from collections.abc import Iterable
@@ -8,6 +10,7 @@ from random import Random
 from typing import Any
 
 from django.contrib.auth.hashers import make_password
+from django.core.files.base import ContentFile
 
 from apps.capa.models import ListEntry, Nonconformance
 from apps.capa.names import REPORT_NONCONFORMANCES
@@ -18,6 +21,9 @@ from apps.products.models import Product
 from apps.products.names import CREATE_BATCHES
 from apps.streams.names import SEND_OBSERVATIONS
 from frame.accounts.tokens import issue_token
+from frame.imports.services.preparing import upload_file
+from frame.imports.services.reconciling import reconcile_import
+from frame.imports.services.running import import_now
 from frame.model_versions.services.fitting import fit_now
 from frame.model_versions.services.versions import approve_version
 from frame.records.acting import acting, save, system_user
@@ -51,8 +57,8 @@ class Plant:
         self.products: dict[str, Product] = {}
         self.credentials: dict[str, dict[str, str | None]] = {}
         self.users: dict[str, User] = {}
-        self.states: dict[int, dict[str, float]] = {}
-        """The true quality of each batch, by its id."""
+        self.states: dict[str, dict[str, float]] = {}
+        """The true quality of each batch, by its number."""
         self.shifts: dict[tuple[str, str], float] = {}
         """How far a change has moved a test, in standard deviations, by the codes of the product and the test."""
         self.unsolved: dict[str, Nonconformance] = {}
@@ -88,6 +94,15 @@ class Plant:
 
     def entry(self, pick_list: str, label: str) -> ListEntry:
         return self._entries[pick_list, label]
+
+    def import_history(self, kind: str, source: str, rows: list[dict[str, Any]]) -> None:
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+        file = ContentFile(text.getvalue().encode(), name=f"earlier-{kind}.csv")
+        imported = import_now(self.qa, upload_file(self.qa, kind=kind, file=file, history_from=source))
+        reconcile_import(self.qa2, imported, rows_in_source=len(rows), proof=Proof(self.qa2.pk))
 
     def put_into_use(self, subject: Record, plugin: str) -> None:
         version = fit_now(self.analyst, subject, plugin=plugin)

@@ -1,13 +1,12 @@
 """The example plant's products, and its batches from manufacture to release."""
 
-from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 
 from apps.demo import failures, suppliers
 from apps.demo.calendar import Story
+from apps.demo.measuring import draw_state, measured
 from apps.demo.plant import DAYS, REVIEWED, Plant, read
-from apps.inspections.judging.staged import SIZES
 from apps.inspections.services.cards import assess_results, review_card
 from apps.products.forms import CHARACTERISTIC_FIELDS, LIMIT_FIELDS
 from apps.products.models import Batch, Stage
@@ -16,12 +15,15 @@ from apps.streams.models import Watch
 from apps.streams.services.watching import catch_up
 
 DAYS_BETWEEN_BATCHES = {"PARA-API": 60, "PARA-500": 11, "IBU-200": 60, "CETI-SYR": 90}
-LEAD = 12
-"""The first lot of active ingredient is released before the first tablets are made."""
+LEAD = 17
+"""A lot of active ingredient is released within so many days, so before the first tablets that use it are made."""
+MOVING_DAY = 360
+"""Older batches come in as history from another system, as they would at a real site."""
+SHELF_LIFE = timedelta(days=3 * 365)
 
 
 def schedule(plant: Plant) -> None:
-    calendar = plant.calendar
+    calendar, earlier = plant.calendar, []
     _specify(plant, "CARTON", suppliers.CARTON)
     for code, product in read("specifications.toml").items():
         _specify(plant, code, product)
@@ -32,8 +34,14 @@ def schedule(plant: Plant) -> None:
             else range(0, DAYS, DAYS_BETWEEN_BATCHES[code])
         )
         for index, day in enumerate(days):
-            failure = failures.SCRIPT.get((code, index - len(days)))
-            calendar.begin(_made(plant, code, index, product["tests"], failure), calendar.after(day))
+            made_on = calendar.after(day)
+            number = f"{'A' if code == 'PARA-API' else code[0]}{made_on:%y}{index + 1:03}"
+            if day < MOVING_DAY + first:
+                earlier.append((made_on, code, number, product["tests"]))
+            else:
+                failure = failures.SCRIPT.get((code, index - len(days)))
+                calendar.begin(_made(plant, code, number, product["tests"], failure), made_on)
+    calendar.begin(_moved_in(plant, earlier), calendar.after(MOVING_DAY - 1))
 
 
 def _specify(plant: Plant, code: str, described: dict[str, Any]) -> None:
@@ -55,8 +63,38 @@ def _among(test: dict[str, Any], names: list[str]) -> dict[str, Any]:
     return {name: test[name] for name in names if name in test}
 
 
+def _moved_in(plant: Plant, earlier: list[tuple[date, str, str, list[dict[str, Any]]]]) -> Story:
+    rows, latest_lot = [], ""
+    for made_on, code, number, tests in sorted(earlier):
+        lot = latest_lot if code == "PARA-500" else ""
+        latest_lot = number if code == "PARA-API" else latest_lot
+        state = draw_state(plant, code, number, tests, lot)
+        batch = {
+            "product": code,
+            "batch": number,
+            "manufactured_on": made_on,
+            "expires_on": made_on + SHELF_LIFE,
+            "lots": lot and f"PARA-API:{lot}",
+            "measured_at": made_on + timedelta(days=4),
+            "disposition": "released",
+            "decided_on": made_on + timedelta(days=plant.random.randint(8, 16)),
+        }
+        rows += [
+            batch
+            | {
+                "external_id": f"{number}-{test['code']}-{unit}",
+                "characteristic": test["code"],
+                "value": value,
+            }
+            for test in tests
+            for unit, value in enumerate(measured(plant, test, state[test["code"]]), 1)
+        ]
+    plant.import_history("results", "Earlier laboratory system", rows)
+    yield from ()
+
+
 def _made(
-    plant: Plant, code: str, index: int, tests: list[dict[str, Any]], failure: failures.Failure | None
+    plant: Plant, code: str, number: str, tests: list[dict[str, Any]], failure: failures.Failure | None
 ) -> Story:
     calendar, random = plant.calendar, plant.random
     released_lots = plant.products["PARA-API"].batches.filter(status=Batch.Status.RELEASED)
@@ -64,27 +102,20 @@ def _made(
     batch = batches.create_batch(
         plant.users["lims"],
         product=plant.products[code],
-        number=f"{'A' if code == 'PARA-API' else code[0]}{calendar.day:%y}{index + 1:03}",
+        number=number,
         manufactured_on=calendar.day,
-        expires_on=calendar.day + timedelta(days=3 * 365),
+        expires_on=calendar.day + SHELF_LIFE,
         lots=lots,
         on=calendar.day,
     )
     if code == "PARA-API":
         suppliers.note_supplier(plant, batch)
-    # How far each test lies from its usual mean, in standard deviations.
-    state = plant.states[batch.pk] = {test["code"]: max(-2.7, min(2.7, random.gauss())) for test in tests}
-    for test in state:
-        state[test] += plant.shifts.get((code, test), 0)
-    if lots:  # Coarse crystals and hard tablets dissolve slowly: something for the classifier to find.
-        state["dissolution"] = (
-            -1.5 * plant.states[lots[0].pk]["particle_size"] - 1.2 * state["hardness"] + random.gauss(0, 0.6)
-        )
+    state = draw_state(plant, code, number, tests, lots[0].number if lots else "")
     for stage in Stage:
         if not (planned := [test for test in tests if test.get("stage", Stage.RELEASE) == stage]):
             continue
         yield calendar.after(1 if stage == Stage.IN_PROCESS else random.randint(2, 4))
-        values = {test["code"]: list(_measured(plant, test, state[test["code"]])) for test in planned}
+        values = {test["code"]: list(measured(plant, test, state[test["code"]])) for test in planned}
         if failure and failure.code in values:
             yield from failure.play(plant, batch, values)
         else:
@@ -99,24 +130,3 @@ def _made(
     catch_up(Watch.objects.filter(monitor__characteristic__product=batch.product))  # As a worker would have.
     if not (batch.is_locked or batch.standing_holds.exists() or batch.alarms.exists()):
         release.release_batch(plant.qa, batch, **REVIEWED, **plant.signed(plant.qa))
-
-
-def _measured(plant: Plant, test: dict[str, Any], offset: float) -> Iterator[str]:
-    if "accepted" in test:
-        yield test["accepted"][0]
-    if "usual" not in test:
-        return
-    mean, deviation = test["usual"]
-    sizes = SIZES.get(test.get("rule", ""), (test.get("replicates", 1),))
-    if test.get("rule") == "uniformity":
-        offset /= 3
-    values: list[float] = []
-    for size in sizes[:2]:
-        scatter = deviation * (size > 1) * (1 if "rule" in test and test["rule"] != "mean" else 0.2)
-        values += [
-            plant.random.gauss(mean + offset * deviation, scatter) for _unit in range(size - len(values))
-        ]
-        if "q" not in test or round(min(values)) >= int(test["q"]) + 5:
-            break
-    for value in values:
-        yield "<LOQ" if value < float(test.get("loq", "-inf")) else f"{value:.{test['decimals']}f}"

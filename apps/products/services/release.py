@@ -6,7 +6,7 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.products.conditions import review
+from apps.products.conditions import review_of
 from apps.products.models import Batch, TrailReview
 from apps.products.names import BATCH_DISPOSED
 from apps.products.services.holds import ReleaseInDoubt, place_holds
@@ -45,7 +45,8 @@ def release_batch(
         raise Refused({"record_reviewed": _("Release needs the review of the batch record.")})
     if not trail_reviewed:
         raise Refused({"trail_reviewed": _("Release needs the review of the audit trail.")})
-    blockers = [str(blocker) for _title, found in review(batch) for blocker in found]
+    # The step has just worked these out, under the batch's lock.
+    blockers = [str(blocker) for _title, found in review_of(batch) for blocker in found]
     if blockers and not reason.strip():
         raise Refused({"reason": [_("Justify the release over:"), *blockers]})
     _record_trail_review(user, batch, trail_comment, trail_seen)
