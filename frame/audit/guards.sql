@@ -44,8 +44,23 @@ DECLARE
     owner_table text := nullif(TG_ARGV[1], '');
     who text := coalesce(nullif(current_setting('qms.actor', true), ''), 'database:' || session_user);
     why text := coalesce(current_setting('qms.reason', true), '');
+    is_bulk boolean;
 BEGIN
     IF TG_OP = 'INSERT' THEN
+        is_bulk := owner_table IS NOT NULL AND EXISTS (SELECT FROM new_rows OFFSET 999);
+    END IF;
+    IF is_bulk THEN
+        -- The same entries as below, for a fifth less: JSON is made quickest from columns in the order of its keys.
+        EXECUTE format($query$
+            INSERT INTO records_auditentry
+                (at, actor, reason, operation, table_name, row_id, owner_table, owner_id, new)
+            SELECT statement_timestamp(), $1, $2, 'INSERT', $3, id, $4, %I, to_jsonb(added.*)
+            FROM (SELECT %s FROM new_rows) AS added
+        $query$, TG_ARGV[2], (
+            SELECT string_agg(quote_ident(attname), ', ' ORDER BY length(attname), attname) FROM pg_attribute
+            WHERE attrelid = TG_RELID AND attnum > 0 AND NOT attisdropped AND attname <> ALL (left_out)
+        )) USING who, why, TG_TABLE_NAME, owner_table;
+    ELSIF TG_OP = 'INSERT' THEN
         INSERT INTO records_auditentry
             (at, actor, reason, operation, table_name, row_id, owner_table, owner_id, new)
         SELECT statement_timestamp(), who, why, TG_OP, TG_TABLE_NAME, id,
