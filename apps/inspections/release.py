@@ -16,6 +16,7 @@ from apps.inspections.worksheets.loading import read_sheet, sheets_of
 from apps.inspections.worksheets.worksheet import Worksheet
 from apps.products.conditions import Blocker, ReleaseCondition
 from apps.products.models import Batch, Limit, Stage
+from frame.imports.leaving import being_withdrawn
 from frame.records.models import Signature, User
 from frame.workflow.conditions import Obstacle
 from frame.workflow.standing import Standing
@@ -38,6 +39,8 @@ def _cards(batch: Batch) -> Iterator[Blocker]:
 
 
 def _results(batch: Batch) -> Iterator[Blocker]:
+    for record in being_withdrawn([sheet.card for sheet in sheets_of(batch) if sheet.card]):
+        yield Blocker(_("It has results from an import that is being withdrawn."), record)
     for sheet in sheets_of(batch):
         for line in sheet.all_lines():
             name, reportable = line.criteria.characteristic.name, line.reportable()

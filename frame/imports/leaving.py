@@ -5,7 +5,7 @@ know of withdrawn rows, and the corrected file can use the same identifiers.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,9 +19,10 @@ from pydantic_core import to_json
 from frame.audit.guards import audited_models, owner_of
 from frame.imports import progress
 from frame.imports.models import Import
-from frame.records.models import Attached, AuditEntry, Notice, Signature, User
+from frame.records.models import Attached, AuditEntry, Notice, Record, Signature, User
 from frame.records.models.base import models_by_table
 from frame.records.refusals import Refused
+from frame.records.tables import select
 from frame.registry import Hook
 
 MOST_NAMED = 10
@@ -49,6 +50,15 @@ class OnWithdrawal(Hook):
     """Work out again what follows from the records that remain."""
     busy: Callable[[], Iterable[QuerySet[Any]]] = lambda: ()
     """The records that `prepare` would lock and others want. All the above is done once more, last, for those."""
+
+
+def being_withdrawn(records: Collection[Record]) -> list[Import]:
+    """Return the imports that added to these records, and whose signed withdrawal a worker has yet to carry out."""
+    return [
+        Import.objects.get(number=number)
+        for (number,) in select("SELECT number FROM files_import WHERE status = 'undoing'")
+        if any(AuditEntry.of(each._meta.db_table, each.pk).filter(reason=number).exists() for each in records)
+    ]
 
 
 def _pointers(target: Any, models: Iterable[Any]) -> Iterator[tuple[QuerySet[Any], str]]:

@@ -8,7 +8,7 @@ from django.db.models import OuterRef, Subquery
 from django.utils.translation import gettext_lazy as _
 
 from frame.health.checks import WaitingWork
-from frame.imports.models import PENDING, Import
+from frame.imports.models import PENDING, Import, Status
 from frame.imports.services.running import run_pending
 from frame.records.background import only_one
 from frame.records.models import AuditEntry
@@ -20,13 +20,16 @@ TIME_LIMIT = timedelta(hours=4)
 @shared_task(is_long=True, time_limit=TIME_LIMIT.total_seconds())
 def run_import(pk: int) -> None:
     """Leave one of the worker's processes to the fits. An import that finds no place is started by a sweep."""
+    if Import.objects.filter(pk=pk, status=Status.UNDOING).exists():
+        run_pending(pk)  # Wrong data must not stay in use behind a long import.
+        return
     for place in range(max(settings.WORKER_PROCESSES["fits"] - 1, 1)):
         with only_one(f"imports {place}") as is_ours:
             if not is_ours:
                 continue
             run_pending(pk)
         _start(attempts=0)
-        return
+        return None
 
 
 # On the same queue, so that it adds no copies while that queue's worker is busy.

@@ -10,6 +10,8 @@ from apps.streams.models import Block, Observation, Stream, Watch
 from apps.streams.services.watching import catch_up
 from frame.audit.verification import verify
 from frame.imports.models import Import
+from frame.imports.services.running import run_pending
+from frame.imports.services.withdrawing import withdraw_import
 from frame.records.models import AuditEntry
 from frame.records.refusals import Refused
 from frame.workflow.steps import step_named
@@ -62,6 +64,20 @@ def test_nothing_leaves_from_under_a_signature_or_a_later_result(load, withdraw,
     with pytest.raises(Refused, match="was signed since"):
         withdraw(record)
     assert (Result.objects.count(), Import.objects.get().status) == (2, "imported")
+
+
+def test_no_batch_is_released_on_results_whose_withdrawal_awaits_the_worker(
+    load, batch, lab, people, pages_as
+):
+    record = load("results", "product,batch,assay,impurity_total\nPARA-500,B001,99,0.2\n")
+    withdraw_import(people.qa, record, reason="Wrong file", proof=proof(people.qa))
+    lab.review(batch)
+    with pytest.raises(Refused, match="import that is being withdrawn"):
+        lab.release(batch)
+    run_pending(record.pk)
+    page = pages_as(people.qa).get(record.get_absolute_url()).content.decode()
+    assert "Why it was not withdrawn" in page and "was signed since" in page
+    assert people.qa.notices.filter(code="import.stays").exists() and verify() == []
 
 
 def test_no_one_person_withdraws_a_failure(load, withdraw, batch, people):

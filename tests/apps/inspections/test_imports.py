@@ -11,10 +11,14 @@ from django.core.management import CommandError, call_command
 
 from apps.capa.models import Nonconformance
 from apps.inspections.models import InspectionCard, ReportableResult, Result
+from apps.inspections.services.results import record_results
+from apps.inspections.submissions import Submission
 from apps.inspections.worksheets.entries import Entry
 from apps.products.models import Batch, Characteristic, Hold
+from apps.products.services.batches import register_batches
 from frame.accounts.services import create_account
 from frame.records.models import Event, Notice
+from frame.records.tables import select
 from harness.fixtures.people import PASSWORD, take
 from tests.apps.inspections.test_cards import DISSOLUTION, IMPURITIES, MEAN
 
@@ -380,3 +384,18 @@ def test_a_file_is_warned_of_a_rejected_batch_also_in_its_dry_run(run, plant, pe
         output = run(content, *options)
         assert "PARA-500 B001 is rejected" in output and "B002 is rejected" not in output
         assert "results added to a batch that is rejected: 1" in output
+
+
+def test_each_result_of_a_thousand_at_once_is_whole_on_the_trail(plant, people):
+    product = plant.product("WIDE", [{"code": f"t{n}", "upper": "10"} for n in range(20)])
+    batches = register_batches(
+        people.lims, batches=[Batch(product=product, number=str(n)) for n in range(50)]
+    )
+    rows = [Submission("WIDE", each.number, f"t{n}", "5") for each in batches.values() for n in range(20)]
+    record_results(people.analyst, results=rows)
+    alike = select(
+        "SELECT count(*) FROM inspections_result AS result JOIN records_auditentry AS entry "
+        "ON (table_name, row_id, owner_table, owner_id, operation, actor, new) = ('inspections_result', result.id, "
+        "'inspections_inspectioncard', card_id, 'INSERT', 'analyst', to_jsonb(result))"
+    )
+    assert alike == [(1000,)]
