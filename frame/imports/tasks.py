@@ -29,7 +29,7 @@ def run_import(pk: int) -> None:
                 continue
             run_pending(pk)
         _start(attempts=0)
-        return None
+        return
 
 
 # On the same queue, so that it adds no copies while that queue's worker is busy.
