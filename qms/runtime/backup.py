@@ -92,9 +92,8 @@ def restored(folder: DataFolder, source: Path) -> Iterator[None]:
             folder.claim(kind)
             for name in set(KEPT_FILES) & set(archive.namelist()):
                 write_once(folder.path / name, archive.read(name))
-            system.use_folder(folder, kind)
-            if settings.DATABASE_IS_EMBEDDED:
-                Postgres(folder).create_cluster(manifest["postgres"])
+            with system.making_database(folder, kind, manifest["postgres"]):
+                system.use_folder(folder, kind)
             database.enter_context(system.database(folder))
             _load_once(archive, manifest["postgres"], mark)
             is_retry = True  # The records are in. Whatever fails from here on, they are not forgotten.

@@ -116,7 +116,13 @@ class Postgres:
         self._end_leftover_server()
         shutil.rmtree(self.folder.cluster, ignore_errors=True)
 
-    def create_cluster(self, oldest_version: int = binaries.OLDEST_VERSION) -> None:
+    def create_cluster(self) -> None:
+        with self.creating_cluster():
+            pass
+
+    @contextmanager
+    def creating_cluster(self, oldest_version: int = binaries.OLDEST_VERSION) -> Iterator[None]:
+        """Have Postgres make its files while the block runs."""
         programs = binaries.server(oldest_version, or_later=True)
         # Built beside its place, so that an interrupted first start leaves no half-made cluster.
         draft = self.folder.path / "postgres.new"
@@ -137,8 +143,9 @@ class Postgres:
             f"--locale={'C.UTF-8' if psutil.LINUX else 'en_US.UTF-8'}",
             "--no-sync" if self.throwaway else "--data-checksums",
         ]
-        with _opened(draft) as handle:
-            if self._spawn(programs / "initdb", draft, handle, options).wait():
+        with _opened(draft) as handle, self._spawn(programs / "initdb", draft, handle, options) as initdb:
+            yield
+            if initdb.wait():
                 raise self._failure("could not create its files")
         draft.rename(self.folder.cluster)
 

@@ -22,9 +22,11 @@ def serve(folder: DataFolder, kind: str, host: str, port_number: int) -> None:
         folder.claim(kind)
     with system.exclusively(folder):
         port = Port(host, port_number)
-        system.load_settings(folder, kind, port.url)
-        click.echo(f"Starting the system in {folder.path} …")
-        _check()
+        folder.require_whole()
+        with system.making_database(folder, kind):
+            system.use_folder(folder, kind, port.url)
+            click.echo(f"Starting the system in {folder.path} …")
+            _check()
         with system.database(folder, to_serve=True) as postgres:
             run_apart("Setting up", set_up)
             port.listen()

@@ -4,7 +4,7 @@ import fcntl
 import gc
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 import django
 import psutil
@@ -13,6 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError, connection, connections
 
 from qms.runtime import Refusal
+from qms.runtime.binaries import OLDEST_VERSION
 from qms.runtime.folder import CHAIN_KEY, DataFolder
 from qms.runtime.postgres import SECONDS_TO_START, Postgres
 from qms.runtime.processes import try_lock, wait_until
@@ -34,14 +35,14 @@ def require_system(folder: DataFolder) -> None:
         raise Refusal(f"There is no system in {folder.path}. Name its folder with --data-dir.")
 
 
-def load_settings(folder: DataFolder, kind: str, address: str = "") -> None:
-    """Set Django up on that folder. `address` is where this process serves it, if it does."""
+def load_settings(folder: DataFolder, kind: str) -> None:
+    """Set Django up on that folder."""
     folder.require_whole()
-    use_folder(folder, kind, address)
+    use_folder(folder, kind)
 
 
 def use_folder(folder: DataFolder, kind: str, address: str = "") -> None:
-    """`load_settings`, also on a folder that is being restored."""
+    """`load_settings`, also on a folder that is being restored. `address` is where this process serves it."""
     folder.claim(kind)
     if kind == "demo":
         forget_site_variables()
@@ -81,6 +82,16 @@ def _is_alive(pid: str) -> bool:
     with suppress(ValueError, psutil.Error):
         return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
     return False
+
+
+@contextmanager
+def making_database(folder: DataFolder, kind: str, version: int = OLDEST_VERSION) -> Iterator[None]:
+    """Make a new folder's embedded database during the block, since loading Django takes about as long."""
+    folder.claim(kind)
+    with (folder.path / "host.lock").open("a") as host:
+        is_needed = kind != "external" and try_lock(host) and not folder.cluster.exists()
+        with Postgres(folder).creating_cluster(version) if is_needed else nullcontext():
+            yield
 
 
 @contextmanager
