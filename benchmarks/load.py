@@ -7,11 +7,15 @@ import or a withdrawal.
 
 import io
 import json
+import os
 import signal
 import sys
+import time
 import zipfile
 
+import typst
 from PIL import Image
+from pypdf import PdfWriter
 from xlsxwriter import Workbook
 
 from benchmarks.beside_imports import beside_imports
@@ -93,7 +97,6 @@ def long_documents(site: Site, lots: list[int], tests: int) -> None:
         "The same from its page, by a worker": f"documents/batch-package/{site.found[f'lot {lots[-1]}']}/",
         "The case's page": f"capa/nonconformance/{site.found['case id']}/",
         "That page as a PDF": f"print/capa.nonconformance/{site.found['case id']}/",
-        "The lot's recall": f"complaints/recall/{site.found['recall']}/",
     }.items():
         site.measure(work, 200, site.page, path)
     site.measure(
@@ -104,6 +107,35 @@ def long_documents(site: Site, lots: list[int], tests: int) -> None:
         f"One row for each of {8 * tests:,} batches, with {tests} values", 200, site.page, path
     )
     assert exported.content.startswith(b"PK")
+
+
+def long_procedure(site: Site, share: float) -> None:
+    page = "[= Step #n \n #table(columns: 4, ..range(60).map(cell => [#cell])) #lorem(250) #pagebreak(weak: true)]"
+    writer = PdfWriter(io.BytesIO(typst.compile(f"#for n in range({int(500 * share)}) {page}".encode())))
+    writer.add_attachment("scan", os.urandom(int(12e6 * share)))
+    writer.write(pdf := io.BytesIO())
+    fields = {"code": "SOP-1", "title": "Long", "owner": "analyst", "roles": "reporter"}
+    work = f"Upload a procedure of {500 * share:.0f} pages and {pdf.tell() / 1e6:.0f} MB"
+    site.measure(work, 201, site.call, "procedures/", data=fields, files={"file": ("a.pdf", pdf.getvalue())})
+    assert site.measure("Its stamped copy", 200, site.page, "procedures/file/1/").content.startswith(b"%PDF")
+
+
+def wide_recall(site: Site, batches: int, shipments: int) -> None:
+    lines = (
+        f"D{n},P,LOT{batches}-{n % batches},C{n * 7 % 2000},2025-03-14,12,packs\n" for n in range(shipments)
+    )
+    text = "Delivery note,Product,Batch,Customer,Date,Quantity,Unit\n" + "".join(lines)
+    number = site.upload("shipments", "a.csv", text, history_from="Old system", then="import").json()[
+        "number"
+    ]
+    while (status := site.call(f"imports/{number}/").json()["status"]) in ("waiting", "running"):
+        time.sleep(0.5)
+    assert status == "imported"
+    pk = site.found["recall"]
+    site.measure(f"A recall of {shipments:,} shipments: its page", 200, site.page, f"complaints/recall/{pk}/")
+    for key in ("report", "consignees", "shipments"):
+        answer = site.measure(f"Its {key}", 200, site.page, f"documents/recall-{key}/{pk}/")
+    assert len(answer.content.splitlines()) == shipments + 1
 
 
 def long_lists(site: Site, cases: int) -> None:
@@ -128,6 +160,8 @@ def main(share: float = 1) -> None:
         print_heading("Heavy calls, one after another", "Call", "Status", "Seconds", "Peak MB", "MB after")
         long_lists(site, cases)
         long_documents(site, lots, tests)
+        wide_recall(site, lots[-1], int(100_000 * share))
+        long_procedure(site, share)
         large_files(site, share)
         large_bodies(site, share)
         longest_lock = beside_imports(site, share)

@@ -14,6 +14,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
+from frame.audit.guards import audited_models
 from frame.documents import orders
 from frame.documents.downloads import Copy, file_of, uncontrolled_copy
 from frame.documents.models import Piece, Preparation
@@ -24,6 +25,7 @@ from frame.records.acting import require, snapshot
 from frame.records.background import enqueue, only_one
 from frame.records.models import Listed, Record, User
 from frame.records.refusals import Refused
+from frame.records.tables import renew_statistics
 from frame.site.current import held_site
 from frame.site.numbers import reusing
 from frame.workflow.steps import Step
@@ -123,6 +125,7 @@ def _working_on(preparation: Preparation) -> Iterator[Any]:
 
 
 def _make(preparation: Preparation) -> Copy | None:
+    renew_statistics(*audited_models())  # What makes it long may only just have been loaded.
     if preparation.step_name:
         return None
     with snapshot(), _working_on(preparation) as record:

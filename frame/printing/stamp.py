@@ -7,13 +7,14 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from frame.printing.progress import expect
-from frame.printing.typesetting import Unprintable, with_strip
+from frame.printing.typesetting import Unprintable, objects_in, with_strip
 from frame.records.apart import TooHeavy, apart
 from frame.records.display import plain
 from frame.records.refusals import Refused
 
 MOST_PAGES = 500
-BYTES_FOR_A_UNIT_OF_WORK = 5
+WORK_OF_AN_OBJECT = 50
+"""A PDF's objects decide how long it takes, and its size hardly does: a scan has few."""
 STRIP = b"""
 #set page(width: 595pt, height: auto, margin: (x: 24pt, top: 4pt, bottom: 14pt), fill: white)
 #set text(8pt, font: "Noto Sans", fill: rgb("#a01010"))
@@ -24,8 +25,8 @@ STRIP = b"""
 
 def stamped(pdf: bytes, lines: Sequence[Any]) -> bytes:
     """Return `pdf` with `lines` on every page, the first in bold. Refuse a file that cannot be stamped."""
-    expect(len(pdf) / BYTES_FOR_A_UNIT_OF_WORK)
     try:
+        expect(WORK_OF_AN_OBJECT * apart(objects_in, pdf, seconds=60))
         done = apart(
             with_strip, pdf, STRIP, json.dumps([plain(line) for line in lines]), MOST_PAGES, seconds=60
         )

@@ -37,6 +37,16 @@ def typeset(source: Any, content: str, timestamp: int, with_machine_fonts: bool 
         raise Unprintable(str(error)) from None
 
 
+def objects_in(pdf: bytes) -> int:
+    """Return how many objects the PDF says that it has, or 0 if it cannot be read."""
+    from pypdf import PdfReader
+
+    try:
+        return int(PdfReader(io.BytesIO(pdf)).trailer["/Size"])  # type: ignore[call-overload]
+    except Exception:  # `with_strip` will refuse it.
+        return 0
+
+
 def with_strip(pdf: bytes, source: bytes, content: str, most_pages: int) -> bytes | None:
     """Add the typeset `source` below each page. Return None if there are no pages, or too many."""
     from pypdf import PdfReader, PdfWriter  # Slow to import, and seldom needed.

@@ -9,11 +9,14 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
+from apps.products.models import Batch
 from frame.documents import preparing, tasks
 from frame.documents.models import Piece, Preparation
 from frame.printing import pdf
 from frame.records import progress
+from frame.records.acting import acting
 from frame.records.apart import apart
+from frame.records.tables import insert_all, select
 from harness.fixtures.documents import content_of, text_of
 from harness.fixtures.threads import at_once
 
@@ -77,6 +80,15 @@ def test_another_connection_sees_the_progress_rise_and_no_second_worker_takes_ov
     monkeypatch.setattr(progress, "report", lambda *told: (report(*told), seen.extend(at_once(look))))
     assert "It is ready" in said(ask()) and Preparation.objects.get().attempts == 1
     assert seen == sorted(seen) and len(set(seen)) > 8 and seen[-1] >= 90
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_worker_does_not_plan_without_statistics_of_a_load_that_has_just_come(batch, people, ask):
+    with acting(people.qa):
+        insert_all(Batch(product=batch.product, number=str(n), code=str(n)) for n in range(6000))
+    select("SELECT pg_stat_force_next_flush()")
+    ask()
+    assert select("SELECT reltuples FROM pg_class WHERE relname = 'products_batch'") == [(6001,)]
 
 
 def test_a_failure_is_shown_with_its_cause(ask, said, monkeypatch):
