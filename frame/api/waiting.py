@@ -38,7 +38,7 @@ def accepted(request: Request, preparation: Preparation) -> Response | None:
         if preparation.status == Preparation.Status.PENDING and time.monotonic() >= due:
             preparing.prepare(preparation.pk)
         else:
-            time.sleep(0.1)
+            time.sleep(0.2)
             preparing.give_up_waiting()
         preparation.refresh_from_db()
     if preparation.error:

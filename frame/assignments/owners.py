@@ -1,6 +1,6 @@
 """Who owns a record, and what each person has to do."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
@@ -22,6 +22,7 @@ from frame.workflow.steps import Step, step_named
 from frame.workflow.workflows import Workflow
 
 ASSIGNED = Phrase("work.assigned", _("%(work)s is assigned to you: %(what)s"))
+HANDED_OVER = Phrase("work.handed_over", _("The open %(what)s of %(account)s are now yours: %(count)d."))
 SOON = timedelta(days=7)
 
 
@@ -59,19 +60,18 @@ def can_own(model: type[Assignable], person: User | None) -> bool:
 
 def assign(user: User, work: Assignable, owner: User) -> None:
     """Set the owner of a saved record, in memory, and tell them."""
-    _announce(user, [work], owner)
+    _require_able(owner, work)
+    if owner.pk not in (work.owner_id, user.pk):
+        notify([owner], [(work, ASSIGNED % {"work": work, "what": work.summary[:200]})])
     work.owner = owner
 
 
-def _announce(user: User, records: Sequence[Assignable], owner: User) -> None:
-    """Tell `owner` of these records of one type, or refuse if they may not own such."""
+def _require_able(owner: User, work: Assignable) -> None:
     if not owner.is_staff:
         raise Refused({"owner": _("The owner must be a person with an active account.")})
-    if not can_own(type(records[0]), owner):
+    if not can_own(type(work), owner):
         message = _("%(owner)s has no role that may work on %(work)s.")
-        raise Refused({"owner": message % {"owner": owner, "work": records[0]}})
-    new = [work for work in records if owner.pk not in (work.owner_id, user.pk)]
-    notify([owner], [(work, ASSIGNED % {"work": work, "what": work.summary[:200]}) for work in new])
+        raise Refused({"owner": message % {"owner": owner, "work": work}})
 
 
 @service()
@@ -86,17 +86,21 @@ def open_work_of(account: User) -> list[QuerySet[Any]]:
 
 @service()
 def hand_over(user: User, account: User, *, owner: User, reason: str) -> User:
-    """Give all of an account's open work to one person."""
+    """Give all of an account's open work to one person, who gets one notice for each type of record."""
     if owner == account:
         raise Refused({"owner": _("Choose someone else.")})
     for records in open_work_of(account):
         # Only the rows themselves are locked: a record's own `lock` takes others too, which must come in order.
-        named = records.select_related(*records.model.named_with or [None])
-        if locked := list(named.select_for_update(no_key=True, of=["self"])):
-            _announce(user, locked, owner)
-            records.model._default_manager.filter(Among(F("pk"), [work.pk for work in locked])).update(
-                owner=owner
-            )
+        if ids := list(records.select_for_update(no_key=True, of=["self"]).values_list("pk", flat=True)):
+            model, locked = records.model, records.model._default_manager.filter(Among(F("pk"), ids))
+            _require_able(owner, locked.earliest("pk"))
+            locked.update(owner=owner)
+            news = HANDED_OVER % {
+                "account": account,
+                "what": model._meta.verbose_name_plural,
+                "count": len(ids),
+            }
+            notify({owner} - {user}, [(None, news)], page=model.list_url(mine="true"))
     return account
 
 

@@ -47,7 +47,7 @@ def issue(
 ) -> IssuedDocument:
     """Write and store the document. `written` is for one whose content the caller has had to check."""
     # Before the content, so that a change in between leaves the document marked out of date.
-    sources = [Source.as_it_stands(each) for each in dict.fromkeys(kind.sources(record))]
+    sources = list(Source.as_they_stand(kind.sources(record)))
     sources += [
         Source(table_name=rows.key, row_id=record.pk, entries=rows.count(record.pk).get())
         for rows in UnauditedRows.all()

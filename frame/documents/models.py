@@ -1,6 +1,7 @@
 """Documents as they were issued."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from functools import partial
 from typing import IO, Any
@@ -29,13 +30,12 @@ NOT_TAKEN = Phrase("step.not_taken", _("“%(step)s” was not done, and nothing
 class DocumentQuerySet(models.QuerySet["IssuedDocument"]):
     def with_standing(self) -> Any:
         same = {name: OuterRef(name) for name in ("record_table", "record_id", "kind")}
-        trail = Source.trail(OuterRef("table_name"), OuterRef("row_id"))
         entries_now = Case(
             *(
                 When(table_name=rows.key, then=Subquery(rows.count(OuterRef("row_id"))))
                 for rows in UnauditedRows.all()
             ),
-            default=Subquery(trail.values(count=Func("pk", function="count"))),
+            default=Source.length(OuterRef("table_name"), OuterRef("row_id")),
             output_field=models.BigIntegerField(),
         )
         changed = Source.objects.filter(document=OuterRef("pk")).exclude(entries=entries_now)
@@ -156,14 +156,24 @@ class Source(models.Model):
         return f"{self.table_name}:{self.row_id}"
 
     @staticmethod
-    def trail(table: Any, row_id: Any) -> models.QuerySet[AuditEntry]:
-        """Issuing a document is on its record's trail, and is no change of that record."""
-        return AuditEntry.of(table, row_id).exclude(table_name=IssuedDocument._meta.db_table)
+    def length(table: Any, row_id: Any) -> Subquery:
+        """Count a record's trail. Issuing a document is on it, and is no change of that record."""
+        trail = AuditEntry.of(table, row_id).exclude(table_name=IssuedDocument._meta.db_table)
+        return Subquery(
+            trail.values(count=Func("pk", function="count", output_field=models.BigIntegerField()))
+        )
 
     @classmethod
-    def as_it_stands(cls, record: Record) -> "Source":
-        table = record._meta.db_table
-        return cls(table_name=table, row_id=record.pk, entries=cls.trail(table, record.pk).count())
+    def as_they_stand(cls, records: Iterable[Record]) -> Iterator["Source"]:
+        ids = defaultdict(set)
+        for record in records:
+            ids[type(record)].add(record.pk)
+        for model, pks in ids.items():
+            table = model._meta.db_table
+            for pk, entries in model._base_manager.filter(pk__in=pks).values_list(
+                "pk", cls.length(table, OuterRef("pk"))
+            ):
+                yield cls(table_name=table, row_id=pk, entries=entries)
 
 
 class Preparation(PendingWork):

@@ -15,7 +15,7 @@ from frame.records.models import Notice, User
 from frame.records.roles import WRITERS
 from frame.records.times import within
 from frame.site.current import held_site
-from frame.workflow.queues import Group
+from frame.workflow.queues import Group, Queue, all_queues
 
 MOST_NAMED = 20
 LAST_ROUND = "digest-round"
@@ -38,14 +38,15 @@ def send_digests() -> None:
         day, seen = cache.get(LAST_ROUND, (None, 0))
         if day == today:
             people = people.filter(pk__in=Notice.objects.filter(pk__gt=seen).values("recipient"))
+        queues = [queue for queue in all_queues() if queue.group != Group.WATCH]
         for user in people:
-            if lines := _what_is_due(user):
+            if lines := _what_is_due(user, queues):
                 with transaction.atomic():
                     notify([user], [(None, "\n".join([_("Your work on %(day)s") % {"day": today}, *lines]))])
         cache.set(LAST_ROUND, (today, latest), None)
 
 
-def _what_is_due(user: User) -> list[str]:
+def _what_is_due(user: User, queues: list[Queue]) -> list[str]:
     lines = [
         (
             _("%(record)s was due on %(day)s: %(what)s")
@@ -56,8 +57,7 @@ def _what_is_due(user: User) -> list[str]:
         for each in assignments_of(user, MOST_NAMED)
         if each.is_due_soon
     ]
-    waiting = [each for each in work_of(user) if each.count and each.queue.group != Group.WATCH]
     # Their own work is worth a mail only once some of it falls due.
-    if lines or any(not each.queue.mine for each in waiting):
-        lines += [f"{each.queue.label}: {each.amount}" for each in waiting]
+    if lines or any(each.count for each in work_of(user, [queue for queue in queues if not queue.mine])):
+        lines += [f"{each.queue.label}: {each.amount}" for each in work_of(user, queues) if each.count]
     return lines

@@ -1,5 +1,6 @@
 """What waits for a person: the queues that the record types declare, counted."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -30,9 +31,10 @@ class Waiting:
         return f"{self.count}+" if self.has_more else str(self.count)
 
 
-def work_of(user: User) -> list[Waiting]:
+def work_of(user: User, among: Iterable[Queue] | None = None) -> list[Waiting]:
     """Count each queue that is for the user, the empty ones too."""
-    queues, most = [queue for queue in all_queues() if queue.is_for(user)], MOST_COUNTED + 1
+    queues = [queue for queue in (all_queues() if among is None else among) if queue.is_for(user)]
+    most = MOST_COUNTED + 1
 
     def rows(queue: Queue, *, sql_only: bool = True) -> QuerySet[Any]:
         return queue.narrow(list_of(queue.record_type()).rows(user), user, most, sql_only=sql_only)

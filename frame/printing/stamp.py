@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from frame.printing.progress import expect
-from frame.printing.typesetting import Unprintable, objects_in, with_strip
+from frame.printing.typesetting import Unprintable, objects_to_stamp, with_strip
 from frame.records.apart import TooHeavy, apart
 from frame.records.display import plain
 from frame.records.refusals import Refused
@@ -26,7 +26,7 @@ STRIP = b"""
 def stamped(pdf: bytes, lines: Sequence[Any]) -> bytes:
     """Return `pdf` with `lines` on every page, the first in bold. Refuse a file that cannot be stamped."""
     try:
-        expect(WORK_OF_AN_OBJECT * apart(objects_in, pdf, seconds=60))
+        expect(WORK_OF_AN_OBJECT * apart(objects_to_stamp, pdf, MOST_PAGES, seconds=60))
         done = apart(
             with_strip, pdf, STRIP, json.dumps([plain(line) for line in lines]), MOST_PAGES, seconds=60
         )

@@ -37,13 +37,14 @@ def typeset(source: Any, content: str, timestamp: int, with_machine_fonts: bool 
         raise Unprintable(str(error)) from None
 
 
-def objects_in(pdf: bytes) -> int:
-    """Return how many objects the PDF says that it has, or 0 if it cannot be read."""
+def objects_to_stamp(pdf: bytes, most_pages: int) -> int:
+    """Return how many objects the PDF says that it has, or 0 if `with_strip` will refuse it at once."""
     from pypdf import PdfReader
 
     try:
-        return int(PdfReader(io.BytesIO(pdf)).trailer["/Size"])  # type: ignore[call-overload]
-    except Exception:  # `with_strip` will refuse it.
+        reader: Any = PdfReader(io.BytesIO(pdf))
+        return int(reader.trailer["/Size"]) if len(reader.pages) <= most_pages else 0
+    except Exception:
         return 0
 
 

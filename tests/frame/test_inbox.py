@@ -153,7 +153,9 @@ def test_a_later_round_of_digests_looks_only_at_those_who_have_had_news(cases, p
     case, examined, what_is_due = cases.under_way(), [], digest._what_is_due
     assert people.reporter.is_active
     tasks.send_digests()
-    monkeypatch.setattr(digest, "_what_is_due", lambda user: examined.append(user) or what_is_due(user))
+    monkeypatch.setattr(
+        digest, "_what_is_due", lambda user, queues: examined.append(user) or what_is_due(user, queues)
+    )
     tasks.send_digests()
     assert examined == []
     soon = cases.action(case, due_on=timezone.localdate() + timedelta(3))

@@ -118,7 +118,9 @@ def test_a_leavers_open_work_is_queued_and_handed_over(cases, people, pages_as):
         owners.hand_over(people.qa, leaver, owner=leaver, reason="Left")
     owners.hand_over(people.qa, leaver, owner=people.qa2, reason="Left")
     assert to_reassign(people.qa) == [[], []]
-    assert people.qa2.notices.count() == 2
+    of_cases, of_actions = people.qa2.notices.order_by("pk")
+    assert str(of_cases) == f"The open nonconformances of {leaver} are now yours: 1."
+    assert action.number in pages_as(people.qa2).get(of_actions.get_absolute_url()).text
 
 
 @pytest.fixture
