@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
+import scipy  # It loads `special` on first use, which would add a tenth of a second to every start.
 
 from analytics.contract import Progress
 
@@ -55,7 +55,7 @@ def _log_run_length_by_chance(arl0: float) -> tuple[float, float]:
     So short a stream understates it. With n alarms at random, its run length is Greenwood's statistic.
     """
     n = np.arange(_STEPS // 2)
-    chance = np.exp(n * np.log(_STEPS / arl0) - _STEPS / arl0 - gammaln(n + 1))
+    chance = np.exp(n * np.log(_STEPS / arl0) - _STEPS / arl0 - scipy.special.gammaln(n + 1))
     variance = np.maximum(n - 1, 0) / ((n + 2) * (n + 3))
     logs = np.log(_STEPS / (n + 1)) - variance / 2
     return float(chance @ logs), float(chance @ (variance + (logs - chance @ logs) ** 2))

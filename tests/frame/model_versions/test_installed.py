@@ -15,7 +15,7 @@ def test_every_built_in_plugin_loads_in_a_web_process_without_scikit_learn_or_nu
 import sys, qms.wsgi, qms.urls
 from frame.model_versions.installed import installed
 print(len(installed()) > 10, [entry.error for entry in installed().values() if entry.error])
-print({"numba", "sklearn"} & set(sys.modules))
+print({"numba", "sklearn", "scipy.special"} & set(sys.modules))
 """
     env = environment({"QMS_DATA_DIR": str(tmp_path)})
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
