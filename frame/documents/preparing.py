@@ -38,7 +38,7 @@ TASK = "frame.documents.tasks.prepare_document"
 
 
 def file_or_preparation(
-    kind: DocumentType | None, user: User, record: Record
+    kind: DocumentType | None, user: User, record: Record, *, is_from_a_page: bool = False
 ) -> HttpResponseBase | Preparation:
     try:
         with watched(most_work=MOST_WORK_AT_ONCE):
@@ -46,13 +46,17 @@ def file_or_preparation(
     except (TooLong, Refused):  # A preparation can also say why it failed.
         same = _about(user, type(record), record) | {"kind": kind.key if kind else "", "step_name": ""}
         give_up_waiting()
-        return _under_way(same).first() or _hand_over(same)
+        return (is_from_a_page and _under_way(same).first()) or _hand_over(same)
 
 
 def result_or_preparation(step: Step, user: User, record: Listed | None, order: orders.Order) -> Any:
     """Take the step. One that turns out long is rolled back, and a worker takes it from the start."""
     same = _about(user, step.model, record) | {"step_name": step.name}
-    if order.values.keys() <= {"proof"} and (first_click := _under_way(same).first()):
+    if (
+        order.is_from_a_page
+        and order.values.keys() <= {"proof"}
+        and (first_click := _under_way(same).first())
+    ):
         return first_click
     try:
         with watched(most_work=MOST_WORK_AT_ONCE), reusing(order.numbers):
@@ -68,7 +72,10 @@ def _about(user: User, model: Any, record: Listed | None) -> dict[str, Any]:
 
 
 def _under_way(same: dict[str, Any]) -> QuerySet[Preparation]:
-    """A second click joins the first, as long as that is not finished."""
+    """A second click joins the first, as long as that is not finished.
+
+    A program's call joins none: it may have changed the record since, or hold a lock for which the first waits.
+    """
     return Preparation.unfinished().filter(asked_at__gt=Now() - PATIENCE, **same)
 
 

@@ -17,7 +17,7 @@ from frame.records.roles import PEOPLE
 
 
 def file_or_progress(kind: DocumentType | None, user: User, record: Record) -> HttpResponseBase:
-    answer = preparing.file_or_preparation(kind, user, record)
+    answer = preparing.file_or_preparation(kind, user, record, is_from_a_page=True)
     return redirect("admin:preparation", answer.pk) if isinstance(answer, Preparation) else answer
 
 

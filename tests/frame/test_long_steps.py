@@ -216,16 +216,23 @@ print(review.url("approve"), review.number)
 
 def test_in_a_browser_a_real_worker_signs_a_long_review_and_previews_a_large_workbook(served_system, page):
     approval, number = served_system.python(LONG_RECORDS).split()[-2:]
+    headers = {"Authorization": f"Bearer {served_system.tokens('qa')['qa']}"}
+
+    def printed():
+        address = f"{served_system.url}/api/v1/product-reviews/{number}/pdf/"
+        return text_of(requests.get(address, headers=headers, timeout=120).content)
+
+    assert "DRAFT" in printed()
     log_in(page, "qa", served_system.url + approval)
+    with page.expect_download(timeout=120_000) as download:
+        page.get_by_role("link", name="Product quality review (PDF)").click()
+    assert "DRAFT" in text_of(download.value.path().read_bytes())
+    page.goto(served_system.url + approval)
     page.get_by_label("Your password").fill(PASSWORD)
     with page.expect_response("**/preparation/*/"):
         click(page, "Sign")
     expect(page.locator(".message.success")).to_contain_text("review approved", timeout=120_000)
-    headers = {"Authorization": f"Bearer {served_system.tokens('qa')['qa']}"}
-    issued = requests.get(
-        f"{served_system.url}/api/v1/product-reviews/{number}/pdf/", headers=headers, timeout=60
-    )
-    assert "In control." in (text := text_of(issued.content)) and "DRAFT" not in text
+    assert "In control." in (text := printed()) and "DRAFT" not in text
 
     content = workbook([("LONG", f"OLD{n}", 99.5) for n in range(40_000)])
     page.goto(served_system.url + Import.list_url("add"))
@@ -234,3 +241,8 @@ def test_in_a_browser_a_real_worker_signs_a_long_review_and_previews_a_large_wor
     click(page, "Upload and preview")
     expect(page.locator("progress[value]")).to_be_visible(timeout=120_000)
     expect(page.locator("main")).to_contain_text("OLD0 · OLD1", timeout=120_000)
+    with served_system.sql() as sql:
+        done = sql.execute(
+            "SELECT kind || step_name FROM documents_preparation WHERE status = 'done' ORDER BY id"
+        )
+        assert [name for (name,) in done][-4:] == ["product_review", "product_review", "approve", "add"]
