@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.capa import past
 from apps.capa.models import Action, AffectedBatch, EffectivenessCheck, Hypothesis, Nonconformance
 from apps.capa.models.nonconformance import SERIOUS
-from apps.capa.rules import rules_for
+from apps.capa.rules import has_rules, rules_for
 from apps.capa.services.signers import is_independent
 from frame.assignments.models import Extension
 from frame.records.models import User
@@ -54,7 +54,7 @@ ASSESSED = [
 ]
 
 LOOSE_ENDS: list[Condition] = [
-    Finds(lambda case: rules_for(case).open_matters(case)),
+    Finds(lambda case: rules_for(case).open_matters(case), has_rules),
     NoneOf(_("Decide on the batch: no impact, or reject."), AffectedBatch.waiting, "nonconformance", QA),
     NoneOf(
         lambda action: _("Complete the action “%(type)s”.") % {"type": action.type},
@@ -97,7 +97,7 @@ SECOND_PERSON = [
         OWN_WORK,
         lambda user: Q(Exists(past.changes_to_investigation(OuterRef("pk")).filter(actor=user.username))),
     ),
-    Check(OWN_WORK, is_independent),
+    Check(OWN_WORK, is_independent, lambda user: has_rules(user) | Q(reported_by=user)),
 ]
 
 

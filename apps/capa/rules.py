@@ -26,5 +26,9 @@ class OriginRules(Hook):
     """The reports that the system writes all read alike. Of those, only the ones that match can be its repeats."""
 
 
+def has_rules(user: User) -> Q:
+    return Q(origin__in=[each.key for each in OriginRules.all()])
+
+
 def rules_for(case: Nonconformance) -> OriginRules:
     return OriginRules.find(case.origin) or OriginRules(case.origin)

@@ -41,6 +41,9 @@ class Condition:
     is_exact = True
     """False where `q` only fills queues, and `obstacles` decides."""
 
+    asked_of: Callable[[User], Q] | None = None
+    """For one in Python: matches the only records that can fail it, so that a queue need not ask the others."""
+
     @property
     def is_in_python(self) -> bool:
         return type(self).q is Condition.q
@@ -106,6 +109,7 @@ class Check(Condition):
 
     text: Any
     holds: Callable[[Any, User], Any]
+    asked_of: Callable[[User], Q] | None = None
 
     def obstacles(self, record: Any, user: User) -> Iterable[Obstacle]:
         return [] if self.holds(record, user) else [Obstacle(_of(self.text, record))]
@@ -116,6 +120,7 @@ class Finds(Condition):
     """Like `Check`, for a function that finds the obstacles itself."""
 
     find: Callable[[Any], Iterable[Obstacle]]
+    asked_of: Callable[[User], Q] | None = None
 
     def obstacles(self, record: Any, user: User) -> Iterable[Obstacle]:
         return self.find(record)

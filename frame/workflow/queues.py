@@ -73,10 +73,19 @@ class Queue:
         for step in steps:
             ready = Q(step.candidates(user), *(q for each in step.for_queue if (q := asked[each])))
             if not sql_only and (in_python := [each for each in step.for_queue if each.is_in_python]):
-                passing = _passing(rows.filter(ready), in_python, user)
-                ready = Q(pk__in=list(islice(passing, most)))
+                in_doubt = _in_doubt(in_python, user)
+                passing = _passing(rows.filter(ready, in_doubt), in_python, user)
+                passed = Q(pk__in=list(islice(passing, most)))
+                ready = passed | (ready & ~in_doubt) if in_doubt else passed
             found.append(ready)
         return rows.filter(reduce(or_, found)) if found else rows.none()
+
+
+def _in_doubt(conditions: list[Any], user: User) -> Q:
+    """Match the records of which Python must be asked. That is all of them, unless each condition names fewer."""
+    if not all(each.asked_of for each in conditions):
+        return Q()
+    return reduce(or_, (each.asked_of(user) for each in conditions))
 
 
 def _passing(rows: QuerySet[Any], conditions: list[Any], user: User) -> Iterator[int]:

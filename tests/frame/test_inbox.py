@@ -10,6 +10,7 @@ from frame.accounts import services as accounts
 from frame.inbox import digest, tasks, work
 from frame.records.models import Notice, User
 from harness.busy_site import BusySite
+from harness.fixtures.cases import in_queue
 
 
 @pytest.fixture
@@ -85,8 +86,15 @@ def test_a_backlog_is_counted_only_so_far(cases, people, pages_as, monkeypatch):
 def test_a_queue_that_asks_python_looks_beyond_its_first_records(cases, people, monkeypatch):
     monkeypatch.setattr("frame.workflow.queues.AT_ONCE", 2)
     for _case in range(3):
-        cases.assessed("minor")
-    assert counts(people.qa2)["nonconformances_to_close"] == 3
+        cases.assessed("minor", by=people.qa2)
+    cases.complete(cases.action(cases.under_way(investigator=people.qa, by=people.qa2)))
+    assert counts(people.qa2)["nonconformances_to_close"] == 1
+
+
+def test_a_queue_asks_python_only_of_the_records_that_could_fail(cases, people, monkeypatch):
+    asked, own, other = [], cases.assessed("minor", by=people.qa2), cases.assessed("minor")
+    monkeypatch.setattr("apps.capa.services.signers._authors", lambda case: asked.append(case))
+    assert (in_queue(people.qa2, "nonconformances_to_close"), asked) == ([other], [own])
 
 
 def test_own_work_does_not_wait_for_ones_own_signature(cases, people):
