@@ -19,7 +19,7 @@ from frame.pages.panels import Panel
 from frame.records.models import Listed, User
 from frame.records.signing import prove_identity
 from frame.workflow.conditions import Findings, Obstacle, only_reading
-from frame.workflow.steps import Step, revision
+from frame.workflow.steps import Step
 
 if TYPE_CHECKING:
     from frame.pages.record_admin import RecordAdmin
@@ -78,7 +78,7 @@ def _missing(step: Step, record: Listed, user: User) -> list[Obstacle]:
 
 def _present_revision(admin: "RecordAdmin", step: Step, pk: int | None) -> int | None:
     """Call it before reading the record: a change in between then makes the page stale, and never passes unseen."""
-    return revision(admin.model(pk=pk)) if pk is not None and step.guards_staleness else None
+    return step.revision(admin.model(pk=pk)) if pk is not None and step.guards_staleness else None
 
 
 def _beside(admin: "RecordAdmin", step: Step, form: forms.Form, record: Listed, user: User) -> list[Panel]:
@@ -111,7 +111,7 @@ def after_step(request: Request, step: Step, record: Listed | None, result: Any)
 
 def _seen(request: Request) -> int:
     revision = request.POST.get("revision", "")
-    return int(revision) if revision.isdecimal() and len(revision) < 12 else -1
+    return int(revision) if revision.isdecimal() and len(revision) < 17 else -1
 
 
 def _prefilled(form: forms.Form, request: Request) -> dict[str, Any]:

@@ -34,7 +34,9 @@ from frame.workflow.site_fields import EDIT, ask_for_site_fields, keep_first_val
 if TYPE_CHECKING:
     from frame.workflow.queues import Queue
 
-CREATE = "add"
+CREATE, PLAIN_PAGE = "add", "records/step.html"
+OWN_PART = 10**6
+"""A revision's last digits are those of the record itself, so that a step can compare just these."""
 ANNOUNCED = Phrase("step.announced", gettext_lazy("%(record)s: %(what)s, by %(user)s. %(reason)s"))
 
 
@@ -83,7 +85,7 @@ class Step(Hook):
     on_record: bool = True
     """False puts the step on the list's page, and calls the service without a record."""
     scope: Scope = Scope.ALL
-    template: str = "records/step.html"
+    template: str = PLAIN_PAGE
     respond: Callable[[HttpRequest, Any], HttpResponse] | None = None
     """Makes the page that follows from the service's result, in place of going to the record."""
     only_adds: bool = False
@@ -242,6 +244,15 @@ class Step(Hook):
         """Whether the step rests on what its page showed. One that only adds something does not."""
         return bool(self.signs) or not self.only_adds
 
+    @property
+    def shows_other_records(self) -> bool:
+        """Whether its page may show more than the record's own details. A plain form to fill in does not."""
+        return bool(self.signs) or self.repeats or self.form is StepForm or self.template != PLAIN_PAGE
+
+    def revision(self, record: Listed) -> int:
+        """Return the revision of as much as its page shows."""
+        return revision(record) if self.shows_other_records else _own_revision(record)
+
     def make_form(self, *data: Any, record: Listed | None, user: User) -> StepForm:
         form = self.form(*data, record=record, user=user)
         ask_for_site_fields(form, self, record, user)
@@ -254,7 +265,7 @@ class Step(Hook):
         with transaction.atomic():
             if seen is not None:
                 record.lock_for(values)
-                if revision(record) != seen:
+                if self.revision(record) != (seen if self.shows_other_records else seen % OWN_PART):
                     message = _(
                         "This record changed after you opened it. Check how it stands now, then try again."
                     )
@@ -388,9 +399,13 @@ def _entries(table: str, ids: list[int]) -> int:
     return select(f"SELECT count(*) FROM records_auditentry WHERE {of_rows}", table, ids, table, ids)[0][0]
 
 
+def _own_revision(record: Listed) -> int:
+    return sum(_entries(each._meta.db_table, [each.pk]) for each in (record, *record.rests_on())) % OWN_PART
+
+
 def revision(record: Listed) -> int:
     """Return a number that changes with the record, its parts, what it rests on and what it shows."""
-    entries = sum(_entries(each._meta.db_table, [each.pk]) for each in (record, *record.rests_on()))
+    own = _own_revision(record)
     hooks = [hook for hook in Shows.all() if hook.model is type(record)]
     shown = "\n".join(_state_of(each) for hook in hooks for each in hook.what(record.pk))
-    return entries + int(record.gathered()[:9], 16) + crc32(shown.encode())
+    return crc32(f"{record.gathered()} {shown}".encode()) * OWN_PART + own

@@ -136,6 +136,17 @@ def test_a_signing_page_is_stale_once_the_periods_figures_have_changed(
     assert "OOS results in imported history 1" in printed() and "DRAFT" not in printed()
 
 
+def test_the_text_is_saved_although_the_figures_have_changed_but_not_over_a_colleagues(
+    review, history, people, pages_as
+):
+    pages = pages_as(people.qa2)
+    seen = pages.get(review.url("write")).context["revision"]
+    history("BAD,2024-04-01,2024-04-02,80.0,,")
+    assert take_step(pages, review, "write", revision=seen, conclusion="Still in control.").status_code == 302
+    refused = take_step(pages, review, "write", revision=seen, conclusion="From an older page.")
+    assert "changed after you opened it" in refused.text
+
+
 def test_figures_that_change_between_the_check_and_the_printing_are_not_signed(review, history, lab):
     revision(review)
     history("BAD,2024-04-01,2024-04-02,80.0,,")
