@@ -83,7 +83,10 @@ def start_study(
     if batch.product_id != protocol.product_id:
         raise sdk.Refused({"batch": _("This protocol is for %(product)s.") % {"product": protocol.product}})
     _check_start(batch, started_on)
-    packs = {spelt_plainly(each): each for each in protocol.studies.values_list("pack", flat=True)}
+    packs = {
+        spelt_plainly(each): each
+        for each in protocol.studies.order_by().values_list("pack", flat=True).distinct()
+    }
     study = sdk.save(
         Study(number=STUDIES.next(), protocol=protocol, batch=batch, source_system=source_system),
         pack=packs.get(spelt_plainly(pack), pack),

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from decimal import Decimal, InvalidOperation
 
+from django.contrib.postgres.aggregates import ArrayAgg
+from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
 from apps.stability.models import Pull, Storage, Study, TrendWarning
@@ -20,7 +22,7 @@ def check_trends(pulls: Collection[Pull]) -> None:
     for pull in pulls:
         since[pull.study_id] = min(since.get(pull.study_id, pull.months), pull.months)
     locked = Study.objects.filter(pk__in=since).order_by("pk").select_for_update(no_key=True)
-    studies = Study.standing().filter(protocol__in={study.protocol_id for study in locked})
+    studies = Study.standing().filter(pk__in=_with_those_before(list(locked)))
     found = {}
     earlier: dict[object, list[list[tuple[float, float]]]] = defaultdict(list)
     for series in read_series(studies.select_related("protocol", "batch__product")):
@@ -58,6 +60,31 @@ def check_trends(pulls: Collection[Pull]) -> None:
             for each in new
         ]
         sdk.notify(sdk.step_named(TrendWarning, "assess").people(), news)
+
+
+def _with_those_before(studies: list[Study]) -> set[int]:
+    """Return their ids, and those of the studies that their series are compared with. A protocol may have thousands."""
+    own = {study.pk for study in studies}
+    alike = Study.standing().filter(
+        protocol__in={study.protocol_id for study in studies}, pack__in={study.pack for study in studies}
+    )
+    results = "sample__cards__reportables"
+    series = (
+        Pull.objects.filter(study__in=alike, **{f"{results}__limit__isnull": False})
+        .values_list(
+            "study__protocol",
+            "study__pack",
+            "condition__name",
+            Lower(f"{results}__limit__characteristic__code"),
+        )
+        .annotate(ids=ArrayAgg("study", order_by=("study__started_on", "study")))
+    )
+    found = set(own)
+    for *_subject, repeated in series:
+        ids = list(dict.fromkeys(repeated))
+        for place in (place for place, pk in enumerate(ids) if pk in own):
+            found.update(ids[max(0, place - EARLIER_BATCHES) : place])
+    return found
 
 
 def findings(series: Series, others: list[list[tuple[float, float]]]) -> Iterator[str]:

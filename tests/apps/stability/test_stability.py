@@ -12,7 +12,7 @@ from apps.inspections.capability import latest_trends
 from apps.inspections.models import InspectionCard, LabInvestigation, ReportableResult, Result, Sample
 from apps.products.conditions import review
 from apps.products.documents.review import Period, ReviewSection
-from apps.stability import chambers, services
+from apps.stability import chambers, services, trending
 from apps.stability.evaluation import evaluate, series_of
 from apps.stability.models import Protocol, Pull, Report, Study, TrendWarning
 from frame.audit.verification import verify
@@ -190,6 +190,16 @@ def test_a_passing_result_warns_against_its_own_line_earlier_batches_and_expiry(
     take(people.analyst, Result.objects.get(pk=answer.id), "correct", value="99.5", reason="Mistyped")
     jump.refresh_from_db()
     assert jump.status == "lapsed"
+
+
+def test_only_the_latest_earlier_studies_with_that_test_are_read(stability, aged, monkeypatch):
+    studies = [aged(f"E{number}", 500 - number) for number in range(6)]
+    for study, test in zip(
+        studies, ("assay", "assay", "assay", "impurity_total", "assay", "assay"), strict=True
+    ):
+        stability.send(study, 0, **{test: "100" if test == "assay" else "0.1"})
+    monkeypatch.setattr(trending, "EARLIER_BATCHES", 2)
+    assert trending._with_those_before([studies[4]]) == {studies[place].pk for place in (1, 2, 4)}
 
 
 def test_warnings_wait_for_whoever_did_not_measure_them_at_no_query_for_each(
