@@ -6,11 +6,11 @@ from datetime import date
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.procedures.models import ProcedureVersion, Training
+from apps.procedures.models import Procedure, ProcedureVersion, Training
 from qms import sdk
 
 
@@ -42,11 +42,15 @@ class Roll:
 def rolls(versions: QuerySet[ProcedureVersion], day: date | None = None) -> list[Roll]:
     """Count the training given up to `day`. The audience is always today's, as roles and areas keep no dates."""
     day = day or timezone.localdate()
-    audience = ArraySubquery(ProcedureVersion.audience().order_by().values("pk"))
-    rows = (
-        versions.select_related("procedure").annotate(people=audience).order_by("procedure__code", "version")
-    )
-    found = {version.pk: Roll(version, day, set(version.people), {}) for version in rows}
+    areas = Procedure.areas.through.objects.filter(procedure=OuterRef("procedure")).order_by("area")
+    rows = versions.select_related("procedure").annotate(places=ArraySubquery(areas.values("area")))
+    rows = rows.order_by("procedure__code", "version")
+    # Versions for the same roles and areas have the same audience, so it is found for only one of them.
+    kinds = {version.pk: str((version.procedure.roles, version.places)) for version in rows}
+    samples = ProcedureVersion.objects.filter(pk__in={kind: pk for pk, kind in kinds.items()}.values())
+    people = ArraySubquery(ProcedureVersion.audience().order_by().values("pk"))
+    audiences = {kinds[pk]: set(ids) for pk, ids in samples.values_list("pk", people)}
+    found = {version.pk: Roll(version, day, audiences[kinds[version.pk]], {}) for version in rows}
     trainings = Training.valid(version__in=list(found), trained_on__lte=day).order_by("-trained_on")
     for version, person, trained_on in trainings.values_list("version", "owner", "trained_on"):
         found[version].trained[person] = trained_on
@@ -55,7 +59,9 @@ def rolls(versions: QuerySet[ProcedureVersion], day: date | None = None) -> list
 
 def people_of(found: list[Roll]) -> list[sdk.User]:
     return list(
-        sdk.User.objects.filter(pk__in={pk for roll in found for pk in (*roll.audience, *roll.trained)})
+        sdk.User.objects.filter(
+            pk__in=set().union(*(ids for roll in found for ids in (roll.audience, roll.trained)))
+        )
     )
 
 
