@@ -1,6 +1,6 @@
 """Importing sampling points, results and organisms."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.db.models import QuerySet
@@ -29,26 +29,29 @@ TAKING = [
 ]
 
 
-def _coded(records: QuerySet[Any], code: str, column: str) -> Any:
-    if record := records.filter(code__iexact=code.strip()).first():
-        return record
-    raise sdk.Refused({column: _("Nothing here has the code “%(code)s”.") % {"code": code}})
+def _finder(records: QuerySet[Any], column: str) -> Callable[[str], Any]:
+    known = {each.code.upper(): each for each in records}
+
+    def find(code: str) -> Any:
+        if record := known.get(code.strip().upper()):
+            return record
+        raise sdk.Refused({column: _("Nothing here has the code “%(code)s”.") % {"code": code}})
+
+    return find
 
 
 def _load_points(job: sdk.Job, chunks: Iterator[list[sdk.Row]]) -> None:
+    area = _finder(sdk.Area.objects.all(), "area")
+    product = _finder(sdk.Product.objects.filter(kind="product"), "products")
+    programme = _finder(sdk.Product.objects.filter(kind="programme"), "programme")
     for line, values, _further in (row for rows in chunks for row in rows):
         with job.refusing(line):
-            codes = filter(None, (values["products"] or "").split("|"))
-            products = [
-                _coded(sdk.Product.objects.filter(kind="product"), code, "products") for code in codes
-            ]
+            products = [product(code) for code in (values["products"] or "").split("|") if code]
             fields = {
                 **{name: values[name] for name in ("code", "name", "every_days")},
                 "medium": sdk.choice_named(SamplingPoint.Medium, values["medium"], "medium"),
-                "area": _coded(sdk.Area.objects.all(), values["area"], "area"),
-                "programme": _coded(
-                    sdk.Product.objects.filter(kind="programme"), values["programme"], "programme"
-                ),
+                "area": area(values["area"]),
+                "programme": programme(values["programme"]),
             }
             same = SamplingPoint.objects.filter(**fields).first()
             if same and set(same.products.all()) == set(products):
@@ -59,10 +62,10 @@ def _load_points(job: sdk.Job, chunks: Iterator[list[sdk.Row]]) -> None:
 
 
 def _load_organisms(job: sdk.Job, chunks: Iterator[list[sdk.Row]]) -> None:
+    point = _finder(SamplingPoint.objects.all(), "point")
     for line, values, _further in (row for rows in chunks for row in rows):
         with job.refusing(line):
-            point = _coded(SamplingPoint.objects.all(), values["point"], "point")
-            sample = point.samples.filter(taken_at=values["taken_at"]).first()
+            sample = point(values["point"]).samples.filter(taken_at=values["taken_at"]).first()
             if not sample or sample.is_history != job.is_history:
                 raise sdk.Refused(
                     {
