@@ -1,19 +1,25 @@
 """What `pages` times. Each group returns `{name: job}` for the names that are `wanted`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache, partial
+from io import StringIO
 from typing import Any
 
-from django.db import connection, connections, transaction
+from django.core.management import call_command, get_commands
+from django.db import connection, connections
 from django.test import Client
 
 from benchmarks import page_groups
-from benchmarks.pages import Job, fetch
+from benchmarks.pages import Job, Work, fetch
 from benchmarks.plant_files import ROWS, import_rows, rows_of
-from benchmarks.step_posts import TAKERS, Post, tries_of_each_step
+from benchmarks.step_posts import Post, note_ids_in_use, undone
+from benchmarks.step_search import TAKERS, StepSearch
 from frame.accounts.tokens import issue_token
 from frame.api.viewset import Route, viewset_of
+from frame.imports.kinds import kinds
 from frame.records.models import Scope, User
+from harness.advisor_cases import ENCODER
 from harness.every_page import PEOPLE
 from qms.celery import app, periodic_schedule
 
@@ -26,8 +32,8 @@ BULK = {
     "stability_results": ("stability-pulls/results", "results"),
     "environment_results": ("sampling-points/results", "results"),
 }
-OTHER_BODY = ("files.import.map", "records.user.add")
-"""What is typed on the pages of these does not suit the API."""
+OTHER_BODY = ("files.import.map",)
+COMMANDS = (f"use_encoder {ENCODER}", "use_encoder", "reset_login_methods qa --reason Lost")
 NOT_TIMED = ("apps.demo", "apps.streams", "apps.grading", "frame.audit", "frame.health")
 """Tasks that have a benchmark of their own, or that need what a copied site lacks, such as a sealed trail."""
 
@@ -50,13 +56,18 @@ class Clients:
         return self._clients[connections["default"], user.pk]
 
 
-def _undone(work: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
-    """Roll it back, so that it can be repeated. What it would have handed to a worker is not run."""
-    with transaction.atomic():
-        outcome = work(*arguments, **named)
-        connection.check_constraints()
-        transaction.set_rollback(True)
-    return outcome
+def _undone(work: Callable[..., Any], *arguments: Any, **named: Any) -> Job:
+    @contextmanager
+    def job() -> Iterator[Work]:
+        with undone():
+            yield lambda: (work(*arguments, **named), connection.check_constraints())
+
+    return job
+
+
+def _leaves_out(what: str, names: Iterable[str], wanted: Wanted) -> None:
+    if left := sorted(filter(wanted, names)):
+        print(f"\nNot timed, {len(left)} {what}: {', '.join(left)}.")
 
 
 def _opening(group: Callable[[], page_groups.Pages]) -> Callable[[Clients, Wanted], Jobs]:
@@ -64,7 +75,11 @@ def _opening(group: Callable[[], page_groups.Pages]) -> Callable[[Clients, Wante
         def open_as(user: User, url: str) -> None:
             fetch(clients.of(user), url)
 
-        return {name: partial(open_as, *page) for name, page in group().items() if wanted(name)}
+        return {
+            name: partial(nullcontext, partial(open_as, *page))
+            for name, page in group().items()
+            if wanted(name)
+        }
 
     return jobs
 
@@ -73,50 +88,54 @@ pages, documents = _opening(page_groups.pages), _opening(page_groups.printed)
 reviews, exports = _opening(page_groups.reviews), _opening(page_groups.exports)
 
 
-def _post_page(clients: Clients, post: Post) -> bool:
+@contextmanager
+def _on_its_page(clients: Clients, post: Post) -> Iterator[Work]:
+    def take() -> None:
+        answer = client.post(post.on_its_page(), data)
+        connection.check_constraints()
+        assert answer.status_code == 302 or post.step.respond, "It was refused."
+
     client = clients.of(post.user)
-    answer = _undone(client.post, *post.on_its_page())
+    with post.made_ready() as data:
+        yield take
     client.cookies.pop("messages", None)
-    return answer.status_code == 302
 
 
-def _post_api(clients: Clients, user: User, url: str, body: Any, post: Post | None = None) -> None:
-    encoded = {"data": body | post.uploads()} if post and post.files else {"content_type": "application/json"}
-    answer = _undone(clients.of(user).post, url, **{"data": body} | encoded)
+def _post_api(clients: Clients, user: User, url: str, body: Any, files: Any = None) -> None:
+    encoded = {"data": body | files} if files else {"content_type": "application/json"}
+    answer = clients.of(user).post(url, **{"data": body} | encoded)
     assert answer.status_code < 300, answer.text[:300]
+
+
+@contextmanager
+def _in_the_api(clients: Clients, post: Post, prefix: str) -> Iterator[Work]:
+    with post.made_ready():
+        url = post.in_the_api(prefix)
+        with _undone(_post_api, clients, post.user, url, post.values, post.uploads())() as work:
+            yield work
 
 
 @cache
 def _accepted(clients: Clients, wanted: Wanted) -> list[Post]:
-    """Return the first try of each step that its page accepts."""
-    found = {
-        step.key: next((post for post in tries if _post_page(clients, post)), None)
-        for step, tries in tries_of_each_step()
-        if wanted(step.key)
-    }
-    left = [key for key, post in found.items() if not post]
-    print(
-        f"\n{len(left)} of {len(found)} steps found no record or no input to be taken with: {', '.join(left)}."
-    )
-    return [post for post in found.values() if post]
+    for site in reversed(clients.sites):
+        connections["default"] = site
+        note_ids_in_use()
+    search = StepSearch(wanted)
+    search.run()
+    what = f"of {len(search.left) + len(search.found)} steps, for which no record or no input was found"
+    _leaves_out(what, (step.key for step in search.left), wanted)
+    return search.found
 
 
 def steps(clients: Clients, wanted: Wanted) -> Jobs:
-    def take(post: Post) -> None:
-        assert _post_page(clients, post), "It was refused."
-
-    posts = _accepted(clients, wanted)
-    for site in clients.sites:  # A browser has the revision from the page, so finding it is not timed.
-        connections["default"] = site
-        for post in posts:
-            post.on_its_page()
-    return {post.step.key: partial(take, post) for post in posts}
+    return {post.step.key: partial(_on_its_page, clients, post) for post in _accepted(clients, wanted)}
 
 
 def api(clients: Clients, wanted: Wanted) -> Jobs:
     prefixes = {route.viewset: route.key for route in Route.all()}
-    found = {
-        post.step.key: partial(_post_api, clients, post.user, post.in_the_api(prefix), post.values, post)
+    _leaves_out("steps whose page takes other input than the API", OTHER_BODY, wanted)
+    found: Jobs = {
+        post.step.key: partial(_in_the_api, clients, post, prefix)
         for post in _accepted(clients, wanted)
         if not post.step.signs
         and post.step.key not in OTHER_BODY
@@ -125,7 +144,7 @@ def api(clients: Clients, wanted: Wanted) -> Jobs:
     for kind, (path, key) in BULK.items():
         if wanted(name := f"{path}, {ROWS_AT_ONCE} rows"):
             body = {key: rows_of(kind, "B", ROWS_AT_ONCE)}
-            found[name] = partial(_post_api, clients, _sender(kind), f"/api/v1/{path}/", body)
+            found[name] = _undone(_post_api, clients, _sender(kind), f"/api/v1/{path}/", body)
     return found
 
 
@@ -134,16 +153,29 @@ def _sender(kind: str) -> User:
 
 
 def files(clients: Clients, wanted: Wanted) -> Jobs:
+    """Each goes through `qms import`."""
+    _leaves_out("kinds of file", set(kinds) - set(ROWS), wanted)
     found: Jobs = {}
     for kind in ROWS:
         if wanted(name := f"{kind}, {ROWS_AT_ONCE} rows"):
             rows, is_history = rows_of(kind, "B", ROWS_AT_ONCE), kind in AS_HISTORY
-            found[name] = partial(_undone, import_rows, _sender(kind), kind, rows, is_history=is_history)
+            found[name] = _undone(import_rows, _sender(kind), kind, rows, is_history=is_history)
     return found
 
 
+def commands(clients: Clients, wanted: Wanted) -> Jobs:
+    """Starting Python and Postgres is left out, as it takes the same time at any size."""
+    ours = {name for name, app in get_commands().items() if app.startswith(("apps.", "frame."))}
+    _leaves_out("commands", ours - {"import_file", *(line.split()[0] for line in COMMANDS)}, wanted)
+    return {
+        line: _undone(call_command, *line.split(), stdout=StringIO()) for line in filter(wanted, COMMANDS)
+    }
+
+
 def tasks(clients: Clients, wanted: Wanted) -> Jobs:
-    """They are not rolled back, so they run only when asked for. Some find a backlog that the copies left."""
+    """They are rolled back too, so each round finds the same backlog that the copies left."""
     app.loader.import_default_modules()
     names = sorted({each["task"] for each in periodic_schedule().values()})
-    return {name: app.tasks[name] for name in filter(wanted, names) if not name.startswith(NOT_TIMED)}
+    left = [name for name in names if name.startswith(NOT_TIMED)]
+    _leaves_out("tasks", left, wanted)
+    return {name: _undone(app.tasks[name]) for name in filter(wanted, names) if name not in left}

@@ -1,4 +1,4 @@
-"""Every page, step, endpoint, document, file and periodic task on a large site, and on a tenth of it.
+"""Every page, step, endpoint, document, file, command and periodic task on a large site, and on a tenth of it.
 
 The time is the processor's, in Django and Postgres together, which other work on the machine hardly changes.
 It is read from /proc, so this needs Linux.
@@ -11,7 +11,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 import django
 import psutil
 from django.conf import settings
+from django.core.management import CommandError
 from django.db import connection, connections
 
 from benchmarks.tables import print_heading, print_row
@@ -40,13 +41,16 @@ GROUPS = {
     "steps": ("Steps, posted from their pages", DOUBLE),
     "api": ("Writes through the API", DOUBLE),
     "files": ("Imports", DOUBLE),
+    "commands": ("Commands", DOUBLE),
     "documents": ("Documents of one record", DOUBLE),
     "reviews": ("Reviews and metrics", LINEAR),
     "exports": ("Exports", LINEAR),
     "tasks": ("Periodic tasks", LINEAR),
 }
 """Each is a function in `jobs`."""
-Job = Callable[[], Any]
+Work = Callable[[], Any]
+Job = Callable[[], AbstractContextManager[Work]]
+"""Only the work that it yields is timed, and not what it does before and after."""
 
 
 class Timing(NamedTuple):
@@ -99,7 +103,7 @@ def build(server: Postgres, size: int) -> None:
                 superuser.execute(f"CREATE DATABASE {TENTH} TEMPLATE {RECORDS_DATABASE} OWNER {OWNER_ROLE}")
 
 
-def both_sites() -> list[Any]:
+def both_sites(server: Postgres) -> list[Any]:
     """Return a connection to each, the smaller first. A site that was kept is brought up to date."""
     from frame.metrics.tasks import refresh_figures
 
@@ -110,6 +114,8 @@ def both_sites() -> list[Any]:
         connections["default"], settings.DATABASE_OWNER["NAME"] = site, site.settings_dict["NAME"]
         migrate()
         refresh_figures()
+        with server.connect(site.settings_dict["NAME"]) as superuser:
+            superuser.execute("GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO PUBLIC")  # For `rewind_ids`.
     return sites
 
 
@@ -129,10 +135,10 @@ def cost(site: Any, job: Job) -> tuple[float, int]:
         next(queries)
         return execute(*arguments)
 
-    start = used()
-    with site.execute_wrapper(counted):
-        job()
-    return (used() - start) / 1e6, next(queries)
+    with job() as work, site.execute_wrapper(counted):
+        start = used()
+        work()
+        return (used() - start) / 1e6, next(queries)
 
 
 def measure(sites: list[Any], name: str, job: Job, most_growth: float) -> Timing:
@@ -172,7 +178,7 @@ def report(title: str, timings: list[Timing], most_growth: float, shown: int) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "groups", nargs="*", metavar="GROUP", help=f"Any of {', '.join(GROUPS)}. By default, all but tasks."
+        "groups", nargs="*", metavar="GROUP", help=f"Any of {', '.join(GROUPS)}. By default, all."
     )
     parser.add_argument(
         "--size", type=int, default=30_000, help="Batches, before the example plant's are added."
@@ -190,16 +196,16 @@ def main() -> None:
         if not built.exists():
             build(server, options.size)
             built.touch()
-        sites = both_sites()
+        sites = both_sites(server)
         clients, wanted = jobs.Clients(sites), re.compile(options.only).search
-        for group in options.groups or [name for name in GROUPS if name != "tasks"]:
+        for group in (name for name in GROUPS if name in (options.groups or GROUPS)):
             (title, most_growth), began = GROUPS[group], time.monotonic()
             connections["default"] = sites[0]  # What the small site has, the large one has too.
             timings = []
             for name, job in getattr(jobs, group)(clients, wanted).items():
                 try:
                     timings.append(measure(sites, name, job, most_growth))
-                except AssertionError as error:
+                except (AssertionError, CommandError) as error:
                     failures.append(f"{group}, {name}: {error}")
             if timings:
                 report(title, timings, most_growth, options.shown)

@@ -8,15 +8,14 @@ from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from functools import cache
 from io import StringIO
+from tempfile import NamedTemporaryFile
 from typing import Any
 
-from django.core.files.base import ContentFile
+from django.core.management import call_command
 from django.utils import timezone
 
 from apps.complaints.models import Recall, Shipment
 from apps.stability.models import Protocol
-from frame.imports.services.preparing import upload_file
-from frame.imports.services.running import import_now
 from frame.records.models import User
 
 Row = dict[str, Any]
@@ -194,10 +193,10 @@ def rows_of(kind: str, series: str, count: int) -> list[Row]:
 
 
 def import_rows(user: User, kind: str, rows: list[Row], *, is_history: bool) -> None:
-    text = StringIO()
-    writer = csv.DictWriter(text, rows[0])
-    writer.writeheader()
-    writer.writerows(rows)
-    file = ContentFile(text.getvalue().encode(), f"{kind}.csv")
-    record = import_now(user, upload_file(user, kind=kind, file=file, history_from="Paper" * is_history))
-    assert record.status == "imported", (kind, record.problems[:3])
+    with NamedTemporaryFile("w", encoding="utf-8", suffix=".csv") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+        file.flush()
+        history = "Paper" if is_history else None
+        call_command("import_file", kind, file.name, user=user.username, history=history, stdout=StringIO())
