@@ -16,7 +16,7 @@ from apps.procedures.models import Procedure, ProcedureVersion, Training, Traini
 from qms import sdk
 
 SECTION = sdk.Section("procedures", _("Procedures"), 45)
-MATRIX_COLUMNS = 8
+MATRIX_COLUMNS, MATRIX_ROWS = 8, 100
 MOST_NAMED = 10
 
 
@@ -184,35 +184,36 @@ def training_matrix(request: sdk.Request) -> HttpResponse:
     links = [sdk.Link(_("Training records"), Training.list_url())]
     if request.user.has_role(*TrainingRule.readers):
         links.append(sdk.Link(_("Steps that need training"), TrainingRule.list_url()))
-    cells = ([str(each), *(roll.standing(each.pk) for roll in page)] for each in people if each.is_active)
+    concerned = set().union(*(ids for roll in page for ids in (roll.audience, roll.trained)))
+    missed = _missed(found)
+    listed = [each for each in people if each.is_active and each.pk in concerned]
+    late = [each for each in people if each.pk in missed]
+    rows = Paginator(max(listed, late, key=len), MATRIX_ROWS).get_page(request.GET.get("people"))
+    shown = slice((rows.number - 1) * MATRIX_ROWS, rows.number * MATRIX_ROWS)
+    overdue = sdk.table(
+        _("Overdue"),
+        [_("Person"), _("Procedures"), _("The first of them")],
+        ([str(each), len(missed[each.pk]), missed[each.pk][:MOST_NAMED]] for each in late[shown]),
+        empty="" if late else _("Nobody is overdue."),
+        help=_("People overdue: %(count)d.") % {"count": len(late)} if rows.has_other_pages() else "",
+    )
     matrix = sdk.table(
         _("Who knows what"),
         [_("Person"), *(roll.version for roll in page)],
-        (row for row in cells if any(row[1:])),
-        empty=_("Nobody must know these, or no procedure is approved."),
+        ([str(each), *(roll.standing(each.pk) for roll in page)] for each in listed[shown]),
+        empty="" if listed else _("Nobody must know these, or no procedure is approved."),
         help=_(
             "The versions in force, and the approved ones that will follow them. A date is the day of training."
         ),
         links=links,
     )
-    panels = [_overdue(found, people), matrix]
-    return sdk.render_page(
-        request, "procedures/matrix.html", _("Training matrix"), panels=panels, page=page, search=words
-    )
+    context = {"panels": list(filter(None, [overdue, matrix])), "page": page, "people": rows, "search": words}
+    return sdk.render_page(request, "procedures/matrix.html", _("Training matrix"), **context)
 
 
-def _overdue(found: list[Roll], people: list[sdk.User]) -> sdk.Panel | None:
+def _missed(found: list[Roll]) -> dict[int, list[ProcedureVersion]]:
     missed = defaultdict(list)
     for roll in found:
         for person in roll.untrained if roll.is_due else ():
             missed[person].append(roll.version)
-    return sdk.table(
-        _("Overdue"),
-        [_("Person"), _("Procedures"), _("The first of them")],
-        (
-            [str(each), len(missed[each.pk]), missed[each.pk][:MOST_NAMED]]
-            for each in people
-            if each.pk in missed
-        ),
-        empty=_("Nobody is overdue."),
-    )
+    return missed

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models.functions import MD5, Lower, Now
 from django.utils import timezone
@@ -61,6 +62,7 @@ class User(AbstractBaseUser, Record):
         verbose_name = _("account")
         verbose_name_plural = _("accounts")
         ordering = ["full_name"]
+        indexes = [GinIndex(fields=["roles"], name="account_roles")]
         constraints = [
             models.UniqueConstraint(
                 Lower("username"),

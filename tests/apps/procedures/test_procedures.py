@@ -169,6 +169,18 @@ def test_each_version_is_signed_for_anew_and_the_matrix_shows_who_is_overdue(peo
     assert verify() == []
 
 
+def test_the_matrix_shows_its_people_a_page_at_a_time(people, procedures, pages_as, monkeypatch):
+    monkeypatch.setattr("apps.procedures.admin.MATRIX_ROWS", 1)
+    pages, expected = pages_as(people.qa), [str(people.analyst), str(people.reporter)]
+    procedures.issue(procedures.draft(roles=["reporter", "analyst"]))
+    procedures.issue(procedures.draft("SOP-2", ["reporter"]))
+    for number, (name, count) in enumerate(zip(expected, (1, 2), strict=True), 1):
+        page = pages.get(MATRIX, {"people": number})
+        ((overdue,), (known,)) = (panel.context["rows"] for panel in page.context["panels"])
+        assert (overdue[:2], known[0]) == ([name, count], name)
+        assert "People overdue: 2." in page.text and ("Next people" in page.text) == (number == 1)
+
+
 def test_the_matrix_takes_no_query_for_each_procedure(people, procedures, pages_as):
     def queries():
         with CaptureQueriesContext(connection) as made:
