@@ -1,27 +1,32 @@
 """Counting a metric. One grouped query gives its period, each month of that, and the period before."""
 
 from collections import Counter
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import datetime, time
 from typing import Any, NamedTuple
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models import Case, Count, Q, Value, When
-from django.db.models.functions import Cast, TruncMonth
+from django.db.models import Count, Func, Q, Value
+from django.db.models.functions import Cast
+from django.utils import timezone
 
 from frame.metrics.kinds import Bars, Metric, Rate, Series, Tally
-from frame.metrics.scope import Period, Scope, month_start
+from frame.metrics.scope import Period, Scope
 from frame.pages.any_field import is_field_path
 from frame.pages.selection import Selection
-from frame.records.times import within
+from frame.records.acting import snapshot
 
 HISTORY_FIELD = "source_system"
 """Where a record type that can be imported names the system that a record came from."""
 
 
 class Group(NamedTuple):
-    month: date | None
-    """None for the period before, and for a metric that is not dated."""
+    month: int
+    """Counted from 1. It is 0 for the period before, and for a metric that is not dated."""
     measured: Any
     size: int
     imported: int
@@ -33,6 +38,20 @@ class Counted:
     before: Tally | None = None
     months: list[Tally] = field(default_factory=list)
     series: Series | None = None
+
+
+_known: ContextVar[dict[Any, list[Group]]] = ContextVar("groups")
+
+
+@contextmanager
+def at_one_moment() -> Iterator[None]:
+    """Count as the records stand now. Records that several metrics share, as a denominator, are counted once."""
+    reset = _known.set({})
+    try:
+        with snapshot():
+            yield
+    finally:
+        _known.reset(reset)
 
 
 def count(metric: Metric, scope: Scope, *, compare: bool = True) -> Counted:
@@ -67,26 +86,36 @@ def _by_month(metric: Metric, records: Selection, period: Period, compare: bool)
     both = Period(period.before.first_day, period.last_day) if compare else period
     sides = [_groups(metric, side, period) for side in _sides(metric, _in_period(metric, records, both))]
 
-    def tally(of: Period, months: set[date | None], label: str = "") -> Tally:
+    def tally(of: Period, months: Container[int], label: str = "") -> Tally:
         groups = [[group for group in side if group.month in months] for side in sides]
         return _tally(metric, _in_period(metric, records, of), groups, label)
 
-    months = {month_start(each.first_day): each for each in period.months}
+    months = dict(enumerate(period.months, 1))
     return Counted(
-        tally(period, {*months}),
-        tally(period.before, {None}) if compare else None,
-        [tally(each, {start}, f"{start:%Y-%m}") for start, each in months.items()],
+        tally(period, months),
+        tally(period.before, {0}) if compare else None,
+        [tally(each, {number}, f"{each.first_day:%Y-%m}") for number, each in months.items()],
     )
 
 
 def _groups(metric: Metric, records: Selection, period: Period | None = None) -> list[Group]:
-    rows, name = records.rows(), metric.dated_by
-    month: Any = Value(None, models.DateField())
+    key = records.url, str(metric.measured()), period and (metric.dated_by, period)
+    known = _known.get({})
+    if key not in known:
+        known[key] = _read_groups(metric, records.rows(), period)
+    return known[key]
+
+
+def _read_groups(metric: Metric, rows: models.QuerySet[Any], period: Period | None) -> list[Group]:
+    month: Any = Value(0)
     if period:
-        days = period.first_day, period.last_day
-        has_time = isinstance(rows.model._meta.get_field(name), models.DateTimeField)
-        is_inside = within(name, *days) if has_time else Q(**{f"{name}__range": days})
-        month = Case(When(is_inside, then=Cast(TruncMonth(name), models.DateField())))
+        dated = rows.model._meta.get_field(metric.dated_by)
+        starts: list[Any] = [each.first_day for each in period.months]
+        if isinstance(dated, models.DateTimeField):
+            starts = [timezone.make_aware(datetime.combine(day, time())) for day in starts]
+        # Finding a time among the months' starts costs far less than working out its month in the site's zone.
+        edges = Cast(Value(starts), ArrayField(dated.clone()))
+        month = Func(metric.dated_by, edges, function="width_bucket", output_field=models.IntegerField())
     once = rows.query.distinct  # A filter through a list of related records can give a record twice.
     has_history = is_field_path(rows.model, HISTORY_FIELD)
     grouped = rows.values(in_month=month, measured=metric.measured()).annotate(

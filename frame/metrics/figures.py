@@ -8,11 +8,10 @@ from django.apps import apps
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from frame.metrics.counting import Counted, count
+from frame.metrics.counting import Counted, at_one_moment, count
 from frame.metrics.kinds import ELSEWHERE, Bars, Metric, Tally
 from frame.metrics.models import Target
 from frame.metrics.scope import Scope
-from frame.records.acting import snapshot
 from frame.site.current import active, site
 
 NO_VALUE = "—"
@@ -115,7 +114,7 @@ def in_order() -> list[Metric]:
 
 def figures_of(scope: Scope, metrics: Iterable[Metric] | None = None) -> list[Figure]:
     """Return these figures, or all of the apps that are switched on, as the records stand at one moment."""
-    with snapshot():
+    with at_one_moment():
         targets = dict(Target.objects.values_list("metric", "value"))
         chosen = in_order() if metrics is None else metrics
         return [_figure(metric, scope, targets.get(metric.key)) for metric in chosen]

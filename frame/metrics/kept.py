@@ -8,11 +8,10 @@ from typing import Any
 from django.core.cache import cache
 from django.utils import timezone
 
-from frame.metrics.counting import count
+from frame.metrics.counting import at_one_moment, count
 from frame.metrics.figures import figures_of
 from frame.metrics.kinds import Metric
 from frame.metrics.scope import Period, Scope
-from frame.records.acting import snapshot
 from frame.site.current import active, site
 
 KEPT_SECONDS = 600
@@ -67,7 +66,7 @@ def _headlines(scope: Scope) -> dict[str, Any]:
 
 
 def _dashboard(scope: Scope) -> dict[str, Any]:
-    with snapshot():
+    with at_one_moment():
         return {
             each.key: count(each, scope, compare=False) for each in active(Metric.all()) if each.on_dashboard
         }
