@@ -53,7 +53,7 @@ def _in_report(case: sdk.Nonconformance) -> Iterator[blocks.Block]:
 
 
 def _of_period(period: sdk.Period) -> tuple[QuerySet[Equipment], QuerySet[LogEntry], QuerySet[Doubt]]:
-    used = used_for(period.batches)
+    used = period.fixed("equipment", used_for(period.batches))
     failures = LogEntry.standing().filter(period.holds("at"), equipment__in=used, kind=LogEntry.Kind.FAILED)
     return used, failures, Doubt.objects.filter(batch__in=period.batches)
 

@@ -67,14 +67,13 @@ def _of_period(period: Period) -> tuple[QuerySet[Any], QuerySet[Any], QuerySet[A
     linked = AffectedBatch.objects.filter(batch__product=period.product, nonconformance=OuterRef("pk"))
     linked = linked.exclude(decision=AffectedBatch.Decision.IN_ERROR)
     of_product = Nonconformance.objects.filter(Q(product=period.product) | Exists(linked))
+    of_product = period.fixed("any cases", of_product)
     cases = period.fixed("cases", of_product.filter(period.holds("reported_at")))
-    ever = period.fixed("any actions", Action.objects.filter(nonconformances__in=of_product))
-    of_cases = Exists(cases.filter(actions=OuterRef("pk")))
-    actions = period.fixed("actions", ever.filter(of_cases | Q(done_on__range=period.days)))
-    checks = EffectivenessCheck.objects.filter(
-        Q(action__in=actions) | Q(decided_on__range=period.days), action__in=ever
-    )
-    return cases, actions, period.fixed("checks", checks)
+    links = Nonconformance.actions.through.objects.filter(nonconformance__in=of_product)
+    counts = period.holds("nonconformance__reported_at") | Q(action__done_on__range=period.days)
+    actions = Action.objects.filter(pk__in=links.filter(counts).values("action"))
+    checked = links.filter(counts | Q(action__effectiveness__decided_on__range=period.days))
+    return cases, actions, EffectivenessCheck.objects.filter(action__in=checked.values("action"))
 
 
 def _figures(period: Period) -> Iterator[Figure]:

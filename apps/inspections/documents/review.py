@@ -23,6 +23,7 @@ from frame.printing.blocks import (
     table,
 )
 from frame.records.display import Badge
+from frame.records.subqueries import has_any
 
 RESULT_FIELDS = {"card": 3.4, "characteristic": 3, "text": 2, "limit__requirement": 2.6, "measured_at": 2.8}
 
@@ -59,8 +60,10 @@ def _was_tested(period: Period) -> Q:
 
 def _figures(period: Period) -> Iterator[Figure]:
     found = _Found(period)
-    tested = InspectionCard.objects.filter(Exists(ReportableResult.objects.filter(card=OuterRef("pk"))))
-    untested = period.product.batches.filter(~Exists(tested.filter(batch=OuterRef("pk"))))
+    # A card that passed has results, so only the few other batches need a look at theirs.
+    passed = InspectionCard.objects.filter(batch=OuterRef("pk"), verdict=Verdict.PASS)
+    others = period.fixed("not passed", period.product.batches.filter(~Exists(passed)))
+    untested = others.filter(~has_any(ReportableResult.objects.filter(card__batch=OuterRef("pk"))))
     untested = period.fixed("untested", untested.exclude(status=Batch.Status.CANCELLED))
     undated = untested.filter(manufactured_on=None, decided_on=None)
     yield Figure("untested", _("Batches with no result"), untested & period.batches)
