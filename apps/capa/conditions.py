@@ -27,7 +27,7 @@ _GAPS = {
     _("Record the evidence."): ~Q(evidence__regex=r"\S"),
     _("Record the effect on other batches."): ~Q(other_batches__regex=r"\S"),
     _("Human error needs a note on why process and system causes were ruled out."): (
-        has_any(_causes.filter(listentry__is_human_error=True)) & ~Q(human_error_note__regex=r"\S")
+        Q(Exists(_causes.filter(listentry__is_human_error=True))) & ~Q(human_error_note__regex=r"\S")
     ),
 }
 HAS_GAPS = Q(*_GAPS.values(), _connector=Q.OR)

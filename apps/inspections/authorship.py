@@ -1,34 +1,32 @@
 """Whose work a result is. Nobody signs for a result that they entered, or that names them as its analyst."""
 
 from collections.abc import Collection
-from functools import lru_cache
 from typing import Any
 
-from django.db.models import Exists, Func, OuterRef, Q, QuerySet, Value
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from apps.inspections.marks import NAMES, comparable, names_of
 from apps.inspections.models import Assessment, Result, Verdict
 from apps.inspections.worksheets.worksheet import Worksheet
 from frame.records.models import Signature, User
 from frame.records.roles import PEOPLE
 from frame.records.subqueries import has_any
 
-NAMES = ("username", "full_name", "email")
-
 
 def authors_of(results: QuerySet[Result]) -> list[User]:
     """Return who entered these results, and whom they name as analyst: by user name, full name or e-mail."""
     rows = set(results.filter(is_calculated=False).values_list("sender", "analyst"))
     authors, people = {sender for sender, _name in rows}, User.holding(*PEOPLE)
-    if names := {_comparable(name) for _sender, name in rows} - {""}:
+    if names := {comparable(name) for _sender, name in rows} - {""}:
         known = people.order_by().values_list("pk", *NAMES)
-        authors |= {pk for pk, *own in known if not names.isdisjoint(map(_comparable, own))}
+        authors |= {pk for pk, *own in known if not names.isdisjoint(map(comparable, own))}
     return list(people.filter(pk__in=authors))
 
 
 def work_of_others(user: User, results: QuerySet[Result]) -> set[int]:
     """Return the ids of the measured ones among these results of which `user` is no author."""
-    rows, names = results.filter(is_calculated=False).exclude(sender=user), _names_of(user)
-    return {pk for pk, analyst in rows.values_list("pk", "analyst") if _comparable(analyst) not in names}
+    rows, names = results.filter(is_calculated=False).exclude(sender=user), names_of(user)
+    return {pk for pk, analyst in rows.values_list("pk", "analyst") if comparable(analyst) not in names}
 
 
 def unreviewed(card: Any, reviewed_through: Any) -> QuerySet[Result]:
@@ -38,15 +36,6 @@ def unreviewed(card: Any, reviewed_through: Any) -> QuerySet[Result]:
         result=OuterRef("pk"), assessment__kind=Assessment.Kind.REVIEWED
     )
     return later.filter(~Exists(in_part))
-
-
-def _names_of(user: User) -> set[str]:
-    return {_comparable(getattr(user, name)) for name in NAMES} - {""}
-
-
-@lru_cache(maxsize=20_000)
-def _comparable(name: str) -> str:
-    return " ".join(sorted(name.casefold().replace(",", " ").split()))
 
 
 def authors_behind(sheet: Worksheet, ids: Collection[int]) -> list[User]:
@@ -64,28 +53,17 @@ def withdrawals_in_doubt(card: Any) -> QuerySet[Signature]:
     return Signature.objects.filter(record_table=Assessment._meta.db_table, record_id__in=withdrawals)
 
 
-def is_by(user: User | None) -> Q:
-    """For a queue: match the user's results, by the usual ways to write their name.
-
-    None stands for each person of the outer query.
-    """
-    names: list[Any]
-    if user is None:
-        turned = (
-            Func(OuterRef("full_name"), Value(r"^(.*) (\S+)$"), Value(order), function="regexp_replace")
-            for order in (r"\2, \1", r"\2 \1")
-        )
-        names = [*map(OuterRef, NAMES), *turned]
-    else:
-        given, _space, family = user.full_name.rpartition(" ")
-        names = [user.username, user.full_name, user.email, f"{family}, {given}", f"{family} {given}"]
+def is_by(user: User) -> Q:
+    """For a queue: match the user's results, by the usual ways to write their name."""
+    given, _space, family = user.full_name.rpartition(" ")
+    names = [user.username, user.full_name, user.email, f"{family}, {given}", f"{family} {given}"]
     is_named = ~Q(analyst="") & Q(*(Q(analyst__iexact=name) for name in names), _connector=Q.OR)
-    return Q(sender=user or OuterRef("pk")) | is_named
+    return Q(sender=user) | is_named
 
 
 def none_of(results: QuerySet[Result]) -> Q:
     return ~has_any(results.filter(is_calculated=False))
 
 
-def none_by(user: User | None, results: QuerySet[Result]) -> Q:
+def none_by(user: User, results: QuerySet[Result]) -> Q:
     return none_of(results.filter(is_by(user)))

@@ -18,6 +18,7 @@ from apps.products.conditions import Blocker, ReleaseCondition
 from apps.products.models import Batch, Limit, Stage
 from frame.imports.leaving import being_withdrawn
 from frame.records.models import Signature, User
+from frame.records.subqueries import has_any
 from frame.workflow.conditions import Obstacle
 from frame.workflow.standing import Standing
 
@@ -100,7 +101,7 @@ def _all_reviewed(user: User) -> Q:
         batch=OuterRef(OuterRef("pk")), stage=OuterRef("stage"), status=InspectionCard.Status.REVIEWED
     )
     untested = Limit.objects.filter(~Exists(reviewed), specification=OuterRef("specification"))
-    return Q(~Exists(untested), ~Exists(cards.filter(batch=OuterRef("pk"))))
+    return Q(~Exists(untested), ~has_any(cards.filter(batch=OuterRef("pk"))))
 
 
 def _nothing_against(user: User) -> Q:

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.products.models import Batch, Consumption, Hold, Specification
 from frame.records.models import User
 from frame.records.refusals import Refused
+from frame.records.subqueries import has_any
 from frame.registry import Hook
 from frame.site.current import active
 from frame.site.kept_rows import Kept
@@ -124,7 +125,7 @@ def _lots(batch: Batch) -> Iterator[Blocker]:
 
 def _has_sound_lots(user: User) -> Q:
     is_sound = Q(~is_held("lot"), lot__status=Status.RELEASED, lot__source_system="")
-    return Q(~Exists(Consumption.objects.filter(~is_sound, batch=OuterRef("pk"))))
+    return ~has_any(Consumption.objects.filter(~is_sound, batch=OuterRef("pk")))
 
 
 OWN_CONDITIONS = [

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from frame.records.models import Attached, Record, User
 from frame.records.roles import EVERYONE
+from frame.records.subqueries import has_any
 
 
 class Assignable(Record):
@@ -96,7 +97,7 @@ class Extension(Attached, Record):
     def visible_to(cls, user: User) -> models.QuerySet[Self]:
         seen = (
             Q(record_table=model._meta.db_table)
-            & Q(models.Exists(model.visible_to(user).filter(pk=models.OuterRef("record_id"))))
+            & has_any(model.visible_to(user).filter(pk=models.OuterRef("record_id")))
             for model in assignable_models()
             if user.has_role(*model.readers) or user.is_system
         )

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -48,9 +47,7 @@ class Ownership(Hook):
     def stranded(self) -> Q:
         """Match the records that lack an owner, or whose owner has left or may no longer do the work."""
         able = self.work.people() | User.holding(*self.work.owner)
-        # Given an array and not a join, Postgres expects few rows and takes the index.
-        unable = ArraySubquery(User.objects.exclude(pk__in=able).order_by().values("pk"))
-        return Q(Among(F("owner"), unable)) | self.model.lacking_an_owner()
+        return Q(owner__in=User.objects.exclude(pk__in=able)) | self.model.lacking_an_owner()
 
 
 def can_own(model: type[Assignable], person: User | None) -> bool:

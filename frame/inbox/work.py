@@ -36,13 +36,19 @@ def work_of(user: User, among: Iterable[Queue] | None = None) -> list[Waiting]:
     queues = [queue for queue in (all_queues() if among is None else among) if queue.is_for(user)]
     most = MOST_COUNTED + 1
 
-    def rows(queue: Queue, *, sql_only: bool = True) -> QuerySet[Any]:
-        return queue.narrow(list_of(queue.record_type()).rows(user), user, most, sql_only=sql_only)
+    def rows(queue: Queue, assume: bool | None) -> QuerySet[Any]:
+        return queue.narrow(list_of(queue.record_type()).rows(user), user, most, assume=assume)
 
-    counts = count_each([statement(queue, user, partial(rows, queue)) for queue in queues], most)
+    def bound(some: list[Queue], *, assume: bool) -> dict[Queue, int]:
+        statements = [statement((queue, assume), user, partial(rows, queue, assume)) for queue in some]
+        return dict(zip(some, count_each(statements, most), strict=True))
+
+    # Python is asked only where SQL alone leaves the count open.
+    at_most = bound(queues, assume=True)
+    at_least = bound([queue for queue in queues if at_most[queue] and queue.asks_python], assume=False)
     found = []
-    for queue, count in zip(queues, counts, strict=True):
-        if count and queue.asks_python:
-            count = rows(queue, sql_only=False).order_by().values("pk")[:most].count()
+    for queue, count in at_most.items():
+        if at_least.get(queue, count) < count:
+            count = rows(queue, None).order_by().values("pk")[:most].count()
         found.append(Waiting(queue, min(count, MOST_COUNTED), count > MOST_COUNTED))
     return found

@@ -63,18 +63,21 @@ class Queue:
         return any(each.is_in_python for step in self.steps for each in step.for_queue)
 
     def narrow(
-        self, rows: QuerySet[Any], user: User, most: int | None = None, *, sql_only: bool = False
+        self, rows: QuerySet[Any], user: User, most: int | None = None, *, assume: bool | None = None
     ) -> QuerySet[Any]:
-        """Keep the rows that wait for `user`. With `most`, any further ones may be left out."""
+        """Keep the rows that wait for `user`. With `most`, any further ones may be left out.
+
+        With `assume`, Python is not asked: every row of which it would be is taken to pass, or to fail.
+        """
         rows, found = rows.filter(self.narrowing(user)), []
         steps = [step for step in self.steps if step.admits(user)]
         # Building a condition costs more than asking it, so each is built once, however many steps share it.
         asked = {each: each.q(user) for each in {each for step in steps for each in step.for_queue}}
         for step in steps:
             ready = Q(step.candidates(user), *(q for each in step.for_queue if (q := asked[each])))
-            if not sql_only and (in_python := [each for each in step.for_queue if each.is_in_python]):
+            if not assume and (in_python := [each for each in step.for_queue if each.is_in_python]):
                 in_doubt = _in_doubt(in_python, user)
-                passing = _passing(rows.filter(ready, in_doubt), in_python, user)
+                passing = _passing(rows.filter(ready, in_doubt), in_python, user) if assume is None else ()
                 passed = Q(pk__in=list(islice(passing, most)))
                 ready = passed | (ready & ~in_doubt) if in_doubt else passed
             found.append(ready)
@@ -122,7 +125,7 @@ class Watch(Queue, Hook):
         return user.has_role(*self.who) and site().runs(self.app)
 
     def narrow(
-        self, rows: QuerySet[Any], user: User, most: int | None = None, *, sql_only: bool = False
+        self, rows: QuerySet[Any], user: User, most: int | None = None, *, assume: bool | None = None
     ) -> QuerySet[Any]:
         return rows.filter(self.narrowing(user))
 

@@ -180,6 +180,7 @@ class Nonconformance(Assignable, Proposable):
             GinIndex(fields=["terms"], name="nonconformance_terms"),
             models.Index(fields=["due_on"], condition=Q(status__in=STAGES), name="nonconformance_open"),
             models.Index(fields=["status"], condition=IMPORTED_WITHOUT_OWNER, name="nonconformance_unowned"),
+            models.Index(fields=["id"], condition=~Q(proposal=""), name="nonconformance_proposal"),
             models.Index(Upper("equipment"), name="nonconformance_equipment"),
         ]
         constraints = [

@@ -3,6 +3,7 @@
 from typing import Any
 
 import pgtrigger
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
@@ -91,10 +92,13 @@ class InspectionCard(Record):
         related_name="+",
         db_index=False,
     )
+    author_marks = ArrayField(models.TextField(), default=list, blank=True, editable=False)
+    """Who had a hand in what awaits review, as `marks` writes it. It only fills the queues: the results decide."""
 
     named_with = ("batch__product", "sample")
     part_of = "batch"
     gathers_references = True
+    unaudited = ("author_marks",)
     unsigned = ("verdict", "is_complete", "needs_confirmation", "needs_assessment")
     contributors = (Role.ANALYST, Role.QA)
     tones = VERDICT_TONES | {Status.REVIEWED: "good", Status.CHANGED: "warn", Status.OPEN: "plain"}
@@ -107,6 +111,11 @@ class InspectionCard(Record):
                 fields=["id"],
                 condition=Q(status__in=["open", "changed"], is_complete=True),
                 name="card_to_review",
+            ),
+            models.Index(
+                fields=["id"],
+                condition=Q(status__in=["open", "changed"], is_complete=False),
+                name="card_to_complete",
             ),
             models.Index(fields=["id"], condition=Q(needs_confirmation=True), name="card_to_confirm"),
             models.Index(fields=["id"], condition=Q(needs_assessment=True), name="card_to_assess"),
@@ -135,8 +144,8 @@ class InspectionCard(Record):
                 operation=pgtrigger.Update,
                 condition=pgtrigger.Condition(
                     "OLD.status = 'reviewed' AND NEW.status <> 'changed' AND "
-                    "to_jsonb(OLD) - 'needs_confirmation' - 'needs_assessment' <> "
-                    "to_jsonb(NEW) - 'needs_confirmation' - 'needs_assessment'"
+                    "to_jsonb(OLD) - 'needs_confirmation' - 'needs_assessment' - 'author_marks' <> "
+                    "to_jsonb(NEW) - 'needs_confirmation' - 'needs_assessment' - 'author_marks'"
                 ),
             ),
         ]

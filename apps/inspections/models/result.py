@@ -150,7 +150,10 @@ class ReportableResult(OfATest, Listed):
     class Meta:
         verbose_name = _("reportable result")
         verbose_name_plural = _("reportable results")
-        indexes = [models.Index(fields=["characteristic", "measured_at"], name="reportable_trend")]
+        indexes = [
+            models.Index(fields=["characteristic", "measured_at"], name="reportable_trend"),
+            models.Index(fields=["card"], condition=~Q(verdict="pass"), name="reportable_not_passed"),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["card", "characteristic"], name="one_reportable_per_test")
         ]

@@ -40,7 +40,10 @@ class Sample(Attached, Record):
     class Meta:
         verbose_name = _("sample")
         verbose_name_plural = _("samples")
-        indexes = [models.Index(fields=["record_table", "record_id", "taken_at"], name="sample_of_record")]
+        indexes = [
+            models.Index(fields=["record_table", "record_id", "taken_at"], name="sample_of_record"),
+            models.Index(fields=["id"], condition=models.Q(source_system=""), name="sample_live"),
+        ]
         triggers = [
             pgtrigger.ReadOnly(
                 name="identity", fields=["title", "product", "specification", "record_table", "record_id"]

@@ -8,7 +8,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.services.changes import require_text
-from apps.inspections.authorship import authors_behind, unreviewed, work_of_others
+from apps.inspections.authorship import authors_behind, unreviewed, withdrawals_in_doubt, work_of_others
+from apps.inspections.marks import WITHDREW, marks_of_card
 from apps.inspections.models import Assessment, InspectionCard, Result, Sample
 from apps.inspections.worksheets.entries import Determination
 from apps.inspections.worksheets.loading import Worksheets, read_sheet
@@ -38,6 +39,7 @@ def review_card(
         reviewed_by=user,
         reviewed_on=on or timezone.localdate(),
         reviewed_through=card.results.order_by("pk").last(),
+        author_marks=marks_of_card(card),
     )
     sign(user, card, REVIEWED, proof, remark)
     return card
@@ -49,7 +51,7 @@ def review_in_part(user: User, card: InspectionCard, *, proof: Proof, remark: st
     ids = work_of_others(user, unreviewed(card, card.reviewed_through_id or 0))
     statement = remark.strip() or str(_("These values agree with the raw data."))
     record_assessment(user, card, Kind.REVIEWED, statement, proof, ids)
-    return card
+    return _judged_again(user, card)
 
 
 def void_reviews(user: User, subject: Batch | Sample) -> None:
@@ -106,9 +108,16 @@ def withdraw_results(
         raise Refused(
             {"results": _("A failure, or what it is calculated from, ends only by its investigation.")}
         )
-    record_assessment(user, card, Kind.WITHDRAWN, reason, proof, ids)
+    _withdraw(user, card, reason, proof, ids)
     step_named(InspectionCard, "withdraw-results").announce(user, card, Kind.WITHDRAWN.label, reason)
-    return _judged_again(user, card)
+    return card
+
+
+def _withdraw(user: User, card: InspectionCard, reason: str, proof: Proof, ids: set[int]) -> None:
+    record_assessment(user, card, Kind.WITHDRAWN, reason, proof, ids)
+    _judged_again(user, card)
+    if withdrawals_in_doubt(card).filter(user=user).exists():
+        save(card, author_marks=sorted({*card.author_marks, f"{WITHDREW}{user.pk}"}))
 
 
 def void_results(user: User, card: InspectionCard, ids: set[int], reason: str, proof: Proof) -> None:
@@ -130,8 +139,7 @@ def void_results(user: User, card: InspectionCard, ids: set[int], reason: str, p
             )
             raise Refused(message % {"card": card, "oos": run.investigation})
     if voided := {entry.id for run in runs if not run.has_failure for entry in run.current.values()}:
-        record_assessment(user, card, Kind.WITHDRAWN, reason, proof, voided)
-        _judged_again(user, card)
+        _withdraw(user, card, reason, proof, voided)
 
 
 def withdrawable(sheet: Worksheet) -> list[Determination]:

@@ -1,27 +1,23 @@
 """Who may review a card. Where everyone had a hand in it, they review each other's values."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import BigIntegerField, Exists, F, OuterRef, Q, QuerySet
+from django.db.models import BigIntegerField, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
 from apps.inspections.authorship import (
     authors_of,
     is_by,
-    none_by,
     none_of,
     unreviewed,
     withdrawals_in_doubt,
     work_of_others,
 )
+from apps.inspections.marks import marks_of_user
 from apps.inspections.models import InspectionCard, Result
 from frame.records.models import User
 from frame.records.roles import Role
-from frame.records.subqueries import has_any
-from frame.site.kept_rows import Among
 from frame.workflow.conditions import Check, Obstacle, Sifted, shared
 from frame.workflow.steps import step_named
 
@@ -65,26 +61,17 @@ def lack_of_a_reviewer(card: InspectionCard) -> Iterator[Obstacle]:
 # The same in SQL, for the queues.
 
 
-def _of_the_card(field: str, levels_out: int) -> Any:
-    return OuterRef(field if levels_out == 1 else _of_the_card(field, levels_out - 1))
-
-
-def _new_on_the_card(levels_out: int) -> QuerySet[Result]:
-    reviewed = Coalesce(_of_the_card("reviewed_through", levels_out), 0, output_field=BigIntegerField())
-    return unreviewed(_of_the_card("pk", levels_out), reviewed)
-
-
-def none_new_by(user: User | None) -> Q:
-    """None stands for each person of a subquery, which puts the card one level further out."""
-    levels_out = 1 if user else 2
-    withdrew = withdrawals_in_doubt(_of_the_card("pk", levels_out + 1)).filter(user=user or OuterRef("pk"))
-    return none_by(user, _new_on_the_card(levels_out)) & ~Q(Exists(withdrew))
+def none_new_by(user: User) -> Q:
+    return ~Q(author_marks__overlap=marks_of_user(user))
 
 
 def nobody_may_review() -> Q:
-    # As an array the reviewers are found once. Otherwise every account is read again for each card.
-    reviewers = Among(F("pk"), ArraySubquery(_reviewers().order_by().values("pk")))
-    return ~has_any(User.objects.filter(reviewers, none_new_by(None)))
+    return Q(*(~none_new_by(each) for each in _reviewers()))
+
+
+def _has_a_part_for(user: User) -> Q:
+    reviewed = Coalesce(OuterRef("reviewed_through"), 0, output_field=BigIntegerField())
+    return nobody_may_review() & ~none_of(unreviewed(OuterRef("pk"), reviewed).exclude(is_by(user)))
 
 
 CAN_REVIEW_A_PART = Sifted(
@@ -92,5 +79,5 @@ CAN_REVIEW_A_PART = Sifted(
         _("This is for the values of others, on a card that every reviewer had a hand in."),
         _can_review_a_part,
     ),
-    lambda user: ~none_of(_new_on_the_card(1).exclude(is_by(user))) & nobody_may_review(),
+    _has_a_part_for,
 )

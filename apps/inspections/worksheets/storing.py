@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.inspections.judging.verdicts import FAIL
+from apps.inspections.marks import marks_of_card
 from apps.inspections.models import InspectionCard, ReportableResult, Result, Sample
 from apps.inspections.samples.kinds import by_kind
 from apps.inspections.worksheets.entries import Entry
@@ -104,6 +105,9 @@ def store(user: User, sheets: Collection[Worksheet], at: datetime | None = None)
             to_assess.append((card, unassessed))
         card.needs_assessment = bool(unassessed)
         card.needs_confirmation = any(not entry.source_system for entry in sheet.queried)
+        if not subject.is_history:
+            entries = (entry for line in sheet.lines.values() for entry in line.entries)
+            card.author_marks = marks_of_card(card, entries)
         if not is_new and _state_of(card) != before:
             altered_cards.append(card)
     _store_cards(new_cards, altered_cards)
@@ -140,7 +144,8 @@ def _stored_reportables(card_ids: list[int]) -> Stored:
 
 
 def _state_of(card: InspectionCard) -> tuple[object, ...]:
-    return card.status, card.verdict, card.is_complete, card.needs_confirmation, card.needs_assessment
+    flags = card.is_complete, card.needs_confirmation, card.needs_assessment
+    return card.status, card.verdict, *flags, ",".join(card.author_marks)
 
 
 def _store_cards(new: list[InspectionCard], altered: list[InspectionCard]) -> None:
@@ -150,9 +155,10 @@ def _store_cards(new: list[InspectionCard], altered: list[InspectionCard]) -> No
         with connection.cursor() as cursor:
             cursor.execute(
                 "UPDATE inspections_inspectioncard AS card "
-                "SET (status, verdict, is_complete, needs_confirmation, needs_assessment) = (s, v, c, nc, na) "
-                "FROM unnest(%s::bigint[], %s::text[], %s::text[], %s::boolean[], %s::boolean[], %s::boolean[]) "
-                "AS new (id, s, v, c, nc, na) WHERE card.id = new.id",
+                "SET (status, verdict, is_complete, needs_confirmation, needs_assessment, author_marks) "
+                "= (s, v, c, nc, na, string_to_array(marks, ',')) "
+                "FROM unnest(%s::bigint[], %s::text[], %s::text[], %s::bool[], %s::bool[], %s::bool[], %s::text[]) "
+                "AS new (id, s, v, c, nc, na, marks) WHERE card.id = new.id",
                 [list(column) for column in columns],
             )
 

@@ -18,6 +18,7 @@ from frame.phrases import Phrase
 from frame.records.forms import ReasonForm
 from frame.records.models import User
 from frame.records.roles import QUALITY_STAFF, Role
+from frame.records.subqueries import has_any
 from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, NoneOf, Sifted
 from frame.workflow.queues import Queue, Watch
 from frame.workflow.steps import Shows, Step, records_naming
@@ -53,9 +54,9 @@ def _has_a_newer_version(user: User) -> Q:
 
 def _can_never_be_released(user: User) -> Q:
     lots = Consumption.objects.filter(batch=OuterRef("pk"))
-    rests_on_history = Q(Exists(lots.exclude(lot__source_system="")))
+    rests_on_history = has_any(lots.exclude(lot__source_system=""))
     # While it is held for a rejected lot, that hold is what waits for QA.
-    has_a_dead_lot = Q(Exists(lots.filter(lot__status__in=SET_ASIDE)), ~is_held())
+    has_a_dead_lot = Q(has_any(lots.filter(lot__status__in=SET_ASIDE)), ~is_held())
     return Q(Q(expires_on__lt=timezone.localdate()) | rests_on_history | has_a_dead_lot, source_system="")
 
 

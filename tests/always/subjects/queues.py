@@ -5,6 +5,8 @@ from dataclasses import replace
 from django.db.models import Q
 from django.db.models.functions import Now
 
+from apps.inspections.marks import marks_of_user
+from apps.inspections.workflows.reviewers import may_review
 from frame.inbox.work import work_of
 from frame.site.current import held_site
 from frame.workflow.queues import Group
@@ -83,6 +85,14 @@ def every_open_record_is_in_the_queue_of_someone_who_can_act(walk):
         queued = _queued(walk)
         _each_is_queued_or_waits_for_one_that_is({record for _queue, _user, record in queued})
         _each_queued_step_can_be_taken(walk, queued)
+
+
+@always(every=10)
+def the_authors_stored_for_the_queues_are_those_whom_the_results_name(walk):
+    for card in rows("InspectionCard", status__in=["open", "changed"]):
+        for user in walk.users:
+            is_unmarked = set(marks_of_user(user)).isdisjoint(card.author_marks)
+            assert is_unmarked == may_review(card, user), f"{user} and {card}: {card.author_marks}"
 
 
 def _each_is_queued_or_waits_for_one_that_is(queued):
