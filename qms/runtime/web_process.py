@@ -17,15 +17,12 @@ from waitress import wasyncore
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
-from waitress.task import ThreadedTaskDispatcher
 from waitress.utilities import RequestEntityTooLarge
 
 from qms.logs import without_secrets
+from qms.runtime.lanes import Lanes
 from qms.runtime.memory import Tidying
 
-THREADS = 4
-SENDERS_LANES = ("/results/", "/observations/")
-"""The ends of the addresses to which machines send. Results can wait for an import of the same batch."""
 SILENT_SECONDS = 75
 """A client that neither sends nor takes anything for this long is dropped."""
 OPTIONS = {
@@ -40,21 +37,6 @@ OPTIONS = {
     "clear_untrusted_proxy_headers": False,
     "log_socket_errors": False,
 }
-
-
-class Lanes:
-    """Each kind of request has threads of its own, so that those which wait for a lock hold up no other kind."""
-
-    def __init__(self) -> None:
-        self.lanes = {name: ThreadedTaskDispatcher() for name in ("reads", "writes", *SENDERS_LANES)}
-        for lane in self.lanes.values():
-            lane.set_thread_count(THREADS)
-
-    def add_task(self, channel: Any) -> None:
-        request, lane = channel.requests[0], "reads"
-        if not request.error and request.command == "POST":
-            lane = next((name for name in SENDERS_LANES if request.path.endswith(name)), "writes")
-        self.lanes[lane].add_task(channel)
 
 
 class Parser(HTTPRequestParser):
@@ -111,7 +93,6 @@ class Channel(HTTPChannel):
 
 class WebProcess(Worker):
     def run(self) -> None:
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of each request that waits.
         self.tidying = Tidying()
         self.watched: dict[int, Any] = {}
         self.server = create_server(

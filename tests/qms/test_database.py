@@ -8,8 +8,8 @@ from django.db import ProgrammingError, connection
 
 from qms.runtime import binaries, system
 from qms.runtime.folder import OWNER_ROLE, RECORDS_DATABASE, SUPERUSER, DataFolder
+from qms.runtime.lanes import THREADS
 from qms.runtime.schema import as_owner
-from qms.runtime.web_process import THREADS
 
 
 def one(sql):
