@@ -1,4 +1,5 @@
 from itertools import islice
+from operator import attrgetter
 from typing import Any
 
 from django import forms
@@ -156,6 +157,7 @@ def left_out(rows: list[Any], submissions: dict[int, Submission]) -> list[Fault]
     return [
         Fault(index, name, _("This field is required."))
         for name in ALWAYS_SENT
+        if len(submissions) < len(rows) or not all(map(attrgetter(name), submissions.values()))
         for index, row in enumerate(rows)
         if isinstance(row, dict)
         and (not getattr(submissions[index], name) if index in submissions else name not in row)

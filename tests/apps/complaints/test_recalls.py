@@ -228,14 +228,14 @@ def test_shipments_come_by_api_all_or_none_and_twice_count_once(market, people, 
     assert "PARA-500 B5" in str(Notice.objects.get(code="shipment.unfit", recipient=people.qa))
 
 
-def test_shipments_returns_and_old_recalls_come_from_files(market, desk, people, pages_as):
+def test_shipments_returns_and_old_recalls_come_from_files(market, desk, people, pages_as, withdraw):
     day = timezone.localdate()
     shipments = f"delivery note,batch,customer,date,qty,uom\nD7,B1,west,{day},12.5,packs\nD1,B1,north,{day},100,Packs\n"
     output = desk.import_file("shipments", shipments, "--history", "Old ERP")
     assert "shipments added: 1" in output and "recorded already: 1" in output
     recall = market.notified()
     with pytest.raises(sdk.Refused, match="was signed since"):
-        desk.take(people.qa2, Import.objects.get(), "withdraw", reason="The wrong file.")
+        withdraw(Import.objects.get(), people.qa2)
     returns = f"recall,consignee,date,batch,qty\n{recall},west,{day},B1,12.5\n"
     with pytest.raises(CommandError, match="no consignee"):
         desk.import_file("recall_returns", f"{returns}{recall},nobody,{day},B1,1\n")

@@ -1,5 +1,4 @@
 import pytest
-from django.db import connection
 from django.utils import timezone
 from scipy.stats import fisher_exact
 
@@ -138,7 +137,7 @@ def test_more_frequent_growth_is_a_trend_although_no_count_nears_a_limit(rooms, 
     assert found.p == pytest.approx(fisher_exact([[6, 14], [3, 77]], "greater").pvalue)
 
 
-def test_points_results_and_organisms_come_by_file_and_history_sets_nothing_off(rooms, people):
+def test_points_results_and_organisms_come_by_file_and_history_sets_nothing_off(rooms, people, withdraw):
     points = "code,name,room,medium,programme,every_days,products\nA1,Door,fill,air,AIR-C,7,PARA-500\n"
     results = "point,sampled,Total count\nA1,2024-03-04 09:00,0\nA1,2024-03-11 09:00,25\n"
     organisms = "point,sampled,organism,objectionable\nA1,2024-03-11 09:00,Aspergillus niger,yes\n"
@@ -151,6 +150,5 @@ def test_points_results_and_organisms_come_by_file_and_history_sets_nothing_off(
         imported(people.qa, "environment_results", results.replace("A1", "A2"), "Old").problems
     )
     for record in reversed(records):
-        take(people.qa2, record, "withdraw", reason="Wrong site")
-    connection.check_constraints()
+        withdraw(record, people.qa2)
     assert not (sdk.Sample.objects.exists() or SamplingPoint.objects.exists()) and verify() == []

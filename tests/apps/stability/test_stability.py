@@ -231,7 +231,7 @@ def test_five_per_cent_of_the_assay_is_a_significant_change_and_ends_extrapolati
 
 
 def test_published_history_comes_by_file_sets_nothing_off_and_gives_its_shelf_life(
-    people, plant, reference_data
+    people, plant, reference_data, withdraw
 ):
     product = plant.product("TAB", [{"code": "assay", "unit": "%", "lower": "95"}])
     rows = csv.DictReader((reference_data / "stability/leblond_potency.csv").read_text().splitlines())
@@ -253,8 +253,7 @@ def test_published_history_comes_by_file_sets_nothing_off_and_gives_its_shelf_li
     assert (estimate.fit.model, estimate.fit.batch, estimate.supports) == ("separate", "b8", 15)
     assert estimate.fit.months == pytest.approx(15.606, abs=0.01)
     assert not (TrendWarning.objects.exists() or in_queue(people.qa, "pulls_due"))
-    take(people.qa2, record, "withdraw", reason="Wrong file")
-    connection.check_constraints()
+    withdraw(record, people.qa2)
     assert not Sample.objects.exists() and set(Pull.objects.values_list("status", flat=True)) == {"earlier"}
     assert verify() == []
 
