@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import QuerySet, prefetch_related_objects
 
 from frame.pages.chosen_columns import Columns
+from frame.records.tables import select
 from frame.records.weights import rows_at_once
 
 AT_ONCE = 2000
@@ -19,6 +20,8 @@ def every_row(columns: Columns, rows: Any) -> Iterator[list[Any]]:
     shared = {field: further for field, further in relations.items() if field.many_to_one}
     own = {field.name: further for field, further in relations.items() if field not in shared}
     at_once = rows_at_once(rows, AT_ONCE)
+    # Postgres plans a cursor for its first tenth, and would read a whole table in order to find a few days' rows.
+    select("SELECT set_config('cursor_tuple_fraction', '1', false)")
     records = _joining(rows.select_related(None).prefetch_related(None), own).iterator(at_once)
     while some := list(islice(records, at_once)):
         for field, further in shared.items():
