@@ -39,7 +39,8 @@ def _follow_logbook(user: sdk.User, equipment: Equipment) -> Equipment:
     logbook = _logbook(equipment)
     for name, value in logbook.standing().items():
         setattr(equipment, name, value)
-    doubts.raise_doubts(user, sdk.save(equipment), logbook.lapses())
+    if sdk.save(equipment).results.exists():
+        doubts.raise_doubts(user, equipment, logbook.lapses())
     return equipment
 
 

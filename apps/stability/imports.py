@@ -17,12 +17,14 @@ BATCH = Column("batch", aliases=["batch number", "batch no", "lot", "lot number"
 
 def _load_studies(job: sdk.Job, chunks: Iterator[list[sdk.Row]]) -> None:
     protocols = {each.number.upper(): each for each in Protocol.objects.select_related("product")}
+    # Locking a protocol reads it again, which forgets its product.
+    products = {each: each.product.code for each in protocols.values()}
     for line, values, _further in (row for rows in chunks for row in rows):
         if not (protocol := protocols.get(values["protocol"].upper())):
             job.refuse(line, "protocol", _("There is no such protocol."))
             continue
         with job.refusing(line, "batch"):
-            (batch,) = sdk.find_batches([values["batch"]], protocol.product.code)
+            (batch,) = sdk.find_batches([values["batch"]], products[protocol])
             studies = Study.standing().filter(protocol=protocol, batch=batch, started_on=values["started_on"])
             if any(spelt_plainly(study.pack) == spelt_plainly(values["pack"]) for study in studies):
                 job.count(KNOWN)
