@@ -124,12 +124,18 @@ def _known_answers() -> dict[str, list[str]]:
     unreleased = Batch.objects.filter(status="in_progress", source_system="").earliest("pk")
     batches = [shipment.batch.full_number, unreleased.full_number]
     return dict.fromkeys(("batch", "batches", "origins"), batches) | {
+        "checks": ["25, 25"],
+        "correlations": [""],
+        "difficulties": ["2, 3"],
+        "passed": ["20, 12"],
+        "bad_quality": ["1"],
+        "good_quality": ["4"],
+        "record_type": ["products.batch"],
         "consignee": [shipment.consignee.code],
         "lots": [""],
         "months": ["0, 3, 6", "4"],
         "password": ["a long first password"],
         "unit": [shipment.unit],
-        "url": ["https://receiver.example/hook"],
         "variables": ['[{"name": "torque"}]'],
     }
 
@@ -140,7 +146,11 @@ def _typed(bound: Any, is_wanted: bool, chance: Random) -> Any:
     if isinstance(field, forms.BooleanField):
         return is_wanted
     is_shown = shown not in (None, "", [])
-    if bound.is_hidden or not is_wanted or (is_shown and chance.random() < 0.6):
+    if (
+        (bound.is_hidden and not field.required)
+        or not is_wanted
+        or (is_shown and (bound.is_hidden or chance.random() < 0.6))
+    ):
         if not is_shown:
             return None
         return [str(each) for each in shown] if isinstance(shown, list | tuple) else str(shown)

@@ -18,15 +18,15 @@ from harness.every_page import oldest_records
 TAKERS = ("qa", "qa2", "analyst", "admin", "reporter")
 ALIKE_EVERYWHERE = ("comment", "attach", "site-fields")
 """Nearly every record type has these, so they are taken only on a nonconformance."""
-MOST_RECORDS, TRIES_AT_ONCE, MOST_TRIES = 3, 5, 60
-LONGEST_WALK, FRUITLESS_WALKS = 9, 5
+MOST_RECORDS, TRIES_AT_ONCE, MOST_TRIES = 3, 5, 150
+LONGEST_WALK, FRUITLESS_WALKS = 9, 10
 
 
 class StepSearch:
     """First try each step on the site's records. Then walk on from them by chance, and try the rest on the way."""
 
     def __init__(self, wanted: Callable[[str], object]) -> None:
-        self.users = list(User.objects.filter(username__in=TAKERS).order_by("pk"))
+        self.users = [User.objects.get(username=name) for name in TAKERS]
         self.steps = {
             model: [
                 step
@@ -53,9 +53,10 @@ class StepSearch:
                 fruitless = 0 if len(self.found) > known else fruitless + 1
 
     def _has_work_near(self, model: Any) -> bool:
-        """A record's steps often make, or move, others of the same app."""
-        near = {model._meta.app_label, *(step.app for step in self.steps[model])}
-        return bool(self.steps[model]) and any(step.model._meta.app_label in near for step in self.left)
+        """A record's steps often make, or move, the records of its app that point at it."""
+        parts = {relation.related_model for relation in model._meta.related_objects}
+        near = {model, *(part for part in parts if part._meta.app_label == model._meta.app_label)}
+        return bool(self.steps[model]) and any(step.model in near for step in self.left)
 
     def _oldest(self, model: Any) -> list[Any]:
         reader = next((user for user in self.users if user.has_role(*model.readers)), None)
@@ -111,5 +112,10 @@ class StepSearch:
         users = [user for user in self.users if user.has_role(*step.model.readers) and step.admits(user)]
         chance.shuffle(users)
         for record in [each for each in records if type(each) is step.model] if step.on_record else [None]:
-            if not record or step.starts_from(record):
-                yield from ((user, record) for user in users if not (record and step.refusal(user, record)))
+            for user in users if not record or step.starts_from(record) else ():
+                if not record or (_sees(user, record) and not step.refusal(user, record)):
+                    yield user, record
+
+
+def _sees(user: User, record: Any) -> bool:
+    return type(record).visible_to(user).filter(pk=record.pk).exists()
