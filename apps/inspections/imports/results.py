@@ -128,7 +128,9 @@ class ResultLoader:
         if (sign := shared.pop("sign", "=")) != "=" and "value" in shared:
             shared["value"] = sign + shared["value"].removeprefix(sign)
         if "characteristic" in shared or "value" in shared:
-            yield "", self._with_unit(row.line, "value", {"value": None, **shared})
+            fields = shared.copy() if self.columns else shared
+            fields.setdefault("value", None)
+            yield "", self._with_unit(row.line, "value", fields)
         for index, target in self.columns.items():
             if (value := row.further[index]) is None:
                 self.job.count(BLANKS)

@@ -86,10 +86,6 @@ class Determination:
         entry.determination, self.current[entry.replicate], self._judgement = self, entry, None
 
     @property
-    def values(self) -> dict[int, Value]:
-        return {replicate: entry.value for replicate, entry in self.current.items()}
-
-    @property
     def judgement(self) -> Judgement:
         if self._judgement is None:
             values, queries = {}, []

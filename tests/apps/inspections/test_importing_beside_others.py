@@ -6,6 +6,7 @@ from django.db import connection
 from apps.inspections.imports.results import ResultLoader
 from apps.inspections.models import Result
 from apps.products.models import Batch
+from apps.products.services import batches as batch_services
 from harness.fixtures.threads import at_once
 
 
@@ -33,3 +34,20 @@ def test_a_batch_that_others_can_see_is_locked_only_once_the_new_ones_are_in(pla
         ("B-NEW", "98"),
     }
     assert set(Batch.objects.values_list("quantity", flat=True)) == {"5 kg", "6 kg"}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_batch_that_another_registers_at_the_same_moment_is_taken_as_it_is(plant, people, monkeypatch):
+    product, lims, insert_all = plant.product(), people.lims, batch_services.insert_all
+
+    def overtaken(batches):
+        monkeypatch.setattr(batch_services, "insert_all", insert_all)
+        at_once(lambda: plant.batch(product, "B", quantity="theirs"))
+        return insert_all(batches)
+
+    monkeypatch.setattr(batch_services, "insert_all", overtaken)
+    found = batch_services.register_batches(lims, batches=[Batch(product=product, number=n) for n in "AB"])
+    assert {each.pk: each.quantity for each in found.values()} == dict(
+        Batch.objects.values_list("pk", "quantity")
+    )
+    assert sorted(each.quantity for each in found.values()) == ["", "theirs"]
