@@ -1,12 +1,10 @@
-from typing import Any
-
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
 from apps.management_review import tables
 from apps.management_review.document import REVIEW
 from apps.management_review.gathering import gather
-from apps.management_review.models import Decision, ManagementReview
+from apps.management_review.models import Decision, ManagementReview, stated_by
 from frame.assignments.admin import AssignableAdmin, assignment_filters
 from frame.documents.admin import download_link
 from frame.pages.page import Menu, Section
@@ -47,13 +45,6 @@ class DecisionAdmin(AssignableAdmin):
     search_fields = ["number", "description"]
 
 
-def _stated(review: ManagementReview) -> dict[str, Any]:
-    """Counted once for all the panels of a page."""
-    if "_stated" not in vars(review):
-        vars(review)["_stated"] = review.stated
-    return dict(vars(review)["_stated"])
-
-
 def _as_panel(shown: tables.Table) -> Panel | None:
     rows = [
         [f"{cell.value}\n{cell.note}".strip() if isinstance(cell, Noted) else cell for cell in row]
@@ -65,7 +56,7 @@ def _as_panel(shown: tables.Table) -> Panel | None:
 @panel(ManagementReview, 10)
 def decisions(review: ManagementReview, user: User) -> Panel | None:
     if review.is_draft:
-        return _as_panel(tables.decisions(_stated(review)))
+        return _as_panel(tables.decisions(stated_by(review)))
     fields = ["self", "description", "owner", "due_on", "status"]
     signed = review.decided().filter(status__in=Decision.SIGNED).order_by("pk")
     return records_table(_("Decisions, as they stand today"), signed, fields)
@@ -73,12 +64,12 @@ def decisions(review: ManagementReview, user: User) -> Panel | None:
 
 @panel(ManagementReview, 11)
 def follow_up(review: ManagementReview, user: User) -> Panel | None:
-    return _as_panel(tables.follow_up(stated)) if (stated := _stated(review)) else None
+    return _as_panel(tables.follow_up(stated)) if (stated := stated_by(review)) else None
 
 
 @panel(ManagementReview, 20)
 def metrics(review: ManagementReview, user: User) -> Panel | None:
-    if not (stated := _stated(review)):
+    if not (stated := stated_by(review)):
         return None
     shown = [*tables.metrics(stated), *tables.trends(stated), tables.definitions(stated)]
     title = _("Metrics") if review.is_draft else _("Metrics, as signed")

@@ -14,6 +14,10 @@ from frame.records.models import User
 from frame.records.roles import PEOPLE, QUALITY_STAFF, WRITERS, Role
 from frame.records.signing import canonical, digest_of
 from frame.workflow.approval import Approvable
+from frame.workflow.conditions import shared
+
+stated_by = shared(lambda review: review.stated)
+"""Counted once for a page's panels and its revision."""
 
 
 class ManagementReview(Approvable):
@@ -98,7 +102,7 @@ class ManagementReview(Approvable):
 
     def gathered(self) -> str:
         draft = ManagementReview.objects.filter(pk=self.pk, status=self.Status.DRAFT).first()
-        self.shown_digest = digest_of(canonical(draft.stated)) if draft else ""
+        self.shown_digest = digest_of(canonical(stated_by(draft))) if draft else ""
         return self.shown_digest or super().gathered()
 
     def decided(self) -> models.QuerySet["Decision"]:

@@ -3,7 +3,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Product
 from apps.reviews.document import REVIEW
-from apps.reviews.gathering import changes_since, figures_of
+from apps.reviews.gathering import changes_since, shown_figures
 from apps.reviews.models import ProductReview
 from frame.documents.admin import download_link
 from frame.pages.page import Menu, Section
@@ -37,7 +37,7 @@ def figures(review: ProductReview, user: User) -> Panel | None:
     if not review.is_draft:
         return None
     more = _("As they stand now. The PDF lists each record, with the trends and capability.")
-    facts = [(figure.label, str(figure)) for figure in figures_of(review.covered)]
+    facts = [(figure.label, str(figure)) for figure in shown_figures(review)]
     return Panel(_("The period in figures"), "records/facts_panel.html", {"facts": facts}, more)
 
 

@@ -13,6 +13,7 @@ from frame.printing.blocks import (
     remark,
 )
 from frame.records.signing import digest_of
+from frame.workflow.conditions import shared
 
 WORK_OF_A_BATCH = 50
 
@@ -33,8 +34,12 @@ def figures_of(period: Period) -> list[Figure]:
     ]
 
 
-def digest(period: Period) -> str:
-    return digest_of(str([figure.state() for figure in figures_of(period)]))
+shown_figures = shared(lambda review: figures_of(review.covered))
+"""Their records are found once for a page's panel and its revision."""
+
+
+def digest(figures: list[Figure]) -> str:
+    return digest_of(str([figure.state() for figure in figures]))
 
 
 def gather(period: Period) -> Gathered:

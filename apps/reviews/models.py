@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.documents.review import Period
 from apps.products.models import Product
-from apps.reviews.gathering import digest
+from apps.reviews.gathering import digest, shown_figures
 from frame.records.fields import long_text
 from frame.records.roles import QUALITY_STAFF, Role
 from frame.workflow.approval import Approvable
@@ -93,5 +93,5 @@ class ProductReview(Approvable):
 
     def gathered(self) -> str:
         review = ProductReview.objects.filter(pk=self.pk, status=self.Status.DRAFT).first()
-        self.shown_digest = digest(review.covered) if review else ""
+        self.shown_digest = digest(shown_figures(review)) if review else ""
         return self.shown_digest or super().gathered()

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.products.models import Product
 from apps.reviews.document import REVIEW, product_review
-from apps.reviews.gathering import changes_since, digest, gather
+from apps.reviews.gathering import changes_since, digest, figures_of, gather
 from apps.reviews.models import ProductReview
 from frame.documents.issuing import WRITING, flag, issue, numbered
 from frame.documents.models import IssuedDocument
@@ -69,7 +69,7 @@ def approve_review(user: User, review: ProductReview, *, proof: Proof) -> Produc
     """Sign the review and issue it, with its figures as they stand."""
     with progress.share(0, WRITING):
         gathered = gather(review.covered)
-    if review.shown_digest and review.shown_digest != digest(review.covered):
+    if review.shown_digest and review.shown_digest != digest(figures_of(review.covered)):
         # The period's records are not locked, so they can change after the page's own check.
         raise Conflict(_("The period's figures have just changed. Read them again."), code="stale")
     printing = numbered(REVIEW, user)
