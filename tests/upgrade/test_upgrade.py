@@ -302,6 +302,9 @@ def test_approved_models_give_the_answers_that_they_gave(old, upgraded):
 def test_open_work_can_be_finished(old, upgraded):
     made = old["made"]
     qa, qa2, reporter = (Person(upgraded, name) for name in ("qa", "qa2", "reporter"))
+    to_review = "/admin/inspections/inspectioncard/?queue=cards_to_review"
+    assert made["tested card"] in qa.open(to_review)
+    assert made["tested card"] not in Person(upgraded, "analyst").open(to_review)
     qa.take(made["open failure"], "invalidate", reason="The flask was kept.")
     assert send_results(upgraded, "OLD", "FAILED", assay="99.0")[0]["verdict"] == "pass"
     for name in ("tested", "failed"):
