@@ -22,12 +22,13 @@ MINOR = Q(status=Status.ASSESSED, risk=Risk.MINOR) & ~OOS
 OWN_WORK = _("You cannot approve your own work. A second person must sign.")
 
 _causes = Nonconformance.root_causes.through.objects.filter(nonconformance=OuterRef("pk"))
+_blames_a_person = Q(Exists(_causes.filter(listentry__is_human_error=True)))
 _GAPS = {
     _("Name at least one root cause."): ~has_any(_causes),
     _("Record the evidence."): ~Q(evidence__regex=r"\S"),
     _("Record the effect on other batches."): ~Q(other_batches__regex=r"\S"),
     _("Human error needs a note on why process and system causes were ruled out."): (
-        Q(Exists(_causes.filter(listentry__is_human_error=True))) & ~Q(human_error_note__regex=r"\S")
+        _blames_a_person & ~Q(human_error_note__regex=r"\S")
     ),
 }
 HAS_GAPS = Q(*_GAPS.values(), _connector=Q.OR)
@@ -38,7 +39,8 @@ HYPOTHESES_EXAMINED = NoneOf(
     "nonconformance",
 )
 HAS_AN_OPEN_HYPOTHESIS = Q(Exists(HYPOTHESES_EXAMINED.rows().filter(nonconformance=OuterRef("pk"))))
-CONCLUDED_WITH_GAPS = Q(status=Status.ACTIONS) & HAS_GAPS
+CONCLUDED_WITH_GAPS = Q(~Q(source_system="") | _blames_a_person, HAS_GAPS, status=Status.ACTIONS)
+"""A case that was concluded here had none. It gains one only if its cause is later listed as human error."""
 STILL_INVESTIGATED = [MustNot(text, Q(status=Status.ACTIONS) & gap) for text, gap in _GAPS.items()]
 """An imported case may have been concluded without them."""
 

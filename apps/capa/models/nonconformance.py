@@ -179,6 +179,12 @@ class Nonconformance(Assignable, Proposable):
         indexes = [
             GinIndex(fields=["terms"], name="nonconformance_terms"),
             models.Index(fields=["due_on"], condition=Q(status__in=STAGES), name="nonconformance_open"),
+            models.Index(
+                fields=["owner", "due_on"],
+                include=["id", "status", "source_system"],
+                condition=Q(status__in=STAGES),
+                name="nonconformance_owned",
+            ),
             models.Index(fields=["status"], condition=IMPORTED_WITHOUT_OWNER, name="nonconformance_unowned"),
             models.Index(fields=["id"], condition=~Q(proposal=""), name="nonconformance_proposal"),
             models.Index(Upper("equipment"), name="nonconformance_equipment"),

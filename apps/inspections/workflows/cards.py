@@ -27,7 +27,6 @@ from apps.products.models.batch import SET_ASIDE
 from apps.products.services.catalogue import AUTHORS
 from frame.records.models import User
 from frame.records.roles import Role
-from frame.records.subqueries import has_any
 from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, Obstacle, Sifted
 from frame.workflow.queues import Group, Queue, Watch
 from frame.workflow.steps import Shows, Step, records_naming
@@ -68,7 +67,7 @@ def _may_assess(card: InspectionCard, user: User) -> bool:
 
 def _lacks_a_card(user: User) -> Q:
     card = InspectionCard.objects.filter(batch=OuterRef(OuterRef("pk")), stage=OuterRef("stage"))
-    untested = Limit.objects.filter(~has_any(card), specification=OuterRef("specification"))
+    untested = Limit.objects.filter(~Exists(card), specification=OuterRef("specification"))
     return Q(Exists(untested), status=Batch.Status.IN_PROGRESS, source_system="")
 
 
