@@ -69,6 +69,16 @@ def options(choices: Iterable[dict[str, Any]]) -> str:
     return format_html_join("", '<option value="{}"{}>{}</option>', parts)
 
 
+@register.simple_tag
+def checkboxes(choices: Iterable[dict[str, Any]]) -> str:
+    line = '<div><label for="{}"><input type="checkbox" name="{}" value="{}"{}> {}</label></div>'
+    parts = (
+        (each["attrs"].get("id", ""), each["name"], each["value"], attributes(each["attrs"]), each["label"])
+        for each in choices
+    )
+    return format_html_join("\n", line, parts)
+
+
 def _lines(text: str) -> str:
     """Give each line its own direction, or a code amid Arabic would put the words around it in the wrong order."""
     if RIGHT_TO_LEFT.search(text):
