@@ -116,6 +116,7 @@ def both_sites(server: Postgres) -> list[Any]:
         refresh_figures()
         with server.connect(site.settings_dict["NAME"]) as superuser:
             superuser.execute("GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO PUBLIC")  # For `rewind_ids`.
+            superuser.execute("VACUUM")  # Clears away the rows that an earlier run rolled back.
     return sites
 
 
