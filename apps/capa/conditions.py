@@ -46,8 +46,8 @@ STILL_INVESTIGATED = [MustNot(text, Q(status=Status.ACTIONS) & gap) for text, ga
 
 UNSETTLED = Q(category=None) | Q(risk__in=["", Risk.UNDETERMINED])
 LOWERED_ALONE = Q(lowered_by=None) & (
-    (past.was_rated(Risk.CRITICAL) & ~Q(risk=Risk.CRITICAL))
-    | (past.was_rated(Risk.MAJOR) & ~Q(risk__in=SERIOUS))
+    (~Q(risk=Risk.CRITICAL) & past.was_rated(Risk.CRITICAL))
+    | (~Q(risk__in=SERIOUS) & past.was_rated(Risk.MAJOR))
 )
 ASSESSED = [
     Must(_("A proposal awaits its second signature."), Q(proposal=""), QA),

@@ -14,6 +14,6 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddIndex(
             model_name='nonconformance',
-            index=models.Index(condition=models.Q(('status__in', ['reported', 'assessed', 'investigating', 'actions'])), fields=['owner', 'due_on'], include=('id', 'status', 'source_system'), name='nonconformance_owned'),
+            index=models.Index(condition=models.Q(('status__in', ['reported', 'assessed', 'investigating', 'actions'])), fields=['-status', 'owner', 'due_on'], include=('id', 'source_system'), name='nonconformance_owned'),
         ),
     ]

@@ -180,8 +180,8 @@ class Nonconformance(Assignable, Proposable):
             GinIndex(fields=["terms"], name="nonconformance_terms"),
             models.Index(fields=["due_on"], condition=Q(status__in=STAGES), name="nonconformance_open"),
             models.Index(
-                fields=["owner", "due_on"],
-                include=["id", "status", "source_system"],
+                fields=["-status", "owner", "due_on"],
+                include=["id", "source_system"],
                 condition=Q(status__in=STAGES),
                 name="nonconformance_owned",
             ),

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.capa.models import Action, Nonconformance
@@ -27,6 +28,8 @@ from apps.products.models.batch import SET_ASIDE
 from apps.products.services.catalogue import AUTHORS
 from frame.records.models import User
 from frame.records.roles import Role
+from frame.records.subqueries import has_any
+from frame.site.kept_rows import Among
 from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, Obstacle, Sifted
 from frame.workflow.queues import Group, Queue, Watch
 from frame.workflow.steps import Shows, Step, records_naming
@@ -66,9 +69,10 @@ def _may_assess(card: InspectionCard, user: User) -> bool:
 
 
 def _lacks_a_card(user: User) -> Q:
-    card = InspectionCard.objects.filter(batch=OuterRef(OuterRef("pk")), stage=OuterRef("stage"))
-    untested = Limit.objects.filter(~Exists(card), specification=OuterRef("specification"))
-    return Q(Exists(untested), status=Batch.Status.IN_PROGRESS, source_system="")
+    # As an array, a batch's stages are read once, and not for each of its limits.
+    begun = ArraySubquery(InspectionCard.objects.filter(batch=OuterRef(OuterRef("pk"))).values("stage"))
+    untested = Limit.objects.filter(~Q(Among(F("stage"), begun)), specification=OuterRef("specification"))
+    return Q(has_any(untested), status=Batch.Status.IN_PROGRESS, source_system="")
 
 
 def _can_judge_history(product: Product, user: User) -> bool:
