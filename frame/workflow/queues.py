@@ -9,11 +9,12 @@ from typing import Any
 
 from django.core import checks
 from django.db import models
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from frame.records.models import User
 from frame.records.roles import Roles
+from frame.records.subqueries import has_any
 from frame.registry import Hook
 from frame.site.current import site
 from frame.workflow.steps import Step
@@ -79,7 +80,7 @@ class Queue:
                 in_doubt = _in_doubt(in_python, user)
                 passing = _passing(rows.filter(ready, in_doubt), in_python, user) if assume is None else ()
                 passed = Q(pk__in=list(islice(passing, most)))
-                ready = passed | (ready & ~in_doubt) if in_doubt else passed
+                ready = step.candidates(user) & (passed | _sure(rows, ready, in_doubt))
             found.append(ready)
         return rows.filter(reduce(or_, found)) if found else rows.none()
 
@@ -89,6 +90,16 @@ def _in_doubt(conditions: list[Any], user: User) -> Q:
     if not all(each.asked_of for each in conditions):
         return Q()
     return reduce(or_, (each.asked_of(user) for each in conditions))
+
+
+def _sure(rows: QuerySet[Any], ready: Q, in_doubt: Q) -> Q:
+    """Match the records for which SQL suffices.
+
+    Each is asked apart. Otherwise Postgres expects few to meet so many conditions, and finds them all to sort them.
+    """
+    if not in_doubt:
+        return Q(pk__in=[])
+    return ~in_doubt & has_any(rows.model._default_manager.filter(ready, pk=OuterRef("pk")))
 
 
 def _passing(rows: QuerySet[Any], conditions: list[Any], user: User) -> Iterator[int]:
