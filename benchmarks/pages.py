@@ -20,7 +20,6 @@ from typing import Any, NamedTuple
 import django
 import psutil
 from django.conf import settings
-from django.core.management import CommandError
 from django.db import connection, connections
 
 from benchmarks.tables import print_heading, print_row
@@ -206,8 +205,8 @@ def main() -> None:
             for name, job in getattr(jobs, group)(clients, wanted).items():
                 try:
                     timings.append(measure(sites, name, job, most_growth))
-                except (AssertionError, CommandError) as error:
-                    failures.append(f"{group}, {name}: {error}")
+                except Exception as error:  # One fault must not cost the rest of the run.
+                    failures.append(f"{group}, {name}: {error!r}")
             if timings:
                 report(title, timings, most_growth, options.shown)
                 print(f"The group took {time.monotonic() - began:.0f} s.", flush=True)
