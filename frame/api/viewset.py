@@ -108,7 +108,8 @@ class RecordViewSet(Endpoint, viewsets.ReadOnlyModelViewSet[Any]):
     def answer(self, record: Listed, code: int = status.HTTP_200_OK) -> Response:
         """Answer with a record as its own view set gives it."""
         viewset = viewset_of(type(record))(request=self.request, format_kwarg=None, action="retrieve")
-        stored = viewset.get_queryset().get(pk=record.pk)
+        if not (stored := viewset.get_queryset().filter(pk=record.pk).first()):
+            return Response(status=204)  # The step has taken it out of the caller's sight.
         # What only the service's own instance knows, such as a new token's secret, is kept.
         vars(stored).update(
             {

@@ -106,7 +106,10 @@ def after_step(request: Request, step: Step, record: Listed | None, result: Any)
     if step.repeats and record:
         return redirect(request.path if "again" in request.POST else record)
     has_page = isinstance(result, Listed) and django_admin.site.is_registered(type(result))
-    return redirect(result if has_page else record or step.model.list_url())
+    shown = result if has_page else record
+    # A step may take a record out of its taker's sight, as when an author cancels a draft.
+    is_seen = shown and type(shown).visible_to(request.user).filter(pk=shown.pk).exists()
+    return redirect(shown if is_seen else step.model.list_url())
 
 
 def _seen(request: Request) -> int:

@@ -271,6 +271,18 @@ def test_history_keeps_its_dates_asks_nothing_and_opens_no_step(people, cases, p
     assert verify() == []
 
 
+def test_an_author_who_cancels_a_draft_is_answered_although_they_no_longer_see_it(
+    people, procedures, api_as, pages_as
+):
+    first, second = procedures.draft(), procedures.draft("SOP-2")
+    answer = api_as(people.analyst).post(
+        f"/api/v1/procedure-versions/{first.pk}/cancel/", {"reason": "Twice"}
+    )
+    page = take_step(pages_as(people.analyst), second, "cancel", reason="Twice")
+    assert (answer.status_code, page.url) == (204, second.list_url())
+    assert set(type(first).objects.values_list("status", flat=True)) == {"cancelled"}
+
+
 def test_the_api_takes_a_procedure(people, api_as):
     api = api_as(people.analyst)
     values = {
