@@ -32,7 +32,7 @@ from qms.runtime.schema import migrate
 GUIDE_MS = 300
 DOUBLE, LINEAR = 2, 12
 """The most that a time may grow. Sorting ten times the rows takes a little over ten times as long."""
-MOST_TRIES, LONG_MS = 3, 1000
+MOST_TRIES, LONG_MS, NEAR = 3, 1000, 0.8
 TENTH = "tenth"
 CASES_FOR_A_PLANT, CASES_FOR_AN_OPERATOR = 300, 30
 GROUPS = {
@@ -142,13 +142,17 @@ def cost(site: Any, job: Job) -> tuple[float, int]:
 
 
 def measure(sites: list[Any], name: str, job: Job, most_growth: float) -> Timing:
-    """Warm up, then time both sites. Noise only adds, so a miss is tried further, and the best of each is kept."""
+    """Warm up on the small site, then time both.
+
+    Noise only adds, and so does the large site's first try. So a miss or a near one is tried further, and the
+    best of each is kept.
+    """
     cost(sites[0], job)
     best = Timing(name, float("inf"), float("inf"))
     for _try in range(MOST_TRIES):
         (small, _), (large, queries) = (cost(site, job) for site in sites)
         best = Timing(name, min(small, best.small), min(large, best.large), queries)
-        if best.large > LONG_MS or best.growth <= most_growth:
+        if best.large > LONG_MS or best.growth <= NEAR * most_growth:
             break
     return best
 
