@@ -12,10 +12,12 @@ from tests.frame.model_versions.probe.packages import SCRIPTED
 
 def test_every_built_in_plugin_loads_in_a_web_process_without_scikit_learn_or_numba(tmp_path):
     code = """
-import sys, qms.wsgi, qms.urls
+import sys, qms.wsgi
+assert "scipy.special" not in sys.modules, "It would slow the start of every command."
+import qms.urls
 from frame.model_versions.installed import installed
 print(len(installed()) > 10, [entry.error for entry in installed().values() if entry.error])
-print({"numba", "sklearn", "scipy.special"} & set(sys.modules))
+print({"numba", "sklearn"} & set(sys.modules))
 """
     env = environment({"QMS_DATA_DIR": str(tmp_path)})
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
