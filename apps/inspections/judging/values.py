@@ -68,10 +68,14 @@ class Value(NamedTuple):
 
 
 @lru_cache(maxsize=8192)  # Values are written with few decimals, so the same ones come again and again.
+def _plain_number(text: str) -> Value | None:
+    return Value(text, Decimal(text)) if _PLAIN.fullmatch(text) else None
+
+
 def read_number(text: str, unit: str = "", lod: Decimal | None = None, loq: Decimal | None = None) -> Value:
     """Read `99.5`, `1.2 × 10³`, `99.5 %`, `<0.05`, or a laboratory's word such as `ND`. Refuse anything else."""
-    if _PLAIN.fullmatch(text):
-        return Value(text, Decimal(text))
+    if plain := _plain_number(text):
+        return plain
     if in_words := _in_words(text, unit, lod, loq):
         return in_words
     # A unit may itself begin like a number, as 10^6/mL does.

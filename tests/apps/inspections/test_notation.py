@@ -1,7 +1,10 @@
 """Laboratories' ways of writing a result and a limit."""
 
+from decimal import Decimal
+
 import pytest
 
+from apps.inspections.judging.values import read_number
 from frame.records.refusals import Refused
 from tests.apps.inspections.test_verdicts import criteria
 
@@ -67,3 +70,8 @@ def test_the_api_reads_a_batchs_dates_as_a_file_does(plant, people, api_as):
         "/api/v1/batches/", batch | {"manufactured_on": "2026-02", "expires_on": "FEB 2040"}
     ).json()
     assert (made["manufactured_on"], made["expires_on"]) == ("2026-02-01", "2040-02-29")
+
+
+def test_a_bound_keeps_the_decimals_of_its_own_limit():
+    bounds = [str(read_number("<LOQ", loq=Decimal(loq)).number) for loq in ("0.05", "0.050")]
+    assert bounds == ["0.05", "0.050"]
