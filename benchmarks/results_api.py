@@ -14,6 +14,7 @@ from typing import Any
 import requests
 
 from benchmarks.processor import Cost
+from benchmarks.side_by_side import settled
 from benchmarks.tables import print_heading, print_row
 from harness.running_system import RunningSystem, cpu_seconds
 
@@ -83,12 +84,6 @@ class Client:
             )
         return cost
 
-    def wait_until_idle(self) -> None:
-        """Let the sealer finish with the last request, so that it slows neither side of the next."""
-        with self.system.sql() as sql:
-            while sql.execute("SELECT FROM records_auditentry WHERE position IS NULL LIMIT 1").rowcount:
-                time.sleep(0.3)
-
 
 def main() -> None:
     chance, batches = random.Random(0), count()
@@ -97,9 +92,9 @@ def main() -> None:
         bulk = []
         for _ in range(1 + ROUNDS):  # The first warms up.
             rows = results(batches, BATCHES, chance)
-            client.wait_until_idle()
+            settled(system)  # Or what follows from the last request would count against the next.
             bulk.append((*(client.stock(rows, variant) for variant in BASELINES.values()), client.ours(rows)))
-        client.wait_until_idle()
+        settled(system)
         passing = [row | {"value": "99.50"} for row in results(batches, 2 * SINGLES, chance)]
         kinds = {
             "Each result of a card in turn": passing[:SINGLES],
