@@ -16,9 +16,10 @@ from frame.documents.orders import Order
 from frame.documents.preparing import result_or_preparation
 from frame.pages.page import Request, render_page
 from frame.pages.panels import Panel
+from frame.records.display import plain
 from frame.records.models import Listed, User
 from frame.records.signing import prove_identity
-from frame.workflow.conditions import Findings, Obstacle, only_reading
+from frame.workflow.conditions import Findings, only_reading
 from frame.workflow.steps import Step
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ def _page(admin: "RecordAdmin", step: Step, request: Request, pk: int | None) ->
         form.fields["password"] = forms.CharField(
             label=_("Your password"), strip=False, widget=forms.PasswordInput({"autocomplete": "off"})
         )
+    is_stale = False
     if not is_post:
         form.initial = dict(form.initial) | form.copied(request.GET) | _prefilled(form, request)
     elif form.is_valid():
@@ -51,10 +53,12 @@ def _page(admin: "RecordAdmin", step: Step, request: Request, pk: int | None) ->
             form.add_error(None, str(refusal))
         except ValidationError as refusal:
             show_refusal(form, refusal)
-        if form.has_error(NON_FIELD_ERRORS, "stale"):
+        if is_stale := form.has_error(NON_FIELD_ERRORS, "stale"):
             shown = _present_revision(admin, step, pk)
         if record:
             record = admin.find(request.user, record.pk)  # The service may have changed it in memory.
+        if is_stale:
+            _mark_differences(form, step.make_form(request.POST, record=record, user=request.user))
     return render_page(
         request,
         step.template,
@@ -64,16 +68,33 @@ def _page(admin: "RecordAdmin", step: Step, request: Request, pk: int | None) ->
         form=form,
         record=record,
         revision=shown,
-        missing=[] if is_post or not record else _missing(step, record, request.user),
+        missing=_missing(step, record, request.user) if record and (is_stale or not is_post) else [],
         back=record.get_absolute_url() if record else admin.list_link().url,
         panels=_beside(admin, step, form, record, request.user) if record else [],
     )
 
 
-def _missing(step: Step, record: Listed, user: User) -> list[Obstacle]:
-    """Say so before anything is typed. A signed or prompted step has the record's page to say it."""
+def _missing(step: Step, record: Listed, user: User) -> list[Any]:
+    """Say so before anything is typed. What a signed or prompted step still needs, the record's page says."""
+    if refusal := step.refusal(user, record, despite=step.all_needs):
+        return refusal.messages if isinstance(refusal, ValidationError) else [refusal]
     needs = [] if step.signs or step.prompt else step.needs
     return Findings(record, user, needs).obstacles(needs) if needs else []
+
+
+def _mark_differences(form: forms.Form, present: forms.Form) -> None:
+    """A stale form still holds the values from before, and saving it again would undo the other change unseen."""
+    note = _("As the record stands now, this would read “%(value)s”. Check which is right before you go on.")
+    for box in present.visible_fields():
+        is_filled_in = box.name in present.initial or box.initial is not None
+        # A field that takes records as text compares them as text.
+        differs = box.name in present.changed_data and box.field.prepare_value(box.initial) != box.data
+        if is_filled_in and differs and box.name in form.fields:
+            values = box.initial if isinstance(box.initial, list) else [box.initial]
+            if isinstance(box.field, forms.ChoiceField) and not isinstance(box.field, forms.ModelChoiceField):
+                labels = dict(box.field.widget.choices)
+                values = [labels.get(value, value) for value in values]
+            form.add_error(box.name, note % {"value": plain(values) or "—"})
 
 
 def _present_revision(admin: "RecordAdmin", step: Step, pk: int | None) -> int | None:

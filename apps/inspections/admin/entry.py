@@ -62,9 +62,8 @@ class CardForm(StepForm):
             if "-" in name and name not in self.fields and text
         ]
         if gone:
-            self.add_error(
-                None, _("Someone else has entered these since: %(typed)s.") % {"typed": ", ".join(gone)}
-            )
+            cause = _("Nothing was saved, as someone else has since filled in where you typed %(typed)s.")
+            self.add_error(None, cause % {"typed": ", ".join(gone)})
 
     def submissions(self) -> dict[str, Submission]:
         """Return what was typed, by the name of its field."""
