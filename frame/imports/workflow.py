@@ -1,6 +1,6 @@
 """What can be done with a file, from its upload to the reconciliation of its counts."""
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from frame.imports import forms
@@ -32,9 +32,17 @@ def _is_grave() -> Q:
     return Q(Q(pk=None), *counts, _connector=Q.OR) & Q(history_from="")
 
 
+def _requests() -> QuerySet[Signature]:
+    """The requests to withdraw the outer query's import that QA has not declined since."""
+    signed = Signature.objects.filter(record_table=Import._meta.db_table)
+    declined = signed.filter(
+        code=withdrawing.KEPT.key, record_id=OuterRef("record_id"), pk__gt=OuterRef("pk")
+    )
+    return signed.filter(~Exists(declined), code=withdrawing.ASKED.key, record_id=OuterRef("pk"))
+
+
 def _asked_by_another(user: User) -> Q:
-    asked = Signature.objects.filter(record_table=Import._meta.db_table, record_id=OuterRef("pk"))
-    return Q(Exists(asked.filter(code=withdrawing.ASKED.key).exclude(user=user)))
+    return Q(Exists(_requests().exclude(user=user)))
 
 
 OUTCOMES = (Status.CHECKED, Status.REFUSED, Status.IMPORTED, Status.REPEAT)
@@ -141,6 +149,16 @@ IMPORTS = Workflow(
         queue=Queue(
             "imports_to_withdraw", _("Imports that someone asks to withdraw"), where=_asked_by_another
         ),
+    ),
+    Step(
+        "decline-withdrawal",
+        _("Decline to withdraw it"),
+        withdrawing.decline_withdrawal,
+        ReasonForm,
+        who=(Role.QA,),
+        source=[Status.IMPORTED],
+        only_if=[Must(_("Nobody asks to withdraw it."), lambda user: Q(Exists(_requests())))],
+        signs=withdrawing.KEPT,
     ),
     Step(
         "save-mapping",

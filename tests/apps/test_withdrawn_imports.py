@@ -95,6 +95,25 @@ def test_no_one_person_withdraws_a_failure(load, withdraw, batch, people):
     assert verify() == []
 
 
+def test_a_declined_request_leaves_the_queue_and_allows_no_withdrawal(load, withdraw, batch, people):
+    record = load("results", "product,batch,assay\nPARA-500,B001,9.9\n")
+
+    def sign(user, name):
+        step_named(Import, name).take(user, record, {"reason": "See the printout", "proof": proof(user)})
+
+    sign(people.analyst, "ask-withdrawal")
+    sign(people.qa, "decline-withdrawal")
+    assert not in_queue(people.qa2, "imports_to_withdraw")
+    assert "The import is to stay" in str(people.analyst.notices.get(code="step.announced"))
+    with pytest.raises(Refused, match="another person must first ask"):
+        withdraw(record, people.qa2)
+    with pytest.raises(Refused, match="Nobody asks"):
+        sign(people.qa, "decline-withdrawal")
+    sign(people.qa, "ask-withdrawal")
+    withdraw(record, people.qa2)
+    assert people.qa.notices.filter(code="import.was_withdrawn").exists() and verify() == []
+
+
 def test_postgres_lets_no_other_row_go(load, batch, lab):
     record = load("results", "product,batch,assay\nPARA-500,B001,99\n")
     for name in ("", record.number):

@@ -16,8 +16,10 @@ from frame.records.background import enqueue
 from frame.records.models import Signature, User
 from frame.records.outages import OUTAGES
 from frame.records.refusals import Refused
+from frame.workflow.steps import step_named
 
 ASKED = Phrase("import.withdrawal_asked", _("The file was wrong, and its import should be withdrawn"))
+KEPT = Phrase("import.kept", _("The import is to stay"))
 WITHDRAWN = Phrase("import.withdrawn", _("The import is to be withdrawn"))
 WAS_WITHDRAWN = Phrase("import.was_withdrawn", _("%(number)s was withdrawn by %(name)s."))
 STAYS = Phrase("import.stays", _("%(number)s could not be withdrawn, and its records stay."))
@@ -28,6 +30,16 @@ logger = logging.getLogger(__name__)
 def withdraw_import(user: User, record: Import, *, reason: str) -> Import:
     enqueue(signature("frame.imports.tasks.run_import"), record.pk)
     return save(record, status=Status.UNDOING, attempts=0, problems=[])
+
+
+@service()
+def decline_withdrawal(user: User, record: Import, *, reason: str) -> Import:
+    step_named(Import, "decline-withdrawal").announce(user, record, KEPT, reason, _askers(record))
+    return record
+
+
+def _askers(record: Import) -> set[User]:
+    return {each.user for each in Signature.of(record).filter(code=ASKED.key).select_related("user")}
 
 
 def carry_out_withdrawal(record: Import) -> None:
@@ -48,7 +60,7 @@ def _undo(record: Import) -> None:
     with acting(order.user, order.reason):
         save(record, withdrawal=Leaving(order.user, record).undo(), status=Status.WITHDRAWN)
         news = WAS_WITHDRAWN % {"number": record, "name": order.user.full_name}
-        notify({record.run_by or order.user} - {order.user}, [(record, news)])
+        notify({record.run_by or order.user, *_askers(record)} - {order.user}, [(record, news)])
 
 
 def give_up_withdrawal(record: Import, *causes: str) -> None:
@@ -56,7 +68,7 @@ def give_up_withdrawal(record: Import, *causes: str) -> None:
         save(
             record, status=Status.IMPORTED, problems=[Problem(None, "", cause)._asdict() for cause in causes]
         )
-        notify([_order_for(record).user], [(record, STAYS % {"number": record})])
+        notify({_order_for(record).user, *_askers(record)}, [(record, STAYS % {"number": record})])
 
 
 def _order_for(record: Import) -> Signature:
