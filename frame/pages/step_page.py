@@ -130,7 +130,7 @@ def after_step(request: Request, step: Step, record: Listed | None, result: Any)
     shown = result if has_page else record
     # A step may take a record out of its taker's sight, as when an author cancels a draft.
     is_seen = shown and type(shown).visible_to(request.user).filter(pk=shown.pk).exists()
-    return redirect(shown if is_seen else step.model.list_url())
+    return redirect(shown if shown and is_seen else step.model.list_url())
 
 
 def _seen(request: Request) -> int:
