@@ -16,8 +16,9 @@ BATCHES = """
     SELECT %(product)s, n, %(product)s || ':' || n, date '2000-01-01' + n / 20, '', 'released', 'old'
     FROM generate_series(1, %(count)s::int) AS n;
     INSERT INTO inspections_inspectioncard
-        (batch_id, stage, status, verdict, is_complete, needs_assessment, needs_confirmation)
-    SELECT id, stage, 'history', 'pass', true, false, false FROM products_batch, unnest(%(stages)s::text[]) AS stage
+        (batch_id, stage, status, verdict, is_complete, needs_assessment, needs_confirmation, author_marks)
+    SELECT id, stage, 'history', 'pass', true, false, false, '{}'
+    FROM products_batch, unnest(%(stages)s::text[]) AS stage
     WHERE product_id = %(product)s;
     INSERT INTO inspections_reportableresult
         (card_id, characteristic_id, text, note, verdict, number, measured_at, is_beyond_alert, is_flagged)
