@@ -35,7 +35,8 @@ from frame.model_versions.subjects import SubjectType
 from frame.records.roles import QUALITY_STAFF, Role
 from frame.registry import register
 from frame.workflow.queues import Group, Queue, Watch
-from frame.workflow.steps import Shows, Step, records_naming
+from frame.workflow.revisions import Shows, records_naming
+from frame.workflow.steps import Step
 from frame.workflow.workflows import Steps
 
 EDITORS = (Role.QA, Role.ADMINISTRATOR)

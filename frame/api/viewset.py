@@ -39,7 +39,8 @@ from frame.records.models import Attachment, Comment, Listed, Scope, Signature, 
 from frame.records.refusals import Refused
 from frame.registry import Hook
 from frame.site.fields import takes_site_fields
-from frame.workflow.steps import CREATE, Step, revision
+from frame.workflow.revisions import revision
+from frame.workflow.steps import CREATE, Step
 
 
 class Search(SearchFilter):

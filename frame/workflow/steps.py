@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from inspect import signature
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
-from zlib import crc32
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -19,24 +18,21 @@ from frame.notifications.outgoing import notify
 from frame.phrases import Phrase
 from frame.records.acting import save, service
 from frame.records.forms import ReasonForm, StepForm
-from frame.records.models import Listed, Record, Scope, User
+from frame.records.models import Listed, Scope, User
 from frame.records.refusals import Conflict, Refused
 from frame.records.roles import DOERS, Role, Roles
 from frame.records.signing import sign
-from frame.records.tables import select
 from frame.registry import Hook, Listener
 from frame.site.current import Rule, Site, site
 from frame.site.fields import store
-from frame.site.statements import ANY_ID, count_each, statement
 from frame.workflow.conditions import Condition, Findings
+from frame.workflow.revisions import OWN_PART, own_revision, revision
 from frame.workflow.site_fields import EDIT, ask_for_site_fields, keep_first_values, taken_from
 
 if TYPE_CHECKING:
     from frame.workflow.queues import Queue
 
 CREATE, PLAIN_PAGE = "add", "records/step.html"
-OWN_PART = 10**6
-"""A revision's last digits are those of the record itself, so that a step can compare just these."""
 ANNOUNCED = Phrase("step.announced", gettext_lazy("%(record)s: %(what)s, by %(user)s. %(reason)s"))
 
 
@@ -251,7 +247,7 @@ class Step(Hook):
 
     def revision(self, record: Listed) -> int:
         """Return the revision of as much as its page shows."""
-        return revision(record) if self.shows_other_records else _own_revision(record)
+        return revision(record) if self.shows_other_records else own_revision(record)
 
     def make_form(self, *data: Any, record: Listed | None, user: User) -> StepForm:
         form = self.form(*data, record=record, user=user)
@@ -357,55 +353,3 @@ def steps_of(model: type[Listed]) -> list[Step]:
 
 def step_named(model: type[Listed], name: str) -> Step:
     return next(step for step in steps_of(model) if step.name == name)
-
-
-@dataclass(frozen=True)
-class Shows(Hook):
-    """What a record's page shows of other records, so that a change to any of it makes the page stale."""
-
-    model: Any
-    what: Callable[[int], Iterable[Any]]
-    """From the record's id: querysets of records, whose trails count, and plain values."""
-
-
-def records_naming(model: Any, pk: int) -> Iterator[QuerySet[Any]]:
-    """Yield the records of every app that point at this one, and are not on its trail as its parts."""
-    links = [
-        relation.field
-        for relation in model._meta.related_objects
-        if issubclass(relation.related_model, Record)
-        and relation.related_model.part_of != relation.field.name
-    ]
-
-    def rows(link: Any, pk: int) -> QuerySet[Any]:
-        return link.model._default_manager.filter(**{link.name: pk})
-
-    statements = [statement(link, User(), partial(rows, link, ANY_ID)) for link in links]
-    return (
-        rows(link, pk) for link, any_row in zip(links, count_each(statements, 1, pk), strict=True) if any_row
-    )
-
-
-def _state_of(shown: Any) -> str:
-    if not isinstance(shown, QuerySet):
-        return str(shown)
-    table, ids = shown.model._meta.db_table, list(shown.order_by("pk").values_list("pk", flat=True))
-    return f"{table} {ids} {_entries(table, ids)}" if ids else ""
-
-
-def _entries(table: str, ids: list[int]) -> int:
-    """Count what the trail holds of these rows and of their parts."""
-    of_rows = "(table_name = %s AND row_id = ANY (%s)) OR (owner_table = %s AND owner_id = ANY (%s))"
-    return select(f"SELECT count(*) FROM records_auditentry WHERE {of_rows}", table, ids, table, ids)[0][0]
-
-
-def _own_revision(record: Listed) -> int:
-    return sum(_entries(each._meta.db_table, [each.pk]) for each in (record, *record.rests_on())) % OWN_PART
-
-
-def revision(record: Listed) -> int:
-    """Return a number that changes with the record, its parts, what it rests on and what it shows."""
-    own = _own_revision(record)
-    hooks = [hook for hook in Shows.all() if hook.model is type(record)]
-    shown = "\n".join(_state_of(each) for hook in hooks for each in hook.what(record.pk))
-    return crc32(f"{record.gathered()} {shown}".encode()) * OWN_PART + own

@@ -97,14 +97,14 @@ from frame.workflow.conditions import shared as shared
 from frame.workflow.queues import Group as Group
 from frame.workflow.queues import Queue as Queue
 from frame.workflow.queues import Watch as Watch
+from frame.workflow.revisions import Shows as Shows
+from frame.workflow.revisions import revision as revision
 from frame.workflow.second_signature import Proposable as Proposable
 from frame.workflow.second_signature import second_signature as second_signature
 from frame.workflow.standing import links as links
 from frame.workflow.steps import AddedNeeds as AddedNeeds
 from frame.workflow.steps import AfterStep as AfterStep
-from frame.workflow.steps import Shows as Shows
 from frame.workflow.steps import Step as Step
-from frame.workflow.steps import revision as revision
 from frame.workflow.steps import step_named as step_named
 from frame.workflow.versions import Versioned as Versioned
 from frame.workflow.workflows import Steps as Steps

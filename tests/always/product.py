@@ -1,7 +1,8 @@
 """All that a walk knows of how steps are declared. `test_first_release.py` swaps this file for 0.1.0's."""
 
 from frame.workflow.conditions import Findings
-from frame.workflow.steps import revision, steps_of
+from frame.workflow.revisions import revision
+from frame.workflow.steps import steps_of
 
 __all__ = ["form_of", "is_offered", "revision", "steps_of"]
 

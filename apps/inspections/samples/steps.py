@@ -13,7 +13,8 @@ from frame.records.forms import ReasonForm
 from frame.records.roles import Role
 from frame.workflow.conditions import MustNot
 from frame.workflow.queues import Group, Watch
-from frame.workflow.steps import Shows, Step
+from frame.workflow.revisions import Shows
+from frame.workflow.steps import Step
 from frame.workflow.workflows import Workflow
 
 TAKEN, CANCELLED = Sample.Status

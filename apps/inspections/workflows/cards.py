@@ -32,7 +32,8 @@ from frame.records.subqueries import has_any
 from frame.site.kept_rows import Among
 from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, Obstacle, Sifted
 from frame.workflow.queues import Group, Queue, Watch
-from frame.workflow.steps import Shows, Step, records_naming
+from frame.workflow.revisions import Shows, records_naming
+from frame.workflow.steps import Step
 from frame.workflow.workflows import Steps, Workflow
 
 Status, Kind = InspectionCard.Status, Assessment.Kind

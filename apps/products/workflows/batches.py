@@ -21,7 +21,8 @@ from frame.records.roles import QUALITY_STAFF, Role
 from frame.records.subqueries import has_any
 from frame.workflow.conditions import OWN_WORK, Check, Finds, Must, MustNot, NoneOf, Sifted
 from frame.workflow.queues import Queue, Watch
-from frame.workflow.steps import Shows, Step, records_naming
+from frame.workflow.revisions import Shows, records_naming
+from frame.workflow.steps import Step
 from frame.workflow.workflows import Steps, Workflow
 
 Status, QA = Batch.Status, (Role.QA,)

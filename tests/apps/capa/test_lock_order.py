@@ -9,7 +9,8 @@ from django.db import connection, transaction
 from apps.capa.services import batches, flow
 from apps.products.models import Batch
 from apps.products.services.batches import change_batch
-from frame.workflow.steps import revision, steps_of
+from frame.workflow.revisions import revision
+from frame.workflow.steps import steps_of
 from harness.fixtures.cases import entry
 from harness.fixtures.threads import at_once
 

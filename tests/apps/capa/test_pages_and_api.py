@@ -20,7 +20,8 @@ from frame.assignments.models import Extension
 from frame.assignments.owners import assignments_of, reassign
 from frame.records.models import Attachment
 from frame.site.models import Area
-from frame.workflow.steps import revision, steps_of
+from frame.workflow.revisions import revision
+from frame.workflow.steps import steps_of
 from harness.fixtures.cases import FINDINGS, entry, in_queue
 from harness.fixtures.documents import content_of, poppler, text_of
 from harness.fixtures.people import proof, take_step

@@ -13,7 +13,7 @@ from frame.imports.services.preparing import upload_file
 from frame.imports.services.running import import_now
 from frame.records.acting import acting
 from frame.site.models import Area
-from frame.workflow.steps import revision
+from frame.workflow.revisions import revision
 from harness.fixtures.cases import in_queue
 from harness.fixtures.people import take, take_step
 

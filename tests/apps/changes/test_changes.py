@@ -13,7 +13,7 @@ from frame.model_versions.services.fitting import fit_now
 from frame.records.models import Signature
 from frame.setup.appearance import optional_apps
 from frame.site.models import SiteSettings
-from frame.workflow.steps import revision
+from frame.workflow.revisions import revision
 from harness.fixtures.cases import in_queue
 from harness.fixtures.changes import import_csv
 from harness.fixtures.documents import text_of

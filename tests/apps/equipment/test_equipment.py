@@ -15,7 +15,7 @@ from apps.stability.samples import STABILITY, TimePoint
 from apps.stability.services import draft_report
 from frame.audit.verification import verify
 from frame.documents.models import IssuedDocument
-from frame.workflow.steps import revision
+from frame.workflow.revisions import revision
 from harness.fixtures.documents import text_of
 from harness.fixtures.people import take, take_step
 from harness.fixtures.process import Press

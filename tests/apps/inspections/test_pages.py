@@ -9,7 +9,7 @@ from apps.inspections.models import InspectionCard, Result
 from apps.inspections.services.cards import reviews_of
 from frame.conformance import check_record_type
 from frame.records.refusals import Refused
-from frame.workflow.steps import revision
+from frame.workflow.revisions import revision
 from harness.fixtures.cases import in_queue
 from harness.fixtures.documents import text_of
 from harness.fixtures.people import take, take_step

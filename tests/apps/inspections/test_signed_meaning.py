@@ -16,7 +16,7 @@ from apps.products.services import batches, catalogue, holds, release, specifica
 from frame.audit.verification import verify
 from frame.evidence.services import add_comment
 from frame.records.refusals import Refused
-from frame.workflow.steps import revision
+from frame.workflow.revisions import revision
 from harness.fixtures.documents import text_of
 from harness.fixtures.people import REVIEWED, proof, take_step
 

@@ -14,7 +14,7 @@ from frame.imports.services.preparing import upload_file
 from frame.imports.services.running import import_now
 from frame.site.current import site_changed
 from frame.site.models import SiteSettings
-from frame.workflow.steps import revision
+from frame.workflow.revisions import revision
 from harness.fixtures.cases import in_queue
 from harness.fixtures.documents import content_of, text_of
 from harness.fixtures.people import take, take_step

@@ -14,7 +14,7 @@ from apps.procedures.matrix import rolls
 from apps.procedures.models import Procedure, ProcedureVersion, Training, TrainingRule
 from frame.audit.verification import verify
 from frame.records.models import Notice, Signature
-from frame.workflow.steps import revision
+from frame.workflow.revisions import revision
 from harness.fixtures.cases import in_queue
 from harness.fixtures.changes import import_csv, pdf_of
 from harness.fixtures.documents import poppler, text_of

@@ -15,7 +15,7 @@ from apps.reviews.services import approve_review, start_review, write_review
 from frame.documents.models import IssuedDocument
 from frame.evidence.services import add_comment
 from frame.records.refusals import Conflict
-from frame.workflow.steps import revision
+from frame.workflow.revisions import revision
 from harness.fixtures.documents import text_of
 from harness.fixtures.people import take_step
 

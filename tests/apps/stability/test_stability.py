@@ -17,7 +17,7 @@ from apps.stability.evaluation import evaluate, series_of
 from apps.stability.models import Protocol, Pull, Report, Study, TrendWarning
 from frame.audit.verification import verify
 from frame.site.current import held_site
-from frame.workflow.steps import revision
+from frame.workflow.revisions import revision
 from harness.fixtures.cases import in_queue
 from harness.fixtures.documents import content_of, text_of
 from harness.fixtures.people import take, take_step

@@ -8,7 +8,7 @@ from apps.streams.services.alarms import acknowledge_alarm, clear_alarm, raise_n
 from apps.streams.services.streams import change_variable
 from frame.records.models import Notice, Signature
 from frame.records.refusals import Refused
-from frame.workflow.steps import revision
+from frame.workflow.revisions import revision
 from harness.fixtures.people import REVIEWED, proof, take_step
 from harness.fixtures.trails import exceptions_in
 

@@ -8,7 +8,7 @@ from frame.model_versions.models import FitRun, ModelVersion
 from frame.model_versions.reports import figures_panel
 from frame.model_versions.services.fitting import request_fit, request_refit
 from frame.model_versions.services.running import run_fit
-from frame.workflow.steps import revision
+from frame.workflow.revisions import revision
 from harness.fixtures.people import take_step
 from tests.frame.model_versions.probe.plugins import MARKUP
 
